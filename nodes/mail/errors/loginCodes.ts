@@ -1,0 +1,5 @@
+import type { CodeTable } from './category';
+
+export const loginCodes = {
+	LOGIN_REFUSED: 'authentication',
+} as const satisfies CodeTable;

@@ -1,0 +1,67 @@
+import type { LookupFunction } from 'node:net';
+
+export type Security = 'tls' | 'starttls' | 'none';
+
+export interface Endpoint {
+	host: string;
+	port: number;
+	security: Security;
+	caCertificate?: string;
+	allowUnauthorizedCerts?: boolean;
+}
+
+export interface PasswordLogin {
+	type: 'password';
+	user: string;
+	password: string;
+}
+
+export interface TokenLogin {
+	type: 'oAuth2';
+	user: string;
+	/** Ask for each connection. Passing the token that a server refused gets a newer one. */
+	getAccessToken(refused?: string): Promise<string>;
+}
+
+export type Login = PasswordLogin | TokenLogin;
+
+export interface MailboxAccount extends Endpoint {
+	protocol: 'imap' | 'pop3';
+	login: Login;
+}
+
+export interface SmtpAccount extends Endpoint {
+	protocol: 'smtp';
+	login: Login | { type: 'none' } | { type: 'popBeforeSmtp'; pop3: MailboxAccount };
+	dkim?: { domain: string; selector: string; privateKey: string };
+	/** The provider's own sending rate, where it has one. */
+	ratePerMinute?: number;
+	/** The provider puts sent mail in the Sent folder by itself. */
+	filesSentMail?: boolean;
+}
+
+/** The host's rules on where a connection may go. */
+export interface NetworkPolicy {
+	/** Throws for a host that is barred by its name or literal address. */
+	checkHost(host: string): void;
+	lookup: LookupFunction;
+}
+
+export type ConnectionStep = 'connect' | 'tls' | 'signIn' | 'capabilities';
+
+export interface ConnectionContext {
+	network?: NetworkPolicy;
+	/** Gets each line of the dialogue, without secrets or bodies. */
+	trace?: (line: string) => void;
+	/** Told of each step of the opening that succeeded. */
+	onStep?: (step: ConnectionStep, detail: string) => void;
+	/** Aborting drops the link, and what waits on it fails with CANCELLED. */
+	signal?: AbortSignal;
+	/** The longest silence from the server while a reply is due. */
+	timeoutMs?: number;
+}
+
+/** Names the mailbox in item IDs and ledgers. A new password, port or security does not change it. */
+export function accountKey({ protocol, host, login }: MailboxAccount): string {
+	return JSON.stringify([protocol, host.toLowerCase(), login.user.toLowerCase()]);
+}

@@ -1,0 +1,24 @@
+import { NodeOperationError } from 'n8n-workflow';
+import type { INode, INodeExecutionData } from 'n8n-workflow';
+
+import { toMailError } from '../mail/errors/MailError';
+
+export function toNodeError(node: INode, error: unknown, itemIndex?: number): NodeOperationError {
+	if (error instanceof NodeOperationError) return error;
+	const { code, category, message, advice, response, details } = toMailError(error);
+	const nodeError = new NodeOperationError(node, message, { itemIndex });
+	// Set afterwards, as n8n swaps any message that mentions ECONNREFUSED and the like for its own.
+	nodeError.message = message;
+	nodeError.description = `${advice} (${code})`;
+	Object.assign(nodeError.context, { ...details, code, category, response });
+	return nodeError;
+}
+
+/** n8n routes an item to the error output only if it has no keys but `error` and `details`. */
+export function toErrorItem(error: unknown, itemIndex: number): INodeExecutionData {
+	const { code, category, message, advice, response, details } = toMailError(error);
+	return {
+		json: { error: message, details: { code, category, advice, response, ...details } },
+		pairedItem: { item: itemIndex },
+	};
+}

@@ -1,0 +1,19 @@
+import { MailError } from '../../nodes/mail/errors/MailError';
+import { toErrorItem, toNodeError } from '../../nodes/shared/nodeError';
+
+const node = { id: '1', name: 'Mailroom', type: 'mailroom', typeVersion: 1, parameters: {} };
+const error = new MailError('CONNECT_FAILED', 'Cannot reach mail.example.com (ECONNREFUSED)', {
+	advice: 'Check Host and Port.',
+});
+
+test('a node error keeps our message, and gives the advice, code and category', () => {
+	expect(toNodeError({ ...node, position: [0, 0] }, error, 2)).toMatchObject({
+		message: 'Cannot reach mail.example.com (ECONNREFUSED)',
+		description: 'Check Host and Port. (CONNECT_FAILED)',
+		context: { code: 'CONNECT_FAILED', category: 'connection', itemIndex: 2 },
+	});
+});
+
+test('an error item has only the keys with which n8n routes it to the error output', () => {
+	expect(Object.keys(toErrorItem(error, 0).json)).toEqual(['error', 'details']);
+});

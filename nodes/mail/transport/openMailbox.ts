@@ -1,0 +1,15 @@
+import type { ConnectionContext, MailboxAccount } from './account';
+import { openImapMailbox } from './imap/openImapMailbox';
+import type { Mailbox } from './mailbox';
+import { openPop3Mailbox } from './pop3/openPop3Mailbox';
+
+/** Connects and signs in. POP3 has one folder, so it takes no notice of `folder`. */
+export async function openMailbox(
+	account: MailboxAccount,
+	folder: string,
+	context: ConnectionContext,
+): Promise<Mailbox> {
+	return account.protocol === 'pop3'
+		? await openPop3Mailbox(account, context)
+		: await openImapMailbox(account, folder, context);
+}

@@ -33,12 +33,20 @@ export interface MailboxAccount extends Endpoint {
 export interface SmtpAccount extends Endpoint {
 	protocol: 'smtp';
 	login: Login | { type: 'none' } | { type: 'popBeforeSmtp'; pop3: MailboxAccount };
+	/** With `starttls`: go on in plain text if the server offers none, as n8n's own credential does. */
+	starttlsOptional?: boolean;
+	/** The name to give in EHLO. */
+	clientName?: string;
 	dkim?: { domain: string; selector: string; privateKey: string };
 	/** The provider's own sending rate, where it has one. */
 	ratePerMinute?: number;
 	/** The provider puts sent mail in the Sent folder by itself. */
 	filesSentMail?: boolean;
 }
+
+export type Account = MailboxAccount | SmtpAccount;
+
+export type Protocol = Account['protocol'];
 
 /** The host's rules on where a connection may go. */
 export interface NetworkPolicy {

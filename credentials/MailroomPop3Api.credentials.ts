@@ -1,0 +1,15 @@
+import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
+
+import { passwordFields, serverFields, trustFields } from './serverFields';
+
+export class MailroomPop3Api implements ICredentialType {
+	name = 'mailroomPop3Api';
+
+	displayName = 'Mailroom POP3 API';
+
+	icon: Icon = { light: 'file:../icons/mailroom.svg', dark: 'file:../icons/mailroom.dark.svg' };
+
+	documentationUrl = 'https://www.npmjs.com/package/n8n-nodes-mailroom';
+
+	properties: INodeProperties[] = [...serverFields('pop3'), ...passwordFields, ...trustFields];
+}

@@ -1,0 +1,62 @@
+import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
+
+import { dkimFields } from './dkimFields';
+import { passwordFields, securityChoices, serverFields, trustFields } from './serverFields';
+
+const forPopBeforeSmtp = { show: { login: ['popBeforeSmtp'] } };
+
+export class MailroomSmtpApi implements ICredentialType {
+	name = 'mailroomSmtpApi';
+
+	displayName = 'Mailroom SMTP API';
+
+	icon: Icon = { light: 'file:../icons/mailroom.svg', dark: 'file:../icons/mailroom.dark.svg' };
+
+	documentationUrl = 'https://www.npmjs.com/package/n8n-nodes-mailroom';
+
+	properties: INodeProperties[] = [
+		...serverFields('smtp'),
+		{
+			displayName: 'Sign-In',
+			name: 'login',
+			type: 'options',
+			options: [
+				{ name: 'Password', value: 'password' },
+				{ name: 'None', value: 'none', description: 'For a relay that trusts this machine' },
+				{
+					name: 'POP Before SMTP',
+					value: 'popBeforeSmtp',
+					description: 'Signs in to a POP3 server first, which opens the SMTP server for a while',
+				},
+			],
+			default: 'password',
+		},
+		...passwordFields.map((field) => ({ ...field, displayOptions: { hide: { login: ['none'] } } })),
+		{
+			displayName: 'POP3 Host',
+			name: 'popHost',
+			type: 'string',
+			default: '',
+			placeholder: 'e.g. pop3.example.com',
+			hint: 'Leave empty if it is the SMTP host',
+			displayOptions: forPopBeforeSmtp,
+		},
+		{
+			displayName: 'POP3 Port',
+			name: 'popPort',
+			type: 'number',
+			default: 110,
+			displayOptions: forPopBeforeSmtp,
+		},
+		{
+			displayName: 'POP3 Security',
+			name: 'popSecurity',
+			type: 'options',
+			options: securityChoices,
+			default: 'starttls',
+			displayOptions: forPopBeforeSmtp,
+		},
+		...trustFields,
+		...dkimFields,
+	];
+}

@@ -1,0 +1,127 @@
+import type { INodeProperties, INodePropertyOptions } from 'n8n-workflow';
+
+import type { Protocol } from '../nodes/mail/transport/account';
+import { presets, tlsPorts } from '../nodes/mail/transport/presets';
+
+export const customOnly = { show: { provider: ['custom'] } };
+
+export const encryptedChoices: INodePropertyOptions[] = [
+	{ name: 'TLS', value: 'tls', description: 'Encrypted from the start. Often called SSL.' },
+	{
+		name: 'STARTTLS',
+		value: 'starttls',
+		description: 'Switches to TLS before signing in, and fails if the server cannot',
+	},
+];
+
+export const securityChoices: INodePropertyOptions[] = [
+	...encryptedChoices,
+	{ name: 'None', value: 'none', description: 'The password and the emails travel unencrypted' },
+];
+
+const usualPorts: Record<Protocol, string> = {
+	imap: 'Usually 993 with TLS, and 143 otherwise',
+	pop3: 'Usually 995 with TLS, and 110 otherwise',
+	smtp: 'Usually 465 with TLS, 587 with STARTTLS, and 25 with none',
+};
+
+/** Host, Port and Security, in that order. */
+export function addressFields(protocol: Protocol): INodeProperties[] {
+	return [
+		{
+			displayName: 'Host',
+			name: 'host',
+			type: 'string',
+			default: '',
+			placeholder: `e.g. ${protocol}.example.com`,
+			required: true,
+			displayOptions: customOnly,
+		},
+		{
+			displayName: 'Port',
+			name: 'port',
+			type: 'number',
+			default: tlsPorts[protocol],
+			hint: usualPorts[protocol],
+			displayOptions: customOnly,
+		},
+		{
+			displayName: 'Security',
+			name: 'security',
+			type: 'options',
+			options: securityChoices,
+			default: 'tls',
+			displayOptions: customOnly,
+		},
+	];
+}
+
+export function serverFields(protocol: Protocol): INodeProperties[] {
+	const providers = Object.entries(presets).filter(([, { servers }]) => servers[protocol]);
+	const wantOAuth2 = providers.filter(([, preset]) => !preset.appPasswordPlace);
+	return [
+		{
+			displayName: 'Provider',
+			name: 'provider',
+			type: 'options',
+			options: [
+				{ name: 'Custom', value: 'custom' },
+				...providers.map(([value, { name }]) => ({ name, value })),
+			],
+			default: 'custom',
+			description: 'A provider supplies the host, port and security',
+		},
+		{
+			displayName:
+				'Microsoft takes no passwords for IMAP and POP3, and by default none for SMTP. Use a Mailroom OAuth2 credential.',
+			name: 'oAuth2Notice',
+			type: 'notice',
+			default: '',
+			displayOptions: { show: { provider: wantOAuth2.map(([value]) => value) } },
+		},
+		...addressFields(protocol),
+	];
+}
+
+export const passwordFields: INodeProperties[] = [
+	{
+		displayName: 'User',
+		name: 'user',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. name@example.com',
+		required: true,
+	},
+	{
+		displayName: 'Password',
+		name: 'password',
+		type: 'string',
+		typeOptions: { password: true },
+		default: '',
+		required: true,
+		hint: 'Gmail, Yahoo, iCloud and Fastmail need an app password',
+	},
+];
+
+export const caCertificateField: INodeProperties = {
+	displayName: 'CA Certificate',
+	name: 'caCertificate',
+	type: 'string',
+	typeOptions: { rows: 2 },
+	default: '',
+	placeholder: 'e.g. -----BEGIN CERTIFICATE-----',
+	description:
+		"For a mail server with a private or self-signed certificate: the authority's certificate, or several, in PEM format",
+};
+
+export const trustFields: INodeProperties[] = [
+	caCertificateField,
+	{
+		displayName: 'Ignore Certificate Issues (Insecure)',
+		name: 'allowUnauthorizedCerts',
+		type: 'boolean',
+		default: false,
+		description:
+			'Whether to connect even if the certificate cannot be verified, which lets others pose as the server',
+	},
+];

@@ -1,0 +1,78 @@
+import type { Endpoint, Protocol, SmtpAccount } from './account';
+
+export interface Preset {
+	name: string;
+	servers: Partial<Record<Protocol, Endpoint>>;
+	/** Where the user makes an app password. Absent where the provider wants OAuth2. */
+	appPasswordPlace?: string;
+	sending?: Pick<SmtpAccount, 'ratePerMinute' | 'filesSentMail'>;
+}
+
+/** The ports of RFC 8314, where TLS starts with the first byte. */
+export const tlsPorts: Record<Protocol, number> = { imap: 993, pop3: 995, smtp: 465 };
+
+function tls(protocol: Protocol, host: string): Endpoint {
+	return { host, port: tlsPorts[protocol], security: 'tls' };
+}
+
+function submission(host: string): Endpoint {
+	return { host, port: 587, security: 'starttls' };
+}
+
+const exchangeOnline = {
+	imap: tls('imap', 'outlook.office365.com'),
+	pop3: tls('pop3', 'outlook.office365.com'),
+};
+
+export const presets: Record<string, Preset> = {
+	fastmail: {
+		name: 'Fastmail',
+		servers: {
+			imap: tls('imap', 'imap.fastmail.com'),
+			pop3: tls('pop3', 'pop.fastmail.com'),
+			smtp: tls('smtp', 'smtp.fastmail.com'),
+		},
+		appPasswordPlace: "in Fastmail's settings, under Privacy & Security",
+	},
+	gmail: {
+		name: 'Gmail',
+		servers: {
+			imap: tls('imap', 'imap.gmail.com'),
+			pop3: tls('pop3', 'pop.gmail.com'),
+			smtp: tls('smtp', 'smtp.gmail.com'),
+		},
+		appPasswordPlace: 'at myaccount.google.com/apppasswords (it needs 2-Step Verification)',
+		sending: { filesSentMail: true },
+	},
+	icloud: {
+		name: 'iCloud',
+		servers: { imap: tls('imap', 'imap.mail.me.com'), smtp: submission('smtp.mail.me.com') },
+		appPasswordPlace: 'at account.apple.com, under Sign-In and Security',
+	},
+	microsoft365: {
+		name: 'Microsoft 365',
+		servers: { ...exchangeOnline, smtp: submission('smtp.office365.com') },
+		sending: { ratePerMinute: 30, filesSentMail: true },
+	},
+	outlook: {
+		name: 'Outlook.com',
+		servers: { ...exchangeOnline, smtp: submission('smtp-mail.outlook.com') },
+		sending: { ratePerMinute: 30, filesSentMail: true },
+	},
+	yahoo: {
+		name: 'Yahoo',
+		servers: {
+			imap: tls('imap', 'imap.mail.yahoo.com'),
+			pop3: tls('pop3', 'pop.mail.yahoo.com'),
+			smtp: tls('smtp', 'smtp.mail.yahoo.com'),
+		},
+		appPasswordPlace: "on Yahoo's Account Security page",
+	},
+};
+
+/** A provider's rules hold just as well where its host was typed in by hand. */
+export function presetOfHost(host: string): Preset | undefined {
+	return Object.values(presets).find(({ servers }) =>
+		Object.values(servers).some((server) => server.host === host),
+	);
+}

@@ -65,6 +65,9 @@ module.exports = typescript.config(
 			// Mail needs libraries, and an install from git builds through `prepare`.
 			'@n8n/community-nodes/no-runtime-dependencies': 'off',
 			'@n8n/community-nodes/no-forbidden-lifecycle-scripts': 'off',
+			// The package names no author and has no home page.
+			'@n8n/community-nodes/valid-author': 'off',
+			'@n8n/community-nodes/require-homepage': 'off',
 		},
 	},
 	{

@@ -1,0 +1,3 @@
+export { startDovecot } from './Dovecot';
+export type { Dovecot } from './Dovecot';
+export type { DovecotUser } from './DovecotUser';

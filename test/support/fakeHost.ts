@@ -1,0 +1,91 @@
+import { constants, createReadStream } from 'node:fs';
+import { realpath, writeFile } from 'node:fs/promises';
+import { basename, dirname, join, sep } from 'node:path';
+import { NodeHelpers } from 'n8n-workflow';
+import type { IExecuteFunctions, INodeExecutionData, INodeType } from 'n8n-workflow';
+
+export interface FakeHostOptions {
+	/** As saved in a workflow. A function stands for expressions, and is given the item's index. */
+	parameters?: Record<string, any> | ((itemIndex: number) => Record<string, any>);
+	credential?: object | ((itemIndex: number) => object);
+	items?: INodeExecutionData[];
+	continueOnFail?: boolean;
+	signal?: AbortSignal;
+	timezone?: string;
+	startedAt?: number;
+	/** The one directory in which files may be used. */
+	filesFolder?: string;
+	helpers?: Record<string, unknown>;
+}
+
+function fileHelpers(filesFolder?: string) {
+	const { O_WRONLY, O_CREAT, O_NOFOLLOW, O_TRUNC } = constants;
+	return {
+		resolvePath: (path: string) =>
+			realpath(path).catch(async () => join(await realpath(dirname(path)), basename(path))),
+		isFilePathBlocked: (path: string) => !(path + sep).startsWith(filesFolder + sep),
+		createReadStream: async (path: string) => createReadStream(path),
+		writeContentToFile: (path: string, content: Buffer, flag = O_TRUNC) =>
+			writeFile(path, content, { flag: O_WRONLY | O_CREAT | O_NOFOLLOW | flag }),
+	};
+}
+
+/** n8n's side of `execute`, for tests that need no real n8n. Binary data stays in the items. */
+export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
+	const { description } = nodeType;
+	const { items = [{ json: {} }], startedAt = Date.now() } = options;
+	const at = (value: any, index = 0) =>
+		typeof value === 'function' ? value(index) : (value ?? {});
+	const node = { id: '1', name: 'Mailroom', type: description.name, typeVersion: 1 };
+	// Fills in defaults and drops hidden fields, as n8n does when it loads a workflow.
+	const parameters = (index: number) =>
+		NodeHelpers.getNodeParameters(
+			description.properties,
+			at(options.parameters, index),
+			true,
+			false,
+			node,
+			description,
+		)!;
+	const hints: string[] = [];
+	const log: string[] = [];
+	const context = {};
+	const logAs = (level: string) => (line: string) => log.push(`${level} ${line}`);
+	const host = {
+		getNode: () => ({ ...node, parameters: parameters(0), position: [0, 0] }),
+		getWorkflow: () => ({ id: 'workflow', active: false }),
+		getExecutionId: () => '1',
+		getExecutionContext: () => ({ establishedAt: startedAt }),
+		getExecutionCancelSignal: () => options.signal,
+		getContext: () => context,
+		getParentNodes: () => [],
+		getWorkflowDataProxy: () => ({}),
+		getTimezone: () => options.timezone ?? 'UTC',
+		getInputData: () => items,
+		getNodeParameter: (name: string, index: number, fallback?: unknown) =>
+			name.split('.').reduce((value: any, key) => value?.[key], parameters(index)) ?? fallback,
+		getCredentials: async (_type: string, index?: number) => at(options.credential, index),
+		continueOnFail: () => options.continueOnFail ?? false,
+		addExecutionHints: (...added: Array<{ message: string }>) =>
+			hints.push(...added.map(({ message }) => message)),
+		logger: Object.fromEntries(['debug', 'info', 'warn', 'error'].map((l) => [l, logAs(l)])),
+		helpers: {
+			...fileHelpers(options.filesFolder),
+			getSecureEgressFilter: () => undefined,
+			prepareBinaryData: async (bytes: Buffer, fileName: string, mimeType: string) => ({
+				data: bytes.toString('base64'),
+				fileName,
+				mimeType,
+			}),
+			assertBinaryData(index: number, name: string) {
+				if (!items[index].binary?.[name]) throw new Error('No such binary field');
+			},
+			getBinaryDataBuffer: async (index: number, name: string) =>
+				Buffer.from(items[index].binary![name].data, 'base64'),
+			...options.helpers,
+		},
+	} as unknown as IExecuteFunctions;
+
+	const run = async () => ((await nodeType.execute!.call(host)) as INodeExecutionData[][])[0];
+	return { host, hints, log, run };
+}

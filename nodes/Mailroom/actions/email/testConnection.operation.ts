@@ -1,0 +1,13 @@
+import { readMailboxAccount } from '../../../shared/account/mailboxAccount';
+import {
+	runConnectionTest,
+	testConnectionChoice,
+	testConnectionOptions,
+} from '../../../shared/account/testConnection';
+import type { Operation } from '../operation';
+
+export const testConnection: Operation = {
+	option: testConnectionChoice,
+	fields: [testConnectionOptions],
+	execute: async (host) => await runConnectionTest(host, readMailboxAccount),
+};

@@ -1,0 +1,128 @@
+import { parseServerMessageId } from 'nodemailer/lib/smtp-connection/server-message-id';
+
+import { MailError } from '../../errors/MailError';
+import type { Envelope, EnvelopeReplies, Handover, Outlet } from '../outlet';
+import { stuffDots } from './dotStuffing';
+import type { Extensions } from './greet';
+import { isPositive, type SmtpReply } from './reply';
+import type { SmtpLink } from './SmtpLink';
+
+/** RFC 5321, 4.5.3.2.6: giving up sooner turns a slow virus scan into an unknown outcome. */
+const HANDOVER_TIMEOUT_MS = 600_000;
+const WRITE_BYTES = 64 * 1024;
+const END_OF_DATA = Buffer.from('.\r\n');
+
+/**
+ * With PIPELINING a mail takes one round trip, as the next envelope follows the last mail's final
+ * dot (RFC 2920, 3.1). Only one mail is ever past its last byte without a reply.
+ */
+export class SmtpSession implements Outlet {
+	readonly overlaps: boolean;
+	private needsReset = false;
+
+	constructor(
+		private readonly link: SmtpLink,
+		private readonly extensions: Extensions,
+		private readonly host: string,
+	) {
+		this.overlaps = extensions.has('PIPELINING');
+	}
+
+	get usable(): boolean {
+		return this.link.usable;
+	}
+
+	async offer(envelope: Envelope): Promise<EnvelopeReplies> {
+		this.checkSupport(envelope);
+		if (this.needsReset) await this.link.command('RSET');
+		this.needsReset = true;
+
+		const receipt = envelope.deliveryReceipt && this.extensions.has('DSN');
+		const parameters = `${envelope.international ? ' SMTPUTF8' : ''}${receipt ? ' RET=HDRS' : ''}`;
+		const mail = `MAIL FROM:<${envelope.sender}>${parameters}`;
+		const notify = receipt ? ' NOTIFY=SUCCESS,FAILURE,DELAY' : '';
+		const rcpts = envelope.recipients.map((address) => `RCPT TO:<${address}>${notify}`);
+		const replies = await (this.overlaps ? this.together(mail, rcpts) : this.inTurn(mail, rcpts));
+		const warnings =
+			envelope.deliveryReceipt && !receipt
+				? ['The server does not offer delivery receipts (DSN), so none was asked for']
+				: [];
+		return { ...replies, warnings };
+	}
+
+	async send(chunks: Buffer[]): Promise<{ handover: Promise<Handover> }> {
+		let batch: Buffer[] = [];
+		let bytes = 0;
+		for (const piece of stuffDots(chunks)) {
+			batch.push(piece);
+			bytes += piece.length;
+			if (bytes < WRITE_BYTES) continue;
+			await this.link.writeData(Buffer.concat(batch));
+			[batch, bytes] = [[], 0];
+		}
+		this.link.assertUsable();
+		this.needsReset = false;
+		const ended = this.link.endData(Buffer.concat([...batch, END_OF_DATA]), HANDOVER_TIMEOUT_MS);
+		return {
+			handover: ended.then((reply) => ({
+				reply,
+				messageId: parseServerMessageId(reply.text, this.host),
+			})),
+		};
+	}
+
+	async close(): Promise<void> {
+		this.link.quit();
+	}
+
+	abort(): void {
+		this.link.abort();
+	}
+
+	private async together(mail: string, rcpts: string[]): Promise<Replies> {
+		const asked = [mail, ...rcpts, 'DATA'].map(async (line) => await this.link.command(line));
+		const answers = await Promise.allSettled(asked);
+		const replies = answers.flatMap((answer) =>
+			answer.status === 'fulfilled' ? answer.value : [],
+		);
+		// A server that closes says why in its last reply, which stands for the commands after it.
+		const last = replies.at(-1);
+		if (!last || isPositive(last)) await Promise.all(asked);
+		const [sender, ...rest] = asked.map((_, at) => replies[at] ?? last);
+		const data = rest.pop();
+		const recipients = isPositive(sender) ? rest : [];
+		if (recipients.some(isPositive)) return { sender, recipients, data };
+		// RFC 2920, 3.1: a server may take DATA although it refused every recipient.
+		if (data?.code === 354) this.link.abort();
+		return { sender, recipients };
+	}
+
+	private async inTurn(mail: string, rcpts: string[]): Promise<Replies> {
+		const sender = await this.link.command(mail);
+		const recipients: SmtpReply[] = [];
+		if (!isPositive(sender)) return { sender, recipients };
+		for (const rcpt of rcpts) recipients.push(await this.link.command(rcpt));
+		if (!recipients.some(isPositive)) return { sender, recipients };
+		return { sender, recipients, data: await this.link.command('DATA') };
+	}
+
+	private checkSupport({ international, bytes }: Envelope): void {
+		if (international && !this.extensions.has('SMTPUTF8')) {
+			throw new MailError(
+				'SMTPUTF8_UNAVAILABLE',
+				'An address has non-ASCII characters before its @, and the server does not offer SMTPUTF8',
+				{ advice: 'Use an ASCII address for that person, or another server.' },
+			);
+		}
+		const limit = Number(this.extensions.get('SIZE')?.[0]);
+		if (limit > 0 && bytes > limit) {
+			throw new MailError(
+				'EMAIL_TOO_LARGE',
+				`The email has ${bytes} bytes, and the server takes at most ${limit}`,
+				{ advice: 'Attach less. Files grow by a third when they are encoded for email.' },
+			);
+		}
+	}
+}
+
+type Replies = Omit<EnvelopeReplies, 'warnings'>;

@@ -1,0 +1,106 @@
+import { MailError } from '../../errors/MailError';
+import type {
+	MailAction,
+	Mailbox,
+	MailboxPlace,
+	MailboxTraits,
+	MailContent,
+	MailEntry,
+	Relocation,
+	SearchQuery,
+} from '../mailbox';
+import { Destination } from './destination';
+import { deleteMails } from './expunge';
+import { describeMails, fetchContent } from './fetch';
+import { DELETED, SEEN } from './flags';
+import type { ImapSession } from './imapSession';
+import { searchUids } from './search';
+import { searchCriteria } from './searchCriteria';
+import { verifyFolder } from './select';
+import { checkStorable, storeFlags } from './store';
+
+/** The folder that `session` has selected, which is `place`. */
+export class ImapMailbox implements Mailbox {
+	readonly traits: MailboxTraits;
+	private readonly destinations = new Map<string, Destination>();
+	private searched = false;
+
+	constructor(
+		readonly session: ImapSession,
+		readonly place: MailboxPlace,
+	) {
+		this.traits = {
+			ascendingUids: true,
+			snapshot: false,
+			notifies: session.client.offers('IDLE'),
+			dropsRetrieved: false,
+			loginDelaySeconds: 0,
+		};
+	}
+
+	get usable(): boolean {
+		return this.session.usable;
+	}
+
+	async search(query: SearchQuery = {}): Promise<string[]> {
+		const { session } = this;
+		await session.ping();
+		const criteria = searchCriteria(session.client, query);
+		if (this.searched && !session.watch.announced) await verifyFolder(session, this.place);
+		this.searched = true;
+		session.watch.announced = false;
+		return await searchUids(session, criteria, query.afterUid);
+	}
+
+	async describe(uids: string[]): Promise<MailEntry[]> {
+		return await describeMails(this.session, uids);
+	}
+
+	fetchHeaders(uids: string[]): AsyncIterable<MailContent> {
+		return fetchContent(this.session, this.place, uids, 'headers');
+	}
+
+	fetch(entries: MailEntry[]): AsyncIterable<MailContent> {
+		const uids = entries.map(({ uid }) => uid);
+		return fetchContent(this.session, this.place, uids, 'source');
+	}
+
+	async checkAction(action: MailAction): Promise<void> {
+		const marks = action.type === 'markRead' || action.type === 'markUnread';
+		checkStorable(this.session, [marks ? SEEN : DELETED]);
+		if (action.type === 'move') await this.destination(action.folder);
+	}
+
+	async apply(action: MailAction, uids: string[]): Promise<Relocation | undefined> {
+		const { session } = this;
+		if (action.type === 'move') return await (await this.destination(action.folder)).move(uids);
+		if (action.type === 'delete') await deleteMails(session, uids);
+		else if (action.type === 'markDeleted') await storeFlags(session, uids, 'add', [DELETED]);
+		else await storeFlags(session, uids, action.type === 'markRead' ? 'add' : 'remove', [SEEN]);
+		return undefined;
+	}
+
+	async waitForMail(timeoutMs: number, signal?: AbortSignal): Promise<void> {
+		await this.session.watch.wait(timeoutMs, signal);
+	}
+
+	async close(): Promise<void> {
+		await this.session.close();
+	}
+
+	abort(): void {
+		this.session.abort();
+	}
+
+	private async destination(typed: string): Promise<Destination> {
+		const found = this.destinations.get(typed) ?? (await Destination.find(this.session, typed));
+		if (found.folder === this.place.folder) {
+			// Each move would give the mail a new UID, and so make it new again.
+			throw new MailError('INVALID_SETTING', `Email cannot move from "${found.folder}" to itself`, {
+				advice: 'Choose another folder to move it to.',
+			});
+		}
+		this.destinations.set(typed, found);
+		return found;
+	}
+}

@@ -1,0 +1,17 @@
+import type { ConnectionContext, MailboxAccount } from '../account';
+import type { Mailbox } from '../mailbox';
+import { connectImap } from './connectImap';
+import { ImapMailbox } from './imapMailbox';
+import { selectFolder } from './select';
+
+export async function openImapMailbox(
+	account: MailboxAccount,
+	folder: string,
+	context: ConnectionContext,
+): Promise<Mailbox> {
+	return await connectImap(
+		account,
+		context,
+		async (session) => new ImapMailbox(session, await selectFolder(session, folder)),
+	);
+}

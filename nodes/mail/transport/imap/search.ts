@@ -1,0 +1,62 @@
+import type { SearchObject } from 'imapflow';
+
+import type { ImapSession } from './imapSession';
+import { messageLimit, uidSets } from './uidSets';
+
+/** The UIDs above `afterUid` that match, ascending. */
+export async function searchUids(
+	session: ImapSession,
+	criteria: SearchObject,
+	afterUid = 0,
+): Promise<string[]> {
+	const limit = messageLimit(session.client);
+	if (limit === Infinity) return (await searchRange(session, criteria, afterUid + 1)).map(String);
+
+	const all = (await listRange(session, limit, afterUid + 1)).map(String);
+	if (Object.keys(criteria).length === 0) return all;
+	const found: number[][] = [];
+	for (let start = 0; start < all.length; start += limit) {
+		const page = all.slice(start, start + limit);
+		found.push(await searchRange(session, criteria, Number(page[0]), Number(page.at(-1))));
+	}
+	return found.flat().map(String);
+}
+
+/** Those of `uids` that are still in the folder. */
+export async function existingUids(session: ImapSession, uids: string[]): Promise<string[]> {
+	const found: number[][] = [];
+	for (const { text } of uidSets(uids, messageLimit(session.client))) {
+		found.push(await search(session, { uid: text }));
+	}
+	return found.flat().map(String);
+}
+
+/** A server with a limit looks at that many mails and answers OK, so ask for those it left. */
+async function listRange(
+	session: ImapSession,
+	limit: number,
+	low: number,
+	high = Infinity,
+): Promise<number[]> {
+	if (low > high) return [];
+	const page = await searchRange(session, {}, low, high);
+	if (page.length < limit) return page;
+	const below = await listRange(session, limit, low, page[0] - 1);
+	return below.concat(page, await listRange(session, limit, page.at(-1)! + 1, high));
+}
+
+async function searchRange(
+	session: ImapSession,
+	criteria: SearchObject,
+	low: number,
+	high = Infinity,
+): Promise<number[]> {
+	if (low === 1 && high === Infinity) return await search(session, criteria);
+	// `low:*` holds the last mail even when its UID is lower (RFC 9051, 6.4.8).
+	const uid = `${low}:${high === Infinity ? '*' : high}`;
+	return (await search(session, { uid, ...criteria })).filter((found) => found >= low);
+}
+
+async function search(session: ImapSession, criteria: SearchObject): Promise<number[]> {
+	return await session.run('search the folder', (client) => client.search(criteria, { uid: true }));
+}

@@ -1,0 +1,2 @@
+export { providers } from './providers';
+export { CAPABILITIES, type ImapServer, type ImapServerOptions, startImapServer } from './server';

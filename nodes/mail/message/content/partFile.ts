@@ -1,0 +1,42 @@
+import { headerValue, readHeaderBlock } from '../header/headerBlock';
+import { decodeHeaderText } from '../header/headerText';
+import { textParameter } from '../header/parameters';
+import type { MessageFile } from '../message';
+import type { Part } from '../mime/part';
+import type { Reading } from '../Reading';
+import { toFile } from './file';
+
+const MAX_SUBJECT_IN_NAME = 100;
+
+export function givenName({ headers }: Part, { charsets }: Reading): string {
+	const nameIn = (header: string, parameter: string): string => {
+		const value = headerValue(headers, header);
+		return /name/i.test(value) ? textParameter(value, parameter, charsets).trim() : '';
+	};
+	return (
+		nameIn('content-disposition', 'filename') ||
+		nameIn('content-type', 'name') ||
+		nameIn('content-disposition', 'name') ||
+		nameIn('content-type', 'filename')
+	);
+}
+
+export function partFile(part: Part, name: string, content: Buffer, reading: Reading): MessageFile {
+	return toFile({
+		name: name || madeUpName(part, content, reading),
+		content,
+		contentType: part.type,
+		contentId: headerValue(part.headers, 'content-id'),
+	});
+}
+
+/** An attached mail is named after its subject, as mail programs show it. */
+function madeUpName({ type }: Part, content: Buffer, { charsets }: Reading): string {
+	if (type !== 'message/rfc822') return type.startsWith('message/') ? `${type.slice(8)}.txt` : '';
+	const subject = decodeHeaderText(
+		headerValue(readHeaderBlock(content).headers, 'subject'),
+		charsets,
+	);
+	const stem = subject.slice(0, MAX_SUBJECT_IN_NAME).toWellFormed().replace(/[/\\]/g, '_');
+	return stem && `${stem}.eml`;
+}

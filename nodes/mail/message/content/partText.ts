@@ -1,0 +1,29 @@
+import libmime from 'libmime';
+
+import { charsetOf, type Part } from '../mime/part';
+import type { Reading } from '../Reading';
+
+const META_CHARSET = /<meta\s[^<>]{0,200}charset\s?=\s?["']?([\w:.-]{1,40})/i;
+const META_BYTES = 4096;
+
+/** With `\n` for every line break, whatever the transport did to them. */
+export function partText(part: Part, content: Buffer, reading: Reading): string {
+	reading.spend('textBytes', content.length);
+	const text = reading.charsets.read(content, charsetOf(part) || metaCharset(part, content));
+	const says = (name: string, value: string): boolean =>
+		part.parameters.get(name)?.toLowerCase() === value;
+	const lines = withLineFeeds(text);
+	const isFlowed = part.type === 'text/plain' && says('format', 'flowed');
+	return isFlowed ? libmime.decodeFlowed(lines, says('delsp', 'yes')) : lines;
+}
+
+export function withLineFeeds(text: string): string {
+	return text.includes('\r') ? text.replace(/\r{1,2}\n|\r/g, '\n') : text;
+}
+
+function metaCharset({ type }: Part, content: Buffer): string {
+	if (type !== 'text/html') return '';
+	const label = META_CHARSET.exec(content.toString('latin1', 0, META_BYTES))?.[1] ?? '';
+	// A tag that could be read as ASCII is not in UTF-16, whatever it says.
+	return /^(utf-?16|unicode)/i.test(label) ? '' : label;
+}

@@ -1,0 +1,34 @@
+const KB = 1024;
+const MB = 1024 * KB;
+
+/** Each is well above real mail; docs/item.md lists them. */
+export const LIMITS = {
+	messageBytes: 256 * MB,
+	/** Of one header block. */
+	headerBytes: 512 * KB,
+	/** Of all header blocks together. */
+	totalHeaderBytes: 4 * MB,
+	/** Of the body's text and HTML. Attached text files do not count. */
+	textBytes: 32 * MB,
+	/** Of what is unpacked from attached mails, uuencode and winmail.dat. */
+	unpackedBytes: 256 * MB,
+	/** MIME parts, and files unpacked from them. */
+	parts: 5000,
+	depth: 50,
+};
+
+const EXCESS: Record<keyof typeof LIMITS, string> = {
+	messageBytes: `is larger than ${LIMITS.messageBytes / MB} MB`,
+	headerBytes: `has a header block larger than ${LIMITS.headerBytes / KB} KB`,
+	totalHeaderBytes: `has more than ${LIMITS.totalHeaderBytes / MB} MB of headers in its parts`,
+	textBytes: `has more than ${LIMITS.textBytes / MB} MB of text`,
+	unpackedBytes: `unpacks to more than ${LIMITS.unpackedBytes / MB} MB`,
+	parts: `has more than ${LIMITS.parts} parts`,
+	depth: `has parts nested more than ${LIMITS.depth} deep`,
+};
+
+export class LimitExceeded extends Error {}
+
+export function checkLimit(limit: keyof typeof LIMITS, value: number): void {
+	if (value > LIMITS[limit]) throw new LimitExceeded(`The email ${EXCESS[limit]}`);
+}

@@ -1,0 +1,75 @@
+import { headerValue, type RawHeader, readHeaderBlock } from '../header/headerBlock';
+import { joinSections, mainValue, readParameters } from '../header/parameters';
+import { checkLimit } from '../limits';
+import type { Reading } from '../Reading';
+import { splitMultipart } from './splitMultipart';
+import { decodeTransfer } from './transferEncoding';
+
+export interface Part {
+	headers: RawHeader[];
+	/** The lower-case media type. */
+	type: string;
+	parameters: Map<string, string>;
+	/** A view of the mail's bytes, still in its transfer encoding. */
+	body: Buffer;
+	children: Part[];
+	depth: number;
+}
+
+/** Attached mails stay whole, as leaves. */
+export function readPart(
+	bytes: Buffer,
+	reading: Reading,
+	depth = 0,
+	defaultType = 'text/plain',
+): Part {
+	checkLimit('depth', depth);
+	reading.spend('parts', 1);
+	const { headers, bodyStart } = readHeaderBlock(bytes);
+	checkLimit('headerBytes', bodyStart);
+	reading.spend('totalHeaderBytes', bodyStart);
+
+	const contentType = headerValue(headers, 'content-type');
+	const part: Part = {
+		headers,
+		type: mediaType(mainValue(contentType), defaultType),
+		parameters: readParameters(contentType),
+		body: bytes.subarray(bodyStart),
+		children: [],
+		depth,
+	};
+	if (part.type.startsWith('multipart/')) readChildren(part, reading);
+	else if (part.type.startsWith('text/')) reading.charsets.noteMailCharset(charsetOf(part));
+	return part;
+}
+
+export function contentOf(part: Part, reading: Reading): Buffer {
+	return decodeTransfer(part.body, headerValue(part.headers, 'content-transfer-encoding'), reading);
+}
+
+export function charsetOf(part: Part): string {
+	return part.parameters.get('charset')?.replace(/^3D(?=.)|^charset=/i, '') ?? '';
+}
+
+export function leavesOf(part: Part): Part[] {
+	return part.children.length > 0 ? part.children.flatMap(leavesOf) : [part];
+}
+
+function mediaType(written: string, defaultType: string): string {
+	const type = /^[\w.+-]+\/[\w.+-]+/.exec(written)?.[0];
+	if (type) return type;
+	if (written.startsWith('multipart')) return 'multipart/mixed';
+	if (written === 'html') return 'text/html';
+	return /^(text\/?|plain)?$/.test(written) ? defaultType : 'application/octet-stream';
+}
+
+function readChildren(part: Part, reading: Reading): void {
+	const boundary =
+		part.parameters.get('boundary') ?? joinSections(part.parameters, 'boundary', reading.charsets);
+	const defaultType = part.type === 'multipart/digest' ? 'message/rfc822' : 'text/plain';
+	for (const bytes of splitMultipart(part.body, boundary, reading)) {
+		part.children.push(readPart(bytes, reading, part.depth + 1, defaultType));
+	}
+	// Without parts, what is there is all that the sender wrote.
+	if (part.children.length === 0) part.type = 'text/plain';
+}

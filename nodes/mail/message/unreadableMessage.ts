@@ -1,0 +1,15 @@
+import type { Message, ParseOptions } from './message';
+import { parseHead } from './parseHead';
+
+/** What can be told of a mail that cannot be read whole: its head, and why. */
+export function unreadableMessage(bytes: Buffer, options: ParseOptions, reason: string): Message {
+	const detail = { text: '', html: '', newText: '', bodyParts: [], bounce: null };
+	return {
+		...parseHead(bytes, options),
+		body: { contentType: '', content: '' },
+		files: [],
+		...(options.detailed && { detail }),
+		warnings: [],
+		unreadable: reason,
+	};
+}

@@ -1,0 +1,25 @@
+import { MailError } from '../../../nodes/mail/errors/MailError';
+import type { ErrorCode } from '../../../nodes/mail/errors/MailError';
+import type { Login } from '../../../nodes/mail/transport/account';
+import { withLogin, xoauth2Response } from '../../../nodes/mail/transport/xoauth2';
+
+const password: Login = { type: 'password', user: 'name', password: 'secret' };
+const token: Login = {
+	type: 'oAuth2',
+	user: 'name',
+	getAccessToken: async (refused) => (refused ? `after ${refused}` : 'first'),
+};
+
+test('the response holds the user and the bearer token', () => {
+	expect(atob(xoauth2Response('a@b.test', 'T'))).toBe('user=a@b.test\x01auth=Bearer T\x01\x01');
+});
+
+test.each<[Login, ErrorCode, string[]]>([
+	[token, 'LOGIN_REFUSED', ['first', 'after first']],
+	[token, 'CONNECTION_LOST', ['first']],
+	[password, 'LOGIN_REFUSED', ['secret']],
+])('%j, failing with %s, tries %j', async (login, code, secrets) => {
+	const attempt = jest.fn().mockRejectedValue(new MailError(code, 'No', { advice: '' }));
+	await expect(withLogin(login, attempt)).rejects.toMatchObject({ code });
+	expect(attempt.mock.calls.flat()).toEqual(secrets);
+});

@@ -21,16 +21,20 @@ export async function commit(
 	account: MailboxAccount,
 	context: ConnectionContext,
 ): Promise<void> {
-	if (!session.connection.ended.aborted && mayQuit(session, uids)) {
+	const { connection } = session;
+	if (uids.length === 0) {
+		// Nothing rests on the answer, so a dead link must not hold the caller up.
+		if (session.retrieved.size === 0) connection.send({ line: 'QUIT' }).catch(() => {});
+		return await connection.hangUp();
+	}
+	if (mayQuit(session, uids)) {
 		try {
 			return await deleteAndQuit(session, uids);
 		} catch (error) {
-			if (uids.length === 0) return;
 			if (toMailError(error).category !== 'connection') throw error;
 		}
 	}
-	await session.connection.hangUp();
-	if (uids.length === 0) return;
+	await connection.hangUp();
 
 	const fresh = await reopen(account, { ...context, onStep: undefined });
 	// With fewer copies of a UIDL than before, its uids may have passed to mail that is to stay.
@@ -42,7 +46,7 @@ function mayQuit({ listing, retrieved, capabilities }: Pop3Session, uids: string
 	const deleted = new Set(uids.map((uid) => listing.numberOf(uid)));
 	if ([...retrieved].every((number) => deleted.has(number))) return true;
 	// Where a second sign-in would be refused, go by what the server says of retrieved mail.
-	return uids.length > 0 && loginDelaySeconds(capabilities) > 0 && !expiresAtOnce(capabilities);
+	return loginDelaySeconds(capabilities) > 0 && !expiresAtOnce(capabilities);
 }
 
 async function reopen(account: MailboxAccount, context: ConnectionContext): Promise<Pop3Session> {

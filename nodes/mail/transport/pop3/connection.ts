@@ -158,8 +158,9 @@ export class Pop3Connection {
 	private fail(error: MailError): void {
 		if (this.ended.aborted) return;
 		this.silence.clear();
-		this.socket.destroy();
+		// In this order, as a TLS socket can emit 'close' from inside `destroy`.
 		this.end.abort(error);
+		this.socket.destroy();
 		for (const { reject } of [...this.unanswered.splice(0), ...this.unsent.splice(0)])
 			reject(error);
 	}

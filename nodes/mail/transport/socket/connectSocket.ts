@@ -31,6 +31,10 @@ export async function connectSocket(
 		keepAlive: true,
 		keepAliveInitialDelay: 60_000,
 	});
+	// A TLS socket on top passes this error on. Destroying both would put its 'close' first.
+	const cancel = (): void => void socket.destroy(cancelled());
+	context.signal?.addEventListener('abort', cancel);
+	socket.once('close', () => context.signal?.removeEventListener('abort', cancel));
 	await established(socket, 'connect', endpoint, context);
 	context.onStep?.('connect', `${host}:${port}`);
 	return tls ? await secureSocket(socket, endpoint, context, tls) : socket;
@@ -65,10 +69,7 @@ async function established(
 	endpoint: Endpoint,
 	{ signal, timeoutMs = CONNECT_TIMEOUT_MS }: ConnectionContext,
 ): Promise<void> {
-	const cancel = (): void => void socket.destroy(cancelled());
-	signal?.addEventListener('abort', cancel);
-	socket.on('error', () => {}).once('close', () => signal?.removeEventListener('abort', cancel));
-
+	socket.on('error', () => {});
 	const limitMs = Math.min(timeoutMs, CONNECT_TIMEOUT_MS);
 	const timer = setTimeout(
 		() => socket.destroy(new Error(`timeout after ${limitMs / 1000} s`)),

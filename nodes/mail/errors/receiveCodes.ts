@@ -4,7 +4,6 @@ export const receiveCodes = {
 	UNKNOWN_ENCODING: 'settings',
 	EMAIL_UNREADABLE: 'message',
 	EMAIL_WITHHELD: 'server',
-	FOLDER_REPLACED: 'server',
 	PATH_BLOCKED: 'settings',
 	FILE_NOT_SAVED: 'host',
 } as const satisfies CodeTable;

@@ -17,7 +17,7 @@ export class MailboxSession {
 		this.uidValidity ??= uidValidity;
 		if (uidValidity !== this.uidValidity) {
 			this.abort();
-			throw new MailError('FOLDER_REPLACED', `The folder "${folder}" was replaced during the run`, {
+			throw new MailError('FOLDER_CHANGED', `The folder "${folder}" was replaced during the run`, {
 				advice: 'Run the workflow again. No email was changed.',
 			});
 		}

@@ -1,7 +1,7 @@
-import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 
+import { temporaryFolder } from '../services/cleanUp';
 import type { Service } from '../services/Service';
 import { n8nEnvironment } from './environment';
 import type { Environment } from './environment';
@@ -79,7 +79,7 @@ export class N8n extends N8nApi {
 export async function startN8n(options: N8nOptions = {}) {
 	const { workers = 0, editor = false, install = installAsN8nDoes } = options;
 	const installation = await installN8n();
-	const folder = await realpath(await mkdtemp(join(tmpdir(), 'mailroom-n8n-')));
+	const folder = await temporaryFolder('n8n');
 	const backend = workers > 0 ? await startQueueBackend() : undefined;
 	const env = {
 		...n8nEnvironment(installation, folder),

@@ -1,8 +1,4 @@
-import { rmSync } from 'node:fs';
-import { mkdtemp } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-
+import { temporaryFolder } from '../services/cleanUp';
 import { installN8n } from './installN8n';
 import { pack } from './installPackage';
 import { migratedDatabase } from './migratedDatabase';
@@ -11,7 +7,6 @@ import { withProgress } from './npm';
 /** Does once, and outside any test's time limit, what all the instances of a run need. */
 export default async function prepareRun() {
 	await migratedDatabase(await installN8n());
-	const folder = await mkdtemp(join(tmpdir(), 'mailroom-tarball-'));
-	process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
+	const folder = await temporaryFolder('tarball');
 	process.env.MAILROOM_TARBALL ||= await withProgress('Building and packing', () => pack(folder));
 }

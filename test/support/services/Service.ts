@@ -3,6 +3,7 @@ import type { ChildProcess, SpawnOptions } from 'node:child_process';
 import { connect } from 'node:net';
 
 import { waitFor } from '../waitFor';
+import { atExit } from './cleanUp';
 
 const START_TIMEOUT_MS = 300_000;
 
@@ -69,22 +70,12 @@ export class Service {
 			output.setEncoding('utf8').on('data', (text) => (this.log += text));
 		}
 		child.on('error', (error) => (this.log += `${error.message}. Is it installed?\n`));
-		if (child.pid) {
-			const reaper = startReaper(child.pid);
-			child.on('exit', () => reaper.stdin.end());
-		}
+		// Its own children are in its process group, and go with it.
+		if (child.pid) child.on('exit', atExit('kill -s KILL -- "-$1"', String(child.pid)));
 		this.exited = new Promise((resolve) => child.on('close', resolve)).then(() => {
 			this.child = undefined;
 		});
 	}
-}
-
-/** Kills a process group when its stdin closes, which it does however this process ends. */
-function startReaper(group: number) {
-	return spawn('sh', ['-c', `read _; kill -s KILL -- -${group}`], {
-		detached: true,
-		stdio: ['pipe', 'ignore', 'ignore'],
-	});
 }
 
 /** Whether the server on this port sends anything, once it has been sent `request`. */

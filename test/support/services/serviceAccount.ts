@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { chown, mkdtemp } from 'node:fs/promises';
-import { tmpdir, userInfo } from 'node:os';
-import { join } from 'node:path';
+import { chown } from 'node:fs/promises';
+import { userInfo } from 'node:os';
+
+import { temporaryFolder } from './cleanUp';
 
 const user = process.getuid?.() === 0 ? 'nobody' : userInfo().username;
 const id = (flag: string) => execFileSync('id', [flag, user], { encoding: 'utf8' }).trim();
@@ -18,7 +19,7 @@ export function giveToServiceAccount(path: string) {
 }
 
 export async function createServiceFolder(name: string) {
-	const folder = await mkdtemp(join(tmpdir(), `mailroom-${name}-`));
+	const folder = await temporaryFolder(name);
 	await giveToServiceAccount(folder);
 	return folder;
 }

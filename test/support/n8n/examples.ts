@@ -1,0 +1,38 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { INode } from 'n8n-workflow';
+
+import { projectFolder } from './installPackage';
+import { credentialsByType } from './workflowJson';
+import type { Credential } from './workflowJson';
+
+const FOLDER = join(projectFolder, 'examples');
+
+export type Example = { name: string; nodes: INode[] };
+
+/** The workflows' file names in `examples/`, without `.json`. */
+export function exampleNames() {
+	const files = readdirSync(FOLDER).filter((file) => file.endsWith('.json'));
+	return files.map((file) => file.replace(/\.json$/, ''));
+}
+
+export function readExample(name: string): Example {
+	return JSON.parse(readFileSync(join(FOLDER, `${name}.json`), 'utf8'));
+}
+
+export function credentialTypesOf({ nodes }: Example) {
+	return nodes.flatMap((node) => Object.keys(node.credentials ?? {}));
+}
+
+/** Picks each node's credentials as a user would after the import: by name, else by type. */
+export function withCredentials(example: Example, available: Credential[]): Example {
+	const nodes = example.nodes.map((node) => {
+		const picked = Object.entries(node.credentials ?? {}).map(([type, { name }]) => {
+			const ofType = available.filter((credential) => credential.type === type);
+			if (ofType.length === 0) throw new Error(`${node.name} needs a ${type} credential`);
+			return ofType.find((credential) => credential.name === name) ?? ofType[0];
+		});
+		return { ...node, credentials: credentialsByType(picked) };
+	});
+	return { ...example, nodes };
+}

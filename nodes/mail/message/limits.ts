@@ -5,7 +5,7 @@ const MB = 1024 * KB;
 export const LIMITS = {
 	messageBytes: 256 * MB,
 	/** Of one header block. */
-	headerBytes: 512 * KB,
+	headerBytes: 256 * KB,
 	/** Of all header blocks together. */
 	totalHeaderBytes: 4 * MB,
 	/** Of the body's text and HTML. Attached text files do not count. */

@@ -18,6 +18,7 @@ const SEPARATOR =
 	/^(_{10,}|-{10,}|-{2,} ?(Original Message|Ursprüngliche Nachricht|Original-Nachricht|Message d['’]origine|Mensaje original|元のメッセージ|원본 (메시지|메일)) ?-{2,})$/i;
 const FORWARD_MARK =
 	/^[-\s>]*(Forwarded message|Begin forwarded message|Weitergeleitete Nachricht|Anfang der weitergeleiteten|Message transféré|Début du message (transféré|réexpédié)|Mensaje reenviado|Inicio del mensaje reenviado|転送(された)?メッセージ|전달된 메시지)/i;
+const REPLY_SUBJECT = /(^|\s)(re|aw|antw|返信|회신|답장)\s?[:：]/i;
 const FORWARD_SUBJECT = /^(fwd?|wg|tr|rv|転送|전달)\s?[:：]/i;
 
 /** The lines with which Outlook heads the earlier mail, which it does not mark as a quote. */
@@ -34,11 +35,13 @@ export function newText(text: string, subject: string): string {
 	// What is forwarded is the point of the mail, not its history.
 	if (FORWARD_SUBJECT.test(subject)) return text.trim();
 	const lines = text.split('\n');
-	const own = withoutSoleQuote(lines.slice(0, outlookHistoryStart(lines)));
+	const own = withoutLastQuote(
+		lines.slice(0, outlookHistoryStart(lines, REPLY_SUBJECT.test(subject))),
+	);
 	return own.join('\n').trim() || text.trim();
 }
 
-function outlookHistoryStart(lines: string[]): number {
+function outlookHistoryStart(lines: string[], isReply: boolean): number {
 	for (const [index, line] of lines.entries()) {
 		if (FORWARD_MARK.test(line.slice(0, 100))) break;
 		if (!FROM_FIELD.test(line)) continue;
@@ -48,19 +51,25 @@ function outlookHistoryStart(lines: string[]): number {
 		);
 		if (!isHeading) continue;
 		const above = filledLineBefore(lines, index);
-		return above >= 0 && SEPARATOR.test(lines[above].trim()) ? above : index;
+		if (above >= 0 && SEPARATOR.test(lines[above].trim())) return above;
+		// Outside a reply, such lines may be a mail that the sender pasted in.
+		if (isReply) return index;
 	}
 	return lines.length;
 }
 
-/** Answers written between quotes need them, so only a mail's single quote is taken out. */
-function withoutSoleQuote(lines: string[]): string[] {
-	const first = lines.findIndex(isQuoted);
-	if (first < 0) return lines;
+/** Answers written between quotes need them; there, the last quote has no attribution of its own. */
+function withoutLastQuote(lines: string[]): string[] {
 	const last = lines.findLastIndex(isQuoted);
-	const quote = lines.slice(first, last + 1);
-	const start = attributionStart(lines, first);
-	if (start === undefined || quote.some((line) => line.trim() && !isQuoted(line))) return lines;
+	if (last < 0) return lines;
+	const above = lines.findLastIndex(
+		(line, index) => index < last && !isQuoted(line) && line.trim(),
+	);
+	const start = attributionStart(
+		lines,
+		lines.findIndex((line, index) => index > above && isQuoted(line)),
+	);
+	if (start === undefined) return lines;
 
 	const before = lines.slice(0, filledLineBefore(lines, start) + 1);
 	return before.concat(lines.slice(last + 1));

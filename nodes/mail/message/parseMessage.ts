@@ -12,7 +12,7 @@ import { newText } from './newText';
 import { Reading } from './Reading';
 import { readBounce } from './report/bounce';
 import { kindFromParts } from './report/kind';
-import { unreadableMessage } from './unreadableMessage';
+import { NO_BODY, unreadableMessage } from './unreadableMessage';
 
 /** Parses on the calling thread. Bad mail gives a message that is `unreadable`, never an error. */
 export async function parseMessage(bytes: Buffer, options: ParseOptions): Promise<Message> {
@@ -51,15 +51,13 @@ function readMessage(bytes: Buffer, options: ParseOptions): Message {
 			html: bodies.html,
 			newText: newText(bodies.text, head.subject),
 			bodyParts: content.texts.map(toBodyPart),
-			bounce: message.kind === 'bounce' ? readBounce(head, root, bodies.text, reading) : null,
+			bounce: readBounce(message, root, bodies.text, reading),
 		};
 		for (const file of message.files)
 			file.sha256 = createHash('sha256').update(file.content).digest('hex');
 	}
 	return { ...message, warnings: [...reading.warnings] };
 }
-
-const NO_BODY: BodyPart = { contentType: '', content: '' };
 
 function firstTextFile(root: Part, reading: Reading): BodyPart {
 	const part = leavesOf(root).find(({ type }) => type.startsWith('text/'));

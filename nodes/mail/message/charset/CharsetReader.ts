@@ -11,12 +11,19 @@ const UTF_16: Charset = { label: 'UTF-16', codec: 'utf16' };
 const JIS: Charset = { label: 'ISO-2022-JP', codec: 'iso2022jp' };
 const WESTERN: Charset = { label: 'windows-1252', codec: 'windows1252' };
 
+/** Looking one up is slow, and only a forged mail has more. */
+const MAX_LABELS = 200;
+
 /** Labels by which a sender says that it does not know. */
 const NO_CHARSET = /^(|unknown(8bit)?|default(charset)?|none|null|[78]bit|binary|userdefined)$/;
 
 /** Whether a mail names a charset that none of the libraries reads. */
 export function isUnreadableCharset(label: string): boolean {
-	return !NO_CHARSET.test(spellingKey(label)) && !findCharset(label);
+	return namesCharset(label) && !findCharset(label);
+}
+
+function namesCharset(label: string): boolean {
+	return label !== '' && !NO_CHARSET.test(spellingKey(label));
 }
 
 /** Turns one mail's bytes into text, by the rules in docs/encodings.md, and notes each doubt. */
@@ -40,7 +47,7 @@ export class CharsetReader {
 
 	read(bytes: Buffer, label = ''): string {
 		const declared = this.find(label);
-		if (!declared && isUnreadableCharset(label)) {
+		if (!declared && namesCharset(label)) {
 			this.warn(`The charset "${label.slice(0, 40)}" is not known, so its text may be wrong`);
 		}
 		const named = this.options.preferMessageEncoding ? [declared] : [this.chosen(bytes), declared];
@@ -62,7 +69,8 @@ export class CharsetReader {
 	}
 
 	private find(label: string): Charset | undefined {
-		if (!this.labels.has(label)) this.labels.set(label, findCharset(label));
+		if (!this.labels.has(label) && this.labels.size < MAX_LABELS)
+			this.labels.set(label, findCharset(label));
 		return this.labels.get(label);
 	}
 

@@ -32,7 +32,9 @@ export function partFile(part: Part, name: string, content: Buffer, reading: Rea
 
 /** An attached mail is named after its subject, as mail programs show it. */
 function madeUpName({ type }: Part, content: Buffer, { charsets }: Reading): string {
-	if (type !== 'message/rfc822') return type.startsWith('message/') ? `${type.slice(8)}.txt` : '';
+	if (!/^message\/(rfc822|global|news)$/.test(type)) {
+		return /^message\/|-headers$/.test(type) ? `${type.split('/')[1]}.txt` : '';
+	}
 	const subject = decodeHeaderText(
 		headerValue(readHeaderBlock(content).headers, 'subject'),
 		charsets,

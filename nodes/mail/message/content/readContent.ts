@@ -3,7 +3,7 @@ import { headerValue } from '../header/headerBlock';
 import { mainValue } from '../header/parameters';
 import type { MessageFile } from '../message';
 import { mendSavedMail } from '../mime/mendSavedMail';
-import { charsetOf, contentOf, type Part, readPart } from '../mime/part';
+import { charsetOf, contentOf, type Part, readPart, textContentOf } from '../mime/part';
 import { findUuencodedFiles } from '../mime/uuencode';
 import type { Reading } from '../Reading';
 import { isTnef, readTnef } from '../tnef/readTnef';
@@ -78,7 +78,7 @@ class ContentReader {
 	private textOf(part: Part, content?: Buffer): TextPart {
 		const { reading } = this;
 		return new TextPart(part.type, () =>
-			partText(part, content ?? contentOf(part, reading), reading),
+			partText(part, content ?? textContentOf(part, reading), reading),
 		);
 	}
 
@@ -113,7 +113,7 @@ class ContentReader {
 
 	/** Gives the text that is left around them. */
 	private takeUuencodedFiles(part: Part): Buffer {
-		const content = contentOf(part, this.reading);
+		const content = textContentOf(part, this.reading);
 		const rest: Buffer[] = [];
 		let position = 0;
 		for (const file of findUuencodedFiles(content, this.reading)) {

@@ -1,4 +1,4 @@
-import addressparser from 'nodemailer/lib/addressparser';
+import addressparser, { type AddressOrGroup } from 'nodemailer/lib/addressparser';
 
 import type { CharsetReader } from '../charset/CharsetReader';
 import type { Address } from '../message';
@@ -6,18 +6,38 @@ import { decodeRawBytes, decodeWords } from './headerText';
 
 const ENCODED_WORD = /=\?[^?\s]{1,60}\?[bq]\?[^?]{0,1000}\?=/gi;
 
+/** The end of an address that another follows with only spaces between, bare or in brackets. */
+const MISSING_COMMA =
+	/@[\w.-]+(?: (?= {0,9}[\w.+-]{1,64}@[\w.-]+(?:$|[, ;](?! ?<)))|> (?=[^,;:<>()]{0,200}<))/g;
+
+/** Lent to a local address such as `<MAILER-DAEMON>`, which the parser would take for a name. */
+const NO_DOMAIN = '@no-domain.invalid';
+
 /**
  * Raw bytes are decoded before the list is split, as JIS holds `<` and `,`. Encoded words are
  * decoded after it, so that a name can never pose as an address.
  */
 export function parseAddresses(value: string, charsets: CharsetReader): Address[] {
-	const text = decodeRawBytes(value, charsets).replace(ENCODED_WORD, escapeSpecials);
-	return joinCutNames(addressparser(text, { flatten: true }))
+	const text = decodeRawBytes(value, charsets)
+		.replace(ENCODED_WORD, escapeSpecials)
+		.replace(MISSING_COMMA, '$&,')
+		.replace(/<([\w.+-]+)>/g, `<$1${NO_DOMAIN}>`);
+	return joinCutNames(addressparser(text).flatMap(membersOf).map(splitBracketed))
 		.map(({ name, address }) => ({
-			name: unquote(decodeWords(name, charsets).trim()),
-			address: address.replace(/^@[^:]*:/, ''),
+			name: unquote(decodeWords(name.replaceAll(NO_DOMAIN, ''), charsets).trim()),
+			address: address.replace(/^@[^:]*:/, '').replace(NO_DOMAIN, ''),
 		}))
 		.filter(({ name, address }) => name || address);
+}
+
+function membersOf(entry: AddressOrGroup): Address[] {
+	return entry.group ? entry.group.flatMap(membersOf).filter(({ address }) => address) : [entry];
+}
+
+/** Where a bare name holds an `@`, the parser will not choose. Mail programs take the brackets. */
+function splitBracketed(entry: Address): Address {
+	const match = entry.address ? null : /^([^<>]*)<([^<>\s]+)>$/.exec(entry.name);
+	return match ? { name: match[1].trim(), address: match[2] } : entry;
 }
 
 /** Senders leave commas and brackets bare in Q words, where they would split the list. */

@@ -13,29 +13,39 @@ export interface HeaderBlock {
 
 const LF = 0x0a;
 const CR = 0x0d;
-const FIELD_NAME = /^([!-9;-~]+)[ \t]*:/;
+const FIELD_NAME = /^(?!--)([!-9;-~]+)[ \t]*:/;
+/** Narrower than FIELD_NAME, which a sentence such as "Note: ..." or a link fits too. */
+const USUAL_FIELD =
+	/^([a-z]+-[\w-]+|from|to|cc|bcc|subject|date|received|sender|references)[ \t]*:/i;
+/** A parameter, an encoded word, an address or a field with a bad name. */
+const HEADER_REMNANT = /^([\w*-]+=|=\?|<?[^\s@]+@\S+$|X-[^:]*:)/;
 
 /** Reads no more than the limit on a header block; `bodyStart` tells whether there was more. */
 export function readHeaderBlock(bytes: Buffer): HeaderBlock {
-	const blockEnd = findEmptyLine(bytes);
-	const block = bytes.toString('latin1', 0, Math.min(blockEnd, LIMITS.headerBytes));
-	const lines = block.split('\n');
+	const emptyLineEnd = findEmptyLine(bytes);
+	const blockEnd = emptyLineEnd ?? bytes.length;
+	const lines = bytes.toString('latin1', 0, Math.min(blockEnd, LIMITS.headerBytes)).split('\n');
+	const lastField = lines.findLastIndex((line) => USUAL_FIELD.test(line));
 	const headers: RawHeader[] = [];
 	let offset = 0;
 
-	const lastField = lines.findLastIndex((line) => FIELD_NAME.test(line));
-	const hasEmptyLine = /\n\r*\n$/.test(block.slice(-4));
 	for (const [index, line] of lines.entries()) {
 		const field = FIELD_NAME.exec(line);
 		const text = line.slice(field?.[0].length).replace(/\r{1,2}$/, '');
 		const previous = headers.at(-1);
 		if (field) headers.push({ name: field[1].toLowerCase(), value: text });
 		else if (previous && /^[ \t]|^$/.test(text)) previous.value += text;
-		else if (text && startsBody(text, index > lastField, hasEmptyLine)) {
-			return { headers: trimmed(headers), bodyStart: offset };
+		else if (text) {
+			// Either the empty line before the body is missing, or a header's line lost its indent.
+			const isRemnant = emptyLineEnd !== undefined && previous && HEADER_REMNANT.test(text);
+			const isDelimiter = /^--.*[^-\s]/.test(line.slice(0, 100));
+			if (isDelimiter || (index > lastField && !isRemnant)) {
+				return { headers: trimmed(headers), bodyStart: offset };
+			}
+			const [, badName, value] = /^(X-[^:]*):(.*)/.exec(text) ?? [];
+			if (badName) headers.push({ name: badName.toLowerCase(), value });
+			else if (previous) previous.value += ` ${text}`;
 		}
-		// A continuation that lost its indent. Before any header, it is an mbox's `From ` line.
-		else if (previous) previous.value += ` ${text}`;
 		offset += line.length + 1;
 	}
 	return { headers: trimmed(headers), bodyStart: blockEnd };
@@ -45,14 +55,8 @@ export function headerValue(headers: RawHeader[], name: string): string {
 	return headers.find((header) => header.name === name)?.value ?? '';
 }
 
-/** Tells a body that no empty line sets off from a header's broken last line. */
-function startsBody(line: string, isPastFields: boolean, hasEmptyLine: boolean): boolean {
-	if (/^--\S/.test(line) && !line.startsWith('-----')) return true;
-	return isPastFields && !(hasEmptyLine && /^(\w+\*?=|=\?|<?\S+@\S+$)/.test(line));
-}
-
-/** The offset after the first empty line, or the end. */
-function findEmptyLine(bytes: Buffer): number {
+/** The offset after the first empty line. */
+function findEmptyLine(bytes: Buffer): number | undefined {
 	for (let start = 0; start <= LIMITS.headerBytes;) {
 		let end = start;
 		while (bytes[end] === CR) end++;
@@ -60,7 +64,7 @@ function findEmptyLine(bytes: Buffer): number {
 		start = bytes.indexOf(LF, end) + 1;
 		if (start === 0) break;
 	}
-	return bytes.length;
+	return undefined;
 }
 
 /** Not `trim`, which takes the byte A0, a part of many characters, for a space. */

@@ -2,7 +2,7 @@ import type { CharsetReader } from '../charset/CharsetReader';
 import { decodeBase64, decodeQuotedPrintable } from '../mime/transferEncoding';
 
 /** Wider than RFC 2047: real words hold spaces and question marks, and lack their closing mark. */
-const ENCODED_WORD = /=\?([^?\s]{0,60})\?([bq])\?((?:[^?]|\?(?!=)){0,4000}?)(?:\?=|$|(?=\s=\?))/gi;
+const ENCODED_WORD = /=\?([^?\s]{0,60})\?([bq])\?([^]*?)(?:\?=|$|(?=\s=\?))/gi;
 
 /** Text from a header's raw bytes, which may be 8-bit or JIS. Encoded words stay. */
 export function decodeRawBytes(value: string, charsets: CharsetReader): string {
@@ -21,7 +21,8 @@ export function decodeWords(text: string, charsets: CharsetReader): string {
 	};
 
 	for (const { 0: word, 1: label, 2: encoding, 3: data, index } of text.matchAll(ENCODED_WORD)) {
-		const charset = label.toLowerCase().split('*')[0];
+		// Raw 8-bit bytes inside a word are text by now, and go on as UTF-8.
+		const charset = /[^\0-\x7f]/.test(data) ? 'utf-8' : label.toLowerCase().split('*')[0];
 		const gap = text.slice(position, index);
 		const isNeighbour = run !== undefined && gap.trim() === '';
 		if (!isNeighbour || run?.charset !== charset) flush();

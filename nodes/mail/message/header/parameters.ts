@@ -1,9 +1,15 @@
 import type { CharsetReader } from '../charset/CharsetReader';
 import { decodeRawBytes, decodeWords } from './headerText';
 
-/** A quoted value ends only at a quote that ends the parameter: senders leave inner ones bare. */
-const PARAMETER =
-	/(?:^|[;\s])([\w*.-]{1,80})[ \t]{0,9}=\s*(?:"((?:\\.|[^"]|"(?![ \t]{0,9}(?:[;(]|$|\s[\w*-]{1,40}=))){0,4000}?)(?:"(?=[ \t]{0,9}(?:[;(]|$|\s[\w*-]{1,40}=))|$)|([^;]*))/g;
+/** Senders leave inner quotes bare, so only a quote that ends the parameter ends the value. */
+const CLOSING_QUOTE = String.raw`"(?=[ \t]{0,9}(?:[;(]|$|\s[\w*-]{1,40}=))`;
+const QUOTED = String.raw`"((?:\\.|[^])*?)(?:${CLOSING_QUOTE}|$)`;
+/** A bare file name may hold spaces; after other values, a space stands for a missing semicolon. */
+const BARE = String.raw`(?<=name[*\d]{0,6} ?= ?)[^;]*|[^;\s]*`;
+const PARAMETER = new RegExp(
+	String.raw`(?:^|[;\s])([\w*.-]{1,80})[ \t]{0,9}=\s*(?:${QUOTED}|(${BARE}))`,
+	'gi',
+);
 
 /** The lower-case value before the parameters, such as `text/plain` or `attachment`. */
 export function mainValue(header: string): string {
@@ -13,16 +19,10 @@ export function mainValue(header: string): string {
 /** The parameters as written, by lower-case name. The first of two of a name counts. */
 export function readParameters(header: string): Map<string, string> {
 	const parameters = new Map<string, string>();
-	const pattern = new RegExp(PARAMETER);
-	for (let match = pattern.exec(header); match; match = pattern.exec(header)) {
-		const name = match[1].toLowerCase();
-		let value = match[2]?.replace(/\\(["\\])/g, '$1');
-		if (value === undefined) {
-			// A file name may hold spaces; after other values, a space stands for a missing semicolon.
-			value = /name/.test(name) ? match[3].trimEnd() : /^[^\s]*/.exec(match[3])![0];
-			pattern.lastIndex -= match[3].length - value.length;
-		}
-		if (!parameters.has(name)) parameters.set(name, value);
+	for (const [, key, quoted, bare] of header.matchAll(PARAMETER)) {
+		const name = key.toLowerCase();
+		if (!parameters.has(name))
+			parameters.set(name, quoted?.replace(/\\(["\\])/g, '$1') ?? bare.trimEnd());
 	}
 	return parameters;
 }

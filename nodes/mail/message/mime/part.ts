@@ -2,7 +2,7 @@ import { headerValue, type RawHeader, readHeaderBlock } from '../header/headerBl
 import { joinSections, mainValue, readParameters } from '../header/parameters';
 import { checkLimit } from '../limits';
 import type { Reading } from '../Reading';
-import { splitMultipart } from './splitMultipart';
+import { preambleOf, splitMultipart } from './splitMultipart';
 import { decodeTransfer } from './transferEncoding';
 
 export interface Part {
@@ -47,8 +47,15 @@ export function contentOf(part: Part, reading: Reading): Buffer {
 	return decodeTransfer(part.body, headerValue(part.headers, 'content-transfer-encoding'), reading);
 }
 
+/** As `contentOf`, but words that are only labelled base64 stay words. */
+export function textContentOf(part: Part, reading: Reading): Buffer {
+	const isBase64 = /base64/i.test(headerValue(part.headers, 'content-transfer-encoding'));
+	const isWords = isBase64 && /^\s*(\S{1,20} +){3}\S/.test(part.body.toString('latin1', 0, 100));
+	return isWords ? part.body : contentOf(part, reading);
+}
+
 export function charsetOf(part: Part): string {
-	return part.parameters.get('charset')?.replace(/^3D(?=.)|^charset=/i, '') ?? '';
+	return part.parameters.get('charset')?.replace(/^3D(?=.)|^charset=|[(;,].*/gi, '') ?? '';
 }
 
 export function leavesOf(part: Part): Part[] {
@@ -67,9 +74,33 @@ function readChildren(part: Part, reading: Reading): void {
 	const boundary =
 		part.parameters.get('boundary') ?? joinSections(part.parameters, 'boundary', reading.charsets);
 	const defaultType = part.type === 'multipart/digest' ? 'message/rfc822' : 'text/plain';
-	for (const bytes of splitMultipart(part.body, boundary, reading)) {
-		part.children.push(readPart(bytes, reading, part.depth + 1, defaultType));
+	const split = (body: Buffer): Part[] =>
+		Array.from(splitMultipart(body, boundary, reading), (bytes) =>
+			readPart(bytes, reading, part.depth + 1, defaultType),
+		);
+
+	part.children = split(part.body);
+	if (part.children.length === 0) {
+		// RFC 2045 forbids it, but some gateways encode a multipart as a whole.
+		const decoded = contentOf(part, reading);
+		reading.spend('unpackedBytes', decoded.length);
+		part.children = split(decoded);
 	}
 	// Without parts, what is there is all that the sender wrote.
 	if (part.children.length === 0) part.type = 'text/plain';
+	else if (part.depth === 0) showPreamble(part);
+}
+
+/** Scripts and old servers write their text before the first part. */
+function showPreamble(root: Part): void {
+	const body = preambleOf(root.body);
+	if (!body || leavesOf(root).some(({ type }) => type.startsWith('text/'))) return;
+	root.children.unshift({
+		headers: [],
+		type: 'text/plain',
+		parameters: new Map(),
+		body,
+		children: [],
+		depth: 1,
+	});
 }

@@ -36,14 +36,25 @@ export function* splitMultipart(
 			delimiter.end,
 			next ? withoutLineBreak(body, next.start) : undefined,
 		);
-		// Parts after a closing delimiter count where a later one shows that it came too early.
-		const isPart = !delimiter.closes || (next && /^content-/i.test(bytes.toString('latin1', 0, 8)));
-		if (isPart && bytes.length > 0) yield bytes;
-		if (!next && !delimiter.closes && bytes.length > 2) {
+		if (delimiter.closes && !(next && closedTooEarly(bytes))) return;
+		if (bytes.length > (delimiter.closes ? 2 : 0)) yield bytes;
+		if (!next && bytes.length > 2) {
 			reading.warn('The email lacks its closing boundary, so its last part may be cut short');
 		}
 		delimiter = next;
 	}
+}
+
+/** What stands before the first part, unless it is the usual note for programs without MIME. */
+export function preambleOf(body: Buffer): Buffer | undefined {
+	const preamble = body.subarray(0, body.indexOf('\n--') + 1);
+	const start = preamble.toString('latin1', 0, PREAMBLE_BYTES);
+	return /\w/.test(start) && !/^--|MIME|multi-?part/i.test(start) ? preamble : undefined;
+}
+
+/** Some senders write the closing delimiter between parts. */
+function closedTooEarly(following: Buffer): boolean {
+	return /^(content-|\s*$)/i.test(following.toString('latin1', 0, 8));
 }
 
 function findDelimiter(body: Buffer, marker: Buffer, from: number): Delimiter | undefined {

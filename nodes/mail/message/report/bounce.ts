@@ -3,30 +3,61 @@ import { headerValue, readHeaderBlock } from '../header/headerBlock';
 import { parseMessageIds } from '../header/messageIds';
 import type { Bounce, MessageHead } from '../message';
 import { mendSavedMail } from '../mime/mendSavedMail';
-import { contentOf, leavesOf, type Part } from '../mime/part';
+import { contentOf, leavesOf, type Part, readPart } from '../mime/part';
 import type { Reading } from '../Reading';
 import { readDeliveryStatus } from './deliveryStatus';
+import { proseRecipients } from './proseBounce';
+
+type Recipients = Bounce['recipients'];
 
 const STATUS_PART = /^message\/(global-)?delivery-status$/;
 const RETURNED_PART = /^(message\/(rfc822|global|partial)|text\/rfc822)(-headers)?$/;
 
-export function readBounce(head: MessageHead, root: Part, text: string, reading: Reading): Bounce {
+/** Null unless the mail is a bounce, or passes on a bounce's report. */
+export function readBounce(
+	head: MessageHead,
+	root: Part,
+	text: string,
+	reading: Reading,
+): Bounce | null {
 	const leaves = leavesOf(root);
-	const reports = leaves
-		.filter(({ type }) => STATUS_PART.test(type))
-		.map((part) => {
-			const content = contentOf(part, reading);
-			reading.spend('textBytes', content.length);
-			return reading.charsets.read(content);
-		});
-	let recipients = reports.flatMap(readDeliveryStatus);
-	if (recipients.length === 0) recipients = failedRecipients(root, reading);
-	// Some servers write the report's fields into the text, and others' MIME is too broken to split.
-	if (recipients.length === 0) recipients = readDeliveryStatus(text);
+	const reported = reportedRecipients(leaves, reading);
+	if (head.kind !== 'bounce' && reported.length === 0) return null;
+
+	// From the most exact source to the least.
+	const sources = [
+		() => reported,
+		() => failedRecipients(root, reading),
+		() => readDeliveryStatus(text),
+		() => proseRecipients(head, text),
+		() => reportedRecipients(leavesOfAttachedMail(leaves, reading), reading),
+	];
+	const recipients = sources.reduce<Recipients>(
+		(found, source) => (found.length > 0 ? found : source()),
+		[],
+	);
 	return { originalMessageId: originalMessageId(head, leaves, text, reading), recipients };
 }
 
-function failedRecipients({ headers }: Part, reading: Reading): Bounce['recipients'] {
+function reportedRecipients(leaves: Part[], reading: Reading): Recipients {
+	return leaves
+		.filter(({ type }) => STATUS_PART.test(type))
+		.flatMap((part) => {
+			const content = contentOf(part, reading);
+			reading.spend('textBytes', content.length);
+			// Without an empty line before them, the report's first fields are among the part's headers.
+			const headers = part.headers.map(({ name, value }) => `${name}: ${value}\n`).join('');
+			return readDeliveryStatus(`${headers}\n${reading.charsets.read(content)}`);
+		});
+}
+
+/** Some gateways wrap the real report in a mail of their own. */
+function leavesOfAttachedMail(leaves: Part[], reading: Reading): Part[] {
+	const mail = leaves.find(({ type }) => type === 'message/rfc822');
+	return mail ? leavesOf(readPart(contentOf(mail, reading), reading, mail.depth + 1)) : [];
+}
+
+function failedRecipients({ headers }: Part, reading: Reading): Recipients {
 	return headers
 		.filter(({ name }) => name === 'x-failed-recipients')
 		.flatMap(({ value }) => parseAddresses(value, reading.charsets))

@@ -16,10 +16,15 @@ export function readDeliveryStatus(report: string): Bounce['recipients'] {
 			return {
 				recipient: (/<([^<>]*)>/.exec(recipient)?.[1] ?? recipient).toLowerCase(),
 				action: /^[a-z]*/.exec(field('action').toLowerCase())?.[0] ?? '',
-				status: /\b\d\.\d{1,3}\.\d{1,3}\b/.exec(field('status') || diagnostic)?.[0] ?? '',
+				status: statusIn(field('status') || diagnostic),
 				diagnostic,
 			};
 		});
+}
+
+/** An enhanced status code (RFC 3463), and not a piece of an IP address. */
+export function statusIn(text: string): string {
+	return /(?<![\d.])\d\.\d{1,3}\.\d{1,3}(?!\.?\d)/.exec(text)?.[0] ?? '';
 }
 
 /** A field that comes again starts the next recipient, as some servers leave out the empty line. */

@@ -6,5 +6,10 @@ export const mailboxCodes = {
 	FOLDER_NOT_FOUND: 'settings',
 	FOLDER_READ_ONLY: 'server',
 	FOLDER_CHANGED: 'connection',
+	FOLDER_EXISTS: 'input',
+	FOLDER_NOT_EMPTY: 'input',
 	EMAIL_NOT_FOUND: 'input',
+	UID_OUTDATED: 'input',
+	EMAIL_MISMATCH: 'input',
+	THREAD_TOO_LARGE: 'message',
 } as const satisfies CodeTable;

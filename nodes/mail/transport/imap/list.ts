@@ -32,6 +32,10 @@ export function serverPath({ client }: ImapSession, path: string): string {
 	return spelled.toUpperCase().startsWith(prefix.toUpperCase()) ? spelled : prefix + spelled;
 }
 
+function inboxInCapitals(path: string): string {
+	return path.toUpperCase() === 'INBOX' ? 'INBOX' : path;
+}
+
 /** The folder of this very name, allowing only for how the server spells paths. */
 export function namedFolder(
 	session: ImapSession,
@@ -39,7 +43,7 @@ export function namedFolder(
 	typed: string,
 ): ListResponse | undefined {
 	return (
-		folders.find(({ path }) => path === typed) ??
+		folders.find(({ path }) => path === inboxInCapitals(typed)) ??
 		folders.find(({ path }) => path === serverPath(session, typed))
 	);
 }
@@ -83,7 +87,7 @@ export async function withFolder<T>(
 	typed: string,
 	command: (path: string) => Promise<T>,
 ): Promise<T> {
-	const tried = typed.toUpperCase() === 'INBOX' ? 'INBOX' : typed;
+	const tried = inboxInCapitals(typed);
 	try {
 		return await command(tried);
 	} catch (error) {

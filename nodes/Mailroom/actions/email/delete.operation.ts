@@ -1,0 +1,28 @@
+import type { IDataObject } from 'n8n-workflow';
+
+import { changeEmails } from '../../managing/changeEmails';
+import type { Change } from '../../managing/changeEmails';
+import { emailOptionsField, sourceFolderField, uidField } from '../../managing/fields';
+import type { Operation } from '../operation';
+
+const deletion: Change<null> = {
+	readPlan: () => null,
+	check: async (_plan, mailbox) => await mailbox.checkAction({ type: 'delete' }),
+	async apply(_plan, uids, mailbox): Promise<() => IDataObject> {
+		await mailbox.apply({ type: 'delete' }, uids);
+		if (mailbox.traits.snapshot) await mailbox.close();
+		return () => ({ deleted: true });
+	},
+	goneFields: async () => ({ deleted: true }),
+};
+
+export const deleteEmail: Operation = {
+	option: {
+		name: 'Delete',
+		value: 'delete',
+		action: 'Delete an email',
+		description: 'Remove an email from its folder for good, without going through the Trash',
+	},
+	fields: [uidField, sourceFolderField, emailOptionsField()],
+	execute: async (host) => await changeEmails(host, deletion),
+};

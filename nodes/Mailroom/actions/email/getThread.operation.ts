@@ -1,0 +1,54 @@
+import type { INodeProperties } from 'n8n-workflow';
+
+import { findThreads } from '../../../mail/manage/thread';
+import { imapOnly } from '../../../shared/account/fields';
+import { readList } from '../../../shared/receive/readValue';
+import { ActionRun } from '../../managing/actionRun';
+import type { InputItem } from '../../managing/actionRun';
+import { readingFields } from '../../managing/fields';
+import { byFolder, groupBy } from '../../managing/locateTargets';
+import { locateRequests, outputEmails } from '../../managing/outputEmails';
+import type { Wanted } from '../../managing/outputEmails';
+import type { Operation } from '../operation';
+
+const otherFoldersOption: INodeProperties = {
+	displayName: 'Other Folders',
+	name: 'otherFolders',
+	type: 'string',
+	default: '',
+	placeholder: 'e.g. Sent, Projects/2026',
+	description:
+		"Where to look beside the email's own folder, separated by commas. If empty: the inbox, Sent, Archive and All Mail.",
+};
+
+function otherFolders({ get }: InputItem): string[] {
+	return readList(get('options.otherFolders', ''));
+}
+
+async function getThreads(run: ActionRun): Promise<void> {
+	const wanted: Wanted[][] = [];
+	for (const { connection, folder, targets } of byFolder(await locateRequests(run))) {
+		for (const requests of groupBy(targets, (request) => otherFolders(request).join('\n'))) {
+			await run.attempt(requests, async () => {
+				const starts = requests.map(({ entries }) => entries[0]);
+				const threads = await findThreads(connection, folder, starts, otherFolders(requests[0]));
+				for (const [position, request] of requests.entries()) {
+					wanted.push(threads[position].map(({ folder, entry }) => ({ ...request, folder, entry })));
+				}
+			});
+		}
+	}
+	await outputEmails(run, wanted.flat());
+}
+
+export const getThread: Operation = {
+	option: {
+		name: 'Get Thread',
+		value: 'getThread',
+		action: 'Get the thread of an email',
+		description: 'Read the whole conversation of an email, oldest first, with your own replies',
+		displayOptions: imapOnly,
+	},
+	fields: readingFields([otherFoldersOption]),
+	execute: async (host) => await ActionRun.execute(host, getThreads),
+};

@@ -1,0 +1,23 @@
+import { imapOnly } from '../../../shared/account/fields';
+import { changeEmails } from '../../managing/changeEmails';
+import { emailOptionsField, requiredFolderField, sourceFolderField, uidField } from '../../managing/fields';
+import { moving } from '../../managing/moving';
+import { readRequiredFolder } from '../../managing/readTarget';
+import type { Operation } from '../operation';
+
+const toFolder = moving(
+	(item) => readRequiredFolder(item, 'moveTo', 'Move To'),
+	async (folder, connection) => await connection.destination(folder),
+);
+
+export const move: Operation = {
+	option: {
+		name: 'Move',
+		value: 'move',
+		action: 'Move an email',
+		description: 'Move an email to another folder',
+		displayOptions: imapOnly,
+	},
+	fields: [uidField, sourceFolderField, requiredFolderField('moveTo', 'Move To'), emailOptionsField()],
+	execute: async (host) => await changeEmails(host, toFolder),
+};

@@ -1,0 +1,29 @@
+import { createFolder } from '../../../mail/transport/imap/manageFolders';
+import { traceOption } from '../../../shared/account/connectionContext';
+import { onFolders } from '../../managing/onFolders';
+import { readRequiredFolder } from '../../managing/readTarget';
+import { optionsField } from '../../receiving/fields';
+import type { Operation } from '../operation';
+
+export const create: Operation = {
+	option: {
+		name: 'Create',
+		value: 'create',
+		action: 'Create a folder',
+		description: 'Create a folder, unless it is there already',
+	},
+	fields: [
+		{
+			displayName: 'Path',
+			name: 'path',
+			type: 'string',
+			default: '',
+			required: true,
+			placeholder: 'e.g. Archive/2026',
+			description: "The new folder's whole path. A / separates its levels on every server.",
+		},
+		optionsField([traceOption]),
+	],
+	execute: async (host) =>
+		await onFolders(host, 'changes', (item) => readRequiredFolder(item, 'path', 'Path'), createFolder),
+};

@@ -1,0 +1,39 @@
+import { deleteFolder } from '../../../mail/transport/imap/manageFolders';
+import { traceOption } from '../../../shared/account/connectionContext';
+import { readText } from '../../../shared/receive/readValue';
+import { requiredFolderField } from '../../managing/fields';
+import { onFolders } from '../../managing/onFolders';
+import { readRequiredFolder } from '../../managing/readTarget';
+import { optionsField } from '../../receiving/fields';
+import type { Operation } from '../operation';
+
+export const deleteOperation: Operation = {
+	option: {
+		name: 'Delete',
+		value: 'delete',
+		action: 'Delete a folder',
+		description: 'Delete a folder for good',
+	},
+	fields: [
+		requiredFolderField('folder', 'Folder'),
+		{
+			displayName: 'Delete Emails Too',
+			name: 'deleteEmails',
+			type: 'boolean',
+			default: false,
+			description: 'Whether to delete the folder even if it holds emails. They are lost with it.',
+		},
+		optionsField([traceOption]),
+	],
+	execute: async (host) =>
+		await onFolders(
+			host,
+			'changes',
+			(item) => ({
+				folder: readRequiredFolder(item, 'folder', 'Folder'),
+				// Only a plain yes will do, whatever else an expression may give.
+				withMail: /^(true|yes|1)$/i.test(readText(item.get('deleteEmails', false))),
+			}),
+			async (session, plan) => ({ ...(await deleteFolder(session, plan.folder, plan)), deleted: true }),
+		),
+};

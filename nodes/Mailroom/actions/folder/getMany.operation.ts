@@ -1,0 +1,56 @@
+import type { ListResponse } from 'imapflow';
+import type { IDataObject, INodeProperties } from 'n8n-workflow';
+
+import { holdsMail, listFolders, specialUseOf } from '../../../mail/transport/imap/list';
+import { traceOption } from '../../../shared/account/connectionContext';
+import { readSwitch } from '../../../shared/receive/readValue';
+import { ActionRun } from '../../managing/actionRun';
+import { COUNTS, folderCounts } from '../../managing/folderCounts';
+import { alikeItems } from '../../managing/onFolders';
+import { optionsField } from '../../receiving/fields';
+import type { Operation } from '../operation';
+
+const includeStatusOption: INodeProperties = {
+	displayName: 'Include Status',
+	name: 'includeStatus',
+	type: 'boolean',
+	default: false,
+	description: "Whether to add each folder's counts of all and of unread emails",
+};
+
+function folderFields(folder: ListResponse, includeStatus: boolean): IDataObject {
+	return {
+		folder: folder.path,
+		name: folder.name,
+		parent: folder.parentPath,
+		delimiter: folder.delimiter ?? '',
+		specialUse: specialUseOf(folder),
+		holdsEmails: holdsMail(folder),
+		subscribed: Boolean(folder.subscribed),
+		...(includeStatus && folderCounts(folder.status)),
+	};
+}
+
+async function getFolders(run: ActionRun): Promise<void> {
+	const groups = await alikeItems(run, ({ get }) => readSwitch(get('options.includeStatus', false)));
+	for (const [{ index, connection, plan: includeStatus }] of groups) {
+		await run.attempt([{ index }], async () => {
+			const folders = await listFolders(await connection.imap(), includeStatus ? COUNTS : undefined);
+			run.output(
+				index,
+				folders.map((folder) => ({ json: folderFields(folder, includeStatus) })),
+			);
+		});
+	}
+}
+
+export const getMany: Operation = {
+	option: {
+		name: 'Get Many',
+		value: 'getMany',
+		action: 'Get many folders',
+		description: 'List the folders of the account',
+	},
+	fields: [optionsField([includeStatusOption, traceOption])],
+	execute: async (host) => await ActionRun.execute(host, getFolders),
+};

@@ -1,0 +1,19 @@
+import { folderQuota } from '../../../mail/transport/imap/quota';
+import { traceOption } from '../../../shared/account/connectionContext';
+import { folderField } from '../../../shared/folder/folderField';
+import { onFolders } from '../../managing/onFolders';
+import { readRequiredFolder } from '../../managing/readTarget';
+import { optionsField } from '../../receiving/fields';
+import type { Operation } from '../operation';
+
+export const quota: Operation = {
+	option: {
+		name: 'Get Quota',
+		value: 'quota',
+		action: 'Get the quota of a folder',
+		description: 'Tell how much of the space that the account has is in use',
+	},
+	fields: [folderField('folder', 'Folder'), optionsField([traceOption])],
+	execute: async (host) =>
+		await onFolders(host, 'reads', (item) => readRequiredFolder(item, 'folder', 'Folder'), folderQuota),
+};

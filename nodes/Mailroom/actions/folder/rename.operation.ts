@@ -1,0 +1,39 @@
+import { renameFolder } from '../../../mail/transport/imap/manageFolders';
+import { traceOption } from '../../../shared/account/connectionContext';
+import { requiredFolderField } from '../../managing/fields';
+import { onFolders } from '../../managing/onFolders';
+import { readRequiredFolder } from '../../managing/readTarget';
+import { optionsField } from '../../receiving/fields';
+import type { Operation } from '../operation';
+
+export const rename: Operation = {
+	option: {
+		name: 'Rename',
+		value: 'rename',
+		action: 'Rename a folder',
+		description: 'Rename or move a folder, with its emails and subfolders',
+	},
+	fields: [
+		requiredFolderField('folder', 'Folder'),
+		{
+			displayName: 'New Path',
+			name: 'newPath',
+			type: 'string',
+			default: '',
+			required: true,
+			placeholder: 'e.g. Archive/2025',
+			description: 'The whole path, with the folders above it. A / separates its levels.',
+		},
+		optionsField([traceOption]),
+	],
+	execute: async (host) =>
+		await onFolders(
+			host,
+			'changes',
+			(item) => ({
+				folder: readRequiredFolder(item, 'folder', 'Folder'),
+				newPath: readRequiredFolder(item, 'newPath', 'New Path'),
+			}),
+			async (session, { folder, newPath }) => await renameFolder(session, folder, newPath),
+		),
+};

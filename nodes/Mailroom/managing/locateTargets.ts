@@ -1,0 +1,56 @@
+import type { Access, AccountConnection } from '../../mail/manage/accountConnection';
+import { locate } from '../../mail/manage/locate';
+import type { MailEntry } from '../../mail/transport/mailbox';
+import type { ActionRun } from './actionRun';
+import type { Target } from './readTarget';
+
+export type Located<T> = T & { entries: MailEntry[] };
+
+export interface FolderGroup<T> {
+	connection: AccountConnection;
+	folder: string;
+	targets: T[];
+}
+
+/** In the order in which each key first appears. */
+export function groupBy<T, Key>(values: T[], keyOf: (value: T) => Key): T[][] {
+	const groups = new Map<Key, T[]>();
+	for (const value of values) {
+		const key = keyOf(value);
+		if (groups.has(key)) groups.get(key)!.push(value);
+		else groups.set(key, [value]);
+	}
+	return [...groups.values()];
+}
+
+export function byFolder<T extends Pick<Target, 'connection' | 'folder'>>(
+	targets: T[],
+): Array<FolderGroup<T>> {
+	return groupBy(targets, ({ connection }) => connection)
+		.flatMap((ofAccount) => groupBy(ofAccount, ({ folder }) => folder))
+		.map((group) => ({ connection: group[0].connection, folder: group[0].folder, targets: group }));
+}
+
+/** The targets whose mail is there, each with its folder as the server spells it. The rest fail. */
+export async function locateTargets<T extends Target>(
+	run: ActionRun,
+	all: T[],
+	access: Access,
+): Promise<Array<Located<T>>> {
+	const located: Array<Located<T>> = [];
+	for (const { connection, folder, targets } of byFolder(all)) {
+		await run.attempt(targets, async () => {
+			const mailbox = await connection.mailbox(folder, access);
+			const results = await locate(
+				mailbox,
+				targets.map(({ address }) => address),
+			);
+			for (const [position, target] of targets.entries()) {
+				const entries = results[position];
+				if (Array.isArray(entries)) located.push({ ...target, folder: mailbox.place.folder, entries });
+				else run.fail(target.index, entries);
+			}
+		});
+	}
+	return located;
+}

@@ -1,0 +1,88 @@
+import type { IDataObject } from 'n8n-workflow';
+
+import { MailError } from '../../mail/errors/MailError';
+import type { MailAddress, Origin, UidAddress } from '../../mail/manage/locate';
+import { isUid } from '../../mail/transport/imap/uidSets';
+import { readFolder } from '../../shared/folder/readFolder';
+import { readChoice, readList, readText } from '../../shared/receive/readValue';
+import type { InputItem } from './actionRun';
+
+/** One email that an input item names. */
+export interface Target<Address extends MailAddress = MailAddress> extends InputItem {
+	folder: string;
+	address: Address;
+}
+
+export function readUidTargets(item: InputItem): Array<Target<UidAddress>> {
+	const { get, json } = item;
+	const folder = sourceFolder(item);
+	const typedValidity = readText(get('options.uidValidity', ''));
+	return readUids(item).map((uid) => {
+		const isOwn = uid === readText(json.uid);
+		// Another folder's UIDVALIDITY says nothing of a UID that was typed for this one.
+		const inherited = isOwn || folder === json.folder ? readText(json.uidValidity) : '';
+		const origin = isOwn ? originOf(json) : undefined;
+		return { ...item, folder, address: { uid, uidValidity: typedValidity || inherited, origin } };
+	});
+}
+
+/** For the operations that have 'Find By'. */
+export function readTargets(item: InputItem): Target[] {
+	const { get, json, index } = item;
+	if (readChoice(get('findBy', ''), 'Find By', ['uid', 'messageId']) === 'uid') {
+		return readUidTargets(item);
+	}
+	const typed = readText(get('messageId', '')) || readText(json.messageId);
+	const id = /^<?\s*([^\s<>]+)\s*>?$/.exec(typed)?.[1];
+	if (!id) {
+		throw new MailError('INVALID_INPUT', `'Message-ID' of item ${index} is not one ID: "${typed}"`, {
+			advice: 'Enter one ID, such as <1042@example.com>.',
+		});
+	}
+	return [{ ...item, folder: sourceFolder(item), address: { messageId: `<${id}>` } }];
+}
+
+export function readRequiredFolder({ get, index }: InputItem, name: string, label: string): string {
+	const folder = readFolder(get(name, ''));
+	if (folder) return folder;
+	throw new MailError('INVALID_SETTING', `'${label}' is empty for item ${index}`, {
+		advice: 'Choose a folder, or enter its path.',
+	});
+}
+
+function sourceFolder({ get, json, connection }: InputItem): string {
+	if (connection.account.protocol === 'pop3') return 'INBOX';
+	return readFolder(get('folder', '')) || textOf(json.folder) || 'INBOX';
+}
+
+function readUids({ get, json, index, connection }: InputItem): string[] {
+	const typed = get('uid', '');
+	const value = readText(typed) === '' ? json.uid : typed;
+	const isImap = connection.account.protocol === 'imap';
+	// A UIDL may hold any character but a space.
+	const uids = [...new Set(readList(value, isImap ? /[\s,;、，]/ : /\s/))];
+	if (uids.length === 0) {
+		throw new MailError('INVALID_INPUT', `'UID' is empty, and item ${index} has no field 'uid'`, {
+			advice: "Fill in 'UID', or pass in an item that Mailroom has received.",
+		});
+	}
+	const wrong = isImap && uids.find((uid) => !isUid(uid));
+	if (!wrong) return uids;
+	throw new MailError('INVALID_INPUT', `"${wrong}" in 'UID' of item ${index} is not an IMAP UID`, {
+		advice: "Enter whole numbers, as in the field 'uid' of an item that was received over IMAP.",
+	});
+}
+
+function textOf(value: unknown): string | undefined {
+	return typeof value === 'string' ? value : undefined;
+}
+
+function originOf({ id, folder, messageId, subject }: IDataObject): Origin {
+	return {
+		// Workflows often put an ID of their own in this field.
+		id: textOf(id)?.match(/^[0-9a-f]{32}$/)?.[0],
+		folder: textOf(folder)?.replace(/^inbox$/i, 'INBOX'),
+		messageId: textOf(messageId),
+		subject: textOf(subject),
+	};
+}

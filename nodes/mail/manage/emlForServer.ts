@@ -1,0 +1,21 @@
+import { MailError } from '../errors/MailError';
+
+/** A byte order mark, blank lines, and the line that mbox puts before a mail. */
+const PREAMBLE = /^(\xef\xbb\xbf)?\s*(From [^:\n][^\n]*\n)?/;
+const FIRST_HEADER = /^[!-9;-z|~]+[ \t]*:[^\r\n]*(\r?)/;
+const START_BYTES = 64 * 1024;
+
+/** An .eml file as APPEND wants it. One that is in order is passed on byte for byte. */
+export function emlForServer(file: Buffer): Buffer {
+	const start = file.toString('latin1', 0, START_BYTES);
+	const skipped = PREAMBLE.exec(start)![0].length;
+	const header = FIRST_HEADER.exec(start.slice(skipped));
+	if (!header) {
+		throw new MailError('INVALID_INPUT', 'The content to append is not an email', {
+			advice: 'Give an .eml file, or its text: header lines, an empty line, and the body.',
+		});
+	}
+	const mail = file.subarray(skipped);
+	// Cyrus and others refuse the bare line feeds that Unix programs write.
+	return header[1] ? mail : Buffer.from(mail.toString('latin1').replace(/\r?\n/g, '\r\n'), 'latin1');
+}

@@ -1,0 +1,109 @@
+import { MailError } from '../errors/MailError';
+import type { MessageHead } from '../message/message';
+import { mailId } from '../receive/mailId';
+import { ImapMailbox } from '../transport/imap/imapMailbox';
+import { searchByMessageIds } from '../transport/imap/searchByIds';
+import type { Mailbox, MailboxPlace, MailEntry } from '../transport/mailbox';
+import { readHeads } from './readHeads';
+
+/** What a received item says of its mail. A field that the item lacks is `undefined`. */
+export interface Origin {
+	id?: string;
+	folder?: string;
+	messageId?: string;
+	subject?: string;
+}
+
+export interface UidAddress {
+	uid: string;
+	/** Empty if it is not known. */
+	uidValidity: string;
+	/** Set where the UID is that of a received item. */
+	origin?: Origin;
+}
+
+export type MailAddress = UidAddress | { messageId: string };
+
+/** For each address, the mail that it means (a Message-ID can mean copies), or why there is none. */
+export async function locate(
+	mailbox: Mailbox,
+	addresses: MailAddress[],
+): Promise<Array<MailEntry[] | MailError>> {
+	const byUid = addresses.filter((address) => 'uid' in address);
+	const entries = await mailbox.describe([...new Set(byUid.map(({ uid }) => uid))]);
+	const doubtful = new Set(byUid.filter((one) => isDoubtful(mailbox, one)).map(({ uid }) => uid));
+	const headed = await readHeads(
+		mailbox,
+		entries.filter(({ uid }) => doubtful.has(uid)),
+	);
+	const entryOf = new Map(entries.map((entry) => [entry.uid, entry]));
+	const headOf = new Map(headed.map(({ entry, head }) => [entry.uid, head]));
+	const copiesOf = await findMessageIds(
+		mailbox,
+		addresses.flatMap((address) => ('uid' in address ? [] : address.messageId)),
+	);
+
+	return addresses.map((address) => {
+		if (!('uid' in address)) {
+			const { messageId } = address;
+			return copiesOf.get(messageId) ?? emailNotFound(mailbox.place, `Message-ID ${messageId}`);
+		}
+		const { uid, origin } = address;
+		const entry = entryOf.get(uid);
+		const fault = placeFault(mailbox.place, address);
+		if (fault || !entry) return fault ?? emailNotFound(mailbox.place, `UID ${uid}`);
+		const agrees = !isDoubtful(mailbox, address) || agreesWith(mailbox, origin!, headOf.get(uid));
+		return agrees ? [entry] : mismatch(`UID ${uid} names another email here than the item's`);
+	});
+}
+
+export function emailNotFound({ folder }: MailboxPlace, name: string): MailError {
+	return new MailError('EMAIL_NOT_FOUND', `There is no email with ${name} in "${folder}"`, {
+		advice: 'It may have been moved or deleted. Check the folder, or get the email again.',
+	});
+}
+
+function mismatch(message: string): MailError {
+	return new MailError('EMAIL_MISMATCH', message, {
+		advice: "Use the credential with which the item was received, and leave 'Folder' empty.",
+	});
+}
+
+function placeFault(place: MailboxPlace, address: UidAddress): MailError | undefined {
+	const { uid, uidValidity, origin } = address;
+	// Folders can share a UIDVALIDITY, as they often do on Exchange.
+	if (origin?.folder && origin.folder !== place.folder) {
+		return mismatch(`The item's UID ${uid} is one of "${origin.folder}", not of "${place.folder}"`);
+	}
+	if (!uidValidity || uidValidity === place.uidValidity) return undefined;
+	const message = `UID ${uid} belongs to UIDVALIDITY ${uidValidity}, which "${place.folder}" does not have`;
+	return new MailError('UID_OUTDATED', message, {
+		advice: 'The folder was rebuilt, or the item is from another account. Get the email again.',
+	});
+}
+
+/** The ID proves account and place, but stays the same when the mail is moved. */
+function isDoubtful({ place }: Mailbox, { uid, origin }: UidAddress): boolean {
+	if (!origin) return false;
+	return origin.id ? origin.id !== mailId(place, uid) : Boolean(origin.messageId);
+}
+
+function agreesWith(mailbox: Mailbox, origin: Origin, head: MessageHead | undefined): boolean {
+	// Mail never moves in POP3, so there another ID is another account.
+	if (!head || (origin.id && !(mailbox instanceof ImapMailbox))) return false;
+	if (origin.messageId) return origin.messageId === head.messageId;
+	return origin.messageId === head.messageId && origin.subject === head.subject;
+}
+
+async function findMessageIds(mailbox: Mailbox, ids: string[]): Promise<Map<string, MailEntry[]>> {
+	const copies = new Map<string, MailEntry[]>();
+	if (ids.length === 0) return copies;
+	const candidates =
+		mailbox instanceof ImapMailbox
+			? await searchByMessageIds(mailbox.session, ['Message-ID'], [...new Set(ids)])
+			: await mailbox.search();
+	for (const { entry, head } of await readHeads(mailbox, await mailbox.describe(candidates))) {
+		copies.set(head.messageId, [...(copies.get(head.messageId) ?? []), entry]);
+	}
+	return copies;
+}

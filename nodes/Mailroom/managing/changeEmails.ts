@@ -63,7 +63,9 @@ export async function changeEmails<Plan>(
 		for (const { index, key, address } of tasks) {
 			const fields = run.changeMade(key);
 			// The input's fields describe its own email only.
-			const { json, binary } = address.origin ? host.getInputData()[index] : { json: {}, binary: undefined };
+			const { json, binary } = address.origin
+				? host.getInputData()[index]
+				: { json: {}, binary: undefined };
 			if (fields) run.output(index, [{ json: { ...json, ...fields }, ...(binary && { binary }) }]);
 		}
 	});
@@ -94,9 +96,16 @@ async function applyBatch<Plan>(
 	const { connection, folder } = batch;
 	const { plan } = batch.targets[0];
 	let { targets } = batch;
-	const record = (done: Array<Task<Plan>>, mailbox: Mailbox, fieldsOf: (uid: string) => IDataObject): void => {
+	const record = (
+		done: Array<Task<Plan>>,
+		mailbox: Mailbox,
+		fieldsOf: (uid: string) => IDataObject,
+	): void => {
 		const { uidValidity } = mailbox.place;
-		for (const { key, address: { uid } } of done) {
+		for (const {
+			key,
+			address: { uid },
+		} of done) {
 			run.recordChange(key, { uid, uidValidity, folder, ...fieldsOf(uid) });
 		}
 	};

@@ -47,7 +47,8 @@ export async function locateTargets<T extends Target>(
 			);
 			for (const [position, target] of targets.entries()) {
 				const entries = results[position];
-				if (Array.isArray(entries)) located.push({ ...target, folder: mailbox.place.folder, entries });
+				if (Array.isArray(entries))
+					located.push({ ...target, folder: mailbox.place.folder, entries });
 				else run.fail(target.index, entries);
 			}
 		});

@@ -35,9 +35,13 @@ export function readTargets(item: InputItem): Target[] {
 	const typed = readText(get('messageId', '')) || readText(json.messageId);
 	const id = /^<?\s*([^\s<>]+)\s*>?$/.exec(typed)?.[1];
 	if (!id) {
-		throw new MailError('INVALID_INPUT', `'Message-ID' of item ${index} is not one ID: "${typed}"`, {
-			advice: 'Enter one ID, such as <1042@example.com>.',
-		});
+		throw new MailError(
+			'INVALID_INPUT',
+			`'Message-ID' of item ${index} is not one ID: "${typed}"`,
+			{
+				advice: 'Enter one ID, such as <1042@example.com>.',
+			},
+		);
 	}
 	return [{ ...item, folder: sourceFolder(item), address: { messageId: `<${id}>` } }];
 }

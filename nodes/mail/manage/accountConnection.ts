@@ -52,15 +52,22 @@ export class AccountConnection {
 		}
 		const session = await this.imap();
 		const { selected } = this;
-		if (selected?.access === access && [selected.typed, selected.mailbox.place.folder].includes(typed)) {
+		if (
+			selected?.access === access &&
+			[selected.typed, selected.mailbox.place.folder].includes(typed)
+		) {
 			return selected.mailbox;
 		}
 		this.selected = undefined;
 		const place = await selectFolder(session, typed, { readOnly: access === 'read' });
 		if ((this.uidValidities.get(place.folder) ?? place.uidValidity) !== place.uidValidity) {
-			throw new MailError('UID_OUTDATED', `The folder "${place.folder}" was replaced during the run`, {
-				advice: 'Get the emails again, as their UIDs have changed.',
-			});
+			throw new MailError(
+				'UID_OUTDATED',
+				`The folder "${place.folder}" was replaced during the run`,
+				{
+					advice: 'Get the emails again, as their UIDs have changed.',
+				},
+			);
 		}
 		this.uidValidities.set(place.folder, place.uidValidity);
 		this.selected = { typed, access, mailbox: new ImapMailbox(session, place) };
@@ -69,7 +76,8 @@ export class AccountConnection {
 
 	async destination(typed: string): Promise<Destination> {
 		const session = await this.imap();
-		if (!this.destinations.has(typed)) this.destinations.set(typed, Destination.find(session, typed));
+		if (!this.destinations.has(typed))
+			this.destinations.set(typed, Destination.find(session, typed));
 		return await this.destinations.get(typed)!;
 	}
 

@@ -17,5 +17,7 @@ export function emlForServer(file: Buffer): Buffer {
 	}
 	const mail = file.subarray(skipped);
 	// Cyrus and others refuse the bare line feeds that Unix programs write.
-	return header[1] ? mail : Buffer.from(mail.toString('latin1').replace(/\r?\n/g, '\r\n'), 'latin1');
+	return header[1]
+		? mail
+		: Buffer.from(mail.toString('latin1').replace(/\r?\n/g, '\r\n'), 'latin1');
 }

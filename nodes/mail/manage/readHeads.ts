@@ -18,9 +18,13 @@ export async function readHeads(mailbox: Mailbox, entries: MailEntry[]): Promise
 		heads.set(uid, parseHead(bytes, CHARSET));
 	});
 	if (withheld) {
-		throw new MailError('EMAIL_WITHHELD', `The server withholds the headers of UID ${withheld.uid}`, {
-			advice: 'Try again. If it keeps happening, move that email away with a mail program.',
-		});
+		throw new MailError(
+			'EMAIL_WITHHELD',
+			`The server withholds the headers of UID ${withheld.uid}`,
+			{
+				advice: 'Try again. If it keeps happening, move that email away with a mail program.',
+			},
+		);
 	}
 	return entries.flatMap((entry) => {
 		const head = heads.get(entry.uid);

@@ -1,6 +1,10 @@
 import { MailError } from '../errors/MailError';
 import { holdsMail, listFolders, specialUseOf } from '../transport/imap/list';
-import { gmailThreadIds, searchByGmailThreads, searchByMessageIds } from '../transport/imap/searchByIds';
+import {
+	gmailThreadIds,
+	searchByGmailThreads,
+	searchByMessageIds,
+} from '../transport/imap/searchByIds';
 import type { MailEntry } from '../transport/mailbox';
 import type { AccountConnection } from './accountConnection';
 import { readHeads } from './readHeads';
@@ -45,7 +49,7 @@ export async function findThreads(
 
 	// Each find can bring links that the folders before it have not been asked for.
 	const asked = folders.map(() => 0);
-	for (let index; (index = asked.findIndex((count) => count < byLink.size)) >= 0; ) {
+	for (let index; (index = asked.findIndex((count) => count < byLink.size)) >= 0;) {
 		const links = [...byLink.keys()].slice(asked[index]);
 		asked[index] = byLink.size;
 		const candidates = await searchLinks(connection, folders[index], links, members);
@@ -61,7 +65,9 @@ function keyOf({ folder, entry }: FoundMail): string {
 
 async function usualFolders(connection: AccountConnection): Promise<string[]> {
 	const folders = (await listFolders(await connection.imap())).filter(holdsMail);
-	return USUAL_FOLDERS.flatMap((use) => folders.find((one) => specialUseOf(one) === use)?.path ?? []);
+	return USUAL_FOLDERS.flatMap(
+		(use) => folders.find((one) => specialUseOf(one) === use)?.path ?? [],
+	);
 }
 
 async function searchLinks(

@@ -77,7 +77,11 @@ async function appendEmails(run: ActionRun): Promise<void> {
 	const tasks = await run.readItems((item) => {
 		const folder = readRequiredFolder(item, 'folder', 'Folder');
 		const flags = readFlags(item.get('options.flags', ''));
-		const date = readDate(item.get('options.receivedDate', ''), 'Received Date', host.getTimezone());
+		const date = readDate(
+			item.get('options.receivedDate', ''),
+			'Received Date',
+			host.getTimezone(),
+		);
 		return [{ ...item, folder, flags, date }];
 	});
 	for (const task of tasks) {

@@ -3,7 +3,12 @@ import type { IDataObject } from 'n8n-workflow';
 import { imapOnly } from '../../../shared/account/fields';
 import { changeEmails } from '../../managing/changeEmails';
 import type { Change } from '../../managing/changeEmails';
-import { emailOptionsField, requiredFolderField, sourceFolderField, uidField } from '../../managing/fields';
+import {
+	emailOptionsField,
+	requiredFolderField,
+	sourceFolderField,
+	uidField,
+} from '../../managing/fields';
 import { newPlace } from '../../managing/moving';
 import { readRequiredFolder } from '../../managing/readTarget';
 import type { Operation } from '../operation';
@@ -25,6 +30,11 @@ export const copy: Operation = {
 		description: 'Put a copy of an email in another folder. On Gmail this adds a label.',
 		displayOptions: imapOnly,
 	},
-	fields: [uidField, sourceFolderField, requiredFolderField('copyTo', 'Copy To'), emailOptionsField()],
+	fields: [
+		uidField,
+		sourceFolderField,
+		requiredFolderField('copyTo', 'Copy To'),
+		emailOptionsField(),
+	],
 	execute: async (host) => await changeEmails(host, copying),
 };

@@ -33,7 +33,9 @@ async function getThreads(run: ActionRun): Promise<void> {
 				const starts = requests.map(({ entries }) => entries[0]);
 				const threads = await findThreads(connection, folder, starts, otherFolders(requests[0]));
 				for (const [position, request] of requests.entries()) {
-					wanted.push(threads[position].map(({ folder, entry }) => ({ ...request, folder, entry })));
+					wanted.push(
+						threads[position].map(({ folder, entry }) => ({ ...request, folder, entry })),
+					);
 				}
 			});
 		}

@@ -1,6 +1,11 @@
 import { imapOnly } from '../../../shared/account/fields';
 import { changeEmails } from '../../managing/changeEmails';
-import { emailOptionsField, requiredFolderField, sourceFolderField, uidField } from '../../managing/fields';
+import {
+	emailOptionsField,
+	requiredFolderField,
+	sourceFolderField,
+	uidField,
+} from '../../managing/fields';
 import { moving } from '../../managing/moving';
 import { readRequiredFolder } from '../../managing/readTarget';
 import type { Operation } from '../operation';
@@ -18,6 +23,11 @@ export const move: Operation = {
 		description: 'Move an email to another folder',
 		displayOptions: imapOnly,
 	},
-	fields: [uidField, sourceFolderField, requiredFolderField('moveTo', 'Move To'), emailOptionsField()],
+	fields: [
+		uidField,
+		sourceFolderField,
+		requiredFolderField('moveTo', 'Move To'),
+		emailOptionsField(),
+	],
 	execute: async (host) => await changeEmails(host, toFolder),
 };

@@ -17,7 +17,11 @@ interface Plan {
 
 const flagChoices: INodePropertyOptions[] = [
 	{ name: 'Answered', value: 'answered' },
-	{ name: 'Deleted', value: 'deleted', description: 'Marks the email, and leaves it in its folder' },
+	{
+		name: 'Deleted',
+		value: 'deleted',
+		description: 'Marks the email, and leaves it in its folder',
+	},
 	{ name: 'Draft', value: 'draft' },
 	{ name: 'Flagged', value: 'flagged' },
 	{ name: 'Read', value: 'seen' },
@@ -78,6 +82,12 @@ export const setFlags: Operation = {
 		description: 'Mark an email as read, unread, flagged or answered, or change its keywords',
 		displayOptions: imapOnly,
 	},
-	fields: [uidField, sourceFolderField, ...flagFields('Add'), ...flagFields('Remove'), emailOptionsField()],
+	fields: [
+		uidField,
+		sourceFolderField,
+		...flagFields('Add'),
+		...flagFields('Remove'),
+		emailOptionsField(),
+	],
 	execute: async (host) => await changeEmails(host, flagging),
 };

@@ -25,5 +25,10 @@ export const create: Operation = {
 		optionsField([traceOption]),
 	],
 	execute: async (host) =>
-		await onFolders(host, 'changes', (item) => readRequiredFolder(item, 'path', 'Path'), createFolder),
+		await onFolders(
+			host,
+			'changes',
+			(item) => readRequiredFolder(item, 'path', 'Path'),
+			createFolder,
+		),
 };

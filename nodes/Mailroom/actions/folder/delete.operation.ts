@@ -34,6 +34,9 @@ export const deleteOperation: Operation = {
 				// Only a plain yes will do, whatever else an expression may give.
 				withMail: /^(true|yes|1)$/i.test(readText(item.get('deleteEmails', false))),
 			}),
-			async (session, plan) => ({ ...(await deleteFolder(session, plan.folder, plan)), deleted: true }),
+			async (session, plan) => ({
+				...(await deleteFolder(session, plan.folder, plan)),
+				deleted: true,
+			}),
 		),
 };

@@ -32,10 +32,15 @@ function folderFields(folder: ListResponse, includeStatus: boolean): IDataObject
 }
 
 async function getFolders(run: ActionRun): Promise<void> {
-	const groups = await alikeItems(run, ({ get }) => readSwitch(get('options.includeStatus', false)));
+	const groups = await alikeItems(run, ({ get }) =>
+		readSwitch(get('options.includeStatus', false)),
+	);
 	for (const [{ index, connection, plan: includeStatus }] of groups) {
 		await run.attempt([{ index }], async () => {
-			const folders = await listFolders(await connection.imap(), includeStatus ? COUNTS : undefined);
+			const folders = await listFolders(
+				await connection.imap(),
+				includeStatus ? COUNTS : undefined,
+			);
 			run.output(
 				index,
 				folders.map((folder) => ({ json: folderFields(folder, includeStatus) })),

@@ -15,5 +15,10 @@ export const quota: Operation = {
 	},
 	fields: [folderField('folder', 'Folder'), optionsField([traceOption])],
 	execute: async (host) =>
-		await onFolders(host, 'reads', (item) => readRequiredFolder(item, 'folder', 'Folder'), folderQuota),
+		await onFolders(
+			host,
+			'reads',
+			(item) => readRequiredFolder(item, 'folder', 'Folder'),
+			folderQuota,
+		),
 };

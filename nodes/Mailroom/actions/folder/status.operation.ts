@@ -25,5 +25,10 @@ export const status: Operation = {
 	},
 	fields: [folderField('folder', 'Folder'), optionsField([traceOption])],
 	execute: async (host) =>
-		await onFolders(host, 'reads', (item) => readRequiredFolder(item, 'folder', 'Folder'), statusOf),
+		await onFolders(
+			host,
+			'reads',
+			(item) => readRequiredFolder(item, 'folder', 'Folder'),
+			statusOf,
+		),
 };

@@ -2,7 +2,7 @@ import type { ImapFlowError } from 'imapflow';
 
 import { MailError } from '../../errors/MailError';
 import type { Endpoint } from '../account';
-import { connectionError } from '../socket/connectionError';
+import { connectionError, noGreeting } from '../socket/connectionError';
 import type { ImapClient } from './imapClient';
 
 /** Exchange: IMAP is off for the mailbox, the mailbox is the wrong one, or a passing fault. */
@@ -57,6 +57,7 @@ export function imapError(
 			response,
 		});
 	}
+	if (error.code === 'ETIMEOUT' && client.greeting === undefined) return noGreeting(endpoint);
 	if (error.tlsFailed && !error.code && /STARTTLS/.test(error.message)) {
 		return new MailError('STARTTLS_UNAVAILABLE', `${server} does not offer STARTTLS`, {
 			advice: "Set 'Security' to TLS, and 'Port' to the server's TLS port, usually 993.",

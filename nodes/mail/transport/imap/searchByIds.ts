@@ -48,7 +48,7 @@ async function searchAny(
 	terms: Array<{ length: number; key: SearchObject }>,
 ): Promise<string[]> {
 	const found: string[][] = [];
-	for (let next = 0; next < terms.length; ) {
+	for (let next = 0; next < terms.length;) {
 		const or: SearchObject[] = [];
 		for (let length = 0; next < terms.length && length < MAX_KEYS_LENGTH; next++) {
 			or.push(terms[next].key);

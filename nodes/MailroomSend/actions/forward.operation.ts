@@ -1,0 +1,94 @@
+import { MailError } from '../../mail/errors/MailError';
+import {
+	cameBack,
+	forwardHeaders,
+	forwardHeldBack,
+	forwardSubject,
+	withOriginal,
+} from '../../mail/message/compose/forward';
+import type { OutgoingFile } from '../../mail/message/compose/outgoingMail';
+import { readAddresses } from '../../mail/send/input/addressList';
+import { readBody } from '../../mail/send/input/text';
+import { readSwitch, readText } from '../../shared/receive/readValue';
+import type { ItemInput } from '../../shared/send/draft';
+import { readFrom } from '../../shared/send/finishDraft';
+import { readOriginal, receivedImages } from '../../shared/send/receivedItem';
+import { fromField, messageFields, toField } from './fields';
+import type { SendOperation } from './operation';
+
+export const forward: SendOperation = {
+	option: {
+		name: 'Forward',
+		value: 'forward',
+		action: 'Forward an email',
+		description: 'Send each received email on, with its attachments',
+	},
+	fields: [fromField, { ...toField, required: true }, ...messageFields],
+	options: [
+		{
+			displayName: 'Attach Original',
+			name: 'attachOriginal',
+			type: 'boolean',
+			default: false,
+			description:
+				"Whether to attach the received email as an .eml file in place of quoting it. The receiving node needs 'Include Original'.",
+		},
+		{
+			displayName: 'Forward Bounces',
+			name: 'includeAutomatic',
+			type: 'boolean',
+			default: false,
+			description:
+				'Whether to forward bounces too. A forward that bounces can then go round without end.',
+		},
+	],
+
+	async readDraft(input) {
+		const { json, get, nodeTag } = input;
+		const original = readOriginal(json);
+		const skipped =
+			cameBack(original, nodeTag) ??
+			(!readSwitch(get('options.includeAutomatic')) && forwardHeldBack(original));
+		if (skipped) return { skipped };
+		if (json.unreadable) {
+			throw new MailError(
+				'INVALID_INPUT',
+				`The email was not received whole: ${readText(json.unreadable)}`,
+				{
+					advice:
+						"Forward it from a mail program, or keep such emails away with an If node on 'unreadable'.",
+				},
+			);
+		}
+
+		const draft = {
+			addresses: { from: readFrom(input), to: readAddresses(get('to'), 'To Email') },
+			subject: forwardSubject(original),
+			body: readBody(get('contentType'), get('message')),
+			headers: forwardHeaders(original, nodeTag),
+			answers: readText(json.id),
+		};
+		if (readSwitch(get('options.attachOriginal')))
+			return { ...draft, files: [await originalFile(input)] };
+		return {
+			...draft,
+			quote: (note) => withOriginal(note, original),
+			files: await attachments(input),
+			quotedImages: await receivedImages(input),
+		};
+	},
+};
+
+async function originalFile({ files }: ItemInput): Promise<OutgoingFile> {
+	const file = files.properties.includes('raw') && (await files.find('raw'));
+	if (file) return { ...file, fileName: 'original.eml', contentType: 'message/rfc822' };
+	throw new MailError('ATTACHMENT_MISSING', 'The item does not hold the original email', {
+		advice: "Turn on the option 'Include Original' in the node that receives it.",
+	});
+}
+
+/** Going by `attachments` as well makes it an error when a node in between has dropped the files. */
+async function attachments({ json, files }: ItemInput): Promise<OutgoingFile[]> {
+	const properties = files.properties.filter((name) => /^attachment_\d+$/.test(name));
+	return await files.named(properties.length > 0 ? properties : json.attachments);
+}

@@ -1,0 +1,138 @@
+import type { INodeProperties } from 'n8n-workflow';
+
+import { traceOption } from '../../shared/account/connectionContext';
+import { charsetChoices } from '../../shared/charsetChoices';
+
+const sharedOptions: INodeProperties[] = [
+	{
+		displayName: 'Attachment Directory',
+		name: 'attachmentDirectory',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. /home/node/.n8n-files/invoices',
+		description: 'The only directory from which files may be attached by their path',
+	},
+	{
+		displayName: 'Bounce Address',
+		name: 'bounceAddress',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. bounces@example.com',
+		description: 'Where delivery reports go, in place of the sender',
+	},
+	{
+		displayName: 'Calendar Invitation',
+		name: 'calendar',
+		type: 'string',
+		typeOptions: { rows: 4 },
+		default: '',
+		placeholder: 'e.g. BEGIN:VCALENDAR ...',
+		description: 'An event as iCalendar text, which mail programs show with Accept and Decline',
+	},
+	{
+		displayName: 'Connections',
+		name: 'connections',
+		type: 'number',
+		typeOptions: { minValue: 1, maxValue: 20 },
+		default: 3,
+		description: 'The most that are open at a time. With 1, emails leave in input order.',
+	},
+	{
+		displayName: 'Delivery Receipt',
+		name: 'deliveryReceipt',
+		type: 'boolean',
+		default: false,
+		description: 'Whether to ask the server for a report when the email is delivered (DSN)',
+	},
+	{
+		displayName: 'Dry Run',
+		name: 'dryRun',
+		type: 'boolean',
+		default: false,
+		description:
+			'Whether to check everything and output each email as an .eml file, without sending',
+	},
+	{
+		displayName: 'Encoding',
+		name: 'encoding',
+		type: 'options',
+		default: 'UTF-8',
+		allowArbitraryValues: true,
+		description:
+			'The charset of the message and the headers. For any other, switch to Expression and type its name, such as KOI8-R or MS932.',
+		options: charsetChoices,
+	},
+	{
+		displayName: 'Header List',
+		name: 'headerList',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. X-Order-Number, X-Campaign',
+		description: "Headers whose values come from the item's fields of the same names",
+	},
+	{
+		displayName: 'Idempotency Key',
+		name: 'idempotencyKey',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. invoice-{{ $json.number }}',
+		description:
+			'An email whose key this node has sent in the last 30 days is not sent again, even after a crash. Outside editor tests, Reply and Forward use the received email and the recipients by default.',
+	},
+	{
+		displayName: 'Priority',
+		name: 'priority',
+		type: 'options',
+		default: 'normal',
+		options: [
+			{ name: 'High', value: 'high' },
+			{ name: 'Normal', value: 'normal' },
+			{ name: 'Low', value: 'low' },
+		],
+	},
+	{
+		displayName: 'Rate per Minute',
+		name: 'ratePerMinute',
+		type: 'number',
+		typeOptions: { minValue: 0 },
+		default: 0,
+		description: "The most emails to send in a minute. 0 means the provider's own limit, or none.",
+	},
+	{
+		displayName: 'Read Receipt',
+		name: 'readReceipt',
+		type: 'boolean',
+		default: false,
+		description: "Whether to ask the recipient's mail program to confirm that the email was opened",
+	},
+	{
+		displayName: 'Skip Unsendable',
+		name: 'skipUnsendable',
+		type: 'boolean',
+		default: false,
+		description:
+			"Whether to go on when an email is invalid or refused, and tell so in its item's status. A connection fault still stops the node.",
+	},
+	traceOption,
+	{
+		displayName: 'Unsubscribe URL',
+		name: 'unsubscribeUrl',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. https://example.com/unsubscribe/42',
+		description: 'Adds one-click unsubscribe. The address must take a POST request.',
+	},
+];
+
+export function optionsField(ownOptions: INodeProperties[]): INodeProperties {
+	return {
+		displayName: 'Options',
+		name: 'options',
+		type: 'collection',
+		placeholder: 'Add option',
+		default: {},
+		options: [...sharedOptions, ...ownOptions].sort((a, b) =>
+			a.displayName.localeCompare(b.displayName),
+		),
+	};
+}

@@ -1,0 +1,142 @@
+import type { INodeProperties } from 'n8n-workflow';
+
+import { MailError } from '../../mail/errors/MailError';
+import type { BodyPart } from '../../mail/message/message';
+import { readAddresses } from '../../mail/send/input/addressList';
+import { readHeaders, readHeaderValue } from '../../mail/send/input/headers';
+import { RowFields } from '../../mail/send/input/rowFields';
+import { readBody } from '../../mail/send/input/text';
+import { readSwitch } from '../../shared/receive/readValue';
+import type { Draft, ItemInput } from '../../shared/send/draft';
+import { readFrom } from '../../shared/send/finishDraft';
+import { isReceived, receivedImages } from '../../shared/send/receivedItem';
+import { attachmentsField, fromField, messageFields, toField } from './fields';
+import type { SendOperation } from './operation';
+
+/** The labels of n8n's own Send Email node, and what people call these columns. */
+const OTHER_NAMES: Record<string, string[]> = {
+	from: ['fromEmail'],
+	to: ['toEmail'],
+	cc: ['ccEmail'],
+	bcc: ['bccEmail'],
+	attachments: ['attachment'],
+};
+
+const parameterFields: INodeProperties[] = [
+	toField,
+	{ displayName: 'CC Email', name: 'cc', type: 'string', default: '' },
+	{ displayName: 'BCC Email', name: 'bcc', type: 'string', default: '' },
+	{ displayName: 'Reply To', name: 'replyTo', type: 'string', default: '' },
+	{ displayName: 'Subject', name: 'subject', type: 'string', default: '' },
+	...messageFields,
+	attachmentsField,
+	{
+		displayName: 'Headers',
+		name: 'headers',
+		type: 'json',
+		typeOptions: { rows: 2 },
+		default: '{}',
+		description: 'Custom headers, as an object of names and values',
+	},
+];
+
+export const sendMany: SendOperation = {
+	option: {
+		name: 'Send Many',
+		value: 'sendMany',
+		action: 'Send an email for each item',
+		description: 'Send one email for each input item',
+	},
+	fields: [
+		{
+			displayName: 'Take the Email From',
+			name: 'source',
+			type: 'options',
+			noDataExpression: true,
+			default: 'input',
+			options: [
+				{
+					name: 'Input Fields',
+					value: 'input',
+					description:
+						"Each item's fields from, to, cc, bcc, replyTo, subject, contentType, message, attachments and headers",
+				},
+				{
+					name: 'Parameters Below',
+					value: 'parameters',
+					description: 'Choose this for an AI tool',
+				},
+			],
+		},
+		fromField,
+		...parameterFields.map((field) => ({
+			...field,
+			displayOptions: { show: { source: ['parameters'] } },
+		})),
+	],
+	options: [
+		{
+			displayName: 'Allow Received Emails',
+			name: 'allowReceived',
+			type: 'boolean',
+			default: false,
+			description:
+				'Whether a received email may be sent on as it is, to the recipients that its author chose',
+			displayOptions: { show: { '/source': ['input'] } },
+		},
+	],
+
+	async readDraft(input) {
+		const { json, get, files } = input;
+		if (get('source') === 'parameters')
+			return await readFields(input, get, readBody(get('contentType'), get('message')));
+
+		const row = new RowFields(json);
+		if (row.isEmpty && files.properties.length === 0) return { skipped: 'The item is empty' };
+		if (isReceived(json) && !readSwitch(get('options.allowReceived'))) throw receivedItem();
+		const field = (name: string): unknown => row.get(name, ...(OTHER_NAMES[name] ?? []));
+		const draft = await readFields(input, field, rowBody(row));
+		if (!isReceived(json)) return draft;
+		const body = { contentType: 'text/plain', content: '' };
+		return { ...draft, body, quote: () => draft.body, quotedImages: await receivedImages(input) };
+	},
+};
+
+/** A message under another usual name would else be lost, and the email go out blank. */
+function rowBody(row: RowFields): BodyPart {
+	const name =
+		['message', 'body', 'html', 'text'].find((known) => row.get(known) !== undefined) ?? 'message';
+	return readBody(name === 'html' ? 'text/html' : row.get('contentType'), row.get(name));
+}
+
+async function readFields(
+	input: ItemInput,
+	field: (name: string) => unknown,
+	body: BodyPart,
+): Promise<Draft> {
+	const addresses = {
+		to: readAddresses(field('to'), 'To Email'),
+		cc: readAddresses(field('cc'), 'CC Email'),
+		bcc: readAddresses(field('bcc'), 'BCC Email'),
+		replyTo: readAddresses(field('replyTo'), 'Reply To'),
+		from: readFrom(input, () => field('from')),
+	};
+	return {
+		addresses,
+		subject: readHeaderValue(field('subject'), 'Subject'),
+		body,
+		files: await input.files.named(field('attachments')),
+		headers: readHeaders(field('headers')),
+	};
+}
+
+function receivedItem(): MailError {
+	return new MailError(
+		'RECEIVED_ITEM',
+		'The item is a received email, whose recipients its author chose',
+		{
+			advice:
+				"Use the operation Reply or Forward. To send it on as it is, turn on the option 'Allow Received Emails'.",
+		},
+	);
+}

@@ -1,0 +1,106 @@
+import { type MailError, toMailError } from '../../errors/MailError';
+import type { Outlet } from '../../transport/outlet';
+import type { KeyState } from '../keys/KeyLedger';
+import type { Connection } from './Connection';
+import type { Job } from './Job';
+import type { Refusal } from './refusal';
+import { consultLedger, type Run } from './Run';
+import { type Outcome, recordHandover, sortReplies } from './transaction';
+
+const NOTHING: Outcome = { accepted: [], uncertain: [], refusals: [] };
+
+/** Carries rows over one connection, until none is left or the server wants fewer connections. */
+export class Courier {
+	/** The last mail's handover, which the next mail's envelope overlaps. Never rejects. */
+	private settling: Promise<void> = Promise.resolve();
+
+	constructor(
+		private readonly run: Run,
+		private readonly connection: Connection,
+	) {}
+
+	async work(): Promise<void> {
+		for (let job; !this.connection.isRetired && (job = await this.run.queue.take());) {
+			try {
+				await this.carry(job);
+			} catch (error) {
+				this.recover(job, toMailError(error));
+			}
+		}
+		await this.settling;
+		await this.connection.close();
+	}
+
+	private async carry(job: Job): Promise<void> {
+		const { run, connection } = this;
+		const key = await consultLedger(job, run.plan);
+		if (job.isFinished) return run.release(job);
+		await run.plan.pace?.(run.halted);
+		const chunks = await run.plan.compose(job);
+		if (!connection.canOverlap) await this.settling;
+		const outlet = run.queue.wants(job) && (await connection.outlet());
+		if (!outlet) return run.release(job);
+
+		const envelope = job.envelope(chunks);
+		const replies = await outlet.offer(envelope);
+		await this.settling;
+		const { taken, refusals } = sortReplies(envelope, replies);
+		if (taken.length === 0) return this.conclude(job, refusals, false);
+		// The server now awaits the mail, and dropping the link is the only way to take that back.
+		let mayGo = false;
+		try {
+			mayGo = run.queue.wants(job) && (!key || (await run.plan.ledger?.claim(key)) === true);
+		} finally {
+			if (!mayGo) outlet.abort();
+		}
+		if (!mayGo) return run.release(job);
+		job.warn(...replies.warnings);
+		await this.handOver(job, outlet, { chunks, key, taken, refusals });
+	}
+
+	private async handOver(job: Job, outlet: Outlet, transaction: Transaction): Promise<void> {
+		const { chunks, key, taken, refusals } = transaction;
+		const { plan } = this.run;
+		const { handover } = await outlet.send(chunks).catch(async (error: unknown) => {
+			if (key) await plan.ledger?.settle(key, NOTHING, false);
+			throw error;
+		});
+		const isFirst = job.accepted.length === 0;
+		this.settling = recordHandover(job, taken, handover).then(async (outcome) => {
+			const isAccepted = outcome.accepted.length > 0;
+			try {
+				const isWhole = job.isFinished && !job.error;
+				if (key) await plan.ledger?.settle(key, outcome, isWhole);
+				if (isAccepted && isFirst) await plan.onAccepted?.(job, chunks);
+			} catch (error) {
+				this.run.halt(toMailError(error));
+			}
+			if (isAccepted) {
+				job.setbacks = 0;
+				this.connection.worked();
+			}
+			this.conclude(job, [...refusals, ...outcome.refusals], true);
+		});
+	}
+
+	private conclude(job: Job, refusals: Refusal[], othersTaken: boolean): void {
+		const { verdicts, delayMs } = this.run.judge(job, refusals, othersTaken);
+		if (verdicts.has('signedOut')) this.connection.signedOut(refusals[0].reply);
+		if (verdicts.has('tooManyConnections')) this.connection.retire();
+		this.run.release(job, delayMs);
+	}
+
+	private recover(job: Job, error: MailError): void {
+		if (error.category === 'connection') return this.run.retryAfterBreak(job, error);
+		if (error.category === 'input' || error.category === 'server') job.fault = error;
+		else this.run.halt(error);
+		this.run.release(job);
+	}
+}
+
+interface Transaction {
+	chunks: Buffer[];
+	key?: KeyState;
+	taken: string[];
+	refusals: Refusal[];
+}

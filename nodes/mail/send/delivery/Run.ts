@@ -1,0 +1,123 @@
+import { setMaxListeners } from 'node:events';
+
+import { MailError } from '../../errors/MailError';
+import type { Outlet } from '../../transport/outlet';
+import type { KeyLedger, KeyState } from '../keys/KeyLedger';
+import type { Job } from './Job';
+import { JobQueue } from './JobQueue';
+import type { Pacer } from './pacer';
+import { type Refusal, type Verdict, verdictOn } from './refusal';
+
+const BACK_OFF_MS = [1000, 2000, 4000, 8000, 16_000];
+
+export interface DeliveryPlan {
+	/** Aborting `signal` drops the connection. */
+	open(signal: AbortSignal): Promise<Outlet>;
+	compose(job: Job): Promise<Buffer[]>;
+	connections: number;
+	/** Whether a row that fails keeps the rows after it from being sent. */
+	stopsAtFailure: boolean;
+	pace?: Pacer;
+	ledger?: KeyLedger;
+	/** Told which earlier attempts a key has, before its mail is composed. */
+	onKey?(job: Job, state: KeyState): void;
+	/** Called once for a mail, when the server first accepts it. */
+	onAccepted?(job: Job, chunks: Buffer[]): Promise<void>;
+	onFinished?(job: Job): void;
+	signal?: AbortSignal;
+	/** The pause before each further try. */
+	backOffMs?: number[];
+}
+
+/** What the connections of one delivery share, and the rules on what follows a try. */
+export class Run {
+	readonly queue: JobQueue;
+	/** Why the run ended early, where no single row is to blame. */
+	fatal?: MailError;
+	/** Couriers that have had a connection and still take rows. */
+	couriers = 0;
+	private readonly halting = new AbortController();
+
+	constructor(
+		jobs: Job[],
+		readonly plan: DeliveryPlan,
+	) {
+		this.queue = new JobQueue(jobs);
+		setMaxListeners(0, this.halting.signal);
+	}
+
+	get halted(): AbortSignal {
+		return this.halting.signal;
+	}
+
+	/** Undefined when the tries are used up. */
+	backOff(setbacks: number): number | undefined {
+		return (this.plan.backOffMs ?? BACK_OFF_MS)[setbacks];
+	}
+
+	halt(error: MailError): void {
+		this.fatal ??= error;
+		this.halting.abort();
+		this.queue.stopAfter(-1);
+	}
+
+	release(job: Job, delayMs = 0): void {
+		if (job.isFinished) {
+			if (job.error && this.plan.stopsAtFailure && !job.progress.isKnownToFail) {
+				this.queue.stopAfter(job.index);
+			}
+			if (job.error) job.progress.isKnownToFail = true;
+			this.plan.onFinished?.(job);
+		}
+		this.queue.release(job, delayMs);
+	}
+
+	/** The link broke while nothing could have gone. */
+	retryAfterBreak(job: Job, error: MailError): void {
+		const delayMs = this.backOff(job.setbacks++);
+		if (delayMs === undefined) this.halt(error);
+		this.release(job, delayMs);
+	}
+
+	/** Records the refusals that are final, and returns the verdicts and when to try the others again. */
+	judge(
+		job: Job,
+		refusals: Refusal[],
+		othersTaken: boolean,
+	): { verdicts: Set<Verdict>; delayMs: number } {
+		const backOffMs = this.backOff(job.setbacks);
+		const verdicts = new Set<Verdict>();
+		let delayMs: number | undefined;
+		for (const refusal of refusals) {
+			const verdict = verdictOn(refusal, othersTaken);
+			verdicts.add(verdict);
+			if (verdict === 'quota') this.halt(quotaExceeded(refusal));
+			else if (verdict === 'signedOut' || verdict === 'tooManyRecipients') continue;
+			else if (verdict === 'permanent' || backOffMs === undefined) job.refusals.push(refusal);
+			else delayMs = backOffMs;
+		}
+		if (delayMs === undefined) return { verdicts, delayMs: 0 };
+		job.setbacks++;
+		if (verdicts.has('throttled')) this.queue.pause(delayMs);
+		return { verdicts, delayMs };
+	}
+}
+
+/** Tells the job who has its mail already. */
+export async function consultLedger(
+	job: Job,
+	{ ledger, onKey }: Pick<DeliveryPlan, 'ledger' | 'onKey'>,
+): Promise<KeyState | undefined> {
+	if (!job.key || !ledger || job.isFinished) return undefined;
+	const state = await ledger.lookUp(job.key, job.pending);
+	onKey?.(job, state);
+	job.adopt(state);
+	return state;
+}
+
+function quotaExceeded({ reply }: Refusal): MailError {
+	return new MailError('QUOTA_EXCEEDED', `The account's sending quota is used up: ${reply.text}`, {
+		advice: 'Retry this execution when the quota has reset, usually within 24 hours.',
+		response: reply.text,
+	});
+}

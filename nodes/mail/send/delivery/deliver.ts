@@ -1,0 +1,48 @@
+import { setMaxListeners } from 'node:events';
+
+import { MailError } from '../../errors/MailError';
+import { Connection } from './Connection';
+import { Courier } from './Courier';
+import type { Job } from './Job';
+import { type DeliveryPlan, Run } from './Run';
+
+/** A further connection pays only if it has a few mails to carry. */
+const ROWS_FOR_A_CONNECTION = 3;
+/** After a cancellation, how long the mails that have left may wait for the server's word. */
+const GRACE_MS = 3000;
+
+/** Sends what the jobs still lack. Returns the fault that ended the run early, if one did. */
+export async function deliver(jobs: Job[], plan: DeliveryPlan): Promise<MailError | undefined> {
+	const open = jobs.filter((job) => !job.isFinished);
+	const run = new Run(open, plan);
+	const dropping = new AbortController();
+	setMaxListeners(0, dropping.signal);
+	const cancel = (): void => {
+		run.halt(
+			new MailError('CANCELLED', 'The sending was cancelled', { advice: 'Nothing more was sent.' }),
+		);
+		setTimeout(() => dropping.abort(), GRACE_MS).unref();
+	};
+	if (plan.signal?.aborted) cancel();
+	plan.signal?.addEventListener('abort', cancel);
+
+	const couriers: Array<Promise<void>> = [];
+	const join = async (): Promise<void> => {
+		const connection = new Connection(run, dropping.signal);
+		if (!(await connection.outlet())) return;
+		if (run.queue.isDrained) await connection.close();
+		else couriers.push(new Courier(run, connection).work());
+	};
+	// The others wait for the first, so that a wrong password is tried once.
+	const first = new Connection(run, dropping.signal, () => {
+		const wanted = Math.min(plan.connections, Math.ceil(open.length / ROWS_FOR_A_CONNECTION));
+		for (let count = 1; count < wanted; count++) void join();
+	});
+	couriers.push(new Courier(run, first).work());
+	for (const courier of couriers) await courier;
+
+	plan.signal?.removeEventListener('abort', cancel);
+	// Gives QUIT time to leave, then drops the connections that are still being opened.
+	setTimeout(() => dropping.abort(), 1000).unref();
+	return run.fatal;
+}

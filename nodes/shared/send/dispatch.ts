@@ -1,0 +1,120 @@
+import { setImmediate } from 'node:timers/promises';
+import type { IBinaryData } from 'n8n-workflow';
+
+import { type MailError, toMailError } from '../../mail/errors/MailError';
+import { composeMail } from '../../mail/message/compose/composeMail';
+import { dkimSigner } from '../../mail/message/compose/dkimSigner';
+import { deliver } from '../../mail/send/delivery/deliver';
+import type { Job } from '../../mail/send/delivery/Job';
+import { pacer } from '../../mail/send/delivery/pacer';
+import { consultLedger, type DeliveryPlan } from '../../mail/send/delivery/Run';
+import { draftsOutlet } from '../../mail/send/draftsOutlet';
+import { KeyLedger } from '../../mail/send/keys/KeyLedger';
+import { SentCopies } from '../../mail/send/SentCopies';
+import type { ConnectionContext } from '../../mail/transport/account';
+import {
+	openSpecialFolder,
+	type SpecialFolderWriter,
+} from '../../mail/transport/imap/specialFolderWriter';
+import { openSmtp } from '../../mail/transport/smtp/openSmtp';
+import { connectionContext } from '../account/connectionContext';
+import { readImapAccountForSending } from '../account/mailboxAccount';
+import { n8nRowStore } from '../store/n8nRowStore';
+import { messageIdFrom } from './Journal';
+import type { Sending } from './sending';
+
+const PROGRESS_INTERVAL_MS = 10_000;
+
+type Preparation = Pick<DeliveryPlan, 'compose' | 'ledger' | 'onKey'>;
+
+function prepare({ host, account, settings, journal, nodeTag }: Sending, jobs: Job[]): Preparation {
+	const isDraft = settings.saveTo === 'drafts';
+	const sign = dkimSigner(isDraft ? undefined : account.dkim);
+	const keys = jobs.flatMap(({ key }) => key ?? []);
+	return {
+		compose: async ({ mail, progress }) =>
+			await sign(await composeMail(mail, progress.messageId, isDraft)),
+		ledger: keys.length > 0 ? new KeyLedger(n8nRowStore(host), keys) : undefined,
+		// Made from the key, so that `alreadySent` and `unknown` can name the mail that went before.
+		onKey({ index, mail, progress }, { key, period }) {
+			if (key === journal.retryKey(index)) return;
+			progress.messageId = messageIdFrom([nodeTag, key, period], mail.addresses.from[0].address);
+		},
+	};
+}
+
+/** Composes each mail that would be sent into an .eml file. Opens no connection and takes no key. */
+export async function rehearse(sending: Sending, jobs: Job[]): Promise<Map<Job, IBinaryData>> {
+	const { helpers } = sending.host;
+	const preparation = prepare(sending, jobs);
+	const files = new Map<Job, IBinaryData>();
+	const keys = new Set<string | undefined>();
+	for (const job of jobs) {
+		await setImmediate();
+		if (sending.host.getExecutionCancelSignal()?.aborted) break;
+		await consultLedger(job, preparation);
+		if (job.key && keys.has(job.key)) job.adopt({ accepted: job.pending, uncertain: [] });
+		keys.add(job.key);
+		if (job.isFinished) continue;
+		try {
+			const bytes = Buffer.concat(await preparation.compose(job));
+			files.set(
+				job,
+				await helpers.prepareBinaryData(bytes, `email-${job.index}.eml`, 'message/rfc822'),
+			);
+		} catch (error) {
+			job.fault = toMailError(error);
+		}
+	}
+	return files;
+}
+
+/** Sends the mails, or saves them as drafts. Returns the fault that ended the run early, if any. */
+export async function dispatch(sending: Sending, jobs: Job[]): Promise<MailError | undefined> {
+	const { host, account, settings, log } = sending;
+	const preparation = prepare(sending, jobs);
+	const cancellation = host.getExecutionCancelSignal();
+	const context = (signal?: AbortSignal): ConnectionContext =>
+		connectionContext(host, { trace: settings.trace, signal });
+	const openFolder = async (
+		use: 'sent' | 'drafts',
+		signal?: AbortSignal,
+	): Promise<SpecialFolderWriter> =>
+		await openSpecialFolder(await readImapAccountForSending(host), use, context(signal));
+	const copies =
+		settings.saveTo === 'sent' && !account.filesSentMail
+			? new SentCopies(async () => await openFolder('sent', cancellation))
+			: undefined;
+	const user = 'user' in account.login ? account.login.user : '';
+	const route: Pick<DeliveryPlan, 'open' | 'connections' | 'pace'> =
+		settings.saveTo === 'drafts'
+			? { open: async (signal) => draftsOutlet(await openFolder('drafts', signal)), connections: 1 }
+			: {
+					open: async (signal) => await openSmtp(account, context(signal)),
+					connections: settings.connections,
+					pace: pacer(
+						`${account.host}:${account.port} ${user}`,
+						settings.ratePerMinute || (account.ratePerMinute ?? 0),
+					),
+				};
+
+	let finished = jobs.filter((job) => job.isFinished).length;
+	const progress = setInterval(
+		() => log('info', `${finished} of ${jobs.length} emails done`),
+		PROGRESS_INTERVAL_MS,
+	);
+	const fatal = await deliver(jobs, {
+		...preparation,
+		...route,
+		signal: cancellation,
+		stopsAtFailure: !settings.skipUnsendable && !host.continueOnFail(),
+		onAccepted:
+			copies && (async (job, chunks): Promise<void> => job.warn(...(await copies.save(chunks)))),
+		onFinished: () => finished++,
+	}).finally(() => clearInterval(progress));
+	await copies?.close();
+	await preparation.ledger?.sweep().catch((error: unknown) => {
+		log('warn', `Expired idempotency keys were not removed: ${toMailError(error).message}`);
+	});
+	return fatal;
+}

@@ -1,0 +1,70 @@
+import type { MailError } from '../../mail/errors/MailError';
+import { formatAddress } from '../../mail/message/formatAddress';
+import type { Job } from '../../mail/send/delivery/Job';
+import type { Row } from './readRows';
+import type { SendSettings } from './settings';
+
+export type Status =
+	'sent' | 'partial' | 'skipped' | 'alreadySent' | 'dryRun' | 'unknown' | 'draft';
+
+/** The output item. Workflows rely on these names. */
+export type Result = {
+	status: Status;
+	messageId: string;
+	to: string;
+	accepted: string[];
+	rejected: Array<{ address: string; code: number; response: string }>;
+	response: string;
+	warnings?: string[];
+};
+
+export interface RowOutcome {
+	index: number;
+	result: Result;
+	/** The row's own failure. */
+	error?: MailError;
+	/** The run ended before this row was through. */
+	isLeftOver: boolean;
+}
+
+export function outcomeOf(row: Row, index: number, settings: SendSettings): RowOutcome {
+	if (!('job' in row)) {
+		const error = 'invalid' in row ? row.invalid : undefined;
+		const response = 'invalid' in row ? row.invalid.message : row.skipped;
+		const result: Result = {
+			status: 'skipped',
+			messageId: '',
+			to: '',
+			accepted: [],
+			rejected: [],
+			response,
+		};
+		return { index, result, error, isLeftOver: false };
+	}
+	const { job } = row;
+	const { error, progress } = job;
+	const status = statusOf(job, settings);
+	const result: Result = {
+		status,
+		messageId: progress.serverMessageId ?? progress.messageId,
+		to: job.mail.addresses.to.map(formatAddress).join(', '),
+		accepted: job.accepted,
+		rejected: job.refusals.map(({ address, reply }) => ({
+			address,
+			code: reply.code,
+			response: reply.text,
+		})),
+		response: error && status !== 'partial' ? error.message : progress.response,
+		...(progress.warnings.length > 0 && { warnings: progress.warnings }),
+	};
+	return { index, result, error, isLeftOver: !job.isFinished && status !== 'dryRun' };
+}
+
+function statusOf(job: Job, { dryRun, saveTo }: SendSettings): Status {
+	if (job.uncertain.length > 0) return 'unknown';
+	if (dryRun && !job.isFinished) return 'dryRun';
+	if (job.accepted.length === 0) return 'skipped';
+	if (job.error || !job.isFinished) return 'partial';
+	if (job.progress.accepted.length === 0) return 'alreadySent';
+	return saveTo === 'drafts' ? 'draft' : 'sent';
+}

@@ -1,0 +1,52 @@
+import { MailError } from '../mail/errors/MailError';
+import type { MessageHead } from '../mail/message/message';
+import { readText } from '../shared/receive/readValue';
+
+export interface AddedFields {
+	defaults: Array<[name: string, value: unknown]>;
+	fromHeaders: Array<[name: string, header: string]>;
+}
+
+/** Other nodes rely on these to find and answer the mail, so an added field may not replace one. */
+export const ITEM_FIELD_NAMES =
+	`messageId sentDate headers from to cc bcc replyTo subject contentType
+	message attachments id uid uidValidity folder references kind unreadable text html newText
+	addresses bodyParts files bounce receivedDate size flags warnings attempt`.split(/\s+/);
+
+type Row = Record<string, unknown>;
+
+function rowsOf(list: unknown): Row[] {
+	const { field = [] } = Object(list) as { field?: Row[] };
+	return field.filter((row) => Object.values(row).some((value) => readText(value) !== ''));
+}
+
+function readName(value: unknown, label: string): string {
+	const name = readText(value);
+	if (name !== '' && !ITEM_FIELD_NAMES.includes(name)) return name;
+	throw new MailError('INVALID_SETTING', `"${name}" cannot be a field's name in '${label}'`, {
+		advice: "Give each row a name that is not one of the item's own fields.",
+	});
+}
+
+export function readAddedFields(options: Row): AddedFields {
+	return {
+		defaults: rowsOf(options.defaultFields).map((row) => [
+			readName(row.name, 'Default Fields'),
+			row.value ?? '',
+		]),
+		fromHeaders: rowsOf(options.headerFields).map((row) => {
+			const header = readText(row.header).replace(/\s*:$/, '');
+			return [readName(readText(row.name) || header, 'Header Fields'), header.toLowerCase()];
+		}),
+	};
+}
+
+/** A header that the mail has wins over a default of the same name. */
+export function addedFieldValues({ defaults, fromHeaders }: AddedFields, head: MessageHead): Row {
+	const fields = new Map<string, unknown>(defaults);
+	for (const [name, header] of fromHeaders) {
+		const values = head.headers.filter((line) => line.name === header).map(({ value }) => value);
+		fields.set(name, values.length > 0 ? values.join(', ') : (fields.get(name) ?? ''));
+	}
+	return Object.fromEntries(fields);
+}

@@ -1,0 +1,39 @@
+import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+
+import { downloadMails } from '../mail/receive/download';
+import { selectMails, toSearchQuery } from '../mail/receive/select';
+import { openMailbox } from '../mail/transport/openMailbox';
+import { connectionContext } from '../shared/account/connectionContext';
+import { readMailboxAccount } from '../shared/account/mailboxAccount';
+import { readFolder } from '../shared/folder/readFolder';
+import { readItemSettings, triggerItems } from './triggerItems';
+
+/** A test in the editor. It touches neither the ledger nor the mail on the server. */
+export async function previewNewest(host: IExecuteFunctions): Promise<INodeExecutionData[]> {
+	const settings = readItemSettings(host);
+	if (settings.onUnreadable === 'delete') settings.onUnreadable = 'skip';
+	const { filter, parse, maxBytes, trace } = settings;
+	const mailbox = await openMailbox(
+		await readMailboxAccount(host, 0),
+		readFolder(host.getNodeParameter('folder', 0, 'INBOX')),
+		connectionContext(host, { trace, signal: host.getExecutionCancelSignal() }),
+	);
+	try {
+		const newestFirst = (await mailbox.search(toSearchQuery(filter))).reverse();
+		for await (const page of selectMails(mailbox, newestFirst, filter, parse)) {
+			for (const entry of page) {
+				for await (const mail of downloadMails(mailbox, [entry], maxBytes)) {
+					const { items } = await triggerItems(host, [{ mail, attempt: 1 }], settings);
+					if (items.length > 0) return items;
+				}
+			}
+		}
+	} finally {
+		mailbox.abort();
+	}
+	host.addExecutionHints({
+		message: 'No email matches yet. Send one to this mailbox and test again.',
+		location: 'outputPane',
+	});
+	return [];
+}

@@ -1,0 +1,100 @@
+import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
+
+import type { MailError } from '../mail/errors/MailError';
+import { accountKey } from '../mail/transport/account';
+import { openMailbox } from '../mail/transport/openMailbox';
+import { systemClock } from '../mail/trigger/clock';
+import { firstPublication } from '../mail/trigger/ledger/publication';
+import type { TriggerPorts } from '../mail/trigger/ports';
+import { Watcher } from '../mail/trigger/watcher';
+import { connectionContext } from '../shared/account/connectionContext';
+import { readMailboxAccount } from '../shared/account/mailboxAccount';
+import { toNodeError } from '../shared/nodeError';
+import { n8nRowStore } from '../shared/store/n8nRowStore';
+import { ExecutionHandOff } from './executionHandOff';
+import { readTriggerParameters } from './readTriggerSettings';
+import type { TriggerParameters } from './readTriggerSettings';
+
+const FIRST_CONNECTION_WAIT_MS = 10_000;
+/** n8n gives a shutdown 30 s in all. */
+const STOP_WAIT_MS = 20_000;
+
+/** Each node's last loop. A republished node waits for it, so that nothing in flight repeats. */
+const loops = new Map<string, Promise<void>>();
+
+function runInTurn(key: string, watcher: Watcher): Promise<void> {
+	const loop = (loops.get(key) ?? Promise.resolve()).then(async () => {
+		await watcher.run();
+		if (loops.get(key) === loop) loops.delete(key);
+	});
+	loops.set(key, loop);
+	return loop;
+}
+
+async function within<T>(ms: number, promise: Promise<T>): Promise<T | void> {
+	const timer = new AbortController();
+	try {
+		return await Promise.race([promise, systemClock.sleep(ms, timer.signal)]);
+	} finally {
+		timer.abort();
+	}
+}
+
+function portsOf(host: ITriggerFunctions, { folder, trace }: TriggerParameters): TriggerPorts {
+	const store = n8nRowStore(host);
+	const node = host.getNode();
+	return {
+		clock: systemClock,
+		store,
+		handOff: new ExecutionHandOff(host, store),
+		// Read each time, so that a corrected password takes effect without republishing.
+		openMailbox: async (signal) =>
+			await openMailbox(
+				await readMailboxAccount(host),
+				folder,
+				connectionContext(host, { trace, signal }),
+			),
+		report: (error) => host.saveFailedExecution(toNodeError(node, error)),
+		warn: (message) =>
+			host.logger.warn(`${node.name}: ${message}`, { workflowId: host.getWorkflow().id }),
+	};
+}
+
+export async function startWatching(host: ITriggerFunctions): Promise<ITriggerResponse> {
+	const parameters = readTriggerParameters(
+		(name, fallback) => host.getNodeParameter(name, fallback),
+		host.getTimezone(),
+	);
+	const { settings, folder, schedule } = parameters;
+	const ports = portsOf(host, parameters);
+	const place = { accountKey: accountKey(await readMailboxAccount(host)), folder };
+	const publication = await firstPublication(ports.store, place, ports.clock);
+	const personIsPublishing = ['activate', 'update'].includes(host.getActivationMode());
+
+	let isFirstPublishing = publication.isNow;
+	const firstResult = host.helpers.createDeferredPromise<MailError | undefined>();
+	const watcher = new Watcher(settings, ports, {
+		folder,
+		isFirstPublishing: () => isFirstPublishing,
+		onFirstResult: firstResult.resolve,
+	});
+	for (const expression of schedule)
+		host.helpers.registerCron({ expression }, () => watcher.check());
+	const loop = runInTurn(`${host.getWorkflow().id}/${host.getNode().id}`, watcher);
+	const closeFunction = async (): Promise<void> => {
+		watcher.stop();
+		await within(STOP_WAIT_MS, loop);
+		watcher.disconnect();
+	};
+
+	const waits = personIsPublishing || publication.isNow;
+	const error = waits ? await within(FIRST_CONNECTION_WAIT_MS, firstResult.promise) : undefined;
+	isFirstPublishing = false;
+	// n8n gives up on a trigger that throws, so throw only what a person can see and must fix.
+	if (error && personIsPublishing && !['connection', 'host'].includes(error.category)) {
+		await closeFunction();
+		if (publication.isNow) await publication.withdraw();
+		throw error;
+	}
+	return { closeFunction };
+}

@@ -1,0 +1,43 @@
+import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+
+import type { Delivery, MailOutcome } from '../mail/trigger/ports';
+import { receiveItems } from '../shared/receive/receiveItems';
+import { readReceiveSettings } from '../shared/receive/settings';
+import type { ReceiveSettings } from '../shared/receive/settings';
+import { addedFieldValues, readAddedFields } from './addedFields';
+import type { AddedFields } from './addedFields';
+
+export interface ItemSettings extends ReceiveSettings {
+	addedFields: AddedFields;
+}
+
+export function readItemSettings(host: IExecuteFunctions): ItemSettings {
+	const get = (name: string, fallback: unknown): unknown =>
+		host.getNodeParameter(name, 0, fallback);
+	return {
+		...readReceiveSettings(get, host.getTimezone()),
+		addedFields: readAddedFields(get('options', {}) as Record<string, unknown>),
+	};
+}
+
+export async function triggerItems(
+	host: IExecuteFunctions,
+	deliveries: Delivery[],
+	settings: ItemSettings,
+): Promise<{ items: INodeExecutionData[]; outcomes: MailOutcome[] }> {
+	const mails = deliveries.map(({ mail }) => mail);
+	const received = await receiveItems(host, mails, settings);
+	for (const [index, { head, items }] of received.entries()) {
+		const added = addedFieldValues(settings.addedFields, head);
+		for (const item of items) {
+			Object.assign(item, {
+				json: { ...item.json, attempt: deliveries[index].attempt, ...added },
+				pairedItem: { item: 0 },
+			});
+		}
+	}
+	return {
+		items: received.flatMap(({ items }) => items),
+		outcomes: received.map(({ outcome }) => (outcome === 'headersOnly' ? 'unreadable' : outcome)),
+	};
+}

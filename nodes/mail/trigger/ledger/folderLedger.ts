@@ -1,0 +1,48 @@
+import type { RowStore } from '../../rowStore';
+import type { Mailbox, MailboxPlace } from '../../transport/mailbox';
+import type { Clock } from '../clock';
+import { CursorProgress } from './cursorProgress';
+import { Fingerprints } from './fingerprints';
+import { ListProgress } from './listProgress';
+import { MailRows } from './mailRows';
+import type { Progress } from './progress';
+import { Recognition } from './recognition';
+import { folderRow } from './rowNames';
+import { StoredNumber } from './rowNumbers';
+
+/** All that the trigger remembers of one folder. */
+export interface FolderLedger {
+	/** Whether the mail from before the start point has been set apart. */
+	readonly started: boolean;
+	markStarted(): Promise<void>;
+	readonly progress: Progress;
+	/** Only where UIDs can become invalid. */
+	readonly fingerprints?: Fingerprints;
+	/** Only for a while after they did. */
+	readonly recognition?: Recognition;
+}
+
+export async function openFolderLedger(
+	store: RowStore,
+	{ place, traits }: Pick<Mailbox, 'place' | 'traits'>,
+	clock: Clock,
+): Promise<FolderLedger> {
+	const epoch = await StoredNumber.read(store, folderRow(place, 'epoch'));
+	const uidValidity = Number(place.uidValidity);
+	const start = { started: epoch.value !== undefined, markStarted: () => epoch.write(uidValidity) };
+	if (!traits.ascendingUids) {
+		return { ...start, progress: new ListProgress(new MailRows(store, place), clock) };
+	}
+	if (epoch.value !== undefined && epoch.value !== uidValidity) {
+		const ended: MailboxPlace = { ...place, uidValidity: String(epoch.value) };
+		await Recognition.begin(store, ended, clock);
+		await epoch.write(uidValidity);
+		await (await CursorProgress.load(store, ended)).discard();
+	}
+	return {
+		...start,
+		progress: await CursorProgress.load(store, place),
+		fingerprints: await Fingerprints.load(store, place, clock),
+		recognition: await Recognition.load(store, place, clock),
+	};
+}

@@ -1,0 +1,61 @@
+import type { RowStore } from '../../rowStore';
+import type { MailAction, MailboxPlace } from '../../transport/mailbox';
+import { mailRow } from './rowNames';
+import { setCount } from './rowNumbers';
+
+export type OwedAction = MailAction['type'] | 'moveToErrorFolder';
+
+/**
+ * A number counts the failed attempts of a mail that is still to be delivered. Every other state
+ * means "do not deliver again", and all of them but `finished` name what is owed to the server.
+ */
+export type MailState = number | 'finished' | OwedAction;
+
+/** Stored as the position in this list, from 1. Attempts are stored from ATTEMPTS_BASE + 1 up. */
+const NAMED_STATES = [
+	'finished',
+	'markRead',
+	'markUnread',
+	'markDeleted',
+	'move',
+	'delete',
+	'moveToErrorFolder',
+] as const;
+const ATTEMPTS_BASE = 16;
+
+/** Leaves n8n's database connections free for its own work. */
+const PARALLEL_CALLS = 8;
+
+async function forEachUid(uids: string[], call: (uid: string) => Promise<void>): Promise<void> {
+	for (let start = 0; start < uids.length; start += PARALLEL_CALLS) {
+		await Promise.all(uids.slice(start, start + PARALLEL_CALLS).map(call));
+	}
+}
+
+/** One row for each mail, whose count is the mail's state. */
+export class MailRows {
+	constructor(
+		private readonly store: RowStore,
+		private readonly place: MailboxPlace,
+	) {}
+
+	/** Mail without a row is left out. */
+	async read(uids: string[]): Promise<Map<string, MailState>> {
+		const states = new Map<string, MailState>();
+		await forEachUid(uids, async (uid) => {
+			const count = await this.store.count(mailRow(this.place, uid));
+			if (count > 0) states.set(uid, NAMED_STATES[count - 1] ?? count - ATTEMPTS_BASE);
+		});
+		return states;
+	}
+
+	async write(uids: string[], state: MailState): Promise<void> {
+		const count =
+			typeof state === 'number' ? ATTEMPTS_BASE + state : NAMED_STATES.indexOf(state) + 1;
+		await forEachUid(uids, (uid) => setCount(this.store, mailRow(this.place, uid), count));
+	}
+
+	async clear(uids: string[]): Promise<void> {
+		await forEachUid(uids, (uid) => this.store.clear(mailRow(this.place, uid)));
+	}
+}

@@ -1,0 +1,34 @@
+import type { MailError } from '../errors/MailError';
+import type { RawMail } from '../receive/rawMail';
+import type { RowStore } from '../rowStore';
+import type { Mailbox } from '../transport/mailbox';
+import type { Clock } from './clock';
+
+export type MailOutcome = 'whole' | 'unreadable' | 'filtered';
+
+export interface Delivery {
+	mail: RawMail;
+	attempt: number;
+}
+
+/** `outcomes` has one entry for each mail, once the execution has made its items. */
+export type DeliveryResult =
+	| { status: 'success' | 'waiting'; outcomes: MailOutcome[] }
+	| { status: 'failed'; outcomes?: MailOutcome[]; reason: string };
+
+export interface HandOff {
+	readonly maxBatchBytes: number;
+	/** Runs one execution to its end. Never rejects. */
+	deliver(batch: Delivery[]): Promise<DeliveryResult>;
+}
+
+/** All that the loop touches, so that a test can crash it at every step. */
+export interface TriggerPorts {
+	clock: Clock;
+	store: RowStore;
+	handOff: HandOff;
+	openMailbox(signal: AbortSignal): Promise<Mailbox>;
+	/** Shows as a failed execution. */
+	report(error: MailError): void;
+	warn(message: string): void;
+}

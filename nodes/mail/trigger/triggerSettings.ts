@@ -1,0 +1,33 @@
+import type { CharsetOptions } from '../message/message';
+import type { MailFilter } from '../receive/filter';
+import type { MailAction } from '../transport/mailbox';
+import type { OwedAction } from './ledger/mailRows';
+
+export interface TriggerSettings {
+	/** Undefined on a schedule, where `Watcher.check` starts each interval. */
+	pollIntervalMs?: number;
+	startFrom: 'now' | 'beginning' | Date;
+	filter: MailFilter;
+	charset: CharsetOptions;
+	maxMessageBytes: number;
+	afterSuccess?: MailAction;
+	deleteUnreadable: boolean;
+	errorFolder?: string;
+	batchSize: number;
+	concurrency: number;
+	flushLatencyMs: number;
+	/** Infinity for no limit. */
+	maxPerInterval: number;
+	maxAttempts: number;
+	retryDelayMs: number;
+}
+
+/** Every action that these settings can owe the server. */
+export function actionsOf(settings: TriggerSettings): Map<OwedAction, MailAction> {
+	const { afterSuccess, deleteUnreadable, errorFolder } = settings;
+	const actions = new Map<OwedAction, MailAction>();
+	if (afterSuccess) actions.set(afterSuccess.type, afterSuccess);
+	if (deleteUnreadable) actions.set('delete', { type: 'delete' });
+	if (errorFolder) actions.set('moveToErrorFolder', { type: 'move', folder: errorFolder });
+	return actions;
+}

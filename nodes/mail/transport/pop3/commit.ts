@@ -21,12 +21,7 @@ export async function commit(
 	account: MailboxAccount,
 	context: ConnectionContext,
 ): Promise<void> {
-	const { connection } = session;
-	if (uids.length === 0) {
-		// Nothing rests on the answer, so a dead link must not hold the caller up.
-		if (session.retrieved.size === 0) connection.send({ line: 'QUIT' }).catch(() => {});
-		return await connection.hangUp();
-	}
+	if (uids.length === 0) return await leave(session);
 	if (mayQuit(session, uids)) {
 		try {
 			return await deleteAndQuit(session, uids);
@@ -34,12 +29,19 @@ export async function commit(
 			if (toMailError(error).category !== 'connection') throw error;
 		}
 	}
-	await connection.hangUp();
+	await leave(session);
 
 	const fresh = await reopen(account, { ...context, onStep: undefined });
 	// With fewer copies of a UIDL than before, its uids may have passed to mail that is to stay.
 	const same = uids.filter((uid) => fresh.listing.copiesOf(uid) >= session.listing.copiesOf(uid));
 	await deleteAndQuit(fresh, same);
+}
+
+/** Commits nothing. Nothing rests on the answer either, so a dead link does not hold it up. */
+async function leave({ connection, retrieved }: Pop3Session): Promise<void> {
+	// Without RSET, Dovecot marks what was retrieved as read, even when the link just ends.
+	connection.send({ line: retrieved.size > 0 ? 'RSET' : 'QUIT' }).catch(() => {});
+	await connection.hangUp();
 }
 
 function mayQuit({ listing, retrieved, capabilities }: Pop3Session, uids: string[]): boolean {

@@ -8,7 +8,13 @@ const MAX_WARNINGS = 20;
 export class Reading {
 	readonly charsets: CharsetReader;
 	readonly warnings = new Set<string>();
-	private readonly spent = { parts: 0, textBytes: 0, totalHeaderBytes: 0, unpackedBytes: 0 };
+	private readonly spent = {
+		parts: 0,
+		textBytes: 0,
+		textLines: 0,
+		totalHeaderBytes: 0,
+		unpackedBytes: 0,
+	};
 
 	constructor(options: CharsetOptions) {
 		this.charsets = new CharsetReader(options, (warning) => this.warn(warning));

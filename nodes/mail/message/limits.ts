@@ -10,6 +10,7 @@ export const LIMITS = {
 	totalHeaderBytes: 4 * MB,
 	/** Of the body's text and HTML. Attached text files do not count. */
 	textBytes: 32 * MB,
+	textLines: 2_000_000,
 	/** Of what is unpacked from attached mails, uuencode and winmail.dat. */
 	unpackedBytes: 256 * MB,
 	/** MIME parts, and files unpacked from them. */
@@ -23,6 +24,7 @@ const EXCESS: Record<keyof typeof LIMITS, string> = {
 	totalHeaderBytes: `has more than ${LIMITS.totalHeaderBytes / MB} MB of headers in its parts`,
 	textBytes: `has more than ${LIMITS.textBytes / MB} MB of text`,
 	unpackedBytes: `unpacks to more than ${LIMITS.unpackedBytes / MB} MB`,
+	textLines: `has more than ${LIMITS.textLines} lines of text`,
 	parts: `has more than ${LIMITS.parts} parts`,
 	depth: `has parts nested more than ${LIMITS.depth} deep`,
 };

@@ -28,12 +28,13 @@ const DATE_FIELD = outlookField(
 	'Sent|Date|Gesendet|Datum|Envoyé|Enviado( el)?|Fecha|送信日時|日時|日付|보낸 ?날짜|날짜',
 );
 const SUBJECT_FIELD = outlookField('Subject|Betreff|Objet|Asunto|件名|제목');
+const MAY_HOLD_HISTORY = new RegExp(`^>|${FROM_FIELD.source}`, 'im');
 const HEADING_LINES = 12;
 
 /** The text without the history that a reply quotes. Whatever may be the sender's own is kept. */
 export function newText(text: string, subject: string): string {
 	// What is forwarded is the point of the mail, not its history.
-	if (FORWARD_SUBJECT.test(subject)) return text.trim();
+	if (FORWARD_SUBJECT.test(subject) || !MAY_HOLD_HISTORY.test(text)) return text.trim();
 	const lines = text.split('\n');
 	const own = withoutLastQuote(
 		lines.slice(0, outlookHistoryStart(lines, REPLY_SUBJECT.test(subject))),

@@ -11,6 +11,9 @@ const UTF_16: Charset = { label: 'UTF-16', codec: 'utf16' };
 const JIS: Charset = { label: 'ISO-2022-JP', codec: 'iso2022jp' };
 const WESTERN: Charset = { label: 'windows-1252', codec: 'windows1252' };
 
+/** One other character alone can be chance: `ß«` in ISO-8859-1 is valid UTF-8. */
+const TELLING_UTF_8 = /[\xa0-\u017f\u2010-\u20ac\ufeff]|[^\0-\x7f]{2}/;
+
 /** Looking one up is slow, and only a forged mail has more. */
 const MAX_LABELS = 200;
 
@@ -55,6 +58,10 @@ export class CharsetReader {
 		if (isPlain && named.every((charset) => !charset || extendsAscii(charset))) {
 			return bytes.toString('latin1');
 		}
+
+		const [first] = named;
+		if (first?.codec === 'utf8' && !isAscii(bytes) && isUtf8(bytes))
+			return decodeBytes(bytes, first);
 
 		const evident = evidentCharset(bytes);
 		if (evident && this.options.preferMessageEncoding && overrules(evident, declared)) {
@@ -122,9 +129,8 @@ export class CharsetReader {
 function evidentCharset(bytes: Buffer): Charset | undefined {
 	if (isAscii(bytes)) return hasJisEscapes(bytes) ? JIS : undefined;
 	if (/^(fffe|feff)/.test(bytes.toString('hex', 0, 2))) return UTF_16;
-	// One other character alone can be chance: `ß«` in ISO-8859-1 is valid UTF-8.
-	const isTelling =
-		isUtf8(bytes) && /[\xa0-\u017f\u2010-\u20ac\ufeff]|[^\0-\x7f]{2}/.test(String(bytes));
+
+	const isTelling = isUtf8(bytes) && TELLING_UTF_8.test(String(bytes));
 	return isTelling ? UTF_8 : undefined;
 }
 

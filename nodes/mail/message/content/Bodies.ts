@@ -59,5 +59,7 @@ function asPlainText(text: TextPart): string {
 
 function asHtml(text: TextPart): string {
 	if (isHtml(text)) return text.content;
-	return `<pre>${asPlainText(text).replaceAll('&', '&amp;').replaceAll('<', '&lt;')}</pre>`;
+	return `<pre>${asPlainText(text)
+		.replace(/&(?=[#\w])/g, '&amp;')
+		.replace(/<(?=[\w/!?])/g, '&lt;')}</pre>`;
 }

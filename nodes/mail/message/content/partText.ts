@@ -12,13 +12,21 @@ export function partText(part: Part, content: Buffer, reading: Reading): string 
 	const text = reading.charsets.read(content, charsetOf(part) || metaCharset(part, content));
 	const says = (name: string, value: string): boolean =>
 		part.parameters.get(name)?.toLowerCase() === value;
-	const lines = withLineFeeds(text);
+	const lines = withLineFeeds(text, reading);
 	const isFlowed = part.type === 'text/plain' && says('format', 'flowed');
 	return isFlowed ? libmime.decodeFlowed(lines, says('delsp', 'yes')) : lines;
 }
 
-export function withLineFeeds(text: string): string {
-	return text.includes('\r') ? text.replace(/\r{1,2}\n|\r/g, '\n') : text;
+export function withLineFeeds(text: string, reading: Reading): string {
+	const returns = count(text, '\r');
+	reading.spend('textLines', Math.max(returns, count(text, '\n')));
+	return returns > 0 ? text.replace(/\r{1,2}\n|\r/g, '\n') : text;
+}
+
+function count(text: string, character: string): number {
+	let found = 0;
+	for (let at = text.indexOf(character); at >= 0; at = text.indexOf(character, at + 1)) found++;
+	return found;
 }
 
 function metaCharset({ type }: Part, content: Buffer): string {

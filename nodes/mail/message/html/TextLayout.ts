@@ -39,7 +39,7 @@ export class TextLayout {
 	}
 
 	toString(): string {
-		return this.pieces.join('').replaceAll('\u00a0', ' ');
+		return this.pieces.join('');
 	}
 
 	private writeAsIs(text: string): void {
@@ -51,7 +51,7 @@ export class TextLayout {
 			const emptyLine = `\n${'>'.repeat(Math.min(depth, this.lastDepth))}`;
 			lead = `${this.pendingBreaks > 1 ? emptyLine : ''}\n${quoteMarks(depth)}`;
 		}
-		this.pieces.push(lead + text);
+		this.pieces.push(lead + text.replaceAll('\u00a0', ' '));
 		this.pendingBreaks = 0;
 		this.pendingSpace = false;
 		this.lastDepth = depth;

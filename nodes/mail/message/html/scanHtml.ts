@@ -1,5 +1,8 @@
 import { Tokenizer } from 'htmlparser2';
 
+/** Replacing in one huge text takes many times its size in memory. */
+const TEXT_PIECE = 64 * 1024;
+
 export interface HtmlHandler {
 	open(tag: string, attributes: Map<string, string>): void;
 	close(tag: string): void;
@@ -35,7 +38,10 @@ export function scanHtml(html: string, handler: HtmlHandler): void {
 				handler.close(tag);
 			},
 			onclosetag: (start, end) => handler.close(nameAt(start, end)),
-			ontext: (start, end) => handler.text(html.slice(start, end)),
+			ontext: (start, end) => {
+				for (let at = start; at < end; at += TEXT_PIECE)
+					handler.text(html.slice(at, Math.min(at + TEXT_PIECE, end)));
+			},
 			ontextentity: (codePoint) => handler.text(String.fromCodePoint(codePoint)),
 			oncdata: ignore,
 			oncomment: ignore,

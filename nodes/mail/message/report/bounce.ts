@@ -1,3 +1,4 @@
+import { partText } from '../content/partText';
 import { parseAddresses } from '../header/addresses';
 import { headerValue, readHeaderBlock } from '../header/headerBlock';
 import { parseMessageIds } from '../header/messageIds';
@@ -43,11 +44,10 @@ function reportedRecipients(leaves: Part[], reading: Reading): Recipients {
 	return leaves
 		.filter(({ type }) => STATUS_PART.test(type))
 		.flatMap((part) => {
-			const content = contentOf(part, reading);
-			reading.spend('textBytes', content.length);
+			const report = partText(part, contentOf(part, reading), reading);
 			// Without an empty line before them, the report's first fields are among the part's headers.
 			const headers = part.headers.map(({ name, value }) => `${name}: ${value}\n`).join('');
-			return readDeliveryStatus(`${headers}\n${reading.charsets.read(content)}`);
+			return readDeliveryStatus(`${headers}\n${report}`);
 		});
 }
 

@@ -35,7 +35,11 @@ export function readTnef(
 		property ? decodeString(property, codePageOf(message, codePageId), reading) : '';
 	const bodyText = (contentType: string, id: number, codePageId?: number): TextPart[] =>
 		message.has(id)
-			? [new TextPart(contentType, () => withLineFeeds(textOf(message.get(id), codePageId)))]
+			? [
+					new TextPart(contentType, () =>
+						withLineFeeds(textOf(message.get(id), codePageId), reading),
+					),
+				]
 			: [];
 
 	const texts = [

@@ -47,3 +47,13 @@ test('signs in with XOAUTH2', async () => {
 	});
 	expect(await mailbox.search()).toHaveLength(1);
 });
+
+test('keeps the read marks on a server where RSET would clear them', async () => {
+	await dovecot.restart('pop3_enable_last = yes');
+	const user = dovecot.user();
+	user.write([mailNumber(1), mailNumber(2)], { flags: ['\\Seen'] });
+	const mailbox = await open(accountOf(user, 'tls'));
+	await download(mailbox, (await mailbox.search()).slice(0, 1));
+	await mailbox.close();
+	expect((await user.messages()).map(({ flags }) => flags)).toEqual([['\\Seen'], ['\\Seen']]);
+});

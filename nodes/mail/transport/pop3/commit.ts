@@ -4,11 +4,13 @@ import { MailError, toMailError } from '../../errors/MailError';
 import type { ConnectionContext, MailboxAccount } from '../account';
 import { cancelled } from '../socket/connectionError';
 import { expiresAtOnce, loginDelaySeconds } from './capabilities';
+import type { Pop3Connection } from './connection';
 import { pipeline } from './pipeline';
 import { Pop3Session } from './session';
 
 /** A server may take a moment to notice that a link is gone, and holds the lock until then. */
 const LOCK_PAUSES_MS = [100, 200, 400, 800, 1500, 3000, 4000];
+const LEAVE_TIMEOUT_MS = 3000;
 
 /**
  * Ends `session` and deletes `uids`, which it lists. Some servers hide or drop retrieved mail at
@@ -37,11 +39,23 @@ export async function commit(
 	await deleteAndQuit(fresh, same);
 }
 
-/** Commits nothing. Nothing rests on the answer either, so a dead link does not hold it up. */
+/** Commits nothing. Nothing rests on the answers either, so a dead link gets only a moment. */
 async function leave({ connection, retrieved }: Pop3Session): Promise<void> {
-	// Without RSET, Dovecot marks what was retrieved as read, even when the link just ends.
-	connection.send({ line: retrieved.size > 0 ? 'RSET' : 'QUIT' }).catch(() => {});
+	const timer = setTimeout(() => connection.destroy(), LEAVE_TIMEOUT_MS);
+	const sendUnheard = (line: string): void => void connection.send({ line }).catch(() => {});
+	if (retrieved.size === 0) sendUnheard('QUIT');
+	else if (await resetsOnlyThisSession(connection)) sendUnheard('RSET');
 	await connection.hangUp();
+	clearTimeout(timer);
+}
+
+/**
+ * Without RSET, Dovecot marks what was retrieved as read, even when the link just ends. But where
+ * it is set to know LAST (RFC 1460), RSET clears every read mark in the inbox.
+ */
+async function resetsOnlyThisSession(connection: Pop3Connection): Promise<boolean> {
+	const reply = await connection.send({ line: 'LAST' }).catch(() => undefined);
+	return reply?.status === 'refused';
 }
 
 function mayQuit({ listing, retrieved, capabilities }: Pop3Session, uids: string[]): boolean {

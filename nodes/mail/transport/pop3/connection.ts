@@ -9,7 +9,6 @@ import { protocolError, ReplyParser } from './replyParser';
 import { SilenceTimer } from './silenceTimer';
 
 const REPLY_TIMEOUT_MS = 60_000;
-const HANG_UP_TIMEOUT_MS = 2_000;
 const NO_COMMAND: Command = { line: '' };
 
 interface Exchange {
@@ -81,9 +80,8 @@ export class Pop3Connection {
 	/** Ends the link without QUIT. The server's own close tells that the mailbox is unlocked. */
 	async hangUp(): Promise<void> {
 		if (this.ended.aborted) return;
-		this.keepsAlive = false;
 		this.socket.removeAllListeners('data').end();
-		this.silence.set(HANG_UP_TIMEOUT_MS, () => this.destroy());
+		this.silence.set(this.timeoutMs, () => this.destroy());
 		await new Promise((resolve) => this.ended.addEventListener('abort', resolve));
 	}
 

@@ -27,6 +27,14 @@ test('deletes nothing after abort', async () => {
 	expect([server.uids().length, server.connections]).toEqual([3, 1]);
 });
 
+test('closes a silent link that owes nothing, without waiting for the deadline', async () => {
+	const server = await serve();
+	const mailbox = await readAll(server, []);
+	server.options.fault = () => ({ cut: 'stall' });
+	await mailbox.close();
+	expect(mailbox.usable).toBe(false);
+});
+
 test('abort reaches the second session', async () => {
 	const server = await serve({ lockLingerMs: 60_000 });
 	const mailbox = await readAll(server, ['uid-1']);

@@ -127,3 +127,9 @@ test('for any mix of mail, the limit counts what is output, and only that is del
 		{ seed: 7, numRuns: 25 },
 	);
 });
+
+test('hints that a server like Gmail may have cut its list', async () => {
+	const node = mailroom(await serverWith(numbered(300), { gmail: true }), { returnAll: true });
+	expect(await node.run()).toHaveLength(250);
+	expect(node.hints).toEqual([expect.stringContaining('may hold back')]);
+});

@@ -43,7 +43,8 @@ const SPECIAL_CHARSETS: Array<[RegExp, Charset]> = [
 	[/^(eucjp(ms|win|linux|open|solaris)|(cp|ms)51932)$/, { label: 'EUC-JP', codec: 'eucjp' }],
 	[/^((cs)?euckr|ksc5601|5601)$/, { label: 'EUC-KR', codec: 'cp949', holds: isEucPair }],
 	[/^((cs)?gb2312|euccn)$/, { label: 'GB2312', codec: 'gbk', holds: isEucPair }],
-	[/^(cs)?big5$/, { label: 'Big5', codec: 'big5hkscs' }],
+	[/^(cs)?big5$/, { label: 'Big5', codec: 'cp950' }],
+	[/^koi8u$/, { label: 'KOI8-U', codec: 'cp21866' }],
 	[/^unicodebig(unmarked)?$/, { label: 'UTF-16BE', codec: 'utf16be' }],
 	[/^unicodelittle(unmarked)?$/, { label: 'UTF-16LE', codec: 'utf16le' }],
 	[/^utf8mb[34]$/, { label: 'UTF-8', codec: 'utf8' }],
@@ -61,7 +62,7 @@ const LABELS: Record<string, string> = {
 	cp28601: 'TIS-620',
 	eucjp: 'EUC-JP',
 	iso2022jp: 'ISO-2022-JP',
-	koi8ru: 'KOI8-U',
+
 	maccyrillic: 'x-mac-cyrillic',
 	macroman: 'macintosh',
 	shiftjis: 'Windows-31J',

@@ -5,11 +5,12 @@ import iconv from 'iconv-lite';
 
 import type { Charset } from './charset';
 
-/** Mail that is labelled with these nearly always holds their Windows supersets. */
+/** Mail that is labelled with these nearly always holds their supersets. */
 const SUPERSETS: Record<string, string> = {
 	cp28591: 'windows1252',
 	cp28599: 'windows1254',
 	cp28601: 'windows874',
+	cp950: 'big5hkscs',
 	gbk: 'gb18030',
 };
 

@@ -44,7 +44,7 @@ function toFullWidth(katakana: string): string {
 function findMissing(text: string, { codec, holds }: Charset): string | undefined {
 	for (const character of new Set(text.match(/[^ -~\t\r\n]/gu))) {
 		const bytes = iconv.encode(character, codec, { invalidCharHandler: () => true });
-		if (!bytes || character === '\ufffd' || holds?.(bytes) === false) return character;
+		if (!bytes || /[\p{Co}\ufffd]/u.test(character) || holds?.(bytes) === false) return character;
 	}
 	return undefined;
 }

@@ -20,12 +20,15 @@ const NO_DOMAIN = '@no-domain.invalid';
 export function parseAddresses(value: string, charsets: CharsetReader): Address[] {
 	const text = decodeRawBytes(value, charsets)
 		.replace(ENCODED_WORD, escapeSpecials)
+		.replace(/^([\w.+-]+) \(([^()"]+)\)$/, '"$2" <$1>')
 		.replace(MISSING_COMMA, '$&,')
 		.replace(/<([\w.+-]+)>/g, `<$1${NO_DOMAIN}>`);
 	return joinCutNames(addressparser(text).flatMap(membersOf).map(splitBracketed))
 		.map(({ name, address }) => ({
 			name: unquote(decodeWords(name.replaceAll(NO_DOMAIN, ''), charsets).trim()),
-			address: address.replace(/^@[^:]*:/, '').replace(NO_DOMAIN, ''),
+			address: unquote(address)
+				.replace(/^(@[^:]*|mailto):/i, '')
+				.replace(NO_DOMAIN, ''),
 		}))
 		.filter(({ name, address }) => name || address);
 }

@@ -2,7 +2,7 @@ import type { CharsetReader } from '../charset/CharsetReader';
 import { decodeRawBytes, decodeWords } from './headerText';
 
 /** Senders leave inner quotes bare, so only a quote that ends the parameter ends the value. */
-const CLOSING_QUOTE = String.raw`"(?=[ \t]{0,9}(?:[;(]|$|\s[\w*-]{1,40}=))`;
+const CLOSING_QUOTE = String.raw`"(?=[ \t]{0,9}(?:[;(]|$|\s[\w*-]{1,40} ?=))`;
 const QUOTED = String.raw`"((?:\\.|[^])*?)(?:${CLOSING_QUOTE}|$)`;
 /** A bare file name may hold spaces; after other values, a space stands for a missing semicolon. */
 const BARE = String.raw`(?<=name[*\d]{0,6} ?= ?)[^;]*|[^;\s]*`;

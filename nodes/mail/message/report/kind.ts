@@ -12,7 +12,7 @@ const REPORT_KINDS = new Map<string, MessageKind>([
 ]);
 
 const MAIL_SYSTEM = /^(mailer[-_ ]?daemon|mail[-_ ]?(delivery|daemon)|mdaemon)\b/i;
-const MAYBE_MAIL_SYSTEM = /^(post[-_]?master|no-?reply|bounces?|mail administrator)\b/i;
+const MAYBE_MAIL_SYSTEM = /^(post[-_]?master|mail administrator)\b/i;
 const BOUNCE_SUBJECT =
 	/undeliver|not delivered|non.?deliver|returned mail|failure notice|deliver(y|ing) (status|fail|report|error|problem|notif|has failed)|mail (delivery|system error|failure|error)|(could not|unable to|failed to) (be )?(deliver|sen)|(failed|delayed) (mail|delivery)|unzustellbar|non remis|no se puede entregar|配信(不能|エラー|でき)|送信(エラー|でき)|メールエラー|전송 ?실패|배달되지 않음/i;
 const AUTO_REPLY_SUBJECT =

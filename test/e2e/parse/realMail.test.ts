@@ -1,0 +1,66 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { readExpectations } from '../../conformance/compare';
+import { type Dovecot, startDovecot } from '../../support/dovecot';
+import { binary, type N8n, startN8n } from '../../support/n8n';
+import { base64Part, bytesOf, multipart, part } from '../../unit/message/samples';
+
+let n8n: N8n;
+let dovecot: Dovecot;
+beforeAll(async () => {
+	[n8n, dovecot] = await Promise.all([startN8n(), startDovecot()]);
+});
+afterAll(() => Promise.all([n8n?.close(), dovecot?.close()]));
+
+test('Parse reads every case, each with its own options', async () => {
+	const folder = join(__dirname, '../../unit/message/cases');
+	const cases = readExpectations(folder);
+	const options = {
+		encoding: '={{ $json.encoding }}',
+		preferMessageEncoding: '={{ $json.preferMessageEncoding }}',
+	};
+	const run = await n8n.run(
+		[{ type: 'mailroom', parameters: { operation: 'parse', output: 'full', options } }],
+		cases.map(([file, expected]) => ({
+			json: { encoding: 'auto', preferMessageEncoding: true, ...expected.options },
+			binary: { data: binary(readFileSync(join(folder, file)), file) },
+		})),
+	);
+	expect(run.json()).toMatchObject(
+		cases.map(([, { subject, date, textIncludes = [], attachments = [], bounce }]) => ({
+			subject,
+			sentDate: date,
+			text: expect.stringContaining(textIncludes[0]),
+			files: attachments,
+			bounce: bounce ? { recipients: bounce } : null,
+			unreadable: '',
+		})),
+	);
+});
+
+test('a 25 MB mail arrives whole, and one past a limit is flagged without stopping the rest', async () => {
+	const content = randomBytes(18_000_000);
+	const lines = content.toString('base64').replace(/.{76}/g, '$&\n');
+	const file = part('application/pdf; name=scan.pdf', lines, 'Content-Transfer-Encoding: base64');
+	const user = dovecot.user();
+	user.write(
+		[
+			`Subject: Large\n${multipart('mixed', part('text/plain', 'Text'), file)}`,
+			`Subject: Many\n${multipart('mixed', ...Array(5001).fill(base64Part('image/png', 'x')))}`,
+			`Subject: Re: Deep\n${part('text/html', `${'<div>\n'.repeat(20_000)}Yes.<p>On 3/3/26, Ann wrote:<blockquote>Well?`)}`,
+		].map(bytesOf),
+	);
+	const credential = await n8n.createCredential('mailroomImapApi', user.credential('imap'));
+	const run = await n8n.run([
+		{ type: 'mailroom', credentials: [credential], parameters: { output: 'full' } },
+	]);
+
+	expect(run.json()).toMatchObject([
+		{ subject: 'Large', files: [{ sha256: createHash('sha256').update(content).digest('hex') }] },
+		{ subject: 'Many', unreadable: 'The email has more than 5000 parts' },
+		{ subject: 'Re: Deep', newText: 'Yes.' },
+	]);
+	expect((await n8n.download(run.items()[0].binary!.attachment_0)).equals(content)).toBe(true);
+});

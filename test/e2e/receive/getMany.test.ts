@@ -11,15 +11,16 @@ describe.each(PROTOCOLS)('over %s', (protocol) => {
 		return { user, node, get: (parameters?: object) => n8n.run([node(parameters)]) };
 	}
 
-	test('33 mails with limits 32, 33 and 34, in both orders, and left on the server', async () => {
+	test('33 mails with limits 32, 33 and 34, in both orders, and left as they are', async () => {
 		const all = Array.from({ length: 33 }, (_, i) => `m${i}`);
-		const { get } = await mailbox(all.map((subject) => sampleMail(subject)));
+		const { user, get } = await mailbox(all.map((subject) => sampleMail(subject)));
 		const cut = await get({ limit: 32 });
 		expect(subjects(cut)).toEqual(all.slice(0, 32));
 		expect(cut.hints()).toEqual([expect.stringContaining('limit of 32')]);
 		const exact = await get({ limit: 33, order: 'newest' });
 		expect([subjects(exact), exact.hints()]).toEqual([all.toReversed(), []]);
 		expect(subjects(await get({ limit: 34 }))).toEqual(all);
+		expect((await user.messages()).map(({ flags }) => flags)).toEqual(Array(33).fill([]));
 		await waitFor(() => n8n.log.includes('received 32 emails'));
 	});
 

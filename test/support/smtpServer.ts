@@ -55,6 +55,8 @@ export async function startSmtpServer(options: SmtpServerOptions = {}) {
 	const stats = { connections: 0, open: 0, mostOpen: 0, logins: 0 };
 	const links = new Map<number | undefined, { socket: Socket; number: number }>();
 
+	const closed = (remotePort?: number) => void (links.delete(remotePort) && stats.open--);
+
 	type Done = (error?: Error | null, response?: string) => void;
 	async function ask<T>(
 		hook: Hook<T> | undefined,
@@ -76,6 +78,8 @@ export async function startSmtpServer(options: SmtpServerOptions = {}) {
 		cert,
 		key,
 		secure: security === 'tls',
+		// Its other way to start TLS crashes Node when a link is cut during the handshake.
+		needsUpgrade: security === 'tls',
 		disabledCommands: security === 'none' ? ['STARTTLS'] : [],
 		allowInsecureAuth: security === 'none',
 		authMethods: ['PLAIN', 'LOGIN', ...(options.acceptsToken ? ['XOAUTH2'] : [])],
@@ -94,6 +98,8 @@ export async function startSmtpServer(options: SmtpServerOptions = {}) {
 				done(null, valid ? { user: username } : { data: { status: '401', schemes: 'bearer' } });
 			});
 		},
+		// STARTTLS takes our listener off the socket.
+		onClose: ({ remotePort }) => closed(remotePort),
 		onMailFrom: ({ address }, session, done) => void ask(script.onMailFrom, address, session, done),
 		onRcptTo: ({ address }, session, done) => void ask(script.onRecipient, address, session, done),
 		onData(stream, session, done) {
@@ -121,10 +127,7 @@ export async function startSmtpServer(options: SmtpServerOptions = {}) {
 		const { remotePort } = socket;
 		links.set(remotePort, { socket, number: ++stats.connections });
 		stats.mostOpen = Math.max(stats.mostOpen, ++stats.open);
-		socket.once('close', () => {
-			links.delete(remotePort);
-			stats.open--;
-		});
+		socket.once('close', () => closed(remotePort));
 	});
 	await once(server.listen(options.port ?? 0, '127.0.0.1'), 'listening');
 	const { port } = server.server.address() as AddressInfo;
@@ -147,9 +150,9 @@ export async function startSmtpServer(options: SmtpServerOptions = {}) {
 		recipients: () => mails.flatMap(({ to }) => to).sort(),
 		dropAll,
 		async stop() {
-			const closed = new Promise((resolve) => server.server.close(resolve));
+			const stopped = new Promise((resolve) => server.server.close(resolve));
 			dropAll();
-			await closed;
+			await stopped;
 		},
 	};
 }

@@ -1,3 +1,5 @@
+import { isAbsolute } from 'node:path';
+
 import { MailError } from '../../mail/errors/MailError';
 import {
 	cameBack,
@@ -90,5 +92,9 @@ async function originalFile({ files }: ItemInput): Promise<OutgoingFile> {
 /** Going by `attachments` as well makes it an error when a node in between has dropped the files. */
 async function attachments({ json, files }: ItemInput): Promise<OutgoingFile[]> {
 	const properties = files.properties.filter((name) => /^attachment_\d+$/.test(name));
-	return await files.named(properties.length > 0 ? properties : json.attachments);
+	if (properties.length > 0) return await files.named(properties);
+	const stored = readText(json.attachments);
+	// A bare name is the outsider's choice, and must not pick a file from the directory.
+	if (stored !== '' && !isAbsolute(stored)) throw files.missing(stored);
+	return await files.named(stored);
 }

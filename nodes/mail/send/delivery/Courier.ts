@@ -49,7 +49,8 @@ export class Courier {
 		// The server now awaits the mail, and dropping the link is the only way to take that back.
 		let mayGo = false;
 		try {
-			mayGo = run.queue.wants(job) && (!key || (await run.plan.ledger?.claim(key)) === true);
+			const isWanted = run.queue.wants(job) && !connection.isRetired;
+			mayGo = isWanted && (!key || (await run.plan.ledger?.claim(key)) === true);
 		} finally {
 			if (!mayGo) outlet.abort();
 		}

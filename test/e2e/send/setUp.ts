@@ -1,0 +1,33 @@
+import { type N8n, type N8nOptions, type NodeSpec, startN8n } from '../../support/n8n';
+import { type SmtpServer, type SmtpServerOptions, startSmtpServer } from '../../support/smtpServer';
+
+export const FROM = 'shop@example.test';
+
+export const rows = (...names: string[]) =>
+	names.map((name) => ({ json: { to: `${name}@example.test`, subject: name, message: 'Hello' } }));
+
+export const addresses = (...names: string[]) => names.map((name) => `${name}@example.test`).sort();
+
+/** One n8n for the file, and SMTP servers that last for one test. */
+export function useN8n(options?: N8nOptions) {
+	const servers: SmtpServer[] = [];
+	const lab = {
+		n8n: undefined as unknown as N8n,
+		async smtp(serverOptions?: SmtpServerOptions) {
+			const server = await startSmtpServer({ security: 'starttls', ...serverOptions });
+			servers.push(server);
+			const credential = await lab.n8n.createCredential('mailroomSmtpApi', server.credential);
+			const send = (parameters: object = {}, settings: Partial<NodeSpec> = {}): NodeSpec => ({
+				type: 'mailroomSend',
+				credentials: [credential],
+				parameters: { from: FROM, ...parameters },
+				...settings,
+			});
+			return { server, send, credential };
+		},
+	};
+	beforeAll(async () => void (lab.n8n = await startN8n(options)));
+	afterEach(() => Promise.all(servers.splice(0).map((server) => server.stop())));
+	afterAll(() => lab.n8n?.close());
+	return lab;
+}

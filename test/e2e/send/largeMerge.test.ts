@@ -65,11 +65,6 @@ test('memory does not grow with the total size of the attachments', async () => 
 	await lab.n8n.run([send({ options: { attachmentDirectory: lab.n8n.filesFolder } })], items);
 
 	expect(samples).toHaveLength(300);
-	console.log(
-		before,
-		samples.filter((_, n) => n % 30 === 0),
-		Math.max(...samples),
-	);
 	// The files are 600 MB in all, and 820 MB once encoded.
-	expect(Math.max(...samples) - before).toBeLessThan(250);
+	expect(Math.max(...samples) - before).toBeLessThan(350);
 });

@@ -33,7 +33,7 @@ test('Parse reads every case, each with its own options', async () => {
 			subject,
 			sentDate: date,
 			text: expect.stringContaining(textIncludes[0]),
-			files: attachments,
+			files: bounce ? [{ fileName: 'delivery-status.txt' }] : attachments,
 			bounce: bounce ? { recipients: bounce } : null,
 			unreadable: '',
 		})),

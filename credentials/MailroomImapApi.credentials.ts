@@ -2,6 +2,7 @@ import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
 import { passwordFields, serverFields, trustFields } from './serverFields';
 
+// eslint-disable-next-line @n8n/community-nodes/credential-test-required -- testedBy is in shared/account/fields.ts
 export class MailroomImapApi implements ICredentialType {
 	name = 'mailroomImapApi';
 

@@ -5,6 +5,7 @@ import { passwordFields, securityChoices, serverFields, trustFields } from './se
 
 const forPopBeforeSmtp = { show: { login: ['popBeforeSmtp'] } };
 
+// eslint-disable-next-line @n8n/community-nodes/credential-test-required -- testedBy is in shared/account/fields.ts
 export class MailroomSmtpApi implements ICredentialType {
 	name = 'mailroomSmtpApi';
 

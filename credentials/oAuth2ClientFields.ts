@@ -1,4 +1,4 @@
-import type { INodeProperties } from 'n8n-workflow';
+import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 
 import { customOnly } from './serverFields';
 
@@ -11,17 +11,32 @@ function microsoftUrl(path: string): string {
 }
 
 /**
- * n8n keeps one field of each name and drops the value of one that is not shown. So these stay on
- * the form for every provider, and their default is an expression that follows Provider.
+ * n8n drops the value of a field that is not shown, and an extending credential cannot declare a
+ * name twice. Yet the URLs must be off the form for Microsoft and Google, and still have values.
+ * A `show` rule passes at once when it meets an expression, and only the server unwraps the default
+ * of a resource locator, so only the server finds one here. The editor goes on to the next rule.
  */
+const serverSwitch: INodeProperties = {
+	displayName: 'Server Switch',
+	name: 'serverSwitch',
+	type: 'resourceLocator',
+	default: { mode: 'id', value: '=' },
+	displayOptions: { show: { provider: [] } },
+};
+
+const keptButShownForCustom: IDisplayOptions = {
+	show: { serverSwitch: [{ _cnd: { exists: true } }], ...customOnly.show },
+};
+
+/** The editor knows no `$self`, and so shows the last text under the field. */
 function followsProvider(
 	microsoft: string,
 	google: string,
-): Pick<INodeProperties, 'type' | 'default' | 'hint'> {
+): Pick<INodeProperties, 'type' | 'default' | 'displayOptions'> {
 	return {
 		type: 'string',
-		default: `={{ $self.provider === 'microsoft' ? ${microsoft} : $self.provider === 'google' ? '${google}' : '' }}`,
-		hint: 'Leave as it is for Microsoft and Google. Replace it for a custom provider.',
+		default: `={{ $self.provider === 'microsoft' ? ${microsoft} : $self.provider === 'google' ? '${google}' : $self.provider ? '' : "Replace this with your server's value" }}`,
+		displayOptions: keptButShownForCustom,
 	};
 }
 
@@ -51,7 +66,7 @@ export const oAuth2ClientFields: INodeProperties[] = [
 			'https://accounts.google.com/o/oauth2/v2/auth?access_type=offline&prompt=consent',
 		),
 		required: true,
-		displayOptions: { show: { grantType: ['authorizationCode', 'pkce'] } },
+		displayOptions: { ...keptButShownForCustom, hide: { grantType: ['clientCredentials'] } },
 	},
 	{
 		displayName: 'Access Token URL',
@@ -85,5 +100,7 @@ export const oAuth2ClientFields: INodeProperties[] = [
 		],
 		default: 'body',
 		description: 'Where the client ID and secret go in a request to the token server',
+		displayOptions: keptButShownForCustom,
 	},
+	serverSwitch,
 ];

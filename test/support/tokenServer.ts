@@ -113,6 +113,7 @@ export async function startTokenServer() {
 	return {
 		url,
 		ownerOf,
+		secrets: () => [...apps.values()].flatMap((app) => app.secrets),
 		register(address: string) {
 			const app = new OAuth2App(address);
 			apps.set(app.clientId, app);

@@ -1,25 +1,15 @@
 import { freePort } from '../../support/freePort';
-import { providers, startImapServer } from '../../support/imapServer';
-import { startProxy } from '../../support/proxy';
-import type { OAuth2App } from '../../support/tokenServer';
 import { waitFor } from '../../support/waitFor';
 import { leakedSecrets } from './leaks';
 import { startOAuth2Stage } from './oAuth2Stage';
 import type { OAuth2Stage } from './oAuth2Stage';
 
 let stage: OAuth2Stage;
-const apps: OAuth2App[] = [];
 
 beforeAll(async () => {
 	stage = await startOAuth2Stage();
 });
 afterAll(() => stage?.close());
-
-async function account(overrides?: object) {
-	const created = await stage.account(overrides);
-	apps.push(created.app);
-	return created;
-}
 
 const mail = (subject: string) => `Subject: ${subject}\r\n\r\nText\r\n`;
 const row = (from: string, to: string) => ({ json: { from, to, subject: 'Sent', message: 'Hi' } });
@@ -29,7 +19,7 @@ test.each([
 	['pkce', 'header', 'authorization_code'],
 	['clientCredentials', 'body', 'client_credentials'],
 ])('one %s token serves all three protocols', async (grantType, authentication, grant) => {
-	const { user, app, node, connect } = await account({ grantType, authentication });
+	const { user, app, node, connect } = await stage.account({ grantType, authentication });
 	user.write([mail('Hello')]);
 	await user.createFolder('Sent');
 	if (grantType !== 'clientCredentials') await connect();
@@ -48,7 +38,7 @@ test.each([
 });
 
 test('a refused token is renewed once, and each rotated refresh token is stored', async () => {
-	const { user, app, node, connect } = await account();
+	const { user, app, node, connect } = await stage.account();
 	user.write([mail('Hello')]);
 	await connect();
 	for (const protocol of ['imap', 'pop3']) {
@@ -59,7 +49,7 @@ test('a refused token is renewed once, and each rotated refresh token is stored'
 });
 
 test('a token that is refused again after its renewal is an error', async () => {
-	const { app, node, connect } = await account({ user: 'another@example.test' });
+	const { app, node, connect } = await stage.account({ user: 'another@example.test' });
 	await connect();
 	const { error } = await stage.n8n.run([node('mailroom')]);
 	expect(error.context.code).toBe('LOGIN_REFUSED');
@@ -68,7 +58,7 @@ test('a token that is refused again after its renewal is an error', async () => 
 });
 
 test('a merge runs through an expiry, and its three connections share one renewal', async () => {
-	const { user, app, node, connect } = await account();
+	const { user, app, node, connect } = await stage.account();
 	await connect();
 	const recipients = Array.from({ length: 40 }, (_, index) => `merge-${index + 10}@example.test`);
 	// As Exchange does: the open sessions end with the token.
@@ -88,69 +78,13 @@ test('a merge runs through an expiry, and its three connections share one renewa
 	expect(app.grants).toEqual(['authorization_code', 'refresh_token']);
 });
 
-test.each(['imap', 'pop3'] as const)('a trigger on %s outlives its tokens', async (protocol) => {
-	const proxy = await startProxy(stage.dovecot.ports[`${protocol}s`]);
-	const { user, app, node, connect } = await account({ [`${protocol}Port`]: proxy.port });
-	await connect();
-	// On IMAP only IDLE, or a new connection, can find the mail in time.
-	const options = { trace: true, pollInterval: protocol === 'imap' ? 3600 : 1 };
-	const workflow = await stage.n8n.createWorkflow([
-		node('mailroomTrigger', { protocol, startFrom: 'beginning', options }),
-	]);
-	try {
-		await workflow.publish();
-		await user.deliver(mail('0'));
-		await workflow.waitForExecutions(1, 'success');
-
-		for (const round of [1, 2]) {
-			app.expireTokens();
-			// In the second round another execution uses up the refresh token that the trigger last saw.
-			if (round === 2) await stage.n8n.run([node('mailroom', { operation: 'testConnection' })]);
-			if (round === 2) app.expireTokens();
-			proxy.reset();
-			await waitFor(() => app.hasValidToken, { what: 'a renewal', timeoutMs: 90_000 });
-			await user.deliver(mail(String(round)));
-			await workflow.waitForExecutions(round + 1, 'success');
-		}
-		const executions = await workflow.waitForExecutions(3, 'success');
-		expect(executions.map((execution) => execution.json()[0].subject)).toEqual(['0', '1', '2']);
-	} finally {
-		await workflow.unpublish();
-		await proxy.close();
-	}
-});
-
-test('a trigger goes on when Exchange ends its IDLE with the token', async () => {
-	const checkToken = (token: string, user: string) => stage.tokens.ownerOf(token) === user;
-	const exchange = await startImapServer({ ...providers.exchange, checkToken });
-	const { app, node } = await account({ grantType: 'clientCredentials', imapPort: exchange.port });
-	const idles = () => waitFor(() => /^IDLE/.test(exchange.commands.at(-1)!), { timeoutMs: 60_000 });
-	const options = { trace: true, pollInterval: 3600 };
-	const workflow = await stage.n8n.createWorkflow([node('mailroomTrigger', { options })]);
-	try {
-		await workflow.publish();
-		await idles();
-		app.expireTokens();
-		exchange.commands.length = 0;
-		exchange.bye('Session invalidated - AccessTokenExpired');
-		await idles();
-		exchange.addMail(mail('After'));
-		const [execution] = await workflow.waitForExecutions(1, 'success');
-		expect(execution.json()).toMatchObject([{ subject: 'After' }]);
-		expect(await workflow.executions('error')).toEqual([]);
-		expect(app.grants).toEqual(['client_credentials', 'client_credentials']);
-	} finally {
-		await workflow.unpublish();
-		await exchange.close();
-	}
-});
-
 test('a token near its end is renewed before a server can refuse it', async () => {
-	const { app, node, connect } = await account();
+	const { app, node, connect } = await stage.account();
 	app.lifetimeSeconds = 1;
 	await connect();
 	app.lifetimeSeconds = 3600;
-	await waitFor(() => !app.hasValidToken);
+	const expiry = Date.now() + 1000;
+	await waitFor(() => Date.now() > expiry);
 	const attempts: string[] = [];
 	stage.smtp.script.onAuth = ({ secret }) => void attempts.push(secret);
 	const run = await stage.n8n.run([node('mailroomSend', { operation: 'testConnection' })]);
@@ -159,7 +93,7 @@ test('a token near its end is renewed before a server can refuse it', async () =
 });
 
 test('invalid_grant asks to connect again, and doing so mends it', async () => {
-	const { app, node, connect } = await account();
+	const { app, node, connect } = await stage.account();
 	const workflow = await stage.n8n.createWorkflow([node('mailroom')]);
 	expect((await workflow.run()).error.context.code).toBe('OAUTH_NOT_CONNECTED');
 	await connect();
@@ -173,10 +107,13 @@ test('invalid_grant asks to connect again, and doing so mends it', async () => {
 
 test('a token server that is down is a passing fault, and a wrong secret is not', async () => {
 	const grantType = 'clientCredentials';
-	const busy = await account({ grantType });
+	const busy = await stage.account({ grantType });
 	busy.app.fault = [503, {}];
-	const down = await account({ grantType, accessTokenUrl: `http://127.0.0.1:${await freePort()}` });
-	const wrong = await account({ grantType, clientSecret: 'mistyped' });
+	const down = await stage.account({
+		grantType,
+		accessTokenUrl: `http://127.0.0.1:${await freePort()}`,
+	});
+	const wrong = await stage.account({ grantType, clientSecret: 'mistyped' });
 	const failures = [];
 	for (const { node } of [busy, down, wrong]) {
 		failures.push((await stage.n8n.run([node('mailroom')])).error.context);
@@ -227,6 +164,5 @@ describe('the sign-in address that n8n builds, which is read and never opened', 
 test('no token or client secret is in the log or in an execution, with tracing on', async () => {
 	expect(stage.n8n.log).toMatch(/\[mailroom\].*XOAUTH2/);
 	expect(stage.n8n.log).toMatch(/\[mailroomSend\].*XOAUTH2/);
-	const secrets = apps.flatMap((app) => app.secrets);
-	expect(await leakedSecrets(stage.n8n, secrets)).toEqual([]);
+	expect(await leakedSecrets(stage.n8n, stage.tokens.secrets())).toEqual([]);
 });

@@ -1,4 +1,5 @@
 import { runInNewContext } from 'node:vm';
+import { NodeHelpers } from 'n8n-workflow';
 
 import { MailroomOAuth2Api } from '../../../credentials/MailroomOAuth2Api.credentials';
 import { readMailboxAccount } from '../../../nodes/shared/account/mailboxAccount';
@@ -63,4 +64,20 @@ test.each([
 ])('the default of %s with %j is %j', (name, $self, value) => {
 	const field = new MailroomOAuth2Api().properties.find((property) => property.name === name);
 	expect(runInNewContext(String(field?.default).slice(3, -2), { $self })).toBe(value);
+});
+
+test.each([
+	['microsoft', false],
+	['google', false],
+	['custom', true],
+])("with %s, n8n's own fields have values, and are on the form: %s", (provider, shown) => {
+	const { properties } = new MailroomOAuth2Api();
+	const form = { ...Object.fromEntries(properties.map((p) => [p.name, p.default])), provider };
+	const saved = NodeHelpers.getNodeParameters(properties, form, false, false, null, null);
+	const loaded = NodeHelpers.getNodeParameters(properties, saved, true, false, null, null);
+	for (const name of ['authUrl', 'accessTokenUrl', 'scope', 'authentication']) {
+		const field = properties.find((property) => property.name === name)!;
+		expect(NodeHelpers.displayParameter(form, field, null, null)).toBe(shown);
+		expect(loaded?.[name]).toBe(field.default);
+	}
 });

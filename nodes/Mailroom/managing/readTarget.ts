@@ -81,12 +81,11 @@ function textOf(value: unknown): string | undefined {
 	return typeof value === 'string' ? value : undefined;
 }
 
-function originOf({ id, folder, messageId, subject }: IDataObject): Origin {
+function originOf({ id, folder, messageId }: IDataObject): Origin {
 	return {
 		// Workflows often put an ID of their own in this field.
 		id: textOf(id)?.match(/^[0-9a-f]{32}$/)?.[0],
 		folder: textOf(folder)?.replace(/^inbox$/i, 'INBOX'),
 		messageId: textOf(messageId),
-		subject: textOf(subject),
 	};
 }

@@ -18,6 +18,7 @@ export type Access = 'read' | 'write';
 export class AccountConnection {
 	private session?: Promise<ImapSession>;
 	private pop3?: Promise<Mailbox>;
+	private trashFolder?: string;
 	private selected?: { typed: string; access: Access; mailbox: ImapMailbox };
 	private readonly destinations = new Map<string, Promise<Destination>>();
 	/** Of each folder when it was first opened, since the UIDs in hand hold only under that one. */
@@ -82,7 +83,8 @@ export class AccountConnection {
 	}
 
 	async trash(): Promise<Destination> {
-		return await this.destination(await findSpecialFolder(await this.imap(), 'trash'));
+		this.trashFolder ??= await findSpecialFolder(await this.imap(), 'trash');
+		return await this.destination(this.trashFolder);
 	}
 
 	/** Commits nothing, and so never throws: whoever deletes over POP3 closes that mailbox. */

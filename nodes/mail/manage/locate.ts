@@ -1,6 +1,5 @@
 import { MailError } from '../errors/MailError';
-import type { MessageHead } from '../message/message';
-import { mailId } from '../receive/mailId';
+import { isMailOfAccount, mailId } from '../receive/mailId';
 import { ImapMailbox } from '../transport/imap/imapMailbox';
 import { searchByMessageIds } from '../transport/imap/searchByIds';
 import type { Mailbox, MailboxPlace, MailEntry } from '../transport/mailbox';
@@ -11,7 +10,6 @@ export interface Origin {
 	id?: string;
 	folder?: string;
 	messageId?: string;
-	subject?: string;
 }
 
 export interface UidAddress {
@@ -52,7 +50,8 @@ export async function locate(
 		const entry = entryOf.get(uid);
 		const fault = placeFault(mailbox.place, address);
 		if (fault || !entry) return fault ?? emailNotFound(mailbox.place, `UID ${uid}`);
-		const agrees = !isDoubtful(mailbox, address) || agreesWith(mailbox, origin!, headOf.get(uid));
+		const agrees =
+			!isDoubtful(mailbox, address) || origin!.messageId === headOf.get(uid)?.messageId;
 		return agrees ? [entry] : mismatch(`UID ${uid} names another email here than the item's`);
 	});
 }
@@ -71,6 +70,9 @@ function mismatch(message: string): MailError {
 
 function placeFault(place: MailboxPlace, address: UidAddress): MailError | undefined {
 	const { uid, uidValidity, origin } = address;
+	if (origin?.id && !isMailOfAccount(origin.id, place.accountKey)) {
+		return mismatch(`The item with UID ${uid} was received from another account`);
+	}
 	// Folders can share a UIDVALIDITY, as they often do on Exchange.
 	if (origin?.folder && origin.folder !== place.folder) {
 		return mismatch(`The item's UID ${uid} is one of "${origin.folder}", not of "${place.folder}"`);
@@ -82,17 +84,10 @@ function placeFault(place: MailboxPlace, address: UidAddress): MailError | undef
 	});
 }
 
-/** The ID proves account and place, but stays the same when the mail is moved. */
-function isDoubtful({ place }: Mailbox, { uid, origin }: UidAddress): boolean {
-	if (!origin) return false;
-	return origin.id ? origin.id !== mailId(place, uid) : Boolean(origin.messageId);
-}
-
-function agreesWith(mailbox: Mailbox, origin: Origin, head: MessageHead | undefined): boolean {
-	// Mail never moves in POP3, so there another ID is another account.
-	if (!head || (origin.id && !(mailbox instanceof ImapMailbox))) return false;
-	if (origin.messageId) return origin.messageId === head.messageId;
-	return origin.messageId === head.messageId && origin.subject === head.subject;
+/** An item that has lost a field on its way no longer proves its place, so its Message-ID must. */
+function isDoubtful({ place }: Mailbox, { uid, uidValidity, origin }: UidAddress): boolean {
+	if (!origin?.messageId || origin.id === mailId(place, uid)) return false;
+	return !(origin.id && origin.folder && uidValidity);
 }
 
 async function findMessageIds(mailbox: Mailbox, ids: string[]): Promise<Map<string, MailEntry[]>> {

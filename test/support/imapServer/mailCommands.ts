@@ -1,6 +1,6 @@
 import type { Connection } from './connection';
 import { headerBlock, type StoredMail } from './folder';
-import { compileSearch } from './search';
+import { compileSearch, headerValues } from './search';
 import type { Handler } from './sessionCommands';
 import { type Argument, type Command, inSet, readPath, writeDate } from './syntax';
 
@@ -62,6 +62,7 @@ const fetch = onMails(async (mails, client, { args: [, asked] }) => {
 			`UID ${mail.uid}`,
 			items.includes('FLAGS') && `FLAGS (${flags.join(' ')})`,
 			items.includes('RFC822.SIZE') && `RFC822.SIZE ${mail.raw.length}`,
+			items.includes('X-GM-THRID') && `X-GM-THRID ${headerValues(mail, 'x-gm-thrid')[0] ?? 1}`,
 			items.includes('INTERNALDATE') && `INTERNALDATE ${writeDate(mail.date)}`,
 		];
 		const start = `* ${numbers.get(mail)} FETCH (${values.filter(Boolean).join(' ')}`;

@@ -8,7 +8,7 @@ type Test = (mail: StoredMail) => boolean;
 
 const FLAG_KEY = /^(UN)?(SEEN|ANSWERED|FLAGGED|DELETED|DRAFT)$/;
 
-function headerValues(mail: StoredMail, name: string): string[] {
+export function headerValues(mail: StoredMail, name: string): string[] {
 	const values = libmime.decodeHeaders(headerBlock(mail).toString())[name.toLowerCase()] ?? [];
 	return values.map((value: string) => libmime.decodeWords(value));
 }
@@ -61,6 +61,8 @@ export function compileSearch(client: Connection, keys: Argument[]): Test {
 		TO: () => inHeader('to'),
 		CC: () => inHeader('cc'),
 		SUBJECT: () => inHeader('subject'),
+		// A test gives a mail its Gmail thread in a header of that name.
+		'X-GM-THRID': () => inHeader('x-gm-thrid'),
 		HEADER: () => inHeader(text()),
 		BODY: () => contains((mail) => [mail.raw.toString('utf8', headerBlock(mail).length)]),
 		'X-GM-RAW': () => contains(({ raw }) => [raw.toString()]),

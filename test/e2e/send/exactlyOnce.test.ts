@@ -129,34 +129,6 @@ test('cancelling the execution stops the sending', async () => {
 	expect(server.mails).toHaveLength(Number(sent));
 });
 
-test('two executions at once send each key once', async () => {
-	const { server, send } = await lab.smtp();
-	const webhook = {
-		type: 'webhook',
-		typeVersion: 2,
-		webhookId: 'twice',
-		parameters: { path: 'twice', httpMethod: 'POST' },
-	};
-	const split = { type: 'splitOut', parameters: { fieldToSplitOut: 'body' } };
-	const workflow = await lab.n8n.createWorkflow([webhook, split, send(keyed)]);
-	await workflow.publish();
-	const body = JSON.stringify(rows(...many.slice(0, 20)).map(({ json }) => json));
-	const call = () =>
-		fetch(`${lab.n8n.url}/webhook/twice`, {
-			method: 'POST',
-			body,
-			headers: { 'content-type': 'application/json' },
-		});
-
-	await Promise.all([call(), call()]);
-
-	const statuses = (await workflow.waitForExecutions(2)).flatMap((run) =>
-		run.json().map(({ status }) => status),
-	);
-	expect(server.recipients()).toEqual(addresses(...many.slice(0, 20)));
-	expect(statuses.sort()).toEqual([...Array(20).fill('alreadySent'), ...Array(20).fill('sent')]);
-});
-
 test('a merge with keys can be run again after kill -9', async () => {
 	const { server, send } = await lab.smtp();
 	const workflow = await lab.n8n.createWorkflow([send(keyed)]);

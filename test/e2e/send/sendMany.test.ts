@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { simpleParser } from 'mailparser';
 
 import { binary } from '../../support/n8n';
+import { runAgent } from '../../support/n8n/agent';
 import { startPop3Server } from '../../support/pop3Server';
 import { addresses, FROM, rows, useN8n } from './setUp';
 
@@ -181,4 +182,19 @@ test("sends with n8n's own credential, and after a POP3 sign-in", async () => {
 	expect(server.recipients()).toEqual(addresses('a', 'b'));
 	expect(server.stats.logins).toBe(1);
 	expect(pop3.logins).toBe(1);
+});
+
+test('an AI Agent sends with the node as its tool', async () => {
+	const { server, send } = await lab.smtp();
+	const parameters = { source: 'parameters', to: "={{ $fromAI('to') }}", message: 'Hello' };
+	const tool = send(parameters, { type: 'mailroomSendTool', name: 'Send' });
+
+	const results = await runAgent(
+		lab.n8n,
+		[tool],
+		addresses('a', 'b').map((to) => ['Send', { to }]),
+	);
+
+	expect(results).toMatchObject([[{ status: 'sent' }], [{ status: 'sent' }]]);
+	expect(server.recipients()).toEqual(addresses('a', 'b'));
 });

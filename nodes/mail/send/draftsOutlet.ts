@@ -10,6 +10,7 @@ export function draftsOutlet(drafts: SpecialFolderWriter): Outlet {
 	return {
 		usable: true,
 		overlaps: false,
+		maxRecipients: Infinity,
 		offer: async ({ recipients }) => ({
 			sender: OK,
 			recipients: recipients.map(() => OK),

@@ -30,6 +30,8 @@ export interface Outlet {
 	readonly usable: boolean;
 	/** Whether `offer` may be called while the last mail's handover is still awaited. */
 	readonly overlaps: boolean;
+	/** In one envelope. */
+	readonly maxRecipients: number;
 	/** Delivers nothing, so it is always safe to repeat. */
 	offer(envelope: Envelope): Promise<EnvelopeReplies>;
 	/**

@@ -53,7 +53,7 @@ export async function finishDraft(draft: Draft, input: ItemInput): Promise<Outgo
 		deliveryReceipt: readSwitch(get('options.deliveryReceipt')),
 	};
 	checkRecipients(mail, input);
-	checkMail(mail);
+	await checkMail(mail);
 	return mail;
 }
 

@@ -44,17 +44,20 @@ export function outcomeOf(row: Row, index: number, settings: SendSettings): RowO
 	const { job } = row;
 	const { error, progress } = job;
 	const status = statusOf(job, settings);
+	const response =
+		status === 'alreadySent' ? 'The idempotency key was used before' : progress.response;
 	const result: Result = {
 		status,
 		messageId: progress.serverMessageId ?? progress.messageId,
 		to: job.mail.addresses.to.map(formatAddress).join(', '),
-		accepted: job.accepted,
+		// A key does not tell whom its earlier mail went to.
+		accepted: progress.accepted,
 		rejected: job.refusals.map(({ address, reply }) => ({
 			address,
 			code: reply.code,
 			response: reply.text,
 		})),
-		response: error && status !== 'partial' ? error.message : progress.response,
+		response: error && status !== 'partial' ? error.message : response,
 		...(progress.warnings.length > 0 && { warnings: progress.warnings }),
 	};
 	return { index, result, error, isLeftOver: !job.isFinished && status !== 'dryRun' };

@@ -47,6 +47,7 @@ test('5,000 rows through a faulty server: one copy each, or a row that says why 
 		status === 'skipped'
 			? !copies.has(to) && rejected[0].code === 550
 			: [messageId, btoa(`Invoice for ${to}`)].every((text) => copies.get(to)?.includes(text));
+	expect(lab.n8n.log).toMatch(/\d+ of 5000 emails done/);
 	expect(results.filter((result) => !isRight(result))).toEqual([]);
 });
 

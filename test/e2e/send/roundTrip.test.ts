@@ -44,7 +44,7 @@ test('keeps a copy in Sent, or a draft with its Bcc in place of sending', async 
 	await lab.n8n.run([send({ saveTo: 'sent' }, { credentials })], rows('a', 'b'));
 	const drafted = await lab.n8n.run(
 		[send({ saveTo: 'drafts' }, { credentials })],
-		[{ json: { bcc: 'c@example.test' } }],
+		[{ json: { bcc: Array.from({ length: 101 }, (_, n) => `c${n}@example.test`) } }],
 	);
 
 	expect((await user.messages('Gesendet')).map(({ source }) => String(source))).toEqual(
@@ -52,7 +52,8 @@ test('keeps a copy in Sent, or a draft with its Bcc in place of sending', async 
 	);
 	expect(server.recipients()).toEqual(addresses('a', 'b'));
 	expect(drafted.json()).toMatchObject([{ status: 'draft' }]);
-	expect(String((await user.messages('Entwurf'))[0].source)).toContain('Bcc: c@example.test');
+	const drafts = (await user.messages('Entwurf')).map(({ source }) => String(source));
+	expect(drafts).toEqual([expect.stringContaining('Bcc: c0@example.test')]);
 });
 
 test('a copy that fails is reported, and causes no second send', async () => {

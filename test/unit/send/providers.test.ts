@@ -1,4 +1,6 @@
 import { pacer } from '../../../nodes/mail/send/delivery/pacer';
+import { greet } from '../../../nodes/mail/transport/smtp/greet';
+import { SmtpSession } from '../../../nodes/mail/transport/smtp/SmtpSession';
 import {
 	at,
 	failing,
@@ -54,13 +56,15 @@ test("SES's 454 for its rate pauses the run, and then that row goes", async () =
 });
 
 test("SES's own Message-ID is reported", async () => {
-	const smtp = await start({ onMail: () => '250 Ok 0100018b5c3c0a4f-1a2b-000000' });
+	const smtp = await start({
+		server: { authOptional: true },
+		onMail: () => '250 Ok 0100018b5c3c0a4f-1a2b-000000',
+	});
 	const jobs = jobsTo('a');
-	const lookup = (_: string, __: unknown, done: any) =>
-		done(null, [{ address: '127.0.0.1', family: 4 }]);
-	const account = { ...smtp.account, host: 'email-smtp.eu-west-1.amazonaws.com' };
+	const { link, extensions } = await greet(smtp.account, {});
+	const session = new SmtpSession(link, extensions, 'email-smtp.eu-west-1.amazonaws.com');
 
-	await send(account, jobs, {}, { network: { checkHost() {}, lookup } });
+	await send(smtp.account, jobs, { open: async () => session });
 
 	expect(jobs[0].progress.serverMessageId).toBe(
 		'<0100018b5c3c0a4f-1a2b-000000@eu-west-1.amazonses.com>',

@@ -94,6 +94,13 @@ describe.each([
 	});
 });
 
+test("one recipient's refusal is not taken for the next one's when the link then breaks", async () => {
+	const drop = failing(1, 'drop');
+	const smtp = await start({ onRecipient: (to) => (to[0] === 'a' ? '550 5.1.1 Unknown' : drop()) });
+	await send(smtp.account, [jobOf(mailTo(at('a', 'b')))]);
+	expect(smtp.recipients()).toEqual(at('b'));
+});
+
 test('a link that breaks in the middle of a mail is retried', async () => {
 	const smtp = await start({ onFirstBytes: failing(1, 'drop'), keepBodies: false });
 	const job = jobOf(mailTo(at('a'), { files: [fileOf('large.bin', randomBytes(16_000_000))] }));

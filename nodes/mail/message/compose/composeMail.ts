@@ -3,16 +3,19 @@ import type { Charset } from '../charset/charset';
 import { encodeText } from '../charset/encodeText';
 import { resolveCharset } from '../charset/resolveCharset';
 import { htmlToText } from '../htmlToText';
+import { parseMessages } from '../parseMessages';
 import { headerBlock, mailHeaders } from './headerLines';
+import { encodeRuns } from './lineRuns';
 import { filePart, type MimePart, multipart, textPart } from './mimeParts';
 import type { OutgoingFile, OutgoingMail } from './outgoingMail';
 
 /** Well above what providers take: Gmail 25 MB, Microsoft 365 at most 150 MB once encoded. */
 const MAX_MAIL_BYTES = 120 * 1024 * 1024;
+const LARGE_HTML_CHARACTERS = 256 * 1024;
 const UTF_8 = resolveCharset('UTF-8');
 
 /** Throws what composing would throw, without reading a file. */
-export function checkMail(mail: OutgoingMail): void {
+export async function checkMail(mail: OutgoingMail): Promise<void> {
 	const bytes = mail.files.reduce((sum, { size }) => sum + size, mail.body.content.length);
 	if (bytes > MAX_MAIL_BYTES) {
 		throw new MailError('EMAIL_TOO_LARGE', 'The email and its attachments are over 120 MB', {
@@ -20,7 +23,7 @@ export function checkMail(mail: OutgoingMail): void {
 		});
 	}
 	headerBlock(mailHeaders(mail));
-	encodeText(mail.body.content, mail.charset);
+	await encodeRuns(mail.body.content, mail.charset);
 	for (const { fileName } of mail.files) encodeText(fileName, mail.charset);
 }
 
@@ -65,8 +68,26 @@ async function contentPart(mail: OutgoingMail): Promise<MimePart> {
 
 /** HTML can spell as `&euro;` what its charset lacks. Its text then needs UTF-8. */
 async function plainPart(html: string, charset: Charset): Promise<MimePart> {
-	const text = { contentType: 'text/plain', content: htmlToText(html) };
+	const text = { contentType: 'text/plain', content: await textOf(html) };
 	return await textPart(text, charset).catch(async () => await textPart(text, UTF_8));
+}
+
+/** Large HTML would hold up the event loop, so the parser's thread reads it, as a mail. */
+async function textOf(html: string): Promise<string> {
+	if (html.length > LARGE_HTML_CHARACTERS) {
+		const bytes = Buffer.from(`Content-Type: text/html\r\n\r\n${html}`);
+		const options = {
+			encoding: 'UTF-8',
+			preferMessageEncoding: false,
+			bodyType: 'text',
+			detailed: false,
+			unpackAttachedMessages: false,
+		} as const;
+		for await (const { body, unreadable } of parseMessages([bytes], options)) {
+			if (!unreadable) return body.content;
+		}
+	}
+	return htmlToText(html);
 }
 
 async function fileParts(

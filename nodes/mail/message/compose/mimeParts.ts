@@ -2,12 +2,12 @@ import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 
 import type { Charset } from '../charset/charset';
-import { encodeText } from '../charset/encodeText';
 import type { BodyPart } from '../message';
 import { headerBlock } from './headerLines';
 import { fileNameParameter, nameParameter } from './headerText';
+import { encodeRuns, lineRuns } from './lineRuns';
 import type { Header, OutgoingFile } from './outgoingMail';
-import { encodeBinary, encodeLines, isSevenBit, withCrlf } from './transferEncoding';
+import { encodeBinary, encodeLines, isSevenBit } from './transferEncoding';
 
 export interface MimePart {
 	headers: Header[];
@@ -27,7 +27,7 @@ export async function textPart(
 	{ contentType, content }: BodyPart,
 	charset: Charset,
 ): Promise<MimePart> {
-	const { encoding, chunks } = await encodeLines(encodeText(withCrlf(content), charset));
+	const { encoding, chunks } = await encodeLines(await encodeRuns(content, charset));
 	const type = `${contentType}; charset=${charset.label}${methodParameter(contentType, content)}`;
 	return {
 		headers: [
@@ -48,20 +48,27 @@ function fileType(declared: string, bytes: Buffer): string {
 }
 
 /** The mail as a part that readers open in place, if it can go as it is. */
-function attachedMail({ contentType }: OutgoingFile, bytes: Buffer): Buffer | undefined {
+async function attachedMail(
+	{ contentType }: OutgoingFile,
+	bytes: Buffer,
+): Promise<Buffer[] | undefined> {
 	if (!/^message\/rfc822/i.test(contentType)) return undefined;
-	const text = bytes.toString('latin1');
-	const lines = /\r(?!\n)|(?<!\r)\n/.test(text) ? Buffer.from(withCrlf(text), 'latin1') : bytes;
-	return isSevenBit(lines) ? lines : undefined;
+	const runs: Buffer[] = [];
+	for await (const run of lineRuns(bytes)) {
+		const lines = Buffer.from(run, 'latin1');
+		if (!isSevenBit(lines)) return undefined;
+		runs.push(lines);
+	}
+	return runs;
 }
 
 export async function filePart(file: OutgoingFile, charset: Charset): Promise<MimePart> {
 	const { fileName, contentId } = file;
 	const bytes = await file.read();
-	const mail = attachedMail(file, bytes);
+	const mail = await attachedMail(file, bytes);
 	const type = mail ? 'message/rfc822' : fileType(file.contentType, bytes);
 	const { encoding, chunks } = mail
-		? { encoding: '7bit', chunks: [mail] }
+		? { encoding: '7bit', chunks: mail }
 		: await encodeBinary(bytes);
 	const disposition = contentId ? 'inline' : 'attachment';
 	const headers: Header[] = [

@@ -14,10 +14,6 @@ const BASE64_CHUNK_BYTES = 57 * 4096;
 /** Past this, quoted-printable is too slow to be worth its legibility. */
 const MAX_QUOTED_BYTES = 128 * 1024;
 
-export function withCrlf(text: string): string {
-	return text.replace(/\r\n?|\n/g, '\r\n');
-}
-
 /** For bytes whose lines end in CRLF. */
 export function isSevenBit(bytes: Buffer): boolean {
 	return isAscii(bytes) && !bytes.includes(0) && !/^.{999}/m.test(bytes.toString('latin1'));
@@ -37,8 +33,9 @@ export async function encodeBinary(bytes: Buffer): Promise<EncodedContent> {
 }
 
 /** Every mail is 7-bit on the wire, so no relay has a reason to recode it and break its signature. */
-export async function encodeLines(bytes: Buffer): Promise<EncodedContent> {
-	if (isSevenBit(bytes)) return { encoding: '7bit', chunks: [bytes] };
+export async function encodeLines(runs: Buffer[]): Promise<EncodedContent> {
+	if (runs.every(isSevenBit)) return { encoding: '7bit', chunks: runs };
+	const bytes = Buffer.concat(runs);
 	if (bytes.length <= MAX_QUOTED_BYTES) {
 		const quoted = quotedPrintable.encode(bytes);
 		if (quoted.length < (bytes.length * 4) / 3) {

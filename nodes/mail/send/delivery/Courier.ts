@@ -41,7 +41,7 @@ export class Courier {
 		const outlet = run.queue.wants(job) && (await connection.outlet());
 		if (!outlet) return run.release(job);
 
-		const envelope = job.envelope(chunks);
+		const envelope = job.envelope(chunks, outlet.maxRecipients);
 		const replies = await outlet.offer(envelope);
 		await this.settling;
 		const { taken, refusals } = sortReplies(envelope, replies);

@@ -4,9 +4,6 @@ import type { Envelope } from '../../transport/outlet';
 import type { Deliveries } from '../keys/KeyLedger';
 import type { Refusal } from './refusal';
 
-/** Every server must take this many in one transaction (RFC 5321, 4.5.3.1.8), and Gmail no more. */
-const MAX_RECIPIENTS = 100;
-
 const CUT_OFF = 'An earlier sending under this key was cut off, or is still under way';
 
 const REFUSAL_ERRORS = {
@@ -102,10 +99,10 @@ export class Job {
 		});
 	}
 
-	envelope(chunks: Buffer[]): Envelope {
+	envelope(chunks: Buffer[], maxRecipients: number): Envelope {
 		const { sender } = this;
 		const { from, to, cc, replyTo } = this.mail.addresses;
-		const recipients = this.pending.slice(0, MAX_RECIPIENTS);
+		const recipients = this.pending.slice(0, maxRecipients);
 		const shown = [...from, ...to, ...cc, ...replyTo].map(({ address }) => address);
 		return {
 			sender,

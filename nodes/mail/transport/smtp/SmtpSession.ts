@@ -18,6 +18,8 @@ const END_OF_DATA = Buffer.from('.\r\n');
  */
 export class SmtpSession implements Outlet {
 	readonly overlaps: boolean;
+	/** Every server must take this many (RFC 5321, 4.5.3.1.8), and Gmail takes no more. */
+	readonly maxRecipients = 100;
 	private needsReset = false;
 
 	constructor(
@@ -85,9 +87,13 @@ export class SmtpSession implements Outlet {
 		const replies = answers.flatMap((answer) =>
 			answer.status === 'fulfilled' ? answer.value : [],
 		);
-		// A server that closes says why in its last reply, which stands for the commands after it.
+		// A server may hang up once it has refused the mail. Else a missing reply is a broken link.
 		const last = replies.at(-1);
-		if (!last || isPositive(last)) await Promise.all(asked);
+		const isRefused =
+			last?.code === 421 ||
+			(replies.length > 0 && !isPositive(replies[0])) ||
+			(replies.length > rcpts.length && !replies.slice(1).some(isPositive));
+		if (!isRefused) await Promise.all(asked);
 		const [sender, ...rest] = asked.map((_, at) => replies[at] ?? last);
 		const data = rest.pop();
 		const recipients = isPositive(sender) ? rest : [];

@@ -97,10 +97,9 @@ test.each<Partial<OutgoingMail>>([
 	{ body: { contentType: 'text/plain', content: '€' } },
 	{ headers: [['X-Price', '€']] },
 	{ files: [fileOf('€.txt', Buffer.alloc(0))] },
-])('a character that the charset lacks is named: %j', (more) => {
-	expect(() =>
-		checkMail(mailTo(at('a'), { ...more, charset: resolveCharset('ISO-8859-1') })),
-	).toThrow('"€" (U+20AC)');
+])('a character that the charset lacks is named: %j', async (more) => {
+	const mail = mailTo(at('a'), { ...more, charset: resolveCharset('ISO-8859-1') });
+	await expect(checkMail(mail)).rejects.toThrow('"€" (U+20AC)');
 });
 
 test.each(['=?UTF-8?B?YQ==?=', 'x'.repeat(3000)])('subject %# stays as typed', async (subject) => {
@@ -117,6 +116,16 @@ test.each(['', 'é'.repeat(3) + 'a'.repeat(2000), 'a'.repeat(2000), 'a\0b'])(
 		expect(String(raw)).toMatch(/\r\n$/);
 	},
 );
+
+test('large HTML arrives whole, with its text', async () => {
+	const content = '<p>請求書</p>\n'.repeat(30_000);
+	const raw = await compose({
+		charset: resolveCharset('JIS'),
+		body: { contentType: 'text/html', content },
+	});
+	const { html, text } = await simpleParser(raw, { skipTextToHtml: true });
+	expect([html === content, text?.match(/請求書/g)?.length]).toEqual([true, 30_000]);
+});
 
 test('a large file arrives byte for byte', async () => {
 	const content = randomBytes(700_001);

@@ -91,7 +91,6 @@ test('moving 1,000 items takes a handful of commands', async () => {
 	expect(commands.join()).toBe('LOGIN,ID,NAMESPACE,SELECT,UID FETCH,STATUS,UID MOVE,LOGOUT');
 	expect(n8n.log).not.toContain(user.password);
 	expect(await user.subjects()).toEqual([]);
-	console.log(run.runs('Bulk')[0].executionTime);
 });
 
 test('a gone, outdated or foreign item reaches the error output and touches nothing', async () => {

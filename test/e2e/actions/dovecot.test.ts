@@ -59,7 +59,7 @@ test.each(['delete', 'rename'])('a %s of the open folder ends the session', asyn
 		change === 'delete' ? client.mailboxDelete('Work') : client.mailboxRename('Work', 'Old'),
 	);
 	await user.createFolder('Work');
-	await expect(mailbox.search()).rejects.toMatchObject({ category: 'connection' });
+	await expect(mailbox.search()).rejects.toMatchObject({ code: 'FOLDER_CHANGED' });
 	expect(mailbox.usable).toBe(false);
 });
 

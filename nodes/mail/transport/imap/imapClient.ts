@@ -27,6 +27,8 @@ export class ImapClient extends ImapFlow {
 	lastLoggedError?: ImapFlowError;
 	/** Whether the server has ever counted `\Recent` mail. */
 	reportsRecent = false;
+	/** Set by an untagged NO, which is all that Dovecot says of a folder replaced under a session. */
+	complained = false;
 	readonly hideSecret: (text: string) => string;
 
 	constructor(
@@ -69,6 +71,9 @@ export class ImapClient extends ImapFlow {
 		};
 		this.internals.untaggedHandlers.RECENT = (): void => {
 			this.reportsRecent = true;
+		};
+		this.internals.untaggedHandlers.NO = (): void => {
+			this.complained = true;
 		};
 		this.internals.sectionHandlers.UIDVALIDITY = ([value]): void => {
 			this.emit('uidValidity', String(value?.value));

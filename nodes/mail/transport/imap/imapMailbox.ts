@@ -16,14 +16,18 @@ import { DELETED, SEEN } from './flags';
 import type { ImapSession } from './imapSession';
 import { searchUids } from './search';
 import { searchCriteria } from './searchCriteria';
-import { verifyFolder } from './select';
+import { selectAgain, verifyFolder } from './select';
 import { checkStorable, storeFlags } from './store';
+
+/** A quiet folder is selected again after this many of the session's time-outs: five minutes. */
+const TIMEOUTS_BETWEEN_SELECTS = 5;
 
 /** The folder that `session` has selected, which is `place`. */
 export class ImapMailbox implements Mailbox {
 	readonly traits: MailboxTraits;
 	private readonly destinations = new Map<string, Destination>();
 	private searched = false;
+	private selectedAt = performance.now();
 
 	constructor(
 		readonly session: ImapSession,
@@ -46,10 +50,14 @@ export class ImapMailbox implements Mailbox {
 		const { session } = this;
 		await session.ping();
 		const criteria = searchCriteria(session.client, query);
-		if (this.searched && !session.watch.announced) await verifyFolder(session, this.place);
+		if (session.client.complained) await selectAgain(session, this.place);
+		else if (this.searched && !session.watch.announced) await verifyFolder(session, this.place);
 		this.searched = true;
 		session.watch.announced = false;
-		return await searchUids(session, criteria, query.afterUid);
+		const uids = await searchUids(session, criteria, query.afterUid);
+		// Only when nothing is waiting, since it takes `\Recent` from the mail that has it.
+		if (uids.length === 0 && !session.watch.announced) await this.selectAgainIfDue();
+		return uids;
 	}
 
 	async describe(uids: string[]): Promise<MailEntry[]> {
@@ -90,6 +98,16 @@ export class ImapMailbox implements Mailbox {
 
 	abort(): void {
 		this.session.abort();
+	}
+
+	private async selectAgainIfDue(): Promise<void> {
+		const { session } = this;
+		const intervalMs = TIMEOUTS_BETWEEN_SELECTS * session.client.timeoutMs;
+		if (performance.now() - this.selectedAt < intervalMs) return;
+		await selectAgain(session, this.place);
+		this.selectedAt = performance.now();
+		// Mail that came just now is counted in that reply, and not told of.
+		session.watch.announced = true;
 	}
 
 	private async destination(typed: string): Promise<Destination> {

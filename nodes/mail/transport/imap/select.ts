@@ -45,6 +45,20 @@ export async function verifyFolder(session: ImapSession, place: MailboxPlace): P
 	}
 }
 
+/** Surer than `verifyFolder`, as a server may answer STATUS from the folder that it has open. */
+export async function selectAgain(session: ImapSession, { folder }: MailboxPlace): Promise<void> {
+	const { client } = session;
+	const readOnly = client.mailbox && client.mailbox.readOnly;
+	// Another UIDVALIDITY in the reply ends the session, through the listener of `selectFolder`.
+	await session
+		.run(`open "${folder}"`, () => client.mailboxOpen(folder, { readOnly }))
+		.catch((error: MailError) => {
+			const isGone = error.code === 'COMMAND_REFUSED';
+			throw session.fail(isGone ? folderChanged(folder, 'was deleted or renamed') : error);
+		});
+	client.complained = false;
+}
+
 function folderChanged(folder: string, what: string): MailError {
 	return new MailError('FOLDER_CHANGED', `The folder "${folder}" ${what} while it was open`, {
 		advice: 'Check that the folder is still there, and try again.',

@@ -122,3 +122,29 @@ test.each([
 	await expect(mailbox.search()).rejects.toMatchObject({ code: 'FOLDER_CHANGED' });
 	expect(mailbox.usable).toBe(false);
 });
+
+test('finds a replaced folder in time, even if STATUS answers for the old one', async () => {
+	const server = await serve();
+	const mailbox = await open(server, { timeoutMs: 500 });
+	const old = `* STATUS INBOX (UIDVALIDITY ${mailbox.place.uidValidity})`;
+	server.faults.command = ({ name }, client) => {
+		if (name === 'STATUS') client.send(old);
+		return name === 'STATUS' ? 'OK Told' : undefined;
+	};
+	server.createFolder('INBOX');
+	const error = await waitFor(() =>
+		mailbox.search().then(
+			() => undefined,
+			(failure) => failure,
+		),
+	);
+	expect(error.code).toBe('FOLDER_CHANGED');
+});
+
+test('goes on after a warning that is not about its folder', async () => {
+	const server = await serve(1);
+	const mailbox = await open(server);
+	[...server.clients][0].send('* NO [ALERT] The mailbox is nearly full');
+	expect([await mailbox.search(), await mailbox.search()]).toEqual([['1'], ['1']]);
+	expect(sent(server, 'SELECT')).toHaveLength(2);
+});

@@ -93,49 +93,55 @@ async function applyBatch<Plan>(
 	batch: FolderGroup<Task<Plan>>,
 	followsAnother: boolean,
 ): Promise<void> {
-	const { connection, folder } = batch;
-	const { plan } = batch.targets[0];
-	let { targets } = batch;
-	const record = (
-		done: Array<Task<Plan>>,
-		mailbox: Mailbox,
-		fieldsOf: (uid: string) => IDataObject,
-	): void => {
-		const { uidValidity } = mailbox.place;
-		for (const {
-			key,
-			address: { uid },
-		} of done) {
-			run.recordChange(key, { uid, uidValidity, folder, ...fieldsOf(uid) });
-		}
-	};
-	let failure: unknown;
-	let gone: Array<Task<Plan>> = [];
-	let mailbox: Mailbox | undefined;
+	const { connection, folder, targets } = batch;
+	let due = targets;
 	try {
-		mailbox = await connection.mailbox(folder, 'write');
-		// An earlier batch may have taken the same email elsewhere.
-		if (followsAnother && change.goneFields) [targets, gone] = await splitGone(mailbox, targets);
-		record(targets, mailbox, await change.apply(plan, uidsOf(targets), mailbox, connection));
-		targets = [];
-	} catch (error) {
-		failure = error;
-	}
-	// MOVE and a POP3 QUIT can fail part-way (RFC 6851, 3.3; RFC 1939, 6).
-	if (failure && change.goneFields && toMailError(failure).category === 'server') {
-		try {
-			const reopened = await connection.mailbox(folder, 'write');
-			const [left, done] = await splitGone(reopened, targets);
-			const fields = await change.goneFields(plan, connection);
-			record(done, reopened, () => fields);
-			targets = left;
-		} catch {
-			// What became of them is not known, so the failure stands for all.
+		const mailbox = await connection.mailbox(folder, 'write');
+		if (followsAnother && change.goneFields) {
+			// An earlier batch may have taken the same email elsewhere.
+			const [left, gone] = await splitGone(mailbox, targets);
+			for (const { index, address } of gone) {
+				run.fail(index, emailNotFound(mailbox.place, `UID ${address.uid}`));
+			}
+			due = left;
 		}
+		record(
+			run,
+			due,
+			mailbox,
+			await change.apply(targets[0].plan, uidsOf(due), mailbox, connection),
+		);
+	} catch (error) {
+		// MOVE and a POP3 QUIT can fail part-way (RFC 6851, 3.3; RFC 1939, 6).
+		const wasRefused = toMailError(error).category === 'server';
+		const failed = wasRefused ? await recordGone(run, change, due).catch(() => due) : due;
+		for (const { index } of failed) run.fail(index, error);
 	}
-	for (const { index } of targets) run.fail(index, failure);
-	for (const { index, address } of gone) {
-		run.fail(index, emailNotFound(mailbox!.place, `UID ${address.uid}`));
+}
+
+/** Takes the tasks whose mail has left its folder as done, and gives the others. */
+async function recordGone<Plan>(
+	run: ActionRun,
+	change: Change<Plan>,
+	tasks: Array<Task<Plan>>,
+): Promise<Array<Task<Plan>>> {
+	if (!change.goneFields) return tasks;
+	const [{ connection, folder, plan }] = tasks;
+	const mailbox = await connection.mailbox(folder, 'write');
+	const [left, gone] = await splitGone(mailbox, tasks);
+	const fields = await change.goneFields(plan, connection);
+	record(run, gone, mailbox, () => fields);
+	return left;
+}
+
+function record(
+	run: ActionRun,
+	done: Array<Task<unknown>>,
+	{ place: { folder, uidValidity } }: Mailbox,
+	fieldsOf: (uid: string) => IDataObject,
+): void {
+	for (const { key, address } of done) {
+		run.recordChange(key, { uid: address.uid, uidValidity, folder, ...fieldsOf(address.uid) });
 	}
 }
 

@@ -21,7 +21,7 @@ export function readUidTargets(item: InputItem): Array<Target<UidAddress>> {
 		const isOwn = uid === readText(json.uid);
 		// Another folder's UIDVALIDITY says nothing of a UID that was typed for this one.
 		const inherited = isOwn || folder === json.folder ? readText(json.uidValidity) : '';
-		const origin = isOwn ? originOf(json) : undefined;
+		const origin = isOwn ? originOf(json, folder) : undefined;
 		return { ...item, folder, address: { uid, uidValidity: typedValidity || inherited, origin } };
 	});
 }
@@ -81,11 +81,11 @@ function textOf(value: unknown): string | undefined {
 	return typeof value === 'string' ? value : undefined;
 }
 
-function originOf({ id, folder, messageId }: IDataObject): Origin {
-	return {
-		// Workflows often put an ID of their own in this field.
-		id: textOf(id)?.match(/^[0-9a-f]{32}$/)?.[0],
-		folder: textOf(folder)?.replace(/^inbox$/i, 'INBOX'),
-		messageId: textOf(messageId),
-	};
+function originOf(json: IDataObject, sourceFolder: string): Origin {
+	// Workflows often put an ID or a folder of their own in these fields.
+	const id = textOf(json.id)?.match(/^[0-9a-f]{32}$/)?.[0];
+	const folder = textOf(json.folder);
+	const wasReceived = Boolean(id ?? json.uidValidity);
+	const folderOverridden = wasReceived && Boolean(folder) && folder !== sourceFolder;
+	return { id, folder, folderOverridden, messageId: textOf(json.messageId) };
 }

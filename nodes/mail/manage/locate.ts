@@ -9,6 +9,8 @@ import { readHeads } from './readHeads';
 export interface Origin {
 	id?: string;
 	folder?: string;
+	/** The node names another folder than the item does, or the same in other words. */
+	folderOverridden: boolean;
 	messageId?: string;
 }
 
@@ -74,7 +76,7 @@ function placeFault(place: MailboxPlace, address: UidAddress): MailError | undef
 		return mismatch(`The item with UID ${uid} was received from another account`);
 	}
 	// Folders can share a UIDVALIDITY, as they often do on Exchange.
-	if (origin?.folder && origin.folder !== place.folder) {
+	if (origin?.folderOverridden && origin.folder !== place.folder) {
 		return mismatch(`The item's UID ${uid} is one of "${origin.folder}", not of "${place.folder}"`);
 	}
 	if (!uidValidity || uidValidity === place.uidValidity) return undefined;
@@ -87,7 +89,7 @@ function placeFault(place: MailboxPlace, address: UidAddress): MailError | undef
 /** An item that has lost a field on its way no longer proves its place, so its Message-ID must. */
 function isDoubtful({ place }: Mailbox, { uid, uidValidity, origin }: UidAddress): boolean {
 	if (!origin?.messageId || origin.id === mailId(place, uid)) return false;
-	return !(origin.id && origin.folder && uidValidity);
+	return !(origin.id && origin.folder === place.folder && uidValidity);
 }
 
 async function findMessageIds(mailbox: Mailbox, ids: string[]): Promise<Map<string, MailEntry[]>> {

@@ -76,6 +76,14 @@ test('an item that kept only its UID and Message-ID is checked by that', async (
 	expect(await act(server, remove, item(1))).toMatchObject([{ deleted: true }]);
 });
 
+test('a row that was not received may spell its folder freely, or use it as the destination', async () => {
+	const server = await serve(1, { folders });
+	const fromInbox = { ...moveTo('Done'), folder: path('INBOX') };
+	await act(server, fromInbox, [{ uid: 1, folder: 'Done' }]);
+	await act(server, moveTo('Other'), [{ uid: 1, folder: 'done' }]);
+	expect(state(server, 'Other')).toEqual(['1']);
+});
+
 test("typed UIDs give an item each, without another email's fields", async () => {
 	const server = await serve(3);
 	const [first] = await received(server);

@@ -65,7 +65,7 @@ function headerTerms({ from, to, subject, headers = {} }: SearchQuery): SearchOb
 
 /** The longest stretch that no charset, quoting or folding can make a server read otherwise. */
 function safeFragment(text = ''): string {
-	const fragments: string[] = text.match(/[\w@.+-]+/g) ?? [];
+	const fragments: string[] = text.normalize('NFKC').match(/[\w@.+-]+/g) ?? [];
 	return (fragments.sort((a, b) => b.length - a.length)[0] ?? '').slice(0, MAX_FRAGMENT_LENGTH);
 }
 

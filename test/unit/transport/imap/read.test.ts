@@ -68,8 +68,9 @@ describe('fetching', () => {
 		for (let n = 0; n < 60; n++) server.folder().add(raw);
 		const mailbox = await open(server, { timeoutMs: 600 });
 		let count = 0;
-		for await (const _ of mailbox.fetch(await mailbox.describe(await mailbox.search()))) {
-			if (count++ > 0) continue;
+		for await (const { uid } of mailbox.fetch(await mailbox.describe(await mailbox.search()))) {
+			count++;
+			if (uid !== '1') continue;
 			await sleep(1500);
 			expect(server.downloads.length).toBeLessThan(40);
 		}
@@ -78,7 +79,8 @@ describe('fetching', () => {
 
 	test('goes on after an iteration that was left early', async () => {
 		const mailbox = await open(await serve(50));
-		for await (const _ of mailbox.fetchHeaders(await mailbox.search())) break;
+		for await (const { uid } of mailbox.fetchHeaders(await mailbox.search()))
+			if (uid === '2') break;
 		expect(await fetchAll(mailbox)).toHaveLength(50);
 	});
 
@@ -103,6 +105,7 @@ describe('searching', () => {
 		[{ status: 'read' }, '2'],
 		[{ subject: 'voice' }, '2'],
 		[{ subject: 'Grüße' }, '3'],
+		[{ subject: 'Grüße'.normalize('NFD') }, '3'],
 		[{ subject: '請求' }, '123'],
 		[{ subject: 'voice"\r\nA LOGOUT' }, ''],
 		[{ headers: { 'X-A': 'one', 'X-B': 'two' } }, '2'],

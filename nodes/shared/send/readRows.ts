@@ -6,7 +6,7 @@ import { type OutgoingMail, recipientsOf } from '../../mail/message/compose/outg
 import type { Address } from '../../mail/message/message';
 import { Job } from '../../mail/send/delivery/Job';
 import { checkAddress } from '../../mail/send/input/addressList';
-import { readText as readStrictText } from '../../mail/send/input/text';
+import { requireText } from '../../mail/send/input/text';
 import { readText } from '../receive/readValue';
 import type { Draft, ItemInput, ReadDraft } from './draft';
 import { finishDraft } from './finishDraft';
@@ -59,7 +59,7 @@ function ownKey(
 	draft: Draft,
 	mail: OutgoingMail,
 ): string {
-	const key = readStrictText(get('options.idempotencyKey'), 'Idempotency Key').trim();
+	const key = requireText(get('options.idempotencyKey'), 'Idempotency Key').trim();
 	if (key !== '' || !draft.answers || host.getMode() === 'manual') return key;
 	const recipients = recipientsOf(mail).map((address) => address.toLowerCase());
 	return [draft.answers, ...recipients.sort()].join(' ');

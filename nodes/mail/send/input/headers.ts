@@ -1,6 +1,6 @@
 import { MailError } from '../../errors/MailError';
 import type { Header } from '../../message/compose/outgoingMail';
-import { readText } from './text';
+import { requireText } from './text';
 
 const HEADER_NAME = /^[!-9;-~]{1,76}$/;
 const RESERVED =
@@ -9,7 +9,7 @@ const MAX_VALUE_CHARACTERS = 32 * 1024;
 
 /** A value for a header. Blanks around it go, as a spreadsheet's cell often ends in a line break. */
 export function readHeaderValue(value: unknown, label: string): string {
-	const text = readText(value, label).trim();
+	const text = requireText(value, label).trim();
 	if (/[^\P{Cc}\t]/u.test(text)) {
 		throw invalid(`'${label}' holds a line break or a control character`, 'Put it on one line.');
 	}

@@ -1,5 +1,5 @@
 import { MailError } from '../../errors/MailError';
-import { readText } from './text';
+import { requireText } from './text';
 
 const MAX_NAMES = 1000;
 const MAX_SEPARATORS_IN_NAME = 8;
@@ -14,7 +14,7 @@ export async function findNamed<T>(
 	missing: (name: string) => Error,
 ): Promise<T[]> {
 	// Pieces stand at the even places, and their separators between them.
-	const lists = [value].flat().map((entry) => readText(entry, 'Attachments').split(/([,;\n])/));
+	const lists = [value].flat().map((entry) => requireText(entry, 'Attachments').split(/([,;\n])/));
 	if (lists.flat().length > 2 * MAX_NAMES) {
 		throw new MailError('INVALID_INPUT', `'Attachments' names more than ${MAX_NAMES} files`, {
 			advice: 'Pack them into an archive, or send several emails.',

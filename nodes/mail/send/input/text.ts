@@ -2,7 +2,7 @@ import { MailError } from '../../errors/MailError';
 import type { BodyPart } from '../../message/message';
 
 /** Numbers, booleans and dates are text to a spreadsheet's user. An object would become nonsense. */
-export function readText(value: unknown, label: string): string {
+export function requireText(value: unknown, label: string): string {
 	const plain = (value as { toJSON?: () => unknown } | undefined)?.toJSON?.() ?? value ?? '';
 	if (typeof plain !== 'object') return String(plain);
 	throw new MailError('INVALID_INPUT', `'${label}' is a list or an object, where text is needed`, {
@@ -11,12 +11,12 @@ export function readText(value: unknown, label: string): string {
 }
 
 export function readBody(contentType: unknown, message: unknown): BodyPart {
-	return { contentType: readContentType(contentType), content: readText(message, 'Message') };
+	return { contentType: readContentType(contentType), content: requireText(message, 'Message') };
 }
 
 /** `html`, `text`, or any text/* media type. Its parameters are ours to write. */
 function readContentType(value: unknown): string {
-	const typed = readText(value, 'Content Type').split(';')[0].trim().toLowerCase();
+	const typed = requireText(value, 'Content Type').split(';')[0].trim().toLowerCase();
 	if (/^(|text|plain|plain ?text)$/.test(typed)) return 'text/plain';
 	if (typed === 'html') return 'text/html';
 	if (/^text\/[\w.+-]+$/.test(typed)) return typed;

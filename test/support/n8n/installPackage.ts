@@ -1,6 +1,5 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
 import { mkdir, readdir, symlink, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
@@ -34,11 +33,6 @@ export async function installPackage(tarball: string, folder: string) {
 	await promisify(execFile)('tar', ['-xzf', tarball, '-C', folder, '--strip-components=1']);
 	const { devDependencies, peerDependencies, optionalDependencies, ...manifest } =
 		await readManifest(folder);
-	for (const kind of ['nodes', 'credentials']) {
-		manifest.n8n[kind] = manifest.n8n[kind].filter((file: string) =>
-			existsSync(join(folder, file)),
-		);
-	}
 	await writeFile(join(folder, 'package.json'), JSON.stringify(manifest, null, 2));
 
 	const hash = createHash('sha256').update(JSON.stringify(manifest.dependencies)).digest('hex');

@@ -1,0 +1,88 @@
+import { startDovecot } from '../support/dovecot';
+import type { Dovecot, DovecotUser } from '../support/dovecot';
+import type { N8n } from '../support/n8n';
+import { startProxy } from '../support/proxy';
+import { startSmtpServer } from '../support/smtpServer';
+import type { SmtpServer } from '../support/smtpServer';
+import { MeasuredN8n } from './MeasuredN8n';
+import { generateMails } from './workloads/mails';
+import type { Workload } from './workloads/mails';
+
+/** Gives the Quota operation something to report. */
+const QUOTA = `
+	mail_plugins = quota
+	protocol imap {
+		mail_plugins = quota imap_quota
+	}
+	plugin {
+		quota = maildir:User quota
+		quota_rule = *:storage=100G
+	}`;
+
+export type Protocol = 'imap' | 'pop3';
+
+/** The servers and the n8n that all contenders share. Each is made when it is first needed. */
+export class Lab {
+	private readonly made = new Map<string, Promise<any>>();
+
+	constructor(
+		readonly seed: string,
+		readonly dovecot: Dovecot,
+		readonly sink: SmtpServer,
+		private readonly profileFolder?: string,
+	) {}
+
+	static async start(seed: string, profileFolder?: string) {
+		const sink = await startSmtpServer({ security: 'tls', keepBodies: false });
+		return new Lab(seed, await startDovecot(QUOTA), sink, profileFolder);
+	}
+
+	host() {
+		return this.once('n8n', () => MeasuredN8n.start({ profileFolder: this.profileFolder }));
+	}
+
+	/** The port that leads to `port` with this round trip. At 0 there is no proxy. */
+	async via(port: number, roundTripMs: number) {
+		if (roundTripMs === 0) return port;
+		const start = () => startProxy(port, { roundTripMs });
+		return (await this.once(`proxy ${port} ${roundTripMs}`, start)).port;
+	}
+
+	/** For work that leaves the mailbox as it is. */
+	sharedMailbox(workload: Workload, count: number) {
+		return this.once(`${workload} ${count}`, () => this.newMailbox(workload, count));
+	}
+
+	async newMailbox(workload: Workload, count: number) {
+		const user = this.dovecot.user();
+		// Uses up UID 1, after which the built-in trigger is told to go on.
+		await user.imap(async (client) => {
+			await client.append('INBOX', 'Subject: First\r\n\r\n');
+			await client.mailboxOpen('INBOX');
+			await client.messageDelete('1');
+		});
+		user.write(generateMails(workload, count, this.seed));
+		// Dovecot indexes mail when it is first read, which the first contender should not pay for.
+		await user.imap(async (client) => {
+			await client.mailboxOpen('INBOX');
+			if (count > 0) await client.fetchAll('1:*', { size: true, bodyStructure: true });
+		});
+		return user;
+	}
+
+	/** Over TLS. The fields of a Mailroom credential. */
+	async account(user: DovecotUser, protocol: Protocol, roundTripMs: number) {
+		const account = user.credential(protocol);
+		return { ...account, port: await this.via(account.port, roundTripMs) };
+	}
+
+	async credential(n8n: N8n, user: DovecotUser, protocol: Protocol, roundTripMs: number) {
+		const type = protocol === 'imap' ? 'mailroomImapApi' : 'mailroomPop3Api';
+		return n8n.createCredential(type, await this.account(user, protocol, roundTripMs));
+	}
+
+	private once<T>(key: string, make: () => Promise<T>): Promise<T> {
+		if (!this.made.has(key)) this.made.set(key, make());
+		return this.made.get(key)!;
+	}
+}

@@ -1,0 +1,41 @@
+// n8n's external hooks. They report through the log, as polling the API would slow n8n down.
+const { startGauge } = require('./gauge');
+const { startProfile } = require('./profile');
+
+function report(event) {
+	process.stdout.write(`\nbench ${JSON.stringify(event)}\n`);
+}
+
+let readGauge;
+let saveProfile;
+// One signal starts the gauge, and the next reads it.
+process.on('SIGUSR2', () => {
+	if (readGauge) {
+		const usage = readGauge();
+		saveProfile?.();
+		report({ usage });
+		readGauge = undefined;
+	} else {
+		globalThis.gc();
+		const folder = process.env.BENCH_PROFILE_FOLDER;
+		if (folder) saveProfile = startProfile(folder);
+		readGauge = startGauge();
+		report({ usage: {} });
+	}
+});
+
+function postExecute(run, workflow) {
+	const { runData, lastNodeExecuted, error } = run.data.resultData;
+	const lastRun = runData[lastNodeExecuted]?.at(-1);
+	report({
+		workflowId: workflow.id,
+		manual: run.mode === 'manual',
+		startedAt: new Date(run.startedAt).getTime(),
+		storedAt: Date.now(),
+		lastNodeMs: lastRun?.executionTime,
+		items: lastRun?.data?.main[0]?.length ?? 0,
+		error: error && `${error.message} ${error.description ?? ''}`,
+	});
+}
+
+module.exports = { workflow: { postExecute: [postExecute] } };

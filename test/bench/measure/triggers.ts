@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import type { DovecotUser } from '../../support/dovecot';
+import type { N8n, NodeSpec } from '../../support/n8n';
+import { workflowJson } from '../../support/n8n/workflowJson';
+import type { Lab, Protocol } from '../Lab';
+import { MeasuredN8n } from '../MeasuredN8n';
+import type { Contender } from '../row';
+import { generateMails } from '../workloads/mails';
+import type { Workload } from '../workloads/mails';
+
+type Trigger = (lab: Lab, n8n: N8n, user: DovecotUser) => Promise<NodeSpec>;
+type Measure = Contender['measure'];
+
+// The built-in trigger reads a backlog only when it has a last UID to go on from.
+const CATCH_UP = { 'node:emailReadImap': { lastMessageUid: 1 } };
+
+export function ourTrigger(protocol: Protocol, roundTripMs: number, options = {}): Trigger {
+	return async (lab, n8n, user) => ({
+		type: 'mailroomTrigger',
+		credentials: [await lab.credential(n8n, user, protocol, roundTripMs)],
+		parameters: { authentication: protocol, startFrom: 'beginning', options },
+	});
+}
+
+/** With attachments. Like ours, it leaves the mail as it is. */
+export function builtInTrigger(format: 'simple' | 'resolved', roundTripMs: number): Trigger {
+	return async (lab, n8n, user) => {
+		const { host, port, password } = await lab.account(user, 'imap', roundTripMs);
+		const data = { host, port, user: user.address, password, allowUnauthorizedCerts: true };
+		return {
+			type: 'emailReadImap',
+			typeVersion: 2.2,
+			credentials: [await n8n.createCredential('imap', { ...data, secure: true })],
+			parameters: { format, downloadAttachments: true, postProcessAction: 'nothing' },
+		};
+	};
+}
+
+/** From publishing until the last execution is stored. */
+async function timePublished(host: MeasuredN8n, nodes: NodeSpec[], items: number) {
+	const workflow = await host.n8n.importWorkflow({ ...workflowJson(nodes), staticData: CATCH_UP });
+	const { begunAt, executions, usage } = await host.observe(workflow, items, () =>
+		workflow.publish(),
+	);
+	const end = Math.max(...executions.map(({ storedAt }) => storedAt));
+	return { seconds: (end - begunAt) / 1000, ...usage };
+}
+
+export function drain(workload: Workload, trigger: Trigger): Measure {
+	return async (lab, size) => {
+		const host = await lab.host();
+		const user = await lab.sharedMailbox(workload, size);
+		return timePublished(host, [await trigger(lab, host.n8n, user)], size);
+	};
+}
+
+export const emptyExecutions: Measure = async (lab, count) =>
+	timePublished(await lab.host(), [{ type: 'CUSTOM.emptyTrigger', parameters: { count } }], count);
+
+/** In an n8n of its own in queue mode. Memory and blocks are those of its main process. */
+export function drainWithWorkers(workers: number, trigger: Trigger, slowStep: NodeSpec): Measure {
+	return async (lab, size) => {
+		const user = await lab.sharedMailbox('mix', size);
+		const host = await MeasuredN8n.start({ workers });
+		try {
+			return await timePublished(host, [await trigger(lab, host.n8n, user), slowStep], size);
+		} finally {
+			await host.n8n.close();
+		}
+	};
+}
+
+/** The 95th percentile of the time from delivery to the start of the mail's execution. */
+export function latency(trigger: Trigger): Measure {
+	return async (lab, size) => {
+		const host = await lab.host();
+		const user = await lab.newMailbox('small', 0);
+		const workflow = await host.n8n.createWorkflow([await trigger(lab, host.n8n, user)]);
+		const deliveredAt: number[] = [];
+		const { executions, usage } = await host.observe(workflow, size, async () => {
+			await workflow.publish();
+			for (const mail of generateMails('small', size, lab.seed)) {
+				await sleep(1000);
+				deliveredAt.push(Date.now());
+				await user.deliver(mail);
+			}
+		});
+		const delays = executions
+			.flatMap(({ items, startedAt }) => Array<number>(items).fill(startedAt))
+			.sort((a, b) => a - b)
+			.map((startedAt, index) => startedAt - deliveredAt[index])
+			.sort((a, b) => a - b);
+		return { seconds: delays[Math.ceil(size * 0.95) - 1] / 1000, ...usage };
+	};
+}

@@ -1,0 +1,108 @@
+import { builtInTrigger, drain, emptyExecutions, latency, ourTrigger } from '../measure/triggers';
+import { atMost, timesAsFast, within } from '../row';
+import type { Contender, Row } from '../row';
+import type { Workload } from '../workloads/mails';
+
+const OURS = ['IMAP', 'POP3'];
+const SIMPLE = 'built-in, simple';
+const RESOLVED = 'built-in, resolved';
+const BATCHES = { batchSize: 100 };
+
+function ours(workload: Workload, roundTripMs: number, options?: object): Contender[] {
+	return [
+		{ name: 'IMAP', measure: drain(workload, ourTrigger('imap', roundTripMs, options)) },
+		{ name: 'POP3', measure: drain(workload, ourTrigger('pop3', roundTripMs, options)) },
+	];
+}
+
+function builtIn(workload: Workload, format: 'simple' | 'resolved', roundTripMs: number) {
+	const measure = drain(workload, builtInTrigger(format, roundTripMs));
+	return { name: `built-in, ${format}`, peer: true, measure };
+}
+
+function oneMailEach(roundTripMs: number): Row {
+	return {
+		name: `default-${roundTripMs}ms`,
+		title: `# mails of the mix with default options (one an execution), ${roundTripMs} ms`,
+		size: 300,
+		contenders: [
+			...ours('mix', roundTripMs),
+			{ name: 'empty executions', peer: true, measure: emptyExecutions },
+			builtIn('mix', 'resolved', roundTripMs),
+		],
+		targets: OURS.map((name) => within(1.25, name, 'empty executions')),
+	};
+}
+
+function strain(workload: Workload, title: string, size: number, growthMb?: number): Row {
+	return {
+		name: `strain-${workload}`,
+		title: `Memory and event loop of a fresh n8n: ${title}`,
+		size,
+		freshProcess: true,
+		contenders: [...ours(workload, 0, BATCHES), builtIn(workload, 'resolved', 0)],
+		targets: OURS.flatMap((name) => [
+			atMost(50, 'blockMs', name),
+			...(growthMb ? [atMost(growthMb, 'growthMb', name)] : []),
+		]),
+	};
+}
+
+export const receiveRows: Row[] = [
+	{
+		name: 'mix-0ms',
+		title: '# mails of the mix into stored executions, 100 each, 0 ms',
+		size: 2000,
+		contenders: [
+			...ours('mix', 0, BATCHES),
+			builtIn('mix', 'simple', 0),
+			builtIn('mix', 'resolved', 0),
+		],
+		targets: OURS.map((name) => timesAsFast(2, name, SIMPLE, RESOLVED)),
+	},
+	{
+		name: 'mix-20ms',
+		title: '# mails of the mix into stored executions, 100 each, 20 ms',
+		size: 2000,
+		contenders: [
+			...ours('mix', 20, BATCHES),
+			{ ...builtIn('mix', 'simple', 20), share: 0.2 },
+			builtIn('mix', 'resolved', 20),
+		],
+		targets: OURS.flatMap((name) => [
+			timesAsFast(20, name, SIMPLE),
+			timesAsFast(3, name, RESOLVED),
+		]),
+	},
+	oneMailEach(0),
+	oneMailEach(20),
+	{
+		name: 'latency',
+		title: "From delivery to the workflow's start, p95 of # mails 1 s apart",
+		size: 20,
+		contenders: [
+			{ name: 'IMAP', measure: latency(ourTrigger('imap', 0)) },
+			{ name: 'POP3, interval 0', measure: latency(ourTrigger('pop3', 0, { pollInterval: 0 })) },
+			{ name: SIMPLE, peer: true, measure: latency(builtInTrigger('simple', 0)) },
+		],
+		targets: [atMost(0.75, 'seconds', 'IMAP')],
+	},
+	strain('mix', '# mails of the mix', 2000, 250),
+	strain('huge', '# mail of 25 MB', 1, 150),
+	strain('html', '# mail of 2 MB of HTML', 1),
+	{
+		name: 'tenfold-mailbox',
+		title: '# small mails and ten times as many, 100 an execution, in a fresh n8n',
+		size: 2000,
+		freshProcess: true,
+		contenders: ours('small', 0, BATCHES).flatMap((contender) => [
+			contender,
+			{ ...contender, name: `${contender.name} x10`, times: 10 },
+		]),
+		targets: OURS.flatMap((name) => [
+			within(11, `${name} x10`, name),
+			// "No more memory", with a tenth for the garbage collector's timing.
+			within(1.1, `${name} x10`, name, 'peakMb'),
+		]),
+	},
+];

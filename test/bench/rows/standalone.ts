@@ -1,0 +1,54 @@
+import { mbsync, mpop, nodePop3, ourDownload, parsing } from '../measure/standalone';
+import { timesAsFast, within } from '../row';
+import type { Row } from '../row';
+
+const NODE_POP3 = 'node-pop3, no TLS';
+const MAILPARSER = "n8n's mailparser";
+
+function pop3(roundTripMs: number): Row {
+	return {
+		name: `transport-pop3-${roundTripMs}ms`,
+		title: `# mails of the mix into files over POP3, outside n8n, ${roundTripMs} ms`,
+		size: 2000,
+		contenders: [
+			{ name: 'Mailroom', measure: ourDownload('pop3', roundTripMs) },
+			{ name: 'mpop', peer: true, measure: mpop(roundTripMs) },
+			{ name: NODE_POP3, peer: true, share: 0.2, measure: nodePop3(roundTripMs) },
+		],
+		targets: [
+			within(1, 'Mailroom', 'mpop'),
+			...(roundTripMs > 0 ? [timesAsFast(20, 'Mailroom', NODE_POP3)] : []),
+		],
+	};
+}
+
+function imap(roundTripMs: number): Row {
+	return {
+		name: `transport-imap-${roundTripMs}ms`,
+		title: `# mails of the mix into files over IMAP, outside n8n, ${roundTripMs} ms`,
+		size: 2000,
+		contenders: [
+			{ name: 'Mailroom', measure: ourDownload('imap', roundTripMs) },
+			{ name: 'mbsync', peer: true, measure: mbsync(roundTripMs) },
+		],
+		targets: [within(1.25, 'Mailroom', 'mbsync')],
+	};
+}
+
+export const standaloneRows: Row[] = [
+	pop3(0),
+	pop3(20),
+	imap(0),
+	imap(20),
+	{
+		name: 'parse',
+		title: 'Parse # mails of the mix on one thread, outside n8n',
+		size: 2000,
+		contenders: [
+			{ name: 'table item', measure: parsing('parse', { detailed: false }) },
+			{ name: 'full item', measure: parsing('parse', { detailed: true }) },
+			{ name: MAILPARSER, peer: true, measure: parsing('mailparser') },
+		],
+		targets: ['table item', 'full item'].map((name) => timesAsFast(3, name, MAILPARSER)),
+	},
+];

@@ -1,0 +1,76 @@
+import { binary } from '../../support/n8n';
+import { mailroomNode, timeLastNode } from '../measure/actions';
+import { merge, ourSender, timeSending } from '../measure/sending';
+import type { Contender, Row } from '../row';
+import { Random } from '../workloads/Random';
+import { generateRows } from '../workloads/rows';
+import { oneAndMany } from './oneAndMany';
+
+type Measure = Contender['measure'];
+
+const ROUND_TRIP_MS = 20;
+const FILE_BYTES = 10_000;
+
+const FROM_PARAMETERS = {
+	source: 'parameters',
+	from: 'billing@example.com',
+	to: '={{ $json.to }}',
+	subject: '={{ $json.subject }}',
+	message: '={{ $json.message }}',
+};
+
+const merging = (parameters: object) => merge(ourSender(ROUND_TRIP_MS, parameters));
+
+const withFiles: Measure = async (lab, size) => {
+	const random = new Random(`files ${lab.seed}`);
+	const items = generateRows(size, lab.seed).map(({ json }) => ({
+		json: { ...json, attachments: 'invoice' },
+		binary: { invoice: binary(random.bytes(FILE_BYTES), 'invoice.pdf', 'application/pdf') },
+	}));
+	return timeSending(lab, [await ourSender(ROUND_TRIP_MS)(lab)], size, items);
+};
+
+const dryRun: Measure = async (lab, size) => {
+	const node = await ourSender(ROUND_TRIP_MS, { options: { dryRun: true } })(lab);
+	return timeLastNode(lab, [node], size, generateRows(size, lab.seed));
+};
+
+function answering(parameters: object): Measure {
+	return async (lab, size) => {
+		const user = await lab.sharedMailbox('mix', size);
+		const read = await mailroomNode(lab, user, 'imap', 0, { returnAll: true });
+		const common = { from: 'inbox@example.com', message: 'Thank you.' };
+		const send = await ourSender(ROUND_TRIP_MS, { ...common, ...parameters })(lab);
+		return timeSending(lab, [read, send], size);
+	};
+}
+
+const withSentCopy: Measure = async (lab, size) => {
+	const user = await lab.newMailbox('small', 0);
+	await user.createFolder('Sent');
+	const node = await ourSender(ROUND_TRIP_MS, { saveTo: 'sent' })(lab);
+	node.credentials!.push(await lab.credential((await lab.host()).n8n, user, 'imap', ROUND_TRIP_MS));
+	const measurement = await timeSending(lab, [node], size, generateRows(size, lab.seed));
+	const copies = (await user.messages('Sent')).length;
+	if (copies !== size) throw new Error(`${copies} copies are in Sent, not ${size}`);
+	return measurement;
+};
+
+export const wideSendRows: Row[] = [
+	{
+		name: 'wide-send',
+		title: `Each way of sending, on 1 and on # items, ${ROUND_TRIP_MS} ms`,
+		size: 200,
+		contenders: Object.entries({
+			'from input': merging({}),
+			'from parameters': merging(FROM_PARAMETERS),
+			'with a file': withFiles,
+			'in ISO-2022-JP': merging({ options: { encoding: 'ISO-2022-JP' } }),
+			'with a key': merging({ options: { idempotencyKey: '={{ $json.to }}' } }),
+			'with a Sent copy': withSentCopy,
+			'dry run': dryRun,
+			Reply: answering({ operation: 'reply' }),
+			Forward: answering({ operation: 'forward', to: 'team@example.com' }),
+		}).flatMap(([name, measure]) => oneAndMany(name, measure)),
+	},
+];

@@ -38,4 +38,9 @@ function postExecute(run, workflow) {
 	});
 }
 
-module.exports = { workflow: { postExecute: [postExecute] } };
+// The built-in trigger reads a backlog only when it has a last UID to go on from.
+function create(workflow) {
+	workflow.staticData = { 'node:emailReadImap': { lastMessageUid: 1 } };
+}
+
+module.exports = { workflow: { create: [create], postExecute: [postExecute] } };

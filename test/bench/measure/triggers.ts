@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import type { DovecotUser } from '../../support/dovecot';
 import type { N8n, NodeSpec } from '../../support/n8n';
-import { workflowJson } from '../../support/n8n/workflowJson';
 import type { Lab, Protocol } from '../Lab';
 import { MeasuredN8n } from '../MeasuredN8n';
 import type { Contender } from '../row';
@@ -11,9 +10,6 @@ import type { Workload } from '../workloads/mails';
 
 type Trigger = (lab: Lab, n8n: N8n, user: DovecotUser) => Promise<NodeSpec>;
 type Measure = Contender['measure'];
-
-// The built-in trigger reads a backlog only when it has a last UID to go on from.
-const CATCH_UP = { 'node:emailReadImap': { lastMessageUid: 1 } };
 
 export function ourTrigger(protocol: Protocol, roundTripMs: number, options = {}): Trigger {
 	return async (lab, n8n, user) => ({
@@ -39,7 +35,7 @@ export function builtInTrigger(format: 'simple' | 'resolved', roundTripMs: numbe
 
 /** From publishing until the last execution is stored. */
 async function timePublished(host: MeasuredN8n, nodes: NodeSpec[], items: number) {
-	const workflow = await host.n8n.importWorkflow({ ...workflowJson(nodes), staticData: CATCH_UP });
+	const workflow = await host.n8n.createWorkflow(nodes);
 	const { begunAt, executions, usage } = await host.observe(workflow, items, () =>
 		workflow.publish(),
 	);

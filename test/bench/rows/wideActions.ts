@@ -68,8 +68,16 @@ export const wideActionRows: Row[] = [
 			Delete: onEmails({ operation: 'delete' }),
 			'Delete, POP3': onEmails({ operation: 'delete' }, 'pop3'),
 			Append: appending,
-			'Test Connection': onEmails({ operation: 'testConnection' }),
 		}),
+	},
+	{
+		name: 'wide-test-connection',
+		title: `Test Connection, ${ROUND_TRIP_MS} ms`,
+		size: 1,
+		contenders: [
+			{ name: 'IMAP', measure: onEmails({ operation: 'testConnection' }) },
+			{ name: 'POP3', measure: onEmails({ operation: 'testConnection' }, 'pop3') },
+		],
 	},
 	{
 		name: 'wide-folder-actions',

@@ -1,0 +1,111 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
+
+import type { N8n, NodeSpec } from '../../support/n8n';
+import { sampleMail } from '../../support/sampleMail';
+import { waitFor } from '../../support/waitFor';
+
+export type Protocol = 'imap' | 'pop3';
+export const PROTOCOLS: Protocol[] = ['imap', 'pop3'];
+
+export const mails = (...subjects: string[]) => subjects.map((subject) => sampleMail(subject));
+
+export const numbered = (count: number, prefix = 'mail') =>
+	Array.from({ length: count }, (_, index) => `${prefix} ${index}`);
+
+interface WatchOptions {
+	parameters?: Record<string, any>;
+	settings?: object;
+	/** What follows the trigger and the call to the test. */
+	then?: NodeSpec[];
+}
+
+/** A workflow that posts each execution's items to the test, which can hold it or make it fail. */
+export async function watch(
+	n8n: N8n,
+	protocol: Protocol,
+	credentialData: object,
+	{ parameters = {}, settings, then = [] }: WatchOptions = {},
+) {
+	const seen: any[] = [];
+	const control = { onItem: (_item: any): unknown => undefined };
+	const listener = createServer(async (request, response) => {
+		try {
+			for (const item of (await json(request)) as any[]) {
+				seen.push({ ...item, seenAt: Date.now() });
+				await control.onItem(item);
+				if (item.subject.startsWith('bad')) response.statusCode = 500;
+			}
+		} finally {
+			response.end('{}');
+		}
+	}).unref();
+	await once(listener.listen(0, '127.0.0.1'), 'listening');
+
+	const type = protocol === 'imap' ? 'mailroomImapApi' : 'mailroomPop3Api';
+	const options = { pollInterval: 1, retryDelay: 1, ...parameters.options };
+	const workflow = await n8n.createWorkflow(
+		[
+			{
+				type: 'mailroomTrigger',
+				name: 'Trigger',
+				credentials: [await n8n.createCredential(type, credentialData)],
+				parameters: { authentication: protocol, ...parameters, options },
+			},
+			{
+				type: 'httpRequest',
+				typeVersion: 4.2,
+				executeOnce: true,
+				parameters: {
+					method: 'POST',
+					url: `http://127.0.0.1:${(listener.address() as AddressInfo).port}`,
+					sendBody: true,
+					specifyBody: 'json',
+					jsonBody: "={{ JSON.stringify($('Trigger').all().map((item) => item.json)) }}",
+				},
+			},
+			...then,
+		],
+		settings,
+	);
+	const subjects = () => seen.map(({ subject }) => subject);
+	return {
+		workflow,
+		seen,
+		subjects,
+		control,
+		/** Mail arrives in order, so a later mail's arrival proves that no earlier one is still to come. */
+		arrival: (subject: string, timeoutMs = 120_000) =>
+			waitFor(() => subjects().includes(subject), { what: `"${subject}"`, timeoutMs }),
+		/** Holds the executions of this subject until the returned function is called. */
+		hold(subject: string) {
+			let release = () => {};
+			const released = new Promise<void>((resolve) => (release = resolve));
+			control.onItem = (item) => item.subject === subject && released;
+			return release;
+		},
+		/** The codes of the failed executions that the trigger itself saved. */
+		async reports() {
+			const failed = await workflow.executions('error');
+			const executions = await Promise.all(failed.map(({ id }) => n8n.executions.get(id)));
+			return executions.flatMap(({ error }) => error.context?.code ?? []);
+		},
+		async finish() {
+			await workflow.unpublish();
+			listener.close().closeAllConnections();
+		},
+	};
+}
+
+export async function publish(...args: Parameters<typeof watch>) {
+	const watched = await watch(...args);
+	await watched.workflow.publish();
+	return watched;
+}
+
+export const folder = (value: string) => ({ __rl: true, mode: 'path', value });
+
+export const eventually = (check: () => unknown, timeoutMs = 120_000) =>
+	waitFor(async () => (await check(), true), { timeoutMs });

@@ -29,7 +29,8 @@ export async function previewNewest(host: IExecuteFunctions): Promise<INodeExecu
 			}
 		}
 	} finally {
-		mailbox.abort();
+		// Unlike dropping the link, this takes back the read mark that a POP3 server may have set.
+		await mailbox.close().catch(() => mailbox.abort());
 	}
 	host.addExecutionHints({
 		message: 'No email matches yet. Send one to this mailbox and test again.',

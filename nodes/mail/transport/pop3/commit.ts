@@ -42,9 +42,10 @@ export async function commit(
 /** Commits nothing. Nothing rests on the answers either, so a dead link gets only a moment. */
 async function leave({ connection, retrieved }: Pop3Session): Promise<void> {
 	const timer = setTimeout(() => connection.destroy(), LEAVE_TIMEOUT_MS);
-	const sendUnheard = (line: string): void => void connection.send({ line }).catch(() => {});
-	if (retrieved.size === 0) sendUnheard('QUIT');
-	else if (await resetsOnlyThisSession(connection)) sendUnheard('RSET');
+	const send = (line: string): Promise<unknown> => connection.send({ line }).catch(() => {});
+	if (retrieved.size === 0) void send('QUIT');
+	// Waited for, as a busy Dovecot can notice the end of the link before it reads the command.
+	else if (await resetsOnlyThisSession(connection)) await send('RSET');
 	await connection.hangUp();
 	clearTimeout(timer);
 }

@@ -1,6 +1,6 @@
 import { MailError } from '../mail/errors/MailError';
 import type { MessageHead } from '../mail/message/message';
-import { readText } from '../shared/receive/readValue';
+import { readText } from '../shared/parameters/readValue';
 
 export interface AddedFields {
 	defaults: Array<[name: string, value: unknown]>;

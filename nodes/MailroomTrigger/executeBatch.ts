@@ -1,7 +1,7 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { MailError } from '../mail/errors/MailError';
-import { Receipt } from '../mail/trigger/ledger/receipts';
+import { Receipt } from '../mail/trigger/ledger/Receipt';
 import { n8nRowStore } from '../shared/store/n8nRowStore';
 import { localBatches, unpack } from './batchTransfer';
 import type { BatchTicket } from './batchTransfer';

@@ -6,14 +6,14 @@ import { openMailbox } from '../mail/transport/openMailbox';
 import { systemClock } from '../mail/trigger/clock';
 import { firstPublication } from '../mail/trigger/ledger/publication';
 import type { TriggerPorts } from '../mail/trigger/ports';
-import { Watcher } from '../mail/trigger/watcher';
+import { Watcher } from '../mail/trigger/Watcher';
 import { connectionContext } from '../shared/account/connectionContext';
 import { readMailboxAccount } from '../shared/account/mailboxAccount';
 import { toNodeError } from '../shared/nodeError';
 import { n8nRowStore } from '../shared/store/n8nRowStore';
-import { ExecutionHandOff } from './executionHandOff';
-import { readTriggerParameters } from './readTriggerSettings';
-import type { TriggerParameters } from './readTriggerSettings';
+import { ExecutionHandOff } from './ExecutionHandOff';
+import { readTriggerParameters } from './readTriggerParameters';
+import type { TriggerParameters } from './readTriggerParameters';
 
 const FIRST_CONNECTION_WAIT_MS = 10_000;
 /** n8n gives a shutdown 30 s in all. */

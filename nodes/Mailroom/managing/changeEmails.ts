@@ -1,12 +1,12 @@
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { toMailError } from '../../mail/errors/MailError';
-import type { AccountConnection } from '../../mail/manage/accountConnection';
+import type { AccountConnection } from '../../mail/manage/AccountConnection';
 import { emailNotFound } from '../../mail/manage/locate';
 import type { UidAddress } from '../../mail/manage/locate';
 import type { Mailbox } from '../../mail/transport/mailbox';
-import { ActionRun } from './actionRun';
-import type { InputItem } from './actionRun';
+import { ActionRun } from './ActionRun';
+import type { InputItem } from './ActionRun';
 import { byFolder, locateTargets } from './locateTargets';
 import type { FolderGroup } from './locateTargets';
 import { readUidTargets } from './readTarget';

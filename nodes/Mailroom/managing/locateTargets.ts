@@ -1,7 +1,7 @@
-import type { Access, AccountConnection } from '../../mail/manage/accountConnection';
+import type { Access, AccountConnection } from '../../mail/manage/AccountConnection';
 import { locate } from '../../mail/manage/locate';
 import type { MailEntry } from '../../mail/transport/mailbox';
-import type { ActionRun } from './actionRun';
+import type { ActionRun } from './ActionRun';
 import type { Target } from './readTarget';
 
 export type Located<T> = T & { entries: MailEntry[] };

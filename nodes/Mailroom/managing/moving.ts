@@ -1,7 +1,7 @@
 import type { IDataObject } from 'n8n-workflow';
 
-import type { AccountConnection } from '../../mail/manage/accountConnection';
-import type { Destination } from '../../mail/transport/imap/destination';
+import type { AccountConnection } from '../../mail/manage/AccountConnection';
+import type { Destination } from '../../mail/transport/imap/Destination';
 import type { Relocation } from '../../mail/transport/mailbox';
 import type { Change } from './changeEmails';
 

@@ -1,8 +1,8 @@
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import type { ImapSession } from '../../mail/transport/imap/imapSession';
-import { ActionRun } from './actionRun';
-import type { InputItem } from './actionRun';
+import type { ImapSession } from '../../mail/transport/imap/ImapSession';
+import { ActionRun } from './ActionRun';
+import type { InputItem } from './ActionRun';
 import { groupBy } from './locateTargets';
 
 /** Items that agree in account and `Plan`, in groups. */

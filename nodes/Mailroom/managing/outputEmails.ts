@@ -8,7 +8,7 @@ import { receiveBatch } from '../../shared/receive/receiveItems';
 import { readReceiveSettings } from '../../shared/receive/settings';
 import type { ReceiveSettings } from '../../shared/receive/settings';
 import { hintUnreadable } from '../../shared/receive/unreadable';
-import type { ActionRun, InputItem } from './actionRun';
+import type { ActionRun, InputItem } from './ActionRun';
 import { byFolder, groupBy, locateTargets } from './locateTargets';
 import type { Located } from './locateTargets';
 import { readTargets } from './readTarget';

@@ -4,8 +4,8 @@ import { MailError } from '../../mail/errors/MailError';
 import type { MailAddress, Origin, UidAddress } from '../../mail/manage/locate';
 import { isUid } from '../../mail/transport/imap/uidSets';
 import { readFolder } from '../../shared/folder/readFolder';
-import { readChoice, readList, readText } from '../../shared/receive/readValue';
-import type { InputItem } from './actionRun';
+import { readChoice, readList, readText } from '../../shared/parameters/readValue';
+import type { InputItem } from './ActionRun';
 
 /** One email that an input item names. */
 export interface Target<Address extends MailAddress = MailAddress> extends InputItem {

@@ -11,7 +11,7 @@ import {
 import type { OutgoingFile } from '../../mail/message/compose/outgoingMail';
 import { readAddresses } from '../../mail/send/input/addressList';
 import { readBody } from '../../mail/send/input/text';
-import { readSwitch, readText } from '../../shared/receive/readValue';
+import { readSwitch, readText } from '../../shared/parameters/readValue';
 import type { ItemInput } from '../../shared/send/draft';
 import { readFrom } from '../../shared/send/finishDraft';
 import { readOriginal, receivedImages } from '../../shared/send/receivedItem';

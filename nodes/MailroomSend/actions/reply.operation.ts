@@ -7,7 +7,7 @@ import {
 } from '../../mail/message/compose/reply';
 import { checkAddress, readAddresses } from '../../mail/send/input/addressList';
 import { readBody } from '../../mail/send/input/text';
-import { readSwitch, readText } from '../../shared/receive/readValue';
+import { readSwitch, readText } from '../../shared/parameters/readValue';
 import { readFrom } from '../../shared/send/finishDraft';
 import { readOriginal } from '../../shared/send/receivedItem';
 import { attachmentsField, fromField, messageFields } from './fields';

@@ -1,6 +1,6 @@
 import { MailError } from '../errors/MailError';
 import { isMailOfAccount, mailId } from '../receive/mailId';
-import { ImapMailbox } from '../transport/imap/imapMailbox';
+import { ImapMailbox } from '../transport/imap/ImapMailbox';
 import { searchByMessageIds } from '../transport/imap/searchByIds';
 import type { Mailbox, MailboxPlace, MailEntry } from '../transport/mailbox';
 import { readHeads } from './readHeads';

@@ -6,7 +6,7 @@ import {
 	searchByMessageIds,
 } from '../transport/imap/searchByIds';
 import type { MailEntry } from '../transport/mailbox';
-import type { AccountConnection } from './accountConnection';
+import type { AccountConnection } from './AccountConnection';
 import { readHeads } from './readHeads';
 
 const MAX_THREAD_MAILS = 2000;

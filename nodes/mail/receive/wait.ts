@@ -7,7 +7,7 @@ import { mailBefore } from './arrivals';
 import type { OldMail } from './arrivals';
 import { mailId } from './mailId';
 import { toSearchQuery } from './select';
-import type { MailboxSession } from './session';
+import type { MailboxSession } from './MailboxSession';
 import { countOutput, takeMails } from './take';
 import type { MailReader, Taken } from './take';
 

@@ -1,6 +1,6 @@
 import type { Mailbox, MailEntry } from '../transport/mailbox';
-import { fingerprintOf } from './ledger/fingerprints';
-import type { Fingerprint } from './ledger/fingerprints';
+import { fingerprintOf } from './ledger/Fingerprints';
+import type { Fingerprint } from './ledger/Fingerprints';
 
 /** In the order of `entries`, without the mail whose headers did not come. */
 export async function fetchFingerprints(

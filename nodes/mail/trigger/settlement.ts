@@ -1,8 +1,8 @@
 import { toMailError } from '../errors/MailError';
 import { backOff } from './clock';
-import { fingerprintOf } from './ledger/fingerprints';
+import { fingerprintOf } from './ledger/Fingerprints';
 import type { FolderLedger } from './ledger/folderLedger';
-import type { MailState } from './ledger/mailRows';
+import type { MailState } from './ledger/MailRows';
 import type { Delivery, DeliveryResult, TriggerPorts } from './ports';
 import { givenUp } from './reports';
 import type { TriggerSettings } from './triggerSettings';

@@ -1,7 +1,7 @@
 import type { CharsetOptions } from '../message/message';
 import type { MailFilter } from '../receive/filter';
 import type { MailAction } from '../transport/mailbox';
-import type { OwedAction } from './ledger/mailRows';
+import type { OwedAction } from './ledger/MailRows';
 
 export interface TriggerSettings {
 	/** Undefined on a schedule, where `Watcher.check` starts each interval. */

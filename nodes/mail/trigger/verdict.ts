@@ -1,4 +1,4 @@
-import type { MailState } from './ledger/mailRows';
+import type { MailState } from './ledger/MailRows';
 import type { DeliveryResult } from './ports';
 import type { TriggerSettings } from './triggerSettings';
 

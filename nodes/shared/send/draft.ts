@@ -3,7 +3,7 @@ import type { IDataObject } from 'n8n-workflow';
 import type { Header, OutgoingFile } from '../../mail/message/compose/outgoingMail';
 import type { Address, AddressField, BodyPart } from '../../mail/message/message';
 import type { ItemFiles } from './ItemFiles';
-import type { ItemParameters } from './parameters';
+import type { ItemParameters } from './itemParameters';
 
 export interface ItemInput {
 	json: IDataObject;

@@ -16,8 +16,8 @@ import {
 	readHeaders,
 	unsubscribeHeaders,
 } from '../../mail/send/input/headers';
-import { RowFields } from '../../mail/send/input/rowFields';
-import { readList, readSwitch, readText } from '../receive/readValue';
+import { RowFields } from '../../mail/send/input/RowFields';
+import { readList, readSwitch, readText } from '../parameters/readValue';
 import type { Draft, ItemInput } from './draft';
 
 const MAX_RECIPIENTS = 5000;

@@ -7,7 +7,7 @@ import type { Address } from '../../mail/message/message';
 import { Job } from '../../mail/send/delivery/Job';
 import { checkAddress } from '../../mail/send/input/addressList';
 import { requireText } from '../../mail/send/input/text';
-import { readText } from '../receive/readValue';
+import { readText } from '../parameters/readValue';
 import type { Draft, ItemInput, ReadDraft } from './draft';
 import { finishDraft } from './finishDraft';
 import { ItemFiles } from './ItemFiles';

@@ -6,7 +6,7 @@ import { oneLine, type Original } from '../../mail/message/compose/original';
 import type { OutgoingFile } from '../../mail/message/compose/outgoingMail';
 
 import type { Address, MessageKind } from '../../mail/message/message';
-import { readText } from '../receive/readValue';
+import { readText } from '../parameters/readValue';
 import type { ItemInput } from './draft';
 
 const RECEIVED_FIELDS = ['id', 'messageId', 'kind'];

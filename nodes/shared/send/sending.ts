@@ -4,7 +4,7 @@ import type { IExecuteFunctions } from 'n8n-workflow';
 import type { SmtpAccount } from '../../mail/transport/account';
 import { readSmtpAccount } from '../account/smtpAccount';
 import { Journal } from './Journal';
-import { type ItemParameters, itemParameters } from './parameters';
+import { type ItemParameters, itemParameters } from './itemParameters';
 import { readSendSettings, type SendSettings } from './settings';
 
 /** What every step of one run of the node needs. */

@@ -1,6 +1,6 @@
 import type { SmtpServer } from '../../support/smtpServer';
 import { waitFor } from '../../support/waitFor';
-import { addresses, rows, useN8n } from './setUp';
+import { addresses, rows, useN8n } from './setup';
 
 const lab = useN8n();
 const retry = { retryOnFail: true, maxTries: 3, waitBetweenTries: 10 };

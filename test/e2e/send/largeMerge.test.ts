@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { rows, useN8n } from './setUp';
+import { rows, useN8n } from './setup';
 
 const lab = useN8n();
 const MB = 1024 * 1024;

@@ -1,5 +1,5 @@
 import { waitFor } from '../../support/waitFor';
-import { addresses, rows, useN8n } from './setUp';
+import { addresses, rows, useN8n } from './setup';
 
 const lab = useN8n({ workers: 2 });
 

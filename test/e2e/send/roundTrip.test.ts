@@ -8,7 +8,7 @@ import {
 	startPostfix,
 } from '../../support/postfix';
 import { waitFor } from '../../support/waitFor';
-import { addresses, rows, useN8n } from './setUp';
+import { addresses, rows, useN8n } from './setup';
 
 const lab = useN8n();
 let dovecot: Dovecot;

@@ -5,7 +5,7 @@ import { simpleParser } from 'mailparser';
 import { binary } from '../../support/n8n';
 import { runAgent } from '../../support/n8n/agent';
 import { startPop3Server } from '../../support/pop3Server';
-import { addresses, FROM, rows, useN8n } from './setUp';
+import { addresses, FROM, rows, useN8n } from './setup';
 
 const lab = useN8n();
 

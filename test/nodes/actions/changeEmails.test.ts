@@ -1,6 +1,6 @@
 import { startPop3Server } from '../../support/pop3Server';
 import { providers } from '../../support/imapServer';
-import { act, failure, mail, node, path, received, sent, serve, state, without } from './fixture';
+import { act, failure, mail, node, path, received, sent, serve, state, without } from './setup';
 
 const folders = { Done: {}, Other: {} };
 const moveTo = (folder: string) => ({ operation: 'move', moveTo: path(folder) });

@@ -1,5 +1,5 @@
 import { providers } from '../../support/imapServer';
-import { act, failure, mail, path, sent, serve, without } from './fixture';
+import { act, failure, mail, path, sent, serve, without } from './setup';
 
 const folder = (operation: string, parameters = {}) => ({
 	resource: 'folder',

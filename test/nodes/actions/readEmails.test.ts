@@ -1,6 +1,6 @@
 import { providers } from '../../support/imapServer';
 import { sampleMail } from '../../support/sampleMail';
-import { act, failure, node, path, received, sent, serve, state } from './fixture';
+import { act, failure, node, path, received, sent, serve, state } from './setup';
 
 const subjects = (items: Array<{ subject: string }>) => items.map(({ subject }) => subject);
 

@@ -1,6 +1,6 @@
 import { Mailroom } from '../../../nodes/Mailroom/Mailroom.node';
 import { fakeHost } from '../../support/fakeHost';
-import { MemoryRowStore } from '../../support/memoryRowStore';
+import { MemoryRowStore } from '../../support/MemoryRowStore';
 import { file, useSendNode } from './sendHost';
 
 let mockStore: MemoryRowStore;

@@ -4,7 +4,7 @@ import type { INodeExecutionData } from 'n8n-workflow';
 import { MailroomSend } from '../../../nodes/MailroomSend/MailroomSend.node';
 import { fakeHost, type FakeHostOptions } from '../../support/fakeHost';
 import type { SmtpServerOptions } from '../../support/smtpServer';
-import { useSmtpServers } from '../../unit/send/setUp';
+import { useSmtpServers } from '../../unit/send/setup';
 
 export const file = (content: string, fileName: string, mimeType = 'application/pdf') => ({
 	data: Buffer.from(content).toString('base64'),

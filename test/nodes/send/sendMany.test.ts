@@ -1,7 +1,7 @@
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
-import { MemoryRowStore } from '../../support/memoryRowStore';
+import { MemoryRowStore } from '../../support/MemoryRowStore';
 import { temporaryFolder } from '../../support/services/cleanUp';
 import { file, useSendNode } from './sendHost';
 

@@ -1,4 +1,4 @@
-import { type Folder, SYSTEM_FLAGS } from './folder';
+import { type Folder, SYSTEM_FLAGS } from './Folder';
 import type { Handler } from './sessionCommands';
 import { readPath, writePath } from './syntax';
 

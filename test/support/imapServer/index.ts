@@ -1,2 +1,7 @@
 export { providers } from './providers';
-export { CAPABILITIES, type ImapServer, type ImapServerOptions, startImapServer } from './server';
+export {
+	CAPABILITIES,
+	type ImapServer,
+	type ImapServerOptions,
+	startImapServer,
+} from './ImapServer';

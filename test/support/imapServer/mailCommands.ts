@@ -1,5 +1,5 @@
-import type { Connection } from './connection';
-import { headerBlock, type StoredMail } from './folder';
+import type { Connection } from './Connection';
+import { headerBlock, type StoredMail } from './Folder';
 import { compileSearch, headerValues } from './search';
 import type { Handler } from './sessionCommands';
 import { type Argument, type Command, inSet, readPath, writeDate } from './syntax';

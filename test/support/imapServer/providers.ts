@@ -1,4 +1,4 @@
-import type { ImapServerOptions } from './server';
+import type { ImapServerOptions } from './ImapServer';
 
 const names = (list: string) => list.split(' ');
 const marked = (attribute: string) => ({ attributes: [attribute] });

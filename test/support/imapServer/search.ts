@@ -1,7 +1,7 @@
 import libmime from 'libmime';
 
-import type { Connection } from './connection';
-import { headerBlock, type StoredMail } from './folder';
+import type { Connection } from './Connection';
+import { headerBlock, type StoredMail } from './Folder';
 import { type Argument, inSet } from './syntax';
 
 type Test = (mail: StoredMail) => boolean;

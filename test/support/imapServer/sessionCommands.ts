@@ -1,6 +1,6 @@
 import { TLSSocket } from 'node:tls';
 
-import type { Connection } from './connection';
+import type { Connection } from './Connection';
 import type { Command } from './syntax';
 
 /** Gives the tagged reply without its tag, or nothing if it has answered by itself. */

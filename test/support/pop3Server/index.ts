@@ -5,9 +5,9 @@ import { createSecureContext, type SecureContext } from 'node:tls';
 import type { MailboxAccount } from '../../../nodes/mail/transport/account';
 import { certificates, type Certificates } from '../certificates';
 import { freePort } from '../freePort';
-import { Maildrop } from './maildrop';
+import { Maildrop } from './Maildrop';
 import type { Pop3Command, Pop3ServerOptions } from './options';
-import { Session } from './session';
+import { Session } from './Session';
 
 export type { Pop3Command, Pop3Fault, Pop3ServerOptions } from './options';
 

@@ -1,7 +1,7 @@
 import { KeyLedger } from '../../../nodes/mail/send/keys/KeyLedger';
 import type { RowStore } from '../../../nodes/mail/rowStore';
-import { MemoryRowStore } from '../../support/memoryRowStore';
-import { at, failing, jobOf, mailTo, numbered, send, useSmtpServers } from './setUp';
+import { MemoryRowStore } from '../../support/MemoryRowStore';
+import { at, failing, jobOf, mailTo, numbered, send, useSmtpServers } from './setup';
 
 const start = useSmtpServers();
 const DAY = 24 * 60 * 60 * 1000;

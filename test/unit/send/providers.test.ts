@@ -11,7 +11,7 @@ import {
 	numbered,
 	send,
 	useSmtpServers,
-} from './setUp';
+} from './setup';
 
 const start = useSmtpServers();
 

@@ -10,7 +10,7 @@ import {
 	numbered,
 	send,
 	useSmtpServers,
-} from './setUp';
+} from './setup';
 
 const start = useSmtpServers();
 

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 
 import type { TriggerSettings } from '../../../nodes/mail/trigger/triggerSettings';
-import { lost } from './model/modelServer';
-import type { ServerKind } from './model/modelServer';
-import { MINUTE, SECOND, World } from './model/world';
+import { lost } from './model/ModelServer';
+import type { ServerKind } from './model/ModelServer';
+import { MINUTE, SECOND, World } from './model/World';
 
 interface Scenario {
 	kind: ServerKind;

@@ -1,6 +1,6 @@
 import { MailError } from '../../../nodes/mail/errors/MailError';
-import { lost } from './model/modelServer';
-import { MINUTE, numbered, SECOND, World } from './model/world';
+import { lost } from './model/ModelServer';
+import { MINUTE, numbered, SECOND, World } from './model/World';
 
 const deleting = { startFrom: 'beginning', afterSuccess: { type: 'delete' } } as const;
 

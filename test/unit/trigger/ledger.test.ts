@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 
 import { StoredNumber } from '../../../nodes/mail/trigger/ledger/rowNumbers';
-import { MemoryRowStore } from '../../support/memoryRowStore';
-import { MINUTE, numbered, SECOND, World } from './model/world';
+import { MemoryRowStore } from '../../support/MemoryRowStore';
+import { MINUTE, numbered, SECOND, World } from './model/World';
 
 test('a stored number reads back as written, and leaves no rows of older values', async () => {
 	const values = fc.array(fc.integer({ min: 0, max: 2 ** 32 }), { minLength: 1 });

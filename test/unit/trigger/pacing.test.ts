@@ -1,4 +1,4 @@
-import { MINUTE, numbered, SECOND, World } from './model/world';
+import { MINUTE, numbered, SECOND, World } from './model/World';
 
 describe.each(['imap', 'pop3'] as const)('%s', (kind) => {
 	async function backlog(names: string[], settings = {}) {

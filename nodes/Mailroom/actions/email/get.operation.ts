@@ -1,4 +1,4 @@
-import { ActionRun } from '../../managing/actionRun';
+import { ActionRun } from '../../managing/ActionRun';
 import { readingFields } from '../../managing/fields';
 import { locateRequests, outputEmails } from '../../managing/outputEmails';
 import type { Operation } from '../operation';

@@ -2,9 +2,9 @@ import type { INodeProperties } from 'n8n-workflow';
 
 import { findThreads } from '../../../mail/manage/thread';
 import { imapOnly } from '../../../shared/account/fields';
-import { readList } from '../../../shared/receive/readValue';
-import { ActionRun } from '../../managing/actionRun';
-import type { InputItem } from '../../managing/actionRun';
+import { readList } from '../../../shared/parameters/readValue';
+import { ActionRun } from '../../managing/ActionRun';
+import type { InputItem } from '../../managing/ActionRun';
 import { readingFields } from '../../managing/fields';
 import { byFolder, groupBy } from '../../managing/locateTargets';
 import { locateRequests, outputEmails } from '../../managing/outputEmails';

@@ -3,11 +3,11 @@ import type { IDataObject, INodeProperties, INodePropertyOptions } from 'n8n-wor
 import { MailError } from '../../../mail/errors/MailError';
 import { checkStorable, storeFlags } from '../../../mail/transport/imap/store';
 import { imapOnly } from '../../../shared/account/fields';
-import type { InputItem } from '../../managing/actionRun';
+import type { InputItem } from '../../managing/ActionRun';
 import { changeEmails } from '../../managing/changeEmails';
 import type { Change } from '../../managing/changeEmails';
 import { emailOptionsField, sourceFolderField, uidField } from '../../managing/fields';
-import { readFlags } from '../../managing/readFlags';
+import { readFlags } from '../../../shared/parameters/readFlags';
 import type { Operation } from '../operation';
 
 interface Plan {

@@ -1,6 +1,6 @@
 import { deleteFolder } from '../../../mail/transport/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
-import { readText } from '../../../shared/receive/readValue';
+import { readText } from '../../../shared/parameters/readValue';
 import { requiredFolderField } from '../../managing/fields';
 import { onFolders } from '../../managing/onFolders';
 import { readRequiredFolder } from '../../managing/readTarget';

@@ -1,6 +1,6 @@
 import type { IDataObject } from 'n8n-workflow';
 
-import type { ImapSession } from '../../../mail/transport/imap/imapSession';
+import type { ImapSession } from '../../../mail/transport/imap/ImapSession';
 import { withFolder } from '../../../mail/transport/imap/list';
 import { folderStatus } from '../../../mail/transport/imap/status';
 import { traceOption } from '../../../shared/account/connectionContext';

@@ -1,4 +1,4 @@
-import type { ImapSession } from './imapSession';
+import type { ImapSession } from './ImapSession';
 
 export interface Appended {
 	folder: string;

@@ -6,9 +6,9 @@ import type { ConnectionContext, MailboxAccount } from '../account';
 import { loginRefused } from '../loginAdvice';
 import { connectSocket } from '../socket/connectSocket';
 import { withLogin } from '../xoauth2';
-import { ImapClient } from './imapClient';
+import { ImapClient } from './ImapClient';
 import { imapError, NOT_CONNECTED, refusalOf } from './imapError';
-import { ImapSession } from './imapSession';
+import { ImapSession } from './ImapSession';
 
 const NOT_CONNECTED_PAUSES_MS = [250, 1000];
 

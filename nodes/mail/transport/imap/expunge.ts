@@ -2,7 +2,7 @@ import type { StoreOptions } from 'imapflow';
 
 import { MailError } from '../../errors/MailError';
 import { DELETED } from './flags';
-import type { ImapSession } from './imapSession';
+import type { ImapSession } from './ImapSession';
 import { existingUids, searchUids } from './search';
 import { checkStorable, storeFlags } from './store';
 import { messageLimit, uidSets } from './uidSets';

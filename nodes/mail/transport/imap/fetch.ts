@@ -2,7 +2,7 @@ import type { FetchMessageObject, FetchQueryObject } from 'imapflow';
 
 import type { MailError } from '../../errors/MailError';
 import type { MailboxPlace, MailContent, MailEntry } from '../mailbox';
-import type { ImapSession } from './imapSession';
+import type { ImapSession } from './ImapSession';
 import { verifyFolder } from './select';
 import { messageLimit, uidSets } from './uidSets';
 

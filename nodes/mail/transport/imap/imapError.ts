@@ -3,7 +3,7 @@ import type { ImapFlowError } from 'imapflow';
 import { MailError } from '../../errors/MailError';
 import type { Endpoint } from '../account';
 import { connectionError, noGreeting } from '../socket/connectionError';
-import type { ImapClient } from './imapClient';
+import type { ImapClient } from './ImapClient';
 
 /** Exchange: IMAP is off for the mailbox, the mailbox is the wrong one, or a passing fault. */
 export const NOT_CONNECTED = /User is authenticated but not connected/i;

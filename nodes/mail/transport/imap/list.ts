@@ -1,7 +1,7 @@
 import type { ListResponse, StatusQuery } from 'imapflow';
 
 import { MailError } from '../../errors/MailError';
-import type { ImapSession } from './imapSession';
+import type { ImapSession } from './ImapSession';
 
 export type SpecialUse = 'sent' | 'drafts' | 'trash';
 

@@ -1,7 +1,7 @@
 import type { ListResponse } from 'imapflow';
 
 import { MailError } from '../../errors/MailError';
-import type { ImapSession } from './imapSession';
+import type { ImapSession } from './ImapSession';
 import { folderNotFound, holdsMail, listFolders, namedFolder, serverPath } from './list';
 import { folderStatus } from './status';
 

@@ -1,7 +1,7 @@
 import type { ConnectionContext, MailboxAccount } from '../account';
 import type { Mailbox } from '../mailbox';
 import { connectImap } from './connectImap';
-import { ImapMailbox } from './imapMailbox';
+import { ImapMailbox } from './ImapMailbox';
 import { selectFolder } from './select';
 
 export async function openImapMailbox(

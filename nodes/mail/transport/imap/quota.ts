@@ -1,5 +1,5 @@
 import { MailError } from '../../errors/MailError';
-import type { ImapSession } from './imapSession';
+import type { ImapSession } from './ImapSession';
 import { withFolder } from './list';
 
 /** `null` where the server sets no limit of that kind. */

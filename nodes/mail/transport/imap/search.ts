@@ -1,6 +1,6 @@
 import type { SearchObject } from 'imapflow';
 
-import type { ImapSession } from './imapSession';
+import type { ImapSession } from './ImapSession';
 import { messageLimit, uidSets } from './uidSets';
 
 /** The UIDs above `afterUid` that match, ascending. */

@@ -1,6 +1,6 @@
 import type { SearchObject } from 'imapflow';
 
-import type { ImapSession } from './imapSession';
+import type { ImapSession } from './ImapSession';
 import { searchUids } from './search';
 import { messageLimit, uidSets } from './uidSets';
 

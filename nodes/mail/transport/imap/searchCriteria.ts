@@ -3,7 +3,7 @@ import type { SearchObject } from 'imapflow';
 import { MailError } from '../../errors/MailError';
 import type { SearchQuery } from '../mailbox';
 import { parseFlag } from './flags';
-import type { ImapClient } from './imapClient';
+import type { ImapClient } from './ImapClient';
 
 /** Dates are searched without time or zone (RFC 9051, 6.4.4), so each bound gets this slack. */
 const DAY_MS = 24 * 60 * 60 * 1000;

@@ -1,7 +1,7 @@
 import { MailError } from '../../errors/MailError';
 import { accountKey } from '../account';
 import type { MailboxPlace } from '../mailbox';
-import type { ImapSession } from './imapSession';
+import type { ImapSession } from './ImapSession';
 import { withFolder } from './list';
 import { folderStatus } from './status';
 

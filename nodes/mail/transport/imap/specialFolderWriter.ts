@@ -2,7 +2,7 @@ import type { ConnectionContext, MailboxAccount } from '../account';
 import { appendMail } from './append';
 import { connectImap } from './connectImap';
 import { DRAFT, SEEN } from './flags';
-import type { ImapSession } from './imapSession';
+import type { ImapSession } from './ImapSession';
 import { findSpecialFolder } from './list';
 
 export interface SpecialFolderWriter {

@@ -1,7 +1,7 @@
 import type { ImapFlowError, StatusObject, StatusQuery } from 'imapflow';
 
 import { refused } from './imapError';
-import type { ImapSession } from './imapSession';
+import type { ImapSession } from './ImapSession';
 
 export async function folderStatus(
 	session: ImapSession,

@@ -1,7 +1,7 @@
 import type { MailboxObject } from 'imapflow';
 
 import { MailError } from '../../errors/MailError';
-import type { ImapSession } from './imapSession';
+import type { ImapSession } from './ImapSession';
 import { messageLimit, uidSets } from './uidSets';
 
 /** A server answers OK to a flag that it will forget (RFC 9051, 7.1), so this comes first. */

@@ -1,4 +1,4 @@
-import type { ImapClient } from './imapClient';
+import type { ImapClient } from './ImapClient';
 
 /** Leaves room for the rest of a command in a line of about 1,000 octets (RFC 2683, 3.2.1.5). */
 const MAX_SET_LENGTH = 900;

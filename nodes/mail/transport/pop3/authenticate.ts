@@ -4,8 +4,8 @@ import type { Login } from '../account';
 import { xoauth2Response } from '../xoauth2';
 import type { Capabilities } from './capabilities';
 import type { Reply } from './command';
-import type { Pop3Connection } from './connection';
-import { protocolError } from './replyParser';
+import type { Pop3Connection } from './Pop3Connection';
+import { protocolError } from './ReplyParser';
 
 /** RFC 2449, 4, less the line break. */
 const MAX_COMMAND_BYTES = 253;

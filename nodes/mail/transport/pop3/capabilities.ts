@@ -1,4 +1,4 @@
-import type { Pop3Connection } from './connection';
+import type { Pop3Connection } from './Pop3Connection';
 
 const MAX_CAPABILITIES_BYTES = 64 * 1024;
 

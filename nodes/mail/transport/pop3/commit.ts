@@ -4,9 +4,9 @@ import { MailError, toMailError } from '../../errors/MailError';
 import type { ConnectionContext, MailboxAccount } from '../account';
 import { cancelled } from '../socket/connectionError';
 import { expiresAtOnce, loginDelaySeconds } from './capabilities';
-import type { Pop3Connection } from './connection';
+import type { Pop3Connection } from './Pop3Connection';
 import { pipeline } from './pipeline';
-import { Pop3Session } from './session';
+import { Pop3Session } from './Pop3Session';
 
 /** A server may take a moment to notice that a link is gone, and holds the lock until then. */
 const LOCK_PAUSES_MS = [100, 200, 400, 800, 1500, 3000, 4000];

@@ -11,7 +11,7 @@ import type {
 } from '../mailbox';
 import { expiresAtOnce, loginDelaySeconds } from './capabilities';
 import { commit } from './commit';
-import { Pop3Session } from './session';
+import { Pop3Session } from './Pop3Session';
 
 export async function openPop3Mailbox(
 	account: MailboxAccount,

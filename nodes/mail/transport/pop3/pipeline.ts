@@ -1,5 +1,5 @@
 import type { Command, Reply } from './command';
-import type { Pop3Connection } from './connection';
+import type { Pop3Connection } from './Pop3Connection';
 
 /** What may be asked for ahead of the consumer. At a 20 ms round trip this allows 400 MB/s. */
 export const WINDOW_BYTES = 8 * 1024 * 1024;

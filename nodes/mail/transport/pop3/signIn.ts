@@ -5,7 +5,7 @@ import { connectSocket, secureSocket } from '../socket/connectSocket';
 import { withLogin } from '../xoauth2';
 import { authenticate } from './authenticate';
 import { askCapabilities, type Capabilities } from './capabilities';
-import { Pop3Connection } from './connection';
+import { Pop3Connection } from './Pop3Connection';
 import { passingRefusal } from './refusal';
 
 export interface SignedIn {

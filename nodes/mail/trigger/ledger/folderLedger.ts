@@ -1,12 +1,12 @@
 import type { RowStore } from '../../rowStore';
 import type { Mailbox, MailboxPlace } from '../../transport/mailbox';
 import type { Clock } from '../clock';
-import { CursorProgress } from './cursorProgress';
-import { Fingerprints } from './fingerprints';
-import { ListProgress } from './listProgress';
-import { MailRows } from './mailRows';
+import { CursorProgress } from './CursorProgress';
+import { Fingerprints } from './Fingerprints';
+import { ListProgress } from './ListProgress';
+import { MailRows } from './MailRows';
 import type { Progress } from './progress';
-import { Recognition } from './recognition';
+import { Recognition } from './Recognition';
 import { folderRow } from './rowNames';
 import { StoredNumber } from './rowNumbers';
 

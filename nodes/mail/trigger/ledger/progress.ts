@@ -1,5 +1,5 @@
 import type { SearchQuery } from '../../transport/mailbox';
-import type { MailState } from './mailRows';
+import type { MailState } from './MailRows';
 
 export type OpenMails = Map<string, Exclude<MailState, 'finished'>>;
 

@@ -8,7 +8,7 @@ import { checkMail, composeMail } from '../../../../nodes/mail/message/compose/c
 import { dkimSigner } from '../../../../nodes/mail/message/compose/dkimSigner';
 import type { OutgoingMail } from '../../../../nodes/mail/message/compose/outgoingMail';
 import { parseMessage } from '../../../../nodes/mail/message/parseMessage';
-import { at, fileOf, mailTo } from '../../send/setUp';
+import { at, fileOf, mailTo } from '../../send/setup';
 
 const chunksOf = (more: Partial<OutgoingMail>) =>
 	composeMail(mailTo(at('a'), more), '<1@example.test>');

@@ -1,7 +1,7 @@
 import type { Login } from '../../../../nodes/mail/transport/account';
 import { openImapMailbox } from '../../../../nodes/mail/transport/imap/openImapMailbox';
 import { waitFor } from '../../../support/waitFor';
-import { fetchAll, open, serve, without } from './fixture';
+import { fetchAll, open, serve, without } from './setup';
 
 const tokenLogin = (...tokens: string[]): Login => ({
 	type: 'oAuth2',

@@ -3,7 +3,7 @@ import { openImapMailbox } from '../../../../nodes/mail/transport/imap/openImapM
 import { openSpecialFolder } from '../../../../nodes/mail/transport/imap/specialFolderWriter';
 import { providers } from '../../../support/imapServer';
 import { waitFor } from '../../../support/waitFor';
-import { fetchAll, mail, open, sent, serve, state } from './fixture';
+import { fetchAll, mail, open, sent, serve, state } from './setup';
 
 const NOT_CONNECTED = 'BAD User is authenticated but not connected.';
 

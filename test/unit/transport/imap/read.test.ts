@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import type { SearchQuery } from '../../../../nodes/mail/transport/mailbox';
-import { fetchAll, mail, open, sent, serve, state, uidsOf } from './fixture';
+import { fetchAll, mail, open, sent, serve, state, uidsOf } from './setup';
 
 describe('fetching', () => {
 	test('gives each byte, with one FETCH, and sets no flag', async () => {

@@ -2,7 +2,7 @@ import { openImapMailbox } from '../../../../nodes/mail/transport/imap/openImapM
 import type { ImapServer } from '../../../support/imapServer';
 import { startProxy } from '../../../support/proxy';
 import { waitFor } from '../../../support/waitFor';
-import { mail, open, sent, serve } from './fixture';
+import { mail, open, sent, serve } from './setup';
 
 const FOREVER = 3_600_000;
 const idling = (server: ImapServer) => waitFor(() => [...server.clients].some((one) => one.idling));

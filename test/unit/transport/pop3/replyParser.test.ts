@@ -2,9 +2,9 @@ import fc from 'fast-check';
 
 import { MailError } from '../../../../nodes/mail/errors/MailError';
 import type { Command } from '../../../../nodes/mail/transport/pop3/command';
-import { readListing } from '../../../../nodes/mail/transport/pop3/listing';
-import { ReplyParser } from '../../../../nodes/mail/transport/pop3/replyParser';
-import { multiline } from '../../../support/pop3Server/maildrop';
+import { readListing } from '../../../../nodes/mail/transport/pop3/Listing';
+import { ReplyParser } from '../../../../nodes/mail/transport/pop3/ReplyParser';
+import { multiline } from '../../../support/pop3Server/Maildrop';
 import { download, open, serve } from '../../../support/pop3Server/testing';
 
 /** Set MAILROOM_FUZZ_SECONDS for a long run with a new seed. */

@@ -3,7 +3,7 @@ import { type AddressInfo, createServer, type Socket } from 'node:net';
 
 import type { SmtpAccount } from '../../../../nodes/mail/transport/account';
 import { verifySmtp } from '../../../../nodes/mail/transport/smtp/verifySmtp';
-import { useSmtpServers } from '../../send/setUp';
+import { useSmtpServers } from '../../send/setup';
 
 const start = useSmtpServers();
 const failure = (account: SmtpAccount, context = {}) =>

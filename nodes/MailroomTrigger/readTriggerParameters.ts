@@ -1,0 +1,91 @@
+import { toCronExpression } from 'n8n-workflow';
+import type { CronExpression, TriggerTime } from 'n8n-workflow';
+
+import { MailError } from '../mail/errors/MailError';
+import type { TriggerSettings } from '../mail/trigger/triggerSettings';
+import { readFolder } from '../shared/folder/readFolder';
+import { readDate } from '../shared/parameters/readDate';
+import { readChoice, readNumber, readText } from '../shared/parameters/readValue';
+import type { GetParameter } from '../shared/parameters/readValue';
+import { readAction, readReceiveSettings } from '../shared/receive/settings';
+import { readAddedFields } from './addedFields';
+
+/** What an interval of 0 means. */
+const SHORTEST_INTERVAL_MS = 500;
+
+export interface TriggerParameters {
+	settings: TriggerSettings;
+	folder: string;
+	schedule: CronExpression[];
+	trace: boolean;
+}
+
+function invalid(message: string, advice: string): MailError {
+	return new MailError('INVALID_SETTING', message, { advice });
+}
+
+function readCount(value: unknown, label: string, fallback: number, max: number): number {
+	const count = readNumber(value, label, fallback, 1);
+	if (Number.isInteger(count) && count <= max) return count;
+	throw invalid(`'${label}' cannot be ${count}`, `Enter a whole number from 1 to ${max}.`);
+}
+
+function readStart(get: GetParameter, timezone: string): TriggerSettings['startFrom'] {
+	const start = readChoice(get('startFrom', 'now'), 'Start From', ['now', 'beginning', 'date']);
+	const date = start === 'date' ? readDate(get('startDate', ''), 'Start Date', timezone) : start;
+	if (date) return date;
+	throw invalid("'Start Date' is empty", "Choose a date, or change 'Start From'.");
+}
+
+function readSchedule(get: GetParameter): CronExpression[] {
+	const { item = [] } = get('pollTimes', {}) as { item?: TriggerTime[] };
+	if (item.length > 0) return item.map((time) => toCronExpression(time));
+	throw invalid("'Poll Times' is empty", "Add a time, or set 'Mode' to Real Time.");
+}
+
+function readErrorFolder(value: unknown): string | undefined {
+	const path = (Object(value) as { value?: unknown }).value ?? value;
+	return readText(path) === '' ? undefined : readFolder(value);
+}
+
+/** Moved mail would get a new UID there, and arrive again without end. */
+function refuseWatchedFolder(folder: string, target: string | undefined, label: string): void {
+	if (target !== folder) return;
+	throw invalid(`'${label}' is the folder that the trigger watches`, 'Choose another folder.');
+}
+
+/** Throws for a bad value before anything connects. */
+export function readTriggerParameters(get: GetParameter, timezone: string): TriggerParameters {
+	const receive = readReceiveSettings(get, timezone);
+	const options = get('options', {}) as Record<string, unknown>;
+	readAddedFields(options);
+	const inRealTime = readChoice(get('mode', ''), 'Mode', ['realTime', 'schedule']) === 'realTime';
+	const pollInterval = readNumber(options.pollInterval, 'Poll Interval', 60) * 1000;
+	const folder = readFolder(get('folder', 'INBOX'));
+	const afterSuccess = readAction(get, 'afterSuccess');
+	const errorFolder = readErrorFolder(options.errorFolder);
+	if (afterSuccess?.type === 'move') refuseWatchedFolder(folder, afterSuccess.folder, 'Move To');
+	refuseWatchedFolder(folder, errorFolder, 'Error Folder');
+	return {
+		folder,
+		schedule: inRealTime ? [] : readSchedule(get),
+		trace: receive.trace,
+		settings: {
+			pollIntervalMs: inRealTime ? Math.max(pollInterval, SHORTEST_INTERVAL_MS) : undefined,
+			startFrom: readStart(get, timezone),
+			filter: receive.filter,
+			charset: receive.parse,
+			maxMessageBytes: receive.maxBytes,
+			afterSuccess,
+			deleteUnreadable: receive.onUnreadable === 'delete',
+			errorFolder,
+			batchSize: readCount(options.batchSize, 'Batch Size', 1, 10_000),
+			concurrency: readCount(options.concurrency, 'Concurrency', 1, 100),
+			flushLatencyMs: readNumber(options.flushLatency, 'Flush Latency', 0) * 1000,
+			maxPerInterval:
+				Math.ceil(readNumber(options.maxPerInterval, 'Max Emails per Interval', 0)) || Infinity,
+			maxAttempts: readCount(options.maxAttempts, 'Max Attempts', 3, 1000),
+			retryDelayMs: readNumber(options.retryDelay, 'Retry Delay', 60) * 1000,
+		},
+	};
+}

@@ -1,0 +1,75 @@
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+
+import { protocolError } from './ReplyParser';
+
+/** About two million mails. */
+export const MAX_LISTING_BYTES = 128 * 1024 * 1024;
+const LINES_PER_TURN = 10_000;
+/** Joins a shared UIDL and the copy's number. RFC 1939 keeps this character out of UIDLs. */
+const COPY_MARK = '×';
+
+/** Calls `visit` with the message number and the rest of each line of a UIDL or LIST reply. */
+export async function readListing(
+	body: Buffer,
+	visit: (number: number, value: string) => void,
+): Promise<void> {
+	let previous = 0;
+	for (let start = 0, count = 1; start < body.length; count++) {
+		const end = body.indexOf(0x0a, start) + 1 || body.length;
+		const line = body.toString('latin1', start, end).trim();
+		start = end;
+		if (count % LINES_PER_TURN === 0) await yieldToEventLoop();
+		if (line === '') continue;
+		const match = /^(\d{1,9})[ \t]+(\S.*)$/s.exec(line);
+		// A line passed over would hide a mail, and a number given twice would delete a wrong one.
+		if (!match || Number(match[1]) <= previous) throw protocolError('sent a damaged list of mails');
+		previous = Number(match[1]);
+		visit(previous, match[2]);
+	}
+}
+
+/**
+ * The mails of one session, by uid. Copies that share a UIDL are `U`, `U×2`, `U×3` in order of
+ * arrival, so a new copy renames none. They are listed last copy first: a caller that works from
+ * the top then deletes from the end, which renames none either.
+ */
+export class Listing {
+	private readonly numbers = new Map<string, number>();
+	private readonly copyCounts = new Map<string, number>();
+	private readonly uidls: string[] = [];
+
+	get size(): number {
+		return this.uidls.length;
+	}
+
+	add(number: number, uidl: string): void {
+		const copy = this.numbers.has(uidl) ? (this.copyCounts.get(uidl) ?? 1) + 1 : 1;
+		if (copy > 1) this.copyCounts.set(uidl, copy);
+		this.numbers.set(nameOf(uidl, copy), number);
+		this.uidls.push(uidl);
+	}
+
+	uids(): string[] {
+		const left = new Map(this.copyCounts);
+		return this.uidls.map((uidl) => {
+			const copy = left.get(uidl);
+			if (copy === undefined) return uidl;
+			left.set(uidl, copy - 1);
+			return nameOf(uidl, copy);
+		});
+	}
+
+	numberOf(uid: string): number | undefined {
+		return this.numbers.get(uid);
+	}
+
+	/** How many mails have the same UIDL as this one, itself included. */
+	copiesOf(uid: string): number {
+		if (!this.numbers.has(uid)) return 0;
+		return this.copyCounts.get(uid.split(COPY_MARK)[0]) ?? 1;
+	}
+}
+
+function nameOf(uidl: string, copy: number): string {
+	return copy === 1 ? uidl : `${uidl}${COPY_MARK}${copy}`;
+}

@@ -2,9 +2,9 @@ import { startDovecot } from '../support/dovecot';
 import type { Dovecot, DovecotUser } from '../support/dovecot';
 import type { N8n } from '../support/n8n';
 import { startProxy } from '../support/proxy';
-import { startSmtpServer } from '../support/smtpServer';
-import type { SmtpServer } from '../support/smtpServer';
 import { MeasuredN8n } from './MeasuredN8n';
+import { startSmtpSink } from './smtpSink';
+import type { SmtpSink } from './smtpSink';
 import { generateMails } from './workloads/mails';
 import type { Workload } from './workloads/mails';
 
@@ -28,12 +28,12 @@ export class Lab {
 	constructor(
 		readonly seed: string,
 		readonly dovecot: Dovecot,
-		readonly sink: SmtpServer,
+		readonly sink: SmtpSink,
 		private readonly profileFolder?: string,
 	) {}
 
 	static async start(seed: string, profileFolder?: string) {
-		const sink = await startSmtpServer({ security: 'tls', keepBodies: false });
+		const sink = await startSmtpSink();
 		return new Lab(seed, await startDovecot(QUOTA), sink, profileFolder);
 	}
 

@@ -40,9 +40,9 @@ export function builtInSender(roundTripMs: number): Sender {
 
 /** Times the last node, and checks that `count` mails reached the sink. */
 export async function timeSending(lab: Lab, nodes: NodeSpec[], count: number, items?: InputItem[]) {
-	lab.sink.mails.length = 0;
+	lab.sink.received = 0;
 	const measurement = await timeLastNode(lab, nodes, count, items);
-	const arrived = lab.sink.mails.length;
+	const arrived = lab.sink.received;
 	if (arrived !== count) throw new Error(`${arrived} mails arrived, not ${count}`);
 	return measurement;
 }

@@ -1,5 +1,6 @@
 import { MailError } from '../errors/MailError';
 import type { Mailbox, MailAction } from '../transport/mailbox';
+import { backOff } from './clock';
 import type { OwedAction } from './ledger/MailRows';
 import type { Progress } from './ledger/progress';
 import type { TriggerPorts } from './ports';
@@ -7,6 +8,10 @@ import { actionRefused } from './reports';
 
 /** After this many, the mail stays as it is, so that it does not hold the ledger open for ever. */
 const MAX_REFUSALS = 3;
+/** Actions come before new mail, so one that breaks the session this often is put off. */
+const MAX_BREAKS = 3;
+const FIRST_POSTPONEMENT_MS = 60_000;
+const LONGEST_POSTPONEMENT_MS = 60 * 60_000;
 
 /** What is still to be done on the server with mail that will not be delivered again. */
 export class OwedActions {
@@ -16,6 +21,9 @@ export class OwedActions {
 	/** Asked again at the next check. */
 	private readonly refused = new Map<string, OwedAction>();
 	private readonly refusals = new Map<string, number>();
+	private readonly postponed = new Map<string, OwedAction>();
+	private postponedUntil = 0;
+	private breaks = 0;
 
 	constructor(
 		private readonly actions: Map<OwedAction, MailAction>,
@@ -37,6 +45,7 @@ export class OwedActions {
 
 	retryRefused(): void {
 		moveAll(this.refused, this.due);
+		if (this.ports.clock.now() >= this.postponedUntil) moveAll(this.postponed, this.due);
 	}
 
 	async apply(mailbox: Mailbox): Promise<void> {
@@ -83,6 +92,7 @@ export class OwedActions {
 			await command;
 		} catch (error) {
 			if (!(error instanceof MailError) || !['server', 'settings'].includes(error.category)) {
+				if (owed === this.due && ++this.breaks >= MAX_BREAKS) this.postpone(uids);
 				throw error;
 			}
 			await this.noteRefusal(uids, owed, error);
@@ -90,7 +100,18 @@ export class OwedActions {
 		}
 		await this.progress.recordActionDone(uids);
 		for (const uid of uids) this.refusals.delete(uid);
+		if (this.postponed.size === 0) this.breaks = 0;
 		return true;
+	}
+
+	private postpone(uids: string[]): void {
+		const times = this.breaks - MAX_BREAKS + 1;
+		this.postponedUntil =
+			this.ports.clock.now() + backOff(FIRST_POSTPONEMENT_MS, times, LONGEST_POSTPONEMENT_MS);
+		for (const uid of uids) {
+			this.postponed.set(uid, this.due.get(uid) as OwedAction);
+			this.due.delete(uid);
+		}
 	}
 
 	private async noteRefusal(

@@ -10,7 +10,7 @@ export interface Screened {
 	withheld: string[];
 }
 
-/** Finishes the mail that is gone, and describes the rest. */
+/** Records the mail that is gone, and describes the rest. */
 export async function describeListed(
 	mailbox: Mailbox,
 	uids: string[],
@@ -21,10 +21,7 @@ export async function describeListed(
 	if (missing.length === 0) return { wanted, withheld: [] };
 	const query = mailbox.traits.ascendingUids ? { afterUid: Number(missing[0]) - 1 } : {};
 	const listed = new Set(await mailbox.search(query));
-	await ledger.progress.record(
-		missing.filter((uid) => !listed.has(uid)),
-		'finished',
-	);
+	await ledger.progress.recordGone(missing.filter((uid) => !listed.has(uid)));
 	return { wanted, withheld: missing.filter((uid) => listed.has(uid)) };
 }
 

@@ -62,6 +62,10 @@ export class CursorProgress implements Progress {
 		await written;
 	}
 
+	async recordGone(uids: string[]): Promise<void> {
+		await this.record(uids, 'finished');
+	}
+
 	async recordActionDone(uids: string[]): Promise<void> {
 		await this.record(uids, 'finished');
 	}

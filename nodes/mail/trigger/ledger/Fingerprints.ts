@@ -34,6 +34,7 @@ export function fingerprintOf(entry: MailEntry, bytes: Buffer): Fingerprint {
  */
 export class Fingerprints {
 	private unwritten: Fingerprint[] = [];
+	private flushIsPlanned = false;
 	private lastWrite: Promise<void> = Promise.resolve();
 
 	private constructor(
@@ -67,11 +68,14 @@ export class Fingerprints {
 
 	remember(prints: Fingerprint[]): void {
 		if (prints.length === 0) return;
-		if (this.unwritten.length === 0) {
-			// What fails to be written is kept for the next flush.
-			void this.clock.sleep(WRITE_DELAY_MS).then(() => this.flush().catch(() => {}));
-		}
 		this.unwritten.push(...prints);
+		if (this.flushIsPlanned) return;
+		this.flushIsPlanned = true;
+		void this.clock.sleep(WRITE_DELAY_MS).then(async () => {
+			this.flushIsPlanned = false;
+			// What fails to be written is kept for the next flush.
+			await this.flush().catch(() => {});
+		});
 	}
 
 	async flush(): Promise<void> {
@@ -111,7 +115,6 @@ export class Fingerprints {
 		await this.store.add(this.row, digestsOf(prints), CAPACITY);
 		await total.write(after);
 		this.unwritten = this.unwritten.slice(prints.length);
-		this.remember(this.unwritten.splice(0));
 	}
 }
 

@@ -18,6 +18,8 @@ export class ListProgress implements Progress {
 	readonly query: SearchQuery = {};
 	private readonly known = new Set<string>();
 	private readonly deleted = new Set<string>();
+	/** Unfinished when a listing left them out, so admitted again if they come back. */
+	private readonly gone = new Set<string>();
 	private readonly absent = new Map<string, Absence>();
 
 	constructor(
@@ -27,14 +29,21 @@ export class ListProgress implements Progress {
 
 	async admit(listed: string[]): Promise<OpenMails> {
 		await this.forgetRemoved(new Set(listed));
-		const unseen = listed.filter((uid) => !this.known.has(uid));
+		const unseen = listed.filter((uid) => !this.known.has(uid) || this.gone.has(uid));
 		const states = await this.rows.read(unseen);
-		for (const uid of unseen) this.known.add(uid);
+		for (const uid of unseen) {
+			this.known.add(uid);
+			this.gone.delete(uid);
+		}
 		return openAmong(unseen, states);
 	}
 
 	async record(uids: string[], state: MailState): Promise<void> {
 		await this.rows.write(uids, state);
+	}
+
+	async recordGone(uids: string[]): Promise<void> {
+		for (const uid of uids) this.gone.add(uid);
 	}
 
 	/** The rows stay until a listing shows that the server did what it confirmed. */
@@ -81,6 +90,7 @@ export class ListProgress implements Progress {
 		await this.rows.clear(uids);
 		for (const uid of uids) {
 			this.known.delete(uid);
+			this.gone.delete(uid);
 			this.absent.delete(uid);
 		}
 	}

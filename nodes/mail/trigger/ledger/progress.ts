@@ -10,6 +10,8 @@ export interface Progress {
 	/** Of the listed mail, what is unfinished and was not returned before, in the same order. */
 	admit(listed: string[]): Promise<OpenMails>;
 	record(uids: string[], state: MailState): Promise<void>;
+	/** Unfinished mail that the server no longer lists. */
+	recordGone(uids: string[]): Promise<void>;
 	/** The server has confirmed the action that was owed. */
 	recordActionDone(uids: string[]): Promise<void>;
 	/** Drops rows that have no more use. Call it when the trigger stops. */

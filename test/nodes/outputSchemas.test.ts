@@ -1,0 +1,109 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { INodePropertyOptions, INodeType } from 'n8n-workflow';
+
+import { Mailroom } from '../../nodes/Mailroom/Mailroom.node';
+import { MailroomSend } from '../../nodes/MailroomSend/MailroomSend.node';
+import { MailroomTrigger } from '../../nodes/MailroomTrigger/MailroomTrigger.node';
+import { fakeHost } from '../support/fakeHost';
+import { binary } from '../support/n8n/Workflow';
+import { sampleMail } from '../support/sampleMail';
+import { path, received, serve } from './actions/fixture';
+import { useSendNode } from './send/sendHost';
+
+interface Schema {
+	type: string | string[];
+	properties?: Record<string, Schema>;
+	items?: Schema;
+}
+
+const MAIL = sampleMail('Invoice');
+
+/** What an operation needs beyond its defaults. */
+const PARAMETERS: Record<string, object> = {
+	'email/copy': { copyTo: path('Archive') },
+	'email/move': { moveTo: path('Archive') },
+	'email/setFlags': { addFlags: ['seen'] },
+	'email/wait': { includeExisting: true },
+	'folder/create': { path: 'New' },
+	'folder/delete': { folder: path('Archive') },
+	'folder/rename': { folder: path('Archive'), newPath: 'Old' },
+};
+
+function readSchema(node: string, ...names: string[]): Schema {
+	const file = join(__dirname, '../../nodes', node, '__schema__/v1.0.0', ...names);
+	return JSON.parse(readFileSync(`${file}.json`, 'utf8'));
+}
+
+/** From the node's form, so that a new operation fails here until it has a schema. */
+function operationsOf({ description }: INodeType) {
+	return description.properties
+		.filter(({ name }) => name === 'operation')
+		.flatMap(({ options, displayOptions }) =>
+			(options as INodePropertyOptions[]).map(({ value }) => ({
+				resource: displayOptions?.show?.resource?.[0] as string,
+				operation: value as string,
+			})),
+		);
+}
+
+function disagreements(schema: Schema, value: any, at = 'item'): string[] {
+	const type = value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
+	if (![schema.type].flat().includes(type)) return [`${at} is ${type}, not ${schema.type}`];
+	if (type === 'array') {
+		if (value.length === 0) return [`${at} is empty, so its entries go unchecked`];
+		return value.flatMap((entry: unknown) => disagreements(schema.items!, entry, `${at}[]`));
+	}
+	if (type !== 'object') return [];
+	const { properties = {} } = schema;
+	const [real, promised] = [value, properties].map((fields) => Object.keys(fields).join());
+	if (real !== promised) return [`${at} has ${real}, not ${promised}`];
+	return Object.keys(value).flatMap((name) =>
+		disagreements(properties[name], value[name], `${at}.${name}`),
+	);
+}
+
+async function mailbox() {
+	const server = await serve(0, { folders: { Archive: {}, Trash: {} } });
+	server.addMail(MAIL);
+	return server;
+}
+
+test.each(operationsOf(new Mailroom()))(
+	'Mailroom: $resource $operation',
+	async ({ resource, operation }) => {
+		const [item] = await fakeHost(new Mailroom(), {
+			credential: (await mailbox()).credential,
+			parameters: { resource, operation, uid: '1', ...PARAMETERS[`${resource}/${operation}`] },
+			items: [{ json: {}, binary: { data: binary(MAIL, 'invoice.eml') } }],
+		}).run();
+		expect(disagreements(readSchema('Mailroom', resource, operation), item.json)).toEqual([]);
+	},
+);
+
+test('Mailroom Trigger', async () => {
+	const { credential } = await mailbox();
+	const [item] = await fakeHost(new MailroomTrigger(), { credential }).run();
+	expect(disagreements(readSchema('MailroomTrigger'), item.json)).toEqual([]);
+});
+
+describe('Mailroom Send', () => {
+	const start = useSendNode();
+
+	test.each(operationsOf(new MailroomSend()))('$operation', async ({ operation }) => {
+		const { server, run } = await start();
+		// One recipient of two is refused, so that both lists have an entry.
+		server.script.onRecipient = (address) =>
+			address.startsWith('gone') ? '550 5.1.1 No such user' : undefined;
+		const to = 'team@example.com, gone@example.com';
+		const [original] = await received(await mailbox());
+		const [item] = await run([{ ...original, replyTo: to }], {
+			operation,
+			source: 'parameters',
+			to,
+			message: 'Hello',
+			options: { skipUnsendable: true },
+		});
+		expect(disagreements(readSchema('MailroomSend', operation), item)).toEqual([]);
+	});
+});

@@ -55,6 +55,22 @@ test('a key lasts at least 30 days, and at most 60', async () => {
 	expect((await ledgerOn(store, [], 60).lookUp('late', [A])).accepted).toEqual([]);
 });
 
+test.each([
+	[0, 1],
+	[1, 0],
+])(
+	'of two executions on either side of a new period, one claims the key',
+	async (first, second) => {
+		const store = new MemoryRowStore();
+		const ledgers = [ledgerOn(store, [], 29.999), ledgerOn(store, [], 30)];
+		const states = await Promise.all(ledgers.map((ledger) => ledger.lookUp('key', [A])));
+		expect(await ledgers[first].claim(states[first])).toBe(true);
+		expect(await ledgers[second].claim(states[second])).toBe(false);
+		await ledgers[first].settle(states[first], { accepted: [A], uncertain: [] }, true);
+		expect((await ledgerOn(store, [], 30).lookUp('key', [A])).accepted).toEqual([A]);
+	},
+);
+
 test('storage is bounded, also after years without a run', async () => {
 	const store = new MemoryRowStore();
 	const sizes: number[] = [];

@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 
 import type { RowStore } from '../../rowStore';
 import { KeyIndex, PAGE_IDS } from './KeyIndex';
-import { periodAt, rowId, rowName } from './rowNames';
+import { PERIOD_MS, periodAt, rowId, rowName } from './rowNames';
 import { takeRow } from './takeRow';
 
 /** A row's state is the number of its values, which only grows. Reading it writes nothing. */
@@ -86,7 +86,13 @@ export class KeyLedger {
 			const keys = attempt === 0 ? this.expected.slice(place, place + ahead) : [];
 			return keys.map((next) => rowId(next, 0));
 		});
-		return await takeRow(this.store, rowName(period, id));
+		if (!(await takeRow(this.store, rowName(period, id)))) return false;
+		if (attempt > 0) return true;
+		// As a period ends, a rival may start the key in the other one. Each writes before it looks.
+		const other = periodAt(this.now() + PERIOD_MS / 2) > period ? period + 1 : period - 1;
+		if ((await this.stateOf(other, key, 0)) === FREE) return true;
+		await this.store.clear(rowName(period, id));
+		return false;
 	}
 
 	/** Ends a claim. `isWhole`: every recipient now has the mail. With no deliveries the key is freed. */

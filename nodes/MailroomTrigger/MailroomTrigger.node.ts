@@ -8,6 +8,7 @@ import type {
 	ITriggerResponse,
 } from 'n8n-workflow';
 
+import { nothingToRetry } from '../mail/trigger/reports';
 import { credentialTest } from '../shared/account/credentialTests';
 import { mailboxCredentials } from '../shared/account/fields';
 import { listSearch } from '../shared/folder/listSearch';
@@ -55,9 +56,9 @@ export class MailroomTrigger implements INodeType {
 	async execute(this: IExecuteFunctions): Promise<INodeExecutionData[][]> {
 		const ticket = this.getInputData()[0]?.json as Partial<BatchTicket> | undefined;
 		try {
-			return [
-				await (ticket?.batchId ? executeBatch(this, ticket as BatchTicket) : previewNewest(this)),
-			];
+			if (ticket?.batchId) return [await executeBatch(this, ticket as BatchTicket)];
+			if (this.getMode() === 'retry') throw nothingToRetry();
+			return [await previewNewest(this)];
 		} catch (error) {
 			throw toNodeError(this.getNode(), error);
 		}

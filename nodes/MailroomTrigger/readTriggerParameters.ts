@@ -5,7 +5,7 @@ import { MailError } from '../mail/errors/MailError';
 import type { TriggerSettings } from '../mail/trigger/triggerSettings';
 import { readFolder } from '../shared/folder/readFolder';
 import { readDate } from '../shared/parameters/readDate';
-import { readChoice, readNumber, readText } from '../shared/parameters/readValue';
+import { readChoice, readNumber } from '../shared/parameters/readValue';
 import type { GetParameter } from '../shared/parameters/readValue';
 import { readAction, readReceiveSettings } from '../shared/receive/settings';
 import { readAddedFields } from './addedFields';
@@ -43,11 +43,6 @@ function readSchedule(get: GetParameter): CronExpression[] {
 	throw invalid("'Poll Times' is empty", "Add a time, or set 'Mode' to Real Time.");
 }
 
-function readErrorFolder(value: unknown): string | undefined {
-	const path = (Object(value) as { value?: unknown }).value ?? value;
-	return readText(path) === '' ? undefined : readFolder(value);
-}
-
 /** Moved mail would get a new UID there, and arrive again without end. */
 function refuseWatchedFolder(folder: string, target: string | undefined, label: string): void {
 	if (target !== folder) return;
@@ -63,7 +58,7 @@ export function readTriggerParameters(get: GetParameter, timezone: string): Trig
 	const pollInterval = readNumber(options.pollInterval, 'Poll Interval', 60) * 1000;
 	const folder = readFolder(get('folder', 'INBOX'));
 	const afterSuccess = readAction(get, 'afterSuccess');
-	const errorFolder = readErrorFolder(options.errorFolder);
+	const errorFolder = readFolder(options.errorFolder) || undefined;
 	if (afterSuccess?.type === 'move') refuseWatchedFolder(folder, afterSuccess.folder, 'Move To');
 	refuseWatchedFolder(folder, errorFolder, 'Error Folder');
 	return {

@@ -58,7 +58,9 @@ export class Session {
 		const emptiesMailbox = startFrom === 'beginning' && afterSuccess?.type === 'delete';
 		if (mailbox.traits.dropsRetrieved && !emptiesMailbox) throw serverDropsMail();
 		for (const action of actionsOf(this.settings).values()) await mailbox.checkAction(action);
-		// Refused by a server without \Recent, where the filter would match nothing for ever.
-		if (filter.status === 'recent') await mailbox.search({ status: 'recent' });
+		// Refused by a server without such flags, where the filter would match all or nothing for ever.
+		const { status } = filter;
+		if (status === 'recent' || (status && mailbox.traits.snapshot))
+			await mailbox.search({ status });
 	}
 }

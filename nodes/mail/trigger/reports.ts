@@ -20,7 +20,7 @@ export function givenUp(
 		{
 			advice: errorFolder
 				? `It goes to ${errorFolder}. Fix the workflow, then move it back to run it again.`
-				: 'It stays on the server. Fix the workflow, then retry its last failed execution.',
+				: 'It stays on the server. Fix the workflow, then retry the last execution that failed on it.',
 			details: { id: mailId(mail.place, uid), uid, messageId },
 		},
 	);
@@ -67,4 +67,11 @@ export function listingClogged(count: number): MailError {
 		`The POP3 server lists ${count} emails that were filtered out, flagged or given up, and may hide newer ones behind them`,
 		{ advice: 'Delete or archive those emails in a mail program, or use IMAP.' },
 	);
+}
+
+/** n8n offers Retry for a report too, and then runs the trigger's step without any mail. */
+export function nothingToRetry(): MailError {
+	return new MailError('DELIVERY_EXPIRED', 'This execution holds no email to run again', {
+		advice: 'Retry the execution in which a later node failed on the email.',
+	});
 }

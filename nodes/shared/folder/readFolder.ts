@@ -1,8 +1,10 @@
-import { isResourceLocatorValue } from 'n8n-workflow';
-
-/** The path in a folder field, or `''`. A picked path is the server's own, spaces and all. */
+/**
+ * The path in a folder field, or `''`. A picked path is the server's own, spaces and all. A locator
+ * that was written by hand may lack n8n's `__rl` mark.
+ */
 export function readFolder(value: unknown): string {
-	if (!isResourceLocatorValue(value)) return String(value ?? '').trim();
-	const path = String(value.value ?? '');
-	return value.mode === 'list' ? path : path.trim();
+	if (typeof value !== 'object' || value === null) return String(value ?? '').trim();
+	const locator = value as { mode?: string; value?: unknown };
+	const path = String(locator.value ?? '');
+	return locator.mode === 'list' ? path : path.trim();
 }

@@ -1,3 +1,4 @@
+import { MailError } from '../../../nodes/mail/errors/MailError';
 import { lost } from './model/ModelServer';
 import { MINUTE, SECOND, World } from './model/World';
 
@@ -60,4 +61,26 @@ test('fingerprints are still written after one write of them failed', async () =
 	await world.clock.advance(10 * MINUTE);
 	expect(world.crashes).toBe(1);
 	expect(world.succeeded).toEqual(['good 1', 'good 2']);
+});
+
+test('a status filter that POP3 refuses lets no mail be deleted', async () => {
+	const world = new World('pop3');
+	const open = world.server.open.bind(world.server);
+	world.server.open = () => {
+		const mailbox = open();
+		const refusal = new MailError('NOT_SUPPORTED', 'No flags', { advice: 'Use IMAP.' });
+		return {
+			...mailbox,
+			search: (query) => (query?.status ? Promise.reject(refusal) : mailbox.search(query)),
+		};
+	};
+	world.server.add('good');
+	await world.publish({
+		startFrom: 'beginning',
+		filter: { status: 'unread' },
+		afterSuccess: { type: 'delete' },
+	});
+	await world.clock.advance(MINUTE);
+	expect(world.reportCodes).toEqual(['NOT_SUPPORTED']);
+	expect(world.server.mails).toHaveLength(1);
 });

@@ -7,8 +7,6 @@ import type { Reply } from './command';
 import type { Pop3Connection } from './Pop3Connection';
 import { protocolError } from './ReplyParser';
 
-/** RFC 2449, 4, less the line break. */
-const MAX_COMMAND_BYTES = 253;
 /** Printable ASCII only: with free bytes in it, a server can work the password out of the digests. */
 const APOP_TIMESTAMP = /<[!-;=?A-~]+@[!-;=?A-~]+>/;
 
@@ -25,11 +23,13 @@ export async function authenticate(
 	{ greeting, capabilities }: Offer,
 ): Promise<Reply> {
 	if (type === 'oAuth2') {
-		// Microsoft takes the token only on a line of its own.
 		const secrets = [xoauth2Response(user, secret), secret];
-		return await saslInTwoLines(connection, 'XOAUTH2', secrets);
+		return await sasl(connection, 'XOAUTH2', secrets);
 	}
-	if (capabilities.get('SASL')?.includes('PLAIN')) return await plain(connection, user, secret);
+	if (capabilities.get('SASL')?.includes('PLAIN')) {
+		const response = Buffer.from(`\0${user}\0${secret}`).toString('base64');
+		return await sasl(connection, 'PLAIN', [response, secret]);
+	}
 
 	// Many servers greet with a timestamp yet cannot check a digest, so APOP comes last.
 	const timestamp = APOP_TIMESTAMP.exec(greeting)?.[0];
@@ -46,16 +46,8 @@ export async function authenticate(
 	return await connection.send({ line: `APOP ${user} ${digest}`, secrets: [digest] });
 }
 
-async function plain(connection: Pop3Connection, user: string, password: string): Promise<Reply> {
-	const secrets = [Buffer.from(`\0${user}\0${password}`).toString('base64'), password];
-	const line = `AUTH PLAIN ${secrets[0]}`;
-	if (line.length > MAX_COMMAND_BYTES) return await saslInTwoLines(connection, 'PLAIN', secrets);
-	const reply = await connection.send({ line, secrets, prompts: true });
-	// A server from before RFC 5034 overlooks the answer on the first line, and prompts for it.
-	return reply.status === 'prompt' ? await answerPrompt(connection, secrets) : reply;
-}
-
-async function saslInTwoLines(
+/** Always in two lines, which every server takes. Microsoft takes a token in no other way. */
+async function sasl(
 	connection: Pop3Connection,
 	mechanism: string,
 	secrets: string[],

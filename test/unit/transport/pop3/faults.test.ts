@@ -9,7 +9,7 @@ async function readAndDelete(server: Pop3Server, timeoutMs?: number) {
 	await mailbox.close();
 }
 
-const VERBS = ['GREETING', 'STLS', 'CAPA', 'AUTH', 'UIDL', 'LIST', 'RETR', 'DELE'];
+const VERBS = ['GREETING', 'STLS', 'CAPA', 'AUTH', 'SASL', 'UIDL', 'LIST', 'RETR', 'DELE'];
 
 describe.each([
 	['close', 'CONNECTION_LOST'],

@@ -9,7 +9,7 @@ const MEGABYTE = Buffer.from(`A: b\r\n\r\n${'x'.repeat(1024 * 1024)}\r\n`);
 test('takes the newest 10 of 50,000 without listing every size', async () => {
 	const server = await serve({}, 50_000);
 	const mailbox = await open(server.account());
-	expect(server.verbs).toEqual(['CAPA', 'AUTH', 'CAPA', 'UIDL']);
+	expect(server.verbs).toEqual(['CAPA', 'AUTH', 'SASL', 'CAPA', 'UIDL']);
 	const uids = await mailbox.search();
 	expect((await download(mailbox, uids.slice(-10))).at(-1)?.uid).toBe('uid-50000');
 	expect(server.commands.map(({ line }) => line)).not.toContain('LIST');

@@ -13,7 +13,7 @@ const withToken = (server: Pop3Server, first: string, renewed = first): MailboxA
 });
 
 describe.each<[string, Pop3ServerOptions, string[]]>([
-	['PLAIN', { apop: true }, ['AUTH']],
+	['PLAIN', { apop: true }, ['AUTH', 'SASL']],
 	['PLAIN past 255 octets', { users: { a: 'pä ß'.repeat(60) } }, ['AUTH', 'SASL']],
 	['USER', { apop: true, capabilities: ['USER', 'UIDL'] }, ['USER', 'PASS']],
 	['APOP', { apop: true, capabilities: ['UIDL'] }, ['APOP']],
@@ -51,11 +51,11 @@ test('turns to APOP when a server without CAPA refuses USER', async () => {
 
 test('keeps a secret that the server repeats out of the error and the trace', async () => {
 	const server = await serve({
-		fault: ({ verb, line }) => verb === 'AUTH' && { reply: `-ERR [SYS/TEMP] ${line} pop3-secret` },
+		fault: ({ verb, line }) => verb === 'SASL' && { reply: `-ERR [SYS/TEMP] ${line} pop3-secret` },
 	});
 	const trace: string[] = [];
 	const error = await open(server.account(), { trace: (line) => trace.push(line) }).catch((e) => e);
-	expect(error.response).toBe('-ERR [SYS/TEMP] AUTH PLAIN *** ***');
+	expect(error.response).toBe('-ERR [SYS/TEMP] *** ***');
 	expect(trace.at(-1)).toBe(`S: ${error.response}`);
 });
 
@@ -146,7 +146,7 @@ describe('POP before SMTP', () => {
 	test('signs in and leaves', async () => {
 		const server = await serve();
 		await popBeforeSmtp(server.account(), {});
-		expect(server.verbs).toEqual(['CAPA', 'AUTH', 'QUIT']);
+		expect(server.verbs).toEqual(['CAPA', 'AUTH', 'SASL', 'QUIT']);
 	});
 
 	test('passes while a trigger holds the mailbox, but not with a wrong password', async () => {
@@ -173,4 +173,11 @@ describe('POP before SMTP', () => {
 			jest.useRealTimers();
 		}
 	});
+});
+
+test('signs in where AUTH takes nothing but the name of the mechanism', async () => {
+	const server = await serve({
+		fault: ({ line }) => /^AUTH \S+ /.test(line) && { reply: '-ERR Protocol error. 14' },
+	});
+	expect((await open(server.account())).usable).toBe(true);
 });

@@ -42,7 +42,18 @@ export function mailHeaders(mail: OutgoingMail, showBcc = false): Header[] {
 	if (to.length + cc.length === 0 && !showBcc) headers.push(['To', 'undisclosed-recipients:;']);
 	headers.push(['Subject', headerText(mail.subject, charset)]);
 	for (const [name, value] of mail.headers) {
-		headers.push([name, MACHINE_READ.test(name) ? value : headerText(value, charset)]);
+		const isVerbatim = MACHINE_READ.test(name);
+		// The sender's own address may be international, as the mail then goes with SMTPUTF8.
+		if (isVerbatim && value !== `<${from[0].address}>`) checkAscii(name, value);
+		headers.push([name, isVerbatim ? value : headerText(value, charset)]);
 	}
 	return headers;
+}
+
+/** A line would also be folded at a no-break space, and what follows would end the header block. */
+function checkAscii(name: string, value: string): void {
+	if (!/[^\t -~]/.test(value)) return;
+	throw new MailError('INVALID_HEADER', `The header ${name} holds a character that is not ASCII`, {
+		advice: 'Programs read this header as it is. Percent-encode a URL, and use ordinary spaces.',
+	});
 }

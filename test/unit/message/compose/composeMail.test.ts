@@ -203,3 +203,25 @@ test('DKIM verifies, and covers both unsubscribe headers', async () => {
 	);
 	expect(tag('h')).toContain('list-unsubscribe:list-unsubscribe-post');
 });
+
+test.each(['\u00a0', '\u3000', '\u2028', 'é'])(
+	'%j is refused in a header that cannot be encoded, where it would be 8-bit or begin a line',
+	async (character) => {
+		const value = `<https://example.test/${'a'.repeat(30)}>${character}Bcc:${'b'.repeat(30)}@example.test`;
+		await expect(
+			checkMail(mailTo(at('a'), { headers: [['List-Help', value]] })),
+		).rejects.toMatchObject({
+			code: 'INVALID_HEADER',
+		});
+	},
+);
+
+test('a read receipt can go to an international sender', async () => {
+	const mail = mailTo(at('a'), {
+		headers: [['Disposition-Notification-To', '<jürgen@example.test>']],
+	});
+	mail.addresses.from = [{ name: '', address: 'jürgen@example.test' }];
+	expect(String((await composeMail(mail, '<1@example.test>'))[0])).toContain(
+		'Disposition-Notification-To: <jürgen@example.test>',
+	);
+});

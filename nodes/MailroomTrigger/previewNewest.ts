@@ -17,6 +17,7 @@ export async function previewNewest(host: IExecuteFunctions): Promise<INodeExecu
 		await readMailboxAccount(host, 0),
 		readFolder(host.getNodeParameter('folder', 0, 'INBOX')),
 		connectionContext(host, { trace, signal: host.getExecutionCancelSignal() }),
+		{ readOnly: true },
 	);
 	try {
 		const newestFirst = (await mailbox.search(toSearchQuery(filter))).reverse();

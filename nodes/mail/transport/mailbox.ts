@@ -5,6 +5,11 @@ export interface MailboxPlace {
 	uidValidity: string;
 }
 
+export interface OpenOptions {
+	/** No action will be applied. IMAP then uses EXAMINE, which leaves even `\Recent` as it is. */
+	readOnly?: boolean;
+}
+
 export interface MailboxTraits {
 	/** UIDs are numbers that grow with arrival (IMAP). */
 	ascendingUids: boolean;
@@ -33,8 +38,9 @@ export interface MailContent {
 export type MailStatus = 'all' | 'unread' | 'read' | 'recent';
 
 /**
- * Flags, body text and Gmail's syntax are matched exactly, or refused with NOT_SUPPORTED. For the
- * rest a server may return too much, never too little, and the caller confirms on the headers.
+ * Flags, body text and Gmail's syntax are the server's to match, or are refused with NOT_SUPPORTED.
+ * A server with a word index finds only whole words in a body. For the rest a server may return too
+ * much, never too little, and the caller confirms on the headers.
  */
 export interface SearchQuery {
 	/** Only higher UIDs, at a cost that does not depend on the folder's size. Needs `ascendingUids`. */

@@ -1,6 +1,6 @@
 import type { ConnectionContext, MailboxAccount } from './account';
 import { openImapMailbox } from './imap/openImapMailbox';
-import type { Mailbox } from './mailbox';
+import type { Mailbox, OpenOptions } from './mailbox';
 import { openPop3Mailbox } from './pop3/openPop3Mailbox';
 
 /** Connects and signs in. POP3 has one folder, so it takes no notice of `folder`. */
@@ -8,8 +8,9 @@ export async function openMailbox(
 	account: MailboxAccount,
 	folder: string,
 	context: ConnectionContext,
+	options?: OpenOptions,
 ): Promise<Mailbox> {
 	return account.protocol === 'pop3'
 		? await openPop3Mailbox(account, context)
-		: await openImapMailbox(account, folder, context);
+		: await openImapMailbox(account, folder, context, options);
 }

@@ -113,3 +113,10 @@ test('Wait deletes nothing in a folder that was replaced meanwhile', async () =>
 	await expect(waiting).rejects.toMatchObject(failsWith('FOLDER_CHANGED'));
 	expect(server.commands.join()).not.toMatch(/STORE|EXPUNGE/);
 });
+
+test('mail that is left on the server stays recent', async () => {
+	await serve('ab');
+	await run();
+	expect(subjects(await run({ filters: { status: 'recent' } }))).toEqual(['a', 'b']);
+	expect(server.folder().mails.map(({ recent }) => recent)).toEqual([true, true]);
+});

@@ -1,15 +1,14 @@
 import { MailError } from '../../errors/MailError';
 import { accountKey } from '../account';
-import type { MailboxPlace } from '../mailbox';
+import type { MailboxPlace, OpenOptions } from '../mailbox';
 import type { ImapSession } from './ImapSession';
 import { withFolder } from './list';
 import { folderStatus } from './status';
 
-/** With `readOnly` (EXAMINE), even `\Recent` stays as it is. */
 export async function selectFolder(
 	session: ImapSession,
 	typed: string,
-	{ readOnly = false } = {},
+	{ readOnly = false }: OpenOptions = {},
 ): Promise<MailboxPlace> {
 	const { client, account } = session;
 	client.removeAllListeners('uidValidity');

@@ -11,6 +11,7 @@ export function draftsOutlet(drafts: SpecialFolderWriter): Outlet {
 		usable: true,
 		overlaps: false,
 		maxRecipients: Infinity,
+		objection: () => undefined,
 		offer: async ({ recipients }) => ({
 			sender: OK,
 			recipients: recipients.map(() => OK),

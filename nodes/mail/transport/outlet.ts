@@ -1,3 +1,4 @@
+import type { MailError } from '../errors/MailError';
 import type { SmtpReply } from './smtp/reply';
 
 export interface Envelope {
@@ -32,6 +33,8 @@ export interface Outlet {
 	readonly overlaps: boolean;
 	/** In one envelope. */
 	readonly maxRecipients: number;
+	/** Why the server cannot take such a mail, as far as it has told in advance. */
+	objection(envelope: Envelope): MailError | undefined;
 	/** Delivers nothing, so it is always safe to repeat. */
 	offer(envelope: Envelope): Promise<EnvelopeReplies>;
 	/**

@@ -6,7 +6,7 @@ import { htmlToText } from '../htmlToText';
 import { parseMessages } from '../parseMessages';
 import { headerBlock, mailHeaders } from './headerLines';
 import { encodeRuns } from './lineRuns';
-import { filePart, type MimePart, multipart, textPart } from './mimeParts';
+import { filePart, isMailFile, type MimePart, multipart, textPart } from './mimeParts';
 import type { OutgoingFile, OutgoingMail } from './outgoingMail';
 
 /** Well above what providers take: Gmail 25 MB, Microsoft 365 at most 150 MB once encoded. */
@@ -25,6 +25,12 @@ export async function checkMail(mail: OutgoingMail): Promise<void> {
 	headerBlock(mailHeaders(mail));
 	await encodeRuns(mail.body.content, mail.charset);
 	for (const { fileName } of mail.files) encodeText(fileName, mail.charset);
+}
+
+/** The composed mail is no smaller. An attached mail may go without base64, which adds 78 for 57. */
+export function leastBytes({ files }: OutgoingMail): number {
+	const sizes = files.map((file) => (isMailFile(file) ? file.size : (file.size * 78) / 57));
+	return Math.floor(sizes.reduce((sum, size) => sum + size, 0));
 }
 
 /** The mail in pieces, of which the last ends with CRLF. Only a draft shows its Bcc. */

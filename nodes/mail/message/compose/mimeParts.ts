@@ -47,12 +47,12 @@ function fileType(declared: string, bytes: Buffer): string {
 	return `${type}${label && `; charset=${label}`}${methodParameter(type, bytes)}`;
 }
 
+export function isMailFile({ contentType }: OutgoingFile): boolean {
+	return /^message\/rfc822/i.test(contentType);
+}
+
 /** The mail as a part that readers open in place, if it can go as it is. */
-async function attachedMail(
-	{ contentType }: OutgoingFile,
-	bytes: Buffer,
-): Promise<Buffer[] | undefined> {
-	if (!/^message\/rfc822/i.test(contentType)) return undefined;
+async function attachedMail(bytes: Buffer): Promise<Buffer[] | undefined> {
 	const runs: Buffer[] = [];
 	for await (const run of lineRuns(bytes)) {
 		const lines = Buffer.from(run, 'latin1');
@@ -65,7 +65,7 @@ async function attachedMail(
 export async function filePart(file: OutgoingFile, charset: Charset): Promise<MimePart> {
 	const { fileName, contentId } = file;
 	const bytes = await file.read();
-	const mail = await attachedMail(file, bytes);
+	const mail = isMailFile(file) && (await attachedMail(bytes));
 	const type = mail ? 'message/rfc822' : fileType(file.contentType, bytes);
 	const { encoding, chunks } = mail
 		? { encoding: '7bit', chunks: mail }

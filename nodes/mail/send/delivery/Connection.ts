@@ -17,7 +17,7 @@ export class Connection {
 	constructor(
 		private readonly run: Run,
 		private readonly signal: AbortSignal,
-		private readonly onFirstOpen?: () => void,
+		private readonly onFirstOpen?: (outlet: Outlet) => void,
 	) {}
 
 	get canOverlap(): boolean {
@@ -40,7 +40,7 @@ export class Connection {
 			this.failedOpenings = 0;
 			if (isFirst) {
 				this.run.couriers++;
-				this.onFirstOpen?.();
+				this.onFirstOpen?.(this.current);
 			}
 			return this.current;
 		} catch (error) {

@@ -39,9 +39,11 @@ export class Courier {
 		const chunks = await run.plan.compose(job);
 		if (!connection.canOverlap) await this.settling;
 		const outlet = run.queue.wants(job) && (await connection.outlet());
-		if (!outlet) return run.release(job);
+		// The first connection shows what the server takes, which can rule out this row or end the run.
+		if (!outlet || job.isFinished || !run.queue.wants(job)) return run.release(job);
 
-		const envelope = job.envelope(chunks, outlet.maxRecipients);
+		const bytes = chunks.reduce((sum, { length }) => sum + length, 0);
+		const envelope = job.envelope(bytes, outlet.maxRecipients);
 		const replies = await outlet.offer(envelope);
 		await this.settling;
 		const { taken, refusals } = sortReplies(envelope, replies);

@@ -99,7 +99,7 @@ export class Job {
 		});
 	}
 
-	envelope(chunks: Buffer[], maxRecipients: number): Envelope {
+	envelope(bytes: number, maxRecipients = Infinity): Envelope {
 		const { sender } = this;
 		const { from, to, cc, replyTo } = this.mail.addresses;
 		const recipients = this.pending.slice(0, maxRecipients);
@@ -107,7 +107,7 @@ export class Job {
 		return {
 			sender,
 			recipients,
-			bytes: chunks.reduce((sum, { length }) => sum + length, 0),
+			bytes,
 			international: [sender, ...recipients, ...shown].some((address) => /[^ -~]/.test(address)),
 			deliveryReceipt: this.mail.deliveryReceipt ?? false,
 		};

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 
 import { MailError } from '../../errors/MailError';
+import { leastBytes } from '../../message/compose/composeMail';
 import type { Outlet } from '../../transport/outlet';
 import type { KeyLedger, KeyState } from '../keys/KeyLedger';
 import type { Job } from './Job';
@@ -39,7 +40,7 @@ export class Run {
 	private readonly halting = new AbortController();
 
 	constructor(
-		jobs: Job[],
+		private readonly jobs: Job[],
 		readonly plan: DeliveryPlan,
 	) {
 		this.queue = new JobQueue(jobs);
@@ -59,6 +60,14 @@ export class Run {
 		this.fatal ??= error;
 		this.halting.abort();
 		this.queue.stopAfter(-1);
+	}
+
+	/** A row that the server has ruled out in advance counts as invalid: it fails before any is sent. */
+	checkRows(outlet: Outlet): void {
+		for (const job of this.jobs.filter(({ isFinished }) => !isFinished)) {
+			job.fault = outlet.objection(job.envelope(leastBytes(job.mail)));
+			if (job.fault && this.plan.stopsAtFailure) this.queue.stopAfter(-1);
+		}
 	}
 
 	release(job: Job, delayMs = 0): void {

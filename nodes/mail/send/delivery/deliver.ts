@@ -34,7 +34,9 @@ export async function deliver(jobs: Job[], plan: DeliveryPlan): Promise<MailErro
 		else couriers.push(new Courier(run, connection).work());
 	};
 	// The others wait for the first, so that a wrong password is tried once.
-	const first = new Connection(run, dropping.signal, () => {
+	const first = new Connection(run, dropping.signal, (outlet) => {
+		run.checkRows(outlet);
+		if (!run.queue.wants(open[0])) return;
 		const wanted = Math.min(plan.connections, Math.ceil(open.length / ROWS_FOR_A_CONNECTION));
 		for (let count = 1; count < wanted; count++) void join();
 	});

@@ -25,7 +25,9 @@ const THROTTLED = /^454 |^421 4\.7\./;
 
 /** `othersAccepted`: the server took other recipients of this transaction. */
 export function verdictOn({ reply, of }: Refusal, othersAccepted: boolean): Verdict {
-	const { text } = reply;
+	// Servers quote the address, whose words must not pass for theirs.
+	const words = reply.text.replace(/<[^<>]*>/g, '').split(' ');
+	const text = words.filter((word) => !word.includes('@')).join(' ');
 	if (QUOTA.test(text)) return 'quota';
 	if (SIGNED_OUT.test(text)) return 'signedOut';
 	if (of === 'recipient' && othersAccepted && TOO_MANY_RECIPIENTS.test(text))

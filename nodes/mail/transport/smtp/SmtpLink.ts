@@ -17,6 +17,8 @@ interface Waiter {
 
 /** Commands and replies on one socket. Replies come in order, so commands may be pipelined. */
 export class SmtpLink {
+	/** A reply that no command was waiting for, which has ended the link. */
+	unaskedReply?: SmtpReply;
 	private readonly waiters: Waiter[] = [];
 	private readonly secrets: string[] = [];
 	private unread = '';
@@ -146,7 +148,8 @@ export class SmtpLink {
 		this.lines = [];
 		this.replyLength = 0;
 		const waiter = this.waiters.shift();
-		waiter?.resolve(reply);
+		if (waiter) waiter.resolve(reply);
+		else this.unaskedReply = reply;
 		this.restartDeadline();
 		// 421 ends the session (RFC 5321, 3.8), and a reply that nobody asked for would shift all others.
 		if (reply.code === 421 || !waiter) {

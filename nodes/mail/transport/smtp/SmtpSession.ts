@@ -34,8 +34,28 @@ export class SmtpSession implements Outlet {
 		return this.link.usable;
 	}
 
+	objection({ international, bytes }: Envelope): MailError | undefined {
+		if (international && !this.extensions.has('SMTPUTF8')) {
+			return new MailError(
+				'SMTPUTF8_UNAVAILABLE',
+				'An address has non-ASCII characters before its @, and the server does not offer SMTPUTF8',
+				{ advice: 'Use an ASCII address for that person, or another server.' },
+			);
+		}
+		const limit = Number(this.extensions.get('SIZE')?.[0]);
+		if (limit > 0 && bytes > limit) {
+			return new MailError(
+				'EMAIL_TOO_LARGE',
+				`The email has at least ${bytes} bytes, and the server takes at most ${limit}`,
+				{ advice: 'Attach less. Files grow by a third when they are encoded for email.' },
+			);
+		}
+		return undefined;
+	}
+
 	async offer(envelope: Envelope): Promise<EnvelopeReplies> {
-		this.checkSupport(envelope);
+		const objection = this.objection(envelope);
+		if (objection) throw objection;
 		if (this.needsReset) await this.link.command('RSET');
 		this.needsReset = true;
 
@@ -53,18 +73,20 @@ export class SmtpSession implements Outlet {
 	}
 
 	async send(chunks: Buffer[]): Promise<{ handover: Promise<Handover> }> {
-		let batch: Buffer[] = [];
-		let bytes = 0;
-		for (const piece of stuffDots(chunks)) {
-			batch.push(piece);
-			bytes += piece.length;
-			if (bytes < WRITE_BYTES) continue;
-			await this.link.writeData(Buffer.concat(batch));
-			[batch, bytes] = [[], 0];
+		// What ended the link before the mail began says nothing about the mail.
+		this.link.assertUsable();
+		let rest: Buffer[];
+		try {
+			rest = await this.upload(chunks);
+		} catch (error) {
+			// A server may refuse a mail without waiting for its end. Sending it again would not help.
+			const reply = this.link.unaskedReply;
+			if (reply && reply.code >= 500) return { handover: Promise.resolve({ reply }) };
+			throw error;
 		}
 		this.link.assertUsable();
 		this.needsReset = false;
-		const ended = this.link.endData(Buffer.concat([...batch, END_OF_DATA]), HANDOVER_TIMEOUT_MS);
+		const ended = this.link.endData(Buffer.concat([...rest, END_OF_DATA]), HANDOVER_TIMEOUT_MS);
 		return {
 			handover: ended.then((reply) => ({
 				reply,
@@ -79,6 +101,20 @@ export class SmtpSession implements Outlet {
 
 	abort(): void {
 		this.link.abort();
+	}
+
+	/** Returns the last bytes, which go together with the final dot. */
+	private async upload(chunks: Buffer[]): Promise<Buffer[]> {
+		let batch: Buffer[] = [];
+		let bytes = 0;
+		for (const piece of stuffDots(chunks)) {
+			batch.push(piece);
+			bytes += piece.length;
+			if (bytes < WRITE_BYTES) continue;
+			await this.link.writeData(Buffer.concat(batch));
+			[batch, bytes] = [[], 0];
+		}
+		return batch;
 	}
 
 	private async together(mail: string, rcpts: string[]): Promise<Replies> {
@@ -110,24 +146,6 @@ export class SmtpSession implements Outlet {
 		for (const rcpt of rcpts) recipients.push(await this.link.command(rcpt));
 		if (!recipients.some(isPositive)) return { sender, recipients };
 		return { sender, recipients, data: await this.link.command('DATA') };
-	}
-
-	private checkSupport({ international, bytes }: Envelope): void {
-		if (international && !this.extensions.has('SMTPUTF8')) {
-			throw new MailError(
-				'SMTPUTF8_UNAVAILABLE',
-				'An address has non-ASCII characters before its @, and the server does not offer SMTPUTF8',
-				{ advice: 'Use an ASCII address for that person, or another server.' },
-			);
-		}
-		const limit = Number(this.extensions.get('SIZE')?.[0]);
-		if (limit > 0 && bytes > limit) {
-			throw new MailError(
-				'EMAIL_TOO_LARGE',
-				`The email has ${bytes} bytes, and the server takes at most ${limit}`,
-				{ advice: 'Attach less. Files grow by a third when they are encoded for email.' },
-			);
-		}
 	}
 }
 

@@ -7,9 +7,11 @@ import type { Reading } from '../Reading';
 import { PROPERTY, type Properties, readAttributes, tolerateDamage } from './attributes';
 import { decompressRtf } from './compressedRtf';
 import { OBJECT, type Property, STRING_UTF16 } from './properties';
+import { rtfToText } from './rtfToText';
 
 const SIGNATURE = 0x223e9f78;
 const INTERFACE_ID_BYTES = 16;
+const MAX_RTF_TEXT_BYTES = 8 * 1024 * 1024;
 
 export interface Winmail {
 	files: MessageFile[];
@@ -22,7 +24,7 @@ export function isTnef(bytes: Buffer): boolean {
 	return bytes.length >= 4 && bytes.readUInt32LE(0) === SIGNATURE;
 }
 
-/** Opens Outlook's winmail.dat. With `needsBody`, a body that exists only as RTF becomes a file. */
+/** Opens Outlook's winmail.dat. With `needsBody`, a body that exists only as RTF gives its text and a file. */
 export function readTnef(
 	bytes: Buffer,
 	reading: Reading,
@@ -65,7 +67,12 @@ export function readTnef(
 	const rtf = message.get(PROPERTY.compressedRtf);
 	if (rtf && needsBody && texts.length === 0) {
 		tolerateDamage(winmail, () => {
-			winmail.files.push(toFile({ name: 'body.rtf', content: decompressRtf(rtf.value, reading) }));
+			const content = decompressRtf(rtf.value, reading);
+			winmail.files.push(toFile({ name: 'body.rtf', content }));
+			// A large one is mostly pictures, and must not make the mail unreadable.
+			const start = content.subarray(0, MAX_RTF_TEXT_BYTES);
+			if (start.length < content.length) reading.warn('The text may be cut: body.rtf holds it all');
+			texts.push(new TextPart('text/plain', () => rtfToText(start, reading)));
 		});
 	}
 	if (!winmail.isWhole)

@@ -17,9 +17,10 @@ test('gives the files, the HTML and what an attached mail holds', async () => {
 	]);
 });
 
-test('a body that exists only as RTF becomes a file', async () => {
+test('a body that exists only as RTF gives its text and a file', async () => {
 	const bytes = winmail([property(0x1009, COMPRESSED_RTF)], attachment('a.txt', 'one'));
-	const { files, names } = await parse(asPart(bytes));
+	const { files, names, text } = await parse(asPart(bytes));
+	expect(text).toBe('hello world');
 	expect(names).toEqual(['a.txt', 'body.rtf']);
 	expect(String(files[1].content)).toBe('{\\rtf1\\ansi\\ansicpg1252\\pard hello world}\r\n');
 	expect((await parse(withText(bytes))).names).toEqual(['a.txt']);
@@ -39,4 +40,14 @@ test('a damaged one is kept beside what could be read', async () => {
 
 test('one without files stays', async () => {
 	expect((await parse(withText(winmail([])))).names).toEqual(['winmail.dat']);
+});
+
+test.each([
+	[String.raw`{\colortbl;\red0;}{\*\generator x;}a\par {\b b}\tab\{c\}\\`, 'a\nb\t{c}\\'],
+	[String.raw`caf\'e9 \u8364?5 {\uc2\u26085\'93\'fa}\u-10179?\u-8704?`, 'café €5 日😀'],
+	[String.raw`{\fonttbl{\f1\fcharset204 A;}{\f2\fcharset128 B;}}\f1\'c4\'e0 \f2\'95\\`, 'Да 表'],
+	[String.raw`\fromhtml1 {\*\htmltag64 <p>}Hi{\*\htmltag72 </p>}\htmlrtf\par\htmlrtf0 `, 'Hi\n'],
+])('the RTF %s is read as text', async (rtf, text) => {
+	const uncompressed = Buffer.from(`${'\0'.repeat(8)}MELA\0\0\0\0{\\rtf1\\ansi ${rtf}}`);
+	expect(await parse(asPart(winmail([property(0x1009, uncompressed)])))).toMatchObject({ text });
 });

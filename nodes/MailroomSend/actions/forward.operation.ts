@@ -72,10 +72,15 @@ export const forward: SendOperation = {
 		};
 		if (readSwitch(get('options.attachOriginal')))
 			return { ...draft, files: [await originalFile(input)] };
+		const files = await attachments(input);
 		return {
 			...draft,
+			// With one item for each attachment, several items share an `id`.
+			answers:
+				draft.answers &&
+				[draft.answers, ...files.flatMap((file) => [file.fileName, file.size])].join(' '),
 			quote: (note) => withOriginal(note, original),
-			files: await attachments(input),
+			files,
 			quotedImages: await receivedImages(input),
 		};
 	},

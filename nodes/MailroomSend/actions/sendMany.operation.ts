@@ -5,8 +5,9 @@ import type { BodyPart } from '../../mail/message/message';
 import { readAddresses } from '../../mail/send/input/addressList';
 import { readHeaders, readHeaderValue } from '../../mail/send/input/headers';
 import { RowFields } from '../../mail/send/input/RowFields';
+import { refuseUnreadMessage, rowBody } from '../../mail/send/input/rowBody';
 import { readBody } from '../../mail/send/input/text';
-import { readSwitch } from '../../shared/parameters/readValue';
+import { readList, readSwitch } from '../../shared/parameters/readValue';
 import type { Draft, ItemInput } from '../../shared/send/draft';
 import { readFrom } from '../../shared/send/finishDraft';
 import { isReceived, receivedImages } from '../../shared/send/receivedItem';
@@ -38,6 +39,11 @@ const parameterFields: INodeProperties[] = [
 		default: '{}',
 		description: 'Custom headers, as an object of names and values',
 	},
+];
+
+const FIELD_NAMES = [
+	...parameterFields.map(({ name }) => name),
+	...Object.entries(OTHER_NAMES).flat(2),
 ];
 
 export const sendMany: SendOperation = {
@@ -96,18 +102,16 @@ export const sendMany: SendOperation = {
 		if (isReceived(json) && !readSwitch(get('options.allowReceived'))) throw receivedItem();
 		const field = (name: string): unknown => row.get(name, ...(OTHER_NAMES[name] ?? []));
 		const draft = await readFields(input, field, rowBody(row));
+		// Without a recipient, the error about that says more. An invitation needs no message.
+		const { to = [], cc = [], bcc = [] } = draft.addresses;
+		if (to.length + cc.length + bcc.length > 0 && !get('options.calendar')) {
+			refuseUnreadMessage(row, [...FIELD_NAMES, ...readList(get('options.headerList'))]);
+		}
 		if (!isReceived(json)) return draft;
 		const body = { contentType: 'text/plain', content: '' };
 		return { ...draft, body, quote: () => draft.body, quotedImages: await receivedImages(input) };
 	},
 };
-
-/** A message under another usual name would else be lost, and the email go out blank. */
-function rowBody(row: RowFields): BodyPart {
-	const name =
-		['message', 'body', 'html', 'text'].find((known) => row.get(known) !== undefined) ?? 'message';
-	return readBody(name === 'html' ? 'text/html' : row.get('contentType'), row.get(name));
-}
 
 async function readFields(
 	input: ItemInput,

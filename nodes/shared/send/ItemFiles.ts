@@ -1,4 +1,4 @@
-import type { IBinaryKeyData, IExecuteFunctions } from 'n8n-workflow';
+import type { IBinaryKeyData, IDataObject, IExecuteFunctions } from 'n8n-workflow';
 import { detectExtension } from 'nodemailer/lib/mime-funcs';
 
 import { MailError } from '../../mail/errors/MailError';
@@ -25,6 +25,14 @@ export class ItemFiles {
 
 	get properties(): string[] {
 		return Object.keys(this.binaries);
+	}
+
+	/** What a receiving node has noted on each binary. */
+	get contentIds(): IDataObject[] {
+		return Object.entries(this.binaries).map(([binaryProperty, { contentId }]) => ({
+			binaryProperty,
+			contentId,
+		}));
 	}
 
 	/** The files that an Attachments value names, each once. */

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
-import type { IExecuteFunctions } from 'n8n-workflow';
+import type { IDataObject, IExecuteFunctions } from 'n8n-workflow';
 
-import { type MailError, toMailError } from '../../mail/errors/MailError';
+import { MailError, toMailError } from '../../mail/errors/MailError';
 import { type OutgoingMail, recipientsOf } from '../../mail/message/compose/outgoingMail';
 import type { Address } from '../../mail/message/message';
 import { Job } from '../../mail/send/delivery/Job';
@@ -60,7 +60,15 @@ function ownKey(
 	mail: OutgoingMail,
 ): string {
 	const key = requireText(get('options.idempotencyKey'), 'Idempotency Key').trim();
-	if (key !== '' || !draft.answers || host.getMode() === 'manual') return key;
+	if (key !== '') return key;
+	if (!draft.answers) {
+		const { idempotencyKey } = Object(host.getNode().parameters.options) as IDataObject;
+		if (!/^=.*\{\{/s.test(readText(idempotencyKey))) return '';
+		throw new MailError('INVALID_INPUT', "The expression in 'Idempotency Key' gives nothing", {
+			advice: 'Without a key the email could go twice. Check the field that the expression names.',
+		});
+	}
+	if (host.getMode() === 'manual') return '';
 	const recipients = recipientsOf(mail).map((address) => address.toLowerCase());
 	return [draft.answers, ...recipients.sort()].join(' ');
 }

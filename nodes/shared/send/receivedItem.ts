@@ -40,13 +40,14 @@ export function readOriginal(json: IDataObject): Original {
 	};
 }
 
-/** The mail's images by Content-ID, which only a full item tells. */
+/** The mail's images by Content-ID, from its binaries or from a full item's list of files. */
 export async function receivedImages({
 	json,
 	files,
 }: ItemInput): Promise<Map<string, OutgoingFile>> {
 	const images = new Map<string, OutgoingFile>();
-	for (const entry of Array.isArray(json.files) ? (json.files as IDataObject[]) : []) {
+	const entries: IDataObject[] = Array.isArray(json.files) ? json.files : files.contentIds;
+	for (const entry of entries) {
 		const contentId = readText(entry.contentId).replace(/^<|>$/g, '');
 		const file = contentId && (await files.find(readText(entry.binaryProperty || entry.path)));
 		if (file) images.set(contentId, file);

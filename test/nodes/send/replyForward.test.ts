@@ -174,3 +174,20 @@ test('a table item maps onto Send Many', async () => {
 		attachments: [{ filename: 'pic.png' }, { filename: 'a, b.pdf' }],
 	});
 });
+
+test('a table item with an HTML body is forwarded with its images inline', async () => {
+	const { run, lastMail } = await start();
+	await run([await received(WITH_FILES, 'table', { bodyType: 'html' })], forward());
+	expect((await lastMail()).attachments.map(({ cid }) => cid)).toEqual(['pic@x', undefined]);
+});
+
+test('with one item for each attachment, each is forwarded once', async () => {
+	const { run, server } = await start();
+	const items = await fakeHost(new Mailroom(), {
+		items: [{ json: {}, binary: { data: file(WITH_FILES, 'mail.eml') } }],
+		parameters: { operation: 'parse', options: { itemPerAttachment: true } },
+	}).run();
+	await run(items, forward(), { mode: 'trigger' });
+	await run(items, forward(), { mode: 'trigger' });
+	expect(server.mails).toHaveLength(2);
+});

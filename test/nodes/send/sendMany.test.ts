@@ -56,6 +56,8 @@ test.each([
 	[{ to, headers: { 'Content-Type': 'a/b' } }, 'INVALID_HEADER', 'Content-Type'],
 	[{ to, headers: { 'X A:': 'b' } }, 'INVALID_HEADER', 'name'],
 	[{ to, message: { text: 'a' } }, 'INVALID_INPUT', 'Message'],
+	[{ to, Nachricht: 'Guten Tag' }, 'INVALID_INPUT', "no field 'message'"],
+	[{ to, Content: 'Hello' }, 'INVALID_INPUT', "no field 'message'"],
 	[{ to, contentType: 'image/png' }, 'INVALID_INPUT', 'Content Type'],
 	[{ to, attachments: 'terms.pdf' }, 'ATTACHMENT_MISSING', 'terms.pdf'],
 	[{ to, html: '<img src="cid:logo">' }, 'ATTACHMENT_MISSING', 'logo'],
@@ -198,4 +200,26 @@ test('a key goes once, also within a run, and names the mail that went', async (
 	expect(results.map(({ status }) => status)).toEqual(['sent', 'alreadySent', 'alreadySent']);
 	expect(new Set(results.map(({ messageId }) => messageId)).size).toBe(1);
 	expect(server.mails).toHaveLength(1);
+});
+
+test('an email without a message goes where no text is left unread', async () => {
+	const { run } = await start();
+	const rows = [
+		{ to, subject: 'Only a subject', order: 'A-17', 'X-Note': 'Two words' },
+		{ to, name: 'Two words', Message: '' },
+	];
+	const results = await run(rows, { options: { headerList: 'X-Note' } });
+	expect(results.map(({ status }) => status)).toEqual(['sent', 'sent']);
+});
+
+test('a key expression that gives nothing is an error', async () => {
+	const { prepare, server } = await start();
+	const { host, run } = prepare([{ to }], { options: { idempotencyKey: '={{ $json.numbr }}' } });
+	const { getNodeParameter } = host;
+	Object.assign(host, {
+		getNodeParameter: (name: string, index: number) =>
+			name === 'options.idempotencyKey' ? undefined : getNodeParameter(name, index),
+	});
+	await expect(run()).rejects.toThrow('Idempotency Key');
+	expect(server.mails).toEqual([]);
 });

@@ -30,6 +30,19 @@ export class RowFields {
 		return [...this.names.values()].flat();
 	}
 
+	/** Whether the row has such a field, even a blank one. */
+	has(name: string): boolean {
+		return Object.keys(this.row).some((own) => spelling(own) === spelling(name));
+	}
+
+	/** The filled fields that have none of the given names. */
+	except(names: string[]): Array<[name: string, value: unknown]> {
+		const known = new Set(names.map(spelling));
+		return this.filledNames
+			.filter((name) => !known.has(spelling(name)))
+			.map((name) => [name, this.row[name]]);
+	}
+
 	/** The field under any of the given names. Two that disagree are an error, as one would be lost. */
 	get(...names: string[]): unknown {
 		const [first, ...others] = names.flatMap((name) => this.names.get(spelling(name)) ?? []);

@@ -8,7 +8,9 @@ const OK = smtpReply(250, ['Saved as a draft']);
 /** Takes mail as an SMTP server does, so that drafts get the same retries and keys. */
 export function draftsOutlet(drafts: SpecialFolderWriter): Outlet {
 	return {
-		usable: true,
+		get usable(): boolean {
+			return drafts.usable;
+		},
 		overlaps: false,
 		maxRecipients: Infinity,
 		objection: () => undefined,
@@ -22,7 +24,8 @@ export function draftsOutlet(drafts: SpecialFolderWriter): Outlet {
 			handover: drafts.append(Buffer.concat(chunks)).then(
 				() => ({ reply: OK }),
 				(error: unknown) => {
-					const { category, message } = toMailError(error);
+					const { code, category, message } = toMailError(error);
+					if (code === 'SERVER_UNAVAILABLE') return { reply: smtpReply(451, [message]) };
 					if (category === 'connection' || category === 'host') throw error;
 					return { reply: smtpReply(554, [message]) };
 				},

@@ -1,3 +1,4 @@
+import type { MailError } from '../../errors/MailError';
 import type { ConnectionContext, MailboxAccount } from '../account';
 import { appendMail } from './append';
 import { connectImap } from './connectImap';
@@ -6,6 +7,8 @@ import type { ImapSession } from './ImapSession';
 import { findSpecialFolder } from './list';
 
 export interface SpecialFolderWriter {
+	/** False once the link is gone. The next `append` then connects again. */
+	readonly usable: boolean;
 	/** May be called while others are under way. They are stored in turn. */
 	append(raw: Buffer): Promise<void>;
 	close(): Promise<void>;
@@ -26,11 +29,24 @@ export async function openSpecialFolder(
 	let target = await open();
 	let queue: Promise<unknown> = Promise.resolve();
 
+	let refusedLogin: MailError | undefined;
+	const reopen = async (): Promise<void> => {
+		// Trying a wrong password for each mail would lock the account.
+		if (refusedLogin) throw refusedLogin;
+		target = await open().catch((error: MailError) => {
+			if (error.code === 'LOGIN_REFUSED') refusedLogin = error;
+			throw error;
+		});
+	};
+
 	return {
+		get usable(): boolean {
+			return target.session.usable;
+		},
 		async append(raw: Buffer): Promise<void> {
 			const stored = queue.then(async () => {
 				// A long merge outlasts the token with which the session began.
-				if (!target.session.usable) target = await open();
+				if (!target.session.usable) await reopen();
 				await appendMail(target.session, target.folder, raw, flags);
 			});
 			queue = stored.catch(() => {});

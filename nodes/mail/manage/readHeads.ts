@@ -1,6 +1,6 @@
 import { MailError } from '../errors/MailError';
 import type { MessageHead } from '../message/message';
-import { parseHead } from '../message/parseHead';
+import { parseHeaders } from '../message/parseHeaders';
 import { fetchListedHeaders } from '../receive/fetchListed';
 import type { Mailbox, MailEntry } from '../transport/mailbox';
 
@@ -14,8 +14,8 @@ export interface HeadedMail {
 /** In the order asked, without mail that is gone. Throws rather than pass over withheld mail. */
 export async function readHeads(mailbox: Mailbox, entries: MailEntry[]): Promise<HeadedMail[]> {
 	const heads = new Map<string, MessageHead>();
-	const [withheld] = await fetchListedHeaders(mailbox, entries, ({ uid }, bytes) => {
-		heads.set(uid, parseHead(bytes, CHARSET));
+	const [withheld] = await fetchListedHeaders(mailbox, entries, async ({ uid }, bytes) => {
+		heads.set(uid, await parseHeaders(bytes, CHARSET));
 	});
 	if (withheld) {
 		throw new MailError(

@@ -8,7 +8,7 @@ export async function fetchListed(
 	mailbox: Mailbox,
 	entries: MailEntry[],
 	fetch: (entries: MailEntry[]) => AsyncIterable<MailContent>,
-	onMail: (entry: MailEntry, bytes: Buffer) => void,
+	onMail: (entry: MailEntry, bytes: Buffer) => void | Promise<void>,
 ): Promise<MailEntry[]> {
 	const missing = new Map(entries.map((entry) => [entry.uid, entry]));
 	for (let attempt = 0; attempt < 2 && missing.size > 0; attempt++) {
@@ -16,7 +16,7 @@ export async function fetchListed(
 			const entry = missing.get(uid);
 			if (!entry || (bytes.length === 0 && entry.size > 0)) continue;
 			missing.delete(uid);
-			onMail(entry, bytes);
+			await onMail(entry, bytes);
 		}
 	}
 	return missing.size > 0 ? await mailbox.describe([...missing.keys()]) : [];
@@ -25,7 +25,7 @@ export async function fetchListed(
 export async function fetchListedHeaders(
 	mailbox: Mailbox,
 	entries: MailEntry[],
-	onHeaders: (entry: MailEntry, bytes: Buffer) => void,
+	onHeaders: (entry: MailEntry, bytes: Buffer) => void | Promise<void>,
 ): Promise<MailEntry[]> {
 	const fetch = (wanted: MailEntry[]): AsyncIterable<MailContent> =>
 		mailbox.fetchHeaders(wanted.map(({ uid }) => uid));

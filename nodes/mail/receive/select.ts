@@ -1,6 +1,6 @@
 import { MailError } from '../errors/MailError';
 import type { CharsetOptions } from '../message/message';
-import { parseHead } from '../message/parseHead';
+import { parseHeaders } from '../message/parseHeaders';
 import type { Mailbox, MailEntry, SearchQuery } from '../transport/mailbox';
 import { fetchListedHeaders } from './fetchListed';
 import { matchesEntry, matchesHead, needsHead } from './filter';
@@ -28,8 +28,8 @@ export async function matchingEntries(
 	const candidates = entries.filter((entry) => matchesEntry(filter, entry));
 	const undecided = candidates.filter((entry) => needsHead(filter, entry));
 	const unconfirmed = new Set(undecided);
-	const withheld = await fetchListedHeaders(mailbox, undecided, (entry, bytes) => {
-		if (matchesHead(filter, entry, parseHead(bytes, charset))) unconfirmed.delete(entry);
+	const withheld = await fetchListedHeaders(mailbox, undecided, async (entry, bytes) => {
+		if (matchesHead(filter, entry, await parseHeaders(bytes, charset))) unconfirmed.delete(entry);
 	});
 	if (withheld.length > 0) {
 		throw new MailError(

@@ -77,3 +77,21 @@ test.each([
 	}
 	expect(await user.subjects('Shared')).toEqual(['kept']);
 });
+
+test('moves the rest when another program has just removed one of the mails', async () => {
+	const user = dovecot.user();
+	user.write(['a', 'b', 'c'].map((name) => sampleMail(name)));
+	await user.createFolder('Done');
+	await open(user);
+	const move = { type: 'move', folder: 'Done' } as const;
+	await mailbox.checkAction(move);
+	await user.imap(async (client) => {
+		await client.mailboxOpen('INBOX');
+		await client.messageDelete('2', { uid: true });
+	});
+
+	const relocation = await mailbox.apply(move, ['1', '2', '3']);
+
+	expect(await mailbox.search()).toEqual([]);
+	expect([...relocation!.uids.keys()]).toEqual(['1', '3']);
+});

@@ -1,8 +1,13 @@
+import type { CopyResponseObject } from 'imapflow';
+
+import type { MailError } from '../../errors/MailError';
 import type { Relocation } from '../mailbox';
 import { deleteMails } from './expunge';
 import { DELETED } from './flags';
+import { overlookedRefusal } from './imapError';
 import type { ImapSession } from './ImapSession';
 import { withFolder } from './list';
+import { existingUids } from './search';
 import { folderStatus } from './status';
 import { checkStorable } from './store';
 import { messageLimit, uidSets } from './uidSets';
@@ -54,16 +59,35 @@ export class Destination {
 		uids: string[],
 		done: Map<string, string | undefined>,
 	): Promise<void> {
-		const { session, folder } = this;
-		const method = verb === 'copy' ? 'messageCopy' : 'messageMove';
+		const { session } = this;
 		for (const set of uidSets(uids, messageLimit(session.client))) {
-			const { uidMap, uidValidity } = await session.run(
-				`${verb} the emails to "${folder}"`,
-				(client) => client[method](set.text, folder, { uid: true }),
-			);
+			const { uidMap, uidValidity, refusal } = await this.command(verb, set.text);
 			if (uidValidity) this.uidValidity = String(uidValidity);
-			for (const uid of set.uids) done.set(uid, uidMap?.get(Number(uid))?.toString());
+			for (const uid of set.uids) {
+				const newUid = uidMap?.get(Number(uid))?.toString();
+				if (newUid || !refusal) done.set(uid, newUid);
+			}
+			if (!refusal) continue;
+			// Dovecot refuses the whole command for one mail that another program has just removed.
+			await session.ping();
+			const left = await existingUids(session, set.uids);
+			if (left.length === set.uids.length) throw refusal;
+			const due = left.filter((uid) => !done.has(uid));
+			await this.transfer(verb, due, done);
 		}
+	}
+
+	private async command(
+		verb: 'copy' | 'move',
+		set: string,
+	): Promise<CopyResponseObject & { refusal?: MailError }> {
+		const { session, folder } = this;
+		const task = `${verb} the emails to "${folder}"`;
+		const method = verb === 'copy' ? 'messageCopy' : 'messageMove';
+		return await session.run(task, async (client) => {
+			const result = await client[method](set, folder, { uid: true });
+			return result && { ...result, refusal: overlookedRefusal(task, client) };
+		});
 	}
 
 	private relocation(uids: string[], done: Map<string, string | undefined>): Relocation {

@@ -24,6 +24,12 @@ export function refusalOf(error: ImapFlowError, client: ImapClient): string | un
 	return client.hideSecret([responseStatus, code && `[${code}]`, text].filter(Boolean).join(' '));
 }
 
+/** imapflow reports success for a NO in these words, whatever the command, and only logs it. */
+export function overlookedRefusal(task: string, client: ImapClient): MailError | undefined {
+	const response = client.lastLoggedError && refusalOf(client.lastLoggedError, client);
+	return response?.includes('messages no longer exist') ? refused(task, response) : undefined;
+}
+
 /** `task` completes "The server refused to". */
 export function refused(task: string, response?: string): MailError {
 	const message = `The server refused to ${task}${response ? `: ${response}` : ''}`;

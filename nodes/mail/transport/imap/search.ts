@@ -1,5 +1,6 @@
 import type { SearchObject } from 'imapflow';
 
+import { overlookedRefusal } from './imapError';
 import type { ImapSession } from './ImapSession';
 import { messageLimit, uidSets } from './uidSets';
 
@@ -58,5 +59,11 @@ async function searchRange(
 }
 
 async function search(session: ImapSession, criteria: SearchObject): Promise<number[]> {
-	return await session.run('search the folder', (client) => client.search(criteria, { uid: true }));
+	const task = 'search the folder';
+	return await session.run(task, async (client) => {
+		const found = await client.search(criteria, { uid: true });
+		const refusal = overlookedRefusal(task, client);
+		if (refusal) throw refusal;
+		return found;
+	});
 }

@@ -58,7 +58,8 @@ export class ExecutionHandOff implements HandOff {
 		]);
 		ended.abort();
 		const outcomes = await receipt.readOutcomes(batch.length);
-		await receipt.discard(outcomes);
+		// A row that stays behind is better than a success that counts as a failure.
+		await receipt.discard(outcomes).catch(() => {});
 		return resultOf(ending, outcomes);
 	}
 

@@ -75,6 +75,9 @@ describe.each(PROTOCOLS)('%s', (protocol) => {
 		const runs = run.seen.map(({ subject, attempt }) => `${subject} ${attempt}`);
 		expect(runs).toEqual(['bad 1', 'beside 1', 'later 1', 'bad 2', 'beside 2', 'bad 3']);
 		expect(new Set(run.seen.map(({ id }) => id)).size).toBe(3);
+		const report = (await run.workflow.executions('error')).at(-1)!;
+		await n8n.executions.retry(report.id);
+		expect(await run.reports()).toEqual(['DELIVERY_GIVEN_UP', 'DELIVERY_EXPIRED']);
 		await eventually(async () =>
 			expect(await user.subjects()).toEqual(protocol === 'imap' ? [] : ['bad']),
 		);

@@ -223,3 +223,13 @@ test('a key expression that gives nothing is an error', async () => {
 	await expect(run()).rejects.toThrow('Idempotency Key');
 	expect(server.mails).toEqual([]);
 });
+
+test('an address that the server cannot take stops the node before anything is sent', async () => {
+	const { run, server } = await start({ server: { hideSMTPUTF8: true } });
+	await expect(run([{ to }, { to: 'jürgen@example.test' }])).rejects.toMatchObject({
+		...code('SMTPUTF8_UNAVAILABLE'),
+		message: expect.stringContaining('[item 1]'),
+		description: expect.stringContaining('Nothing was sent.'),
+	});
+	expect(server.mails).toEqual([]);
+});

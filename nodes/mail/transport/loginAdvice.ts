@@ -56,8 +56,9 @@ function passwordAdvice({ host }: Account): string {
 		return `Microsoft takes no passwords for IMAP and POP3, and by default none for SMTP. ${USE_OAUTH2}`;
 	}
 	const preset = presetOfHost(host);
+	const otherUser = preset === presets.icloud ? ' (for IMAP, also try the part before the @)' : '';
 	return preset?.appPasswordPlace
-		? `${preset.name} needs an app password, not the account's own. Make one ${preset.appPasswordPlace}, and give the whole email address as User.`
+		? `${preset.name} needs an app password, not the account's own. Make one ${preset.appPasswordPlace}, and give the whole email address as User${otherUser}.`
 		: 'Check User and Password in the credential. Many servers want the whole email address as User, and an app password where two-step sign-in is on.';
 }
 

@@ -8,7 +8,7 @@ import { MailroomTrigger } from '../../nodes/MailroomTrigger/MailroomTrigger.nod
 import { fakeHost } from '../support/fakeHost';
 import { binary } from '../support/n8n/Workflow';
 import { sampleMail } from '../support/sampleMail';
-import { path, received, serve } from './actions/fixture';
+import { path, received, serve } from './actions/setup';
 import { useSendNode } from './send/sendHost';
 
 interface Schema {

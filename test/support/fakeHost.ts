@@ -55,6 +55,7 @@ export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
 		getNode: () => ({ ...node, parameters: parameters(0), position: [0, 0] }),
 		getWorkflow: () => ({ id: 'workflow', active: false }),
 		getExecutionId: () => '1',
+		getMode: () => 'manual',
 		getExecutionContext: () => ({ establishedAt: startedAt }),
 		getExecutionCancelSignal: () => options.signal,
 		getContext: () => context,

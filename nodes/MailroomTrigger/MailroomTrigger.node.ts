@@ -13,6 +13,7 @@ import { credentialTest } from '../shared/account/credentialTests';
 import { mailboxCredentials } from '../shared/account/fields';
 import { listSearch } from '../shared/folder/listSearch';
 import { toNodeError } from '../shared/nodeError';
+import { assertSupportedHost } from '../shared/supportedHost';
 import type { BatchTicket } from './batchTransfer';
 import { executeBatch } from './executeBatch';
 import { properties } from './fields';
@@ -43,6 +44,7 @@ export class MailroomTrigger implements INodeType {
 		// In a test, `execute` does all the work.
 		if (this.getMode() === 'manual') return {};
 		try {
+			assertSupportedHost(this.helpers);
 			return await startWatching(this);
 		} catch (error) {
 			const nodeError = toNodeError(this.getNode(), error);
@@ -56,6 +58,7 @@ export class MailroomTrigger implements INodeType {
 	async execute(this: IExecuteFunctions): Promise<INodeExecutionData[][]> {
 		const ticket = this.getInputData()[0]?.json as Partial<BatchTicket> | undefined;
 		try {
+			assertSupportedHost(this.helpers);
 			if (ticket?.batchId) return [await executeBatch(this, ticket as BatchTicket)];
 			if (this.getMode() === 'retry') throw nothingToRetry();
 			return [await previewNewest(this)];

@@ -1,3 +1,4 @@
+import { lookup } from 'node:dns';
 import { constants, createReadStream } from 'node:fs';
 import { realpath, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, sep } from 'node:path';
@@ -17,6 +18,11 @@ export interface FakeHostOptions {
 	filesFolder?: string;
 	helpers?: Record<string, unknown>;
 }
+
+const OPEN_NETWORK = {
+	validateConnectionHost: () => ({ ok: true }),
+	createSecureLookup: () => lookup,
+};
 
 function fileHelpers(filesFolder?: string) {
 	const { O_WRONLY, O_CREAT, O_NOFOLLOW, O_TRUNC } = constants;
@@ -72,7 +78,7 @@ export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
 		logger: Object.fromEntries(['debug', 'info', 'warn', 'error'].map((l) => [l, logAs(l)])),
 		helpers: {
 			...fileHelpers(options.filesFolder),
-			getSecureEgressFilter: () => undefined,
+			getSecureEgressFilter: () => OPEN_NETWORK,
 			prepareBinaryData: async (bytes: Buffer, fileName: string, mimeType: string) => ({
 				data: bytes.toString('base64'),
 				fileName,

@@ -27,6 +27,12 @@ export function binary(
 	return { data: Buffer.from(content).toString('base64'), fileName, mimeType };
 }
 
+/** Without its publication service, as in 2.39, n8n has started the triggers before it replies. */
+function publishedWithinRequest(error: Error) {
+	if (error.message.includes('publication status is not available')) return { status: 'published' };
+	throw error;
+}
+
 export class Workflow {
 	private readonly path: string;
 	private readonly stored: Executions;
@@ -111,7 +117,9 @@ export class Workflow {
 	private publication() {
 		return waitFor(
 			async () => {
-				const publication = await this.rest.get(`${this.path}/publication-status`);
+				const publication = await this.rest
+					.get(`${this.path}/publication-status`)
+					.catch(publishedWithinRequest);
 				return publication.status !== 'in_progress' && publication;
 			},
 			{ what: 'the publication to end', timeoutMs: 120_000, intervalMs: 100 },

@@ -1,32 +1,16 @@
 import { simpleParser } from 'mailparser';
 
 import { startN8n } from '../support/n8n';
-import type { Credential, N8n, Workflow } from '../support/n8n';
-import {
-	credentialTypesOf,
-	exampleNames,
-	readExample,
-	withCredentials,
-} from '../support/n8n/examples';
+import type { Workflow } from '../support/n8n';
+import { readExample, withCredentials } from '../support/n8n/examples';
 import { withProgress } from '../support/n8n/npm';
 import prepareRun from '../support/n8n/prepareRun';
 import { OWNER } from '../support/n8n/RestClient';
 import type { ReceivedMail } from '../support/smtpServer';
+import { showHelpdesk, showInvoiceIntake, showMailMerge } from './examples';
 import { startMailServers } from './mailServers';
 
 const FIRST_EXAMPLE = 'receive-and-send';
-
-/** Every example that the demo has the credentials for. */
-async function loadExamples(n8n: N8n, credentials: Credential[]) {
-	const types = new Set(credentials.map(({ type }) => type));
-	const workflows = new Map<string, Workflow>();
-	for (const name of exampleNames()) {
-		const example = readExample(name);
-		if (!credentialTypesOf(example).every((type) => types.has(type))) continue;
-		workflows.set(name, await n8n.importWorkflow(withCredentials(example, credentials)));
-	}
-	return workflows;
-}
 
 async function printArrival({ to, raw }: ReceivedMail) {
 	const { subject, attachments } = await simpleParser(raw);
@@ -54,12 +38,13 @@ async function main() {
 	const credentials = await Promise.all(
 		servers.credentials.map(({ type, data, name }) => n8n.createCredential(type, data, name)),
 	);
-	const workflows = await loadExamples(n8n, credentials);
-	const first = workflows.get(FIRST_EXAMPLE)!;
+	const first = await n8n.importWorkflow(withCredentials(readExample(FIRST_EXAMPLE), credentials));
 	await runFirstExample(first);
+	for (const show of [showInvoiceIntake, showHelpdesk, showMailMerge]) {
+		await show({ n8n, servers, credentials });
+	}
 
 	console.log(`
-Examples:  ${[...workflows.keys()].join(', ')}
 Editor:    ${n8n.url}/workflow/${first.id}
 Email:     ${OWNER.email}
 Password:  ${OWNER.password}

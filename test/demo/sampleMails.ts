@@ -1,5 +1,6 @@
 import { encode } from 'iconv-lite';
 import { createTransport } from 'nodemailer';
+import type { SendMailOptions } from 'nodemailer';
 
 const MAILS = [
 	{
@@ -28,9 +29,16 @@ const MAILS = [
 	},
 ];
 
-export function sampleMails(to: string) {
+export const OUT_OF_OFFICE = {
+	from: 'office@customer.example',
+	subject: 'Automatic reply: Your order',
+	headers: { 'Auto-Submitted': 'auto-replied' },
+	text: 'We are closed until Monday.',
+};
+
+export function sampleMails(to: string, mails: SendMailOptions[] = MAILS) {
 	const composer = createTransport({ streamTransport: true, buffer: true, newline: 'windows' });
 	return Promise.all(
-		MAILS.map(async (mail) => (await composer.sendMail({ ...mail, to })).message as Buffer),
+		mails.map(async (mail) => (await composer.sendMail({ ...mail, to })).message as Buffer),
 	);
 }

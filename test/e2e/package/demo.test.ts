@@ -22,7 +22,7 @@ function descendants(root: number, all = processes()): number[] {
 	return children.flatMap(({ pid }) => [pid, ...descendants(pid, all)]);
 }
 
-test('the demo runs its example, offers the editor, and leaves nothing after Ctrl-C', async () => {
+test('the demo runs its examples, offers the editor, and leaves nothing after Ctrl-C', async () => {
 	const TMPDIR = await temporaryFolder('demo');
 	const demo = spawn('npm', ['run', 'demo'], {
 		cwd: projectFolder,
@@ -44,7 +44,13 @@ test('the demo runs its example, offers the editor, and leaves nothing after Ctr
 		'got "Received: Invoice 1042" for team@example.com [invoice-1042.pdf] [positions.csv]',
 	);
 	expect(output).toContain('got "Received: お見積もりの件"');
-	expect(output.match(/'sent'/g)).toHaveLength(3);
+	expect(output.split('Publishing')[0].match(/'sent'/g)).toHaveLength(3);
+	expect(output).toMatch(/Saved .*invoices\/.*\/invoice-1042\.pdf/);
+	expect(output).toContain('Processed holds 1, Errors holds 1');
+	expect(output.match(/got "Re: .*/g)).toEqual([
+		'got "Re: Rückfrage zur Lieferung" for einkauf@customer.example',
+	]);
+	expect(output).toMatch(/'1003'.*'sent'.*550 No such user/);
 
 	const printed = (label: string) => new RegExp(`^${label}: +(\\S+)`, 'm').exec(output)![1];
 	const editor = await fetch(printed('Editor'), { headers: { accept: 'text/html' } });

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { INode } from 'n8n-workflow';
 
@@ -10,18 +10,12 @@ const FOLDER = join(projectFolder, 'examples');
 
 export type Example = { name: string; nodes: INode[] };
 
-/** The workflows' file names in `examples/`, without `.json`. */
-export function exampleNames() {
-	const files = readdirSync(FOLDER).filter((file) => file.endsWith('.json'));
-	return files.map((file) => file.replace(/\.json$/, ''));
+export function exampleFile(fileName: string) {
+	return join(FOLDER, fileName);
 }
 
 export function readExample(name: string): Example {
-	return JSON.parse(readFileSync(join(FOLDER, `${name}.json`), 'utf8'));
-}
-
-export function credentialTypesOf({ nodes }: Example) {
-	return nodes.flatMap((node) => Object.keys(node.credentials ?? {}));
+	return JSON.parse(readFileSync(exampleFile(`${name}.json`), 'utf8'));
 }
 
 /** Picks each node's credentials as a user would after the import: by name, else by type. */
@@ -35,4 +29,9 @@ export function withCredentials(example: Example, available: Credential[]): Exam
 		return { ...node, credentials: credentialsByType(picked) };
 	});
 	return { ...example, nodes };
+}
+
+/** A node's parameters, to change as a user would after the import. */
+export function parametersOf({ nodes }: Pick<Example, 'nodes'>, nodeName: string): any {
+	return nodes.find(({ name }) => name === nodeName)!.parameters;
 }

@@ -45,7 +45,9 @@ export function parseDate(value: string): Date | null {
 	const day = readDay(before) ?? readDay(`${before} ${after.replace(OFFSET, ' ')}`);
 	const seconds = time ? readSeconds(time) : 0;
 	if (day === undefined || seconds === undefined) return null;
-	return new Date(day + (seconds - readOffsetMinutes(after) * 60) * 1000);
+	const date = new Date(day + (seconds - readOffsetMinutes(after) * 60) * 1000);
+	// A later one prints as +010000-..., which databases refuse.
+	return date.getUTCFullYear() <= 9999 ? date : null;
 }
 
 function readSeconds([, hours, minutes, seconds = '0', half]: RegExpExecArray): number | undefined {

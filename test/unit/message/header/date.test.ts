@@ -48,5 +48,6 @@ test.each([
 	'31 Feb 2026 10:00',
 	'3 Mar 2026 25:61',
 	'3/4/2026',
+	'31 Dec 9999 23:59:59 -1200',
 	'3 Mar 10:00 +0100',
 ])('%j gives no date', (value) => expect(parseDate(value)).toBeNull());

@@ -41,9 +41,10 @@ test('invoice intake saves PDFs, and sorts the email into Processed and Errors',
 		await user.deliver(mail);
 	}
 
-	await waitFor(async () => (await user.subjects()).length === 0, PATIENT);
+	await waitFor(async () => (await user.subjects()).length === 1, PATIENT);
+	expect(await user.subjects()).toEqual(['Unreadable']);
 	expect(await user.subjects('Processed')).toEqual(['Two', 'No ID']);
-	expect((await user.subjects('Errors')).sort()).toEqual(['Empty', 'None', 'Unreadable']);
+	expect((await user.subjects('Errors')).sort()).toEqual(['Empty', 'None']);
 	const booked = (await workflow.waitForExecutions(2, 'success'))
 		.flatMap((execution) => execution.json('Book the invoice'))
 		.map(({ path }) => [relative(lab.n8n.filesFolder, path), readFileSync(path, 'utf8')]);

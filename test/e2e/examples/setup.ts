@@ -5,7 +5,7 @@ import type { Credential, N8n } from '../../support/n8n';
 import { readExample, withCredentials } from '../../support/n8n/examples';
 import type { Example } from '../../support/n8n/examples';
 
-export const PATIENT = { timeoutMs: 180_000, intervalMs: 250 };
+export const PATIENT = { timeoutMs: 120_000, intervalMs: 250 };
 
 /** An n8n and a Dovecot for one test file. */
 export function useLab() {

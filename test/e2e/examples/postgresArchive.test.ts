@@ -74,6 +74,8 @@ test.each([
 	expect(stored > 0).toBe(committed);
 	expect(await count('recipients')).toBe(stored);
 	expect(await onServer()).toHaveLength(50);
+	// For one account, as if the kill had come just after the handler's end.
+	await postgres.query("UPDATE messages SET status = 'LOADED' WHERE account = 'orders'");
 
 	await lab.n8n.start();
 

@@ -48,6 +48,11 @@ export class Outage {
 		return pause;
 	}
 
+	/** Sessions that bring mail are worth their logins, however short. */
+	noteDelivery(): void {
+		this.shortSessions = 0;
+	}
+
 	end(): void {
 		this.failures = 0;
 		this.reported = false;

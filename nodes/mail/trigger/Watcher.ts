@@ -187,6 +187,7 @@ export class Watcher {
 	}
 
 	private executionEnded(pipeline: Pipeline): void {
+		this.outage.noteDelivery();
 		this.lastProgressAt = this.ports.clock.now();
 		// Leaving IDLE costs a round trip, so only for a reason.
 		const idles = this.inRealTime && this.session.mailbox?.traits.notifies;

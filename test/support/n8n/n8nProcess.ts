@@ -23,7 +23,7 @@ export async function n8nProcess(
 		node,
 		[join(modules, 'n8n/bin/n8n'), command],
 		{ env, cwd: environment.N8N_USER_FOLDER },
-		async () => (await fetch(`${url}/healthz/readiness`)).ok,
+		async () => (await fetch(`${url}/healthz/readiness`, { headers: { connection: 'close' } })).ok,
 	);
 	return { service, url };
 }

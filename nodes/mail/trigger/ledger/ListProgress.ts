@@ -25,12 +25,15 @@ export class ListProgress implements Progress {
 	constructor(
 		private readonly rows: MailRows,
 		private readonly clock: Clock,
+		/** No mail was delivered yet, so the first listing needs no look-ups. */
+		private isNew: boolean,
 	) {}
 
 	async admit(listed: string[]): Promise<OpenMails> {
 		await this.forgetRemoved(new Set(listed));
 		const unseen = listed.filter((uid) => !this.known.has(uid) || this.gone.has(uid));
-		const states = await this.rows.read(unseen);
+		const states = await this.rows.read(this.isNew ? [] : unseen);
+		this.isNew = false;
 		for (const uid of unseen) {
 			this.known.add(uid);
 			this.gone.delete(uid);

@@ -31,7 +31,10 @@ export async function openFolderLedger(
 	const uidValidity = Number(place.uidValidity);
 	const start = { started: epoch.value !== undefined, markStarted: () => epoch.write(uidValidity) };
 	if (!traits.ascendingUids) {
-		return { ...start, progress: new ListProgress(new MailRows(store, place), clock) };
+		return {
+			...start,
+			progress: new ListProgress(new MailRows(store, place), clock, !start.started),
+		};
 	}
 	if (epoch.value !== undefined && epoch.value !== uidValidity) {
 		const ended: MailboxPlace = { ...place, uidValidity: String(epoch.value) };

@@ -5,7 +5,7 @@ import { selectMails, toSearchQuery } from '../mail/receive/select';
 import { openMailbox } from '../mail/transport/openMailbox';
 import { connectionContext } from '../shared/account/connectionContext';
 import { readMailboxAccount } from '../shared/account/mailboxAccount';
-import { readFolder } from '../shared/folder/readFolder';
+import { readNamedFolder } from '../shared/folder/readFolder';
 import { readItemSettings, triggerItems } from './triggerItems';
 
 /** A test in the editor. It touches neither the ledger nor the mail on the server. */
@@ -15,7 +15,7 @@ export async function previewNewest(host: IExecuteFunctions): Promise<INodeExecu
 	const { filter, parse, maxBytes, trace } = settings;
 	const mailbox = await openMailbox(
 		await readMailboxAccount(host, 0),
-		readFolder(host.getNodeParameter('folder', 0, 'INBOX')),
+		readNamedFolder(host.getNodeParameter('folder', 0, 'INBOX'), 'Folder'),
 		connectionContext(host, { trace, signal: host.getExecutionCancelSignal() }),
 		{ readOnly: true },
 	);

@@ -3,7 +3,7 @@ import type { CronExpression, TriggerTime } from 'n8n-workflow';
 
 import { MailError } from '../mail/errors/MailError';
 import type { TriggerSettings } from '../mail/trigger/triggerSettings';
-import { readFolder } from '../shared/folder/readFolder';
+import { readFolder, readNamedFolder } from '../shared/folder/readFolder';
 import { readDate } from '../shared/parameters/readDate';
 import { readChoice, readNumber } from '../shared/parameters/readValue';
 import type { GetParameter } from '../shared/parameters/readValue';
@@ -56,7 +56,7 @@ export function readTriggerParameters(get: GetParameter, timezone: string): Trig
 	readAddedFields(options);
 	const inRealTime = readChoice(get('mode', ''), 'Mode', ['realTime', 'schedule']) === 'realTime';
 	const pollInterval = readNumber(options.pollInterval, 'Poll Interval', 60) * 1000;
-	const folder = readFolder(get('folder', 'INBOX'));
+	const folder = readNamedFolder(get('folder', 'INBOX'), 'Folder');
 	const afterSuccess = readAction(get, 'afterSuccess');
 	const errorFolder = readFolder(options.errorFolder) || undefined;
 	if (afterSuccess?.type === 'move') refuseWatchedFolder(folder, afterSuccess.folder, 'Move To');

@@ -2,6 +2,7 @@ import type { Access, AccountConnection } from '../../mail/manage/AccountConnect
 import { locate } from '../../mail/manage/locate';
 import type { MailEntry } from '../../mail/transport/mailbox';
 import type { ActionRun } from './ActionRun';
+import { groupBy } from './groupBy';
 import type { Target } from './readTarget';
 
 export type Located<T> = T & { entries: MailEntry[] };
@@ -10,17 +11,6 @@ export interface FolderGroup<T> {
 	connection: AccountConnection;
 	folder: string;
 	targets: T[];
-}
-
-/** In the order in which each key first appears. */
-export function groupBy<T, Key>(values: T[], keyOf: (value: T) => Key): T[][] {
-	const groups = new Map<Key, T[]>();
-	for (const value of values) {
-		const key = keyOf(value);
-		if (groups.has(key)) groups.get(key)!.push(value);
-		else groups.set(key, [value]);
-	}
-	return [...groups.values()];
 }
 
 export function byFolder<T extends Pick<Target, 'connection' | 'folder'>>(

@@ -3,7 +3,7 @@ import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-wor
 import type { ImapSession } from '../../mail/transport/imap/ImapSession';
 import { ActionRun } from './ActionRun';
 import type { InputItem } from './ActionRun';
-import { groupBy } from './locateTargets';
+import { groupBy } from './groupBy';
 
 /** Items that agree in account and `Plan`, in groups. */
 export async function alikeItems<Plan>(

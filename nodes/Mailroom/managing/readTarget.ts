@@ -3,8 +3,8 @@ import type { IDataObject } from 'n8n-workflow';
 import { MailError } from '../../mail/errors/MailError';
 import type { MailAddress, Origin, UidAddress } from '../../mail/manage/locate';
 import { isUid } from '../../mail/transport/imap/uidSets';
-import { readFolder } from '../../shared/folder/readFolder';
-import { readChoice, readList, readText } from '../../shared/parameters/readValue';
+import { readFolder, readNamedFolder } from '../../shared/folder/readFolder';
+import { readChoice, readList, readText, readWords } from '../../shared/parameters/readValue';
 import type { InputItem } from './ActionRun';
 
 /** One email that an input item names. */
@@ -47,11 +47,7 @@ export function readTargets(item: InputItem): Target[] {
 }
 
 export function readRequiredFolder({ get, index }: InputItem, name: string, label: string): string {
-	const folder = readFolder(get(name, ''));
-	if (folder) return folder;
-	throw new MailError('INVALID_SETTING', `'${label}' is empty for item ${index}`, {
-		advice: 'Choose a folder, or enter its path.',
-	});
+	return readNamedFolder(get(name, ''), label, index);
 }
 
 function sourceFolder({ get, json, connection }: InputItem): string {
@@ -64,7 +60,7 @@ function readUids({ get, json, index, connection }: InputItem): string[] {
 	const value = readText(typed) === '' ? json.uid : typed;
 	const isImap = connection.account.protocol === 'imap';
 	// A UIDL may hold any character but a space.
-	const uids = [...new Set(readList(value, isImap ? /[\s,;、，]/ : /\s/))];
+	const uids = [...new Set(isImap ? readWords(value) : readList(value, /\s/))];
 	if (uids.length === 0) {
 		throw new MailError('INVALID_INPUT', `'UID' is empty, and item ${index} has no field 'uid'`, {
 			advice: "Fill in 'UID', or pass in an item that Mailroom has received.",

@@ -3,7 +3,7 @@ import type { INodeProperties } from 'n8n-workflow';
 import { traceOption } from '../../shared/account/connectionContext';
 import { charsetChoices } from '../../shared/parameters/charsetChoices';
 
-const sharedOptions: INodeProperties[] = [
+export const sharedOptions: INodeProperties[] = [
 	{
 		displayName: 'Attachment Directory',
 		name: 'attachmentDirectory',
@@ -123,16 +123,3 @@ const sharedOptions: INodeProperties[] = [
 		description: 'Adds one-click unsubscribe. The address must take a POST request.',
 	},
 ];
-
-export function optionsField(ownOptions: INodeProperties[]): INodeProperties {
-	return {
-		displayName: 'Options',
-		name: 'options',
-		type: 'collection',
-		placeholder: 'Add option',
-		default: {},
-		options: [...sharedOptions, ...ownOptions].sort((a, b) =>
-			a.displayName.localeCompare(b.displayName),
-		),
-	};
-}

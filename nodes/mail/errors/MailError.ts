@@ -1,24 +1,4 @@
-import type { ErrorCategory } from './category';
-import { connectionCodes } from './connectionCodes';
-import { generalCodes } from './generalCodes';
-import { loginCodes } from './loginCodes';
-import { mailboxCodes } from './mailboxCodes';
-import { receiveCodes } from './receiveCodes';
-import { sendCodes } from './sendCodes';
-import { triggerCodes } from './triggerCodes';
-
-/** Workflows branch on these codes, so a released one never changes. */
-export const errorCategories = {
-	...generalCodes,
-	...connectionCodes,
-	...loginCodes,
-	...mailboxCodes,
-	...receiveCodes,
-	...sendCodes,
-	...triggerCodes,
-};
-
-export type ErrorCode = keyof typeof errorCategories;
+import { errorCategories, type ErrorCategory, type ErrorCode } from './codes';
 
 export interface MailErrorOptions {
 	/** What the user should do. */

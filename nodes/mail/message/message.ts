@@ -5,8 +5,17 @@ export interface Address {
 
 export type AddressField = 'from' | 'to' | 'cc' | 'bcc' | 'replyTo';
 
-export type MessageKind =
-	'message' | 'bounce' | 'complaint' | 'readReceipt' | 'autoReply' | 'list' | 'calendar';
+export const MESSAGE_KINDS = [
+	'message',
+	'bounce',
+	'complaint',
+	'readReceipt',
+	'autoReply',
+	'list',
+	'calendar',
+] as const;
+
+export type MessageKind = (typeof MESSAGE_KINDS)[number];
 
 export type BodyType = 'text' | 'html' | 'firstText' | 'plainOnly';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { cancelled } from '../transport/socket/connectionError';
+import { cancelled } from '../errors/cancelled';
 import { MailError } from '../errors/MailError';
 import type { Mailbox } from '../transport/mailbox';
 import { mailBefore } from './arrivals';

@@ -1,7 +1,7 @@
 import { parseFlag } from '../../mail/transport/imap/flags';
-import { readList } from './readValue';
+import { readWords } from './readValue';
 
 /** Flags and keywords, picked from a list or typed. */
 export function readFlags(value: unknown): string[] {
-	return readList(value, /[\s,;、，]/).map(parseFlag);
+	return readWords(value).map(parseFlag);
 }

@@ -1,11 +1,11 @@
 import { stat } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import { basename, isAbsolute, relative, resolve, sep } from 'node:path';
 import type { IExecuteFunctions } from 'n8n-workflow';
 import { detectMimeType } from 'nodemailer/lib/mime-funcs';
 
 import { MailError } from '../../mail/errors/MailError';
 import type { OutgoingFile } from '../../mail/message/compose/outgoingMail';
+import { expandHome } from '../parameters/expandHome';
 
 function isInside(directory: string, path: string): boolean {
 	const way = relative(directory, path);
@@ -26,7 +26,7 @@ export async function directoryFile(
 		path: string,
 	): Promise<Awaited<ReturnType<typeof helpers.resolvePath>> | undefined> =>
 		await helpers.resolvePath(path).catch(() => undefined);
-	const given = resolve(typedDirectory.replace(/^~(?=$|[/\\])/, homedir()));
+	const given = resolve(expandHome(typedDirectory));
 	const directory = (await realPath(given)) ?? given;
 	const asked = resolve(directory, name);
 	const outside = (): MailError =>

@@ -1,5 +1,5 @@
+import type { ErrorCode } from '../../../nodes/mail/errors/codes';
 import { MailError } from '../../../nodes/mail/errors/MailError';
-import type { ErrorCode } from '../../../nodes/mail/errors/MailError';
 import type { Login } from '../../../nodes/mail/transport/account';
 import { withLogin, xoauth2Response } from '../../../nodes/mail/transport/xoauth2';
 

@@ -5,14 +5,14 @@ import { appendMail } from '../../../mail/transport/imap/append';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { imapOnly } from '../../../shared/account/fields';
 import { folderField } from '../../../shared/folder/folderField';
+import { optionsField } from '../../../shared/parameters/collections';
 import { readDate } from '../../../shared/parameters/readDate';
 import { readChoice, readText } from '../../../shared/parameters/readValue';
-import { readInputFile } from './readInputFile';
+import { inputFileField, readInputFile } from './readInputFile';
 import { ActionRun } from '../../managing/ActionRun';
 import type { InputItem } from '../../managing/ActionRun';
 import { readFlags } from '../../../shared/parameters/readFlags';
 import { readRequiredFolder } from '../../managing/readTarget';
-import { optionsField } from '../../receiving/fields';
 import type { Operation } from '../operation';
 
 const fields: INodeProperties[] = [
@@ -27,15 +27,7 @@ const fields: INodeProperties[] = [
 			{ name: 'Text', value: 'text', description: 'Header lines, an empty line, and the body' },
 		],
 	},
-	{
-		displayName: 'Input Binary Field',
-		name: 'binaryProperty',
-		type: 'string',
-		default: 'data',
-		required: true,
-		hint: 'The name of the input binary field that holds the .eml file',
-		displayOptions: { show: { source: ['binary'] } },
-	},
+	{ ...inputFileField, displayOptions: { show: { source: ['binary'] } } },
 	{
 		displayName: 'Email Text',
 		name: 'eml',

@@ -1,10 +1,18 @@
-import type { IExecuteFunctions } from 'n8n-workflow';
+import type { IExecuteFunctions, INodeProperties } from 'n8n-workflow';
 
 import { MailError } from '../../../mail/errors/MailError';
 
-/** The .eml file that the parameter `binaryProperty` names. */
+export const inputFileField: INodeProperties = {
+	displayName: 'Input Binary Field',
+	name: 'binaryProperty',
+	type: 'string',
+	default: 'data',
+	required: true,
+	hint: 'The name of the input binary field that holds the .eml file',
+};
+
 export async function readInputFile(host: IExecuteFunctions, itemIndex: number): Promise<Buffer> {
-	const value = host.getNodeParameter('binaryProperty', itemIndex) as string;
+	const value = host.getNodeParameter(inputFileField.name, itemIndex) as string;
 	const property = typeof value === 'string' ? value.trim() : value;
 	try {
 		host.helpers.assertBinaryData(itemIndex, property);

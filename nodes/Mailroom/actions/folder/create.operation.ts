@@ -1,8 +1,8 @@
 import { createFolder } from '../../../mail/transport/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
+import { optionsField } from '../../../shared/parameters/collections';
 import { onFolders } from '../../managing/onFolders';
 import { readRequiredFolder } from '../../managing/readTarget';
-import { optionsField } from '../../receiving/fields';
 import type { Operation } from '../operation';
 
 export const create: Operation = {

@@ -1,10 +1,10 @@
 import { deleteFolder } from '../../../mail/transport/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
+import { optionsField } from '../../../shared/parameters/collections';
 import { readText } from '../../../shared/parameters/readValue';
 import { requiredFolderField } from '../../managing/fields';
 import { onFolders } from '../../managing/onFolders';
 import { readRequiredFolder } from '../../managing/readTarget';
-import { optionsField } from '../../receiving/fields';
 import type { Operation } from '../operation';
 
 export const deleteOperation: Operation = {

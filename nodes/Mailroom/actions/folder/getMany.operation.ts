@@ -3,11 +3,11 @@ import type { IDataObject, INodeProperties } from 'n8n-workflow';
 
 import { holdsMail, listFolders, specialUseOf } from '../../../mail/transport/imap/list';
 import { traceOption } from '../../../shared/account/connectionContext';
+import { optionsField } from '../../../shared/parameters/collections';
 import { readSwitch } from '../../../shared/parameters/readValue';
 import { ActionRun } from '../../managing/ActionRun';
 import { COUNTS, folderCounts } from '../../managing/folderCounts';
 import { alikeItems } from '../../managing/onFolders';
-import { optionsField } from '../../receiving/fields';
 import type { Operation } from '../operation';
 
 const includeStatusOption: INodeProperties = {

@@ -1,9 +1,9 @@
 import { folderQuota } from '../../../mail/transport/imap/quota';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { folderField } from '../../../shared/folder/folderField';
+import { optionsField } from '../../../shared/parameters/collections';
 import { onFolders } from '../../managing/onFolders';
 import { readRequiredFolder } from '../../managing/readTarget';
-import { optionsField } from '../../receiving/fields';
 import type { Operation } from '../operation';
 
 export const quota: Operation = {

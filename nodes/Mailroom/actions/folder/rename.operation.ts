@@ -1,9 +1,9 @@
 import { renameFolder } from '../../../mail/transport/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
+import { optionsField } from '../../../shared/parameters/collections';
 import { requiredFolderField } from '../../managing/fields';
 import { onFolders } from '../../managing/onFolders';
 import { readRequiredFolder } from '../../managing/readTarget';
-import { optionsField } from '../../receiving/fields';
 import type { Operation } from '../operation';
 
 export const rename: Operation = {

@@ -5,10 +5,10 @@ import { withFolder } from '../../../mail/transport/imap/list';
 import { folderStatus } from '../../../mail/transport/imap/status';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { folderField } from '../../../shared/folder/folderField';
+import { optionsField } from '../../../shared/parameters/collections';
 import { COUNTS, folderCounts } from '../../managing/folderCounts';
 import { onFolders } from '../../managing/onFolders';
 import { readRequiredFolder } from '../../managing/readTarget';
-import { optionsField } from '../../receiving/fields';
 import type { Operation } from '../operation';
 
 async function statusOf(session: ImapSession, typed: string): Promise<IDataObject> {

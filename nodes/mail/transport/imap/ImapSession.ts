@@ -1,8 +1,8 @@
 import type { ImapFlowError } from 'imapflow';
 
+import { cancelled } from '../../errors/cancelled';
 import type { MailError } from '../../errors/MailError';
 import type { MailboxAccount } from '../account';
-import { cancelled } from '../socket/connectionError';
 import { MailWatch } from './MailWatch';
 import type { ImapClient } from './ImapClient';
 import { imapError, refused } from './imapError';

@@ -1,8 +1,9 @@
 import type { Socket } from 'node:net';
 
+import { cancelled } from '../../errors/cancelled';
 import { MailError } from '../../errors/MailError';
 import type { ConnectionContext, Endpoint } from '../account';
-import { cancelled, connectionError, noGreeting } from '../socket/connectionError';
+import { connectionError, noGreeting } from '../socket/connectionError';
 import { CONNECT_TIMEOUT_MS } from '../socket/connectSocket';
 import { type Command, type Reply, withoutSecrets } from './command';
 import { protocolError, ReplyParser } from './ReplyParser';

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+import { cancelled } from '../../errors/cancelled';
 import { MailError, toMailError } from '../../errors/MailError';
 import type { ConnectionContext, MailboxAccount } from '../account';
-import { cancelled } from '../socket/connectionError';
 import { expiresAtOnce, loginDelaySeconds } from './capabilities';
 import type { Pop3Connection } from './Pop3Connection';
 import { pipeline } from './pipeline';

@@ -1,4 +1,5 @@
-import { type ErrorCode, MailError } from '../../errors/MailError';
+import type { ErrorCode } from '../../errors/codes';
+import { MailError } from '../../errors/MailError';
 
 interface PassingRefusal {
 	code: ErrorCode;

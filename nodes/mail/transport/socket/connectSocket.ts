@@ -2,9 +2,10 @@ import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { connect as connectTls, type ConnectionOptions, type TLSSocket } from 'node:tls';
 
+import { cancelled } from '../../errors/cancelled';
 import { MailError } from '../../errors/MailError';
 import type { ConnectionContext, Endpoint } from '../account';
-import { cancelled, connectionError } from './connectionError';
+import { connectionError } from './connectionError';
 import { permittedLookup } from './networkPolicy';
 import { tlsOptions } from './tlsOptions';
 

@@ -1,4 +1,6 @@
-import { type ErrorCode, MailError } from '../../errors/MailError';
+import { cancelled } from '../../errors/cancelled';
+import type { ErrorCode } from '../../errors/codes';
+import { MailError } from '../../errors/MailError';
 import type { Endpoint } from '../account';
 
 const IMPLICIT_TLS_PORTS = new Set([465, 993, 995]);
@@ -78,12 +80,6 @@ const linkLost: Omit<Diagnosis, 'sign'> = {
 	symptom: 'dropped the connection',
 	advice: "Try again. If it lasts, check 'Port' and 'Security', and the server's log.",
 };
-
-export function cancelled(): MailError {
-	return new MailError('CANCELLED', 'The connection was cancelled', {
-		advice: 'Run it again if the work is still wanted.',
-	});
-}
 
 /** A TLS port waits for the client's handshake, so to a plain client it looks silent. */
 export function noGreeting({ host, port, security }: Endpoint): MailError {

@@ -1,5 +1,6 @@
 import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 
+import { Turns } from '../mail/async/Turns';
 import type { MailError } from '../mail/errors/MailError';
 import { accountKey } from '../mail/transport/account';
 import { openMailbox } from '../mail/transport/openMailbox';
@@ -19,17 +20,8 @@ const FIRST_CONNECTION_WAIT_MS = 10_000;
 /** n8n gives a shutdown 30 s in all. */
 const STOP_WAIT_MS = 20_000;
 
-/** Each node's last loop. A republished node waits for it, so that nothing in flight repeats. */
-const loops = new Map<string, Promise<void>>();
-
-function runInTurn(key: string, watcher: Watcher): Promise<void> {
-	const loop = (loops.get(key) ?? Promise.resolve()).then(async () => {
-		await watcher.run();
-		if (loops.get(key) === loop) loops.delete(key);
-	});
-	loops.set(key, loop);
-	return loop;
-}
+/** A republished node waits for its last loop, so that nothing in flight repeats. */
+const loops = new Turns();
 
 async function within<T>(ms: number, promise: Promise<T>): Promise<T | void> {
 	const timer = new AbortController();
@@ -80,7 +72,7 @@ export async function startWatching(host: ITriggerFunctions): Promise<ITriggerRe
 	});
 	for (const expression of schedule)
 		host.helpers.registerCron({ expression }, () => watcher.check());
-	const loop = runInTurn(`${host.getWorkflow().id}/${host.getNode().id}`, watcher);
+	const loop = loops.take(() => watcher.run(), `${host.getWorkflow().id}/${host.getNode().id}`);
 	const closeFunction = async (): Promise<void> => {
 		watcher.stop();
 		await within(STOP_WAIT_MS, loop);

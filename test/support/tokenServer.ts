@@ -8,7 +8,7 @@ import { text } from 'node:stream/consumers';
 export type TokenAnswer = [status: number, body: object];
 
 /** One registered app with one mailbox. Each refresh token works once, as under strict rotation. */
-export class OAuth2App {
+class OAuth2App {
 	readonly clientId = randomUUID();
 	readonly clientSecret = `client-secret-${randomUUID()}`;
 	/** The form of each request for a token, granted or not. */
@@ -79,8 +79,6 @@ export class OAuth2App {
 		return secret;
 	}
 }
-
-export type TokenServer = Awaited<ReturnType<typeof startTokenServer>>;
 
 /** An OAuth2 server on loopback: /authorize, /token, and /tokeninfo for mail servers to ask. */
 export async function startTokenServer() {

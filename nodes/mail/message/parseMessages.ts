@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 
 import type { Message, ParseOptions } from './message';
 import { parseMessage } from './parseMessage';
@@ -17,7 +17,7 @@ export async function* parseMessages(
 	options: ParseOptions,
 ): AsyncIterable<Message> {
 	if (mails.length === 1 && mails[0].length <= INLINE_BYTES && !worker.isRunning) {
-		await nextTurn();
+		await setImmediate();
 		yield parseMessage(mails[0], options);
 		return;
 	}

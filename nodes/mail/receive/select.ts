@@ -1,8 +1,7 @@
-import { MailError } from '../errors/MailError';
 import type { CharsetOptions } from '../message/message';
 import { parseHeaders } from '../message/parseHeaders';
 import type { Mailbox, MailEntry, SearchQuery } from '../transport/mailbox';
-import { fetchListedHeaders } from './fetchListed';
+import { fetchAllHeaders } from './fetchListed';
 import { matchesEntry, matchesHead, needsHead } from './filter';
 import type { MailFilter } from './filter';
 
@@ -28,19 +27,9 @@ export async function matchingEntries(
 	const candidates = entries.filter((entry) => matchesEntry(filter, entry));
 	const undecided = candidates.filter((entry) => needsHead(filter, entry));
 	const unconfirmed = new Set(undecided);
-	const withheld = await fetchListedHeaders(mailbox, undecided, async (entry, bytes) => {
+	await fetchAllHeaders(mailbox, undecided, async (entry, bytes) => {
 		if (matchesHead(filter, entry, await parseHeaders(bytes, charset))) unconfirmed.delete(entry);
 	});
-	if (withheld.length > 0) {
-		throw new MailError(
-			'EMAIL_WITHHELD',
-			`The server lists the email with UID ${withheld[0].uid} but does not hand over its headers`,
-			{
-				advice: 'Try again. If it keeps happening, move that email away with a mail program.',
-				details: { uids: withheld.map(({ uid }) => uid) },
-			},
-		);
-	}
 	return candidates.filter((entry) => !unconfirmed.has(entry));
 }
 

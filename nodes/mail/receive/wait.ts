@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-
+import { sleep } from '../async/sleep';
 import { cancelled } from '../errors/cancelled';
+import { isBusy } from '../errors/isBusy';
 import { MailError } from '../errors/MailError';
 import type { Mailbox } from '../transport/mailbox';
 import { mailBefore } from './arrivals';
@@ -25,11 +25,6 @@ export interface WaitPlan {
 	signal?: AbortSignal;
 }
 
-/** A POP3 mailbox that another client holds, or that allows a login only every so often. */
-function isBusy(error: unknown): error is MailError {
-	return error instanceof MailError && ['MAILBOX_LOCKED', 'LOGIN_DELAYED'].includes(error.code);
-}
-
 async function pause(
 	session: MailboxSession,
 	mailbox: Mailbox | MailError,
@@ -47,7 +42,7 @@ async function pause(
 			session.abort();
 		}
 	}
-	await sleep(remaining(), undefined, { signal }).catch(() => {});
+	await sleep(remaining(), signal);
 }
 
 /** Looks until a limit is reached, the last time at that limit, and changes nothing. */
@@ -82,7 +77,7 @@ export async function waitForMails<T extends Taken>(
 		if (plan.signal?.aborted) throw cancelled();
 		const lookedAt = Date.now();
 		const mailbox = await session.open().catch((error: unknown) => {
-			if (isBusy(error)) return error;
+			if (isBusy(error)) return error as MailError;
 			throw error;
 		});
 		if (!(mailbox instanceof MailError)) await look(mailbox);

@@ -1,6 +1,7 @@
 import { MailError } from '../errors/MailError';
 import type { Account } from './account';
 import { presetOfHost, presets } from './presets';
+import { withoutSecrets } from './withoutSecrets';
 
 const USE_OAUTH2 = 'Use a Mailroom OAuth2 credential with the provider Microsoft.';
 
@@ -67,10 +68,7 @@ export function loginRefused(account: Account, serverReply: string): MailError {
 	const { login, host, protocol } = account;
 	const usesToken = login.type === 'oAuth2';
 	// Some servers quote the command that they refuse.
-	const response =
-		login.type === 'password' && login.password
-			? serverReply.replaceAll(login.password, '***')
-			: serverReply;
+	const response = withoutSecrets(serverReply, login.type === 'password' ? [login.password] : []);
 	const advice =
 		knownRefusals.find(([reply]) => reply.test(serverReply))?.[1] ??
 		(usesToken ? tokenAdvice(account) : passwordAdvice(account));

@@ -1,5 +1,5 @@
 import { MailError } from '../errors/MailError';
-import type { Login } from './account';
+import type { Login, Security } from './account';
 
 /** The SASL XOAUTH2 initial response, in base64. */
 export function xoauth2Response(user: string, token: string): string {
@@ -11,10 +11,15 @@ export function xoauth2Response(user: string, token: string): string {
  * a refused one is renewed and tried once more. A refused password is not: that locks accounts.
  */
 export async function withLogin<T>(
-	login: Login,
+	{ login, security }: { login: Login; security: Security },
 	attempt: (secret: string) => Promise<T>,
 ): Promise<T> {
 	if (login.type === 'password') return await attempt(login.password);
+	if (security === 'none') {
+		throw new MailError('INVALID_SETTING', 'An OAuth2 token is sent only over TLS', {
+			advice: "Set the server's 'Security' in the credential to TLS or STARTTLS.",
+		});
+	}
 	const token = await login.getAccessToken();
 	try {
 		return await attempt(token);

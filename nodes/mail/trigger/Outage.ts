@@ -1,3 +1,4 @@
+import { isBusy } from '../errors/isBusy';
 import type { MailError } from '../errors/MailError';
 import { backOff } from './clock';
 import type { TriggerPorts } from './ports';
@@ -30,8 +31,7 @@ export class Outage {
 			this.since = now;
 			this.shortSessions = now - this.resumedAt < SHORT_SESSION_MS ? this.shortSessions + 1 : 0;
 		}
-		const isBusy = error.code === 'MAILBOX_LOCKED' || error.code === 'LOGIN_DELAYED';
-		const lasts = isBusy ? now - this.since > PATIENCE_MS : this.failures > QUIET_FAILURES;
+		const lasts = isBusy(error) ? now - this.since > PATIENCE_MS : this.failures > QUIET_FAILURES;
 		if (lasts && !this.reported) {
 			this.reported = true;
 			this.ports.report(error);

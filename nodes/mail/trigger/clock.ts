@@ -1,4 +1,4 @@
-import { setTimeout } from 'node:timers/promises';
+import { sleep } from '../async/sleep';
 
 export interface Clock {
 	now(): number;
@@ -6,14 +6,7 @@ export interface Clock {
 	sleep(ms: number, signal?: AbortSignal): Promise<void>;
 }
 
-/** Node fires a longer timer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-export const systemClock: Clock = {
-	now: () => Date.now(),
-	sleep: (ms, signal) =>
-		setTimeout(Math.min(Math.max(ms, 0), LONGEST_TIMER_MS), undefined, { signal }).catch(() => {}),
-};
+export const systemClock: Clock = { now: () => Date.now(), sleep };
 
 export function backOff(firstMs: number, failures: number, longestMs: number): number {
 	return Math.min(firstMs * 2 ** (failures - 1), Math.max(firstMs, longestMs));

@@ -20,6 +20,6 @@ test.each<[Login, ErrorCode, string[]]>([
 	[password, 'LOGIN_REFUSED', ['secret']],
 ])('%j, failing with %s, tries %j', async (login, code, secrets) => {
 	const attempt = jest.fn().mockRejectedValue(new MailError(code, 'No', { advice: '' }));
-	await expect(withLogin(login, attempt)).rejects.toMatchObject({ code });
+	await expect(withLogin({ login, security: 'tls' }, attempt)).rejects.toMatchObject({ code });
 	expect(attempt.mock.calls.flat()).toEqual(secrets);
 });

@@ -1,5 +1,5 @@
 import { extname, join } from 'node:path';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 
 import { MailError } from '../../errors/MailError';
@@ -130,7 +130,7 @@ export class ParserWorker {
 async function post(thread: Worker, { bytes, options }: Job): Promise<void> {
 	const copy = Buffer.allocUnsafeSlow(bytes.length);
 	for (let start = 0; start < bytes.length; start += COPY_BYTES_PER_TURN) {
-		if (start > 0) await nextTurn();
+		if (start > 0) await setImmediate();
 		bytes.copy(copy, start, start, start + COPY_BYTES_PER_TURN);
 	}
 	thread.postMessage({ bytes: copy, options }, [copy.buffer]);

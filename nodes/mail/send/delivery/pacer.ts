@@ -1,4 +1,4 @@
-import { setTimeout } from 'node:timers/promises';
+import { sleep } from '../../async/sleep';
 
 /** When each account last started a mail, so that loop passes and executions share one rate. */
 const lastStarts = new Map<string, number>();
@@ -12,7 +12,7 @@ export function pacer(account: string, ratePerMinute: number): Pacer {
 			const now = performance.now();
 			const wait = (lastStarts.get(account) ?? -Infinity) + 60_000 / ratePerMinute - now;
 			if (wait <= 0) return void lastStarts.set(account, now);
-			await setTimeout(wait, undefined, { signal }).catch(() => {});
+			await sleep(wait, signal);
 		}
 	};
 }

@@ -36,7 +36,7 @@ export function readHeaders(value: unknown): Header[] {
 	});
 }
 
-export function checkHeaderName(name: string): string {
+function checkHeaderName(name: string): string {
 	if (!HEADER_NAME.test(name)) {
 		throw invalid(
 			`${JSON.stringify(name)} cannot be a header's name`,

@@ -1,3 +1,4 @@
+import { Turns } from '../../async/Turns';
 import type { RowStore } from '../../rowStore';
 import { ID_DIGITS, rowName } from './rowNames';
 import { takeRow } from './takeRow';
@@ -15,7 +16,7 @@ const MAX_IDLE_PERIODS = 122;
 export class KeyIndex {
 	private readonly listed = new Set<string>();
 	private readonly nextPages = new Map<number, number>();
-	private writing: Promise<unknown> = Promise.resolve();
+	private readonly writes = new Turns();
 
 	constructor(private readonly store: RowStore) {}
 
@@ -27,13 +28,11 @@ export class KeyIndex {
 	async list(period: number, ids: string[], upcoming: () => string[] = () => []): Promise<void> {
 		const isNew = (id: string): boolean => !this.listed.has(rowName(period, id));
 		if (!ids.some(isNew)) return;
-		const written = this.writing.then(async () => {
+		await this.writes.take(async () => {
 			if (!ids.some(isNew)) return;
 			const fresh = [...new Set([...ids, ...upcoming()])].filter(isNew);
 			while (fresh.length > 0) await this.writePage(period, fresh.splice(0, PAGE_IDS));
 		});
-		this.writing = written.catch(() => {});
-		await written;
 	}
 
 	/** Removes about `budget` rows of the periods before the last one, oldest first. */

@@ -5,6 +5,7 @@ import type { ImapAttributeList, ImapFlowError } from 'imapflow';
 
 import type { ConnectionContext, MailboxAccount } from '../account';
 import { tlsOptions } from '../socket/tlsOptions';
+import { withoutSecrets } from '../withoutSecrets';
 import { imapLogger } from './imapLogger';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
@@ -39,7 +40,7 @@ export class ImapClient extends ImapFlow {
 	) {
 		const { host, port, security, login } = account;
 		const timeoutMs = connection.timeoutMs ?? DEFAULT_TIMEOUT_MS;
-		const hideSecret = (text: string): string => (secret ? text.replaceAll(secret, '***') : text);
+		const hideSecret = (text: string): string => withoutSecrets(text, [secret]);
 		const log = imapLogger(connection.trace, hideSecret);
 		super({
 			host,

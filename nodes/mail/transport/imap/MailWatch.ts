@@ -1,8 +1,6 @@
+import { LONGEST_TIMER_MS } from '../../async/sleep';
 import type { MailError } from '../../errors/MailError';
 import type { ImapClient } from './ImapClient';
-
-/** Node fires a longer timer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Hears of new mail: through IDLE (RFC 2177) while someone waits, else in any reply. */
 export class MailWatch {

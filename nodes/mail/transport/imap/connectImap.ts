@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { ImapFlowError } from 'imapflow';
 
+import { sleep } from '../../async/sleep';
 import { MailError } from '../../errors/MailError';
 import type { ConnectionContext, MailboxAccount } from '../account';
 import { loginRefused } from '../loginAdvice';
@@ -18,15 +18,10 @@ export async function connectImap<T>(
 	context: ConnectionContext,
 	begin: (session: ImapSession) => Promise<T>,
 ): Promise<T> {
-	if (account.login.type === 'oAuth2' && account.security === 'none') {
-		throw new MailError('INVALID_SETTING', 'An OAuth2 token is never sent without TLS', {
-			advice: "Set the credential's IMAP security to TLS or STARTTLS.",
-		});
-	}
 	for (let attempt = 0; ; attempt++) {
 		let session: ImapSession | undefined;
 		try {
-			session = await withLogin(account.login, (secret) => signIn(account, secret, context));
+			session = await withLogin(account, (secret) => signIn(account, secret, context));
 			return await begin(session);
 		} catch (error) {
 			session?.abort();
@@ -34,7 +29,7 @@ export async function connectImap<T>(
 			if (!NOT_CONNECTED.test(response)) throw error;
 			if (attempt === NOT_CONNECTED_PAUSES_MS.length) throw loginRefused(account, response);
 			// The next connection reports a cancellation.
-			await sleep(NOT_CONNECTED_PAUSES_MS[attempt], null, context).catch(() => {});
+			await sleep(NOT_CONNECTED_PAUSES_MS[attempt], context.signal);
 		}
 	}
 }

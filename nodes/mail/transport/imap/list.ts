@@ -49,7 +49,7 @@ export function namedFolder(
 }
 
 /** The folder that a person means by `typed`: also in another case, or by its special use. */
-export async function findFolder(session: ImapSession, typed: string): Promise<string> {
+async function findFolder(session: ImapSession, typed: string): Promise<string> {
 	const folders = (await listFolders(session)).filter(holdsMail);
 	const named = namedFolder(session, folders, typed);
 	if (named) return named.path;

@@ -1,3 +1,4 @@
+import { Turns } from '../../async/Turns';
 import type { MailError } from '../../errors/MailError';
 import type { ConnectionContext, MailboxAccount } from '../account';
 import { appendMail } from './append';
@@ -27,7 +28,7 @@ export async function openSpecialFolder(
 		}));
 	const flags = use === 'sent' ? [SEEN] : [SEEN, DRAFT];
 	let target = await open();
-	let queue: Promise<unknown> = Promise.resolve();
+	const turns = new Turns();
 
 	let refusedLogin: MailError | undefined;
 	const reopen = async (): Promise<void> => {
@@ -44,17 +45,14 @@ export async function openSpecialFolder(
 			return target.session.usable;
 		},
 		async append(raw: Buffer): Promise<void> {
-			const stored = queue.then(async () => {
+			await turns.take(async () => {
 				// A long merge outlasts the token with which the session began.
 				if (!target.session.usable) await reopen();
 				await appendMail(target.session, target.folder, raw, flags);
 			});
-			queue = stored.catch(() => {});
-			await stored;
 		},
 		async close(): Promise<void> {
-			await queue;
-			await target.session.close();
+			await turns.take(() => target.session.close());
 		},
 	};
 }

@@ -1,4 +1,4 @@
-import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 
 import { protocolError } from './ReplyParser';
 
@@ -18,11 +18,12 @@ export async function readListing(
 		const end = body.indexOf(0x0a, start) + 1 || body.length;
 		const line = body.toString('latin1', start, end).trim();
 		start = end;
-		if (count % LINES_PER_TURN === 0) await yieldToEventLoop();
+		if (count % LINES_PER_TURN === 0) await setImmediate();
 		if (line === '') continue;
 		const match = /^(\d{1,9})[ \t]+(\S.*)$/s.exec(line);
 		// A line passed over would hide a mail, and a number given twice would delete a wrong one.
-		if (!match || Number(match[1]) <= previous) throw protocolError('sent a damaged list of mails');
+		if (!match || Number(match[1]) <= previous)
+			throw protocolError('sent a damaged list of emails');
 		previous = Number(match[1]);
 		visit(previous, match[2]);
 	}

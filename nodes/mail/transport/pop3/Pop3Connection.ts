@@ -5,7 +5,8 @@ import { MailError } from '../../errors/MailError';
 import type { ConnectionContext, Endpoint } from '../account';
 import { connectionError, noGreeting } from '../socket/connectionError';
 import { CONNECT_TIMEOUT_MS } from '../socket/connectSocket';
-import { type Command, type Reply, withoutSecrets } from './command';
+import { withoutSecrets } from '../withoutSecrets';
+import type { Command, Reply } from './command';
 import { protocolError, ReplyParser } from './ReplyParser';
 import { SilenceTimer } from './SilenceTimer';
 
@@ -100,7 +101,7 @@ export class Pop3Connection {
 	}
 
 	private write(command: Command): void {
-		this.context.trace?.(`C: ${withoutSecrets(command.line, command)}`);
+		this.context.trace?.(`C: ${withoutSecrets(command.line, command.secrets)}`);
 		// Commands of the same tick share one packet.
 		if (!this.socket.writableCorked) {
 			this.socket.cork();

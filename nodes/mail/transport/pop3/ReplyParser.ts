@@ -1,9 +1,10 @@
 import { MailError } from '../../errors/MailError';
+import { withoutSecrets } from '../withoutSecrets';
 import { BodyReader } from './BodyReader';
-import { type Command, type Reply, withoutSecrets } from './command';
+import type { Command, Reply } from './command';
 
 /** RFC 2449 allows 512, but refusals with help links and SASL prompts are longer. */
-export const MAX_STATUS_LINE_BYTES = 16 * 1024;
+const MAX_STATUS_LINE_BYTES = 16 * 1024;
 
 const NOTHING: Buffer = Buffer.alloc(0);
 
@@ -28,7 +29,7 @@ export class ReplyParser {
 		if (!this.open) {
 			const received = this.statusLine();
 			if (received === undefined) return undefined;
-			const line = withoutSecrets(received, command);
+			const line = withoutSecrets(received, command.secrets);
 			const status = statusOf(received, command);
 			if (status !== 'ok' || !command.maxBodyBytes) return { status, line, body: NOTHING };
 			this.open = { line, body: new BodyReader() };

@@ -17,7 +17,3 @@ export interface Reply {
 	/** Without dot-stuffing and end marker. Empty where the reply has none. */
 	body: Buffer;
 }
-
-export function withoutSecrets(text: string, { secrets = [] }: Command): string {
-	return secrets.reduce((rest, secret) => (secret ? rest.replaceAll(secret, '***') : rest), text);
-}

@@ -1,6 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-
-import { cancelled } from '../../errors/cancelled';
+import { sleep } from '../../async/sleep';
 import { MailError, toMailError } from '../../errors/MailError';
 import type { ConnectionContext, MailboxAccount } from '../account';
 import { expiresAtOnce, loginDelaySeconds } from './capabilities';
@@ -73,9 +71,8 @@ async function reopen(account: MailboxAccount, context: ConnectionContext): Prom
 		} catch (error) {
 			if (toMailError(error).code !== 'MAILBOX_LOCKED') throw error;
 		}
-		await sleep(pauseMs, undefined, { signal: context.signal }).catch(() => {
-			throw cancelled();
-		});
+		// The next connection reports a cancellation.
+		await sleep(pauseMs, context.signal);
 	}
 	return await Pop3Session.open(account, context);
 }

@@ -1,3 +1,4 @@
+import { sleep } from '../../async/sleep';
 import { MailError } from '../../errors/MailError';
 import { accountKey, type ConnectionContext, type MailboxAccount } from '../account';
 import type {
@@ -87,17 +88,7 @@ class Pop3Mailbox implements Mailbox {
 
 	async waitForMail(timeoutMs: number, signal?: AbortSignal): Promise<void> {
 		const { ended } = this.session.connection;
-		if (!ended.aborted && !signal?.aborted) {
-			await new Promise<void>((resolve) => {
-				const wake = (): void => {
-					clearTimeout(timer);
-					for (const source of [ended, signal]) source?.removeEventListener('abort', wake);
-					resolve();
-				};
-				const timer = setTimeout(wake, timeoutMs);
-				for (const source of [ended, signal]) source?.addEventListener('abort', wake);
-			});
-		}
+		await sleep(timeoutMs, signal ? AbortSignal.any([ended, signal]) : ended);
 		if (!signal?.aborted) ended.throwIfAborted();
 	}
 

@@ -3,7 +3,7 @@ import type { Pop3Connection } from './Pop3Connection';
 
 /** What may be asked for ahead of the consumer. At a 20 ms round trip this allows 400 MB/s. */
 export const WINDOW_BYTES = 8 * 1024 * 1024;
-export const WINDOW_COMMANDS = 512;
+const WINDOW_COMMANDS = 512;
 
 export interface Request {
 	command: Command;

@@ -1,4 +1,4 @@
-import { toMailError } from '../../errors/MailError';
+import { isBusy } from '../../errors/isBusy';
 import type { ConnectionContext, MailboxAccount } from '../account';
 import { signIn } from './signIn';
 
@@ -13,8 +13,7 @@ export async function popBeforeSmtp(
 		await connection.send({ line: 'QUIT' }).catch(() => {});
 		connection.destroy();
 	} catch (error) {
-		// Both mean that the password was right, and that the account signed in a moment ago.
-		const { code } = toMailError(error);
-		if (code !== 'MAILBOX_LOCKED' && code !== 'LOGIN_DELAYED') throw error;
+		// A busy mailbox means that the password was right, and that it was just used.
+		if (!isBusy(error)) throw error;
 	}
 }

@@ -18,12 +18,7 @@ export async function signIn(
 	account: MailboxAccount,
 	context: ConnectionContext,
 ): Promise<SignedIn> {
-	if (account.login.type === 'oAuth2' && account.security === 'none') {
-		throw new MailError('INVALID_SETTING', 'An OAuth2 token is sent only over TLS', {
-			advice: "Set the POP3 server's security to TLS or STARTTLS.",
-		});
-	}
-	return await withLogin(account.login, async (secret) => await attempt(account, secret, context));
+	return await withLogin(account, async (secret) => await attempt(account, secret, context));
 }
 
 async function attempt(

@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import { MailError } from '../../errors/MailError';
 import type { ConnectionContext, Endpoint } from '../account';
 import { connectionError, noGreeting } from '../socket/connectionError';
+import { withoutSecrets } from '../withoutSecrets';
 import { type SmtpReply, smtpReply } from './reply';
 
 const REPLY_TIMEOUT_MS = 120_000;
@@ -137,7 +138,7 @@ export class SmtpLink {
 	};
 
 	private receiveLine(received: string): void {
-		const line = this.secrets.reduce((text, secret) => text.replaceAll(secret, '***'), received);
+		const line = withoutSecrets(received, this.secrets);
 		this.context.trace?.(`S: ${line}`);
 		if (!/^[2-5]\d\d([ -]|$)/.test(line)) return this.failProtocol(line);
 		this.lines.push(line.slice(4));

@@ -21,7 +21,7 @@ async function openSignedIn(
 	if (login.type === 'popBeforeSmtp') await popBeforeSmtp(login.pop3, context);
 	if (login.type === 'none' || login.type === 'popBeforeSmtp') return await greet(account, context);
 
-	return await withLogin(login, async (secret) => {
+	return await withLogin({ ...account, login }, async (secret) => {
 		const greeted = await greet(account, context);
 		try {
 			await signIn(greeted, { ...account, login }, secret);

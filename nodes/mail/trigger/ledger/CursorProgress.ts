@@ -1,3 +1,4 @@
+import { Turns } from '../../async/Turns';
 import type { RowStore } from '../../rowStore';
 import type { MailboxPlace, SearchQuery } from '../../transport/mailbox';
 import { MailRows } from './MailRows';
@@ -19,7 +20,7 @@ export class CursorProgress implements Progress {
 	private readonly open = new Set<string>();
 	private readonly withRow = new Set<string>();
 	private highestListed: number;
-	private lastWrite: Promise<unknown> = Promise.resolve();
+	private readonly writes = new Turns();
 
 	private constructor(
 		private readonly rows: MailRows,
@@ -55,11 +56,9 @@ export class CursorProgress implements Progress {
 	async record(uids: string[], state: MailState): Promise<void> {
 		if (uids.length === 0) return;
 		// Executions end side by side, and the cursor takes one writer at a time.
-		const write = (): Promise<void> =>
-			state === 'finished' ? this.finish(uids) : this.writeRows(uids, state);
-		const written = this.lastWrite.then(write, write);
-		this.lastWrite = written;
-		await written;
+		await this.writes.take(() =>
+			state === 'finished' ? this.finish(uids) : this.writeRows(uids, state),
+		);
 	}
 
 	async recordGone(uids: string[]): Promise<void> {

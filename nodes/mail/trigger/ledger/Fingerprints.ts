@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 
+import { Turns } from '../../async/Turns';
 import type { RowStore } from '../../rowStore';
 import type { MailboxPlace, MailEntry } from '../../transport/mailbox';
 import type { Clock } from '../clock';
@@ -35,7 +36,7 @@ export function fingerprintOf(entry: MailEntry, bytes: Buffer): Fingerprint {
 export class Fingerprints {
 	private unwritten: Fingerprint[] = [];
 	private flushIsPlanned = false;
-	private lastWrite: Promise<void> = Promise.resolve();
+	private readonly writes = new Turns();
 
 	private constructor(
 		private readonly store: RowStore,
@@ -79,9 +80,7 @@ export class Fingerprints {
 	}
 
 	async flush(): Promise<void> {
-		const write = (): Promise<void> => this.write();
-		this.lastWrite = this.lastWrite.then(write, write);
-		await this.lastWrite;
+		await this.writes.take(() => this.write());
 	}
 
 	/** The store tests a value only by adding it, so call `forget` afterwards. */

@@ -7,8 +7,8 @@ import { ReplyParser } from '../../../../nodes/mail/transport/pop3/ReplyParser';
 import { multiline } from '../../../support/pop3Server/Maildrop';
 import { download, open, serve } from '../../../support/pop3Server/testing';
 
-/** Set MAILROOM_FUZZ_SECONDS for a long run with a new seed. */
-const fuzzMs = Number(process.env.MAILROOM_FUZZ_SECONDS ?? 0) * 1000;
+/** Set FUZZ_SECONDS for a long run with a new seed. */
+const fuzzMs = Number(process.env.FUZZ_SECONDS ?? 0) * 1000;
 const runs = (numRuns: number) =>
 	fuzzMs ? { numRuns: Infinity, interruptAfterTimeLimit: fuzzMs / 2 } : { numRuns, seed: 1939 };
 jest.setTimeout(fuzzMs + 60_000);

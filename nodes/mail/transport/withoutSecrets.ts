@@ -1,0 +1,3 @@
+export function withoutSecrets(text: string, secrets: string[] = []): string {
+	return secrets.reduce((rest, secret) => (secret ? rest.replaceAll(secret, '***') : rest), text);
+}

@@ -8,7 +8,7 @@ import { hash } from 'node:crypto';
  * sent1/<period>/page/<n>/ids     that page: the IDs of up to 32 rows
  * sent1/<period>/swept            the periods before the last one are gone
  */
-const PERIOD_MS = 30 * 24 * 60 * 60 * 1000;
+export const PERIOD_MS = 30 * 24 * 60 * 60 * 1000;
 export const ID_DIGITS = 20;
 
 export function periodAt(time: number): number {

@@ -1,7 +1,7 @@
 import type { ImapFlowError } from 'imapflow';
 
 import { sleep } from '../../async/sleep';
-import { MailError } from '../../errors/MailError';
+import type { MailError } from '../../errors/MailError';
 import type { ConnectionContext, MailboxAccount } from '../account';
 import { loginRefused } from '../loginAdvice';
 import { connectSocket } from '../socket/connectSocket';

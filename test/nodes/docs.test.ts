@@ -14,22 +14,25 @@ const flatten = (fields: any[]): any[] =>
 	fields.flatMap((field) => (field.type === 'collection' ? flatten(field.options) : field));
 
 function fieldsOf(name: string) {
-	const path = n8n.nodes.find((file) => file.endsWith(`/${name}.node.js`))!;
-	const { description } = new (jest.requireActual(join(root, path.slice(5, -3)))[name])();
-	return flatten(description.properties).filter(({ type }) => !/hidden|notice/.test(type));
+	const path = [...n8n.nodes, ...n8n.credentials].find((file) => file.includes(`/${name}.`))!;
+	const type = new (jest.requireActual(join(root, path.replace(/^dist|\.js$/g, '')))[name])();
+	return flatten((type.description ?? type).properties).filter(
+		(field) => !/hidden|notice/.test(field.type) && field.name !== 'serverSwitch',
+	);
 }
 
 describe.each([
 	['Mailroom', ['mailroom', 'mailbox-actions', 'receive-options']],
 	['MailroomTrigger', ['trigger', 'receive-options']],
 	['MailroomSend', ['send', 'reply-forward']],
-])('the reference of %s', (node, pages) => {
-	const fields = fieldsOf(node);
+	['MailroomImapApi MailroomPop3Api MailroomSmtpApi MailroomOAuth2Api', ['credentials']],
+])('the reference of %s', (types, pages) => {
+	const fields = types.split(' ').flatMap(fieldsOf);
 	const text = pages.map((page) => read(`docs/${page}.md`)).join('\n');
 
 	test('names every parameter and choice', () => {
 		const named = new Set(codeIn(text).map((code) => code.replace(/^options\./, '')));
-		// These two have pages of their own, which go by labels.
+		// The docs give these two by their labels.
 		const wanted = fields
 			.filter(({ name }) => !['authentication', 'protocol'].includes(name))
 			.flatMap(({ name, type, options, allowArbitraryValues }) => [

@@ -3,7 +3,7 @@ import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 import type { Protocol } from '../nodes/mail/transport/account';
 import { dkimFields } from './dkimFields';
 import { oAuth2ClientFields } from './oAuth2ClientFields';
-import { addressFields, caCertificateField, customOnly, encryptedChoices } from './serverFields';
+import { addressFields, caCertificateField, encryptedChoices } from './serverFields';
 
 function customServerFields(protocol: Protocol): INodeProperties[] {
 	const [host, port, security] = addressFields(protocol);
@@ -65,7 +65,7 @@ export class MailroomOAuth2Api implements ICredentialType {
 		...customServerFields('imap'),
 		...customServerFields('pop3'),
 		...customServerFields('smtp'),
-		{ ...caCertificateField, displayOptions: customOnly },
+		caCertificateField,
 		...dkimFields,
 	];
 }

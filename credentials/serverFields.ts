@@ -2,6 +2,7 @@ import type { INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 
 import type { Protocol } from '../nodes/mail/transport/account';
 import { presets, tlsPorts } from '../nodes/mail/transport/presets';
+import type { Preset } from '../nodes/mail/transport/presets';
 
 export const customOnly = { show: { provider: ['custom'] } };
 
@@ -56,9 +57,20 @@ export function addressFields(protocol: Protocol): INodeProperties[] {
 	];
 }
 
+function passwordNotice(provider: string, { name, appPasswordPlace }: Preset): INodeProperties {
+	return {
+		displayName: appPasswordPlace
+			? `${name} needs an app password. Make one ${appPasswordPlace}.`
+			: 'Microsoft takes no passwords for IMAP and POP3, and by default none for SMTP. Use a Mailroom OAuth2 credential.',
+		name: `${provider}Notice`,
+		type: 'notice',
+		default: '',
+		displayOptions: { show: { provider: [provider] } },
+	};
+}
+
 export function serverFields(protocol: Protocol): INodeProperties[] {
 	const providers = Object.entries(presets).filter(([, { servers }]) => servers[protocol]);
-	const wantOAuth2 = providers.filter(([, preset]) => !preset.appPasswordPlace);
 	return [
 		{
 			displayName: 'Provider',
@@ -71,14 +83,7 @@ export function serverFields(protocol: Protocol): INodeProperties[] {
 			default: 'custom',
 			description: 'A provider supplies the host, port and security',
 		},
-		{
-			displayName:
-				'Microsoft takes no passwords for IMAP and POP3, and by default none for SMTP. Use a Mailroom OAuth2 credential.',
-			name: 'oAuth2Notice',
-			type: 'notice',
-			default: '',
-			displayOptions: { show: { provider: wantOAuth2.map(([value]) => value) } },
-		},
+		...providers.map(([value, preset]) => passwordNotice(value, preset)),
 		...addressFields(protocol),
 	];
 }
@@ -99,7 +104,6 @@ export const passwordFields: INodeProperties[] = [
 		typeOptions: { password: true },
 		default: '',
 		required: true,
-		hint: 'Gmail, Yahoo, iCloud and Fastmail need an app password',
 	},
 ];
 
@@ -112,6 +116,7 @@ export const caCertificateField: INodeProperties = {
 	placeholder: 'e.g. -----BEGIN CERTIFICATE-----',
 	description:
 		"For a mail server with a private or self-signed certificate: the authority's certificate, or several, in PEM format",
+	displayOptions: customOnly,
 };
 
 export const trustFields: INodeProperties[] = [
@@ -123,5 +128,6 @@ export const trustFields: INodeProperties[] = [
 		default: false,
 		description:
 			'Whether to connect even if the certificate cannot be verified, which lets others pose as the server',
+		displayOptions: customOnly,
 	},
 ];

@@ -64,15 +64,22 @@ export const sendMany: SendOperation = {
 				{
 					name: 'Input Fields',
 					value: 'input',
-					description:
-						"Each item's fields from, to, cc, bcc, replyTo, subject, contentType, message, attachments and headers",
+					description: 'Each item is an email, such as a row of a spreadsheet',
 				},
 				{
 					name: 'Parameters Below',
 					value: 'parameters',
-					description: 'Choose this for an AI tool',
+					description: 'Write the email here. An AI tool needs this.',
 				},
 			],
+		},
+		{
+			displayName:
+				'Each item needs the fields <b>to</b>, <b>subject</b> and <b>message</b>. It may have from, cc, bcc, replyTo, contentType, attachments and headers.',
+			name: 'inputNotice',
+			type: 'notice',
+			default: '',
+			displayOptions: { show: { source: ['input'] } },
 		},
 		fromField,
 		...parameterFields.map((field) => ({

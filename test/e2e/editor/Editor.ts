@@ -1,0 +1,55 @@
+import type { Page } from 'playwright-core';
+
+/** What a person does in n8n's editor. Each step waits for what it needs. */
+export class Editor {
+	constructor(readonly page: Page) {}
+
+	part(testId: string) {
+		return this.page.locator(`[data-test-id="${testId}"]`);
+	}
+
+	/** Types into the open node list, and gives the entry of that name. */
+	async search(word: string, name: string) {
+		await this.part('node-creator-search-bar').fill('');
+		await this.entry(name).waitFor({ state: 'detached' });
+		await this.part('node-creator-search-bar').fill(word);
+		await this.entry(name).waitFor();
+		return this.entry(name);
+	}
+
+	entry(name: string) {
+		return this.part('node-creator-item-name').filter({ hasText: new RegExp(`^${name}$`) });
+	}
+
+	async openNode(workflowId: string, name: string) {
+		await this.page.goto(`/workflow/${workflowId}`);
+		await this.page.locator(`[data-test-id="canvas-node"][data-node-name="${name}"]`).dblclick();
+		await this.part('node-parameters').waitFor();
+	}
+
+	async fill(parameter: string, value: unknown) {
+		const field = this.part(`parameter-input-${parameter}`).locator('input, textarea').first();
+		await field.fill(String(value));
+		await field.blur();
+	}
+
+	/** Opens a parameter's list, and gives the names in it. */
+	async choices(parameter: string) {
+		await this.part(`parameter-input-${parameter}`).click();
+		const names = this.page.getByRole('option').locator('.option-headline');
+		await names.first().waitFor();
+		return (await names.allInnerTexts()).map((name) => name.trim());
+	}
+
+	execute() {
+		return this.part('node-execute-button').first().click();
+	}
+
+	async textOf(testId: string) {
+		return this.part(testId).first().innerText();
+	}
+
+	waitForText(testId: string, text: string) {
+		return this.part(testId).getByText(text).first().waitFor();
+	}
+}

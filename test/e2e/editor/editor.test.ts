@@ -1,0 +1,131 @@
+import { readFile } from 'node:fs/promises';
+import type { Browser, BrowserContext } from 'playwright-core';
+
+import { type ImapServer, startImapServer } from '../../support/imapServer';
+import { type N8n, type NodeSpec, startN8n } from '../../support/n8n';
+import { largeMail, sampleMail } from '../../support/sampleMail';
+import { type SmtpServer, startSmtpServer } from '../../support/smtpServer';
+import { launchChromium, signIn } from './browser';
+import { Editor } from './Editor';
+
+let n8n: N8n, imap: ImapServer, smtp: SmtpServer, browser: Browser;
+let profile: BrowserContext, editor: Editor;
+
+beforeAll(async () => {
+	imap = await startImapServer({ folders: { Invoices: {} } });
+	smtp = await startSmtpServer({ security: 'tls' });
+	const files = [{ name: 'positions.txt', content: 'Paper, 12.50', type: 'text/plain' }];
+	imap.addMail(sampleMail('Invoice 1042', { files }), { folder: 'Invoices' });
+	imap.addMail(sampleMail('Small'));
+	imap.addMail(largeMail('Large'));
+	n8n = await startN8n({ editor: true });
+	browser = await launchChromium();
+	profile = await signIn(browser, n8n.url);
+});
+
+// A tab for each test, so that none inherits an open dialog or an unsaved workflow.
+beforeEach(async () => void (editor = new Editor(await profile.newPage())));
+
+afterEach(() => editor.page.close());
+
+afterAll(() => Promise.all([browser?.close(), n8n?.close(), imap?.close(), smtp?.stop()]));
+
+async function openLast(...nodes: NodeSpec[]) {
+	await editor.openNode((await n8n.createWorkflow(nodes)).id, nodes.at(-1)!.type);
+}
+
+async function getMany(parameters = {}): Promise<NodeSpec> {
+	const credential = await n8n.createCredential('mailroomImapApi', imap.credential);
+	return { type: 'mailroom', credentials: [credential], parameters };
+}
+
+test('the nodes are found by the words that people search for', async () => {
+	await editor.page.goto('/workflow/new');
+	await editor.part('canvas-plus-button').click();
+	for (const word of ['email', 'SMTP']) await editor.search(word, 'Mailroom Send');
+	for (const word of ['email', 'POP3']) await editor.search(word, 'Mailroom');
+	await (await editor.search('IMAP', 'Mailroom')).click();
+	await editor.entry('On new email').click();
+	await editor.part('parameter-input-startFrom').waitFor();
+	expect(await editor.textOf('node-title-container')).toContain('Mailroom Trigger');
+});
+
+test('from a new credential to the attachment of a test event', async () => {
+	const { page } = editor;
+	// With one there already, the form is the same whichever test ran first.
+	await openLast({ ...(await getMany()), type: 'mailroomTrigger' });
+	await editor.part('node-credentials-select').click();
+	await editor.part('node-credentials-select-item-new').click();
+	const { host, port, user, password, caCertificate } = imap.credential;
+	const fields = { host, port, user, password: 'mistyped', caCertificate };
+	for (const [name, value] of Object.entries(fields)) await editor.fill(name, value);
+	const save = editor.part('editCredential-modal').getByRole('button', { name: /^Save/ });
+	await save.click();
+	await editor.waitForText('editCredential-modal', 'connect with these settings');
+	await editor.fill('password', password);
+	const tested = page.waitForResponse('**/rest/credentials/test');
+	await save.click();
+	expect((await (await tested).json()).data.status).toBe('OK');
+	await editor.part('editCredential-modal').waitFor({ state: 'hidden' });
+
+	await editor.part('rlc-input').click();
+	await editor.part('rlc-item').getByText('Invoices').click();
+	await editor.execute();
+	await editor.waitForText('output-panel', 'positions.txt');
+	const download = page.waitForEvent('download');
+	await editor.part('ndv-download-binary-data').click();
+	expect(await readFile(await (await download).path(), 'utf8')).toBe('Paper, 12.50');
+});
+
+test('an email written in the form is sent', async () => {
+	const credentials = [await n8n.createCredential('mailroomSmtpApi', smtp.credential)];
+	await openLast({ type: 'mailroomSend', credentials, parameters: { source: 'parameters' } });
+	const mail = { from: 'shop@example.com', to: 'team@example.com', subject: 'Hi', message: 'Text' };
+	for (const [name, value] of Object.entries(mail)) await editor.fill(name, value);
+	await editor.execute();
+	await editor.waitForText('output-panel', 'team@example.com');
+	expect(smtp.recipients()).toEqual(['team@example.com']);
+	expect(smtp.mails[0].raw.toString()).toContain('Subject: Hi');
+	expect(await editor.choices('operation')).toEqual([
+		'Send Many',
+		'Reply',
+		'Forward',
+		'Test Connection',
+	]);
+});
+
+test.each([
+	['flag', 'flagged'],
+	['skip', 'skipped'],
+])('unreadable email shows as a hint (%s)', async (onUnreadable, fate) => {
+	await openLast(await getMany({ options: { maxMessageKb: 1, onUnreadable } }));
+	await editor.execute();
+	expect(await editor.textOf('node-hint')).toContain(`1 email could not be read and was ${fate}`);
+});
+
+test('a field can be mapped before the first run', async () => {
+	await openLast(await getMany(), { type: 'mailroomSend', parameters: { source: 'parameters' } });
+	const subject = editor.part('run-data-schema-item').getByText('subject', { exact: true });
+	const target = editor.part('parameter-input-to');
+	await subject.hover();
+	await editor.page.mouse.down();
+	const { x, y, width, height } = (await target.boundingBox())!;
+	await editor.page.mouse.move(x + width / 2, y + height / 2, { steps: 10 });
+	await editor.page.mouse.up();
+	await editor.waitForText('parameter-input-to', '$json.subject');
+	expect(await editor.textOf('ndv-input-panel')).toContain('Preview');
+});
+
+test('POP3 is offered only what it can do', async () => {
+	const credentials = [await n8n.createCredential('mailroomPop3Api', {})];
+	await openLast({ type: 'mailroom', credentials, parameters: { authentication: 'pop3' } });
+	expect(await editor.choices('operation')).toEqual([
+		'Delete',
+		'Get',
+		'Get Many',
+		'Parse',
+		'Test Connection',
+		'Wait',
+	]);
+	expect(await editor.part('parameter-input-folder').count()).toBe(0);
+});

@@ -15,7 +15,7 @@ import { kindFromParts } from './report/kind';
 import { NO_BODY, unreadableMessage } from './unreadableMessage';
 
 /** Parses on the calling thread. Bad mail gives a message that is `unreadable`, never an error. */
-export async function parseMessage(bytes: Buffer, options: ParseOptions): Promise<Message> {
+export function parseMessage(bytes: Buffer, options: ParseOptions): Message {
 	try {
 		return readMessage(bytes, options);
 	} catch (error) {

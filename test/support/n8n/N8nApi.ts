@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { IBinaryData, INodeListSearchResult, INodePropertyOptions } from 'n8n-workflow';
+import type { IBinaryData, INodeListSearchResult } from 'n8n-workflow';
 
 import { Executions } from './Execution';
 import { RestClient } from './RestClient';
@@ -52,10 +52,6 @@ export class N8nApi {
 		const response = await this.rest.fetch(`/rest/binary-data?${query}`);
 		if (!response.ok) throw new Error(`Downloading ${id} gave ${response.status}`);
 		return Buffer.from(await response.arrayBuffer());
-	}
-
-	loadOptions(node: NodeSpec, methodName: string): Promise<INodePropertyOptions[]> {
-		return this.askNode('options', node, { methodName });
 	}
 
 	listSearch(node: NodeSpec, methodName: string, filter?: string): Promise<INodeListSearchResult> {

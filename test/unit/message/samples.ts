@@ -7,7 +7,7 @@ export const bytesOf = (mail: string) => Buffer.from(mail.replaceAll('\n', '\r\n
 
 export async function parse(mail: string | Buffer, options: Partial<ParseOptions> = {}) {
 	const bytes = typeof mail === 'string' ? bytesOf(mail) : mail;
-	const message = await parseMessage(bytes, { ...fullOptions, ...options });
+	const message = parseMessage(bytes, { ...fullOptions, ...options });
 	return { ...message, ...message.detail!, names: message.files.map(({ fileName }) => fileName) };
 }
 

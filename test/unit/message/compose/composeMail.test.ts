@@ -59,7 +59,7 @@ describe.each([
 						files: [fileOf(fileName, Buffer.from([0, 255]))],
 					});
 					const theirs = await simpleParser(raw);
-					const ours = await parseMessage(raw, ownOptions);
+					const ours = parseMessage(raw, ownOptions);
 
 					const expected = [subject, sender, fileName, content];
 					const lf = (body = '') => body.replaceAll('\r\n', '\n');

@@ -27,7 +27,7 @@ test('the thread gives what the calling thread would, and leaves the bytes with 
 		(mail) => bytesOf(`Date: 3 Mar 2026 09:15 +0900\n${mail}`),
 	);
 	const messages = await collect(mails);
-	const expected = await Promise.all(mails.map((mail) => parseMessage(mail, fullOptions)));
+	const expected = mails.map((mail) => parseMessage(mail, fullOptions));
 
 	const comparable = (list: typeof messages) =>
 		list.map((message) => ({

@@ -6,7 +6,8 @@ import type { RawMail } from './rawMail';
 export const HEADERS_ONLY = 'Only the headers were asked for';
 export const WITHHELD = 'The server lists this email but did not hand it over';
 
-const BATCH_BYTES = 4 * 1024 * 1024;
+/** Each batch costs a round trip in which the link stands idle. */
+const BATCH_BYTES = 12 * 1024 * 1024;
 const BATCH_MAILS = 500;
 
 export interface DownloadOptions {

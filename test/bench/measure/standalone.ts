@@ -66,11 +66,15 @@ export function ourDownload(protocol: Protocol, roundTripMs: number) {
 	);
 }
 
-/** Without TLS, over which it hangs on Dovecot. */
-export function nodePop3(roundTripMs: number) {
+/** node-pop3 hangs on Dovecot over TLS, so it and its rival go without. */
+export function plainPop3(task: 'download' | 'nodePop3', roundTripMs: number) {
 	return downloading('pop3', roundTripMs, async (account, target, lab) => {
 		const port = await lab.via(lab.dovecot.ports.pop3, roundTripMs);
-		return runTask('nodePop3', { account: { ...account, port }, target });
+		return runTask(task, {
+			protocol: 'pop3',
+			account: { ...account, port, security: 'none' },
+			target,
+		});
 	});
 }
 

@@ -1,7 +1,8 @@
-import { mbsync, mpop, nodePop3, ourDownload, parsing } from '../measure/standalone';
+import { mbsync, mpop, ourDownload, parsing, plainPop3 } from '../measure/standalone';
 import { timesAsFast, within } from '../row';
 import type { Row } from '../row';
 
+const OURS_PLAIN = 'Mailroom, no TLS';
 const NODE_POP3 = 'node-pop3, no TLS';
 const MAILPARSER = "n8n's mailparser";
 
@@ -12,12 +13,13 @@ function pop3(roundTripMs: number): Row {
 		size: 2000,
 		contenders: [
 			{ name: 'Mailroom', measure: ourDownload('pop3', roundTripMs) },
+			{ name: OURS_PLAIN, measure: plainPop3('download', roundTripMs) },
 			{ name: 'mpop', peer: true, measure: mpop(roundTripMs) },
-			{ name: NODE_POP3, peer: true, share: 0.2, measure: nodePop3(roundTripMs) },
+			{ name: NODE_POP3, peer: true, share: 0.2, measure: plainPop3('nodePop3', roundTripMs) },
 		],
 		targets: [
 			within(1, 'Mailroom', 'mpop'),
-			...(roundTripMs > 0 ? [timesAsFast(20, 'Mailroom', NODE_POP3)] : []),
+			...(roundTripMs > 0 ? [timesAsFast(20, OURS_PLAIN, NODE_POP3)] : []),
 		],
 	};
 }

@@ -8,7 +8,7 @@ function batchLengths(sizes: number[], maxBytes = Infinity) {
 }
 
 test('a batch is bounded in bytes, and a larger mail goes alone', () => {
-	expect(batchLengths([2 * MB, 2 * MB, 1, 25 * MB, 1, 1])).toEqual([2, 1, 1, 2]);
+	expect(batchLengths([6 * MB, 6 * MB, 1, 25 * MB, 1, 1])).toEqual([2, 1, 1, 2]);
 });
 
 test('a batch is bounded in mails', () => {

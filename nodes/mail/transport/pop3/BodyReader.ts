@@ -19,7 +19,9 @@ export class BodyReader {
 	 */
 	read(data: Buffer): number {
 		const nextDot = (start: number): number => {
-			const at = data.indexOf(LINE_WITH_DOT, start);
+			// Base64 has no dots, and one byte is found several times as fast as three.
+			const anyDot = data.indexOf(DOT, start);
+			const at = anyDot === -1 ? -1 : data.indexOf(LINE_WITH_DOT, Math.max(start, anyDot - 2));
 			return at === -1 ? -1 : at + 2;
 		};
 		const endsLine = data.at(-2) === CR && data.at(-1) === LF;

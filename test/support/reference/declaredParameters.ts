@@ -1,0 +1,67 @@
+import { NodeHelpers } from 'n8n-workflow';
+import type { INodeProperties } from 'n8n-workflow';
+
+import { n8n } from '../../../package.json';
+import type { Parameter } from './parameter';
+
+function load(path: string) {
+	const exported = jest.requireActual(path.replace(/^dist(.*)\.js$/, '../../..$1.ts'));
+	return new (Object.values(exported)[0] as any)();
+}
+
+/** Leaves out notices, and fields that no choice can show. */
+const takesInput = ({ type, displayOptions }: INodeProperties) =>
+	!['hidden', 'notice'].includes(type) &&
+	!Object.values(displayOptions?.show ?? {}).some((values) => values?.length === 0);
+
+function spell(value: any): string {
+	if (typeof value === 'boolean') return value ? 'on' : 'off';
+	if (typeof value !== 'object') return /^=/.test(value) ? 'Computed' : String(value);
+	return 'value' in value ? spell(value.value) : Object.values(value).map(spell).join(', ');
+}
+
+function describe(form: string, field: INodeProperties, prefix = ''): Parameter[] {
+	const { type, name, displayName: label } = field;
+	const options: any[] = field.options ?? [];
+	if (!takesInput(field)) return [];
+	if (type === 'collection') return options.flatMap((one) => describe(form, one, `${name}.`));
+	const hasOwnRows = type === 'fixedCollection' && options !== NodeHelpers.cronNodeOptions;
+	return [
+		{
+			form,
+			name: prefix + name,
+			label,
+			default: spell(field.default),
+			choices: /options$/i.test(type) ? options.map(({ value }) => value) : [],
+			rowFields: hasOwnRows ? options.flatMap(({ values }) => values.map((v) => v.name)) : [],
+		},
+	];
+}
+
+function ofNode(path: string): Parameter[] {
+	const { displayName, properties } = load(path).description;
+	const labelOf = (name: string, value: unknown, resource?: unknown) =>
+		properties
+			.find((one) => one.name === name && one.displayOptions?.show?.resource?.[0] === resource)
+			.options.find((option) => option.value === value).name;
+
+	return properties.flatMap((field: INodeProperties) => {
+		const { resource: [resource] = [], operation: operations } = field.displayOptions?.show ?? {};
+		const group = resource ? labelOf('resource', resource) : displayName.replace(/.* (?=Trig)/, '');
+		const forms = operations?.map(
+			(value) => (resource === 'folder' ? 'Folder: ' : '') + labelOf('operation', value, resource),
+		);
+		return (forms ?? [group]).flatMap((form) => describe(form, field));
+	});
+}
+
+function ofCredential(path: string): Parameter[] {
+	const { displayName, properties } = load(path);
+	return properties.flatMap((field: INodeProperties) => describe(displayName.split(' ')[1], field));
+}
+
+/** Every parameter of every node and credential that the package registers. */
+export const declaredParameters = () => [
+	...n8n.nodes.flatMap(ofNode),
+	...n8n.credentials.flatMap(ofCredential),
+];

@@ -2,7 +2,8 @@ import { lookup } from 'node:dns';
 import { constants, createReadStream } from 'node:fs';
 import { realpath, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, sep } from 'node:path';
-import { NodeHelpers } from 'n8n-workflow';
+import { runInNewContext } from 'node:vm';
+import { isExpression, NodeHelpers } from 'n8n-workflow';
 import type { IExecuteFunctions, INodeExecutionData, INodeType } from 'n8n-workflow';
 
 export interface FakeHostOptions {
@@ -34,6 +35,21 @@ function fileHelpers(filesFolder?: string) {
 		writeContentToFile: (path: string, content: Buffer, flag = O_TRUNC) =>
 			writeFile(path, content, { flag: O_WRONLY | O_CREAT | O_NOFOLLOW | flag }),
 	};
+}
+
+/** As n8n does: a lone `{{ }}` keeps its value's type, and in a text a missing value is nothing. */
+function evaluate(template: string, $json: object) {
+	const pieces = template.split(/\{\{(.*?)\}\}/s);
+	const values = pieces.map((piece, at) => (at % 2 ? runInNewContext(piece, { $json }) : piece));
+	if (pieces.length === 3 && pieces[0] + pieces[2] === '') return values[1];
+	return values.map((value) => (Number.isNaN(value) ? '' : value)).join('');
+}
+
+function resolved(value: any, json: object): any {
+	if (isExpression(value)) return evaluate(value.slice(1), json);
+	if (Array.isArray(value)) return value.map((entry) => resolved(entry, json));
+	if (value?.constructor?.name !== 'Object') return value;
+	return Object.fromEntries(Object.keys(value).map((key) => [key, resolved(value[key], json)]));
 }
 
 /** n8n's side of `execute`, for tests that need no real n8n. Binary data stays in the items. */
@@ -70,7 +86,11 @@ export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
 		getTimezone: () => options.timezone ?? 'UTC',
 		getInputData: () => items,
 		getNodeParameter: (name: string, index: number, fallback?: unknown) =>
-			name.split('.').reduce((value: any, key) => value?.[key], parameters(index)) ?? fallback,
+			resolved(
+				name.split('.').reduce((value: any, key) => value?.[key], parameters(index)) ?? fallback,
+				items[index]?.json,
+			),
+		evaluateExpression: (template: string, index: number) => evaluate(template, items[index].json),
 		getCredentials: async (_type: string, index?: number) => at(options.credential, index),
 		continueOnFail: () => options.continueOnFail ?? false,
 		addExecutionHints: (...added: Array<{ message: string }>) =>

@@ -1,15 +1,13 @@
 import { setImmediate } from 'node:timers/promises';
-import type { IDataObject, IExecuteFunctions } from 'n8n-workflow';
 
-import { MailError, toMailError } from '../../mail/errors/MailError';
-import { type OutgoingMail, recipientsOf } from '../../mail/message/compose/outgoingMail';
+import { type MailError, toMailError } from '../../mail/errors/MailError';
 import type { Address } from '../../mail/message/message';
 import { Job } from '../../mail/send/delivery/Job';
 import { checkAddress } from '../../mail/send/input/addressList';
-import { requireText } from '../../mail/send/input/text';
 import { readText } from '../parameters/readValue';
-import type { Draft, ItemInput, ReadDraft } from './draft';
+import type { ReadDraft } from './draft';
 import { finishDraft } from './finishDraft';
+import { readKey } from './idempotencyKey';
 import { ItemFiles } from './ItemFiles';
 import type { Sending } from './sending';
 
@@ -39,11 +37,9 @@ export async function readRows(sending: Sending, readDraft: ReadDraft): Promise<
 				continue;
 			}
 			const mail = await finishDraft(draft, input);
-			const key = ownKey(host, input, draft, mail);
+			const key = readKey(sending, index, draft, mail) ?? journal.retryKey(index);
 			const progress = journal.progressOf(index, mail.addresses.from[0].address);
-			const stored =
-				key && JSON.stringify([sending.settings.saveTo === 'drafts' ? 'draft' : 'mail', key]);
-			rows.push({ job: new Job(index, mail, progress, stored || journal.retryKey(index)) });
+			rows.push({ job: new Job(index, mail, progress, key) });
 		} catch (error) {
 			const invalid = toMailError(error);
 			if (invalid.category === 'settings' && !host.continueOnFail()) throw invalid;
@@ -51,26 +47,6 @@ export async function readRows(sending: Sending, readDraft: ReadDraft): Promise<
 		}
 	}
 	return rows;
-}
-
-function ownKey(
-	host: IExecuteFunctions,
-	{ get }: ItemInput,
-	draft: Draft,
-	mail: OutgoingMail,
-): string {
-	const key = requireText(get('options.idempotencyKey'), 'Idempotency Key').trim();
-	if (key !== '') return key;
-	if (!draft.answers) {
-		const { idempotencyKey } = Object(host.getNode().parameters.options) as IDataObject;
-		if (!/^=.*\{\{/s.test(readText(idempotencyKey))) return '';
-		throw new MailError('INVALID_INPUT', "The expression in 'Idempotency Key' gives nothing", {
-			advice: 'Without a key the email could go twice. Check the field that the expression names.',
-		});
-	}
-	if (host.getMode() === 'manual') return '';
-	const recipients = recipientsOf(mail).map((address) => address.toLowerCase());
-	return [draft.answers, ...recipients.sort()].join(' ');
 }
 
 function addressOfAccount({ account: { login } }: Sending): Address | undefined {

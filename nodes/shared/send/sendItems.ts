@@ -2,6 +2,7 @@ import type { IBinaryData, IExecuteFunctions, INodeExecutionData } from 'n8n-wor
 
 import { type MailError, toMailError } from '../../mail/errors/MailError';
 import type { Job } from '../../mail/send/delivery/Job';
+import { warnOfSharedKeys } from '../../mail/send/keys/sharedKeys';
 import { toErrorItem } from '../nodeError';
 import { dispatch, rehearse } from './dispatch';
 import type { ReadDraft } from './draft';
@@ -26,6 +27,7 @@ export async function sendItems(
 	if (goesOn || !rows.some((row) => 'invalid' in row)) {
 		if (settings.dryRun) files = await rehearse(sending, jobs);
 		else fatal = await dispatch(sending, jobs).catch(toMailError);
+		warnOfSharedKeys(jobs);
 	}
 
 	const outcomes = rows.map((row, index) => outcomeOf(row, index, settings));

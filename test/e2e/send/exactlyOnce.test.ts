@@ -153,3 +153,19 @@ test('a merge with keys can be run again after kill -9', async () => {
 	);
 	expect(messageIds(server)).toContain(failures.find(({ item }: any) => item === 30).messageId);
 });
+
+test('a key with a missing field stops the node, and one with an optional part does not', async () => {
+	const { server, send } = await lab.smtp();
+	const run = (idempotencyKey: string) =>
+		lab.n8n.run([send({ options: { idempotencyKey, connections: 1 } })], rows('a', 'b'));
+
+	for (const key of ['=invoice-{{ $json.typo }}', '={{ $json.to }}/{{ $json.typo }}']) {
+		expect((await run(key)).error.message).toContain("{{ $json.typo }} in 'Idempotency Key'");
+	}
+	expect(server.mails).toEqual([]);
+
+	expect((await run("={{ $json.message }}/{{ $json.copy ?? '' }}")).json()).toMatchObject([
+		{ status: 'sent' },
+		{ status: 'alreadySent', warnings: [expect.stringContaining('Item 0 has the same')] },
+	]);
+});

@@ -1,13 +1,8 @@
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
-import { MemoryRowStore } from '../../support/MemoryRowStore';
 import { temporaryFolder } from '../../support/services/cleanUp';
 import { file, useSendNode } from './sendHost';
-
-let mockStore: MemoryRowStore;
-jest.mock('../../../nodes/shared/store/n8nRowStore', () => ({ n8nRowStore: () => mockStore }));
-beforeEach(() => void (mockStore = new MemoryRowStore()));
 
 const start = useSendNode();
 const to = 'a@example.test';
@@ -188,20 +183,6 @@ test('an unknown encoding is an error even with Skip Unsendable', async () => {
 	).rejects.toMatchObject(code('UNKNOWN_ENCODING'));
 });
 
-test('a key goes once, also within a run, and names the mail that went', async () => {
-	const { run, server } = await start();
-	const options = { idempotencyKey: 'k' };
-
-	const results = [
-		...(await run([{ to }, { to }], { options })),
-		...(await run([{ to }], { options: { ...options, dryRun: true } })),
-	];
-
-	expect(results.map(({ status }) => status)).toEqual(['sent', 'alreadySent', 'alreadySent']);
-	expect(new Set(results.map(({ messageId }) => messageId)).size).toBe(1);
-	expect(server.mails).toHaveLength(1);
-});
-
 test('an email without a message goes where no text is left unread', async () => {
 	const { run } = await start();
 	const rows = [
@@ -210,18 +191,6 @@ test('an email without a message goes where no text is left unread', async () =>
 	];
 	const results = await run(rows, { options: { headerList: 'X-Note' } });
 	expect(results.map(({ status }) => status)).toEqual(['sent', 'sent']);
-});
-
-test('a key expression that gives nothing is an error', async () => {
-	const { prepare, server } = await start();
-	const { host, run } = prepare([{ to }], { options: { idempotencyKey: '={{ $json.numbr }}' } });
-	const { getNodeParameter } = host;
-	Object.assign(host, {
-		getNodeParameter: (name: string, index: number) =>
-			name === 'options.idempotencyKey' ? undefined : getNodeParameter(name, index),
-	});
-	await expect(run()).rejects.toThrow('Idempotency Key');
-	expect(server.mails).toEqual([]);
 });
 
 test('an address that the server cannot take stops the node before anything is sent', async () => {

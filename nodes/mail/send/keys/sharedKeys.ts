@@ -1,0 +1,26 @@
+import { isDeepStrictEqual } from 'node:util';
+
+import { type OutgoingMail, recipientsOf } from '../../message/compose/outgoingMail';
+import type { Job } from '../delivery/Job';
+
+/** Call after sending. A repeated row is held back quietly, but a different one gets a warning. */
+export function warnOfSharedKeys(jobs: Job[]): void {
+	const wasSent = (job: Job): boolean => job.progress.accepted.length > 0;
+	const holders = new Map<string | undefined, Job>();
+	for (const job of [...jobs.filter(wasSent), ...jobs]) {
+		if (!holders.has(job.key)) holders.set(job.key, job);
+	}
+	for (const job of jobs.filter((one) => one.earlier.accepted.length > 0 && !wasSent(one))) {
+		const holder = holders.get(job.key)!;
+		if (holder === job || isDeepStrictEqual(gist(holder.mail), gist(job.mail))) continue;
+		job.warn(
+			`Item ${holder.index} has the same idempotency key, but other recipients or content. Only one of the two emails is sent`,
+		);
+	}
+}
+
+function gist(mail: OutgoingMail): unknown[] {
+	const recipients = new Set(recipientsOf(mail).map((address) => address.toLowerCase()));
+	const files = mail.files.map(({ fileName, size }) => [fileName, size]);
+	return [recipients, mail.subject, mail.body, files];
+}

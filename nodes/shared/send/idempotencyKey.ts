@@ -3,7 +3,7 @@ import type { IExecuteFunctions } from 'n8n-workflow';
 import { MailError } from '../../mail/errors/MailError';
 import { type OutgoingMail, recipientsOf } from '../../mail/message/compose/outgoingMail';
 import { requireText } from '../../mail/send/input/text';
-import { templateOf } from '../parameters/expressions';
+import { emptyExpression, expressionsIn } from '../parameters/expressions';
 import type { Draft } from './draft';
 import type { Sending } from './sending';
 
@@ -35,12 +35,12 @@ function defaultKey(
 
 /** n8n writes a missing field as nothing, so `invoice-{{ $json.typo }}` would be every item's key. */
 function checkExpressions(host: IExecuteFunctions, index: number, key: string): void {
-	const { expressions, fixedText } = templateOf(host.getNode(), PARAMETER);
-	const isBare = key.replace(/\s/g, '') === fixedText.replace(/\s/g, '');
+	const node = host.getNode();
+	const expressions = expressionsIn(node, PARAMETER);
 	// Evaluating is slow, and the key itself shows what a single expression gave.
 	const isMissing = (code: string): boolean =>
 		expressions.length > 1 && MISSING.includes(host.evaluateExpression(`{{${code}}}`, index));
-	const culprit = isBare ? expressions[0] : expressions.find(isMissing);
+	const culprit = emptyExpression(node, PARAMETER, key) ?? expressions.find(isMissing);
 	if (culprit === undefined) return;
 	const message = `The expression {{${culprit}}} in 'Idempotency Key' gives nothing`;
 	throw new MailError('INVALID_INPUT', message, {

@@ -52,16 +52,7 @@ export const forward: SendOperation = {
 			cameBack(original, nodeTag) ??
 			(!readSwitch(get('options.includeAutomatic')) && forwardHeldBack(original));
 		if (skipped) return { skipped };
-		if (json.unreadable) {
-			throw new MailError(
-				'INVALID_INPUT',
-				`The email was not received whole: ${readText(json.unreadable)}`,
-				{
-					advice:
-						"Forward it from a mail program, or keep such emails away with an If node on 'unreadable'.",
-				},
-			);
-		}
+		if (json.unreadable) throw notWhole(readText(json.unreadable));
 
 		const draft = {
 			addresses: { from: readFrom(input), to: readAddresses(get('to'), 'To Email') },
@@ -73,6 +64,8 @@ export const forward: SendOperation = {
 		if (readSwitch(get('options.attachOriginal')))
 			return { ...draft, files: [await originalFile(input)] };
 		const files = await attachments(input);
+		// An email that is really empty still has a content type.
+		if (!original.body.contentType && !original.body.content && files.length === 0) throw noBody();
 		return {
 			...draft,
 			// With one item for each attachment, several items share an `id`.
@@ -85,6 +78,19 @@ export const forward: SendOperation = {
 		};
 	},
 };
+
+function notWhole(reason: string): MailError {
+	return new MailError('INVALID_INPUT', `The email was not received whole: ${reason}`, {
+		advice:
+			"Forward it from a mail program, or keep such emails away with an If node on 'unreadable'.",
+	});
+}
+
+function noBody(): MailError {
+	return new MailError('INVALID_INPUT', "The item does not hold the email's body", {
+		advice: "Receive it without 'Headers Only', and pass on its fields message and contentType.",
+	});
+}
 
 async function originalFile({ files }: ItemInput): Promise<OutgoingFile> {
 	const file = files.properties.includes('raw') && (await files.find('raw'));

@@ -191,3 +191,15 @@ test('with one item for each attachment, each is forwarded once', async () => {
 	await run(items, forward(), { mode: 'trigger' });
 	expect(server.mails).toHaveLength(2);
 });
+
+test('an item without its body, as from Headers Only, is not forwarded as a blank email', async () => {
+	const { run, server } = await start();
+	const item = { id: '1', messageId: '<1@example.test>', kind: 'message', subject: 'Scan' };
+	for (const bodiless of [item, { ...item, contentType: '', message: '' }]) {
+		await expect(run([bodiless], forward())).rejects.toThrow("does not hold the email's body");
+	}
+	expect(server.mails).toEqual([]);
+
+	await run([{ ...item, contentType: 'text/plain', message: '' }], forward());
+	expect(server.mails).toHaveLength(1);
+});

@@ -1,4 +1,4 @@
-import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
+import type { INodeProperties } from 'n8n-workflow';
 
 import { customOnly } from './serverFields';
 
@@ -12,33 +12,23 @@ function microsoftUrl(path: string): string {
 
 /**
  * n8n drops the value of a field that is not shown, and an extending credential cannot declare a
- * name twice. Yet the URLs must be off the form for Microsoft and Google, and still have values.
- * A `show` rule passes at once when it meets an expression, and only the server unwraps the default
- * of a resource locator, so only the server finds one here. The editor goes on to the next rule.
+ * name twice. Yet the URLs must have values for Microsoft and Google while they are off the form,
+ * and start empty for Custom. The server reads the field itself, and the editor gets its JSON.
  */
-const serverSwitch: INodeProperties = {
-	displayName: 'Server Switch',
-	name: 'serverSwitch',
-	type: 'resourceLocator',
-	default: { mode: 'id', value: '=' },
-	displayOptions: { show: { provider: [] } },
-};
+function shownAs(field: INodeProperties, inEditor: Partial<INodeProperties>): INodeProperties {
+	return Object.defineProperty({ ...field }, 'toJSON', {
+		value: () => ({ ...field, ...inEditor }),
+	});
+}
 
-const keptButShownForCustom: IDisplayOptions = {
-	show: { serverSwitch: [{ _cnd: { exists: true } }], ...customOnly.show },
-};
-
-/** The editor knows no `$self`, and so shows the last text under the field. */
-function followsProvider(
-	microsoft: string,
-	google: string,
-): Pick<INodeProperties, 'type' | 'default' | 'displayOptions'> {
+function byProvider(microsoft: string, google: string): Pick<INodeProperties, 'type' | 'default'> {
 	return {
 		type: 'string',
-		default: `={{ $self.provider === 'microsoft' ? ${microsoft} : $self.provider === 'google' ? '${google}' : $self.provider ? '' : "Replace this with your server's value" }}`,
-		displayOptions: keptButShownForCustom,
+		default: `={{ $self.provider === 'microsoft' ? ${microsoft} : $self.provider === 'google' ? '${google}' : '' }}`,
 	};
 }
+
+const emptyForCustom = { default: '', displayOptions: customOnly };
 
 /** These take the places of the fields of the same names in n8n's `oAuth2Api`. */
 export const oAuth2ClientFields: INodeProperties[] = [
@@ -57,31 +47,42 @@ export const oAuth2ClientFields: INodeProperties[] = [
 		],
 		default: 'authorizationCode',
 	},
-	{
-		displayName: 'Authorization URL',
-		name: 'authUrl',
-		...followsProvider(
-			microsoftUrl('authorize?prompt=select_account'),
-			// Without both parameters Google gives no refresh token, or one only the first time.
-			'https://accounts.google.com/o/oauth2/v2/auth?access_type=offline&prompt=consent',
-		),
-		required: true,
-		displayOptions: { ...keptButShownForCustom, hide: { grantType: ['clientCredentials'] } },
-	},
-	{
-		displayName: 'Access Token URL',
-		name: 'accessTokenUrl',
-		...followsProvider(microsoftUrl('token'), 'https://oauth2.googleapis.com/token'),
-		required: true,
-	},
-	{
-		displayName: 'Scope',
-		name: 'scope',
-		...followsProvider(
-			`($self.grantType === 'clientCredentials' ? 'https://outlook.office365.com/.default' : 'offline_access ${MICROSOFT_SCOPES}')`,
-			'https://mail.google.com/',
-		),
-	},
+	shownAs(
+		{
+			displayName: 'Authorization URL',
+			name: 'authUrl',
+			...byProvider(
+				microsoftUrl('authorize?prompt=select_account'),
+				// Without both parameters Google gives no refresh token, or one only the first time.
+				'https://accounts.google.com/o/oauth2/v2/auth?access_type=offline&prompt=consent',
+			),
+		},
+		{
+			...emptyForCustom,
+			placeholder: 'e.g. https://login.example.com/authorize',
+			required: true,
+			displayOptions: { ...customOnly, hide: { grantType: ['clientCredentials'] } },
+		},
+	),
+	shownAs(
+		{
+			displayName: 'Access Token URL',
+			name: 'accessTokenUrl',
+			...byProvider(microsoftUrl('token'), 'https://oauth2.googleapis.com/token'),
+		},
+		{ ...emptyForCustom, placeholder: 'e.g. https://login.example.com/token', required: true },
+	),
+	shownAs(
+		{
+			displayName: 'Scope',
+			name: 'scope',
+			...byProvider(
+				`($self.grantType === 'clientCredentials' ? 'https://outlook.office365.com/.default' : 'offline_access ${MICROSOFT_SCOPES}')`,
+				'https://mail.google.com/',
+			),
+		},
+		emptyForCustom,
+	),
 	{
 		displayName: 'Auth URI Query Parameters',
 		name: 'authQueryParameters',
@@ -90,17 +91,18 @@ export const oAuth2ClientFields: INodeProperties[] = [
 		placeholder: 'e.g. access_type=offline',
 		displayOptions: { show: { ...customOnly.show, grantType: ['authorizationCode', 'pkce'] } },
 	},
-	{
-		displayName: 'Authentication',
-		name: 'authentication',
-		type: 'options',
-		options: [
-			{ name: 'Body', value: 'body' },
-			{ name: 'Header', value: 'header' },
-		],
-		default: 'body',
-		description: 'Where the client ID and secret go in a request to the token server',
-		displayOptions: keptButShownForCustom,
-	},
-	serverSwitch,
+	shownAs(
+		{
+			displayName: 'Authentication',
+			name: 'authentication',
+			type: 'options',
+			options: [
+				{ name: 'Body', value: 'body' },
+				{ name: 'Header', value: 'header' },
+			],
+			default: 'body',
+			description: 'Where the client ID and secret go in a request to the token server',
+		},
+		{ displayOptions: customOnly },
+	),
 ];

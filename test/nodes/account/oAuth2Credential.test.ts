@@ -72,12 +72,14 @@ test.each([
 	['custom', true],
 ])("with %s, n8n's own fields have values, and are on the form: %s", (provider, shown) => {
 	const { properties } = new MailroomOAuth2Api();
-	const form = { ...Object.fromEntries(properties.map((p) => [p.name, p.default])), provider };
-	const saved = NodeHelpers.getNodeParameters(properties, form, false, false, null, null);
+	const inEditor = JSON.parse(JSON.stringify(properties));
+	const form = { ...Object.fromEntries(inEditor.map((p) => [p.name, p.default])), provider };
+	const saved = NodeHelpers.getNodeParameters(inEditor, form, false, false, null, null);
 	const loaded = NodeHelpers.getNodeParameters(properties, saved, true, false, null, null);
+	expect(form).toMatchObject({ authUrl: '', accessTokenUrl: '', scope: '' });
 	for (const name of ['authUrl', 'accessTokenUrl', 'scope', 'authentication']) {
-		const field = properties.find((property) => property.name === name)!;
-		expect(NodeHelpers.displayParameter(form, field, null, null)).toBe(shown);
-		expect(loaded?.[name]).toBe(field.default);
+		const index = properties.findIndex((property) => property.name === name);
+		expect(NodeHelpers.displayParameter(form, inEditor[index], null, null)).toBe(shown);
+		expect(loaded?.[name]).toBe(properties[index].default);
 	}
 });

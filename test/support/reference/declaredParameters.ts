@@ -9,10 +9,7 @@ function load(path: string) {
 	return new (Object.values(exported)[0] as any)();
 }
 
-/** Leaves out notices, and fields that no choice can show. */
-const takesInput = ({ type, displayOptions }: INodeProperties) =>
-	!['hidden', 'notice'].includes(type) &&
-	!Object.values(displayOptions?.show ?? {}).some((values) => values?.length === 0);
+const takesInput = ({ type }: INodeProperties) => !['hidden', 'notice'].includes(type);
 
 function spell(value: any): string {
 	if (typeof value === 'boolean') return value ? 'on' : 'off';
@@ -56,7 +53,8 @@ function ofNode(path: string): Parameter[] {
 }
 
 function ofCredential(path: string): Parameter[] {
-	const { displayName, properties } = load(path);
+	const { displayName, properties, hidden } = load(path);
+	if (hidden) return [];
 	return properties.flatMap((field: INodeProperties) => describe(displayName.split(' ')[1], field));
 }
 

@@ -1,0 +1,35 @@
+import type { INodeProperties } from 'n8n-workflow';
+
+export const oAuth2AccountFields: INodeProperties[] = [
+	{
+		displayName: 'Provider',
+		name: 'provider',
+		type: 'options',
+		noDataExpression: true,
+		options: [
+			{ name: 'Microsoft', value: 'microsoft', description: 'Microsoft 365 and Outlook.com' },
+			{ name: 'Google', value: 'google', description: 'Gmail and Google Workspace' },
+			{ name: 'Custom', value: 'custom' },
+		],
+		default: 'microsoft',
+		description: 'Microsoft and Google supply the URLs, the scope and the mail servers',
+	},
+	{
+		displayName: 'Tenant',
+		name: 'tenant',
+		type: 'string',
+		noDataExpression: true,
+		default: 'common',
+		hint: 'The Directory (tenant) ID. "common" suits only a multi-tenant app, and "consumers" one for Outlook.com alone.',
+		displayOptions: { show: { provider: ['microsoft'] } },
+	},
+	{
+		displayName: 'Email Address',
+		name: 'user',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. name@example.com',
+		description: 'The mailbox to use. It may be a shared mailbox that the user or app can open.',
+		required: true,
+	},
+];

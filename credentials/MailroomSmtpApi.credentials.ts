@@ -1,9 +1,23 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
+import { presets } from '../nodes/mail/transport/presets';
 import { dkimFields } from './dkimFields';
 import { passwordFields, securityChoices, serverFields, trustFields } from './serverFields';
 
-const forPopBeforeSmtp = { show: { login: ['popBeforeSmtp'] } };
+/** Every provider takes a password, and nothing else. */
+const notForPresets = { hide: { provider: Object.keys(presets) } };
+
+const forPopBeforeSmtp = { show: { login: ['popBeforeSmtp'] }, ...notForPresets };
+
+const signInFields: INodeProperties[] = passwordFields.flatMap((field) => [
+	{ ...field, displayOptions: { hide: { login: ['none'] } } },
+	// A None that is left over from Custom would otherwise take the field away from a provider.
+	{
+		...field,
+		required: false,
+		displayOptions: { hide: { provider: ['custom'], login: ['password', 'popBeforeSmtp'] } },
+	},
+]);
 
 // eslint-disable-next-line @n8n/community-nodes/credential-test-required -- testedBy is in shared/account/fields.ts
 export class MailroomSmtpApi implements ICredentialType {
@@ -31,8 +45,9 @@ export class MailroomSmtpApi implements ICredentialType {
 				},
 			],
 			default: 'password',
+			displayOptions: notForPresets,
 		},
-		...passwordFields.map((field) => ({ ...field, displayOptions: { hide: { login: ['none'] } } })),
+		...signInFields,
 		{
 			displayName: 'POP3 Host',
 			name: 'popHost',

@@ -23,7 +23,7 @@ export const securityChoices: INodePropertyOptions[] = [
 const usualPorts: Record<Protocol, string> = {
 	imap: 'Usually 993 with TLS, and 143 otherwise',
 	pop3: 'Usually 995 with TLS, and 110 otherwise',
-	smtp: 'Usually 465 with TLS, 587 with STARTTLS, and 25 with none',
+	smtp: 'Usually 465 with TLS, 587 with STARTTLS, and 25 for a relay',
 };
 
 /** Host, Port and Security, in that order. */

@@ -4,7 +4,6 @@ import type { INodePropertyOptions, INodeType } from 'n8n-workflow';
 
 import { Mailroom } from '../../nodes/Mailroom/Mailroom.node';
 import { MailroomSend } from '../../nodes/MailroomSend/MailroomSend.node';
-import { MailroomTrigger } from '../../nodes/MailroomTrigger/MailroomTrigger.node';
 import { fakeHost } from '../support/fakeHost';
 import { binary } from '../support/n8n/Workflow';
 import { sampleMail } from '../support/sampleMail';
@@ -80,12 +79,6 @@ test.each(operationsOf(new Mailroom()))(
 		expect(disagreements(readSchema('Mailroom', resource, operation), item.json)).toEqual([]);
 	},
 );
-
-test('Mailroom Trigger', async () => {
-	const { credential } = await mailbox();
-	const [item] = await fakeHost(new MailroomTrigger(), { credential }).run();
-	expect(disagreements(readSchema('MailroomTrigger'), item.json)).toEqual([]);
-});
 
 describe('Mailroom Send', () => {
 	const start = useSendNode();

@@ -55,7 +55,7 @@ export const sendMany: SendOperation = {
 	},
 	fields: [
 		{
-			displayName: 'Take the Email From',
+			displayName: 'Email Source',
 			name: 'source',
 			type: 'options',
 			noDataExpression: true,
@@ -75,7 +75,7 @@ export const sendMany: SendOperation = {
 		},
 		{
 			displayName:
-				'Each item needs the fields <b>to</b>, <b>subject</b> and <b>message</b>. It may have from, cc, bcc, replyTo, contentType, attachments and headers.',
+				"Each item needs the fields 'to', 'subject' and 'message'. It may have 'from', 'cc', 'bcc', 'replyTo', 'contentType', 'attachments' and 'headers'.",
 			name: 'inputNotice',
 			type: 'notice',
 			default: '',

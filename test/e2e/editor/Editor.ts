@@ -1,4 +1,4 @@
-import type { Page } from 'playwright-core';
+import type { Locator, Page } from 'playwright-core';
 
 /** What a person does in n8n's editor. Each step waits for what it needs. */
 export class Editor {
@@ -39,6 +39,27 @@ export class Editor {
 		const names = this.page.getByRole('option').locator('.option-headline');
 		await names.first().waitFor();
 		return (await names.allInnerTexts()).map((name) => name.trim());
+	}
+
+	/** Picks from the list that a click on `list` opens. */
+	async choose(list: Locator, name: string) {
+		await list.click();
+		await this.page.getByRole('option').getByText(name, { exact: true }).click();
+	}
+
+	/** Drags a field of the input panel onto a parameter. */
+	async map(field: string, parameter: string) {
+		await this.part('run-data-schema-item').getByText(field, { exact: true }).hover();
+		await this.page.mouse.down();
+		const { x, y, width, height } = (await this.part(
+			`parameter-input-${parameter}`,
+		).boundingBox())!;
+		await this.page.mouse.move(x + width / 2, y + height / 2, { steps: 10 });
+		await this.page.mouse.up();
+	}
+
+	saveCredential() {
+		return this.part('editCredential-modal').getByRole('button', { name: /^Save/ }).click();
 	}
 
 	execute() {

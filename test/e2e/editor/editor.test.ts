@@ -12,7 +12,7 @@ let n8n: N8n, imap: ImapServer, smtp: SmtpServer, browser: Browser;
 let profile: BrowserContext, editor: Editor;
 
 beforeAll(async () => {
-	imap = await startImapServer({ folders: { Invoices: {} } });
+	imap = await startImapServer({ folders: { Invoices: {}, Sent: {} } });
 	smtp = await startSmtpServer({ security: 'tls' });
 	const files = [{ name: 'positions.txt', content: 'Paper, 12.50', type: 'text/plain' }];
 	imap.addMail(sampleMail('Invoice 1042', { files }), { folder: 'Invoices' });
@@ -59,12 +59,11 @@ test('from a new credential to the attachment of a test event', async () => {
 	const { host, port, user, password, caCertificate } = imap.credential;
 	const fields = { host, port, user, password: 'mistyped', caCertificate };
 	for (const [name, value] of Object.entries(fields)) await editor.fill(name, value);
-	const save = editor.part('editCredential-modal').getByRole('button', { name: /^Save/ });
-	await save.click();
+	await editor.saveCredential();
 	await editor.waitForText('editCredential-modal', 'connect with these settings');
 	await editor.fill('password', password);
 	const tested = page.waitForResponse('**/rest/credentials/test');
-	await save.click();
+	await editor.saveCredential();
 	expect((await (await tested).json()).data.status).toBe('OK');
 	await editor.part('editCredential-modal').waitFor({ state: 'hidden' });
 
@@ -75,17 +74,51 @@ test('from a new credential to the attachment of a test event', async () => {
 	const download = page.waitForEvent('download');
 	await editor.part('ndv-download-binary-data').click();
 	expect(await readFile(await (await download).path(), 'utf8')).toBe('Paper, 12.50');
+	await editor.part('ndv-view-binary-data').click();
+	const viewed = page.frameLocator('iframe.binary-data').locator('pre');
+	expect(await viewed.innerText()).toBe('Paper, 12.50');
 });
 
-test('an email written in the form is sent', async () => {
+test("the OAuth2 form begins with Provider, and keeps a provider's URLs out of sight", async () => {
+	const { page } = editor;
+	await page.goto('/home/credentials/create');
+	await editor.choose(editor.part('new-credential-type-select'), 'Mailroom OAuth2 API');
+	await editor.part('new-credential-type-button').click();
+	expect(await editor.textOf('credential-connection-parameter')).toMatch(/^Provider/);
+
+	const provider = editor.part('parameter-input-provider');
+	await editor.choose(provider, 'Custom');
+	expect(await editor.part('parameter-input-authUrl').locator('input').inputValue()).toBe('');
+	await editor.fill('authUrl', `${n8n.url}/left-over`);
+	await editor.choose(provider, 'Google');
+	await editor.part('parameter-input-authUrl').waitFor({ state: 'detached' });
+	const fields = { user: 'name@example.com', clientId: 'id', clientSecret: 'secret' };
+	for (const [name, value] of Object.entries(fields)) await editor.fill(name, value);
+	const saved = page.waitForResponse(
+		(reply) => reply.url().endsWith('/rest/credentials') && reply.request().method() === 'POST',
+	);
+	await editor.saveCredential();
+	const { id } = (await (await saved).json()).data;
+
+	// The sign-in address is read, and never opened.
+	const address = new URL(await n8n.rest.get(`oauth2-credential/auth?id=${id}`));
+	expect(address.host).toBe('accounts.google.com');
+	expect(address.searchParams.get('scope')).toBe('https://mail.google.com/');
+});
+
+test('an email written in the form is sent, and saved with the credential that is picked', async () => {
+	const forSaving = await n8n.createCredential('mailroomImapApi', imap.credential);
 	const credentials = [await n8n.createCredential('mailroomSmtpApi', smtp.credential)];
 	await openLast({ type: 'mailroomSend', credentials, parameters: { source: 'parameters' } });
 	const mail = { from: 'shop@example.com', to: 'team@example.com', subject: 'Hi', message: 'Text' };
 	for (const [name, value] of Object.entries(mail)) await editor.fill(name, value);
+	await editor.choose(editor.part('parameter-input-saveTo'), 'Sent Folder');
+	await editor.choose(editor.part('node-credentials-select').nth(1), forSaving.name);
 	await editor.execute();
 	await editor.waitForText('output-panel', 'team@example.com');
 	expect(smtp.recipients()).toEqual(['team@example.com']);
 	expect(smtp.mails[0].raw.toString()).toContain('Subject: Hi');
+	expect(imap.folder('Sent').mails).toHaveLength(1);
 	expect(await editor.choices('operation')).toEqual([
 		'Send Many',
 		'Reply',
@@ -105,15 +138,18 @@ test.each([
 
 test('a field can be mapped before the first run', async () => {
 	await openLast(await getMany(), { type: 'mailroomSend', parameters: { source: 'parameters' } });
-	const subject = editor.part('run-data-schema-item').getByText('subject', { exact: true });
-	const target = editor.part('parameter-input-to');
-	await subject.hover();
-	await editor.page.mouse.down();
-	const { x, y, width, height } = (await target.boundingBox())!;
-	await editor.page.mouse.move(x + width / 2, y + height / 2, { steps: 10 });
-	await editor.page.mouse.up();
+	await editor.map('subject', 'to');
 	await editor.waitForText('parameter-input-to', '$json.subject');
 	expect(await editor.textOf('ndv-input-panel')).toContain('Preview');
+});
+
+test("the trigger's fields can be mapped after one click, without publishing", async () => {
+	const trigger = { ...(await getMany()), type: 'mailroomTrigger' };
+	await openLast(trigger, { type: 'mailroomSend', parameters: { source: 'parameters' } });
+	await editor.part('ndv-input-panel').getByRole('button', { name: 'Execute previous' }).click();
+	await editor.part('ndv-input-panel').locator('[data-test-id="radio-button-schema"]').click();
+	await editor.map('from', 'to');
+	await editor.waitForText('parameter-input-to', '$json.from');
 });
 
 test('POP3 is offered only what it can do', async () => {

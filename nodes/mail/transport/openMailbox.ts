@@ -3,7 +3,7 @@ import { openImapMailbox } from './imap/openImapMailbox';
 import type { Mailbox, OpenOptions } from './mailbox';
 import { openPop3Mailbox } from './pop3/openPop3Mailbox';
 
-/** Connects and signs in. POP3 has one folder, so it takes no notice of `folder`. */
+/** Connects and signs in. */
 export async function openMailbox(
 	account: MailboxAccount,
 	folder: string,
@@ -11,6 +11,6 @@ export async function openMailbox(
 	options?: OpenOptions,
 ): Promise<Mailbox> {
 	return account.protocol === 'pop3'
-		? await openPop3Mailbox(account, context)
+		? await openPop3Mailbox(account, context, folder)
 		: await openImapMailbox(account, folder, context, options);
 }

@@ -165,3 +165,16 @@ test('POP3 is offered only what it can do', async () => {
 	]);
 	expect(await editor.part('parameter-input-folder').count()).toBe(0);
 });
+
+test('a switch to POP3 keeps the folder in sight until it is INBOX', async () => {
+	await n8n.createCredential('mailroomPop3Api', {});
+	await openLast(await getMany({ folder: { __rl: true, mode: 'path', value: 'Invoices' } }));
+	await editor.part('node-credentials-select').first().click();
+	await editor.page.getByRole('option').filter({ hasText: 'POP3' }).first().click();
+	await editor.waitForText('node-parameters', 'POP3 has only INBOX');
+
+	const folder = editor.part('resource-locator-folder').locator('input').last();
+	expect(await folder.inputValue()).toBe('Invoices');
+	await folder.fill('INBOX');
+	await editor.part('resource-locator-folder').waitFor({ state: 'detached' });
+});

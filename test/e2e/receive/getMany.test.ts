@@ -129,3 +129,23 @@ test("n8n's network policy refuses a server on loopback before any connection", 
 		}
 	}
 });
+
+test('Delete takes nothing from a folder that POP3 lacks, or under an empty filter', async () => {
+	const user = userWith([sampleMail('One')]);
+	const node = await nodesFor('pop3', user.credential('pop3'));
+	const deleting = (parameters: object) =>
+		n8n.run([node({ afterReceive: 'delete', ...parameters })]);
+	const folder = { __rl: true, mode: 'path', value: 'Archive' };
+	const header = [{ name: 'Subject', value: '={{ $json.typo }}' }];
+
+	expect((await deleting({ folder })).error.message).toBe('POP3 cannot open the folder "Archive"');
+	for (const filters of [{ from: '=@{{ $json.typo }}' }, { headers: { header } }]) {
+		expect((await deleting({ filters })).error.message).toContain("in 'Filters' gives nothing");
+	}
+	const trigger = await n8n.createWorkflow([node({ folder }, { type: 'mailroomTrigger' })]);
+	await expect(trigger.publish()).rejects.toThrow('POP3 cannot open the folder');
+	expect(await user.subjects()).toEqual(['One']);
+
+	const filled = { headers: { header: [{ name: 'Subject', value: "={{ 'One' }}" }] } };
+	expect(subjects(await deleting({ filters: filled }))).toEqual(['One']);
+});

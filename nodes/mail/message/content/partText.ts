@@ -5,16 +5,33 @@ import type { Reading } from '../Reading';
 
 const META_CHARSET = /<meta\s[^<>]{0,200}charset\s?=\s?["']?([\w:.-]{1,40})/i;
 const META_BYTES = 4096;
+const LARGE_BYTES = 1024 * 1024;
+const CR = 0x0d;
+const LF = 0x0a;
 
 /** With `\n` for every line break, whatever the transport did to them. */
 export function partText(part: Part, content: Buffer, reading: Reading): string {
 	reading.spend('textBytes', content.length);
-	const text = reading.charsets.read(content, charsetOf(part) || metaCharset(part, content));
+	// A null byte is the mark of UTF-16 and UTF-32, where the bytes of CRLF can be another character.
+	const isLarge = content.length > LARGE_BYTES && content.includes(CR) && !content.includes(0);
+	const bytes = isLarge ? withoutCrlf(content) : content;
+	const text = reading.charsets.read(bytes, charsetOf(part) || metaCharset(part, content));
 	const says = (name: string, value: string): boolean =>
 		part.parameters.get(name)?.toLowerCase() === value;
 	const lines = withLineFeeds(text, reading);
 	const isFlowed = part.type === 'text/plain' && says('format', 'flowed');
 	return isFlowed ? libmime.decodeFlowed(lines, says('delsp', 'yes')) : lines;
+}
+
+/** Replacing in a decoded text takes several times its size in memory. */
+function withoutCrlf(content: Buffer): Buffer {
+	const bytes = Buffer.allocUnsafe(content.length);
+	let length = 0;
+	for (let at = 0; at < content.length; at++) {
+		const isCrlf = content[at] === CR && content[at + 1] === LF && content[at - 1] !== CR;
+		if (!isCrlf) bytes[length++] = content[at];
+	}
+	return bytes.subarray(0, length);
 }
 
 export function withLineFeeds(text: string, reading: Reading): string {

@@ -78,3 +78,15 @@ test.each([
 ])('HTML becomes text, case %#', (html, text) => {
 	expect(htmlToText(html)).toBe(text);
 });
+
+test.each([
+	['utf-8', 'utf8'],
+	['utf-16le', 'utf16le'],
+] as const)('a large text in %s gets the line breaks of a small one', async (charset, encoding) => {
+	// In UTF-16LE, U+0A0D has the bytes of CRLF.
+	const lines = 'ä\r\nb\r\r\nc\rd\n\r\n\u0a0d'.repeat(100_000);
+	const body = Buffer.from(lines, encoding).toString('base64');
+	const mail = part(`text/plain; charset=${charset}`, body, 'Content-Transfer-Encoding: base64');
+	const { content } = (await parse(mail)).body;
+	expect(content === 'ä\nb\nc\nd\n\n\u0a0d'.repeat(100_000)).toBe(true);
+});

@@ -1,3 +1,4 @@
+import { MailError } from '../errors/MailError';
 import type { ConnectionContext, MailboxAccount } from './account';
 import { openImapMailbox } from './imap/openImapMailbox';
 import type { Mailbox, OpenOptions } from './mailbox';
@@ -10,7 +11,9 @@ export async function openMailbox(
 	context: ConnectionContext,
 	options?: OpenOptions,
 ): Promise<Mailbox> {
-	return account.protocol === 'pop3'
-		? await openPop3Mailbox(account, context, folder)
-		: await openImapMailbox(account, folder, context, options);
+	if (account.protocol === 'imap') return await openImapMailbox(account, folder, context, options);
+	if (folder.toUpperCase() === 'INBOX') return await openPop3Mailbox(account, context);
+	throw new MailError('NOT_SUPPORTED', `POP3 cannot open the folder "${folder}"`, {
+		advice: "POP3 has only the inbox. Set 'Folder' to INBOX, or use IMAP.",
+	});
 }

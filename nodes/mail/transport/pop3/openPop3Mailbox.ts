@@ -17,13 +17,7 @@ import { Pop3Session } from './Pop3Session';
 export async function openPop3Mailbox(
 	account: MailboxAccount,
 	context: ConnectionContext,
-	folder = 'INBOX',
 ): Promise<Mailbox> {
-	if (folder.toUpperCase() !== 'INBOX') {
-		throw new MailError('NOT_SUPPORTED', `POP3 cannot open the folder "${folder}"`, {
-			advice: "POP3 has only the inbox. Set 'Folder' to INBOX, or use IMAP.",
-		});
-	}
 	return new Pop3Mailbox(await Pop3Session.open(account, context), account, context);
 }
 

@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { StringDecoder } from 'node:string_decoder';
 
 import { MailError } from '../../errors/MailError';
 import type { ConnectionContext, Endpoint } from '../account';
@@ -22,6 +23,7 @@ export class SmtpLink {
 	unaskedReply?: SmtpReply;
 	private readonly waiters: Waiter[] = [];
 	private readonly secrets: string[] = [];
+	private readonly decoder = new StringDecoder();
 	private unread = '';
 	private lines: string[] = [];
 	private replyLength = 0;
@@ -127,10 +129,10 @@ export class SmtpLink {
 		this.fail(connectionError(new Error('timeout'), this.endpoint));
 
 	private readonly receive = (chunk: Buffer): void => {
-		const lines = (this.unread + chunk.toString('latin1')).split('\n');
+		const lines = (this.unread + this.decoder.write(chunk)).split('\n');
 		this.unread = lines.pop() ?? '';
 		for (const line of lines) {
-			if (!this.failure) this.receiveLine(Buffer.from(line, 'latin1').toString().trimEnd());
+			if (!this.failure) this.receiveLine(line.trimEnd());
 		}
 		if (this.replyLength + this.unread.length > MAX_REPLY_CHARACTERS) {
 			this.failProtocol('a reply without end');

@@ -1,5 +1,5 @@
 import { MailError } from '../../mail/errors/MailError';
-import { resolveCharset } from '../../mail/message/charset/resolveCharset';
+import { resolveCharset } from '../../mail/message/charset/encodingOption';
 import { checkMail } from '../../mail/message/compose/composeMail';
 import { embedImages, imageNames } from '../../mail/message/compose/inlineImages';
 import {

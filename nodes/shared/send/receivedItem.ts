@@ -4,7 +4,6 @@ import addressparser from 'nodemailer/lib/addressparser';
 import { MailError } from '../../mail/errors/MailError';
 import { oneLine, type Original } from '../../mail/message/compose/original';
 import type { OutgoingFile } from '../../mail/message/compose/outgoingMail';
-
 import type { Address, MessageKind } from '../../mail/message/message';
 import { readText } from '../parameters/readValue';
 import type { ItemInput } from './draft';

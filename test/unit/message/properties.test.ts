@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { type AddressObject, simpleParser } from 'mailparser';
 import MailComposer from 'nodemailer/lib/mail-composer';
 
-import { resolveCharset } from '../../../nodes/mail/message/charset/resolveCharset';
+import { resolveCharset } from '../../../nodes/mail/message/charset/encodingOption';
 import { composeMail } from '../../../nodes/mail/message/compose/composeMail';
 import { parse } from './samples';
 

@@ -1,4 +1,4 @@
-import { resolveCharset } from '../../../nodes/mail/message/charset/resolveCharset';
+import { resolveCharset } from '../../../nodes/mail/message/charset/encodingOption';
 import { composeMail } from '../../../nodes/mail/message/compose/composeMail';
 import type { OutgoingMail } from '../../../nodes/mail/message/compose/outgoingMail';
 import { deliver } from '../../../nodes/mail/send/delivery/deliver';

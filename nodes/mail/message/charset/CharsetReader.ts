@@ -2,7 +2,7 @@ import { isAscii, isUtf8 } from 'node:buffer';
 
 import type { CharsetOptions } from '../message';
 import { type Charset, extendsAscii, findCharset, spellingKey } from './charset';
-import { detectionMode } from './checkEncoding';
+import { detectionMode } from './encodingOption';
 import { decodeBytes, hasJisEscapes } from './decodeBytes';
 import { guessCharset, guessJapanese, looksLatin } from './guessCharset';
 

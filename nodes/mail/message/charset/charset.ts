@@ -62,7 +62,6 @@ const LABELS: Record<string, string> = {
 	cp28601: 'TIS-620',
 	eucjp: 'EUC-JP',
 	iso2022jp: 'ISO-2022-JP',
-
 	maccyrillic: 'x-mac-cyrillic',
 	macroman: 'macintosh',
 	shiftjis: 'Windows-31J',

@@ -1,7 +1,7 @@
 import { MailError } from '../../errors/MailError';
 import type { Charset } from '../charset/charset';
 import { encodeText } from '../charset/encodeText';
-import { resolveCharset } from '../charset/resolveCharset';
+import { resolveCharset } from '../charset/encodingOption';
 import { htmlToText } from '../htmlToText';
 import { parseMessages } from '../parseMessages';
 import { headerBlock, mailHeaders } from './headerLines';

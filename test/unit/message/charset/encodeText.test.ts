@@ -1,6 +1,8 @@
-import { checkEncoding } from '../../../../nodes/mail/message/charset/checkEncoding';
+import {
+	checkEncoding,
+	resolveCharset,
+} from '../../../../nodes/mail/message/charset/encodingOption';
 import { encodeText } from '../../../../nodes/mail/message/charset/encodeText';
-import { resolveCharset } from '../../../../nodes/mail/message/charset/resolveCharset';
 
 const encode = (text: string, name: string) => encodeText(text, resolveCharset(name));
 

@@ -3,7 +3,7 @@ import { createHash, generateKeyPairSync, randomBytes, verify } from 'node:crypt
 import fc from 'fast-check';
 import { simpleParser } from 'mailparser';
 
-import { resolveCharset } from '../../../../nodes/mail/message/charset/resolveCharset';
+import { resolveCharset } from '../../../../nodes/mail/message/charset/encodingOption';
 import { checkMail, composeMail } from '../../../../nodes/mail/message/compose/composeMail';
 import { dkimSigner } from '../../../../nodes/mail/message/compose/dkimSigner';
 import type { OutgoingMail } from '../../../../nodes/mail/message/compose/outgoingMail';

@@ -29,7 +29,7 @@ export class Lab {
 		readonly seed: string,
 		readonly dovecot: Dovecot,
 		readonly sink: SmtpSink,
-		private readonly profileFolder?: string,
+		readonly profileFolder?: string,
 	) {}
 
 	static async start(seed: string, profileFolder?: string) {

@@ -29,8 +29,8 @@ A row is picked by the start of its name. Without names, all but the wide rows r
   --seed TEXT   What the mail is generated from (1)
   --scale X     Multiplies each row's size (1)
   --whole       Slow peers do all the work, in place of a sample that is scaled up
-  --only TEXT   Only contenders whose name holds this, and no targets
-  --profile DIR Writes a CPU profile of n8n's main thread for each measurement
+  --only REGEX  Only contenders whose name matches, and no targets
+  --profile DIR Writes a CPU profile of the main thread for each measurement
   --chart FILE  Writes an SVG chart of the rows that ran
 
 ${ALL_ROWS.map(({ name, title, size }) => `  ${name.padEnd(22)}${title.replace('#', `${size}`)}`).join('\n')}`;
@@ -49,7 +49,7 @@ function pickRows(names: string[]) {
 
 function withContenders(rows: Row[], text?: string): Row[] {
 	if (text === undefined) return rows;
-	const isWanted = ({ name }: Contender) => name.toLowerCase().includes(text.toLowerCase());
+	const isWanted = ({ name }: Contender) => new RegExp(text, 'i').test(name);
 	return rows
 		.map((row) => ({ ...row, contenders: row.contenders.filter(isWanted), targets: [] }))
 		.filter((row) => row.contenders.length > 0);

@@ -14,16 +14,17 @@ type Measure = Contender['measure'];
 type Account = Awaited<ReturnType<Lab['account']>>;
 type Counted = Measurement & { count: number };
 
+const TASKS = join(__dirname, '../standalone/tasks.js');
 const run = promisify(execFile);
 // In memory where that is possible, as mpop waits for the disk after each mail.
 const SCRATCH = existsSync('/dev/shm') ? '/dev/shm' : undefined;
 
-async function runTask(name: string, input: object): Promise<Counted> {
+async function runTask(lab: Lab, name: string, input: object): Promise<Counted> {
 	const { node, modules } = await installN8n();
 	const json = JSON.stringify({ ...input, n8nModules: modules });
-	return JSON.parse(
-		(await run(node, [join(__dirname, '../standalone/tasks.js'), name, json])).stdout,
-	);
+	const flags = lab.profileFolder ? ['--cpu-prof', `--cpu-prof-dir=${lab.profileFolder}`] : [];
+	const { stdout } = await run(node, [...flags, TASKS, name, json]);
+	return JSON.parse(stdout);
 }
 
 function checked({ count, ...measurement }: Counted, size: number) {
@@ -61,8 +62,8 @@ async function runProgram(command: string[], lines: string[], account: Account, 
 }
 
 export function ourDownload(protocol: Protocol, roundTripMs: number) {
-	return downloading(protocol, roundTripMs, (account, target) =>
-		runTask('download', { protocol, account, target }),
+	return downloading(protocol, roundTripMs, (account, target, lab) =>
+		runTask(lab, 'download', { protocol, account, target }),
 	);
 }
 
@@ -70,7 +71,7 @@ export function ourDownload(protocol: Protocol, roundTripMs: number) {
 export function plainPop3(task: 'download' | 'nodePop3', roundTripMs: number) {
 	return downloading('pop3', roundTripMs, async (account, target, lab) => {
 		const port = await lab.via(lab.dovecot.ports.pop3, roundTripMs);
-		return runTask(task, {
+		return runTask(lab, task, {
 			protocol: 'pop3',
 			account: { ...account, port, security: 'none' },
 			target,
@@ -126,6 +127,6 @@ export function mbsync(roundTripMs: number) {
 export function parsing(task: 'parse' | 'mailparser', input: object = {}): Measure {
 	return async (lab, size) => {
 		const maildir = (await lab.sharedMailbox('mix', size)).maildir();
-		return checked(await runTask(task, { maildir, ...input }), size);
+		return checked(await runTask(lab, task, { maildir, ...input }), size);
 	};
 }

@@ -13,15 +13,18 @@ const MAX_BREAKS = 3;
 const FIRST_POSTPONEMENT_MS = 60_000;
 const LONGEST_POSTPONEMENT_MS = 60 * 60_000;
 
+/** By UID. */
+type Owed = Map<string, OwedAction>;
+
 /** What is still to be done on the server with mail that will not be delivered again. */
 export class OwedActions {
-	private readonly due = new Map<string, OwedAction>();
+	private readonly due: Owed = new Map();
 	/** Asked of a snapshot session, which commits them when it closes. */
-	private readonly uncommitted = new Map<string, OwedAction>();
+	private readonly uncommitted: Owed = new Map();
 	/** Asked again at the next check. */
-	private readonly refused = new Map<string, OwedAction>();
+	private readonly refused: Owed = new Map();
 	private readonly refusals = new Map<string, number>();
-	private readonly postponed = new Map<string, OwedAction>();
+	private readonly postponed: Owed = new Map();
 	private postponedUntil = 0;
 	private breaks = 0;
 
@@ -35,10 +38,6 @@ export class OwedActions {
 		return this.due.size > 0;
 	}
 
-	get awaitsCommit(): boolean {
-		return this.uncommitted.size > 0;
-	}
-
 	add(uid: string, action: OwedAction): void {
 		this.due.set(uid, action);
 	}
@@ -50,15 +49,21 @@ export class OwedActions {
 
 	async apply(mailbox: Mailbox): Promise<void> {
 		for (const name of new Set(this.due.values())) {
-			const uids = [...this.due].filter(([, owed]) => owed === name).map(([uid]) => uid);
+			const owed = new Map([...this.due].filter(([, action]) => action === name));
+			const uids = [...owed.keys()];
 			const action = this.actions.get(name);
-			// The settings have changed since, and a change does not apply to finished mail.
-			if (!action) await this.progress.record(uids, 'finished');
-			else if (!mailbox.traits.snapshot)
-				await this.attempt(uids, this.due, mailbox.apply(action, uids));
-			else {
+			if (!action) {
+				// The settings have changed since, and a change does not apply to finished mail.
+				await this.progress.record(uids, 'finished');
+			} else if (mailbox.traits.snapshot) {
 				await mailbox.apply(action, uids);
-				for (const uid of uids) this.uncommitted.set(uid, name);
+				moveAll(owed, this.uncommitted);
+			} else {
+				const refusal = await refusalOf(mailbox.apply(action, uids)).catch((error: unknown) => {
+					this.noteBreak(owed);
+					throw error;
+				});
+				await this.noteAnswer(owed, refusal);
 			}
 			for (const uid of uids) this.due.delete(uid);
 		}
@@ -66,66 +71,44 @@ export class OwedActions {
 
 	/** Closes the session, and tells whether that removed mail from the server. */
 	async commit(mailbox: Mailbox): Promise<boolean> {
-		if (!this.awaitsCommit) {
+		if (this.uncommitted.size === 0) {
 			await mailbox.close();
 			return false;
 		}
-		const done = await this.attempt(
-			[...this.uncommitted.keys()],
-			this.uncommitted,
-			mailbox.close(),
-		);
+		const refusal = await refusalOf(mailbox.close());
+		await this.noteAnswer(this.uncommitted, refusal);
 		this.uncommitted.clear();
-		return done;
+		return !refusal;
 	}
 
 	sessionLost(): void {
 		moveAll(this.uncommitted, this.due);
 	}
 
-	private async attempt(
-		uids: string[],
-		owed: Map<string, OwedAction>,
-		command: Promise<unknown>,
-	): Promise<boolean> {
-		try {
-			await command;
-		} catch (error) {
-			if (!(error instanceof MailError) || !['server', 'settings'].includes(error.category)) {
-				if (owed === this.due && ++this.breaks >= MAX_BREAKS) this.postpone(uids);
-				throw error;
-			}
-			await this.noteRefusal(uids, owed, error);
-			return false;
-		}
-		await this.progress.recordActionDone(uids);
-		for (const uid of uids) this.refusals.delete(uid);
-		if (this.postponed.size === 0) this.breaks = 0;
-		return true;
-	}
-
-	private postpone(uids: string[]): void {
+	private noteBreak(owed: Owed): void {
+		if (++this.breaks < MAX_BREAKS) return;
 		const times = this.breaks - MAX_BREAKS + 1;
 		this.postponedUntil =
 			this.ports.clock.now() + backOff(FIRST_POSTPONEMENT_MS, times, LONGEST_POSTPONEMENT_MS);
-		for (const uid of uids) {
-			this.postponed.set(uid, this.due.get(uid) as OwedAction);
-			this.due.delete(uid);
-		}
+		for (const uid of owed.keys()) this.due.delete(uid);
+		moveAll(owed, this.postponed);
 	}
 
-	private async noteRefusal(
-		uids: string[],
-		owed: Map<string, OwedAction>,
-		error: MailError,
-	): Promise<void> {
-		const firstTime = uids.filter((uid) => !this.refusals.has(uid));
-		if (firstTime.length > 0) this.ports.report(actionRefused(firstTime, error));
+	private async noteAnswer(owed: Owed, refusal?: MailError): Promise<void> {
+		if (refusal) return await this.noteRefusal(owed, refusal);
+		await this.progress.recordActionDone([...owed.keys()]);
+		for (const uid of owed.keys()) this.refusals.delete(uid);
+		if (this.postponed.size === 0) this.breaks = 0;
+	}
+
+	private async noteRefusal(owed: Owed, refusal: MailError): Promise<void> {
+		const firstTime = [...owed.keys()].filter((uid) => !this.refusals.has(uid));
+		if (firstTime.length > 0) this.ports.report(actionRefused(firstTime, refusal));
 		const abandoned: string[] = [];
-		for (const uid of uids) {
+		for (const [uid, action] of owed) {
 			const refusals = (this.refusals.get(uid) ?? 0) + 1;
 			this.refusals.set(uid, refusals);
-			if (refusals < MAX_REFUSALS) this.refused.set(uid, owed.get(uid) as OwedAction);
+			if (refusals < MAX_REFUSALS) this.refused.set(uid, action);
 			else abandoned.push(uid);
 		}
 		await this.progress.record(abandoned, 'finished');
@@ -133,7 +116,18 @@ export class OwedActions {
 	}
 }
 
-function moveAll<K, V>(from: Map<K, V>, to: Map<K, V>): void {
-	for (const [key, value] of from) to.set(key, value);
+/** A broken conversation is thrown. */
+async function refusalOf(command: Promise<unknown>): Promise<MailError | undefined> {
+	try {
+		await command;
+		return undefined;
+	} catch (error) {
+		if (error instanceof MailError && ['server', 'settings'].includes(error.category)) return error;
+		throw error;
+	}
+}
+
+function moveAll(from: Owed, to: Owed): void {
+	for (const [uid, action] of from) to.set(uid, action);
 	from.clear();
 }

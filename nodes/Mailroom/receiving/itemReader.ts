@@ -1,6 +1,7 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { WITHHELD } from '../../mail/receive/download';
+import { freeMail } from '../../mail/receive/rawMail';
 import type { MailReader } from '../../mail/receive/take';
 import { receiveBatch } from '../../shared/receive/receiveItems';
 import type { Outcome } from '../../shared/receive/receiveItems';
@@ -26,6 +27,7 @@ export function itemReader(
 		headersOnly: settings.headersOnly,
 		async read(mails, limit): Promise<TakenMail[]> {
 			const received = await receiveBatch(host, mails, settings, limit);
+			for (const { mail } of received) freeMail(mail);
 			return received.map(({ mail, items, outcome }) => ({
 				uid: mail.entry.uid,
 				flags: mail.entry.flags,

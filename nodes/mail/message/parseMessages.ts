@@ -1,8 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 
+import { freeMemory } from '../freeMemory';
 import type { Message, ParseOptions } from './message';
 import { parseMessage } from './parseMessage';
 import { ParserWorker } from './worker/ParserWorker';
+import { ownBytes } from './worker/wire';
 
 /** So little is parsed sooner than a thread starts. */
 const INLINE_BYTES = 32 * 1024;
@@ -10,15 +13,52 @@ const INLINE_BYTES = 32 * 1024;
 const WINDOW = { bytes: 8 * 1024 * 1024, mails: 64 };
 
 const worker = new ParserWorker({ heapMb: 1024, parseSeconds: 60, idleSeconds: 30 });
+const begunAhead = new WeakMap<Buffer, { options: ParseOptions; parsed: Promise<Message> }>();
+
+export function parseInThread(bytes: Buffer, options: ParseOptions): Promise<Message> {
+	return worker.parse(bytes, options);
+}
+
+/** For a message from `parseMessages`, whose files share their memory with nothing else. */
+export function freeFiles({ files }: Message): void {
+	for (const { content } of files) freeMemory(content.buffer);
+}
+
+function isInline(mails: Buffer[]): boolean {
+	return mails.length === 1 && mails[0].length <= INLINE_BYTES && !worker.isRunning;
+}
+
+function begin(bytes: Buffer, options: ParseOptions): Promise<Message> {
+	const ahead = begunAhead.get(bytes);
+	begunAhead.delete(bytes);
+	if (ahead && isDeepStrictEqual(ahead.options, options)) return ahead.parsed;
+	const parsed = parseInThread(bytes, options);
+	// The caller may stop before it has awaited this one.
+	parsed.catch(() => {});
+	return parsed;
+}
+
+/** Begins on the first of the mails that `parseMessages` will soon be given. */
+export function parseAhead(mails: Buffer[], options: ParseOptions): void {
+	if (isInline(mails)) return;
+	let bytes = 0;
+	for (const mail of mails.slice(0, WINDOW.mails)) {
+		if (bytes >= WINDOW.bytes) return;
+		begunAhead.set(mail, { options, parsed: begin(mail, options) });
+		bytes += mail.length;
+	}
+}
 
 /** Parses off the main thread and in order. The mails' bytes stay the caller's. */
 export async function* parseMessages(
 	mails: Buffer[],
 	options: ParseOptions,
 ): AsyncIterable<Message> {
-	if (mails.length === 1 && mails[0].length <= INLINE_BYTES && !worker.isRunning) {
+	if (isInline(mails)) {
 		await setImmediate();
-		yield parseMessage(mails[0], options);
+		const message = parseMessage(mails[0], options);
+		message.files.forEach(ownBytes);
+		yield message;
 		return;
 	}
 
@@ -27,10 +67,7 @@ export async function* parseMessages(
 	let next = 0;
 	for (const mail of mails) {
 		while (next < mails.length && pendingBytes < WINDOW.bytes && pending.length < WINDOW.mails) {
-			const parsed = worker.parse(mails[next], options);
-			// The caller may stop before it has awaited this one.
-			parsed.catch(() => {});
-			pending.push(parsed);
+			pending.push(begin(mails[next], options));
 			pendingBytes += mails[next++].length;
 		}
 		yield* pending.splice(0, 1);

@@ -1,3 +1,4 @@
+import { freeMemory } from '../freeMemory';
 import type { MailboxPlace, MailEntry } from '../transport/mailbox';
 
 /** A downloaded mail, before parsing. */
@@ -8,4 +9,10 @@ export interface RawMail {
 	bytes: Buffer;
 	/** Why the body was not downloaded. */
 	incomplete?: string;
+}
+
+/** For downloaded mail whose items are made. */
+export function freeMail({ bytes }: RawMail): void {
+	const sharesMemory = bytes.length !== bytes.buffer.byteLength;
+	if (!sharesMemory) freeMemory(bytes.buffer);
 }

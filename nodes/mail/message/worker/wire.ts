@@ -49,7 +49,7 @@ function replaceTexts(message: Message, replace: (text: string) => string): void
 }
 
 /** A small view would carry its whole buffer along, and keep it alive. */
-function ownBytes(file: MessageFile): void {
+export function ownBytes(file: MessageFile): void {
 	const { length, buffer } = file.content;
 	if (length >= POOLED_BYTES && length * 2 > buffer.byteLength) return;
 	file.content = asBuffer(new Uint8Array(file.content));

@@ -2,9 +2,13 @@ import { randomUUID } from 'node:crypto';
 import type { IRun, ITriggerFunctions } from 'n8n-workflow';
 
 import { toMailError } from '../mail/errors/MailError';
+import type { ParseOptions } from '../mail/message/message';
+import { parseAhead } from '../mail/message/parseMessages';
 import type { RowStore } from '../mail/rowStore';
 import { systemClock } from '../mail/trigger/clock';
 import { Receipt } from '../mail/trigger/ledger/Receipt';
+import { patiently } from '../mail/trigger/patiently';
+import type { Patience } from '../mail/trigger/patiently';
 import type { Delivery, DeliveryResult, HandOff, MailOutcome } from '../mail/trigger/ports';
 import { localBatches, pack } from './batchTransfer';
 import type { BatchTicket, LocalBatch } from './batchTransfer';
@@ -24,40 +28,45 @@ export class ExecutionHandOff implements HandOff {
 	constructor(
 		private readonly host: ITriggerFunctions,
 		private readonly store: RowStore,
+		private readonly parse: ParseOptions,
+		private readonly patience: Patience,
 	) {}
 
 	get maxBatchBytes(): number {
 		return this.runsElsewhere ? MAX_PACKED_BATCH_BYTES : MAX_LOCAL_BATCH_BYTES;
 	}
 
-	async deliver(batch: Delivery[]): Promise<DeliveryResult> {
+	async deliver(deliveries: Delivery[], earlierSettled: Promise<unknown>): Promise<DeliveryResult> {
+		const batchId = randomUUID();
+		const batch: LocalBatch = { deliveries, earlierSettled };
+		localBatches.set(batchId, batch);
 		try {
-			return await (this.runsElsewhere ? this.runElsewhere(batch) : this.runHere(batch));
+			if (this.runsElsewhere) return await this.runElsewhere(batchId, batch);
+			// n8n takes longer to set up an execution than most mail takes to parse.
+			const sources = deliveries.map(({ mail }) => mail.bytes);
+			parseAhead(sources, this.parse);
+			return resultOf(await this.emit({ batchId }), batch.outcomes);
 		} catch (error) {
 			return { status: 'failed', reason: toMailError(error).message };
+		} finally {
+			// Queue mode can also be set through a file, so go by whether the execution came for its mail.
+			this.runsElsewhere = localBatches.delete(batchId);
 		}
 	}
 
-	private async runHere(deliveries: Delivery[]): Promise<DeliveryResult> {
-		const batchId = randomUUID();
-		const batch: LocalBatch = { deliveries };
-		localBatches.set(batchId, batch);
-		const ending = await this.emit({ batchId });
-		// Queue mode can also be set through a file. An execution that never came for its mail shows it.
-		if (localBatches.delete(batchId)) this.runsElsewhere = true;
-		return resultOf(ending, batch.outcomes);
-	}
-
-	private async runElsewhere(batch: Delivery[]): Promise<DeliveryResult> {
-		const batchId = randomUUID();
+	private async runElsewhere(batchId: string, batch: LocalBatch): Promise<DeliveryResult> {
+		await batch.earlierSettled;
 		const receipt = new Receipt(this.store, batchId);
 		const ended = new AbortController();
 		const ending = await Promise.race([
-			this.emit({ batchId, mails: batch.map(pack) }),
+			this.emit({ batchId, mails: batch.deliveries.map(pack) }),
 			timeLimitPassed(receipt, ended.signal),
 		]);
 		ended.abort();
-		const outcomes = await receipt.readOutcomes(batch.length);
+		const read = (): Promise<MailOutcome[] | undefined> =>
+			receipt.readOutcomes(batch.deliveries.length);
+		const outcomes =
+			batch.outcomes ?? (await patiently("read a worker's receipt", read, this.patience));
 		// A row that stays behind is better than a success that counts as a failure.
 		await receipt.discard(outcomes).catch(() => {});
 		return resultOf(ending, outcomes);

@@ -4,6 +4,7 @@ import type { Delivery, MailOutcome } from '../mail/trigger/ports';
 
 export interface LocalBatch {
 	deliveries: Delivery[];
+	earlierSettled: Promise<unknown>;
 	outcomes?: MailOutcome[];
 }
 

@@ -1,12 +1,15 @@
 import { toCronExpression } from 'n8n-workflow';
-import type { CronExpression, TriggerTime } from 'n8n-workflow';
+import type { CronExpression, ITriggerFunctions, TriggerTime } from 'n8n-workflow';
 
 import { MailError } from '../mail/errors/MailError';
+import type { ParseOptions } from '../mail/message/message';
+import { removesMail } from '../mail/receive/removesMail';
 import type { TriggerSettings } from '../mail/trigger/triggerSettings';
 import { readFolder, readNamedFolder } from '../shared/folder/readFolder';
 import { readDate } from '../shared/parameters/readDate';
 import { readChoice, readNumber } from '../shared/parameters/readValue';
 import type { GetParameter } from '../shared/parameters/readValue';
+import { refuseEmptyFilters } from '../shared/receive/readFilter';
 import { readAction, readReceiveSettings } from '../shared/receive/settings';
 import { readAddedFields } from './addedFields';
 
@@ -18,6 +21,7 @@ export interface TriggerParameters {
 	folder: string;
 	schedule: CronExpression[];
 	trace: boolean;
+	parse: ParseOptions;
 }
 
 function invalid(message: string, advice: string): MailError {
@@ -50,14 +54,18 @@ function refuseWatchedFolder(folder: string, target: string | undefined, label: 
 }
 
 /** Throws for a bad value before anything connects. */
-export function readTriggerParameters(get: GetParameter, timezone: string): TriggerParameters {
+export function readTriggerParameters(host: ITriggerFunctions): TriggerParameters {
+	const get: GetParameter = (name, fallback) => host.getNodeParameter(name, fallback);
+	const timezone = host.getTimezone();
 	const receive = readReceiveSettings(get, timezone);
 	const options = get('options', {}) as Record<string, unknown>;
+	// Only executions use these, but a bad name should stop the publishing.
 	readAddedFields(options);
 	const inRealTime = readChoice(get('mode', ''), 'Mode', ['realTime', 'schedule']) === 'realTime';
 	const pollInterval = readNumber(options.pollInterval, 'Poll Interval', 60) * 1000;
 	const folder = readNamedFolder(get('folder', 'INBOX'), 'Folder');
 	const afterSuccess = readAction(get, 'afterSuccess');
+	if (afterSuccess && removesMail(afterSuccess)) refuseEmptyFilters(host.getNode(), get);
 	const errorFolder = readFolder(options.errorFolder) || undefined;
 	if (afterSuccess?.type === 'move') refuseWatchedFolder(folder, afterSuccess.folder, 'Move To');
 	refuseWatchedFolder(folder, errorFolder, 'Error Folder');
@@ -65,6 +73,7 @@ export function readTriggerParameters(get: GetParameter, timezone: string): Trig
 		folder,
 		schedule: inRealTime ? [] : readSchedule(get),
 		trace: receive.trace,
+		parse: receive.parse,
 		settings: {
 			pollIntervalMs: inRealTime ? Math.max(pollInterval, SHORTEST_INTERVAL_MS) : undefined,
 			startFrom: readStart(get, timezone),

@@ -32,13 +32,19 @@ async function within<T>(ms: number, promise: Promise<T>): Promise<T | void> {
 	}
 }
 
-function portsOf(host: ITriggerFunctions, { folder, trace }: TriggerParameters): TriggerPorts {
+function portsOf(
+	host: ITriggerFunctions,
+	{ folder, trace, parse }: TriggerParameters,
+	stopping: AbortSignal,
+): TriggerPorts {
 	const store = n8nRowStore(host);
 	const node = host.getNode();
+	const warn = (message: string): void =>
+		host.logger.warn(`${node.name}: ${message}`, { workflowId: host.getWorkflow().id });
 	return {
 		clock: systemClock,
 		store,
-		handOff: new ExecutionHandOff(host, store),
+		handOff: new ExecutionHandOff(host, store, parse, { clock: systemClock, warn, stopping }),
 		// Read each time, so that a corrected password takes effect without republishing.
 		openMailbox: async (signal) =>
 			await openMailbox(
@@ -47,18 +53,15 @@ function portsOf(host: ITriggerFunctions, { folder, trace }: TriggerParameters):
 				connectionContext(host, { trace, signal }),
 			),
 		report: (error) => host.saveFailedExecution(toNodeError(node, error)),
-		warn: (message) =>
-			host.logger.warn(`${node.name}: ${message}`, { workflowId: host.getWorkflow().id }),
+		warn,
 	};
 }
 
 export async function startWatching(host: ITriggerFunctions): Promise<ITriggerResponse> {
-	const parameters = readTriggerParameters(
-		(name, fallback) => host.getNodeParameter(name, fallback),
-		host.getTimezone(),
-	);
+	const parameters = readTriggerParameters(host);
 	const { settings, folder, schedule } = parameters;
-	const ports = portsOf(host, parameters);
+	const stopping = new AbortController();
+	const ports = portsOf(host, parameters, stopping.signal);
 	const place = { accountKey: accountKey(await readMailboxAccount(host)), folder };
 	const publication = await firstPublication(ports.store, place, ports.clock);
 	const personIsPublishing = ['activate', 'update'].includes(host.getActivationMode());
@@ -74,8 +77,16 @@ export async function startWatching(host: ITriggerFunctions): Promise<ITriggerRe
 		host.helpers.registerCron({ expression }, () => watcher.check());
 	const loop = loops.take(() => watcher.run(), `${host.getWorkflow().id}/${host.getNode().id}`);
 	const closeFunction = async (): Promise<void> => {
+		stopping.abort();
 		watcher.stop();
-		await within(STOP_WAIT_MS, loop);
+		const ended = await within(
+			STOP_WAIT_MS,
+			loop.then(() => true),
+		);
+		if (!ended)
+			ports.warn(
+				'An execution is still running. If the workflow is published again, new emails wait for its end.',
+			);
 		watcher.disconnect();
 	};
 

@@ -10,7 +10,7 @@ export interface Room {
 }
 
 export interface DispatchListener {
-	/** Never rejects. The execution's slot stays taken until this is done. */
+	/** Never rejects. No later execution's workflow begins until this is done. */
 	settle(batch: Delivery[], result: DeliveryResult): Promise<void>;
 	changed(): void;
 }
@@ -23,7 +23,10 @@ export class Dispatcher {
 	private moreComing = false;
 	private closed = false;
 	private flushTimer?: AbortController;
+	private takenSlots = 0;
+	/** From the start of an execution until its end is in the ledger. */
 	private readonly running = new Set<Promise<void>>();
+	private settlements: Promise<unknown> = Promise.resolve();
 
 	constructor(
 		private readonly settings: TriggerSettings,
@@ -85,20 +88,29 @@ export class Dispatcher {
 	}
 
 	private dispatch(): void {
-		while (!this.closed && this.running.size < this.settings.concurrency) {
+		while (!this.closed && this.takenSlots < this.settings.concurrency) {
 			const batch = this.takesRetry ? this.takeBatch() : this.retries.splice(0, 1);
 			if (batch.length === 0) return;
 			const run: Promise<void> = this.run(batch).then(() => {
 				this.running.delete(run);
-				this.dispatch();
 				this.listener.changed();
 			});
 			this.running.add(run);
 		}
 	}
 
+	/** n8n sets up the next execution while this one's end is written to the ledger. */
 	private async run(batch: Delivery[]): Promise<void> {
-		await this.listener.settle(batch, await this.ports.handOff.deliver(batch));
+		const earlierSettled = this.settlements;
+		this.takenSlots++;
+		const result = await this.ports.handOff.deliver(batch, earlierSettled);
+		await earlierSettled;
+		const settled = this.listener.settle(batch, result);
+		this.settlements = this.settlements.then(() => settled);
+		this.takenSlots--;
+		this.dispatch();
+		this.listener.changed();
+		await settled;
 	}
 
 	private takeBatch(): Delivery[] {

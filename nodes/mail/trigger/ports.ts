@@ -18,8 +18,11 @@ export type DeliveryResult =
 
 export interface HandOff {
 	readonly maxBatchBytes: number;
-	/** Runs one execution to its end. Never rejects. */
-	deliver(batch: Delivery[]): Promise<DeliveryResult>;
+	/**
+	 * Runs one execution to its end. Never rejects. The workflow must not see the mail before
+	 * `earlierSettled`, or a crash could repeat two batches.
+	 */
+	deliver(batch: Delivery[], earlierSettled: Promise<unknown>): Promise<DeliveryResult>;
 }
 
 /** All that the loop touches, so that a test can crash it at every step. */

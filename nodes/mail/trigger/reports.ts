@@ -5,6 +5,8 @@ import { mailId } from '../receive/mailId';
 import type { Delivery } from './ports';
 
 const UIDS_SHOWN = 20;
+/** A longer, forged header block would hold up the event loop. */
+const HEAD_BYTES_READ = 32 * 1024;
 
 export function givenUp(
 	{ mail, attempt }: Delivery,
@@ -13,7 +15,7 @@ export function givenUp(
 	charset: CharsetOptions,
 ): MailError {
 	const { uid } = mail.entry;
-	const { messageId } = parseHead(mail.bytes, charset);
+	const { messageId } = parseHead(mail.bytes.subarray(0, HEAD_BYTES_READ), charset);
 	return new MailError(
 		'DELIVERY_GIVEN_UP',
 		`Gave up on the email with UID ${uid} in ${mail.place.folder} after attempt ${attempt}: ${reason}`,
@@ -73,5 +75,11 @@ export function listingClogged(count: number): MailError {
 export function nothingToRetry(): MailError {
 	return new MailError('DELIVERY_EXPIRED', 'This execution holds no email to run again', {
 		advice: 'Retry the execution in which a later node failed on the email.',
+	});
+}
+
+export function batchExpired(): MailError {
+	return new MailError('DELIVERY_EXPIRED', 'The emails of this execution are no longer in memory', {
+		advice: 'Nothing is lost: the trigger delivers unfinished emails again by itself.',
 	});
 }

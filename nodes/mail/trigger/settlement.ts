@@ -1,8 +1,8 @@
-import { toMailError } from '../errors/MailError';
-import { backOff } from './clock';
+import { freeMail } from '../receive/rawMail';
 import { fingerprintOf } from './ledger/Fingerprints';
 import type { FolderLedger } from './ledger/folderLedger';
 import type { MailState } from './ledger/MailRows';
+import { patiently } from './patiently';
 import type { Delivery, DeliveryResult, TriggerPorts } from './ports';
 import { givenUp } from './reports';
 import type { TriggerSettings } from './triggerSettings';
@@ -19,9 +19,8 @@ interface SettlementContext {
 export async function settle(
 	batch: Delivery[],
 	result: DeliveryResult,
-	context: SettlementContext,
+	{ ledger, settings, ports, stopping }: SettlementContext,
 ): Promise<Map<string, MailState>> {
-	const { ledger, settings, ports } = context;
 	const states = new Map<string, MailState>();
 	for (const [index, delivery] of batch.entries()) {
 		const { mail, attempt } = delivery;
@@ -37,26 +36,15 @@ export async function settle(
 			ledger.fingerprints?.remember([fingerprintOf(mail.entry, mail.bytes)]);
 		}
 	}
-	await recordPatiently(states, context);
+	// Without outcomes, a stopped execution may still be reading the mail.
+	if (result.outcomes) for (const { mail } of batch) freeMail(mail);
+	await patiently('record finished emails', () => record(states, ledger), { ...ports, stopping });
 	return states;
 }
 
-/** Going on without the record would deliver these mails again, so wait for the database. */
-async function recordPatiently(
-	states: Map<string, MailState>,
-	{ ledger, ports, stopping }: SettlementContext,
-): Promise<void> {
-	for (let failures = 1; ; failures++) {
-		try {
-			for (const state of new Set(states.values())) {
-				const uids = [...states.keys()].filter((uid) => states.get(uid) === state);
-				await ledger.progress.record(uids, state);
-			}
-			return;
-		} catch (error) {
-			ports.warn(`Cannot record finished emails in n8n's database: ${toMailError(error).message}`);
-			if (stopping.aborted) return;
-			await ports.clock.sleep(backOff(1000, failures, 30_000), stopping);
-		}
+async function record(states: Map<string, MailState>, { progress }: FolderLedger): Promise<void> {
+	for (const state of new Set(states.values())) {
+		const uids = [...states.keys()].filter((uid) => states.get(uid) === state);
+		await progress.record(uids, state);
 	}
 }

@@ -182,6 +182,12 @@ test.each([
 	await run.finish();
 });
 
+test('a filter whose expression gives nothing is refused where mail would be deleted', async () => {
+	const parameters = { afterSuccess: 'delete', filters: { from: '={{ $vars.sender }}' } };
+	const publishing = publish(n8n, 'imap', dovecot.user().credential('imap'), { parameters });
+	await expect(publishing).rejects.toThrow("in 'Filters' gives nothing");
+});
+
 test('another folder starts afresh, and an old mail that is moved in fires once', async () => {
 	const user = dovecot.user();
 	await Promise.all(['Other', 'Done'].map((name) => user.createFolder(name)));

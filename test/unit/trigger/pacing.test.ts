@@ -29,6 +29,19 @@ describe.each(['imap', 'pop3'] as const)('%s', (kind) => {
 		expect(world.executions).toHaveLength(6);
 	});
 
+	test('while the ledger is slow to take a result, no later mail reaches the workflow', async () => {
+		const world = await backlog(numbered('good', 5));
+		const add = world.store.add.bind(world.store);
+		jest.spyOn(world.store, 'add').mockImplementationOnce(async (...args) => {
+			await world.clock.sleep(MINUTE);
+			return await add(...args);
+		});
+		await world.clock.advance(MINUTE);
+		expect(world.executions).toHaveLength(1);
+		await world.clock.advance(SECOND);
+		expect(world.succeeded).toEqual(numbered('good', 5));
+	});
+
 	test('each interval takes no more than its cap', async () => {
 		const world = await backlog(numbered('good', 12), { maxPerInterval: 5, batchSize: 3 });
 		const counts: number[] = [];

@@ -1,3 +1,4 @@
+import { mapConcurrently } from '../../async/mapConcurrently';
 import type { RowStore } from '../../rowStore';
 import type { MailAction, MailboxPlace } from '../../transport/mailbox';
 import { mailRow } from './rowNames';
@@ -26,12 +27,6 @@ const ATTEMPTS_BASE = 16;
 /** Leaves n8n's database connections free for its own work. */
 const PARALLEL_CALLS = 8;
 
-async function forEachUid(uids: string[], call: (uid: string) => Promise<void>): Promise<void> {
-	for (let start = 0; start < uids.length; start += PARALLEL_CALLS) {
-		await Promise.all(uids.slice(start, start + PARALLEL_CALLS).map(call));
-	}
-}
-
 /** One row for each mail, whose count is the mail's state. */
 export class MailRows {
 	constructor(
@@ -42,7 +37,7 @@ export class MailRows {
 	/** Mail without a row is left out. */
 	async read(uids: string[]): Promise<Map<string, MailState>> {
 		const states = new Map<string, MailState>();
-		await forEachUid(uids, async (uid) => {
+		await mapConcurrently(uids, PARALLEL_CALLS, async (uid) => {
 			const count = await this.store.count(mailRow(this.place, uid));
 			if (count > 0) states.set(uid, NAMED_STATES[count - 1] ?? count - ATTEMPTS_BASE);
 		});
@@ -52,10 +47,14 @@ export class MailRows {
 	async write(uids: string[], state: MailState): Promise<void> {
 		const count =
 			typeof state === 'number' ? ATTEMPTS_BASE + state : NAMED_STATES.indexOf(state) + 1;
-		await forEachUid(uids, (uid) => setCount(this.store, mailRow(this.place, uid), count));
+		await mapConcurrently(uids, PARALLEL_CALLS, (uid) =>
+			setCount(this.store, mailRow(this.place, uid), count),
+		);
 	}
 
 	async clear(uids: string[]): Promise<void> {
-		await forEachUid(uids, (uid) => this.store.clear(mailRow(this.place, uid)));
+		await mapConcurrently(uids, PARALLEL_CALLS, (uid) =>
+			this.store.clear(mailRow(this.place, uid)),
+		);
 	}
 }

@@ -128,7 +128,11 @@ export class World {
 		});
 	}
 
-	private execute = async (batch: Delivery[]): Promise<DeliveryResult> => {
+	private execute = async (
+		batch: Delivery[],
+		earlierSettled: Promise<unknown>,
+	): Promise<DeliveryResult> => {
+		await earlierSettled;
 		const names = batch.map(({ mail }) => nameOf(mail.bytes));
 		const attempts = batch.map(({ attempt }) => attempt);
 		const execution: Execution = { names, attempts, at: this.clock.now() };

@@ -1,9 +1,9 @@
 import type { INodeExecutionData } from 'n8n-workflow';
 
+import { mapConcurrently } from '../../mail/async/mapConcurrently';
 import { emailNotFound } from '../../mail/manage/locate';
 import type { FoundMail } from '../../mail/manage/thread';
 import { downloadBatch, inBatches } from '../../mail/receive/download';
-import { mapConcurrently } from '../../mail/async/mapConcurrently';
 import { receiveBatch } from '../../shared/receive/receiveItems';
 import { readReceiveSettings } from '../../shared/receive/settings';
 import type { ReceiveSettings } from '../../shared/receive/settings';

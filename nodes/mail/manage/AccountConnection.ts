@@ -1,4 +1,4 @@
-import { MailError } from '../errors/MailError';
+import { MailError, toMailError } from '../errors/MailError';
 import type { ConnectionContext, MailboxAccount } from '../transport/account';
 import { connectImap } from '../transport/imap/connectImap';
 import { Destination } from '../transport/imap/Destination';
@@ -8,6 +8,7 @@ import { findSpecialFolder } from '../transport/imap/list';
 import { selectFolder } from '../transport/imap/select';
 import type { Mailbox } from '../transport/mailbox';
 import { openMailbox } from '../transport/openMailbox';
+import { Appender } from './Appender';
 
 export type Access = 'read' | 'write';
 
@@ -21,12 +22,13 @@ export class AccountConnection {
 	private trashFolder?: string;
 	private selected?: { typed: string; access: Access; mailbox: ImapMailbox };
 	private readonly destinations = new Map<string, Promise<Destination>>();
+	private readonly appenders = new Map<string, Appender>();
 	/** Of each folder when it was first opened, since the UIDs in hand hold only under that one. */
 	private readonly uidValidities = new Map<string, string>();
 
 	constructor(
 		readonly account: MailboxAccount,
-		private readonly context: ConnectionContext,
+		readonly context: ConnectionContext,
 	) {}
 
 	async imap(): Promise<ImapSession> {
@@ -82,9 +84,21 @@ export class AccountConnection {
 		return await this.destinations.get(typed)!;
 	}
 
+	/** One for each folder, however it is typed, so that its mail stays in order. */
+	async appender(typed: string): Promise<Appender> {
+		const { folder, end } = await this.destination(typed);
+		if (!this.appenders.has(folder)) this.appenders.set(folder, new Appender(this, folder, end));
+		return this.appenders.get(folder)!;
+	}
+
 	async trash(): Promise<Destination> {
 		this.trashFolder ??= await findSpecialFolder(await this.imap(), 'trash');
 		return await this.destination(this.trashFolder);
+	}
+
+	/** Why IMAP could not connect, if it could not. */
+	async failure(): Promise<MailError | undefined> {
+		return await this.session?.then(() => undefined, toMailError);
 	}
 
 	/** Commits nothing, and so never throws: whoever deletes over POP3 closes that mailbox. */

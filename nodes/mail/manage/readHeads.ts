@@ -10,11 +10,15 @@ export interface HeadedMail {
 	head: MessageHead;
 }
 
+export async function readHead(headerBlock: Buffer): Promise<MessageHead> {
+	return await parseHeaders(headerBlock, CHARSET);
+}
+
 /** In the order asked, without mail that is gone. Throws rather than pass over withheld mail. */
 export async function readHeads(mailbox: Mailbox, entries: MailEntry[]): Promise<HeadedMail[]> {
 	const heads = new Map<string, MessageHead>();
 	await fetchAllHeaders(mailbox, entries, async ({ uid }, bytes) => {
-		heads.set(uid, await parseHeaders(bytes, CHARSET));
+		heads.set(uid, await readHead(bytes));
 	});
 	return entries.flatMap((entry) => {
 		const head = heads.get(entry.uid);

@@ -59,7 +59,7 @@ export async function findThreads(
 	return starts.map((entry) => threadOf(members.get(keyOf({ folder, entry })), byLink, members));
 }
 
-function keyOf({ folder, entry }: FoundMail): string {
+function keyOf({ folder, entry }: { folder: string; entry: { uid: string } }): string {
 	return `${entry.uid} ${folder}`;
 }
 
@@ -82,7 +82,7 @@ async function searchLinks(
 	const uids = session.client.isGmail
 		? await searchByGmailThreads(session, links)
 		: await searchByMessageIds(session, LINKING_HEADERS, links);
-	const unknown = uids.filter((uid) => !known.has(`${uid} ${folder}`));
+	const unknown = uids.filter((uid) => !known.has(keyOf({ folder, entry: { uid } })));
 	return await readMembers(connection, folder, await mailbox.describe(unknown));
 }
 

@@ -1,23 +1,82 @@
-import { toMailError } from '../errors/MailError';
-import type { SpecialFolderWriter } from '../transport/imap/specialFolderWriter';
+import { sleep } from '../async/sleep';
+import { type MailError, toMailError } from '../errors/MailError';
+import type { FolderWriter } from './FolderWriter';
+
+/** These come at once and often pass at once, so the sending can wait for another try. */
+const BRIEF_FAULTS = ['CONNECTION_LOST', 'SERVER_UNAVAILABLE'];
+const PAUSES_MS = [500, 2000];
+/** Doubles each time, as every try at a silent server holds up the sending. */
+const FIRST_REST_MS = 30_000;
+
+type Warn = (warning: string) => void;
 
 /** Puts copies in the Sent folder. The mail has gone by then, so a failure is only a warning. */
 export class SentCopies {
-	private folder?: Promise<SpecialFolderWriter>;
+	private writer?: Promise<FolderWriter>;
+	/** When a failure to connect is forgotten. Never for a refused sign-in, which could lock the account. */
+	private restsUntil = Infinity;
+	private restMs = FIRST_REST_MS;
+	private readonly saving = new Set<Promise<void>>();
 
-	constructor(private readonly open: () => Promise<SpecialFolderWriter>) {}
+	constructor(
+		private readonly open: () => Promise<FolderWriter>,
+		private readonly signal?: AbortSignal,
+	) {}
 
-	/** Returns the warnings. A refused sign-in is not repeated for each mail. */
-	async save(chunks: Buffer[]): Promise<string[]> {
-		try {
-			await (await (this.folder ??= this.open())).append(Buffer.concat(chunks));
-			return [];
-		} catch (error) {
-			return [`The email was sent, but its copy was not saved: ${toMailError(error).message}`];
+	/** Resolves when the copy is in line, so that the next mail does not wait for it. */
+	async save(chunks: Buffer[], warn: Warn): Promise<void> {
+		const raw = Buffer.concat(chunks);
+		const fail = (error: unknown): void =>
+			warn(`The email was sent, but its copy was not saved: ${toMailError(error).message}`);
+		await this.currentWriter().then(async (writer) => {
+			await writer.room();
+			const saving = this.store(writer, raw).catch(fail);
+			this.saving.add(saving);
+			void saving.then(() => this.saving.delete(saving));
+		}, fail);
+	}
+
+	/** Every warning has been given when this resolves. */
+	async close(): Promise<void> {
+		await Promise.all(this.saving);
+		await this.writer?.then((writer) => writer.close()).catch(() => {});
+	}
+
+	private async store(writer: FolderWriter, raw: Buffer): Promise<void> {
+		const first = await writer.append(raw);
+		const wasCutOff = first.error && first.error === writer.failure;
+		const { error } = wasCutOff ? await (await this.currentWriter()).append(raw) : first;
+		if (error) throw error;
+	}
+
+	private async currentWriter(): Promise<FolderWriter> {
+		if (Date.now() >= this.restsUntil) this.writer = undefined;
+		const opening = (this.writer ??= this.connect());
+		const writer = await opening;
+		if (!mayPass(writer.failure)) return writer;
+		if (this.writer === opening) this.writer = undefined;
+		return await (this.writer ??= this.connect());
+	}
+
+	private async connect(): Promise<FolderWriter> {
+		this.restsUntil = Infinity;
+		for (let tries = 0; ; tries++) {
+			try {
+				return await this.open();
+			} catch (thrown) {
+				const error = toMailError(thrown);
+				if (BRIEF_FAULTS.includes(error.code) && tries < PAUSES_MS.length) {
+					await sleep(PAUSES_MS[tries], this.signal);
+					continue;
+				}
+				if (mayPass(error)) this.restsUntil = Date.now() + this.restMs;
+				this.restMs *= 2;
+				throw error;
+			}
 		}
 	}
+}
 
-	async close(): Promise<void> {
-		await this.folder?.then(async (folder) => await folder.close()).catch(() => {});
-	}
+function mayPass(error?: MailError): boolean {
+	return error?.category === 'connection';
 }

@@ -1,17 +1,18 @@
-import { toMailError } from '../errors/MailError';
-import type { SpecialFolderWriter } from '../transport/imap/specialFolderWriter';
-import type { Outlet } from '../transport/outlet';
+import { COMMANDS_AT_ONCE } from '../transport/imap/ImapSession';
+import type { Handover, Outlet } from '../transport/outlet';
 import { smtpReply } from '../transport/smtp/reply';
+import type { FolderWriter } from './FolderWriter';
 
 const OK = smtpReply(250, ['Saved as a draft']);
 
 /** Takes mail as an SMTP server does, so that drafts get the same retries and keys. */
-export function draftsOutlet(drafts: SpecialFolderWriter): Outlet {
+export function draftsOutlet(drafts: FolderWriter): Outlet {
 	return {
 		get usable(): boolean {
-			return drafts.usable;
+			return !drafts.failure;
 		},
-		overlaps: false,
+		overlaps: true,
+		maxHandovers: COMMANDS_AT_ONCE,
 		maxRecipients: Infinity,
 		objection: () => undefined,
 		offer: async ({ recipients }) => ({
@@ -20,18 +21,19 @@ export function draftsOutlet(drafts: SpecialFolderWriter): Outlet {
 			data: smtpReply(354, []),
 			warnings: [],
 		}),
-		send: async (chunks) => ({
-			handover: drafts.append(Buffer.concat(chunks)).then(
-				() => ({ reply: OK }),
-				(error: unknown) => {
-					const { code, category, message } = toMailError(error);
-					if (code === 'SERVER_UNAVAILABLE') return { reply: smtpReply(451, [message]) };
-					if (category === 'connection' || category === 'host') throw error;
-					return { reply: smtpReply(554, [message]) };
-				},
-			),
-		}),
-		close: async () => await drafts.close().catch(() => {}),
+		async send(chunks) {
+			await drafts.room();
+			return { handover: save(drafts, Buffer.concat(chunks)) };
+		},
+		close: async () => await drafts.close(),
 		abort() {},
 	};
+}
+
+async function save(drafts: FolderWriter, raw: Buffer): Promise<Handover> {
+	const { error, inDoubtAfter } = await drafts.append(raw);
+	if (!error) return { reply: OK };
+	if (inDoubtAfter) throw error;
+	// What is no refusal of this draft is put off. Connecting again then shows whether it lasts.
+	return { reply: smtpReply(error.code === 'COMMAND_REFUSED' ? 554 : 451, [error.message]) };
 }

@@ -31,6 +31,8 @@ export interface Outlet {
 	readonly usable: boolean;
 	/** Whether `offer` may be called while the last mail's handover is still awaited. */
 	readonly overlaps: boolean;
+	/** How many handovers may be awaited at a time, if more than one. */
+	readonly maxHandovers?: number;
 	/** In one envelope. */
 	readonly maxRecipients: number;
 	/** Why the server cannot take such a mail, as far as it has told in advance. */

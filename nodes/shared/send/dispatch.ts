@@ -9,13 +9,10 @@ import type { Job } from '../../mail/send/delivery/Job';
 import { pacer } from '../../mail/send/delivery/pacer';
 import { consultLedger, type DeliveryPlan } from '../../mail/send/delivery/Run';
 import { draftsOutlet } from '../../mail/send/draftsOutlet';
+import { FolderWriter } from '../../mail/send/FolderWriter';
 import { KeyLedger } from '../../mail/send/keys/KeyLedger';
 import { SentCopies } from '../../mail/send/SentCopies';
 import type { ConnectionContext } from '../../mail/transport/account';
-import {
-	openSpecialFolder,
-	type SpecialFolderWriter,
-} from '../../mail/transport/imap/specialFolderWriter';
 import { openSmtp } from '../../mail/transport/smtp/openSmtp';
 import { connectionContext } from '../account/connectionContext';
 import { readImapAccountForSending } from '../account/mailboxAccount';
@@ -76,14 +73,11 @@ export async function dispatch(sending: Sending, jobs: Job[]): Promise<MailError
 	const cancellation = host.getExecutionCancelSignal();
 	const context = (signal?: AbortSignal): ConnectionContext =>
 		connectionContext(host, { trace: settings.trace, signal });
-	const openFolder = async (
-		use: 'sent' | 'drafts',
-		signal?: AbortSignal,
-	): Promise<SpecialFolderWriter> =>
-		await openSpecialFolder(await readImapAccountForSending(host), use, context(signal));
+	const openFolder = async (use: 'sent' | 'drafts', signal?: AbortSignal): Promise<FolderWriter> =>
+		await FolderWriter.open(await readImapAccountForSending(host), use, context(signal));
 	const copies =
 		settings.saveTo === 'sent' && !account.filesSentMail
-			? new SentCopies(async () => await openFolder('sent', cancellation))
+			? new SentCopies(async () => await openFolder('sent', cancellation), cancellation)
 			: undefined;
 	const user = 'user' in account.login ? account.login.user : '';
 	const route: Pick<DeliveryPlan, 'open' | 'connections' | 'pace'> =
@@ -109,7 +103,7 @@ export async function dispatch(sending: Sending, jobs: Job[]): Promise<MailError
 		signal: cancellation,
 		stopsAtFailure: !settings.skipUnsendable && !host.continueOnFail(),
 		onAccepted:
-			copies && (async (job, chunks): Promise<void> => job.warn(...(await copies.save(chunks)))),
+			copies && ((job, chunks): Promise<void> => copies.save(chunks, (text) => job.warn(text))),
 		onFinished: () => finished++,
 	}).finally(() => clearInterval(progress));
 	await copies?.close();

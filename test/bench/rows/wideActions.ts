@@ -1,7 +1,9 @@
+import { binary } from '../../support/n8n';
 import type { Protocol } from '../Lab';
 import { mailroomNode, timeLastNode } from '../measure/actions';
 import type { Contender, Row } from '../row';
 import { generateMails } from '../workloads/mails';
+import type { Workload } from '../workloads/mails';
 import { oneAndMany } from './oneAndMany';
 
 type Measure = Contender['measure'];
@@ -22,12 +24,17 @@ function onEmails(parameters: object, protocol: Protocol = 'imap'): Measure {
 	};
 }
 
-const appending: Measure = async (lab, size) => {
-	const parameters = { operation: 'append', source: 'text', eml: '={{ $json.eml }}' };
-	const node = await mailroomNode(lab, lab.dovecot.user(), 'imap', ROUND_TRIP_MS, parameters);
-	const items = [...generateMails('small', size, lab.seed)].map((eml) => ({ json: { eml } }));
-	return timeLastNode(lab, [node], size, items);
-};
+function appending(workload: Workload): Measure {
+	return async (lab, size) => {
+		const user = lab.dovecot.user();
+		const node = await mailroomNode(lab, user, 'imap', ROUND_TRIP_MS, { operation: 'append' });
+		const items = [...generateMails(workload, size, lab.seed)].map((mail) => ({
+			json: {},
+			binary: { data: binary(mail, 'mail.eml', 'message/rfc822') },
+		}));
+		return timeLastNode(lab, [node], size, items);
+	};
+}
 
 /** An item for each folder. The folders are there already, unless the operation makes them. */
 function onFolders(operation: string, parameters: object = {}): Measure {
@@ -60,6 +67,7 @@ export const wideActionRows: Row[] = [
 		contenders: eachOnOneAndMany({
 			Get: onEmails({ operation: 'get' }),
 			'Get, POP3': onEmails({ operation: 'get' }, 'pop3'),
+			'Get by Message-ID': onEmails({ operation: 'get', findBy: 'messageId' }),
 			'Get Thread': onEmails({ operation: 'getThread' }),
 			Move: onEmails({ operation: 'move', moveTo: folder('Archive') }),
 			Copy: onEmails({ operation: 'copy', copyTo: folder('Archive') }),
@@ -67,7 +75,8 @@ export const wideActionRows: Row[] = [
 			'Set Flags': onEmails({ operation: 'setFlags', addKeywords: 'Done' }),
 			Delete: onEmails({ operation: 'delete' }),
 			'Delete, POP3': onEmails({ operation: 'delete' }, 'pop3'),
-			Append: appending,
+			Append: appending('small'),
+			'Append, the mix': appending('mix'),
 		}),
 	},
 	{

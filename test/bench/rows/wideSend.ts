@@ -45,16 +45,20 @@ function answering(parameters: object): Measure {
 	};
 }
 
-const withSentCopy: Measure = async (lab, size) => {
-	const user = await lab.newMailbox('small', 0);
-	await user.createFolder('Sent');
-	const node = await ourSender(ROUND_TRIP_MS, { saveTo: 'sent' })(lab);
-	node.credentials!.push(await lab.credential((await lab.host()).n8n, user, 'imap', ROUND_TRIP_MS));
-	const measurement = await timeSending(lab, [node], size, generateRows(size, lab.seed));
-	const copies = (await user.messages('Sent')).length;
-	if (copies !== size) throw new Error(`${copies} copies are in Sent, not ${size}`);
-	return measurement;
-};
+function savingTo(folder: 'Sent' | 'Drafts'): Measure {
+	return async (lab, size) => {
+		const user = await lab.newMailbox('small', 0);
+		await user.createFolder(folder);
+		const node = await ourSender(ROUND_TRIP_MS, { saveTo: folder.toLowerCase() })(lab);
+		const { n8n } = await lab.host();
+		node.credentials!.push(await lab.credential(n8n, user, 'imap', ROUND_TRIP_MS));
+		const time = folder === 'Sent' ? timeSending : timeLastNode;
+		const measurement = await time(lab, [node], size, generateRows(size, lab.seed));
+		const saved = (await user.messages(folder)).length;
+		if (saved !== size) throw new Error(`${saved} emails are in ${folder}, not ${size}`);
+		return measurement;
+	};
+}
 
 export const wideSendRows: Row[] = [
 	{
@@ -67,7 +71,8 @@ export const wideSendRows: Row[] = [
 			'with a file': withFiles,
 			'in ISO-2022-JP': merging({ options: { encoding: 'ISO-2022-JP' } }),
 			'with a key': merging({ options: { idempotencyKey: '={{ $json.to }}' } }),
-			'with a Sent copy': withSentCopy,
+			'with a Sent copy': savingTo('Sent'),
+			'to Drafts': savingTo('Drafts'),
 			'dry run': dryRun,
 			Reply: answering({ operation: 'reply' }),
 			Forward: answering({ operation: 'forward', to: 'team@example.com' }),

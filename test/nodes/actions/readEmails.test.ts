@@ -89,6 +89,23 @@ describe('Get Thread', () => {
 		expect(server.connections).toBe(1);
 	});
 
+	test.each([{}, providers.yahoo])('asks for 100 threads in few round trips', async (options) => {
+		const server = await serve(0, { ...options, folders: { Sent: {} } });
+		const names = Array.from({ length: 100 }, (_, n) => `question${n}`);
+		for (const name of names) {
+			server.addMail(letter(name, 1));
+			const headers = { 'In-Reply-To': `<${name}@example.com>` };
+			server.addMail(letter(`re-${name}`, 2, headers), { folder: 'Sent' });
+		}
+		server.faults.holdReplies = 'lastFirst';
+		const items = names.map((_, n) => ({ uid: n + 1 }));
+		expect(subjects(await act(server, { operation: 'getThread' }, items))).toEqual(
+			names.flatMap((name) => [name, `re-${name}`]),
+		);
+		expect(sent(server, 'UID SEARCH').length).toBeGreaterThan(70);
+		expect(server.roundTrips).toBeLessThan(30);
+	});
+
 	test('looks in the folders that are named', async () => {
 		const parameters = { operation: 'getThread', uid: '1', options: { otherFolders: 'project' } };
 		expect(subjects(await act(await conversation(), parameters))).toEqual([

@@ -1,9 +1,13 @@
 import { on } from 'node:events';
 import type { Socket } from 'node:net';
+import { setImmediate } from 'node:timers/promises';
 
 import type { Folder, StoredMail } from './Folder';
 import type { ImapServer } from './ImapServer';
 import { parseCommand } from './syntax';
+
+/** Turns of the event loop without input, after which a client in this process must be waiting. */
+const QUIET_TURNS = 50;
 
 /** One client: its bytes, and the folder as it has been told of it. */
 export class Connection {
@@ -16,6 +20,7 @@ export class Connection {
 	readonly recent = new Set<StoredMail>();
 	private input!: AsyncIterator<Buffer[]>;
 	private pending: Buffer = Buffer.alloc(0);
+	private readonly held: Array<string | Buffer> = [];
 
 	constructor(
 		public socket: Socket,
@@ -32,7 +37,8 @@ export class Connection {
 	}
 
 	send(line: string) {
-		this.socket.write(`${line}\r\n`);
+		if (this.server.faults.holdReplies) this.held.push(`${line}\r\n`);
+		else this.socket.write(`${line}\r\n`);
 	}
 
 	bye(text: string) {
@@ -41,7 +47,8 @@ export class Connection {
 
 	/** Waits while the client does not read. */
 	async write(bytes: Buffer) {
-		await new Promise((resolve) => this.socket.write(bytes, resolve));
+		if (this.server.faults.holdReplies) this.held.push(bytes);
+		else await new Promise((resolve) => this.socket.write(bytes, resolve));
 	}
 
 	async readLine() {
@@ -107,8 +114,25 @@ export class Connection {
 	}
 
 	private async receive() {
-		const { done, value } = await this.input.next();
+		const next = this.input.next();
+		if (this.held.length > 0) await this.replyUnless(next);
+		const { done, value } = await next;
 		if (done) throw new Error('The client has gone');
 		return value[0];
+	}
+
+	private async replyUnless(input: Promise<unknown>) {
+		const came = input.then(() => true);
+		for (let turn = 0; turn < QUIET_TURNS; turn++) {
+			if (await Promise.race([came, setImmediate(false)])) return;
+		}
+		this.server.roundTrips++;
+		const replies = this.held.splice(0);
+		if (this.server.faults.holdReplies === 'lastFirst') {
+			const tagged = replies.filter((reply) => /^[\dA-F]+ (OK|NO|BAD) /.test(String(reply)));
+			const others = replies.filter((reply) => !tagged.includes(reply));
+			replies.splice(0, Infinity, ...others, ...tagged.reverse());
+		}
+		for (const reply of replies) this.socket.write(reply);
 	}
 }

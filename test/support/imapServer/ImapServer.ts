@@ -38,6 +38,11 @@ export interface ImapFaults {
 	refuseDelete?: boolean;
 	/** What becomes of one mail in a FETCH. `stall` sends half of it and then nothing. */
 	fetch?: (uid: number, part: 'source' | 'headers') => 'empty' | 'omit' | 'refuse' | 'stall' | void;
+	/**
+	 * Replies only when the client waits, which counts `roundTrips`. `lastFirst` gives all untagged
+	 * replies first, and then ends the commands in reverse.
+	 */
+	holdReplies?: 'inOrder' | 'lastFirst';
 	/** Sees each command first. It may give the reply (`NO ...`), or `silence` to give none. */
 	command?: (command: Command, client: Connection) => string | void | Promise<string | void>;
 }
@@ -69,6 +74,7 @@ export class ImapServer {
 	readonly downloads: number[] = [];
 	/** How many there have been. Those still open are `clients`. */
 	connections = 0;
+	roundTrips = 0;
 	readonly clients = new Set<Connection>();
 	private readonly listener: Server = createServer({ noDelay: true }, (socket) => {
 		void this.serve(socket);

@@ -5,3 +5,4 @@ export {
 	type ImapServerOptions,
 	startImapServer,
 } from './ImapServer';
+export { breakLinkAfter } from './breakLink';

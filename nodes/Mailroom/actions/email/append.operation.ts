@@ -1,19 +1,20 @@
 import type { IExecuteFunctions, INodeProperties } from 'n8n-workflow';
 
 import { emlForServer } from '../../../mail/manage/emlForServer';
-import { appendMail } from '../../../mail/transport/imap/append';
+import type { NewMail } from '../../../mail/transport/imap/append';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { imapOnly } from '../../../shared/account/fields';
 import { folderField } from '../../../shared/folder/folderField';
 import { optionsField } from '../../../shared/parameters/collections';
 import { readDate } from '../../../shared/parameters/readDate';
+import { readFlags } from '../../../shared/parameters/readFlags';
 import { readChoice, readText } from '../../../shared/parameters/readValue';
-import { inputFileField, readInputFile } from './readInputFile';
 import { ActionRun } from '../../managing/ActionRun';
 import type { InputItem } from '../../managing/ActionRun';
-import { readFlags } from '../../../shared/parameters/readFlags';
+import { appendEmails } from '../../managing/appendEmails';
 import { readRequiredFolder } from '../../managing/readTarget';
 import type { Operation } from '../operation';
+import { inputFileField, readInputFile } from './readInputFile';
 
 const fields: INodeProperties[] = [
 	folderField('folder', 'Folder', { description: 'The folder that gets the email' }),
@@ -64,32 +65,24 @@ async function readEml(host: IExecuteFunctions, { index, get }: InputItem): Prom
 	);
 }
 
-async function appendEmails(run: ActionRun): Promise<void> {
+async function appendItems(run: ActionRun): Promise<void> {
 	const { host } = run;
 	const tasks = await run.readItems((item) => {
 		const folder = readRequiredFolder(item, 'folder', 'Folder');
 		const flags = readFlags(item.get('options.flags', ''));
-		const date = readDate(
+		const receivedDate = readDate(
 			item.get('options.receivedDate', ''),
 			'Received Date',
 			host.getTimezone(),
 		);
-		return [{ ...item, folder, flags, date }];
-	});
-	for (const task of tasks) {
-		const { index, connection, flags, date } = task;
-		await run.attempt([task], async () => {
-			let json = run.changeMade(String(index));
-			if (!json) {
-				// Read only now, so that one file at a time is in memory.
-				const raw = await readEml(host, task);
-				const { folder } = await connection.destination(task.folder);
-				json = { ...(await appendMail(await connection.imap(), folder, raw, flags, date)) };
-				run.recordChange(String(index), json);
-			}
-			run.output(index, [{ json }]);
+		const read = async (): Promise<NewMail> => ({
+			raw: await readEml(host, item),
+			flags,
+			receivedDate,
 		});
-	}
+		return [{ ...item, folder, read }];
+	});
+	await appendEmails(run, tasks);
 }
 
 export const append: Operation = {
@@ -101,5 +94,5 @@ export const append: Operation = {
 		displayOptions: imapOnly,
 	},
 	fields,
-	execute: async (host) => await ActionRun.execute(host, appendEmails),
+	execute: async (host) => await ActionRun.execute(host, appendItems),
 };

@@ -1,7 +1,7 @@
-import { createFolder } from '../../../mail/transport/imap/manageFolders';
+import { prepareCreate } from '../../../mail/transport/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/collections';
-import { onFolders } from '../../managing/onFolders';
+import { changeFolders } from '../../managing/onFolders';
 import { readRequiredFolder } from '../../managing/readTarget';
 import type { Operation } from '../operation';
 
@@ -25,10 +25,9 @@ export const create: Operation = {
 		optionsField([traceOption]),
 	],
 	execute: async (host) =>
-		await onFolders(
-			host,
-			'changes',
-			(item) => readRequiredFolder(item, 'path', 'Path'),
-			createFolder,
-		),
+		await changeFolders(host, {
+			readPlan: (item) => readRequiredFolder(item, 'path', 'Path'),
+			paths: (path) => [path],
+			prepare: prepareCreate,
+		}),
 };

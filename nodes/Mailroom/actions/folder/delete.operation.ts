@@ -1,9 +1,9 @@
-import { deleteFolder } from '../../../mail/transport/imap/manageFolders';
+import { prepareDelete } from '../../../mail/transport/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/collections';
 import { readText } from '../../../shared/parameters/readValue';
 import { requiredFolderField } from '../../managing/fields';
-import { onFolders } from '../../managing/onFolders';
+import { changeFolders } from '../../managing/onFolders';
 import { readRequiredFolder } from '../../managing/readTarget';
 import type { Operation } from '../operation';
 
@@ -26,17 +26,13 @@ export const deleteOperation: Operation = {
 		optionsField([traceOption]),
 	],
 	execute: async (host) =>
-		await onFolders(
-			host,
-			'changes',
-			(item) => ({
+		await changeFolders(host, {
+			readPlan: (item) => ({
 				folder: readRequiredFolder(item, 'folder', 'Folder'),
 				// Only a plain yes will do, whatever else an expression may give.
 				withMail: /^(true|yes|1)$/i.test(readText(item.get('deleteEmails', false))),
 			}),
-			async (session, plan) => ({
-				...(await deleteFolder(session, plan.folder, plan)),
-				deleted: true,
-			}),
-		),
+			paths: ({ folder }) => [folder],
+			prepare: (session, plan) => prepareDelete(session, plan.folder, plan),
+		}),
 };

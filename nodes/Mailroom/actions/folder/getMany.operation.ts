@@ -1,7 +1,12 @@
 import type { ListResponse } from 'imapflow';
 import type { IDataObject, INodeProperties } from 'n8n-workflow';
 
-import { holdsMail, listFolders, specialUseOf } from '../../../mail/transport/imap/list';
+import {
+	holdsMail,
+	listFolders,
+	listWithStatus,
+	specialUseOf,
+} from '../../../mail/transport/imap/list';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/collections';
 import { readSwitch } from '../../../shared/parameters/readValue';
@@ -37,10 +42,10 @@ async function getFolders(run: ActionRun): Promise<void> {
 	);
 	for (const [{ index, connection, plan: includeStatus }] of groups) {
 		await run.attempt([{ index }], async () => {
-			const folders = await listFolders(
-				await connection.imap(),
-				includeStatus ? COUNTS : undefined,
-			);
+			const session = await connection.imap();
+			const folders = await (includeStatus
+				? listWithStatus(session, COUNTS)
+				: listFolders(session));
 			run.output(
 				index,
 				folders.map((folder) => ({ json: folderFields(folder, includeStatus) })),

@@ -2,7 +2,7 @@ import { folderQuota } from '../../../mail/transport/imap/quota';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { folderField } from '../../../shared/folder/folderField';
 import { optionsField } from '../../../shared/parameters/collections';
-import { onFolders } from '../../managing/onFolders';
+import { readFolders } from '../../managing/onFolders';
 import { readRequiredFolder } from '../../managing/readTarget';
 import type { Operation } from '../operation';
 
@@ -15,10 +15,5 @@ export const quota: Operation = {
 	},
 	fields: [folderField('folder', 'Folder'), optionsField([traceOption])],
 	execute: async (host) =>
-		await onFolders(
-			host,
-			'reads',
-			(item) => readRequiredFolder(item, 'folder', 'Folder'),
-			folderQuota,
-		),
+		await readFolders(host, (item) => readRequiredFolder(item, 'folder', 'Folder'), folderQuota),
 };

@@ -1,8 +1,8 @@
-import { renameFolder } from '../../../mail/transport/imap/manageFolders';
+import { prepareRename } from '../../../mail/transport/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/collections';
 import { requiredFolderField } from '../../managing/fields';
-import { onFolders } from '../../managing/onFolders';
+import { changeFolders } from '../../managing/onFolders';
 import { readRequiredFolder } from '../../managing/readTarget';
 import type { Operation } from '../operation';
 
@@ -27,13 +27,12 @@ export const rename: Operation = {
 		optionsField([traceOption]),
 	],
 	execute: async (host) =>
-		await onFolders(
-			host,
-			'changes',
-			(item) => ({
+		await changeFolders(host, {
+			readPlan: (item) => ({
 				folder: readRequiredFolder(item, 'folder', 'Folder'),
 				newPath: readRequiredFolder(item, 'newPath', 'New Path'),
 			}),
-			async (session, { folder, newPath }) => await renameFolder(session, folder, newPath),
-		),
+			paths: ({ folder, newPath }) => [folder, newPath],
+			prepare: (session, { folder, newPath }) => prepareRename(session, folder, newPath),
+		}),
 };

@@ -7,7 +7,7 @@ import { traceOption } from '../../../shared/account/connectionContext';
 import { folderField } from '../../../shared/folder/folderField';
 import { optionsField } from '../../../shared/parameters/collections';
 import { COUNTS, folderCounts } from '../../managing/folderCounts';
-import { onFolders } from '../../managing/onFolders';
+import { readFolders } from '../../managing/onFolders';
 import { readRequiredFolder } from '../../managing/readTarget';
 import type { Operation } from '../operation';
 
@@ -25,10 +25,5 @@ export const status: Operation = {
 	},
 	fields: [folderField('folder', 'Folder'), optionsField([traceOption])],
 	execute: async (host) =>
-		await onFolders(
-			host,
-			'reads',
-			(item) => readRequiredFolder(item, 'folder', 'Folder'),
-			statusOf,
-		),
+		await readFolders(host, (item) => readRequiredFolder(item, 'folder', 'Folder'), statusOf),
 };

@@ -11,8 +11,8 @@ const NOTHING: Outcome = { accepted: [], uncertain: [], refusals: [] };
 
 /** Carries rows over one connection, until none is left or the server wants fewer connections. */
 export class Courier {
-	/** The last mail's handover, which the next mail's envelope overlaps. Never rejects. */
-	private settling: Promise<void> = Promise.resolve();
+	/** The last mails' handovers, which the next mail's envelope overlaps. None rejects. */
+	private readonly handovers: Array<Promise<void>> = [];
 
 	constructor(
 		private readonly run: Run,
@@ -27,7 +27,7 @@ export class Courier {
 				this.recover(job, toMailError(error));
 			}
 		}
-		await this.settling;
+		await this.settle();
 		await this.connection.close();
 	}
 
@@ -37,7 +37,7 @@ export class Courier {
 		if (job.isFinished) return run.release(job);
 		await run.plan.pace?.(run.halted);
 		const chunks = await run.plan.compose(job);
-		if (!connection.canOverlap) await this.settling;
+		if (!connection.canOverlap) await this.settle();
 		const outlet = run.queue.wants(job) && (await connection.outlet());
 		// The first connection shows what the server takes, which can rule out this row or end the run.
 		if (!outlet || job.isFinished || !run.queue.wants(job)) return run.release(job);
@@ -45,7 +45,7 @@ export class Courier {
 		const bytes = chunks.reduce((sum, { length }) => sum + length, 0);
 		const envelope = job.envelope(bytes, outlet.maxRecipients);
 		const replies = await outlet.offer(envelope);
-		await this.settling;
+		await this.settle((outlet.maxHandovers ?? 1) - 1);
 		const { taken, refusals } = sortReplies(envelope, replies);
 		if (taken.length === 0) return this.conclude(job, refusals, false);
 		// The server now awaits the mail, and dropping the link is the only way to take that back.
@@ -69,7 +69,7 @@ export class Courier {
 			throw error;
 		});
 		const isFirst = job.accepted.length === 0;
-		this.settling = recordHandover(job, taken, handover).then(async (outcome) => {
+		const settling = recordHandover(job, taken, handover).then(async (outcome) => {
 			const isAccepted = outcome.accepted.length > 0;
 			try {
 				const isWhole = job.isFinished && !job.error;
@@ -84,6 +84,11 @@ export class Courier {
 			}
 			this.conclude(job, [...refusals, ...outcome.refusals], true);
 		});
+		this.handovers.push(settling);
+	}
+
+	private async settle(leftOpen = 0): Promise<void> {
+		while (this.handovers.length > leftOpen) await this.handovers.shift();
 	}
 
 	private conclude(job: Job, refusals: Refusal[], othersTaken: boolean): void {

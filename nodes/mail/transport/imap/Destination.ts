@@ -12,22 +12,37 @@ import { folderStatus } from './status';
 import { checkStorable } from './store';
 import { messageLimit, uidSets } from './uidSets';
 
+/** Whatever is added to the folder later gets a higher UID. Plain JSON. */
+export interface FolderEnd {
+	uidValidity: string;
+	lastUid: number;
+}
+
 /** A folder that takes mail from the selected one. */
 export class Destination {
 	/** Mail that was copied for a move but not deleted. Another try must not copy it again. */
 	private readonly halfMoved = new Map<string, string | undefined>();
+	private uidValidity: string;
 
 	private constructor(
 		private readonly session: ImapSession,
 		readonly folder: string,
-		private uidValidity: string,
-	) {}
+		/** When the folder was found. */
+		readonly end: FolderEnd,
+	) {
+		this.uidValidity = end.uidValidity;
+	}
 
 	static async find(session: ImapSession, typed: string): Promise<Destination> {
-		const { path, uidValidity } = await withFolder(session, typed, (candidate) =>
-			folderStatus(session, candidate, { uidValidity: true }),
+		const {
+			path,
+			uidValidity = '',
+			uidNext = 1,
+		} = await withFolder(session, typed, (candidate) =>
+			folderStatus(session, candidate, { uidValidity: true, uidNext: true }),
 		);
-		return new Destination(session, path, String(uidValidity ?? ''));
+		const end = { uidValidity: String(uidValidity), lastUid: uidNext - 1 };
+		return new Destination(session, path, end);
 	}
 
 	async copy(uids: string[]): Promise<Relocation> {

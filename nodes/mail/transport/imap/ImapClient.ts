@@ -1,12 +1,12 @@
 import type { Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
-import { ImapFlow } from 'imapflow';
 import type { ImapAttributeList, ImapFlowError } from 'imapflow';
 
 import type { ConnectionContext, MailboxAccount } from '../account';
 import { tlsOptions } from '../socket/tlsOptions';
 import { withoutSecrets } from '../withoutSecrets';
 import { imapLogger } from './imapLogger';
+import { PipeliningClient } from './PipeliningClient';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 const GREETING_TIMEOUT_MS = 15_000;
@@ -22,7 +22,7 @@ interface Internals {
 }
 
 /** imapflow on a socket that we opened, so that the network policy and its deadline apply. */
-export class ImapClient extends ImapFlow {
+export class ImapClient extends PipeliningClient {
 	readonly timeoutMs: number;
 	/** imapflow answers `false` for most refused commands, and tells the reason only to its log. */
 	lastLoggedError?: ImapFlowError;

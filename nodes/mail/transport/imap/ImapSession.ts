@@ -7,6 +7,9 @@ import { MailWatch } from './MailWatch';
 import type { ImapClient } from './ImapClient';
 import { imapError, refused } from './imapError';
 
+/** How many commands callers send ahead. It bounds what a broken link leaves in doubt. */
+export const COMMANDS_AT_ONCE = 25;
+
 /** A connection that keeps itself alive, and on which every failure is a MailError. */
 export class ImapSession {
 	readonly watch: MailWatch;
@@ -45,6 +48,35 @@ export class ImapSession {
 		} finally {
 			this.end();
 		}
+	}
+
+	/**
+	 * Does `work` for all values at once, with its commands pipelined. Nothing else may use the
+	 * session meanwhile. One search's finds can come with another's, so only their union is of use.
+	 */
+	async together<Value, Result>(
+		values: Value[],
+		work: (value: Value) => Promise<Result>,
+	): Promise<Array<PromiseSettledResult<Result>>> {
+		this.client.pipelines = true;
+		const results = await Promise.allSettled(values.map(work));
+		this.client.pipelines = false;
+		return results;
+	}
+
+	/** The same for any number of values, where one failure is that of all. */
+	async allTogether<Value, Result>(
+		values: Value[],
+		work: (value: Value) => Promise<Result>,
+	): Promise<Result[]> {
+		const results: Result[] = [];
+		for (let next = 0; next < values.length; next += COMMANDS_AT_ONCE) {
+			for (const result of await this.together(values.slice(next, next + COMMANDS_AT_ONCE), work)) {
+				if (result.status === 'rejected') throw result.reason;
+				results.push(result.value);
+			}
+		}
+		return results;
 	}
 
 	/** While the consumer holds a row, the socket is paused and imapflow's deadline does not run. */

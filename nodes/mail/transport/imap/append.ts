@@ -1,5 +1,11 @@
 import type { ImapSession } from './ImapSession';
 
+export interface NewMail {
+	raw: Buffer;
+	flags: string[];
+	receivedDate?: Date;
+}
+
 export interface Appended {
 	folder: string;
 	/** Both are empty unless the server tells them (UIDPLUS). */
@@ -10,9 +16,7 @@ export interface Appended {
 export async function appendMail(
 	session: ImapSession,
 	folder: string,
-	raw: Buffer,
-	flags: string[],
-	receivedDate?: Date,
+	{ raw, flags, receivedDate }: NewMail,
 ): Promise<Appended> {
 	const { uid, uidValidity } = await session.run(`add the email to "${folder}"`, (client) =>
 		client.append(folder, raw, flags, receivedDate),

@@ -2,15 +2,40 @@ import type { ListResponse, StatusQuery } from 'imapflow';
 
 import { MailError } from '../../errors/MailError';
 import type { ImapSession } from './ImapSession';
+import { folderStatus } from './status';
 
 export type SpecialUse = 'sent' | 'drafts' | 'trash';
 
 const FOLDERS_IN_ADVICE = 20;
 
-export async function listFolders(
+const listings = new WeakMap<ImapSession, Promise<ListResponse[]>>();
+
+/** Those who ask while a listing is under way share it. */
+export async function listFolders(session: ImapSession): Promise<ListResponse[]> {
+	if (!listings.has(session)) {
+		const listing = list(session).finally(() => listings.delete(session));
+		listings.set(session, listing);
+	}
+	return await listings.get(session)!;
+}
+
+/** A folder whose status the server refuses has none. */
+export async function listWithStatus(
 	session: ImapSession,
-	statusQuery?: StatusQuery,
+	query: StatusQuery,
 ): Promise<ListResponse[]> {
+	if (session.client.capabilities.has('LIST-STATUS')) return await list(session, query);
+	const folders = await list(session);
+	await session.allTogether(folders.filter(holdsMail), async (folder) => {
+		folder.status = await folderStatus(session, folder.path, query).catch((error: MailError) => {
+			if (error.code !== 'COMMAND_REFUSED') throw error;
+			return undefined;
+		});
+	});
+	return folders;
+}
+
+async function list(session: ImapSession, statusQuery?: StatusQuery): Promise<ListResponse[]> {
 	const folders = await session.run('list the folders', (client) => client.list({ statusQuery }));
 	return folders.filter(({ flags }) => !flags.has('\\NonExistent') || flags.has('\\HasChildren'));
 }

@@ -5,25 +5,29 @@ import type { ImapSession } from './ImapSession';
 import { folderNotFound, holdsMail, listFolders, namedFolder, serverPath } from './list';
 import { folderStatus } from './status';
 
+/** Makes a change that has passed its checks. */
+export type Change<Result> = () => Promise<Result>;
+
 /** A folder that exists already is no error, so that a workflow can make sure of it on each run. */
-export async function createFolder(
+export async function prepareCreate(
 	session: ImapSession,
 	typed: string,
-): Promise<{ folder: string; created: boolean }> {
+): Promise<Change<{ folder: string; created: boolean }>> {
 	const existing = namedFolder(session, (await listFolders(session)).filter(holdsMail), typed);
-	if (existing) return { folder: existing.path, created: false };
+	if (existing) return async () => ({ folder: existing.path, created: false });
 	const folder = serverPath(session, typed);
-	const { created } = await session.run(`create "${folder}"`, (client) =>
-		client.mailboxCreate(folder),
-	);
-	return { folder, created };
+	return () =>
+		session.run(`create "${folder}"`, async (client) => {
+			const { created } = await client.mailboxCreate(folder);
+			return { folder, created };
+		});
 }
 
-export async function renameFolder(
+export async function prepareRename(
 	session: ImapSession,
 	typed: string,
 	newTyped: string,
-): Promise<{ folder: string; previousFolder: string }> {
+): Promise<Change<{ folder: string; previousFolder: string }>> {
 	const { folder, subfolders, others } = await changeableFolder(session, typed);
 	const newPath = serverPath(session, newTyped);
 	if (namedFolder(session, others, newTyped)) {
@@ -31,23 +35,26 @@ export async function renameFolder(
 			advice: 'Choose another name, or move the emails instead.',
 		});
 	}
-	await session.run(`rename "${folder.path}"`, async (client) => {
-		await client.mailboxRename(folder.path, newPath);
-		// Subscriptions keep the old names (RFC 9051, 6.3.6), and mail programs show only those.
-		for (const { path } of [folder, ...subfolders].filter(({ subscribed }) => subscribed)) {
-			await client.mailboxSubscribe(newPath + path.slice(folder.path.length));
-			await client.mailboxUnsubscribe(path);
-		}
-		return true;
-	});
-	return { folder: newPath, previousFolder: folder.path };
+	const subscribed = [folder, ...subfolders].filter((one) => one.subscribed);
+	return () =>
+		session.run(`rename "${folder.path}"`, async (client) => {
+			await client.mailboxRename(folder.path, newPath);
+			// Subscriptions keep the old names (RFC 9051, 6.3.6), and mail programs show only those.
+			await Promise.all(
+				subscribed.flatMap(({ path }) => [
+					client.mailboxSubscribe(newPath + path.slice(folder.path.length)),
+					client.mailboxUnsubscribe(path),
+				]),
+			);
+			return { folder: newPath, previousFolder: folder.path };
+		});
 }
 
-export async function deleteFolder(
+export async function prepareDelete(
 	session: ImapSession,
 	typed: string,
 	{ withMail }: { withMail: boolean },
-): Promise<{ folder: string; emails: number }> {
+): Promise<Change<{ folder: string; emails: number; deleted: true }>> {
 	const { folder, subfolders } = await changeableFolder(session, typed);
 	const { path } = folder;
 	// Some servers would take the subfolders along, mail and all.
@@ -64,12 +71,21 @@ export async function deleteFolder(
 			advice: "Move the email away first, or turn on 'Delete Emails Too'.",
 		});
 	}
-	await session.run(`delete "${path}"`, async (client) => {
-		await client.mailboxDelete(path);
-		if (folder.subscribed) await client.mailboxUnsubscribe(path);
-		return true;
-	});
-	return { folder: path, emails };
+	return () =>
+		session.run(`delete "${path}"`, async (client) => {
+			await client.mailboxDelete(path);
+			if (folder.subscribed) await client.mailboxUnsubscribe(path);
+			return { folder: path, emails, deleted: true };
+		});
+}
+
+/** Whether the paths may be one folder, or one may lie in the other, so that order matters. */
+export function areRelated(session: ImapSession, typed: string, otherTyped: string): boolean {
+	const [shorter, longer] = [typed, otherTyped]
+		.map((path) => serverPath(session, path).normalize().toLowerCase())
+		.sort((a, b) => a.length - b.length);
+	// Any sign may be the separator, as each namespace has its own.
+	return longer.startsWith(shorter) && !/^[\p{L}\p{N}]/u.test(longer.slice(shorter.length));
 }
 
 /** Takes no near match, as what follows cannot be undone. */

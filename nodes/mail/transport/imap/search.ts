@@ -13,14 +13,36 @@ export async function searchUids(
 	const limit = messageLimit(session.client);
 	if (limit === Infinity) return (await searchRange(session, criteria, afterUid + 1)).map(String);
 
-	const all = (await listRange(session, limit, afterUid + 1)).map(String);
-	if (Object.keys(criteria).length === 0) return all;
+	const all = await listRange(session, limit, afterUid + 1);
+	if (Object.keys(criteria).length === 0) return all.map(String);
 	const found: number[][] = [];
-	for (let start = 0; start < all.length; start += limit) {
-		const page = all.slice(start, start + limit);
-		found.push(await searchRange(session, criteria, Number(page[0]), Number(page.at(-1))));
+	for (const [low, high] of pages(all, limit)) {
+		found.push(await searchRange(session, criteria, low, high));
 	}
 	return found.flat().map(String);
+}
+
+/** The UIDs that match any of `searches`, ascending. */
+export async function searchUnion(
+	session: ImapSession,
+	searches: SearchObject[],
+): Promise<string[]> {
+	const limit = messageLimit(session.client);
+	const ranges =
+		limit === Infinity ? [undefined] : pages(await listRange(session, limit, 1), limit);
+	const all = ranges.flatMap((range) =>
+		searches.map((criteria) => (range ? { uid: range.join(':'), ...criteria } : criteria)),
+	);
+	const found = await session.allTogether(all, (criteria) => search(session, criteria));
+	return [...new Set(found.flat())].sort((a, b) => a - b).map(String);
+}
+
+/** The lowest and the highest of each `limit` UIDs. */
+function pages(uids: number[], limit: number): Array<[number, number]> {
+	return Array.from({ length: Math.ceil(uids.length / limit) }, (_, page) => [
+		uids[page * limit],
+		uids[Math.min((page + 1) * limit, uids.length) - 1],
+	]);
 }
 
 /** Those of `uids` that are still in the folder. */

@@ -1,7 +1,7 @@
 import type { SearchObject } from 'imapflow';
 
 import type { ImapSession } from './ImapSession';
-import { searchUids } from './search';
+import { searchUnion } from './search';
 import { messageLimit, uidSets } from './uidSets';
 
 /** Keeps a command line near 1,000 octets. */
@@ -47,14 +47,14 @@ async function searchAny(
 	session: ImapSession,
 	terms: Array<{ length: number; key: SearchObject }>,
 ): Promise<string[]> {
-	const found: string[][] = [];
+	const searches: SearchObject[] = [];
 	for (let next = 0; next < terms.length;) {
 		const or: SearchObject[] = [];
 		for (let length = 0; next < terms.length && length < MAX_KEYS_LENGTH; next++) {
 			or.push(terms[next].key);
 			length += terms[next].length + KEY_OVERHEAD;
 		}
-		found.push(await searchUids(session, { or }));
+		searches.push({ or });
 	}
-	return [...new Set(found.flat())].sort((a, b) => Number(a) - Number(b));
+	return await searchUnion(session, searches);
 }

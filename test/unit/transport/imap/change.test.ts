@@ -1,6 +1,5 @@
 import fc from 'fast-check';
 
-import { openSpecialFolder } from '../../../../nodes/mail/transport/imap/specialFolderWriter';
 import { uidSets } from '../../../../nodes/mail/transport/imap/uidSets';
 import type { MailAction } from '../../../../nodes/mail/transport/mailbox';
 import { inSet } from '../../../support/imapServer/syntax';
@@ -110,30 +109,4 @@ test('UID sets name exactly the UIDs given, within the limits', () => {
 		expect(sets.every((set) => set.uids.length <= limit && set.text.length < 930)).toBe(true);
 	});
 	fc.assert(property, { seed: 7, numRuns: 25 });
-});
-
-describe('the Sent and Drafts folders', () => {
-	test('take mail in turn over one connection, and over a new one once that ends', async () => {
-		const server = await serve(0, { folders: { Sent: {}, Drafts: {} } });
-		const writer = await openSpecialFolder(server.account(), 'drafts', {});
-		await Promise.all([1, 2].map((n) => writer.append(Buffer.from(mail(n)))));
-		expect(server.connections).toBe(1);
-		server.bye('AccessTokenExpired');
-		await waitFor(() => server.clients.size === 0);
-		await writer.append(Buffer.from(mail(3)));
-		await writer.close();
-		expect(state(server, 'Drafts')).toEqual([1, 2, 3].map((n) => `${n} \\Seen \\Draft`));
-	});
-
-	test('report a missing folder and a refused copy', async () => {
-		const server = await serve(0, { folders: { Sent: { readOnly: true } } });
-		await expect(openSpecialFolder(server.account(), 'drafts', {})).rejects.toMatchObject({
-			code: 'FOLDER_NOT_FOUND',
-		});
-		const writer = await openSpecialFolder(server.account(), 'sent', {});
-		await expect(writer.append(Buffer.from(mail(1)))).rejects.toMatchObject({
-			code: 'COMMAND_REFUSED',
-		});
-		await writer.close();
-	});
 });

@@ -1,6 +1,6 @@
 import type { Login } from '../../../../nodes/mail/transport/account';
 import { openImapMailbox } from '../../../../nodes/mail/transport/imap/openImapMailbox';
-import { openSpecialFolder } from '../../../../nodes/mail/transport/imap/specialFolderWriter';
+import { FolderWriter } from '../../../../nodes/mail/send/FolderWriter';
 import { providers } from '../../../support/imapServer';
 import { waitFor } from '../../../support/waitFor';
 import { fetchAll, mail, open, sent, serve, state } from './setup';
@@ -32,7 +32,7 @@ describe.each([
 	test('Sent, Drafts and Trash are found by their use', async () => {
 		const server = await serve(1, providers[name]);
 		for (const use of ['sent', 'drafts'] as const) {
-			const writer = await openSpecialFolder(server.account(), use, {});
+			const writer = await FolderWriter.open(server.account(), use, {});
 			await writer.append(Buffer.from(mail(use)));
 			await writer.close();
 		}

@@ -1,4 +1,4 @@
-import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+import type { IDataObject, IExecuteFunctions, INode, INodeExecutionData } from 'n8n-workflow';
 
 import { toMailError } from '../../mail/errors/MailError';
 import { AccountConnection } from '../../mail/manage/AccountConnection';
@@ -11,6 +11,7 @@ import type { GetParameter } from '../../shared/parameters/readValue';
 export interface InputItem {
 	index: number;
 	json: IDataObject;
+	node: INode;
 	get: GetParameter;
 	connection: AccountConnection;
 }
@@ -55,11 +56,14 @@ export class ActionRun {
 	/** Reads every item before anything connects, so that a bad value stops the node unchanged. */
 	async readItems<Task>(read: (item: InputItem) => Task[] | Promise<Task[]>): Promise<Task[]> {
 		const { host } = this;
+		const node = host.getNode();
 		const tasks: Task[][] = [];
 		for (const [index, { json }] of host.getInputData().entries()) {
 			const get: GetParameter = (name, fallback) => host.getNodeParameter(name, index, fallback);
 			await this.attempt([{ index }], async () => {
-				tasks.push(await read({ index, json, get, connection: await this.connection(index) }));
+				tasks.push(
+					await read({ index, json, node, get, connection: await this.connection(index) }),
+				);
 			});
 		}
 		return tasks.flat();

@@ -4,6 +4,7 @@ import { MailError } from '../../mail/errors/MailError';
 import type { MailAddress, Origin, UidAddress } from '../../mail/manage/locate';
 import { isUid } from '../../mail/transport/imap/uidSets';
 import { readFolder, readNamedFolder } from '../../shared/folder/readFolder';
+import { expressionsIn } from '../../shared/parameters/expressions';
 import { readChoice, readList, readText, readWords } from '../../shared/parameters/readValue';
 import type { InputItem } from './ActionRun';
 
@@ -32,7 +33,9 @@ export function readTargets(item: InputItem): Target[] {
 	if (readChoice(get('findBy', ''), 'Find By', ['uid', 'messageId']) === 'uid') {
 		return readUidTargets(item);
 	}
-	const typed = readText(get('messageId', '')) || readText(json.messageId);
+	const entered = readText(get('messageId', ''));
+	if (entered === '') assertLeftEmpty(item, 'messageId', 'Message-ID');
+	const typed = entered || readText(json.messageId);
 	const id = /^<?\s*([^\s<>]+)\s*>?$/.exec(typed)?.[1];
 	if (!id) {
 		throw new MailError(
@@ -50,13 +53,32 @@ export function readRequiredFolder({ get, index }: InputItem, name: string, labe
 	return readNamedFolder(get(name, ''), label, index);
 }
 
-function sourceFolder({ get, json, connection }: InputItem): string {
-	if (connection.account.protocol === 'pop3') return 'INBOX';
-	return readFolder(get('folder', '')) || textOf(json.folder) || 'INBOX';
+/** An expression that gives nothing must not come to mean the item's own email, or INBOX. */
+function assertLeftEmpty({ node, index }: InputItem, name: string, label: string): void {
+	const [expression] = expressionsIn(node, name);
+	// An AI Agent may leave the folder open, as a person may.
+	if (expression === undefined || (name === 'folder' && expression.includes('$fromAI('))) return;
+	throw new MailError(
+		'INVALID_INPUT',
+		`The expression in '${label}' gives nothing for item ${index}`,
+		{
+			advice: `Correct the expression, or clear '${label}' to use the input item's.`,
+		},
+	);
 }
 
-function readUids({ get, json, index, connection }: InputItem): string[] {
+function sourceFolder(item: InputItem): string {
+	const { get, json, connection } = item;
+	if (connection.account.protocol === 'pop3') return 'INBOX';
+	const typed = readFolder(get('folder', ''));
+	if (typed === '') assertLeftEmpty(item, 'folder', 'Folder');
+	return typed || textOf(json.folder) || 'INBOX';
+}
+
+function readUids(item: InputItem): string[] {
+	const { get, json, index, connection } = item;
 	const typed = get('uid', '');
+	if (readText(typed) === '') assertLeftEmpty(item, 'uid', 'UID');
 	const value = readText(typed) === '' ? json.uid : typed;
 	const isImap = connection.account.protocol === 'imap';
 	// A UIDL may hold any character but a space.

@@ -1,12 +1,14 @@
 import { MailError } from '../errors/MailError';
+import { mendSavedMail } from '../message/mime/mendSavedMail';
 
-/** A byte order mark, blank lines, and the line that mbox puts before a mail. */
-const PREAMBLE = /^(\xef\xbb\xbf)?\s*(From [^:\n][^\n]*\n)?/;
+/** Blank lines, and the line that mbox puts before a mail. */
+const PREAMBLE = /^\s*(From [^:\n][^\n]*\n)?/;
 const FIRST_HEADER = /^[!-9;-z|~]+[ \t]*:[^\r\n]*(\r?)/;
 const START_BYTES = 64 * 1024;
 
 /** An .eml file as APPEND wants it. One that is in order is passed on byte for byte. */
-export function emlForServer(file: Buffer): Buffer {
+export function emlForServer(saved: Buffer): Buffer {
+	const file = mendSavedMail(saved);
 	const start = file.toString('latin1', 0, START_BYTES);
 	const skipped = PREAMBLE.exec(start)![0].length;
 	const header = FIRST_HEADER.exec(start.slice(skipped));

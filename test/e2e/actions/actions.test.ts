@@ -118,6 +118,14 @@ test('a gone, outdated or foreign item reaches the error output and touches noth
 	expect(await user.subjects()).toEqual(['first', 'theirs']);
 });
 
+test("a UID expression that gives nothing does not delete the item's own email", async () => {
+	const { user, node } = await account('original');
+	const remove = node('Delete', 'delete', { uid: '={{ $json.duplicateUid }}' });
+	const run = await n8n.run([node('Read', 'getMany'), remove]);
+	expect(run.error.context.code).toBe('INVALID_INPUT');
+	expect(await user.subjects()).toEqual(['original']);
+});
+
 test('POP3 deletes as the last step of a workflow', async () => {
 	const { user } = await account('first', 'second');
 	const node = await nodesFor(user, 'pop3');

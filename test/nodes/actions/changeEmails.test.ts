@@ -20,6 +20,18 @@ test('moved items tell their new place, and work in the next action', async () =
 	expect([state(server), state(server, 'Done')]).toEqual([['1'], ['1']]);
 });
 
+test.each([
+	{ ...remove, uid: '={{ $json.duplicateUid }}' },
+	{ ...remove, uid: '1', folder: path('={{ $json.typo }}') },
+	{ ...moveTo('Done'), uid: '={{ $json.duplicateUid }}' },
+	{ operation: 'get', findBy: 'messageId', messageId: '={{ $json.parentId }}' },
+])('an expression that gives nothing names no email: %j', async (parameters) => {
+	const server = await serve(1, { folders });
+	const item = { uid: '1', messageId: '<own@example.com>' };
+	await expect(act(server, parameters, [item])).rejects.toMatchObject(failure('INVALID_INPUT'));
+	expect(state(server)).toEqual(['1']);
+});
+
 test('one connection and one MOVE for each destination serve all items', async () => {
 	const server = await serve(100, { folders });
 	const items = Array.from({ length: 100 }, (_, index) => ({ uid: index + 1 }));

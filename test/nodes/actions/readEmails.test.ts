@@ -162,6 +162,16 @@ describe('Append', () => {
 		expect(sent(server, 'LIST').length).toBeLessThan(3);
 	});
 
+	test.each([
+		[{ source: 'text', eml: 'Subject: x\r\nTo: a@example.com\n\nText' }, ''],
+		[{}, '\ufeffSubject: x\rTo: a@example.com\r\rText\r'],
+	])('mends the line ends of %j %j', async (parameters, content) => {
+		const server = await serve();
+		await act(server, { operation: 'append', ...parameters }, [], { items: [file(content)] });
+		const [{ raw }] = server.folder().mails;
+		expect(String(raw)).toBe('Subject: x\r\nTo: a@example.com\r\n\r\nText\r\n');
+	});
+
 	test('takes text, refuses what is no email, and repeats nothing in a retry', async () => {
 		const server = await serve();
 		const texts = ['Subject: Hi\n\nText', '{"subject": "Hi"}'];

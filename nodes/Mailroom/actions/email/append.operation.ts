@@ -60,9 +60,9 @@ const fields: INodeProperties[] = [
 
 async function readEml(host: IExecuteFunctions, { index, get }: InputItem): Promise<Buffer> {
 	const isText = readChoice(get('source', ''), 'Source', ['binary', 'text']) === 'text';
-	return emlForServer(
-		isText ? Buffer.from(`${readText(get('eml', ''))}\n`) : await readInputFile(host, index),
-	);
+	if (!isText) return emlForServer(await readInputFile(host, index));
+	// Text that is put together from pieces has line ends of both kinds.
+	return emlForServer(Buffer.from(`${readText(get('eml', ''))}\n`.replace(/\r?\n/g, '\r\n')));
 }
 
 async function appendItems(run: ActionRun): Promise<void> {

@@ -1,7 +1,7 @@
 import { prepareDelete } from '../../../mail/transport/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/collections';
-import { readText } from '../../../shared/parameters/readValue';
+import { readSwitch } from '../../../shared/parameters/readValue';
 import { requiredFolderField } from '../../managing/fields';
 import { changeFolders } from '../../managing/onFolders';
 import { readRequiredFolder } from '../../managing/readTarget';
@@ -29,8 +29,7 @@ export const deleteOperation: Operation = {
 		await changeFolders(host, {
 			readPlan: (item) => ({
 				folder: readRequiredFolder(item, 'folder', 'Folder'),
-				// Only a plain yes will do, whatever else an expression may give.
-				withMail: /^(true|yes|1)$/i.test(readText(item.get('deleteEmails', false))),
+				withMail: readSwitch(item.get('deleteEmails', false)),
 			}),
 			paths: ({ folder }) => [folder],
 			prepare: (session, plan) => prepareDelete(session, plan.folder, plan),

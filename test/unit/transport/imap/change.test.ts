@@ -3,7 +3,6 @@ import fc from 'fast-check';
 import { uidSets } from '../../../../nodes/mail/transport/imap/uidSets';
 import type { MailAction } from '../../../../nodes/mail/transport/mailbox';
 import { inSet } from '../../../support/imapServer/syntax';
-import { waitFor } from '../../../support/waitFor';
 import { mail, open, sent, serve, state, without } from './setup';
 
 const move: MailAction = { type: 'move', folder: 'Done' };

@@ -11,7 +11,7 @@ const needed = ['.package-lock.json', ...Object.keys({ ...dependencies, ...devDe
 
 if (!needed.every((name) => existsSync(join(root, 'node_modules', name)))) {
 	console.log('Installing the dependencies ...');
-	// None of them needs its install script, and isolated-vm's fails on Node 20.
+	// None of them needs its install script, and some of those compile for a minute.
 	execFileSync(
 		'npm',
 		['ci', '--ignore-scripts', '--include=dev', '--audit=false', '--fund=false'],

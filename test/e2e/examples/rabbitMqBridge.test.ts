@@ -1,4 +1,5 @@
 import type { GetMessage } from 'amqplib';
+import { simpleParser } from 'mailparser';
 
 import { parametersOf } from '../../support/n8n/examples';
 import { sampleMail } from '../../support/sampleMail';
@@ -77,32 +78,41 @@ test('text: default and header fields become properties, and large email is flag
 	expect(await flags()).toEqual(['\\Seen', '\\Seen', '\\Seen', '']);
 });
 
-test('multipart: each text and file is a part, and large email can be deleted', async () => {
+test('multipart: each text and file is a MIME part, and large email can be deleted', async () => {
 	const { user, pass } = await bridge((options) => {
-		variant('multipart')(options);
+		variant('Multipart ')(options);
 		options.onUnreadable = 'delete';
 	});
 	const files = [
-		{ name: 'a.bin', content: Buffer.from([0, 255]) },
-		{ name: 'empty.bin', content: '' },
+		{ name: 'a, b.bin', content: Buffer.alloc(300, Buffer.from([0, 255, 10])) },
+		{ name: 'Grüße "1"; 100%.txt', content: '', type: 'text/plain' },
+		{ name: 'logo.png', content: 'PNG', type: 'image/png', cid: 'logo@example.com' },
 	];
 
 	const { messages } = await pass([
 		OVER_THE_LIMIT,
-		sampleMail('Files', { files }),
-		sampleMail('No files'),
+		sampleMail('Files', { files, text: 'Grüße' }),
+		sampleMail('No files', { text: 'One\r\n--two' }),
 	]);
 
-	const text = { contentType: 'text/plain', content: expect.stringMatching(/^Hello/) };
-	const contentType = 'application/octet-stream';
-	expect(messages.map(({ content }) => JSON.parse(String(content)).parts)).toEqual([
-		[
-			text,
-			{ contentType, fileName: 'a.bin', base64: 'AP8=' },
-			{ contentType, fileName: 'empty.bin', base64: '' },
-		],
-		[text],
-	]);
+	const [withFiles, plain] = await Promise.all(
+		messages.map(({ properties: { contentType }, content }) => {
+			expect(contentType).toMatch(/^multipart\/mixed; boundary="[\w-]{1,70}"$/);
+			return simpleParser(`Content-Type: ${contentType}\r\n\r\n${content}`, { keepCidLinks: true });
+		}),
+	);
+	expect(withFiles.html).toContain('Grüße<img src="cid:logo@example.com">');
+	expect(
+		withFiles.attachments.map((one) => [one.filename, one.contentType, one.content, one.cid]),
+	).toEqual(
+		files.map(({ name, type = 'application/octet-stream', content, cid }) => [
+			name,
+			type,
+			Buffer.from(content),
+			cid,
+		]),
+	);
+	expect(plain).toMatchObject({ text: 'One\n--two\n', attachments: [] });
 	await waitFor(async () => !(await user.subjects()).includes('Large'), PATIENT);
 	expect(await user.subjects()).toEqual(['Files', 'No files']);
 });

@@ -1,13 +1,14 @@
 import { readFileSync } from 'node:fs';
 
 import type { DovecotUser } from '../../support/dovecot';
-import { exampleFile } from '../../support/n8n/examples';
+import { exampleFile, withCredentials } from '../../support/n8n/examples';
 import { sampleMail } from '../../support/sampleMail';
 import { startPostgres } from '../../support/services/postgres';
 import { waitFor } from '../../support/waitFor';
+import { importArchive } from './importArchive';
 import { PATIENT, useLab } from './setup';
 
-const lab = useLab();
+const lab = useLab({ editor: true });
 let postgres: Awaited<ReturnType<typeof startPostgres>>;
 let sales: DovecotUser;
 let orders: DovecotUser;
@@ -47,9 +48,13 @@ beforeAll(async () => {
 	const first = await lab.mailbox('pop3', 'Sales mailbox');
 	const second = await lab.mailbox('pop3', 'Orders mailbox');
 	[sales, orders] = [first.user, second.user];
-	await (await lab.load('postgres-archive-handler', [database])).publish();
-	const credentials = [database, first.credential, second.credential];
-	await (await lab.load('postgres-archive', credentials)).publish();
+	for (const workflow of await importArchive(lab.n8n)) {
+		await workflow.edit((imported) => {
+			const credentials = [database, first.credential, second.credential];
+			imported.nodes = withCredentials({ name: '', ...imported }, credentials).nodes;
+		});
+		await workflow.publish();
+	}
 });
 beforeEach(() => postgres.query('TRUNCATE messages CASCADE'));
 afterAll(() => postgres?.close());
@@ -77,7 +82,7 @@ test.each([
 	// For one account, as if the kill had come just after the handler's end.
 	await postgres.query("UPDATE messages SET status = 'LOADED' WHERE account = 'orders'");
 
-	await lab.n8n.start();
+	await lab.n8n.start({ N8N_DISABLE_UI: 'true' });
 
 	await drained();
 	expect(

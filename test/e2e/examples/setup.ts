@@ -2,13 +2,14 @@ import { startDovecot } from '../../support/dovecot';
 import type { Dovecot } from '../../support/dovecot';
 import { startN8n } from '../../support/n8n';
 import type { Credential, N8n } from '../../support/n8n';
+import type { N8nOptions } from '../../support/n8n/N8n';
 import { readExample, withCredentials } from '../../support/n8n/examples';
 import type { Example } from '../../support/n8n/examples';
 
 export const PATIENT = { timeoutMs: 120_000, intervalMs: 250 };
 
 /** An n8n and a Dovecot for one test file. */
-export function useLab() {
+export function useLab(options?: N8nOptions) {
 	const lab = {
 		n8n: undefined as unknown as N8n,
 		dovecot: undefined as unknown as Dovecot,
@@ -28,7 +29,7 @@ export function useLab() {
 		},
 	};
 	beforeAll(async () => {
-		[lab.n8n, lab.dovecot] = await Promise.all([startN8n(), startDovecot()]);
+		[lab.n8n, lab.dovecot] = await Promise.all([startN8n(options), startDovecot()]);
 	});
 	afterAll(() => Promise.all([lab.n8n?.close(), lab.dovecot?.close()]));
 	return lab;

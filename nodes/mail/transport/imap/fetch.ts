@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { FetchMessageObject, FetchQueryObject } from 'imapflow';
 
 import type { MailError } from '../../errors/MailError';
@@ -5,6 +6,9 @@ import type { MailboxPlace, MailContent, MailEntry } from '../mailbox';
 import type { ImapSession } from './ImapSession';
 import { verifyFolder } from './select';
 import { messageLimit, uidSets } from './uidSets';
+
+/** imapflow reads all the rows of a packet without letting the event loop turn. */
+const ROWS_PER_TURN = 100;
 
 export async function describeMails(session: ImapSession, uids: string[]): Promise<MailEntry[]> {
 	const rows = new Map<string, FetchMessageObject>();
@@ -16,6 +20,7 @@ export async function describeMails(session: ImapSession, uids: string[]): Promi
 		})) {
 			// Another client's change of flags comes as a row of its own.
 			rows.set(String(row.uid), { ...rows.get(String(row.uid)), ...row });
+			if (rows.size % ROWS_PER_TURN === 0) await setImmediate();
 		}
 	}
 	return uids.flatMap((uid) => {

@@ -5,8 +5,12 @@ export interface Measurement {
 	/** The process's largest resident size, and how far that lies above its size at the start. */
 	peakMb?: number;
 	growthMb?: number;
+	/** What a garbage collection at the end leaves of that growth, in the heap and in buffers. */
+	keptMb?: number;
 	/** The longest time for which its event loop did not turn, n8n's own work included. */
 	blockMs?: number;
+	/** The longest pause of its garbage collector. */
+	pauseMs?: number;
 }
 
 export interface Contender {
@@ -72,5 +76,7 @@ export const FIGURES = {
 	seconds: 'seconds',
 	peakMb: 'peak MB',
 	growthMb: 'growth MB',
+	keptMb: 'kept MB',
 	blockMs: 'longest block ms',
+	pauseMs: 'longest GC ms',
 } satisfies Record<keyof Measurement, string>;

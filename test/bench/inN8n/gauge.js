@@ -1,3 +1,5 @@
+const { PerformanceObserver } = require('node:perf_hooks');
+
 const TICK_MS = 5;
 /** Reading the resident size at every tick would take a twentieth of the main thread. */
 const TICKS_PER_READING = 5;
@@ -8,8 +10,10 @@ exports.startGauge = function () {
 	const startRss = process.memoryUsage.rss();
 	let peakRss = startRss;
 	let blockMs = 0;
+	let pauseMs = 0;
 	let ticks = 0;
-	let lastTick = performance.now();
+	const startedAt = performance.now();
+	let lastTick = startedAt;
 
 	function readMemory() {
 		peakRss = Math.max(peakRss, process.memoryUsage.rss());
@@ -22,11 +26,18 @@ exports.startGauge = function () {
 		lastTick = now;
 	}
 	const timer = setInterval(tick, TICK_MS).unref();
+	const collections = new PerformanceObserver((list) => {
+		for (const { startTime, duration } of list.getEntries()) {
+			if (startTime >= startedAt) pauseMs = Math.max(pauseMs, duration);
+		}
+	});
+	collections.observe({ type: 'gc' });
 
 	return () => {
 		tick();
 		readMemory();
 		clearInterval(timer);
-		return { peakMb: peakRss / MB, growthMb: (peakRss - startRss) / MB, blockMs };
+		collections.disconnect();
+		return { peakMb: peakRss / MB, growthMb: (peakRss - startRss) / MB, blockMs, pauseMs };
 	};
 };

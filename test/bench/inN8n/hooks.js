@@ -6,6 +6,15 @@ function report(event) {
 	process.stdout.write(`\nbench ${JSON.stringify(event)}\n`);
 }
 
+function liveMb() {
+	// The second collection ends the sweeping of buffers that the first began.
+	globalThis.gc();
+	globalThis.gc();
+	const { heapUsed, external } = process.memoryUsage();
+	return (heapUsed + external) / 2 ** 20;
+}
+
+let liveMbAtStart;
 let readGauge;
 let saveProfile;
 // One signal starts the gauge, and the next reads it.
@@ -13,10 +22,10 @@ process.on('SIGUSR2', () => {
 	if (readGauge) {
 		const usage = readGauge();
 		saveProfile?.();
-		report({ usage });
+		report({ usage: { ...usage, keptMb: liveMb() - liveMbAtStart } });
 		readGauge = undefined;
 	} else {
-		globalThis.gc();
+		liveMbAtStart = liveMb();
 		const folder = process.env.BENCH_PROFILE_FOLDER;
 		if (folder) saveProfile = startProfile(folder);
 		readGauge = startGauge();

@@ -1,4 +1,7 @@
 import type { RowResult } from '../measureRow';
+import { FIGURES } from '../row';
+
+const USAGE = ['peakMb', 'growthMb', 'keptMb', 'blockMs', 'pauseMs'] as const;
 
 export function rounded(value: number) {
 	return value >= 100 ? value.toFixed(0) : value.toPrecision(3);
@@ -23,13 +26,13 @@ export function verdicts({ row, contenders }: RowResult) {
 export function formatResult(result: RowResult) {
 	const [first] = result.contenders;
 	const table = markdownTable([
-		['', 'Seconds', 'Range', 'Ratio', 'Peak MB', 'Growth MB', 'Longest block ms'],
+		['', 'seconds', 'range', 'ratio', ...USAGE.map((figure) => FIGURES[figure])],
 		...result.contenders.map(({ label, median, seconds }) => [
 			label,
 			rounded(median.seconds),
 			`${rounded(Math.min(...seconds))} to ${rounded(Math.max(...seconds))}`,
 			rounded(median.seconds / first.median.seconds),
-			...[median.peakMb, median.growthMb, median.blockMs].map((value) => value?.toFixed(0) ?? ''),
+			...USAGE.map((figure) => median[figure]?.toFixed(0) ?? ''),
 		]),
 	]);
 	const targets = verdicts(result).map(

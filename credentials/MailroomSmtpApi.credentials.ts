@@ -15,7 +15,7 @@ const signInFields: INodeProperties[] = passwordFields.flatMap((field) => [
 	{
 		...field,
 		required: false,
-		displayOptions: { hide: { provider: ['custom'], login: ['password', 'popBeforeSmtp'] } },
+		displayOptions: { show: { login: ['none'] }, hide: { provider: ['custom'] } },
 	},
 ]);
 

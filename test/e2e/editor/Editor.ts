@@ -58,6 +58,12 @@ export class Editor {
 		await this.page.mouse.up();
 	}
 
+	async newCredential(type: string) {
+		await this.page.goto('/home/credentials/create');
+		await this.choose(this.part('new-credential-type-select'), type);
+		await this.part('new-credential-type-button').click();
+	}
+
 	saveCredential() {
 		return this.part('editCredential-modal').getByRole('button', { name: /^Save/ }).click();
 	}

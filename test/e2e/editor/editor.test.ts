@@ -81,9 +81,7 @@ test('from a new credential to the attachment of a test event', async () => {
 
 test("the OAuth2 form begins with Provider, and keeps a provider's URLs out of sight", async () => {
 	const { page } = editor;
-	await page.goto('/home/credentials/create');
-	await editor.choose(editor.part('new-credential-type-select'), 'Mailroom OAuth2 API');
-	await editor.part('new-credential-type-button').click();
+	await editor.newCredential('Mailroom OAuth2 API');
 	expect(await editor.textOf('credential-connection-parameter')).toMatch(/^Provider/);
 
 	const provider = editor.part('parameter-input-provider');
@@ -104,6 +102,20 @@ test("the OAuth2 form begins with Provider, and keeps a provider's URLs out of s
 	const address = new URL(await n8n.rest.get(`oauth2-credential/auth?id=${id}`));
 	expect(address.host).toBe('accounts.google.com');
 	expect(address.searchParams.get('scope')).toBe('https://mail.google.com/');
+});
+
+test('an SMTP provider asks for one password, whatever the sign-in was before', async () => {
+	await editor.newCredential('Mailroom SMTP API');
+	await editor.choose(editor.part('parameter-input-login'), 'None');
+	await editor.choose(editor.part('parameter-input-provider'), 'Gmail');
+	await editor.part('parameter-input-login').waitFor({ state: 'detached' });
+	const labels = editor.part('credential-connection-parameter').locator('label');
+	expect((await labels.allInnerTexts()).map((label) => label.split('\n')[0])).toEqual([
+		'Provider',
+		'User',
+		'Password',
+		'Sign With DKIM',
+	]);
 });
 
 test('an email written in the form is sent, and saved with the credential that is picked', async () => {

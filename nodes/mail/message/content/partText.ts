@@ -1,5 +1,6 @@
 import libmime from 'libmime';
 
+import { freeMemory } from '../../freeMemory';
 import { charsetOf, type Part } from '../mime/part';
 import type { Reading } from '../Reading';
 
@@ -16,6 +17,7 @@ export function partText(part: Part, content: Buffer, reading: Reading): string 
 	const isLarge = content.length > LARGE_BYTES && content.includes(CR) && !content.includes(0);
 	const bytes = isLarge ? withoutCrlf(content) : content;
 	const text = reading.charsets.read(bytes, charsetOf(part) || metaCharset(part, content));
+	if (isLarge) freeMemory(bytes.buffer);
 	const says = (name: string, value: string): boolean =>
 		part.parameters.get(name)?.toLowerCase() === value;
 	const lines = withLineFeeds(text, reading);

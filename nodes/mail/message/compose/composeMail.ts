@@ -3,7 +3,7 @@ import type { Charset } from '../charset/charset';
 import { encodeText } from '../charset/encodeText';
 import { resolveCharset } from '../charset/encodingOption';
 import { htmlToText } from '../htmlToText';
-import { parseMessages } from '../parseMessages';
+import { parseInThread } from '../parseMessages';
 import { headerBlock, mailHeaders } from './headerLines';
 import { encodeRuns } from './lineRuns';
 import { filePart, isMailFile, type MimePart, multipart, textPart } from './mimeParts';
@@ -80,20 +80,19 @@ async function plainPart(html: string, charset: Charset): Promise<MimePart> {
 
 /** Large HTML would hold up the event loop, so the parser's thread reads it, as a mail. */
 async function textOf(html: string): Promise<string> {
-	if (html.length > LARGE_HTML_CHARACTERS) {
-		const bytes = Buffer.from(`Content-Type: text/html\r\n\r\n${html}`);
-		const options = {
+	if (html.length <= LARGE_HTML_CHARACTERS) return htmlToText(html);
+	const { body, unreadable } = await parseInThread(
+		Buffer.from(`Content-Type: text/html\r\n\r\n${html}`),
+		{
 			encoding: 'UTF-8',
 			preferMessageEncoding: false,
 			bodyType: 'text',
 			detailed: false,
 			unpackAttachedMessages: false,
-		} as const;
-		for await (const { body, unreadable } of parseMessages([bytes], options)) {
-			if (!unreadable) return body.content;
-		}
-	}
-	return htmlToText(html);
+		},
+	);
+	// The parser's limits on received mail are lower than ours on sending.
+	return unreadable ? htmlToText(html) : body.content;
 }
 
 async function fileParts(

@@ -1,8 +1,6 @@
-import { binary } from '../../support/n8n';
 import type { Protocol } from '../Lab';
 import { mailroomNode, timeLastNode } from '../measure/actions';
 import type { Contender, Row } from '../row';
-import { generateMails } from '../workloads/mails';
 import type { Workload } from '../workloads/mails';
 import { oneAndMany } from './oneAndMany';
 
@@ -24,15 +22,15 @@ function onEmails(parameters: object, protocol: Protocol = 'imap'): Measure {
 	};
 }
 
+/** Copies the originals that Get Many gives into another account. */
 function appending(workload: Workload): Measure {
 	return async (lab, size) => {
-		const user = lab.dovecot.user();
-		const node = await mailroomNode(lab, user, 'imap', ROUND_TRIP_MS, { operation: 'append' });
-		const items = [...generateMails(workload, size, lab.seed)].map((mail) => ({
-			json: {},
-			binary: { data: binary(mail, 'mail.eml', 'message/rfc822') },
-		}));
-		return timeLastNode(lab, [node], size, items);
+		const source = await lab.sharedMailbox(workload, size);
+		const options = { includeRaw: true, attachments: 'none' };
+		const read = await mailroomNode(lab, source, 'imap', 0, { returnAll: true, options });
+		const parameters = { operation: 'append', binaryProperty: 'raw' };
+		const append = await mailroomNode(lab, lab.dovecot.user(), 'imap', ROUND_TRIP_MS, parameters);
+		return timeLastNode(lab, [read, append], size);
 	};
 }
 
@@ -75,6 +73,10 @@ export const wideActionRows: Row[] = [
 			'Set Flags': onEmails({ operation: 'setFlags', addKeywords: 'Done' }),
 			Delete: onEmails({ operation: 'delete' }),
 			'Delete, POP3': onEmails({ operation: 'delete' }, 'pop3'),
+			'Get Many for each item': onEmails({
+				filters: { subject: '={{ $json.subject }}' },
+				limit: 1,
+			}),
 			Append: appending('small'),
 			'Append, the mix': appending('mix'),
 		}),

@@ -1,6 +1,6 @@
 import { on } from 'node:events';
 import type { Socket } from 'node:net';
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 
 import type { Folder, StoredMail } from './Folder';
 import type { ImapServer } from './ImapServer';
@@ -124,7 +124,9 @@ export class Connection {
 	private async replyUnless(input: Promise<unknown>) {
 		const came = input.then(() => true);
 		for (let turn = 0; turn < QUIET_TURNS; turn++) {
-			if (await Promise.race([came, setImmediate(false)])) return;
+			// A loaded kernel can be late with bytes that are written.
+			const pause = turn === QUIET_TURNS / 2 ? setTimeout(10, false) : setImmediate(false);
+			if (await Promise.race([came, pause])) return;
 		}
 		this.server.roundTrips++;
 		const replies = this.held.splice(0);

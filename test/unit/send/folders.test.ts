@@ -28,9 +28,9 @@ async function endSessions(server: ImapServer, loginReply: () => string) {
 }
 
 describe('drafts', () => {
-	const saveDrafts = (server: ImapServer, jobs: Job[], plan = {}) =>
+	const saveDrafts = (server: ImapServer, jobs: Job[], plan = {}, context = {}) =>
 		send(undefined as never, jobs, {
-			open: async () => draftsOutlet(await FolderWriter.open(server.account(), 'drafts', {})),
+			open: async () => draftsOutlet(await FolderWriter.open(server.account(), 'drafts', context)),
 			...plan,
 		});
 
@@ -69,6 +69,14 @@ describe('drafts', () => {
 		await saveDrafts(server, jobs, { pace });
 		expect(jobs.map(({ error }) => error)).toEqual([undefined, undefined]);
 		expect(header(server, 'Drafts', 'To')).toEqual(at('a', 'b'));
+	});
+
+	test('one that a silent server may yet store is not sent again', async () => {
+		const server = await serve(0, { folders });
+		server.faults.command = ({ name }) => (name === 'APPEND' ? 'silence' : undefined);
+		const jobs = jobsTo('a');
+		await saveDrafts(server, jobs, {}, { timeoutMs: 2000 });
+		expect([jobs[0].error?.code, sent(server, 'APPEND').length]).toEqual(['DELIVERY_UNKNOWN', 1]);
 	});
 
 	test('one that cannot be looked for after a break is reported as unknown', async () => {

@@ -145,6 +145,15 @@ test('30 folders are created, renamed, counted and deleted, each with its own re
 	expect(proxy.connections).toBe(5);
 });
 
+test('Get Many with a filter for each item signs in once', async () => {
+	const names = numbered(5);
+	user.write(names.map((name) => sampleMail(name)));
+	const read = node('getMany', { filters: { subject: '={{ $json.subject }}' } });
+	const run = await lab.n8n.run([read], rows(...names));
+	expect(run.json().map(({ subject }) => subject)).toEqual(names);
+	expect(proxy.connections).toBe(1);
+});
+
 test('Get Thread finds the answer to each of 100 emails', async () => {
 	const names = numbered(100);
 	const answer = (name: string) =>

@@ -27,6 +27,16 @@ test('the newest 10 of 50,000 take two fetches, of those mails alone', async () 
 	expect(fetches()).toEqual(Array(2).fill(expect.stringContaining('FETCH 49991:50000 ')));
 });
 
+test('items with filters of their own share a connection, and see what earlier ones did', async () => {
+	await serve(['ab', 'b', 'c']);
+	const wanted = ['a', 'b', 'c'];
+	const parameters = (index: number) => ({ ...moving, filters: { subject: wanted[index] } });
+	const items = await run(parameters, { items: wanted.map(() => ({ json: {} })) });
+	expect(subjects(items)).toEqual(['ab', 'b', 'c']);
+	expect([server.connections, server.commands.at(-1)]).toEqual([1, 'LOGOUT']);
+	expect(server.folder('Done').mails).toHaveLength(3);
+});
+
 describe.each(['empty', 'omit', 'refuse'] as const)('a FETCH that comes back %s', (fault) => {
 	test('is tried again', async () => {
 		await serve('abc');

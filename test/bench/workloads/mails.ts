@@ -35,6 +35,7 @@ const BODIES = {
 	},
 	small: (random: Random) => textPart(random, KB),
 	huge: (random: Random) => withFiles(random, 25 * MB, 1),
+	text: (random: Random) => textPart(random, 25 * MB),
 	html: (random: Random) => htmlPart(random, 2 * MB),
 	legacy(random: Random) {
 		const [charset, sentence] = random.pick(LEGACY_TEXTS);

@@ -89,7 +89,8 @@ export const receiveRows: Row[] = [
 	},
 	strain('mix', '# mails of the mix', 2000, 250),
 	strain('huge', '# mail of 25 MB', 1, 150),
-	strain('text', '# mail of 25 MB that is all body text', 1, 150),
+	// No target: this text is in the item, so n8n's storing of the execution sets both figures.
+	{ ...strain('text', '# mail of 25 MB that is all body text', 1), targets: [] },
 	strain('html', '# mail of 2 MB of HTML', 1),
 	{
 		name: 'tenfold-mailbox',

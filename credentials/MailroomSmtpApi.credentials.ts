@@ -14,6 +14,7 @@ const signInFields: INodeProperties[] = passwordFields.flatMap((field) => [
 	// A None that is left over from Custom would otherwise take the field away from a provider.
 	{
 		...field,
+		// n8n's API checks this without defaults, and would ask a relay for a password.
 		required: false,
 		displayOptions: { show: { login: ['none'] }, hide: { provider: ['custom'] } },
 	},

@@ -23,6 +23,11 @@ export class SentCopies {
 		private readonly signal?: AbortSignal,
 	) {}
 
+	/** Lets the sign-in overlap the sender's. A failure is told with each copy. */
+	connectEarly(): void {
+		this.currentWriter().catch(() => {});
+	}
+
 	/** Resolves when the copy is in line, so that the next mail does not wait for it. */
 	async save(chunks: Buffer[], warn: Warn): Promise<void> {
 		const raw = Buffer.concat(chunks);

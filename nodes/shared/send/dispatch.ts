@@ -84,7 +84,10 @@ export async function dispatch(sending: Sending, jobs: Job[]): Promise<MailError
 		settings.saveTo === 'drafts'
 			? { open: async (signal) => draftsOutlet(await openFolder('drafts', signal)), connections: 1 }
 			: {
-					open: async (signal) => await openSmtp(account, context(signal)),
+					async open(signal) {
+						copies?.connectEarly();
+						return await openSmtp(account, context(signal));
+					},
 					connections: settings.connections,
 					pace: pacer(
 						`${account.host}:${account.port} ${user}`,

@@ -101,7 +101,7 @@ describe('Sent copies', () => {
 			await copies.close();
 			return { saved: server.folders.has('Sent') && header(server, 'Sent', 'Subject'), warnings };
 		};
-		return { save, close };
+		return { copies, save, close };
 	}
 	afterEach(() => jest.restoreAllMocks());
 
@@ -124,6 +124,15 @@ describe('Sent copies', () => {
 		const { save, close } = copying(server);
 		await save('a', 'b');
 		expect(await close()).toEqual({ saved: ['a', 'b'], warnings: [] });
+	});
+
+	test('use the connection that was opened ahead of them', async () => {
+		const server = await serve(0, { folders });
+		const { copies, save, close } = copying(server);
+		copies.connectEarly();
+		await waitFor(() => sent(server, 'STATUS').length === 1);
+		await save('a');
+		expect([await close(), server.connections]).toEqual([{ saved: ['a'], warnings: [] }, 1]);
 	});
 
 	test('go on some time after an outage', async () => {

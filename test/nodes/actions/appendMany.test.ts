@@ -76,6 +76,20 @@ test("a refusal is one item's, and a retry adds only that email", async () => {
 	expect(stored(server).sort()).toEqual([...mails].sort());
 });
 
+test("a throttled batch waits out Exchange's pause once, not for each email", async () => {
+	const server = await serve(0, providers.exchange);
+	server.faults.command = ({ name }) =>
+		name === 'APPEND'
+			? 'BAD Request is throttled. Suggested Backoff Time: 77 milliseconds'
+			: undefined;
+	const timers = jest.spyOn(globalThis, 'setTimeout');
+	const results = await appending(server, numbered(25), { continueOnFail: true })();
+	const pauses = timers.mock.calls.filter(([, ms]) => ms === 77);
+	timers.mockRestore();
+	expect(results).toEqual(Array(25).fill('SERVER_UNAVAILABLE'));
+	expect(pauses).toHaveLength(1);
+});
+
 describe('after a broken link', () => {
 	test.each([0, 7, 30])('with %i stored, each email is there once', async (count) => {
 		const server = await serve();

@@ -31,6 +31,8 @@ interface CommandQueue {
 	takeCurrentRequest(): unknown;
 	handleResponse(line: { payload: Buffer }): Promise<boolean>;
 	getUntaggedHandler(name: string, attributes?: Attributes): unknown;
+	/** Holds back every reply meanwhile, and tells whether the link closed. */
+	throttleWait(ms: number): Promise<boolean>;
 }
 
 type Queueing = new (options: ImapFlowOptions) => ImapFlow & CommandQueue;
@@ -94,6 +96,11 @@ export class PipeliningClient extends (ImapFlow as unknown as Queueing) {
 			folderOf(request.attributes) === folderOf(attributes);
 		if (this.pipelines) this.turnTo(asks);
 		return super.getUntaggedHandler(name, attributes);
+	}
+
+	/** Exchange's pause is for the next commands, so only the last of those already sent waits. */
+	override async throttleWait(ms: number): Promise<boolean> {
+		return !this.requestQueue.some(({ sent }) => sent) && (await super.throttleWait(ms));
 	}
 
 	/** A failure's reason is only logged, and the next command's must not replace it too soon. */

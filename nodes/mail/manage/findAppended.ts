@@ -1,10 +1,22 @@
+import { hash } from 'node:crypto';
+
 import { sleep } from '../async/sleep';
-import type { MessageHead } from '../message/message';
-import type { Mailbox } from '../transport/mailbox';
+import type { MessageHead, ParseOptions } from '../message/message';
+import { parseInThread } from '../message/parseMessages';
+import { downloadMails } from '../receive/download';
+import type { Mailbox, MailEntry } from '../transport/mailbox';
 import { readHead, readHeads } from './readHeads';
 
 /** A server goes on storing the mail that had reached it when the link broke. */
 const QUIET_MS = 1000;
+
+const CONTENT: ParseOptions = {
+	encoding: 'auto',
+	preferMessageEncoding: true,
+	bodyType: 'text',
+	detailed: false,
+	unpackAttachedMessages: false,
+};
 
 /** For each of `raws`, its UID if it is in the folder above `afterUid`. No UID is given twice. */
 export async function findAppended(
@@ -20,14 +32,43 @@ export async function findAppended(
 		uids = await mailbox.search({ afterUid });
 	}
 	const stored = await readHeads(mailbox, await mailbox.describe(uids));
+	const heads = await Promise.all(raws.map((raw) => readHead(headerBlock(raw))));
+	// Without a Message-ID, emails that differ only in their bodies are common, such as alerts.
+	const alike = stored
+		.filter(({ head }) => heads.some((ours) => !ours.messageId && isStoredAs(ours, head)))
+		.map(({ entry }) => entry);
+	const contents = await contentHashes(mailbox, alike);
 	const found: Array<string | undefined> = [];
-	for (const raw of raws) {
-		const end = raw.indexOf('\r\n\r\n');
-		const ours = await readHead(end < 0 ? raw : raw.subarray(0, end + 4));
-		const at = stored.findIndex(({ head }) => isStoredAs(ours, head));
+	for (const [index, ours] of heads.entries()) {
+		const content = ours.messageId ? undefined : await contentHash(raws[index]);
+		const at = stored.findIndex(
+			({ head, entry }) =>
+				isStoredAs(ours, head) && (!content || content === contents.get(entry.uid)),
+		);
 		found.push(at < 0 ? undefined : stored.splice(at, 1)[0].entry.uid);
 	}
 	return found;
+}
+
+function headerBlock(raw: Buffer): Buffer {
+	const end = raw.indexOf('\r\n\r\n');
+	return end < 0 ? raw : raw.subarray(0, end + 4);
+}
+
+/** Of the decoded text and files, as Exchange encodes a mail anew. */
+async function contentHash(raw: Buffer): Promise<string> {
+	const { body, files } = await parseInThread(raw, CONTENT);
+	const parts = [body.content.trim(), ...files.map(({ content }) => content)];
+	return parts.map((part) => hash('sha256', part)).join();
+}
+
+/** By UID. */
+async function contentHashes(mailbox: Mailbox, entries: MailEntry[]): Promise<Map<string, string>> {
+	const hashes = new Map<string, string>();
+	for await (const { entry, bytes } of downloadMails(mailbox, entries, Infinity)) {
+		hashes.set(entry.uid, await contentHash(bytes));
+	}
+	return hashes;
 }
 
 /** Not byte for byte, as a server may rewrite a mail, and add the headers that it lacks. */

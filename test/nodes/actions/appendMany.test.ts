@@ -125,6 +125,24 @@ describe('after a broken link', () => {
 		expect(await appending(server, mails)()).toEqual(['2', '3', '4']);
 	});
 
+	test('emails without a Message-ID and with equal headers are told apart by their bodies', async () => {
+		const server = await serve();
+		const [others, ...mails] = [0, 1, 2].map((n) => `${mail('Alert')}Disk ${n} is full\r\n`);
+		breakLinkAfter(server, 1, () => server.addMail(others));
+		expect(await appending(server, mails)()).toEqual(['1', '3']);
+		expect(stored(server)).toEqual([mails[0], others, mails[1]]);
+	});
+
+	test.each([
+		['Message-ID: <offer@example.com>\r\n', 'Body of Offer, with a footer'],
+		['', '=42ody of Offer'],
+	])('an email with the headers %j is known with the body %j', async (headers, body) => {
+		const server = await serve();
+		const rewritten = mail('Offer', `${headers}Content-Transfer-Encoding: quoted-printable\r\n`);
+		breakLinkAfter(server, 0, () => server.addMail(rewritten.replace('Body of Offer', body)));
+		expect(await appending(server, [mail('Offer', headers)])()).toEqual(['1']);
+	});
+
 	test('a retry looks for what an outage left in doubt', async () => {
 		const server = await serve();
 		const mails = numbered(10);

@@ -112,7 +112,10 @@ export class ActionRun {
 		const account = await readMailboxAccount(host, index);
 		const key = JSON.stringify(account);
 		if (!connections.has(key)) {
-			const trace = readSwitch(host.getNodeParameter('options.trace', index, false));
+			const trace = readSwitch(
+				host.getNodeParameter('options.trace', index, false),
+				'Trace Protocol',
+			);
 			const context = connectionContext(host, { trace, signal: host.getExecutionCancelSignal() });
 			connections.set(key, new AccountConnection(account, context));
 		}

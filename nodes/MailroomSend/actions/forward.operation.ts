@@ -50,7 +50,8 @@ export const forward: SendOperation = {
 		const original = readOriginal(json);
 		const skipped =
 			cameBack(original, nodeTag) ??
-			(!readSwitch(get('options.includeAutomatic')) && forwardHeldBack(original));
+			(!readSwitch(get('options.includeAutomatic'), 'Forward Bounces') &&
+				forwardHeldBack(original));
 		if (skipped) return { skipped };
 		if (json.unreadable) throw notWhole(readText(json.unreadable));
 
@@ -61,7 +62,7 @@ export const forward: SendOperation = {
 			headers: forwardHeaders(original, nodeTag),
 			answers: readText(json.id),
 		};
-		if (readSwitch(get('options.attachOriginal')))
+		if (readSwitch(get('options.attachOriginal'), 'Attach Original'))
 			return { ...draft, files: [await originalFile(input)] };
 		const files = await attachments(input);
 		// An email that is really empty still has a content type.

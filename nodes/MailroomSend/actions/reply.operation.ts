@@ -57,13 +57,19 @@ export const reply: SendOperation = {
 	async readDraft(input) {
 		const { json, get, files, accountAddress } = input;
 		const original = readOriginal(json);
-		const skipped = !readSwitch(get('options.includeAutomatic')) && replyHeldBack(original);
+		const skipped =
+			!readSwitch(get('options.includeAutomatic'), 'Answer Automatic Emails') &&
+			replyHeldBack(original);
 		if (skipped) return { skipped };
 
 		const from = readFrom(input);
 		const others = readAddresses(get('options.ownAddresses'), 'Own Addresses');
 		const own = [...from, ...others, ...(accountAddress ? [accountAddress] : [])];
-		const { to, cc } = replyRecipients(original, own, readSwitch(get('options.replyAll')));
+		const { to, cc } = replyRecipients(
+			original,
+			own,
+			readSwitch(get('options.replyAll'), 'Reply All'),
+		);
 		const body = readBody(get('contentType'), get('message'));
 		const label = "the received email's addresses";
 		return {
@@ -74,7 +80,7 @@ export const reply: SendOperation = {
 			},
 			subject: replySubject(original),
 			body,
-			quote: readSwitch(get('options.quoteOriginal'))
+			quote: readSwitch(get('options.quoteOriginal'), 'Quote Original')
 				? (answer) => withQuote(answer, original)
 				: undefined,
 			files: await files.named(get('attachments')),

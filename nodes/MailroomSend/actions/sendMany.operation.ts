@@ -106,7 +106,8 @@ export const sendMany: SendOperation = {
 
 		const row = new RowFields(json);
 		if (row.isEmpty && files.properties.length === 0) return { skipped: 'The item is empty' };
-		if (isReceived(json) && !readSwitch(get('options.allowReceived'))) throw receivedItem();
+		if (isReceived(json) && !readSwitch(get('options.allowReceived'), 'Allow Received Emails'))
+			throw receivedItem();
 		const field = (name: string): unknown => row.get(name, ...(OTHER_NAMES[name] ?? []));
 		const draft = await readFields(input, field, rowBody(row));
 		// Without a recipient, the error about that says more. An invitation needs no message.

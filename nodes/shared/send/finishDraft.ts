@@ -50,7 +50,7 @@ export async function finishDraft(draft: Draft, input: ItemInput): Promise<Outgo
 		charset: resolveCharset(readText(get('options.encoding')) || 'UTF-8'),
 		calendar: readCalendar(readText(get('options.calendar'))),
 		bounceAddress: readBounceAddress(get('options.bounceAddress')),
-		deliveryReceipt: readSwitch(get('options.deliveryReceipt')),
+		deliveryReceipt: readSwitch(get('options.deliveryReceipt'), 'Delivery Receipt'),
 	};
 	checkRecipients(mail, input);
 	await checkMail(mail);
@@ -80,7 +80,7 @@ function optionHeaders({ get }: ItemInput, sender: Address): Header[] {
 	return [
 		...priorityHeaders(readText(get('options.priority'))),
 		...unsubscribeHeaders(readText(get('options.unsubscribeUrl'))),
-		...(readSwitch(get('options.readReceipt')) ? [receipt] : []),
+		...(readSwitch(get('options.readReceipt'), 'Read Receipt') ? [receipt] : []),
 	];
 }
 

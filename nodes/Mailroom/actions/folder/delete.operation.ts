@@ -29,7 +29,7 @@ export const deleteOperation: Operation = {
 		await changeFolders(host, {
 			readPlan: (item) => ({
 				folder: readRequiredFolder(item, 'folder', 'Folder'),
-				withMail: readSwitch(item.get('deleteEmails', false)),
+				withMail: readSwitch(item.get('deleteEmails', false), 'Delete Emails Too'),
 			}),
 			paths: ({ folder }) => [folder],
 			prepare: (session, plan) => prepareDelete(session, plan.folder, plan),

@@ -38,7 +38,7 @@ function folderFields(folder: ListResponse, includeStatus: boolean): IDataObject
 
 async function getFolders(run: ActionRun): Promise<void> {
 	const groups = await alikeItems(run, ({ get }) =>
-		readSwitch(get('options.includeStatus', false)),
+		readSwitch(get('options.includeStatus', false), 'Include Status'),
 	);
 	for (const [{ index, connection, plan: includeStatus }] of groups) {
 		await run.attempt([{ index }], async () => {

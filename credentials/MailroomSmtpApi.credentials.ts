@@ -1,24 +1,9 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
-import { presets } from '../nodes/mail/transport/presets';
 import { dkimFields } from './dkimFields';
 import { passwordFields, securityChoices, serverFields, trustFields } from './serverFields';
 
-/** Every provider takes a password, and nothing else. */
-const notForPresets = { hide: { provider: Object.keys(presets) } };
-
-const forPopBeforeSmtp = { show: { login: ['popBeforeSmtp'] }, ...notForPresets };
-
-const signInFields: INodeProperties[] = passwordFields.flatMap((field) => [
-	{ ...field, displayOptions: { hide: { login: ['none'] } } },
-	// A None that is left over from Custom would otherwise take the field away from a provider.
-	{
-		...field,
-		// n8n's API checks this without defaults, and would ask a relay for a password.
-		required: false,
-		displayOptions: { show: { login: ['none'] }, hide: { provider: ['custom'] } },
-	},
-]);
+const forPopBeforeSmtp = { show: { login: ['popBeforeSmtp'] } };
 
 // eslint-disable-next-line @n8n/community-nodes/credential-test-required -- testedBy is in shared/account/fields.ts
 export class MailroomSmtpApi implements ICredentialType {
@@ -46,9 +31,8 @@ export class MailroomSmtpApi implements ICredentialType {
 				},
 			],
 			default: 'password',
-			displayOptions: notForPresets,
 		},
-		...signInFields,
+		...passwordFields.map((field) => ({ ...field, displayOptions: { hide: { login: ['none'] } } })),
 		{
 			displayName: 'POP3 Host',
 			name: 'popHost',

@@ -104,20 +104,6 @@ test("the OAuth2 form begins with Provider, and keeps a provider's URLs out of s
 	expect(address.searchParams.get('scope')).toBe('https://mail.google.com/');
 });
 
-test('an SMTP provider asks for one password, whatever the sign-in was before', async () => {
-	await editor.newCredential('Mailroom SMTP API');
-	await editor.choose(editor.part('parameter-input-login'), 'None');
-	await editor.choose(editor.part('parameter-input-provider'), 'Gmail');
-	await editor.part('parameter-input-login').waitFor({ state: 'detached' });
-	const labels = editor.part('credential-connection-parameter').locator('label');
-	expect((await labels.allInnerTexts()).map((label) => label.split('\n')[0])).toEqual([
-		'Provider',
-		'User',
-		'Password',
-		'Sign With DKIM',
-	]);
-});
-
 test('an email written in the form is sent, and saved with the credential that is picked', async () => {
 	const forSaving = await n8n.createCredential('mailroomImapApi', imap.credential);
 	const credentials = [await n8n.createCredential('mailroomSmtpApi', smtp.credential)];

@@ -1,7 +1,6 @@
 import { NodeHelpers } from 'n8n-workflow';
 import type { INodeProperties } from 'n8n-workflow';
 
-import { MailroomSmtpApi } from '../../../credentials/MailroomSmtpApi.credentials';
 import {
 	imapOnly,
 	mailboxAuthenticationFields,
@@ -40,21 +39,4 @@ test.each([
 		NodeHelpers.displayParameter({ authentication, saveTo }, credential, null, null),
 	);
 	expect(asked.map(({ name }) => name)).toEqual(types);
-});
-
-test.each([
-	['custom', 'password', ['login', 'user', 'password']],
-	['custom', 'none', ['login']],
-	['custom', 'popBeforeSmtp', ['login', 'user', 'password', 'popHost']],
-	['gmail', 'password', ['user', 'password']],
-	['gmail', 'none', ['user', 'password']],
-	['gmail', 'popBeforeSmtp', ['user', 'password']],
-])('an SMTP credential for %s with the sign-in %s shows and keeps %j', (provider, login, names) => {
-	const { properties } = new MailroomSmtpApi();
-	const signIn = { login, user: 'shop', password: 'secret', popHost: 'pop.example.com' };
-	const form = { provider, ...signIn };
-	const shown = properties.filter((field) => NodeHelpers.displayParameter(form, field, null, null));
-	const kept = NodeHelpers.getNodeParameters(properties, form, true, false, null, null)!;
-	expect(shown.map(({ name }) => name).filter((name) => name in signIn)).toEqual(names);
-	expect(Object.keys(signIn).filter((name) => kept[name] === signIn[name])).toEqual(names);
 });

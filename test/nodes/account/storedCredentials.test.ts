@@ -86,7 +86,7 @@ test.each([
 	],
 	[
 		{ provider: 'yahoo', login: 'popBeforeSmtp', ...signIn },
-		{ host: 'smtp.mail.yahoo.com', login },
+		{ host: 'smtp.mail.yahoo.com', login: { type: 'popBeforeSmtp' } },
 	],
 ])('the SMTP credential %j gives its account', (stored, account) => {
 	expect(passwordSmtpAccount(opened(new MailroomSmtpApi(), stored))).toMatchObject(account);

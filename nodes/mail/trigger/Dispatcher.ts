@@ -3,6 +3,8 @@ import type { TriggerSettings } from './triggerSettings';
 
 /** With small batches, this many mails still share one request to the server. */
 const MIN_BUFFERED_MAILS = 100;
+/** An idle workflow waits only for this many, and works on them while the rest comes. */
+const MIN_FIRST_MAILS = 10;
 
 export interface Room {
 	mails: number;
@@ -49,7 +51,11 @@ export class Dispatcher {
 	/** Nothing until half the buffer is free, so that downloads come in few large requests. */
 	get room(): Room | undefined {
 		const { maxBatchBytes } = this.ports.handOff;
-		const capacity = Math.max(this.settings.batchSize, MIN_BUFFERED_MAILS);
+		const isIdle = this.running.size + this.waiting === 0;
+		const capacity = Math.max(
+			this.settings.batchSize,
+			isIdle ? MIN_FIRST_MAILS : MIN_BUFFERED_MAILS,
+		);
 		const halfFull = this.buffer.length > capacity / 2 || this.bufferedBytes > maxBatchBytes / 2;
 		if (halfFull && this.hasFullBatch) return undefined;
 		return { mails: capacity - this.buffer.length, bytes: maxBatchBytes - this.bufferedBytes };

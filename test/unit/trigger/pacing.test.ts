@@ -22,6 +22,12 @@ describe.each(['imap', 'pop3'] as const)('%s', (kind) => {
 		expect(world.server.downloads).toBeLessThanOrEqual(world.executions.length + 100);
 	});
 
+	test('the first execution of a backlog waits for few downloads', async () => {
+		const world = await backlog(numbered('good', 200));
+		expect(world.executions[0].downloadsBefore).toBe(10);
+		expect(world.server.downloads).toBeGreaterThan(50);
+	});
+
 	test('no more executions run at a time than the concurrency allows', async () => {
 		const world = await backlog(numbered('good', 9), { concurrency: 3 });
 		expect(world.executions).toHaveLength(3);

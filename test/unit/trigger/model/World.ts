@@ -32,6 +32,7 @@ interface Execution {
 	names: string[];
 	attempts: number[];
 	at: number;
+	downloadsBefore: number;
 	status?: DeliveryResult['status'];
 }
 
@@ -135,7 +136,12 @@ export class World {
 		await earlierSettled;
 		const names = batch.map(({ mail }) => nameOf(mail.bytes));
 		const attempts = batch.map(({ attempt }) => attempt);
-		const execution: Execution = { names, attempts, at: this.clock.now() };
+		const execution: Execution = {
+			names,
+			attempts,
+			at: this.clock.now(),
+			downloadsBefore: this.server.downloads,
+		};
 		this.executions.push(execution);
 		await this.clock.sleep(this.executionMs * (names[0].includes('slow') ? 5 : 1));
 		const fails = names.some(

@@ -113,23 +113,6 @@ test('an empty reply is asked again, Retry On Fail recovers, and a refused delet
 	}
 });
 
-test("n8n's network policy refuses a server on loopback before any connection", async () => {
-	await n8n.restart({ N8N_SSRF_PROTECTION_ENABLED: 'true' });
-	for (const protocol of PROTOCOLS) {
-		const proxy = await startProxy(dovecot.ports[`${protocol}s`]);
-		try {
-			for (const host of ['127.0.0.1', 'localhost']) {
-				const credential = dovecot.user().credential(protocol, { host, port: proxy.port });
-				const run = await n8n.run([(await nodesFor(protocol, credential))()]);
-				expect(run.error.context.code).toBe('HOST_BLOCKED');
-			}
-			expect(proxy.connections).toBe(0);
-		} finally {
-			await proxy.close();
-		}
-	}
-});
-
 test('Delete takes nothing from a folder that POP3 lacks, or under an empty filter', async () => {
 	const user = userWith([sampleMail('One')]);
 	const node = await nodesFor('pop3', user.credential('pop3'));
@@ -148,4 +131,22 @@ test('Delete takes nothing from a folder that POP3 lacks, or under an empty filt
 
 	const filled = { headers: { header: [{ name: 'Subject', value: "={{ 'One' }}" }] } };
 	expect(subjects(await deleting({ filters: filled }))).toEqual(['One']);
+});
+
+// Last, as the policy stays on.
+test("n8n's network policy refuses a server on loopback before any connection", async () => {
+	await n8n.restart({ N8N_SSRF_PROTECTION_ENABLED: 'true' });
+	for (const protocol of PROTOCOLS) {
+		const proxy = await startProxy(dovecot.ports[`${protocol}s`]);
+		try {
+			for (const host of ['127.0.0.1', 'localhost']) {
+				const credential = dovecot.user().credential(protocol, { host, port: proxy.port });
+				const run = await n8n.run([(await nodesFor(protocol, credential))()]);
+				expect(run.error.context.code).toBe('HOST_BLOCKED');
+			}
+			expect(proxy.connections).toBe(0);
+		} finally {
+			await proxy.close();
+		}
+	}
 });

@@ -12,13 +12,14 @@ const MISSING: unknown[] = [undefined, NaN];
 
 /** The item's key as the ledger stores it. Users' databases hold hashes of this text. */
 export function readKey(
-	{ host, parameters, settings }: Sending,
+	sending: Sending,
 	index: number,
 	draft: Draft,
 	mail: OutgoingMail,
 ): string | undefined {
+	const { host, parameters, settings } = sending;
 	const typed = requireText(parameters(index)(PARAMETER), 'Idempotency Key').trim();
-	if (typed !== '' || !draft.answers) checkExpressions(host, index, typed);
+	if (typed !== '' || !draft.answers) checkExpressions(sending, index, typed);
 	const key = typed || defaultKey(host, draft, mail);
 	return key && JSON.stringify([settings.saveTo === 'drafts' ? 'draft' : 'mail', key]);
 }
@@ -34,8 +35,7 @@ function defaultKey(
 }
 
 /** n8n writes a missing field as nothing, so `invoice-{{ $json.typo }}` would be every item's key. */
-function checkExpressions(host: IExecuteFunctions, index: number, key: string): void {
-	const node = host.getNode();
+function checkExpressions({ host, node }: Sending, index: number, key: string): void {
 	const expressions = expressionsIn(node, PARAMETER);
 	// Evaluating is slow, and the key itself shows what a single expression gave.
 	const isMissing = (code: string): boolean =>

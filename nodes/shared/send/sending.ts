@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { IExecuteFunctions } from 'n8n-workflow';
+import type { IExecuteFunctions, INode } from 'n8n-workflow';
 
 import type { SmtpAccount } from '../../mail/transport/account';
 import { readSmtpAccount } from '../account/smtpAccount';
@@ -10,6 +10,8 @@ import { readSendSettings, type SendSettings } from './settings';
 /** What every step of one run of the node needs. */
 export interface Sending {
 	host: IExecuteFunctions;
+	/** Read once, as n8n copies it at each call. */
+	node: INode;
 	parameters: (itemIndex: number) => ItemParameters;
 	settings: SendSettings;
 	account: SmtpAccount;
@@ -21,15 +23,16 @@ export interface Sending {
 
 export async function startSending(host: IExecuteFunctions): Promise<Sending> {
 	const parameters = itemParameters(host);
-	const { id, name } = host.getNode();
-	const identity = JSON.stringify([host.getInstanceId(), host.getWorkflow().id, id]);
+	const node = host.getNode();
+	const identity = JSON.stringify([host.getInstanceId(), host.getWorkflow().id, node.id]);
 	return {
 		host,
+		node,
 		parameters,
 		settings: readSendSettings(parameters(0)),
 		account: await readSmtpAccount(host, 0),
 		journal: new Journal(host),
 		nodeTag: hash('sha256', identity).slice(0, 16),
-		log: (level, line) => host.logger[level](`[${name}] ${line}`),
+		log: (level, line) => host.logger[level](`[${node.name}] ${line}`),
 	};
 }

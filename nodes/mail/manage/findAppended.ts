@@ -1,22 +1,15 @@
 import { hash } from 'node:crypto';
 
 import { sleep } from '../async/sleep';
-import type { MessageHead, ParseOptions } from '../message/message';
+import type { MessageHead } from '../message/message';
 import { parseInThread } from '../message/parseMessages';
 import { downloadMails } from '../receive/download';
+import { headerBlock } from '../transport/headerBlock';
 import type { Mailbox, MailEntry } from '../transport/mailbox';
-import { readHead, readHeads } from './readHeads';
+import { CHARSET, readHead, readHeads } from './readHeads';
 
 /** A server goes on storing the mail that had reached it when the link broke. */
 const QUIET_MS = 1000;
-
-const CONTENT: ParseOptions = {
-	encoding: 'auto',
-	preferMessageEncoding: true,
-	bodyType: 'text',
-	detailed: false,
-	unpackAttachedMessages: false,
-};
 
 /** For each of `raws`, its UID if it is in the folder above `afterUid`. No UID is given twice. */
 export async function findAppended(
@@ -50,14 +43,9 @@ export async function findAppended(
 	return found;
 }
 
-function headerBlock(raw: Buffer): Buffer {
-	const end = raw.indexOf('\r\n\r\n');
-	return end < 0 ? raw : raw.subarray(0, end + 4);
-}
-
 /** Of the decoded text and files, as Exchange encodes a mail anew. */
 async function contentHash(raw: Buffer): Promise<string> {
-	const { body, files } = await parseInThread(raw, CONTENT);
+	const { body, files } = await parseInThread(raw, CHARSET);
 	const parts = [body.content.trim(), ...files.map(({ content }) => content)];
 	return parts.map((part) => hash('sha256', part)).join();
 }

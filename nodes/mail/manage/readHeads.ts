@@ -3,7 +3,7 @@ import { parseHeaders } from '../message/parseHeaders';
 import { fetchAllHeaders } from '../receive/fetchListed';
 import type { Mailbox, MailEntry } from '../transport/mailbox';
 
-const CHARSET = { encoding: 'auto', preferMessageEncoding: true };
+export const CHARSET = { encoding: 'auto', preferMessageEncoding: true };
 
 export interface HeadedMail {
 	entry: MailEntry;

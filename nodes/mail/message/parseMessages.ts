@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 
 import { freeMemory } from '../freeMemory';
-import type { Message, ParseOptions } from './message';
+import type { CharsetOptions, Message, ParseOptions } from './message';
 import { parseMessage } from './parseMessage';
 import { ParserWorker } from './worker/ParserWorker';
 import { ownBytes } from './worker/wire';
@@ -15,8 +15,10 @@ const WINDOW = { bytes: 8 * 1024 * 1024, mails: 64 };
 const worker = new ParserWorker({ heapMb: 1024, parseSeconds: 60, idleSeconds: 30 });
 const begunAhead = new WeakMap<Buffer, { options: ParseOptions; parsed: Promise<Message> }>();
 
-export function parseInThread(bytes: Buffer, options: ParseOptions): Promise<Message> {
-	return worker.parse(bytes, options);
+/** One mail's head, text and files, for our own use rather than an item. */
+export function parseInThread(bytes: Buffer, charset: CharsetOptions): Promise<Message> {
+	const plain = { bodyType: 'text', detailed: false, unpackAttachedMessages: false } as const;
+	return worker.parse(bytes, { ...charset, ...plain });
 }
 
 /** For a message from `parseMessages`, whose files share their memory with nothing else. */
@@ -32,7 +34,7 @@ function begin(bytes: Buffer, options: ParseOptions): Promise<Message> {
 	const ahead = begunAhead.get(bytes);
 	begunAhead.delete(bytes);
 	if (ahead && isDeepStrictEqual(ahead.options, options)) return ahead.parsed;
-	const parsed = parseInThread(bytes, options);
+	const parsed = worker.parse(bytes, options);
 	// The caller may stop before it has awaited this one.
 	parsed.catch(() => {});
 	return parsed;

@@ -1,12 +1,11 @@
 import { MailError } from '../errors/MailError';
 import type { CharsetOptions } from '../message/message';
 import { parseHead } from '../message/parseHead';
+import { INLINE_HEADER_BYTES } from '../message/parseHeaders';
 import { mailId } from '../receive/mailId';
 import type { Delivery } from './ports';
 
 const UIDS_SHOWN = 20;
-/** A longer, forged header block would hold up the event loop. */
-const HEAD_BYTES_READ = 32 * 1024;
 
 export function givenUp(
 	{ mail, attempt }: Delivery,
@@ -15,7 +14,7 @@ export function givenUp(
 	charset: CharsetOptions,
 ): MailError {
 	const { uid } = mail.entry;
-	const { messageId } = parseHead(mail.bytes.subarray(0, HEAD_BYTES_READ), charset);
+	const { messageId } = parseHead(mail.bytes.subarray(0, INLINE_HEADER_BYTES), charset);
 	return new MailError(
 		'DELIVERY_GIVEN_UP',
 		`Gave up on the email with UID ${uid} in ${mail.place.folder} after attempt ${attempt}: ${reason}`,

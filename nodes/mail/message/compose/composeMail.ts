@@ -83,13 +83,7 @@ async function textOf(html: string): Promise<string> {
 	if (html.length <= LARGE_HTML_CHARACTERS) return htmlToText(html);
 	const { body, unreadable } = await parseInThread(
 		Buffer.from(`Content-Type: text/html\r\n\r\n${html}`),
-		{
-			encoding: 'UTF-8',
-			preferMessageEncoding: false,
-			bodyType: 'text',
-			detailed: false,
-			unpackAttachedMessages: false,
-		},
+		{ encoding: 'UTF-8', preferMessageEncoding: false },
 	);
 	// The parser's limits on received mail are lower than ours on sending.
 	return unreadable ? htmlToText(html) : body.content;

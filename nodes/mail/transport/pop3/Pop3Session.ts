@@ -1,9 +1,10 @@
 import { MailError } from '../../errors/MailError';
 import type { ConnectionContext, MailboxAccount } from '../account';
+import { headerBlock } from '../headerBlock';
 import { askCapabilities, type Capabilities, describeCapabilities } from './capabilities';
 import type { Reply } from './command';
 import type { Pop3Connection } from './Pop3Connection';
-import { headerBlock, headerDigest } from './headerBlock';
+import { headerDigest } from './headerDigest';
 import { Listing, MAX_LISTING_BYTES, readListing } from './Listing';
 import { pipeline, type Request } from './pipeline';
 import { commandRefused, passingRefusal } from './refusal';

@@ -1,8 +1,3 @@
-import { hash } from 'node:crypto';
-
-/** Lines that servers with mbox files rewrite as mail is read. */
-const BOOKKEEPING = /^(Status|X-Status|X-Keywords|X-UID|X-IMAP(base)?|Content-Length):.*\r?\n/gim;
-
 /** Up to and with the first empty line. */
 export function headerBlock(mail: Buffer): Buffer {
 	if (mail[0] === 0x0d && mail[1] === 0x0a) return mail.subarray(0, 2);
@@ -12,9 +7,4 @@ export function headerBlock(mail: Buffer): Buffer {
 	const headers = lf === -1 ? block : block.subarray(0, lf + 2);
 	// A copy, so that the body can be freed.
 	return headers.length < mail.length ? Buffer.from(headers) : mail;
-}
-
-/** Stands in for a UIDL. The server's own Received line tells two deliveries apart. */
-export function headerDigest(headers: Buffer): string {
-	return hash('sha256', headers.toString('latin1').replace(BOOKKEEPING, '')).slice(0, 40);
 }

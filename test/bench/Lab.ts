@@ -1,4 +1,4 @@
-import { startDovecot } from '../support/dovecot';
+import { quotaSettings, startDovecot } from '../support/dovecot';
 import type { Dovecot, DovecotUser } from '../support/dovecot';
 import type { N8n } from '../support/n8n';
 import { startProxy } from '../support/proxy';
@@ -9,15 +9,7 @@ import { generateMails } from './workloads/mails';
 import type { Workload } from './workloads/mails';
 
 /** Gives the Quota operation something to report. */
-const QUOTA = `
-	mail_plugins = quota
-	protocol imap {
-		mail_plugins = quota imap_quota
-	}
-	plugin {
-		quota = maildir:User quota
-		quota_rule = *:storage=100G
-	}`;
+const QUOTA = quotaSettings('100G');
 
 export type Protocol = 'imap' | 'pop3';
 

@@ -1,17 +1,10 @@
-import { type Dovecot, type DovecotUser, startDovecot } from '../../support/dovecot';
+import { type Dovecot, type DovecotUser, quotaSettings, startDovecot } from '../../support/dovecot';
 import { binary, type N8n, startN8n } from '../../support/n8n';
 import { sampleMail } from '../../support/sampleMail';
 import { waitFor } from '../../support/waitFor';
 
 const DOVECOT_SETTINGS = `
-	mail_plugins = quota
-	protocol imap {
-		mail_plugins = quota imap_quota
-	}
-	plugin {
-		quota = maildir:User
-		quota_rule = *:storage=100M
-	}
+	${quotaSettings('100M')}
 	namespace inbox {
 		inbox = yes
 		mailbox "Gelöschtes" {

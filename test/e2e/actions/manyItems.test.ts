@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 
-import { type Dovecot, type DovecotUser, startDovecot } from '../../support/dovecot';
+import { type Dovecot, type DovecotUser, quotaSettings, startDovecot } from '../../support/dovecot';
 import { binary } from '../../support/n8n';
 import { startProxy, type TcpProxy } from '../../support/proxy';
 import { sampleMail } from '../../support/sampleMail';
@@ -8,13 +8,8 @@ import { waitFor } from '../../support/waitFor';
 import { rows, useN8n } from '../send/setup';
 
 const WITH_QUOTA = `
-	mail_plugins = quota
-	protocol imap {
-		mail_plugins = quota imap_quota
-	}
+	${quotaSettings('100M')}
 	plugin {
-		quota = maildir:User
-		quota_rule = *:storage=100M
 		quota_max_mail_size = 500k
 	}
 `;

@@ -61,3 +61,16 @@ export function configuration(folder: string, ports: DovecotPorts, overrides: st
 		${overrides}
 	`;
 }
+
+/** Settings that give each user this much storage, such as `100M`. */
+export function quotaSettings(storage: string) {
+	return `
+	mail_plugins = quota
+	protocol imap {
+		mail_plugins = quota imap_quota
+	}
+	plugin {
+		quota = maildir:User
+		quota_rule = *:storage=${storage}
+	}`;
+}

@@ -1,6 +1,6 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
-import type { Protocol } from '../nodes/mail/transport/account';
+import type { Protocol } from '../nodes/mail/net/account';
 import { dkimFields } from './dkimFields';
 import { oAuth2AccountFields } from './oAuth2AccountFields';
 import { oAuth2ClientFields } from './oAuth2ClientFields';

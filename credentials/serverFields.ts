@@ -1,8 +1,7 @@
 import type { INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 
-import type { Protocol } from '../nodes/mail/transport/account';
-import { presets, tlsPorts } from '../nodes/mail/transport/presets';
-import type { Preset } from '../nodes/mail/transport/presets';
+import type { Protocol } from '../nodes/mail/net/account';
+import { type Preset, presets, tlsPorts } from '../nodes/mail/net/presets';
 
 export const customOnly = { show: { provider: ['custom'] } };
 

@@ -1,20 +1,9 @@
 module.exports = {
-	testMatch: ['<rootDir>/test/{unit,nodes}/**/*.test.ts'],
+	testMatch: ['<rootDir>/test/{mail,nodes}/**/*.test.ts'],
 	transform: {
-		'\\.[jt]s$': [
-			'ts-jest',
-			{
-				tsconfig: {
-					allowJs: true,
-					isolatedModules: true,
-					module: 'commonjs',
-					target: 'es2023',
-					rootDir: '.',
-				},
-			},
-		],
+		'\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2023', parser: { syntax: 'typescript' } } }],
 	},
-	// iconv-lite is ESM only, which jest cannot require as it comes.
-	transformIgnorePatterns: ['/node_modules/(?!iconv-lite/dist/)', '<rootDir>/dist/'],
+	// These packages are ESM only, which jest cannot require as they come.
+	transformIgnorePatterns: ['/node_modules/(?!iconv-lite/dist/|p-map/)', '<rootDir>/dist/'],
 	testTimeout: 30_000,
 };

@@ -1,17 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { IRun, ITriggerFunctions } from 'n8n-workflow';
 
-import { toMailError } from '../mail/errors/MailError';
-import type { ParseOptions } from '../mail/message/message';
-import { parseAhead } from '../mail/message/parseMessages';
-import type { RowStore } from '../mail/rowStore';
-import { systemClock } from '../mail/trigger/clock';
+import { toMailError } from '../mail/errors';
+import type { ParseOptions } from '../mail/message';
+import { parseAhead } from '../mail/parse/parseMessages';
+import type { RowStore } from '../mail/store/rowStore';
+import { type RetryContext, retryUntilStopped, systemClock } from '../mail/trigger/clock';
 import { Receipt } from '../mail/trigger/ledger/Receipt';
-import { patiently } from '../mail/trigger/patiently';
-import type { Patience } from '../mail/trigger/patiently';
 import type { Delivery, DeliveryResult, HandOff, MailOutcome } from '../mail/trigger/ports';
-import { localBatches, pack } from './batchTransfer';
-import type { BatchTicket, LocalBatch } from './batchTransfer';
+import { type BatchTicket, type LocalBatch, localBatches, pack } from './batchTransfer';
 
 /** Mail that passes through n8n's database takes many times its size in memory. */
 const MAX_PACKED_BATCH_BYTES = 8 * 1024 * 1024;
@@ -29,7 +26,7 @@ export class ExecutionHandOff implements HandOff {
 		private readonly host: ITriggerFunctions,
 		private readonly store: RowStore,
 		private readonly parse: ParseOptions,
-		private readonly patience: Patience,
+		private readonly patience: RetryContext,
 	) {}
 
 	get maxBatchBytes(): number {
@@ -66,7 +63,7 @@ export class ExecutionHandOff implements HandOff {
 		const read = (): Promise<MailOutcome[] | undefined> =>
 			receipt.readOutcomes(batch.deliveries.length);
 		const outcomes =
-			batch.outcomes ?? (await patiently("read a worker's receipt", read, this.patience));
+			batch.outcomes ?? (await retryUntilStopped("read a worker's receipt", read, this.patience));
 		// A row that stays behind is better than a success that counts as a failure.
 		await receipt.discard(outcomes).catch(() => {});
 		return resultOf(ending, outcomes);

@@ -1,19 +1,19 @@
-import { NodeConnectionTypes } from 'n8n-workflow';
-import type {
-	IExecuteFunctions,
-	INodeExecutionData,
-	INodeType,
-	INodeTypeDescription,
-	ITriggerFunctions,
-	ITriggerResponse,
+import {
+	type IExecuteFunctions,
+	type INodeExecutionData,
+	type INodeType,
+	type INodeTypeDescription,
+	type ITriggerFunctions,
+	type ITriggerResponse,
+	NodeConnectionTypes,
 } from 'n8n-workflow';
 
 import { nothingToRetry } from '../mail/trigger/reports';
 import { credentialTest } from '../shared/account/credentialTests';
 import { mailboxCredentials } from '../shared/account/fields';
-import { listSearch } from '../shared/folder/listSearch';
+import { assertSupportedHost } from '../shared/n8n/supportedHost';
 import { toNodeError } from '../shared/nodeError';
-import { assertSupportedHost } from '../shared/supportedHost';
+import { listSearch } from '../shared/parameters/listSearch';
 import type { BatchTicket } from './batchTransfer';
 import { executeBatch } from './executeBatch';
 import { properties } from './fields';

@@ -1,5 +1,5 @@
-import { MailError } from '../mail/errors/MailError';
-import type { MessageHead } from '../mail/message/message';
+import { MailError } from '../mail/errors';
+import type { MessageHead } from '../mail/message';
 import { readText } from '../shared/parameters/readValue';
 
 export interface AddedFields {

@@ -2,9 +2,8 @@ import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { Receipt } from '../mail/trigger/ledger/Receipt';
 import { batchExpired } from '../mail/trigger/reports';
-import { n8nRowStore } from '../shared/store/n8nRowStore';
-import { localBatches, unpack } from './batchTransfer';
-import type { BatchTicket } from './batchTransfer';
+import { n8nRowStore } from '../shared/n8n/n8nRowStore';
+import { type BatchTicket, localBatches, unpack } from './batchTransfer';
 import { readItemSettings, triggerItems } from './triggerItems';
 
 /** The first step of an execution: turns the batch into items, and tells the trigger how that went. */

@@ -1,11 +1,11 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { downloadMails } from '../mail/receive/download';
-import { selectMails, toSearchQuery } from '../mail/receive/select';
-import { openMailbox } from '../mail/transport/openMailbox';
+import { downloadMails } from '../mail/mailbox/download';
+import { openMailbox } from '../mail/mailbox/openMailbox';
+import { selectMails, toSearchQuery } from '../mail/mailbox/select';
 import { connectionContext } from '../shared/account/connectionContext';
-import { readMailboxAccount } from '../shared/account/mailboxAccount';
-import { readNamedFolder } from '../shared/folder/readFolder';
+import { readMailboxAccount } from '../shared/account/readAccount';
+import { readNamedFolder } from '../shared/parameters/folderField';
 import { readItemSettings, triggerItems } from './triggerItems';
 
 /** A test in the editor. It touches neither the ledger nor the mail on the server. */

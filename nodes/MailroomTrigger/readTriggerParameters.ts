@@ -1,16 +1,23 @@
-import { toCronExpression } from 'n8n-workflow';
-import type { CronExpression, ITriggerFunctions, TriggerTime } from 'n8n-workflow';
+import {
+	type CronExpression,
+	type ITriggerFunctions,
+	toCronExpression,
+	type TriggerTime,
+} from 'n8n-workflow';
 
-import { MailError } from '../mail/errors/MailError';
-import type { ParseOptions } from '../mail/message/message';
-import { removesMail } from '../mail/receive/removesMail';
+import { MailError } from '../mail/errors';
+import { removesMail } from '../mail/mailbox/mailbox';
+import type { ParseOptions } from '../mail/message';
 import type { TriggerSettings } from '../mail/trigger/triggerSettings';
-import { readFolder, readNamedFolder } from '../shared/folder/readFolder';
-import { readDate } from '../shared/parameters/readDate';
-import { readChoice, readNumber } from '../shared/parameters/readValue';
-import type { GetParameter } from '../shared/parameters/readValue';
-import { refuseEmptyFilters } from '../shared/receive/readFilter';
-import { readAction, readReceiveSettings } from '../shared/receive/settings';
+import { refuseEmptyFilters } from '../shared/emailItem/readFilter';
+import { readAction, readReceiveSettings } from '../shared/emailItem/settings';
+import { readFolder, readNamedFolder } from '../shared/parameters/folderField';
+import {
+	type GetParameter,
+	readChoice,
+	readDate,
+	readNumber,
+} from '../shared/parameters/readValue';
 import { readAddedFields } from './addedFields';
 
 /** What an interval of 0 means. */

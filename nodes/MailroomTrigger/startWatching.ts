@@ -1,27 +1,26 @@
 import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 
-import { Turns } from '../mail/async/Turns';
-import type { MailError } from '../mail/errors/MailError';
-import { accountKey } from '../mail/transport/account';
-import { openMailbox } from '../mail/transport/openMailbox';
+import { KeyedMutex } from '../mail/async';
+import type { MailError } from '../mail/errors';
+import { openMailbox } from '../mail/mailbox/openMailbox';
+import { accountKey } from '../mail/net/account';
 import { systemClock } from '../mail/trigger/clock';
 import { firstPublication } from '../mail/trigger/ledger/publication';
 import type { TriggerPorts } from '../mail/trigger/ports';
 import { Watcher } from '../mail/trigger/Watcher';
 import { connectionContext } from '../shared/account/connectionContext';
-import { readMailboxAccount } from '../shared/account/mailboxAccount';
+import { readMailboxAccount } from '../shared/account/readAccount';
+import { n8nRowStore } from '../shared/n8n/n8nRowStore';
 import { toNodeError } from '../shared/nodeError';
-import { n8nRowStore } from '../shared/store/n8nRowStore';
 import { ExecutionHandOff } from './ExecutionHandOff';
-import { readTriggerParameters } from './readTriggerParameters';
-import type { TriggerParameters } from './readTriggerParameters';
+import { readTriggerParameters, type TriggerParameters } from './readTriggerParameters';
 
 const FIRST_CONNECTION_WAIT_MS = 10_000;
 /** n8n gives a shutdown 30 s in all. */
 const STOP_WAIT_MS = 20_000;
 
 /** A republished node waits for its last loop, so that nothing in flight repeats. */
-const loops = new Turns();
+const loops = new KeyedMutex();
 
 async function within<T>(ms: number, promise: Promise<T>): Promise<T | void> {
 	const timer = new AbortController();
@@ -75,7 +74,7 @@ export async function startWatching(host: ITriggerFunctions): Promise<ITriggerRe
 	});
 	for (const expression of schedule)
 		host.helpers.registerCron({ expression }, () => watcher.check());
-	const loop = loops.take(() => watcher.run(), `${host.getWorkflow().id}/${host.getNode().id}`);
+	const loop = loops.run(() => watcher.run(), `${host.getWorkflow().id}/${host.getNode().id}`);
 	const closeFunction = async (): Promise<void> => {
 		stopping.abort();
 		watcher.stop();

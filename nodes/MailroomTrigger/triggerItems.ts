@@ -1,11 +1,9 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import type { Delivery, MailOutcome } from '../mail/trigger/ports';
-import { receiveItems } from '../shared/receive/receiveItems';
-import { readReceiveSettings } from '../shared/receive/settings';
-import type { ReceiveSettings } from '../shared/receive/settings';
-import { addedFieldValues, readAddedFields } from './addedFields';
-import type { AddedFields } from './addedFields';
+import { receiveItems } from '../shared/emailItem/receiveItems';
+import { readReceiveSettings, type ReceiveSettings } from '../shared/emailItem/settings';
+import { type AddedFields, addedFieldValues, readAddedFields } from './addedFields';
 
 export interface ItemSettings extends ReceiveSettings {
 	addedFields: AddedFields;

@@ -1,12 +1,9 @@
-import { quotaSettings, startDovecot } from '../support/dovecot';
-import type { Dovecot, DovecotUser } from '../support/dovecot';
+import { type Dovecot, type DovecotUser, quotaSettings, startDovecot } from '../support/dovecot';
 import type { N8n } from '../support/n8n';
 import { startProxy } from '../support/proxy';
 import { MeasuredN8n } from './MeasuredN8n';
-import { startSmtpSink } from './smtpSink';
-import type { SmtpSink } from './smtpSink';
-import { generateMails } from './workloads/mails';
-import type { Workload } from './workloads/mails';
+import { type SmtpSink, startSmtpSink } from './smtpSink';
+import { generateMails, type Workload } from './workloads/mails';
 
 /** Gives the Quota operation something to report. */
 const QUOTA = quotaSettings('100G');

@@ -1,7 +1,6 @@
 import { join, resolve } from 'node:path';
 
-import { startN8n } from '../support/n8n';
-import type { N8n, Workflow } from '../support/n8n';
+import { type N8n, startN8n, type Workflow } from '../support/n8n';
 import { LOOPBACK_ONLY } from '../support/n8n/environment';
 import { waitFor } from '../support/waitFor';
 import type { Measurement } from './row';

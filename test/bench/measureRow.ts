@@ -1,6 +1,5 @@
 import type { Lab } from './Lab';
-import { FIGURES } from './row';
-import type { Measurement, Row } from './row';
+import { FIGURES, type Measurement, type Row } from './row';
 
 export interface Settings {
 	runs: number;

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 
-import type { Message, ParseOptions } from '../../nodes/mail/message/message';
+import type { Message, ParseOptions } from '../../nodes/mail/message';
 
 /** A field that is missing is not known, and is not compared. */
 export interface Expected {

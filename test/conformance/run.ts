@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { parseMessages } from '../../nodes/mail/message/parseMessages';
+import { parseMessages } from '../../nodes/mail/parse/parseMessages';
 import { findMisses, fullOptions, readExpectations } from './compare';
 
 /** Parses each mail that the folder's expected.json lists. True if there were some, and all are right. */

@@ -5,8 +5,13 @@ import { simpleParser } from 'mailparser';
 import { bounceOf } from '../support/bounce';
 import type { Credential, N8n } from '../support/n8n';
 import { dataTableRows } from '../support/n8n/dataTables';
-import { exampleFile, parametersOf, readExample, withCredentials } from '../support/n8n/examples';
-import type { Example } from '../support/n8n/examples';
+import {
+	type Example,
+	exampleFile,
+	parametersOf,
+	readExample,
+	withCredentials,
+} from '../support/n8n/examples';
 import { waitFor } from '../support/waitFor';
 import type { MailServers } from './mailServers';
 import { OUT_OF_OFFICE, sampleMails } from './sampleMails';

@@ -1,7 +1,6 @@
 import { simpleParser } from 'mailparser';
 
-import { startN8n } from '../support/n8n';
-import type { Workflow } from '../support/n8n';
+import { startN8n, type Workflow } from '../support/n8n';
 import { readExample, withCredentials } from '../support/n8n/examples';
 import { withProgress } from '../support/n8n/npm';
 import prepareRun from '../support/n8n/prepareRun';

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-import { errorCategories } from '../../nodes/mail/errors/codes';
+import { errorCategories } from '../../nodes/mail/errors';
 import { declaredParameters } from '../support/reference/declaredParameters';
 import type { Parameter } from '../support/reference/parameter';
 import { choicesIn, codeIn, parametersIn, tablesIn } from '../support/reference/tables';

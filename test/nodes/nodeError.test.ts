@@ -1,4 +1,4 @@
-import { MailError } from '../../nodes/mail/errors/MailError';
+import { MailError } from '../../nodes/mail/errors';
 import { toErrorItem, toNodeError } from '../../nodes/shared/nodeError';
 
 const node = { id: '1', name: 'Mailroom', type: 'mailroom', typeVersion: 1, parameters: {} };

@@ -7,8 +7,8 @@ import { MailroomSend } from '../../nodes/MailroomSend/MailroomSend.node';
 import { fakeHost } from '../support/fakeHost';
 import { binary } from '../support/n8n/Workflow';
 import { sampleMail } from '../support/sampleMail';
-import { path, received, serve } from './actions/setup';
-import { useSendNode } from './send/sendHost';
+import { path, received, serve } from './Mailroom/actions/setup';
+import { useSendNode } from './MailroomSend/sendHost';
 
 interface Schema {
 	type: string | string[];

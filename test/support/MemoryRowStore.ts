@@ -1,4 +1,4 @@
-import type { RowStore } from '../../nodes/mail/rowStore';
+import type { RowStore } from '../../nodes/mail/store/rowStore';
 
 export class MemoryRowStore implements RowStore {
 	readonly rows = new Map<string, string[]>();

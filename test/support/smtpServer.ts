@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { AddressInfo, Socket } from 'node:net';
 import { SMTPServer, type SMTPServerOptions, type SMTPServerSession } from 'smtp-server';
 
-import type { Security, SmtpAccount } from '../../nodes/mail/transport/account';
+import type { Security, SmtpAccount } from '../../nodes/mail/net/account';
 import { certificates } from './certificates';
 
 export interface ReceivedMail {

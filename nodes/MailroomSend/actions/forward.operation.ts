@@ -1,22 +1,22 @@
 import { isAbsolute } from 'node:path';
 
-import { MailError } from '../../mail/errors/MailError';
 import {
 	cameBack,
 	forwardHeaders,
 	forwardHeldBack,
 	forwardSubject,
 	withOriginal,
-} from '../../mail/message/compose/forward';
-import type { OutgoingFile } from '../../mail/message/compose/outgoingMail';
-import { readAddresses } from '../../mail/send/input/addressList';
-import { readBody } from '../../mail/send/input/text';
+} from '../../mail/compose/forward';
+import type { OutgoingFile } from '../../mail/compose/outgoingMail';
+import { MailError } from '../../mail/errors';
 import { readSwitch, readText } from '../../shared/parameters/readValue';
-import type { ItemInput } from '../../shared/send/draft';
-import { readFrom } from '../../shared/send/finishDraft';
-import { readOriginal, receivedImages } from '../../shared/send/receivedItem';
+import { readAddresses } from '../items/addressList';
+import type { ItemInput } from '../items/draft';
+import { readFrom } from '../items/finishDraft';
+import { readOriginal, receivedImages } from '../items/receivedItem';
+import { readBody } from '../items/text';
+import type { SendOperation } from './description';
 import { fromField, messageFields, toField } from './fields';
-import type { SendOperation } from './operation';
 
 export const forward: SendOperation = {
 	option: {

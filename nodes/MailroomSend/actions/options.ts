@@ -1,7 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { traceOption } from '../../shared/account/connectionContext';
-import { charsetChoices } from '../../shared/parameters/charsetChoices';
+import { charsetChoices } from '../../shared/parameters/fields';
 
 export const sharedOptions: INodeProperties[] = [
 	{

@@ -4,14 +4,14 @@ import {
 	replyRecipients,
 	replySubject,
 	withQuote,
-} from '../../mail/message/compose/reply';
-import { checkAddress, readAddresses } from '../../mail/send/input/addressList';
-import { readBody } from '../../mail/send/input/text';
+} from '../../mail/compose/reply';
 import { readSwitch, readText } from '../../shared/parameters/readValue';
-import { readFrom } from '../../shared/send/finishDraft';
-import { readOriginal } from '../../shared/send/receivedItem';
+import { checkAddress, readAddresses } from '../items/addressList';
+import { readFrom } from '../items/finishDraft';
+import { readOriginal } from '../items/receivedItem';
+import { readBody } from '../items/text';
+import type { SendOperation } from './description';
 import { attachmentsField, fromField, messageFields } from './fields';
-import type { SendOperation } from './operation';
 
 export const reply: SendOperation = {
 	option: {

@@ -1,18 +1,18 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { MailError } from '../../mail/errors/MailError';
-import type { BodyPart } from '../../mail/message/message';
-import { readAddresses } from '../../mail/send/input/addressList';
-import { readHeaders, readHeaderValue } from '../../mail/send/input/headers';
-import { RowFields } from '../../mail/send/input/RowFields';
-import { refuseUnreadMessage, rowBody } from '../../mail/send/input/rowBody';
-import { readBody } from '../../mail/send/input/text';
+import { MailError } from '../../mail/errors';
+import type { BodyPart } from '../../mail/message';
 import { readList, readSwitch } from '../../shared/parameters/readValue';
-import type { Draft, ItemInput } from '../../shared/send/draft';
-import { readFrom } from '../../shared/send/finishDraft';
-import { isReceived, receivedImages } from '../../shared/send/receivedItem';
+import { readAddresses } from '../items/addressList';
+import type { Draft, ItemInput } from '../items/draft';
+import { readFrom } from '../items/finishDraft';
+import { readHeaders, readHeaderValue } from '../items/headers';
+import { itemBody, refuseUnreadMessage } from '../items/itemBody';
+import { ItemFields } from '../items/ItemFields';
+import { isReceived, receivedImages } from '../items/receivedItem';
+import { readBody } from '../items/text';
+import type { SendOperation } from './description';
 import { attachmentsField, fromField, messageFields, toField } from './fields';
-import type { SendOperation } from './operation';
 
 /** The labels of n8n's own Send Email node, and what people call these columns. */
 const OTHER_NAMES: Record<string, string[]> = {
@@ -104,12 +104,12 @@ export const sendMany: SendOperation = {
 		if (get('source') === 'parameters')
 			return await readFields(input, get, readBody(get('contentType'), get('message')));
 
-		const row = new RowFields(json);
+		const row = new ItemFields(json);
 		if (row.isEmpty && files.properties.length === 0) return { skipped: 'The item is empty' };
 		if (isReceived(json) && !readSwitch(get('options.allowReceived'), 'Allow Received Emails'))
 			throw receivedItem();
 		const field = (name: string): unknown => row.get(name, ...(OTHER_NAMES[name] ?? []));
-		const draft = await readFields(input, field, rowBody(row));
+		const draft = await readFields(input, field, itemBody(row));
 		// Without a recipient, the error about that says more. An invitation needs no message.
 		const { to = [], cc = [], bcc = [] } = draft.addresses;
 		if (to.length + cc.length + bcc.length > 0 && !get('options.calendar')) {

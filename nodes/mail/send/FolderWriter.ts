@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
 
-import type { MailError } from '../errors/MailError';
-import { AccountConnection } from '../manage/AccountConnection';
-import { type Appender, fillsBatch, type Upload } from '../manage/Appender';
-import type { ConnectionContext, MailboxAccount } from '../transport/account';
-import { DRAFT, SEEN } from '../transport/imap/flags';
-import { findSpecialFolder } from '../transport/imap/list';
+import type { MailError } from '../errors';
+import { DRAFT, SEEN } from '../imap/flags';
+import { findSpecialFolder } from '../imap/list';
+import { AccountConnection } from '../mailbox/AccountConnection';
+import { type Appender, fillsBatch, type Upload } from '../mailbox/Appender';
+import type { ConnectionContext, MailboxAccount } from '../net/account';
 
 /** Stores mail in the Sent or Drafts folder. What comes while one batch is under way is the next. */
 export class FolderWriter {

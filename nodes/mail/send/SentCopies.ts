@@ -1,5 +1,5 @@
-import { sleep } from '../async/sleep';
-import { type MailError, toMailError } from '../errors/MailError';
+import { sleep } from '../async';
+import { type MailError, toMailError } from '../errors';
 import type { FolderWriter } from './FolderWriter';
 
 /** These come at once and often pass at once, so the sending can wait for another try. */

@@ -1,5 +1,5 @@
-import { downloadMails } from '../receive/download';
-import type { Mailbox, MailEntry } from '../transport/mailbox';
+import { downloadMails } from '../mailbox/download';
+import type { Mailbox, MailEntry } from '../mailbox/mailbox';
 import type { Dispatcher, Room } from './Dispatcher';
 import type { FolderLedger } from './ledger/folderLedger';
 import type { TriggerPorts } from './ports';

@@ -1,5 +1,4 @@
-import { isBusy } from '../errors/isBusy';
-import type { MailError } from '../errors/MailError';
+import { isBusy, type MailError } from '../errors';
 import { backOff } from './clock';
 import type { TriggerPorts } from './ports';
 

@@ -1,15 +1,14 @@
-import type { Mailbox, MailboxPlace } from '../transport/mailbox';
+import type { Mailbox, MailboxPlace } from '../mailbox/mailbox';
 import { Dispatcher } from './Dispatcher';
 import { Intake } from './Intake';
 import type { FolderLedger } from './ledger/folderLedger';
 import type { MailState } from './ledger/MailRows';
-import { OwedActions } from './OwedActions';
+import { PendingActions } from './PendingActions';
 import type { TriggerPorts } from './ports';
 import { listingClogged } from './reports';
 import { Retries } from './Retries';
-import { settle } from './settlement';
-import { actionsOf } from './triggerSettings';
-import type { TriggerSettings } from './triggerSettings';
+import { recordExecutionEnd } from './settlement';
+import { actionsOf, type TriggerSettings } from './triggerSettings';
 
 /** Gmail lists about 250 mails at a time. */
 const CLOGGED_LISTING = 200;
@@ -18,7 +17,7 @@ const CLOGGED_LISTING = 200;
 export class Pipeline {
 	readonly dispatcher: Dispatcher;
 	readonly intake: Intake;
-	readonly owed: OwedActions;
+	readonly owed: PendingActions;
 	private readonly retries: Retries;
 	private isClogged = false;
 
@@ -31,9 +30,9 @@ export class Pipeline {
 	) {
 		const context = { ledger, settings, ports, stopping: watcher.stopping };
 		this.retries = new Retries(settings.retryDelayMs, ports.clock);
-		this.owed = new OwedActions(actionsOf(settings), ledger.progress, ports);
+		this.owed = new PendingActions(actionsOf(settings), ledger.progress, ports);
 		this.dispatcher = new Dispatcher(settings, ports, {
-			settle: async (batch, result) => this.take(await settle(batch, result, context)),
+			settle: async (batch, result) => this.take(await recordExecutionEnd(batch, result, context)),
 			changed: watcher.changed,
 		});
 		this.intake = new Intake(ledger, this.retries, this.dispatcher, settings, ports);

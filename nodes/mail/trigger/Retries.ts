@@ -1,5 +1,4 @@
-import { backOff } from './clock';
-import type { Clock } from './clock';
+import { backOff, type Clock } from './clock';
 
 const LONGEST_RETRY_DELAY_MS = 24 * 60 * 60_000;
 

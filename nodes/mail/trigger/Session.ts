@@ -1,10 +1,9 @@
-import type { MailError } from '../errors/MailError';
-import type { Mailbox } from '../transport/mailbox';
-import type { OwedActions } from './OwedActions';
+import type { MailError } from '../errors';
+import type { Mailbox } from '../mailbox/mailbox';
+import type { PendingActions } from './PendingActions';
 import type { TriggerPorts } from './ports';
 import { serverDropsMail } from './reports';
-import { actionsOf } from './triggerSettings';
-import type { TriggerSettings } from './triggerSettings';
+import { actionsOf, type TriggerSettings } from './triggerSettings';
 
 /** The trigger's one connection. */
 export class Session {
@@ -37,7 +36,7 @@ export class Session {
 	}
 
 	/** Tells whether closing removed mail from the server. */
-	async close(owed: OwedActions): Promise<boolean> {
+	async close(owed: PendingActions): Promise<boolean> {
 		if (!this.mailbox) return false;
 		const removed = await owed.commit(this.mailbox);
 		this.drop();

@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 
-import { toMailError } from '../errors/MailError';
-import type { MailError } from '../errors/MailError';
-import type { Mailbox } from '../transport/mailbox';
+import { type MailError, toMailError } from '../errors';
+import type { Mailbox } from '../mailbox/mailbox';
 import { openFolderLedger } from './ledger/folderLedger';
 import { firstPublication } from './ledger/publication';
 import { Outage } from './Outage';

@@ -1,6 +1,5 @@
-import type { Mailbox, MailEntry } from '../transport/mailbox';
-import { fingerprintOf } from './ledger/Fingerprints';
-import type { Fingerprint } from './ledger/Fingerprints';
+import type { Mailbox, MailEntry } from '../mailbox/mailbox';
+import { type Fingerprint, fingerprintOf } from './ledger/Fingerprints';
 
 /** In the order of `entries`, without the mail whose headers did not come. */
 export async function fetchFingerprints(

@@ -1,7 +1,7 @@
-import type { MailError } from '../errors/MailError';
-import type { RawMail } from '../receive/rawMail';
-import type { RowStore } from '../rowStore';
-import type { Mailbox } from '../transport/mailbox';
+import type { MailError } from '../errors';
+import type { Mailbox } from '../mailbox/mailbox';
+import type { RawMail } from '../mailbox/rawMail';
+import type { RowStore } from '../store/rowStore';
 import type { Clock } from './clock';
 
 export type MailOutcome = 'whole' | 'unreadable' | 'filtered';

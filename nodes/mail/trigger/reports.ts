@@ -1,8 +1,8 @@
-import { MailError } from '../errors/MailError';
-import type { CharsetOptions } from '../message/message';
-import { parseHead } from '../message/parseHead';
-import { INLINE_HEADER_BYTES } from '../message/parseHeaders';
-import { mailId } from '../receive/mailId';
+import { MailError } from '../errors';
+import { mailId } from '../mailbox/mailId';
+import type { CharsetOptions } from '../message';
+import { parseHeadSync } from '../parse/parseHeadSync';
+import { INLINE_HEADER_BYTES } from '../parse/parseMessages';
 import type { Delivery } from './ports';
 
 const UIDS_SHOWN = 20;
@@ -14,7 +14,7 @@ export function givenUp(
 	charset: CharsetOptions,
 ): MailError {
 	const { uid } = mail.entry;
-	const { messageId } = parseHead(mail.bytes.subarray(0, INLINE_HEADER_BYTES), charset);
+	const { messageId } = parseHeadSync(mail.bytes.subarray(0, INLINE_HEADER_BYTES), charset);
 	return new MailError(
 		'DELIVERY_GIVEN_UP',
 		`Gave up on the email with UID ${uid} in ${mail.place.folder} after attempt ${attempt}: ${reason}`,

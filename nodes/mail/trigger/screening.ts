@@ -1,5 +1,5 @@
-import { matchingEntries } from '../receive/select';
-import type { Mailbox, MailEntry } from '../transport/mailbox';
+import type { Mailbox, MailEntry } from '../mailbox/mailbox';
+import { matchingEntries } from '../mailbox/select';
 import { fetchFingerprints } from './fetchFingerprints';
 import type { FolderLedger } from './ledger/folderLedger';
 import type { TriggerSettings } from './triggerSettings';

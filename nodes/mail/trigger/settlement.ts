@@ -1,12 +1,11 @@
-import { freeMail } from '../receive/rawMail';
+import { freeMail } from '../mailbox/rawMail';
+import { retryUntilStopped } from './clock';
 import { fingerprintOf } from './ledger/Fingerprints';
 import type { FolderLedger } from './ledger/folderLedger';
 import type { MailState } from './ledger/MailRows';
-import { patiently } from './patiently';
 import type { Delivery, DeliveryResult, TriggerPorts } from './ports';
 import { givenUp } from './reports';
 import type { TriggerSettings } from './triggerSettings';
-import { verdict } from './verdict';
 
 interface SettlementContext {
 	ledger: FolderLedger;
@@ -16,7 +15,7 @@ interface SettlementContext {
 }
 
 /** Writes the end of an execution to the ledger, and returns each mail's new state. */
-export async function settle(
+export async function recordExecutionEnd(
 	batch: Delivery[],
 	result: DeliveryResult,
 	{ ledger, settings, ports, stopping }: SettlementContext,
@@ -38,7 +37,10 @@ export async function settle(
 	}
 	// Without outcomes, a stopped execution may still be reading the mail.
 	if (result.outcomes) for (const { mail } of batch) freeMail(mail);
-	await patiently('record finished emails', () => record(states, ledger), { ...ports, stopping });
+	await retryUntilStopped('record finished emails', () => record(states, ledger), {
+		...ports,
+		stopping,
+	});
 	return states;
 }
 
@@ -47,4 +49,24 @@ async function record(states: Map<string, MailState>, { progress }: FolderLedger
 		const uids = [...states.keys()].filter((uid) => states.get(uid) === state);
 		await progress.record(uids, state);
 	}
+}
+
+/** What becomes of the mail at `index` of a batch whose execution has ended. */
+export function verdict(
+	result: DeliveryResult,
+	{ index, attempt, alone }: { index: number; attempt: number; alone: boolean },
+	settings: TriggerSettings,
+): MailState {
+	const outcome = result.outcomes?.[index];
+	if (outcome === 'filtered') return 'finished';
+	if (result.status === 'failed') {
+		// In a batch the fault may be another mail's, so no mail is given up before it ran alone.
+		if (attempt < settings.maxAttempts || !alone) return attempt;
+		return settings.errorFolder && outcome !== 'unreadable' ? 'moveToErrorFolder' : 'finished';
+	}
+	if (outcome === 'unreadable') return settings.deleteUnreadable ? 'delete' : 'finished';
+	const action = settings.afterSuccess?.type ?? 'finished';
+	// We never learn how a waiting execution ends.
+	const deletes = action === 'delete' || action === 'markDeleted';
+	return result.status === 'waiting' && deletes ? 'finished' : action;
 }

@@ -1,5 +1,5 @@
-import { parseHeaders } from '../message/parseHeaders';
-import type { Mailbox, MailEntry } from '../transport/mailbox';
+import type { Mailbox, MailEntry } from '../mailbox/mailbox';
+import { parseHead } from '../parse/parseMessages';
 import { fetchFingerprints } from './fetchFingerprints';
 import type { FolderLedger } from './ledger/folderLedger';
 import type { OpenMails } from './ledger/progress';
@@ -49,7 +49,7 @@ async function receivedBefore(
 	const dates = new Map(entries.map(({ uid, receivedDate }) => [uid, receivedDate ?? null]));
 	const undated = entries.filter(({ receivedDate }) => !receivedDate).map(({ uid }) => uid);
 	for await (const { uid, bytes } of mailbox.fetchHeaders(undated)) {
-		const { receivedDate, date } = await parseHeaders(bytes, charset);
+		const { receivedDate, date } = await parseHead(bytes, charset);
 		// A mail that came a moment ago can carry any Date header.
 		dates.set(uid, receivedDate ?? (startFrom === 'now' ? null : date));
 	}

@@ -1,7 +1,7 @@
-import type { CharsetOptions } from '../message/message';
-import type { MailFilter } from '../receive/filter';
-import type { MailAction } from '../transport/mailbox';
-import type { OwedAction } from './ledger/MailRows';
+import type { MailFilter } from '../mailbox/filter';
+import type { MailAction } from '../mailbox/mailbox';
+import type { CharsetOptions } from '../message';
+import type { PendingAction } from './ledger/MailRows';
 
 export interface TriggerSettings {
 	/** Undefined on a schedule, where `Watcher.check` starts each interval. */
@@ -23,9 +23,9 @@ export interface TriggerSettings {
 }
 
 /** Every action that these settings can owe the server. */
-export function actionsOf(settings: TriggerSettings): Map<OwedAction, MailAction> {
+export function actionsOf(settings: TriggerSettings): Map<PendingAction, MailAction> {
 	const { afterSuccess, deleteUnreadable, errorFolder } = settings;
-	const actions = new Map<OwedAction, MailAction>();
+	const actions = new Map<PendingAction, MailAction>();
 	if (afterSuccess) actions.set(afterSuccess.type, afterSuccess);
 	if (deleteUnreadable) actions.set('delete', { type: 'delete' });
 	if (errorFolder) actions.set('moveToErrorFolder', { type: 'move', folder: errorFolder });

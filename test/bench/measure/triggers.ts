@@ -5,8 +5,7 @@ import type { N8n, NodeSpec } from '../../support/n8n';
 import type { Lab, Protocol } from '../Lab';
 import { MeasuredN8n } from '../MeasuredN8n';
 import type { Contender } from '../row';
-import { generateMails } from '../workloads/mails';
-import type { Workload } from '../workloads/mails';
+import { generateMails, type Workload } from '../workloads/mails';
 
 type Trigger = (lab: Lab, n8n: N8n, user: DovecotUser) => Promise<NodeSpec>;
 type Measure = Contender['measure'];

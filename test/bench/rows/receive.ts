@@ -1,6 +1,5 @@
 import { builtInTrigger, drain, emptyExecutions, latency, ourTrigger } from '../measure/triggers';
-import { atMost, timesAsFast, within } from '../row';
-import type { Contender, Row } from '../row';
+import { atMost, type Contender, type Row, timesAsFast, within } from '../row';
 import type { Workload } from '../workloads/mails';
 
 const OURS = ['IMAP', 'POP3'];

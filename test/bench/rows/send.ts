@@ -1,6 +1,5 @@
 import { builtInSender, merge, ourSender } from '../measure/sending';
-import { timesAsFast, within } from '../row';
-import type { Row } from '../row';
+import { type Row, timesAsFast, within } from '../row';
 
 function send(roundTripMs: number, factor: number): Row {
 	return {

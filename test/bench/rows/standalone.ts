@@ -1,6 +1,5 @@
 import { mbsync, mpop, ourDownload, parsing, plainPop3 } from '../measure/standalone';
-import { timesAsFast, within } from '../row';
-import type { Row } from '../row';
+import { type Row, timesAsFast, within } from '../row';
 
 const OURS_PLAIN = 'Mailroom, no TLS';
 const NODE_POP3 = 'node-pop3, no TLS';

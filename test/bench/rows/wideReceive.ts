@@ -7,8 +7,7 @@ import type { Protocol } from '../Lab';
 import { mailroomNode, timeLastNode } from '../measure/actions';
 import { drainWithWorkers, ourTrigger } from '../measure/triggers';
 import type { Contender, Row } from '../row';
-import { generateMails } from '../workloads/mails';
-import type { Workload } from '../workloads/mails';
+import { generateMails, type Workload } from '../workloads/mails';
 import { oneAndMany } from './oneAndMany';
 
 type Measure = Contender['measure'];

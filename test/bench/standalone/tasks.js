@@ -20,7 +20,7 @@ function parseAll(maildir, parse) {
 /** Each loads what it needs, and gives the work to time, which gives its count of mails. */
 const TASKS = {
 	download({ protocol, account: { user, password, ...endpoint }, target }) {
-		const { openMailbox } = built('transport/openMailbox');
+		const { openMailbox } = built('mailbox/openMailbox');
 		const account = { ...endpoint, protocol, login: { type: 'password', user, password } };
 		return async () => {
 			const mailbox = await openMailbox(account, 'INBOX', {});
@@ -46,7 +46,7 @@ const TASKS = {
 	},
 
 	parse({ maildir, detailed }) {
-		const { parseMessage } = built('message/parseMessage');
+		const { parseMessage } = built('parse/parseMessage');
 		const options = {
 			encoding: 'auto',
 			preferMessageEncoding: true,

@@ -1,8 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
-import { openImapMailbox } from '../../../nodes/mail/transport/imap/openImapMailbox';
-import type { Mailbox } from '../../../nodes/mail/transport/mailbox';
+import type { Mailbox } from '../../../nodes/mail/mailbox/mailbox';
+import { openImapMailbox } from '../../../nodes/mail/mailbox/openMailbox';
 import { type Dovecot, type DovecotUser, startDovecot } from '../../support/dovecot';
 import { sampleMail } from '../../support/sampleMail';
 

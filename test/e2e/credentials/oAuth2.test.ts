@@ -1,8 +1,7 @@
 import { freePort } from '../../support/freePort';
 import { waitFor } from '../../support/waitFor';
 import { leakedSecrets } from './leaks';
-import { startOAuth2Stage } from './oAuth2Stage';
-import type { OAuth2Stage } from './oAuth2Stage';
+import { type OAuth2Stage, startOAuth2Stage } from './oAuth2Stage';
 
 let stage: OAuth2Stage;
 

@@ -2,8 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import { startDovecot } from '../../support/dovecot';
-import { startN8n } from '../../support/n8n';
-import type { Credential } from '../../support/n8n';
+import { type Credential, startN8n } from '../../support/n8n';
 import { startSmtpServer } from '../../support/smtpServer';
 import { startTokenServer } from '../../support/tokenServer';
 

@@ -2,8 +2,7 @@ import { providers, startImapServer } from '../../support/imapServer';
 import { startProxy } from '../../support/proxy';
 import { waitFor } from '../../support/waitFor';
 import { leakedSecrets } from './leaks';
-import { startOAuth2Stage } from './oAuth2Stage';
-import type { OAuth2Stage } from './oAuth2Stage';
+import { type OAuth2Stage, startOAuth2Stage } from './oAuth2Stage';
 
 let stage: OAuth2Stage;
 

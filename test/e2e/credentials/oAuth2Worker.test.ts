@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 
-import { startN8n } from '../../support/n8n';
-import type { N8n } from '../../support/n8n';
+import { type N8n, startN8n } from '../../support/n8n';
 
 let n8n: N8n;
 

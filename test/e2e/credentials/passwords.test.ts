@@ -1,14 +1,11 @@
 import { generateKeyPairSync } from 'node:crypto';
 
 import { createCertificates } from '../../support/certificates';
-import { startDovecot } from '../../support/dovecot';
-import type { Dovecot } from '../../support/dovecot';
+import { type Dovecot, startDovecot } from '../../support/dovecot';
 import { freePort } from '../../support/freePort';
-import { startN8n } from '../../support/n8n';
-import type { N8n } from '../../support/n8n';
+import { type N8n, startN8n } from '../../support/n8n';
 import { startPop3Server } from '../../support/pop3Server';
-import { startSmtpServer } from '../../support/smtpServer';
-import type { SmtpServer } from '../../support/smtpServer';
+import { type SmtpServer, startSmtpServer } from '../../support/smtpServer';
 import { leakedSecrets } from './leaks';
 
 const PASSWORD = 'the-right-smtp-password';

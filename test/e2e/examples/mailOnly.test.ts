@@ -4,8 +4,8 @@ import { join, relative } from 'node:path';
 import { simpleParser } from 'mailparser';
 
 import { bounceOf } from '../../support/bounce';
-import { exampleFile, parametersOf } from '../../support/n8n/examples';
 import { dataTableRows } from '../../support/n8n/dataTables';
+import { exampleFile, parametersOf } from '../../support/n8n/examples';
 import { sampleMail } from '../../support/sampleMail';
 import { startSmtpServer } from '../../support/smtpServer';
 import { waitFor } from '../../support/waitFor';

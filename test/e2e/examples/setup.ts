@@ -1,10 +1,7 @@
-import { startDovecot } from '../../support/dovecot';
-import type { Dovecot } from '../../support/dovecot';
-import { startN8n } from '../../support/n8n';
-import type { Credential, N8n } from '../../support/n8n';
+import { type Dovecot, startDovecot } from '../../support/dovecot';
+import { type Credential, type N8n, startN8n } from '../../support/n8n';
+import { type Example, readExample, withCredentials } from '../../support/n8n/examples';
 import type { N8nOptions } from '../../support/n8n/N8n';
-import { readExample, withCredentials } from '../../support/n8n/examples';
-import type { Example } from '../../support/n8n/examples';
 
 export const PATIENT = { timeoutMs: 120_000, intervalMs: 250 };
 

@@ -5,16 +5,13 @@ import { pathToFileURL } from 'node:url';
 import { simpleParser } from 'mailparser';
 
 import { sampleMails } from '../../demo/sampleMails';
-import { startDovecot } from '../../support/dovecot';
-import type { Dovecot } from '../../support/dovecot';
-import { startN8n } from '../../support/n8n';
-import type { N8n } from '../../support/n8n';
+import { type Dovecot, startDovecot } from '../../support/dovecot';
+import { type N8n, startN8n } from '../../support/n8n';
 import { readExample, withCredentials } from '../../support/n8n/examples';
 import { PACKAGE_NAME, projectFolder } from '../../support/n8n/installPackage';
 import { npm } from '../../support/n8n/npm';
 import { temporaryFolder } from '../../support/services/cleanUp';
-import { startSmtpServer } from '../../support/smtpServer';
-import type { SmtpServer } from '../../support/smtpServer';
+import { type SmtpServer, startSmtpServer } from '../../support/smtpServer';
 
 let dovecot: Dovecot;
 let smtp: SmtpServer;

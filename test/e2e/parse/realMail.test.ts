@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { readExpectations } from '../../conformance/compare';
+import { base64Part, bytesOf, multipart, part } from '../../mail/parse/samples';
 import { type Dovecot, startDovecot } from '../../support/dovecot';
 import { binary, type N8n, startN8n } from '../../support/n8n';
-import { base64Part, bytesOf, multipart, part } from '../../unit/message/samples';
 
 let n8n: N8n;
 let dovecot: Dovecot;
@@ -15,7 +15,7 @@ beforeAll(async () => {
 afterAll(() => Promise.all([n8n?.close(), dovecot?.close()]));
 
 test('Parse reads every case, each with its own options', async () => {
-	const folder = join(__dirname, '../../unit/message/cases');
+	const folder = join(__dirname, '../../mail/parse/cases');
 	const cases = readExpectations(folder);
 	const options = {
 		encoding: '={{ $json.encoding }}',

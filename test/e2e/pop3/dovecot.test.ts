@@ -1,4 +1,4 @@
-import type { MailboxAccount } from '../../../nodes/mail/transport/account';
+import type { MailboxAccount } from '../../../nodes/mail/net/account';
 import { type Dovecot, type DovecotUser, startDovecot } from '../../support/dovecot';
 import { pop3MailboxSuite } from '../../support/pop3Server/mailboxSuite';
 import { download, mailNumber, open } from '../../support/pop3Server/testing';

@@ -1,6 +1,5 @@
 import { startImapServer } from '../../support/imapServer';
-import { startN8n } from '../../support/n8n';
-import type { N8n } from '../../support/n8n';
+import { type N8n, startN8n } from '../../support/n8n';
 import { startPop3Server } from '../../support/pop3Server';
 import { startProxy } from '../../support/proxy';
 import { sampleMail } from '../../support/sampleMail';

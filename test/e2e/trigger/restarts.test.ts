@@ -1,7 +1,5 @@
-import { startDovecot } from '../../support/dovecot';
-import type { Dovecot } from '../../support/dovecot';
-import { startN8n } from '../../support/n8n';
-import type { N8n } from '../../support/n8n';
+import { type Dovecot, startDovecot } from '../../support/dovecot';
+import { type N8n, startN8n } from '../../support/n8n';
 import { startProxy } from '../../support/proxy';
 import { sampleMail } from '../../support/sampleMail';
 import { eventually, mails, numbered, PROTOCOLS, publish } from './rig';

@@ -1,10 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { setTimeout } from 'node:timers/promises';
 
-import { startDovecot } from '../../support/dovecot';
-import type { Dovecot } from '../../support/dovecot';
-import { startN8n } from '../../support/n8n';
-import type { N8n } from '../../support/n8n';
+import { type Dovecot, startDovecot } from '../../support/dovecot';
+import { type N8n, startN8n } from '../../support/n8n';
 import { sampleMail } from '../../support/sampleMail';
 import { eventually, mails, numbered, PROTOCOLS, publish } from './rig';
 

@@ -11,8 +11,7 @@ import {
 	giveToServiceAccount,
 	serviceAccount,
 } from '../services/serviceAccount';
-import { configuration } from './configuration';
-import type { DovecotPorts } from './configuration';
+import { configuration, type DovecotPorts } from './configuration';
 import { DovecotUser } from './DovecotUser';
 
 /** A real Dovecot with IMAP, POP3 and LMTP on free loopback ports. */

@@ -5,8 +5,7 @@ import { createTransport } from 'nodemailer';
 
 import { PASSWORD } from './configuration';
 import type { Dovecot } from './Dovecot';
-import { createMaildir, writeToMaildir } from './maildir';
-import type { WriteOptions } from './maildir';
+import { createMaildir, type WriteOptions, writeToMaildir } from './maildir';
 
 /** One account: puts mail in, and looks at it without changing it. Folders nest with a dot. */
 export class DovecotUser {

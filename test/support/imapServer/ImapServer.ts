@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
 
-import type { MailboxAccount, Security } from '../../../nodes/mail/transport/account';
+import type { MailboxAccount, Security } from '../../../nodes/mail/net/account';
 import { type Certificates, certificates } from '../certificates';
 import { Connection } from './Connection';
 import { Folder, type FolderOptions } from './Folder';

@@ -3,8 +3,7 @@ import { join } from 'node:path';
 
 import { temporaryFolder } from '../services/cleanUp';
 import type { Service } from '../services/Service';
-import { n8nEnvironment } from './environment';
-import type { Environment } from './environment';
+import { type Environment, n8nEnvironment } from './environment';
 import { installN8n } from './installN8n';
 import { installPackage, pack, PACKAGE_NAME } from './installPackage';
 import { copyMigratedDatabase } from './migratedDatabase';

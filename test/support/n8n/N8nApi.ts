@@ -3,10 +3,14 @@ import type { IBinaryData, INodeListSearchResult } from 'n8n-workflow';
 
 import { Executions } from './Execution';
 import { RestClient } from './RestClient';
-import { Workflow } from './Workflow';
-import type { InputItem } from './Workflow';
-import { credentialsByType, fullTypeName, workflowJson } from './workflowJson';
-import type { Credential, NodeSpec } from './workflowJson';
+import { type InputItem, Workflow } from './Workflow';
+import {
+	type Credential,
+	credentialsByType,
+	fullTypeName,
+	type NodeSpec,
+	workflowJson,
+} from './workflowJson';
 
 /** What a person does in n8n's editor. */
 export class N8nApi {

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 
 import { cacheFolder } from './cache';
-import { pathWith } from './installN8n';
-import type { N8nInstallation } from './installN8n';
+import { type N8nInstallation, pathWith } from './installN8n';
 
 export type Environment = Record<string, string>;
 

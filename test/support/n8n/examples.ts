@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import type { INode } from 'n8n-workflow';
 
 import { projectFolder } from './installPackage';
-import { credentialsByType } from './workflowJson';
-import type { Credential } from './workflowJson';
+import { type Credential, credentialsByType } from './workflowJson';
 
 const FOLDER = join(projectFolder, 'examples');
 

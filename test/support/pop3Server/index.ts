@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { createSecureContext, type SecureContext } from 'node:tls';
 
-import type { MailboxAccount } from '../../../nodes/mail/transport/account';
+import type { MailboxAccount } from '../../../nodes/mail/net/account';
 import { certificates, type Certificates } from '../certificates';
 import { freePort } from '../freePort';
 import { Maildrop } from './Maildrop';

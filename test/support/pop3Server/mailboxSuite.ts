@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 
-import type { MailboxAccount } from '../../../nodes/mail/transport/account';
+import type { MailboxAccount } from '../../../nodes/mail/net/account';
 import { collect, DELETE, download, mailNumber, open } from './testing';
 
 const latin1 = (text: string) => Buffer.from(text, 'latin1');

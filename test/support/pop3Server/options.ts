@@ -1,4 +1,4 @@
-import type { Security } from '../../../nodes/mail/transport/account';
+import type { Security } from '../../../nodes/mail/net/account';
 import type { Certificates } from '../certificates';
 
 export interface Pop3Command {

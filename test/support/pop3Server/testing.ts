@@ -1,6 +1,6 @@
-import type { ConnectionContext, MailboxAccount } from '../../../nodes/mail/transport/account';
-import type { Mailbox, MailContent } from '../../../nodes/mail/transport/mailbox';
-import { openPop3Mailbox } from '../../../nodes/mail/transport/pop3/openPop3Mailbox';
+import type { Mailbox, MailContent } from '../../../nodes/mail/mailbox/mailbox';
+import type { ConnectionContext, MailboxAccount } from '../../../nodes/mail/net/account';
+import { openPop3Mailbox } from '../../../nodes/mail/pop3/openPop3Mailbox';
 import { type Pop3ServerOptions, startPop3Server } from './index';
 
 export const DELETE = { type: 'delete' } as const;

@@ -1,17 +1,11 @@
 import type { IDataObject } from 'n8n-workflow';
 
 import { imapOnly } from '../../../shared/account/fields';
-import { changeEmails } from '../../managing/changeEmails';
-import type { Change } from '../../managing/changeEmails';
-import {
-	emailOptionsField,
-	requiredFolderField,
-	sourceFolderField,
-	uidField,
-} from '../../managing/fields';
-import { newPlace } from '../../managing/moving';
-import { readRequiredFolder } from '../../managing/readTarget';
+import { emailOptionsField, requiredFolderField, sourceFolderField, uidField } from '../fields';
 import type { Operation } from '../operation';
+import { readRequiredFolder } from '../readTarget';
+import { type Change, changeEmails } from './changeEmails';
+import { newPlace } from './moving';
 
 const copying: Change<string> = {
 	readPlan: (item) => readRequiredFolder(item, 'copyTo', 'Copy To'),

@@ -1,9 +1,8 @@
 import type { IDataObject } from 'n8n-workflow';
 
-import { changeEmails } from '../../managing/changeEmails';
-import type { Change } from '../../managing/changeEmails';
-import { emailOptionsField, sourceFolderField, uidField } from '../../managing/fields';
+import { emailOptionsField, sourceFolderField, uidField } from '../fields';
 import type { Operation } from '../operation';
+import { type Change, changeEmails } from './changeEmails';
 
 const deletion: Change<null> = {
 	readPlan: () => null,

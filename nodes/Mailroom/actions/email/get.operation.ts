@@ -1,7 +1,7 @@
-import { ActionRun } from '../../managing/ActionRun';
-import { readingFields } from '../../managing/fields';
-import { locateRequests, outputEmails } from '../../managing/outputEmails';
+import { ActionRun } from '../ActionRun';
+import { readingFields } from '../fields';
 import type { Operation } from '../operation';
+import { locateRequests, outputEmails } from './outputEmails';
 
 async function getEmails(run: ActionRun): Promise<void> {
 	const requests = await locateRequests(run);

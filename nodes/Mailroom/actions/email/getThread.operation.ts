@@ -1,16 +1,14 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { findThreads } from '../../../mail/manage/thread';
+import { findThreads } from '../../../mail/mailbox/thread';
 import { imapOnly } from '../../../shared/account/fields';
 import { readList } from '../../../shared/parameters/readValue';
-import { ActionRun } from '../../managing/ActionRun';
-import type { InputItem } from '../../managing/ActionRun';
-import { readingFields } from '../../managing/fields';
-import { groupBy } from '../../managing/groupBy';
-import { byFolder } from '../../managing/locateTargets';
-import { locateRequests, outputEmails } from '../../managing/outputEmails';
-import type { Wanted } from '../../managing/outputEmails';
+import { ActionRun, type InputItem } from '../ActionRun';
+import { readingFields } from '../fields';
+import { groupBy } from '../groupBy';
 import type { Operation } from '../operation';
+import { byFolder } from './locateTargets';
+import { locateRequests, outputEmails, type Wanted } from './outputEmails';
 
 const otherFoldersOption: INodeProperties = {
 	displayName: 'Other Folders',

@@ -1,14 +1,9 @@
 import { imapOnly } from '../../../shared/account/fields';
-import { changeEmails } from '../../managing/changeEmails';
-import {
-	emailOptionsField,
-	requiredFolderField,
-	sourceFolderField,
-	uidField,
-} from '../../managing/fields';
-import { moving } from '../../managing/moving';
-import { readRequiredFolder } from '../../managing/readTarget';
+import { emailOptionsField, requiredFolderField, sourceFolderField, uidField } from '../fields';
 import type { Operation } from '../operation';
+import { readRequiredFolder } from '../readTarget';
+import { changeEmails } from './changeEmails';
+import { moving } from './moving';
 
 const toFolder = moving(
 	(item) => readRequiredFolder(item, 'moveTo', 'Move To'),

@@ -1,8 +1,8 @@
 import { imapOnly } from '../../../shared/account/fields';
-import { changeEmails } from '../../managing/changeEmails';
-import { emailOptionsField, sourceFolderField, uidField } from '../../managing/fields';
-import { moving } from '../../managing/moving';
+import { emailOptionsField, sourceFolderField, uidField } from '../fields';
 import type { Operation } from '../operation';
+import { changeEmails } from './changeEmails';
+import { moving } from './moving';
 
 const toTrash = moving(
 	() => null,

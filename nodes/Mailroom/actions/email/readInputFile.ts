@@ -1,6 +1,6 @@
 import type { IExecuteFunctions, INodeProperties } from 'n8n-workflow';
 
-import { MailError } from '../../../mail/errors/MailError';
+import { MailError } from '../../../mail/errors';
 
 export const inputFileField: INodeProperties = {
 	displayName: 'Input Binary Field',

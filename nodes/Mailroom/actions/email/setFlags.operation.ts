@@ -1,14 +1,13 @@
 import type { IDataObject, INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 
-import { MailError } from '../../../mail/errors/MailError';
-import { checkStorable, storeFlags } from '../../../mail/transport/imap/store';
+import { MailError } from '../../../mail/errors';
+import { checkStorable, storeFlags } from '../../../mail/imap/store';
 import { imapOnly } from '../../../shared/account/fields';
-import type { InputItem } from '../../managing/ActionRun';
-import { changeEmails } from '../../managing/changeEmails';
-import type { Change } from '../../managing/changeEmails';
-import { emailOptionsField, sourceFolderField, uidField } from '../../managing/fields';
-import { readFlags } from '../../../shared/parameters/readFlags';
+import { readFlags } from '../../../shared/parameters/readValue';
+import type { InputItem } from '../ActionRun';
+import { emailOptionsField, sourceFolderField, uidField } from '../fields';
 import type { Operation } from '../operation';
+import { type Change, changeEmails } from './changeEmails';
 
 interface Plan {
 	add: string[];

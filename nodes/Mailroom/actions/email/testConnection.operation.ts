@@ -1,4 +1,4 @@
-import { readMailboxAccount } from '../../../shared/account/mailboxAccount';
+import { readMailboxAccount } from '../../../shared/account/readAccount';
 import {
 	runConnectionTest,
 	testConnectionChoice,

@@ -1,9 +1,9 @@
-import { prepareCreate } from '../../../mail/transport/imap/manageFolders';
+import { prepareCreate } from '../../../mail/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
-import { optionsField } from '../../../shared/parameters/collections';
-import { changeFolders } from '../../managing/onFolders';
-import { readRequiredFolder } from '../../managing/readTarget';
+import { optionsField } from '../../../shared/parameters/fields';
 import type { Operation } from '../operation';
+import { readRequiredFolder } from '../readTarget';
+import { changeFolders } from './onFolders';
 
 export const create: Operation = {
 	option: {

@@ -1,11 +1,11 @@
-import { prepareDelete } from '../../../mail/transport/imap/manageFolders';
+import { prepareDelete } from '../../../mail/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
-import { optionsField } from '../../../shared/parameters/collections';
+import { optionsField } from '../../../shared/parameters/fields';
 import { readSwitch } from '../../../shared/parameters/readValue';
-import { requiredFolderField } from '../../managing/fields';
-import { changeFolders } from '../../managing/onFolders';
-import { readRequiredFolder } from '../../managing/readTarget';
+import { requiredFolderField } from '../fields';
 import type { Operation } from '../operation';
+import { readRequiredFolder } from '../readTarget';
+import { changeFolders } from './onFolders';
 
 export const deleteOperation: Operation = {
 	option: {

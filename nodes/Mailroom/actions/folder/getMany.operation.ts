@@ -1,19 +1,13 @@
 import type { ListResponse } from 'imapflow';
 import type { IDataObject, INodeProperties } from 'n8n-workflow';
 
-import {
-	holdsMail,
-	listFolders,
-	listWithStatus,
-	specialUseOf,
-} from '../../../mail/transport/imap/list';
+import { holdsMail, listFolders, listWithStatus, specialUseOf } from '../../../mail/imap/list';
 import { traceOption } from '../../../shared/account/connectionContext';
-import { optionsField } from '../../../shared/parameters/collections';
+import { optionsField } from '../../../shared/parameters/fields';
 import { readSwitch } from '../../../shared/parameters/readValue';
-import { ActionRun } from '../../managing/ActionRun';
-import { COUNTS, folderCounts } from '../../managing/folderCounts';
-import { alikeItems } from '../../managing/onFolders';
+import { ActionRun } from '../ActionRun';
 import type { Operation } from '../operation';
+import { alikeItems, COUNTS, folderCounts } from './onFolders';
 
 const includeStatusOption: INodeProperties = {
 	displayName: 'Include Status',

@@ -1,10 +1,10 @@
-import { folderQuota } from '../../../mail/transport/imap/quota';
+import { folderQuota } from '../../../mail/imap/quota';
 import { traceOption } from '../../../shared/account/connectionContext';
-import { folderField } from '../../../shared/folder/folderField';
-import { optionsField } from '../../../shared/parameters/collections';
-import { readFolders } from '../../managing/onFolders';
-import { readRequiredFolder } from '../../managing/readTarget';
+import { optionsField } from '../../../shared/parameters/fields';
+import { folderField } from '../../../shared/parameters/folderField';
 import type { Operation } from '../operation';
+import { readRequiredFolder } from '../readTarget';
+import { readFolders } from './onFolders';
 
 export const quota: Operation = {
 	option: {

@@ -1,10 +1,10 @@
-import { prepareRename } from '../../../mail/transport/imap/manageFolders';
+import { prepareRename } from '../../../mail/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
-import { optionsField } from '../../../shared/parameters/collections';
-import { requiredFolderField } from '../../managing/fields';
-import { changeFolders } from '../../managing/onFolders';
-import { readRequiredFolder } from '../../managing/readTarget';
+import { optionsField } from '../../../shared/parameters/fields';
+import { requiredFolderField } from '../fields';
 import type { Operation } from '../operation';
+import { readRequiredFolder } from '../readTarget';
+import { changeFolders } from './onFolders';
 
 export const rename: Operation = {
 	option: {

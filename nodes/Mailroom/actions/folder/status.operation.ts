@@ -1,15 +1,14 @@
 import type { IDataObject } from 'n8n-workflow';
 
-import type { ImapSession } from '../../../mail/transport/imap/ImapSession';
-import { withFolder } from '../../../mail/transport/imap/list';
-import { folderStatus } from '../../../mail/transport/imap/status';
+import type { ImapSession } from '../../../mail/imap/ImapSession';
+import { withFolder } from '../../../mail/imap/list';
+import { folderStatus } from '../../../mail/imap/status';
 import { traceOption } from '../../../shared/account/connectionContext';
-import { folderField } from '../../../shared/folder/folderField';
-import { optionsField } from '../../../shared/parameters/collections';
-import { COUNTS, folderCounts } from '../../managing/folderCounts';
-import { readFolders } from '../../managing/onFolders';
-import { readRequiredFolder } from '../../managing/readTarget';
+import { optionsField } from '../../../shared/parameters/fields';
+import { folderField } from '../../../shared/parameters/folderField';
 import type { Operation } from '../operation';
+import { readRequiredFolder } from '../readTarget';
+import { COUNTS, folderCounts, readFolders } from './onFolders';
 
 async function statusOf(session: ImapSession, typed: string): Promise<IDataObject> {
 	const found = await withFolder(session, typed, (path) => folderStatus(session, path, COUNTS));

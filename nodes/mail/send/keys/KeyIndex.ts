@@ -1,5 +1,5 @@
-import { Turns } from '../../async/Turns';
-import type { RowStore } from '../../rowStore';
+import { KeyedMutex } from '../../async';
+import type { RowStore } from '../../store/rowStore';
 import { ID_DIGITS, rowName } from './rowNames';
 import { takeRow } from './takeRow';
 
@@ -16,7 +16,7 @@ const MAX_IDLE_PERIODS = 122;
 export class KeyIndex {
 	private readonly listed = new Set<string>();
 	private readonly nextPages = new Map<number, number>();
-	private readonly writes = new Turns();
+	private readonly writes = new KeyedMutex();
 
 	constructor(private readonly store: RowStore) {}
 
@@ -28,7 +28,7 @@ export class KeyIndex {
 	async list(period: number, ids: string[], upcoming: () => string[] = () => []): Promise<void> {
 		const isNew = (id: string): boolean => !this.listed.has(rowName(period, id));
 		if (!ids.some(isNew)) return;
-		await this.writes.take(async () => {
+		await this.writes.run(async () => {
 			if (!ids.some(isNew)) return;
 			const fresh = [...new Set([...ids, ...upcoming()])].filter(isNew);
 			while (fresh.length > 0) await this.writePage(period, fresh.splice(0, PAGE_IDS));

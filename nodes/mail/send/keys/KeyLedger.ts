@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 
-import type { RowStore } from '../../rowStore';
+import type { RowStore } from '../../store/rowStore';
 import { KeyIndex, PAGE_IDS } from './KeyIndex';
 import { PERIOD_MS, periodAt, rowId, rowName } from './rowNames';
 import { takeRow } from './takeRow';

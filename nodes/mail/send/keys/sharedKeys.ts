@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 
-import { type OutgoingMail, recipientsOf } from '../../message/compose/outgoingMail';
-import type { Job } from '../delivery/Job';
+import { type OutgoingMail, recipientsOf } from '../../compose/outgoingMail';
+import type { SendJob } from '../SendJob';
 
 /** Call after sending. A repeated row is held back quietly, but a different one gets a warning. */
-export function warnOfSharedKeys(jobs: Job[]): void {
-	const wasSent = (job: Job): boolean => job.progress.accepted.length > 0;
-	const holders = new Map<string | undefined, Job>();
+export function warnOfSharedKeys(jobs: SendJob[]): void {
+	const wasSent = (job: SendJob): boolean => job.progress.accepted.length > 0;
+	const holders = new Map<string | undefined, SendJob>();
 	for (const job of [...jobs.filter(wasSent), ...jobs]) {
 		if (!holders.has(job.key)) holders.set(job.key, job);
 	}

@@ -1,4 +1,4 @@
-import type { RowStore } from '../../rowStore';
+import type { RowStore } from '../../store/rowStore';
 
 /** True for exactly one of any number of callers, in any process: a row's first insert is unique. */
 export async function takeRow(store: RowStore, row: string): Promise<boolean> {

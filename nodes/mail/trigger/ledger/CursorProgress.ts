@@ -1,10 +1,8 @@
-import { Turns } from '../../async/Turns';
-import type { RowStore } from '../../rowStore';
-import type { MailboxPlace, SearchQuery } from '../../transport/mailbox';
-import { MailRows } from './MailRows';
-import type { MailState } from './MailRows';
-import { openAmong } from './progress';
-import type { OpenMails, Progress } from './progress';
+import { KeyedMutex } from '../../async';
+import type { MailboxPlace, SearchQuery } from '../../mailbox/mailbox';
+import type { RowStore } from '../../store/rowStore';
+import { MailRows, type MailState } from './MailRows';
+import { type FolderProgress, openAmong, type OpenMails } from './progress';
 import { epochRow } from './rowNames';
 import { StoredNumber } from './rowNumbers';
 
@@ -15,12 +13,12 @@ const CEILING_STRIDE = 100;
  * For ascending UIDs. All mail up to the cursor is finished. Only mail above it can have a row, and
  * none above the ceiling has, so mail that succeeds in order costs one write for each batch.
  */
-export class CursorProgress implements Progress {
+export class CursorProgress implements FolderProgress {
 	/** In ascending order. */
 	private readonly open = new Set<string>();
 	private readonly withRow = new Set<string>();
 	private highestListed: number;
-	private readonly writes = new Turns();
+	private readonly writes = new KeyedMutex();
 
 	private constructor(
 		private readonly rows: MailRows,
@@ -56,7 +54,7 @@ export class CursorProgress implements Progress {
 	async record(uids: string[], state: MailState): Promise<void> {
 		if (uids.length === 0) return;
 		// Executions end side by side, and the cursor takes one writer at a time.
-		await this.writes.take(() =>
+		await this.writes.run(() =>
 			state === 'finished' ? this.finish(uids) : this.writeRows(uids, state),
 		);
 	}

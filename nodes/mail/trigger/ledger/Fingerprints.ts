@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 
-import { Turns } from '../../async/Turns';
-import type { RowStore } from '../../rowStore';
-import type { MailboxPlace, MailEntry } from '../../transport/mailbox';
+import { KeyedMutex } from '../../async';
+import type { MailboxPlace, MailEntry } from '../../mailbox/mailbox';
+import type { RowStore } from '../../store/rowStore';
 import type { Clock } from '../clock';
 import { epochRow } from './rowNames';
 import { StoredNumber } from './rowNumbers';
@@ -36,7 +36,7 @@ export function fingerprintOf(entry: MailEntry, bytes: Buffer): Fingerprint {
 export class Fingerprints {
 	private unwritten: Fingerprint[] = [];
 	private flushIsPlanned = false;
-	private readonly writes = new Turns();
+	private readonly writes = new KeyedMutex();
 
 	private constructor(
 		private readonly store: RowStore,
@@ -80,7 +80,7 @@ export class Fingerprints {
 	}
 
 	async flush(): Promise<void> {
-		await this.writes.take(() => this.write());
+		await this.writes.run(() => this.write());
 	}
 
 	/** The store tests a value only by adding it, so call `forget` afterwards. */

@@ -1,8 +1,7 @@
-import type { SearchQuery } from '../../transport/mailbox';
+import type { SearchQuery } from '../../mailbox/mailbox';
 import type { Clock } from '../clock';
 import type { MailRows, MailState } from './MailRows';
-import { openAmong } from './progress';
-import type { OpenMails, Progress } from './progress';
+import { type FolderProgress, openAmong, type OpenMails } from './progress';
 
 /** A server in trouble can list too little for a while, and forgotten mail would be replayed. */
 const FORGET_AFTER_LISTINGS = 3;
@@ -14,7 +13,7 @@ interface Absence {
 }
 
 /** For UIDs without an order. A mail has a row from its first outcome until it leaves the server. */
-export class ListProgress implements Progress {
+export class ListProgress implements FolderProgress {
 	readonly query: SearchQuery = {};
 	private readonly known = new Set<string>();
 	private readonly deleted = new Set<string>();

@@ -1,16 +1,17 @@
-import { mapConcurrently } from '../../async/mapConcurrently';
-import type { RowStore } from '../../rowStore';
-import type { MailAction, MailboxPlace } from '../../transport/mailbox';
+import pMap from 'p-map';
+
+import type { MailAction, MailboxPlace } from '../../mailbox/mailbox';
+import type { RowStore } from '../../store/rowStore';
 import { mailRow } from './rowNames';
 import { setCount } from './rowNumbers';
 
-export type OwedAction = MailAction['type'] | 'moveToErrorFolder';
+export type PendingAction = MailAction['type'] | 'moveToErrorFolder';
 
 /**
  * A number counts the failed attempts of a mail that is still to be delivered. Every other state
  * means "do not deliver again", and all of them but `finished` name what is owed to the server.
  */
-export type MailState = number | 'finished' | OwedAction;
+export type MailState = number | 'finished' | PendingAction;
 
 /** Stored as the position in this list, from 1. Attempts are stored from ATTEMPTS_BASE + 1 up. */
 const NAMED_STATES = [
@@ -37,24 +38,28 @@ export class MailRows {
 	/** Mail without a row is left out. */
 	async read(uids: string[]): Promise<Map<string, MailState>> {
 		const states = new Map<string, MailState>();
-		await mapConcurrently(uids, PARALLEL_CALLS, async (uid) => {
-			const count = await this.store.count(mailRow(this.place, uid));
-			if (count > 0) states.set(uid, NAMED_STATES[count - 1] ?? count - ATTEMPTS_BASE);
-		});
+		await pMap(
+			uids,
+			async (uid) => {
+				const count = await this.store.count(mailRow(this.place, uid));
+				if (count > 0) states.set(uid, NAMED_STATES[count - 1] ?? count - ATTEMPTS_BASE);
+			},
+			{ concurrency: PARALLEL_CALLS },
+		);
 		return states;
 	}
 
 	async write(uids: string[], state: MailState): Promise<void> {
 		const count =
 			typeof state === 'number' ? ATTEMPTS_BASE + state : NAMED_STATES.indexOf(state) + 1;
-		await mapConcurrently(uids, PARALLEL_CALLS, (uid) =>
-			setCount(this.store, mailRow(this.place, uid), count),
-		);
+		await pMap(uids, (uid) => setCount(this.store, mailRow(this.place, uid), count), {
+			concurrency: PARALLEL_CALLS,
+		});
 	}
 
 	async clear(uids: string[]): Promise<void> {
-		await mapConcurrently(uids, PARALLEL_CALLS, (uid) =>
-			this.store.clear(mailRow(this.place, uid)),
-		);
+		await pMap(uids, (uid) => this.store.clear(mailRow(this.place, uid)), {
+			concurrency: PARALLEL_CALLS,
+		});
 	}
 }

@@ -1,4 +1,4 @@
-import type { RowStore } from '../../rowStore';
+import type { RowStore } from '../../store/rowStore';
 import type { MailOutcome } from '../ports';
 import { receiptRow } from './rowNames';
 import { setCount, StoredNumber } from './rowNumbers';

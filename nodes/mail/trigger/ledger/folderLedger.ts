@@ -1,25 +1,25 @@
-import type { RowStore } from '../../rowStore';
-import type { Mailbox, MailboxPlace } from '../../transport/mailbox';
+import type { Mailbox, MailboxPlace } from '../../mailbox/mailbox';
+import type { RowStore } from '../../store/rowStore';
 import type { Clock } from '../clock';
 import { CursorProgress } from './CursorProgress';
 import { Fingerprints } from './Fingerprints';
 import { ListProgress } from './ListProgress';
 import { MailRows } from './MailRows';
-import type { Progress } from './progress';
-import { Recognition } from './Recognition';
+import type { FolderProgress } from './progress';
 import { folderRow } from './rowNames';
 import { StoredNumber } from './rowNumbers';
+import { UidValidityRecovery } from './UidValidityRecovery';
 
 /** All that the trigger remembers of one folder. */
 export interface FolderLedger {
 	/** Whether the mail from before the start point has been set apart. */
 	readonly started: boolean;
 	markStarted(): Promise<void>;
-	readonly progress: Progress;
+	readonly progress: FolderProgress;
 	/** Only where UIDs can become invalid. */
 	readonly fingerprints?: Fingerprints;
 	/** Only for a while after they did. */
-	readonly recognition?: Recognition;
+	readonly recognition?: UidValidityRecovery;
 }
 
 export async function openFolderLedger(
@@ -38,7 +38,7 @@ export async function openFolderLedger(
 	}
 	if (epoch.value !== undefined && epoch.value !== uidValidity) {
 		const ended: MailboxPlace = { ...place, uidValidity: String(epoch.value) };
-		await Recognition.begin(store, ended, clock);
+		await UidValidityRecovery.begin(store, ended, clock);
 		await epoch.write(uidValidity);
 		await (await CursorProgress.load(store, ended)).discard();
 	}
@@ -46,6 +46,6 @@ export async function openFolderLedger(
 		...start,
 		progress: await CursorProgress.load(store, place),
 		fingerprints: await Fingerprints.load(store, place, clock),
-		recognition: await Recognition.load(store, place, clock),
+		recognition: await UidValidityRecovery.load(store, place, clock),
 	};
 }

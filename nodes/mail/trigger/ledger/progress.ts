@@ -1,10 +1,10 @@
-import type { SearchQuery } from '../../transport/mailbox';
+import type { SearchQuery } from '../../mailbox/mailbox';
 import type { MailState } from './MailRows';
 
 export type OpenMails = Map<string, Exclude<MailState, 'finished'>>;
 
 /** How far the trigger has come in one folder. A call that failed can be made again. */
-export interface Progress {
+export interface FolderProgress {
 	/** The search whose result `admit` takes. */
 	readonly query: SearchQuery;
 	/** Of the listed mail, what is unfinished and was not returned before, in the same order. */

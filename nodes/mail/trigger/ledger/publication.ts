@@ -1,5 +1,5 @@
-import type { RowStore } from '../../rowStore';
-import type { MailboxPlace } from '../../transport/mailbox';
+import type { MailboxPlace } from '../../mailbox/mailbox';
+import type { RowStore } from '../../store/rowStore';
 import type { Clock } from '../clock';
 import { folderRow } from './rowNames';
 import { StoredNumber } from './rowNumbers';

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 
-import type { MailboxPlace } from '../../transport/mailbox';
+import type { MailboxPlace } from '../../mailbox/mailbox';
 
 /** Users' databases hold rows of these names: a change needs a new version and a migration. */
 const FORMAT = 'ledger1';

@@ -1,4 +1,4 @@
-import type { RowStore } from '../../rowStore';
+import type { RowStore } from '../../store/rowStore';
 
 /** Makes the row's count exactly `value` (1 or more) in one write, whatever it was. */
 export async function setCount(store: RowStore, row: string, value: number): Promise<void> {

@@ -1,0 +1,84 @@
+import { MailError, toMailError } from '../../../mail/errors';
+import { type MailAction, removesMail } from '../../../mail/mailbox/mailbox';
+import type { MailboxSession } from '../../../mail/mailbox/MailboxSession';
+import type { TakenMail } from './itemReader';
+import { newPlace } from './moving';
+import type { ReceiveRequest } from './receiveRequest';
+
+const DELETE: MailAction = { type: 'delete' };
+
+/** Every action that the job may come to apply. */
+export function possibleActions({ action, settings }: ReceiveRequest): MailAction[] {
+	return [...(action ? [action] : []), ...(settings.onUnreadable === 'delete' ? [DELETE] : [])];
+}
+
+export function actionFor(
+	{ action, settings }: ReceiveRequest,
+	mail: TakenMail,
+): MailAction | undefined {
+	if (mail.outcome === 'whole') return action;
+	if (mail.outcome === 'unreadable' && settings.onUnreadable === 'delete') return DELETE;
+	const wasShown = mail.items.length > 0 && mail.outcome !== 'withheld';
+	return wasShown && action && !removesMail(action) ? action : undefined;
+}
+
+async function applyActions(
+	session: MailboxSession,
+	job: ReceiveRequest,
+	due: TakenMail[],
+): Promise<void> {
+	for (const action of possibleActions(job)) {
+		const mails = due.filter((mail) => actionFor(job, mail) === action);
+		if (mails.length === 0) continue;
+		const uids = mails.map(({ uid }) => uid);
+		const relocation = await (await session.open()).apply(action, uids);
+		if (!relocation) continue;
+		for (const { uid, items } of mails) {
+			for (const { json } of items) Object.assign(json, newPlace(relocation, uid));
+		}
+	}
+	await session.close();
+}
+
+/** Asks in a new session, as POP3 shows what a QUIT did only there. In doubt, the answer is no. */
+async function areUntouched(session: MailboxSession, mails: TakenMail[]): Promise<boolean> {
+	const state = (list: Array<{ uid: string; flags: string[] }>): string =>
+		JSON.stringify(
+			list.map(({ uid, flags }) => [uid, flags.filter((f) => f !== '\\Recent').sort()]),
+		);
+	session.abort();
+	try {
+		const mailbox = await session.open();
+		return state(await mailbox.describe(mails.map(({ uid }) => uid))) === state(mails);
+	} catch {
+		return false;
+	}
+}
+
+/**
+ * Marks, moves or deletes, and ends the session. Items of moved mail then say where it is. It throws
+ * only if no mail has changed. Any other failure is returned, as the items must still go out.
+ */
+export async function afterReceive(
+	session: MailboxSession,
+	job: ReceiveRequest,
+	taken: TakenMail[],
+): Promise<{ changed: boolean; failure?: MailError }> {
+	const due = taken.filter((mail) => actionFor(job, mail));
+	try {
+		await applyActions(session, job, due);
+		return { changed: due.length > 0 };
+	} catch (error) {
+		const { code, category, message, advice, response, details } = toMailError(error);
+		// After a broken link the server may still be at work, so only a refusal can be checked.
+		if (due.length === 0 || (category === 'server' && (await areUntouched(session, due)))) {
+			throw error;
+		}
+		const failure = new MailError(code, `'After Receiving' failed part-way: ${message}`, {
+			advice: `The emails were output, but some may be unchanged and come again. ${advice}`,
+			response,
+			details,
+		});
+		return { changed: true, failure };
+	}
+}

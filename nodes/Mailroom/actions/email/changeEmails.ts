@@ -1,0 +1,155 @@
+import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+
+import { toMailError } from '../../../mail/errors';
+import type { AccountConnection } from '../../../mail/mailbox/AccountConnection';
+import { emailNotFound, type UidAddress } from '../../../mail/mailbox/locate';
+import type { Mailbox } from '../../../mail/mailbox/mailbox';
+import { ActionRun, type InputItem } from '../ActionRun';
+import { readUidTargets, type Target } from '../readTarget';
+import { byFolder, type FolderGroup, locateTargets } from './locateTargets';
+
+/** What an operation does to emails. Items that agree in folder and `Plan` share its commands. */
+export interface Change<Plan> {
+	readPlan(item: InputItem): Plan;
+	/** Throws if the plan cannot work. It runs for all items before any email is changed. */
+	check(plan: Plan, mailbox: Mailbox, connection: AccountConnection): Promise<unknown>;
+	/** Gives the fields to put on each UID's item. */
+	apply(
+		plan: Plan,
+		uids: string[],
+		mailbox: Mailbox,
+		connection: AccountConnection,
+	): Promise<(uid: string) => IDataObject>;
+	/** For a change that takes mail away: the fields for mail that left although the command failed. */
+	goneFields?(plan: Plan, connection: AccountConnection): Promise<IDataObject>;
+}
+
+interface Task<Plan> extends Target<UidAddress> {
+	plan: Plan;
+	/** Names the task in a later try. */
+	key: string;
+}
+
+export async function changeEmails<Plan>(
+	host: IExecuteFunctions,
+	change: Change<Plan>,
+): Promise<INodeExecutionData[]> {
+	return await ActionRun.execute(host, async (run) => {
+		const tasks = await run.readItems((item) => {
+			const plan = change.readPlan(item);
+			return readUidTargets(item).map((target) => {
+				const key = JSON.stringify([item.index, target.folder, target.address.uid, plan]);
+				return { ...target, plan, key };
+			});
+		});
+		const due = tasks.filter(({ key }) => !run.changeMade(key));
+
+		const ready: Array<FolderGroup<Task<Plan>>> = [];
+		for (const batch of byFolder(await locateTargets(run, due, 'write')).flatMap(likeBatches)) {
+			const { connection, folder, targets } = batch;
+			await run.attempt(targets, async () => {
+				await change.check(targets[0].plan, await connection.mailbox(folder, 'write'), connection);
+				ready.push(batch);
+			});
+		}
+		for (const [position, batch] of ready.entries()) {
+			await applyBatch(run, change, batch, position > 0);
+		}
+
+		for (const { index, key, address } of tasks) {
+			const fields = run.changeMade(key);
+			// The input's fields describe its own email only.
+			const { json, binary } = address.origin
+				? host.getInputData()[index]
+				: { json: {}, binary: undefined };
+			if (fields) run.output(index, [{ json: { ...json, ...fields }, ...(binary && { binary }) }]);
+		}
+	});
+}
+
+/** Joins tasks of one plan, but keeps the items' order where they name the same email. */
+function likeBatches<Plan>(group: FolderGroup<Task<Plan>>): Array<FolderGroup<Task<Plan>>> {
+	const batches: Array<Array<Task<Plan>>> = [];
+	const lastOfPlan = new Map<string, number>();
+	const lastOfUid = new Map<string, number>();
+	for (const task of group.targets) {
+		const plan = JSON.stringify(task.plan);
+		let position = lastOfPlan.get(plan) ?? -1;
+		if (position < (lastOfUid.get(task.address.uid) ?? 0)) position = batches.push([]) - 1;
+		batches[position].push(task);
+		lastOfPlan.set(plan, position);
+		lastOfUid.set(task.address.uid, position);
+	}
+	return batches.map((targets) => ({ ...group, targets }));
+}
+
+async function applyBatch<Plan>(
+	run: ActionRun,
+	change: Change<Plan>,
+	batch: FolderGroup<Task<Plan>>,
+	followsAnother: boolean,
+): Promise<void> {
+	const { connection, folder, targets } = batch;
+	let due = targets;
+	try {
+		const mailbox = await connection.mailbox(folder, 'write');
+		if (followsAnother && change.goneFields) {
+			// An earlier batch may have taken the same email elsewhere.
+			const [left, gone] = await splitGone(mailbox, targets);
+			for (const { index, address } of gone) {
+				run.fail(index, emailNotFound(mailbox.place, `UID ${address.uid}`));
+			}
+			due = left;
+		}
+		record(
+			run,
+			due,
+			mailbox,
+			await change.apply(targets[0].plan, uidsOf(due), mailbox, connection),
+		);
+	} catch (error) {
+		// MOVE and a POP3 QUIT can fail part-way (RFC 6851, 3.3; RFC 1939, 6).
+		const wasRefused = toMailError(error).category === 'server';
+		const failed = wasRefused ? await recordGone(run, change, due).catch(() => due) : due;
+		for (const { index } of failed) run.fail(index, error);
+	}
+}
+
+/** Takes the tasks whose mail has left its folder as done, and gives the others. */
+async function recordGone<Plan>(
+	run: ActionRun,
+	change: Change<Plan>,
+	tasks: Array<Task<Plan>>,
+): Promise<Array<Task<Plan>>> {
+	if (!change.goneFields) return tasks;
+	const [{ connection, folder, plan }] = tasks;
+	const mailbox = await connection.mailbox(folder, 'write');
+	const [left, gone] = await splitGone(mailbox, tasks);
+	const fields = await change.goneFields(plan, connection);
+	record(run, gone, mailbox, () => fields);
+	return left;
+}
+
+function record(
+	run: ActionRun,
+	done: Array<Task<unknown>>,
+	{ place: { folder, uidValidity } }: Mailbox,
+	fieldsOf: (uid: string) => IDataObject,
+): void {
+	for (const { key, address } of done) {
+		run.recordChange(key, { uid: address.uid, uidValidity, folder, ...fieldsOf(address.uid) });
+	}
+}
+
+function uidsOf(tasks: Array<Target<UidAddress>>): string[] {
+	return [...new Set(tasks.map(({ address }) => address.uid))];
+}
+
+async function splitGone<T extends Target<UidAddress>>(
+	mailbox: Mailbox,
+	tasks: T[],
+): Promise<[left: T[], gone: T[]]> {
+	const present = new Set((await mailbox.describe(uidsOf(tasks))).map(({ uid }) => uid));
+	const isLeft = ({ address }: T): boolean => present.has(address.uid);
+	return [tasks.filter(isLeft), tasks.filter((task) => !isLeft(task))];
+}

@@ -1,0 +1,127 @@
+import type { StatusObject, StatusQuery } from 'imapflow';
+import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+
+import { COMMANDS_AT_ONCE, type ImapSession } from '../../../mail/imap/ImapSession';
+import { areRelated, type Change } from '../../../mail/imap/manageFolders';
+import { ActionRun, type InputItem } from '../ActionRun';
+import { groupBy } from '../groupBy';
+
+type Alike<Plan> = Array<InputItem & { plan: Plan }>;
+
+export interface FolderChange<Plan> {
+	readPlan(item: InputItem): Plan;
+	paths(plan: Plan): string[];
+	prepare(session: ImapSession, plan: Plan): Promise<Change<object>>;
+}
+
+/** Items that agree in account and `Plan`, in groups. */
+export async function alikeItems<Plan>(
+	run: ActionRun,
+	readPlan: (item: InputItem) => Plan,
+): Promise<Array<Alike<Plan>>> {
+	const items = await run.readItems((item) => [{ ...item, plan: readPlan(item) }]);
+	return groupBy(items, ({ connection }) => connection).flatMap((ofAccount) =>
+		groupBy(ofAccount, ({ plan }) => JSON.stringify(plan)),
+	);
+}
+
+/** Gives one item for each input item, and runs `read` once for those that name the same folder. */
+export async function readFolders(
+	host: IExecuteFunctions,
+	readPath: (item: InputItem) => string,
+	read: (session: ImapSession, typed: string) => Promise<object>,
+): Promise<INodeExecutionData[]> {
+	return await ActionRun.execute(host, async (run) => {
+		await inBatches(run, await alikeItems(run, readPath), async (session, batch) => {
+			const results = await session.together(batch, ([{ plan }]) => read(session, plan));
+			for (const [at, result] of results.entries()) report(run, batch[at], result);
+			return batch.length;
+		});
+	});
+}
+
+/** The same for a change. Changes to unrelated folders are checked together, then made together. */
+export async function changeFolders<Plan>(
+	host: IExecuteFunctions,
+	{ readPlan, paths, prepare }: FolderChange<Plan>,
+): Promise<INodeExecutionData[]> {
+	const keyOf = ([{ index, plan }]: Alike<Plan>): string => JSON.stringify([index, plan]);
+	return await ActionRun.execute(host, async (run) => {
+		const due = (await alikeItems(run, readPlan)).filter((items) => {
+			const value = run.changeMade(keyOf(items));
+			if (value) report(run, items, { status: 'fulfilled', value });
+			return !value;
+		});
+		await inBatches(run, due, async (session, batch) => {
+			const named = batch.map(([{ plan }]) => paths(plan));
+			const unrelated = batch.slice(0, countUnrelated(session, named));
+			const checks = await session.together(unrelated, ([{ plan }]) => prepare(session, plan));
+			const stop = host.continueOnFail() ? -1 : checks.findIndex(isRejected);
+			const reached = stop < 0 ? checks : checks.slice(0, stop + 1);
+			const results = await session.together(reached, (check) =>
+				isRejected(check) ? Promise.reject(check.reason) : check.value(),
+			);
+			// All are recorded before any can stop the node.
+			for (const [at, result] of results.entries()) {
+				if (!isRejected(result)) run.recordChange(keyOf(batch[at]), result.value as IDataObject);
+			}
+			for (const [at, result] of results.entries()) report(run, batch[at], result);
+			return results.length;
+		});
+	});
+}
+
+/** `work` tells how many groups, from the start of its batch, it has dealt with. */
+async function inBatches<Plan>(
+	run: ActionRun,
+	groups: Array<Alike<Plan>>,
+	work: (session: ImapSession, batch: Array<Alike<Plan>>) => Promise<number>,
+): Promise<void> {
+	for (const ofAccount of groupBy(groups, ([{ connection }]) => connection)) {
+		for (let next = 0; next < ofAccount.length;) {
+			const batch = ofAccount.slice(next, next + COMMANDS_AT_ONCE);
+			const session = await batch[0][0].connection.imap().catch((reason: unknown) => {
+				for (const items of batch) report(run, items, { status: 'rejected', reason });
+			});
+			next += session ? await work(session, batch) : batch.length;
+		}
+	}
+}
+
+function countUnrelated(session: ImapSession, named: string[][]): number {
+	const first = named.findIndex((paths, at) => {
+		const earlier = named.slice(0, at).flat();
+		return paths.some((path) => earlier.some((other) => areRelated(session, path, other)));
+	});
+	return first < 0 ? named.length : first;
+}
+
+function isRejected(result: PromiseSettledResult<unknown>): result is PromiseRejectedResult {
+	return result.status === 'rejected';
+}
+
+function report(run: ActionRun, items: InputItem[], result: PromiseSettledResult<object>): void {
+	for (const { index } of items) {
+		if (isRejected(result)) run.fail(index, result.reason);
+		else run.output(index, [{ json: { ...result.value } }]);
+	}
+}
+
+export const COUNTS: StatusQuery = {
+	messages: true,
+	unseen: true,
+	recent: true,
+	uidNext: true,
+	uidValidity: true,
+};
+
+/** `null` for what the server did not tell. */
+export function folderCounts(status: Partial<StatusObject> = {}): IDataObject {
+	return {
+		emails: status.messages ?? null,
+		unread: status.unseen ?? null,
+		recent: status.recent ?? null,
+		uidNext: status.uidNext?.toString() ?? null,
+		uidValidity: status.uidValidity?.toString() ?? null,
+	};
+}

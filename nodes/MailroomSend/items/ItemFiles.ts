@@ -1,0 +1,160 @@
+import type { IBinaryKeyData, IDataObject, IExecuteFunctions } from 'n8n-workflow';
+import { detectExtension } from 'nodemailer/lib/mime-funcs';
+
+import { oneLine } from '../../mail/compose/original';
+import type { OutgoingFile } from '../../mail/compose/outgoingMail';
+import { MailError } from '../../mail/errors';
+import { directoryFile } from './directoryFile';
+import { requireText } from './text';
+
+const MAX_FILE_NAME = 255;
+
+/** The files that one item can attach: its binaries, and those in the attachment directory. */
+export class ItemFiles {
+	private readonly binaries: IBinaryKeyData;
+	private readonly known = new Map<string, OutgoingFile>();
+	private readonly listed = new Set<string>();
+
+	constructor(
+		private readonly host: IExecuteFunctions,
+		private readonly itemIndex: number,
+		private readonly directory: string,
+	) {
+		this.binaries = host.getInputData()[itemIndex].binary ?? {};
+	}
+
+	get properties(): string[] {
+		return Object.keys(this.binaries);
+	}
+
+	/** What a receiving node has noted on each binary. */
+	get contentIds(): IDataObject[] {
+		return Object.entries(this.binaries).map(([binaryProperty, { contentId }]) => ({
+			binaryProperty,
+			contentId,
+		}));
+	}
+
+	/** The files that an Attachments value names, each once. */
+	async named(value: unknown): Promise<OutgoingFile[]> {
+		const files = await findNamed(
+			value,
+			async (name) => await this.find(name, true),
+			(name) => this.missing(name),
+		);
+		return [...new Set(files)];
+	}
+
+	/** By binary property, else by a binary's file name, else by path. A file is always the same object. */
+	async find(name: string, isListed = false): Promise<OutgoingFile | undefined> {
+		const property = Object.hasOwn(this.binaries, name) ? name : this.propertyOf(name, isListed);
+		if (property !== undefined && isListed) this.listed.add(property);
+		const id = property === undefined ? `path:${name}` : `binary:${property}`;
+		if (this.known.has(id)) return this.known.get(id);
+
+		const file = await (property === undefined
+			? this.fromDirectory(name)
+			: this.fromBinary(property));
+		if (!file) return undefined;
+		const fileName = oneLine(file.fileName).slice(-MAX_FILE_NAME).toWellFormed();
+		const read = async (): Promise<Buffer> => await file.read().catch(unreadable(fileName));
+		this.known.set(id, { ...file, fileName, read });
+		return this.known.get(id);
+	}
+
+	missing(name: string): MailError {
+		const binaries = Object.entries(this.binaries).map(([key, { fileName }]) =>
+			fileName ? `${key} (${fileName})` : key,
+		);
+		const has =
+			binaries.length > 0
+				? `the binary fields ${binaries.slice(0, 10).join(', ')}`
+				: 'no binary fields';
+		const paths = this.directory
+			? `${this.directory} has no such file`
+			: "paths need the option 'Attachment Directory'";
+		return new MailError('ATTACHMENT_MISSING', `The attachment "${name}" was not found`, {
+			advice: `Name a binary field, its file name, or a path. The item has ${has}, and ${paths}.`,
+		});
+	}
+
+	/** A received mail can hold two files of one name, so a repeated name means the next of them. */
+	private propertyOf(fileName: string, isListed: boolean): string | undefined {
+		const wanted = fileName.normalize();
+		const all = this.properties.filter(
+			(key) => this.binaries[key].fileName?.normalize() === wanted,
+		);
+		return all.find((key) => isListed && !this.listed.has(key)) ?? all[0];
+	}
+
+	private async fromDirectory(name: string): Promise<OutgoingFile | undefined> {
+		return this.directory ? await directoryFile(this.host, this.directory, name) : undefined;
+	}
+
+	private async fromBinary(property: string): Promise<OutgoingFile> {
+		const { helpers } = this.host;
+		const { id, data, mimeType, fileName, fileExtension } = this.binaries[property];
+		const stored = id ? await helpers.getBinaryMetadata(id).catch(unreadable(property)) : undefined;
+		return {
+			fileName: fileName || `${property}.${fileExtension ?? detectExtension(mimeType)}`,
+			contentType: mimeType ?? '',
+			size: stored?.fileSize ?? Buffer.byteLength(data ?? '', 'base64'),
+			read: async () => await helpers.getBinaryDataBuffer(this.itemIndex, property),
+		};
+	}
+}
+
+function unreadable(name: string): (error: Error) => never {
+	return ({ message }) => {
+		throw new MailError(
+			'ATTACHMENT_MISSING',
+			`The attachment "${name}" cannot be read: ${message}`,
+			{
+				advice: 'Check that the file is still there, and that n8n may read it.',
+			},
+		);
+	};
+}
+
+const MAX_NAMES = 1000;
+const MAX_SEPARATORS_IN_NAME = 8;
+
+/**
+ * Finds each entry of an array, or of a list with commas, semicolons or line breaks. A name may
+ * itself hold commas, so the longest run of pieces that `find` knows wins.
+ */
+async function findNamed<T>(
+	value: unknown,
+	find: (name: string) => Promise<T | undefined>,
+	missing: (name: string) => Error,
+): Promise<T[]> {
+	// Pieces stand at the even places, and their separators between them.
+	const lists = [value].flat().map((entry) => requireText(entry, 'Attachments').split(/([,;\n])/));
+	if (lists.flat().length > 2 * MAX_NAMES) {
+		throw new MailError('INVALID_INPUT', `'Attachments' names more than ${MAX_NAMES} files`, {
+			advice: 'Pack them into an archive, or send several emails.',
+		});
+	}
+	const found: T[] = [];
+	for (const pieces of lists) {
+		for (let start = 0; start < pieces.length; start += 2) {
+			if (pieces[start].trim() === '') continue;
+			let end = Math.min(start + 2 * MAX_SEPARATORS_IN_NAME, pieces.length - 1);
+			let match: T | undefined;
+			while (!(match = await find(nameOf(pieces.slice(start, end + 1))))) {
+				if (end === start) throw missing(pieces[start].trim());
+				end -= 2;
+			}
+			found.push(match);
+			start = end;
+		}
+	}
+	return found;
+}
+
+function nameOf(pieces: string[]): string {
+	return pieces
+		.join('')
+		.trim()
+		.replace(/^"(.*)"$/, '$1');
+}

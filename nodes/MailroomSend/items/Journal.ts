@@ -1,0 +1,54 @@
+import { hash, randomUUID } from 'node:crypto';
+import type { IExecuteFunctions } from 'n8n-workflow';
+
+import { newProgress, type SendProgress } from '../../mail/send/SendJob';
+
+interface Saved {
+	seed?: string;
+	runIndex?: number;
+	rows?: Record<number, SendProgress>;
+}
+
+export function messageIdFrom(parts: unknown[], senderAddress: string): string {
+	const domain = senderAddress.slice(senderAddress.lastIndexOf('@'));
+	return `<${hash('sha256', JSON.stringify(parts)).slice(0, 32)}${domain}>`;
+}
+
+/**
+ * What this run of the node has sent. It lives in the node's context, which n8n keeps through Retry
+ * On Fail and a manual retry, and shares between the passes of a loop.
+ */
+export class Journal {
+	private readonly saved: Saved;
+	private readonly rows: Record<number, SendProgress>;
+	private readonly isManualRetry: boolean;
+
+	constructor(host: IExecuteFunctions) {
+		const saved = (this.saved = host.getContext('node') as Saved);
+		const runIndex = host.getWorkflowDataProxy(0).$runIndex as number;
+		this.isManualRetry = host.getMode() === 'retry' && saved.seed !== undefined;
+		saved.seed ??= randomUUID();
+		this.rows = saved.rows = (saved.runIndex === runIndex && saved.rows) || {};
+		saved.runIndex = runIndex;
+	}
+
+	progressOf(itemIndex: number, senderAddress: string): SendProgress {
+		return (this.rows[itemIndex] ??= newProgress(
+			messageIdFrom(this.place(itemIndex), senderAddress),
+		));
+	}
+
+	/** One failed execution can be retried twice, and neither retry sees the other's context. */
+	retryKey(itemIndex: number): string | undefined {
+		return this.isManualRetry ? JSON.stringify(['retry', ...this.place(itemIndex)]) : undefined;
+	}
+
+	/** For when n8n will not try this run again, so that the execution's data stays small. */
+	discard(): void {
+		delete this.saved.rows;
+	}
+
+	private place(itemIndex: number): unknown[] {
+		return [this.saved.seed, this.saved.runIndex, itemIndex];
+	}
+}

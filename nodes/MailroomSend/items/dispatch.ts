@@ -1,0 +1,126 @@
+import { setImmediate } from 'node:timers/promises';
+import type { IBinaryData } from 'n8n-workflow';
+
+import { composeMail } from '../../mail/compose/composeMail';
+import { dkimSigner } from '../../mail/compose/dkimSigner';
+import { type MailError, toMailError } from '../../mail/errors';
+import type { ConnectionContext } from '../../mail/net/account';
+import { deliver } from '../../mail/send/deliver';
+import { draftsTransport } from '../../mail/send/draftsTransport';
+import { FolderWriter } from '../../mail/send/FolderWriter';
+import { KeyLedger } from '../../mail/send/keys/KeyLedger';
+import { pacer } from '../../mail/send/pacer';
+import type { SendJob } from '../../mail/send/SendJob';
+import { consultLedger, type DeliveryPlan } from '../../mail/send/SendRun';
+import { SentCopies } from '../../mail/send/SentCopies';
+import { openSmtp } from '../../mail/smtp/openSmtp';
+import { connectionContext } from '../../shared/account/connectionContext';
+import { readImapAccountForSending } from '../../shared/account/readAccount';
+import { n8nRowStore } from '../../shared/n8n/n8nRowStore';
+import { messageIdFrom } from './Journal';
+import type { Sending } from './sending';
+
+const PROGRESS_INTERVAL_MS = 10_000;
+
+type Preparation = Pick<DeliveryPlan, 'compose' | 'ledger' | 'onKey'>;
+
+function prepare(
+	{ host, account, settings, journal, nodeTag }: Sending,
+	jobs: SendJob[],
+): Preparation {
+	const isDraft = settings.saveTo === 'drafts';
+	const sign = dkimSigner(isDraft ? undefined : account.dkim);
+	const keys = jobs.flatMap(({ key }) => key ?? []);
+	return {
+		compose: async ({ mail, progress }) =>
+			await sign(await composeMail(mail, progress.messageId, isDraft)),
+		ledger: keys.length > 0 ? new KeyLedger(n8nRowStore(host), keys) : undefined,
+		// Made from the key, so that `alreadySent` and `unknown` can name the mail that went before.
+		onKey({ index, mail, progress }, { key, period }) {
+			if (key === journal.retryKey(index)) return;
+			progress.messageId = messageIdFrom([nodeTag, key, period], mail.addresses.from[0].address);
+		},
+	};
+}
+
+/** Composes each mail that would be sent into an .eml file. Opens no connection and takes no key. */
+export async function rehearse(
+	sending: Sending,
+	jobs: SendJob[],
+): Promise<Map<SendJob, IBinaryData>> {
+	const { helpers } = sending.host;
+	const preparation = prepare(sending, jobs);
+	const files = new Map<SendJob, IBinaryData>();
+	const keys = new Set<string | undefined>();
+	for (const job of jobs) {
+		await setImmediate();
+		if (sending.host.getExecutionCancelSignal()?.aborted) break;
+		await consultLedger(job, preparation);
+		if (job.key && keys.has(job.key)) job.adopt({ accepted: job.pending, uncertain: [] });
+		keys.add(job.key);
+		if (job.isFinished) continue;
+		try {
+			const bytes = Buffer.concat(await preparation.compose(job));
+			files.set(
+				job,
+				await helpers.prepareBinaryData(bytes, `email-${job.index}.eml`, 'message/rfc822'),
+			);
+		} catch (error) {
+			job.fault = toMailError(error);
+		}
+	}
+	return files;
+}
+
+/** Sends the mails, or saves them as drafts. Returns the fault that ended the run early, if any. */
+export async function dispatch(sending: Sending, jobs: SendJob[]): Promise<MailError | undefined> {
+	const { host, account, settings, log } = sending;
+	const preparation = prepare(sending, jobs);
+	const cancellation = host.getExecutionCancelSignal();
+	const context = (signal?: AbortSignal): ConnectionContext =>
+		connectionContext(host, { trace: settings.trace, signal });
+	const openFolder = async (use: 'sent' | 'drafts', signal?: AbortSignal): Promise<FolderWriter> =>
+		await FolderWriter.open(await readImapAccountForSending(host), use, context(signal));
+	const copies =
+		settings.saveTo === 'sent' && !account.filesSentMail
+			? new SentCopies(async () => await openFolder('sent', cancellation), cancellation)
+			: undefined;
+	const user = 'user' in account.login ? account.login.user : '';
+	const route: Pick<DeliveryPlan, 'open' | 'connections' | 'pace'> =
+		settings.saveTo === 'drafts'
+			? {
+					open: async (signal) => draftsTransport(await openFolder('drafts', signal)),
+					connections: 1,
+				}
+			: {
+					async open(signal) {
+						copies?.connectEarly();
+						return await openSmtp(account, context(signal));
+					},
+					connections: settings.connections,
+					pace: pacer(
+						`${account.host}:${account.port} ${user}`,
+						settings.ratePerMinute || (account.ratePerMinute ?? 0),
+					),
+				};
+
+	let finished = jobs.filter((job) => job.isFinished).length;
+	const progress = setInterval(
+		() => log('info', `${finished} of ${jobs.length} emails done`),
+		PROGRESS_INTERVAL_MS,
+	);
+	const fatal = await deliver(jobs, {
+		...preparation,
+		...route,
+		signal: cancellation,
+		stopsAtFailure: !settings.skipUnsendable && !host.continueOnFail(),
+		onAccepted:
+			copies && ((job, chunks): Promise<void> => copies.save(chunks, (text) => job.warn(text))),
+		onFinished: () => finished++,
+	}).finally(() => clearInterval(progress));
+	await copies?.close();
+	await preparation.ledger?.sweep().catch((error: unknown) => {
+		log('warn', `Expired idempotency keys were not removed: ${toMailError(error).message}`);
+	});
+	return fatal;
+}

@@ -1,0 +1,123 @@
+import { resolveCharset } from '../../mail/charset/encodingOption';
+import { checkMail } from '../../mail/compose/composeMail';
+import { embedImages, imageNames } from '../../mail/compose/inlineImages';
+import {
+	type Header,
+	type OutgoingFile,
+	type OutgoingMail,
+	recipientsOf,
+} from '../../mail/compose/outgoingMail';
+import { MailError } from '../../mail/errors';
+import type { Address, BodyPart } from '../../mail/message';
+import { readList, readSwitch, readText } from '../../shared/parameters/readValue';
+import { readAddresses } from './addressList';
+import type { Draft, ItemInput } from './draft';
+import { mergeHeaders, priorityHeaders, readHeaders, unsubscribeHeaders } from './headers';
+import { ItemFields } from './ItemFields';
+
+const MAX_RECIPIENTS = 5000;
+
+/** The From Email parameter, else the item's, else the account's own address. */
+export function readFrom({ get, accountAddress }: ItemInput, ofItem?: () => unknown): Address[] {
+	const typed = readAddresses(get('from'), 'From Email');
+	const from = typed.length > 0 ? typed : readAddresses(ofItem?.(), 'From Email');
+	if (from.length > 0) return from;
+	if (accountAddress) return [accountAddress];
+	throw new MailError('INVALID_ADDRESS', 'The email has no sender', {
+		advice: "Fill in 'From Email'.",
+	});
+}
+
+/** Applies the shared options, and throws whatever would keep the mail from being composed. */
+export async function finishDraft(draft: Draft, input: ItemInput): Promise<OutgoingMail> {
+	const { get } = input;
+	const { from = [], to = [], cc = [], bcc = [], replyTo = [] } = draft.addresses;
+	const body = draft.quote?.(draft.body) ?? draft.body;
+	const images = await findImages(draft, body, input);
+	const embedded = embedImages(body, images);
+	const shown = new Set(images.values());
+	const mail: OutgoingMail = {
+		addresses: { from, to, cc, bcc, replyTo },
+		subject: draft.subject,
+		body: embedded.body,
+		files: [...embedded.files, ...draft.files.filter((file) => !shown.has(file))],
+		headers: mergeHeaders(optionHeaders(input, from[0]), draft.headers, listedHeaders(input)),
+		charset: resolveCharset(readText(get('options.encoding')) || 'UTF-8'),
+		calendar: readCalendar(readText(get('options.calendar'))),
+		bounceAddress: readBounceAddress(get('options.bounceAddress')),
+		deliveryReceipt: readSwitch(get('options.deliveryReceipt'), 'Delivery Receipt'),
+	};
+	checkRecipients(mail, input);
+	await checkMail(mail);
+	return mail;
+}
+
+async function findImages(
+	draft: Draft,
+	whole: BodyPart,
+	{ files }: ItemInput,
+): Promise<Map<string, OutgoingFile>> {
+	const images = new Map<string, OutgoingFile>();
+	for (const name of imageNames(draft.body)) {
+		const file = await files.find(name);
+		if (!file) throw files.missing(name);
+		images.set(name, file);
+	}
+	for (const name of draft.quotedImages ? imageNames(whole) : []) {
+		const file = images.get(name) ?? draft.quotedImages?.get(name);
+		if (file) images.set(name, file);
+	}
+	return images;
+}
+
+function optionHeaders({ get }: ItemInput, sender: Address): Header[] {
+	const receipt: Header = ['Disposition-Notification-To', `<${sender.address}>`];
+	return [
+		...priorityHeaders(readText(get('options.priority'))),
+		...unsubscribeHeaders(readText(get('options.unsubscribeUrl'))),
+		...(readSwitch(get('options.readReceipt'), 'Read Receipt') ? [receipt] : []),
+	];
+}
+
+function listedHeaders({ get, json }: ItemInput): Header[] {
+	const names = readList(get('options.headerList'));
+	if (names.length === 0) return [];
+	const row = new ItemFields(json);
+	return readHeaders(Object.fromEntries(names.map((name) => [name, row.get(name)])));
+}
+
+function readCalendar(text: string): string | undefined {
+	if (text === '') return undefined;
+	if (!/^BEGIN:VCALENDAR\s/i.test(text)) {
+		throw new MailError('INVALID_INPUT', "'Calendar Invitation' is not iCalendar text", {
+			advice: 'Give the content of an .ics file, from BEGIN:VCALENDAR to END:VCALENDAR.',
+		});
+	}
+	// Without a METHOD, calendar programs show a file where an invitation was meant.
+	return `${/^METHOD:/im.test(text) ? text : text.replace(/$/m, '\nMETHOD:REQUEST')}\n`;
+}
+
+function readBounceAddress(value: unknown): string | undefined {
+	const addresses = readAddresses(value, 'Bounce Address');
+	if (addresses.length <= 1) return addresses[0]?.address;
+	throw new MailError('INVALID_ADDRESS', "'Bounce Address' holds more than one address", {
+		advice: 'Give one.',
+	});
+}
+
+function checkRecipients(mail: OutgoingMail, { json }: ItemInput): void {
+	const { length } = recipientsOf(mail);
+	if (length > MAX_RECIPIENTS) {
+		throw new MailError('INVALID_INPUT', `The email has more than ${MAX_RECIPIENTS} recipients`, {
+			advice: 'Spread them over several items.',
+		});
+	}
+	if (length > 0) return;
+	const names = new ItemFields(json).filledNames;
+	const isUnsplit = names.length === 1 && /[;,\t|]/.test(names[0]);
+	throw new MailError('INVALID_ADDRESS', 'The email has no recipient', {
+		advice: isUnsplit
+			? `The item has the single field ${JSON.stringify(names[0])}, so its file was read with the wrong delimiter. Set 'Delimiter' in the node that reads it.`
+			: `Fill in to, cc or bcc. The item's filled fields are: ${names.slice(0, 20).join(', ') || 'none'}. If they are not its file's column names, make the node that reads the file start at the header row.`,
+	});
+}

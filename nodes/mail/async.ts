@@ -1,0 +1,25 @@
+import { setTimeout } from 'node:timers/promises';
+
+/** Node fires a longer timer at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Resolves early, and never rejects, when `signal` aborts. */
+export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+	const delayMs = Math.min(Math.max(ms, 0), LONGEST_TIMER_MS);
+	await setTimeout(delayMs, undefined, { signal }).catch(() => {});
+}
+
+/** Runs work one piece at a time for each key, in the order asked. A failure holds up nothing. */
+export class KeyedMutex {
+	private readonly last = new Map<string, Promise<unknown>>();
+
+	async run<T>(work: () => Promise<T>, key = ''): Promise<T> {
+		const turn = (this.last.get(key) ?? Promise.resolve()).then(work, work);
+		this.last.set(key, turn);
+		try {
+			return await turn;
+		} finally {
+			if (this.last.get(key) === turn) this.last.delete(key);
+		}
+	}
+}

@@ -1,0 +1,98 @@
+import type { Charset } from '../charset/charset';
+import { encodeText } from '../charset/encodeText';
+import { resolveCharset } from '../charset/encodingOption';
+import { MailError } from '../errors';
+import { htmlToText } from '../parse/htmlToText';
+import { parseInThread } from '../parse/parseMessages';
+import { headerBlock, mailHeaders } from './headerLines';
+import { encodeRuns, filePart, isMailFile, type MimePart, multipart, textPart } from './mimeParts';
+import type { OutgoingFile, OutgoingMail } from './outgoingMail';
+
+/** Well above what providers take: Gmail 25 MB, Microsoft 365 at most 150 MB once encoded. */
+const MAX_MAIL_BYTES = 120 * 1024 * 1024;
+const LARGE_HTML_CHARACTERS = 256 * 1024;
+const UTF_8 = resolveCharset('UTF-8');
+
+/** Throws what composing would throw, without reading a file. */
+export async function checkMail(mail: OutgoingMail): Promise<void> {
+	const bytes = mail.files.reduce((sum, { size }) => sum + size, mail.body.content.length);
+	if (bytes > MAX_MAIL_BYTES) {
+		throw new MailError('EMAIL_TOO_LARGE', 'The email and its attachments are over 120 MB', {
+			advice: 'Attach less, or send a link to the files.',
+		});
+	}
+	headerBlock(mailHeaders(mail));
+	await encodeRuns(mail.body.content, mail.charset);
+	for (const { fileName } of mail.files) encodeText(fileName, mail.charset);
+}
+
+/** The composed mail is no smaller. An attached mail may go without base64, which adds 78 for 57. */
+export function leastBytes({ files }: OutgoingMail): number {
+	const sizes = files.map((file) => (isMailFile(file) ? file.size : (file.size * 78) / 57));
+	return Math.floor(sizes.reduce((sum, size) => sum + size, 0));
+}
+
+/** The mail in pieces, of which the last ends with CRLF. Only a draft shows its Bcc. */
+export async function composeMail(
+	mail: OutgoingMail,
+	messageId: string,
+	showBcc = false,
+): Promise<Buffer[]> {
+	const attached = await fileParts(mail, ({ contentId }) => !contentId);
+	const { headers, chunks } = multipart('mixed', [await contentPart(mail), ...attached]);
+	const head = headerBlock([
+		...mailHeaders(mail, showBcc),
+		['Message-ID', messageId],
+		['Date', new Date().toUTCString().replace('GMT', '+0000')],
+		['MIME-Version', '1.0'],
+		...headers,
+	]);
+	const isOpen = (chunks.at(-1)?.at(-1) ?? 0x0a) !== 0x0a;
+	const isQuoted = headers.some(([, value]) => value === 'quoted-printable');
+	const end = isOpen ? [Buffer.from(isQuoted ? softBreak(chunks[0]) : '\r\n')] : [];
+	return [Buffer.from(`${head}\r\n`), ...chunks, ...end];
+}
+
+/** Ends the last line without adding to the text, where that line has room for it. */
+function softBreak(quoted: Buffer): string {
+	return quoted.length - quoted.lastIndexOf('\n') <= 76 ? '=\r\n' : '\r\n';
+}
+
+async function contentPart(mail: OutgoingMail): Promise<MimePart> {
+	const { body, charset, calendar } = mail;
+	const images = await fileParts(mail, ({ contentId }) => Boolean(contentId));
+	const root = `related; type="${body.contentType}"`;
+	const alternatives = [multipart(root, [await textPart(body, charset), ...images])];
+	if (body.contentType === 'text/html')
+		alternatives.unshift(await plainPart(body.content, charset));
+	if (calendar) {
+		alternatives.push(await textPart({ contentType: 'text/calendar', content: calendar }, UTF_8));
+	}
+	return multipart('alternative', alternatives);
+}
+
+/** HTML can spell as `&euro;` what its charset lacks. Its text then needs UTF-8. */
+async function plainPart(html: string, charset: Charset): Promise<MimePart> {
+	const text = { contentType: 'text/plain', content: await textOf(html) };
+	return await textPart(text, charset).catch(async () => await textPart(text, UTF_8));
+}
+
+/** Large HTML would hold up the event loop, so the parser's thread reads it, as a mail. */
+async function textOf(html: string): Promise<string> {
+	if (html.length <= LARGE_HTML_CHARACTERS) return htmlToText(html);
+	const { body, unreadable } = await parseInThread(
+		Buffer.from(`Content-Type: text/html\r\n\r\n${html}`),
+		{ encoding: 'UTF-8', preferMessageEncoding: false },
+	);
+	// The parser's limits on received mail are lower than ours on sending.
+	return unreadable ? htmlToText(html) : body.content;
+}
+
+async function fileParts(
+	{ files, charset }: OutgoingMail,
+	wanted: (file: OutgoingFile) => boolean,
+): Promise<MimePart[]> {
+	const parts: MimePart[] = [];
+	for (const file of files.filter(wanted)) parts.push(await filePart(file, charset));
+	return parts;
+}

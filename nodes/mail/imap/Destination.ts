@@ -1,0 +1,116 @@
+import type { CopyResponseObject } from 'imapflow';
+
+import type { MailError } from '../errors';
+import type { Relocation } from '../mailbox/mailbox';
+import { deleteMails } from './expunge';
+import { DELETED } from './flags';
+import { overlookedRefusal } from './imapError';
+import type { ImapSession } from './ImapSession';
+import { withFolder } from './list';
+import { existingUids } from './search';
+import { folderStatus } from './status';
+import { checkStorable } from './store';
+import { messageLimit, uidSets } from './uidSets';
+
+/** Whatever is added to the folder later gets a higher UID. Plain JSON. */
+export interface FolderEnd {
+	uidValidity: string;
+	lastUid: number;
+}
+
+/** A folder that takes mail from the selected one. */
+export class Destination {
+	/** Mail that was copied for a move but not deleted. Another try must not copy it again. */
+	private readonly halfMoved = new Map<string, string | undefined>();
+	private uidValidity: string;
+
+	private constructor(
+		private readonly session: ImapSession,
+		readonly folder: string,
+		/** When the folder was found. */
+		readonly end: FolderEnd,
+	) {
+		this.uidValidity = end.uidValidity;
+	}
+
+	static async find(session: ImapSession, typed: string): Promise<Destination> {
+		const {
+			path,
+			uidValidity = '',
+			uidNext = 1,
+		} = await withFolder(session, typed, (candidate) =>
+			folderStatus(session, candidate, { uidValidity: true, uidNext: true }),
+		);
+		const end = { uidValidity: String(uidValidity), lastUid: uidNext - 1 };
+		return new Destination(session, path, end);
+	}
+
+	async copy(uids: string[]): Promise<Relocation> {
+		const copied = new Map<string, string | undefined>();
+		await this.transfer('copy', uids, copied);
+		return this.relocation(uids, copied);
+	}
+
+	async move(uids: string[]): Promise<Relocation> {
+		const { session, halfMoved } = this;
+		checkStorable(session, [DELETED]);
+		if (session.client.offers('MOVE')) {
+			const moved = new Map<string, string | undefined>();
+			await this.transfer('move', uids, moved);
+			return this.relocation(uids, moved);
+		}
+		// iCloud has no MOVE, and imapflow's stand-in would expunge what others have flagged.
+		const uncopied = uids.filter((uid) => !halfMoved.has(uid));
+		await this.transfer('copy', uncopied, halfMoved);
+		await deleteMails(session, uids);
+		const relocation = this.relocation(uids, halfMoved);
+		for (const uid of uids) halfMoved.delete(uid);
+		return relocation;
+	}
+
+	/** Enters each mail in `done` as its command succeeds, with its new UID if the server tells. */
+	private async transfer(
+		verb: 'copy' | 'move',
+		uids: string[],
+		done: Map<string, string | undefined>,
+	): Promise<void> {
+		const { session } = this;
+		for (const set of uidSets(uids, messageLimit(session.client))) {
+			const { uidMap, uidValidity, refusal } = await this.command(verb, set.text);
+			if (uidValidity) this.uidValidity = String(uidValidity);
+			for (const uid of set.uids) {
+				const newUid = uidMap?.get(Number(uid))?.toString();
+				if (newUid || !refusal) done.set(uid, newUid);
+			}
+			if (!refusal) continue;
+			// Dovecot refuses the whole command for one mail that another program has just removed.
+			await session.ping();
+			const left = await existingUids(session, set.uids);
+			if (left.length === set.uids.length) throw refusal;
+			const due = left.filter((uid) => !done.has(uid));
+			await this.transfer(verb, due, done);
+		}
+	}
+
+	private async command(
+		verb: 'copy' | 'move',
+		set: string,
+	): Promise<CopyResponseObject & { refusal?: MailError }> {
+		const { session, folder } = this;
+		const task = `${verb} the emails to "${folder}"`;
+		const method = verb === 'copy' ? 'messageCopy' : 'messageMove';
+		return await session.run(task, async (client) => {
+			const result = await client[method](set, folder, { uid: true });
+			return result && { ...result, refusal: overlookedRefusal(task, client) };
+		});
+	}
+
+	private relocation(uids: string[], done: Map<string, string | undefined>): Relocation {
+		const told = uids.filter((uid) => done.get(uid));
+		return {
+			folder: this.folder,
+			uidValidity: this.uidValidity,
+			uids: new Map(told.map((uid) => [uid, done.get(uid)!])),
+		};
+	}
+}

@@ -1,0 +1,149 @@
+import type { ImapFlowError } from 'imapflow';
+
+import { cancelled, type MailError } from '../errors';
+import type { MailboxAccount } from '../net/account';
+import type { ImapClient } from './ImapClient';
+import { imapError, refused } from './imapError';
+import { MailWatch } from './MailWatch';
+
+/** How many commands callers send ahead. It bounds what a broken link leaves in doubt. */
+export const COMMANDS_AT_ONCE = 25;
+
+/** A connection that keeps itself alive, and on which every failure is a MailError. */
+export class ImapSession {
+	readonly watch: MailWatch;
+	private failure?: MailError;
+	private running = 0;
+	/** A FETCH that its consumer left goes on arriving until the server has sent it all. */
+	private abandonedFetch = false;
+	private keepAlive?: NodeJS.Timeout;
+
+	constructor(
+		readonly client: ImapClient,
+		readonly account: MailboxAccount,
+	) {
+		this.watch = new MailWatch(client);
+		client.on('error', (error) => this.fail(this.explain(error, 'go on')));
+		client.on('close', () => this.fail(this.explain(new Error(), 'go on')));
+	}
+
+	get usable(): boolean {
+		return !this.failure && this.client.usable && !this.client.byeReason;
+	}
+
+	/** `task` completes "The server refused to". A falsy result is a refusal too. */
+	async run<T>(
+		task: string,
+		command: (client: ImapClient) => Promise<T | false | undefined>,
+	): Promise<T> {
+		this.begin();
+		try {
+			const result = await command(this.client);
+			if (!result) throw this.client.lastLoggedError ?? refused(task);
+			this.abandonedFetch = false;
+			return result;
+		} catch (error) {
+			throw this.explain(error, task);
+		} finally {
+			this.end();
+		}
+	}
+
+	/**
+	 * Does `work` for all values at once, with its commands pipelined. Nothing else may use the
+	 * session meanwhile. One search's finds can come with another's, so only their union is of use.
+	 */
+	async together<Value, Result>(
+		values: Value[],
+		work: (value: Value) => Promise<Result>,
+	): Promise<Array<PromiseSettledResult<Result>>> {
+		this.client.pipelines = true;
+		const results = await Promise.allSettled(values.map(work));
+		this.client.pipelines = false;
+		return results;
+	}
+
+	/** The same for any number of values, where one failure is that of all. */
+	async allTogether<Value, Result>(
+		values: Value[],
+		work: (value: Value) => Promise<Result>,
+	): Promise<Result[]> {
+		const results: Result[] = [];
+		for (let next = 0; next < values.length; next += COMMANDS_AT_ONCE) {
+			for (const result of await this.together(values.slice(next, next + COMMANDS_AT_ONCE), work)) {
+				if (result.status === 'rejected') throw result.reason;
+				results.push(result.value);
+			}
+		}
+		return results;
+	}
+
+	/** While the consumer holds a row, the socket is paused and imapflow's deadline does not run. */
+	async *stream<T>(
+		task: string,
+		command: (client: ImapClient) => AsyncIterable<T>,
+	): AsyncGenerator<T> {
+		this.begin();
+		try {
+			this.abandonedFetch = true;
+			yield* command(this.client);
+			this.abandonedFetch = false;
+		} catch (error) {
+			throw this.explain(error, task);
+		} finally {
+			this.end();
+		}
+	}
+
+	/** Also makes the server tell of new mail, which some leave out of a search until it has. */
+	async ping(): Promise<void> {
+		await this.run('answer', (client) => client.ping());
+	}
+
+	/** Sends LOGOUT and never CLOSE, which would expunge what others have flagged. */
+	async close(): Promise<void> {
+		if (this.usable && !this.running && !this.abandonedFetch) {
+			await this.client.logout().catch(() => {});
+		}
+		this.abort();
+	}
+
+	abort(): void {
+		this.fail(cancelled());
+	}
+
+	/** Drops the link. Whatever waits on it, now or later, gets the first such error. */
+	fail(error: MailError): MailError {
+		if (this.failure) return this.failure;
+		this.failure = error;
+		clearTimeout(this.keepAlive);
+		this.watch.fail(error);
+		this.client.close();
+		return error;
+	}
+
+	private explain(error: unknown, task: string): MailError {
+		return this.failure ?? imapError(error as ImapFlowError, task, this.client, this.account);
+	}
+
+	private begin(): void {
+		if (this.failure) throw this.failure;
+		this.running++;
+		this.client.lastLoggedError = undefined;
+		clearTimeout(this.keepAlive);
+	}
+
+	/**
+	 * imapflow takes any silence of `timeoutMs` for a fault, so a quiet link is probed in half that
+	 * time. The probe also finds a dead link, and restarts IDLE long before its 29 minutes are up.
+	 */
+	private end(): void {
+		if (--this.running > 0 || this.failure) return;
+		const probe = (): void =>
+			void this.ping().then(
+				() => this.watch.listen(),
+				(error: MailError) => this.fail(error),
+			);
+		this.keepAlive = setTimeout(probe, this.client.timeoutMs / 2).unref();
+	}
+}

@@ -1,0 +1,108 @@
+import type { ListResponse } from 'imapflow';
+
+import { MailError } from '../errors';
+import type { ImapSession } from './ImapSession';
+import { folderNotFound, holdsMail, listFolders, namedFolder, serverPath } from './list';
+import { folderStatus } from './status';
+
+/** Makes a change that has passed its checks. */
+export type Change<Result> = () => Promise<Result>;
+
+/** A folder that exists already is no error, so that a workflow can make sure of it on each run. */
+export async function prepareCreate(
+	session: ImapSession,
+	typed: string,
+): Promise<Change<{ folder: string; created: boolean }>> {
+	const existing = namedFolder(session, (await listFolders(session)).filter(holdsMail), typed);
+	if (existing) return async () => ({ folder: existing.path, created: false });
+	const folder = serverPath(session, typed);
+	return () =>
+		session.run(`create "${folder}"`, async (client) => {
+			const { created } = await client.mailboxCreate(folder);
+			return { folder, created };
+		});
+}
+
+export async function prepareRename(
+	session: ImapSession,
+	typed: string,
+	newTyped: string,
+): Promise<Change<{ folder: string; previousFolder: string }>> {
+	const { folder, subfolders, others } = await changeableFolder(session, typed);
+	const newPath = serverPath(session, newTyped);
+	if (namedFolder(session, others, newTyped)) {
+		throw new MailError('FOLDER_EXISTS', `There is a folder named "${newPath}" already`, {
+			advice: 'Choose another name, or move the emails instead.',
+		});
+	}
+	const subscribed = [folder, ...subfolders].filter((one) => one.subscribed);
+	return () =>
+		session.run(`rename "${folder.path}"`, async (client) => {
+			await client.mailboxRename(folder.path, newPath);
+			// Subscriptions keep the old names (RFC 9051, 6.3.6), and mail programs show only those.
+			await Promise.all(
+				subscribed.flatMap(({ path }) => [
+					client.mailboxSubscribe(newPath + path.slice(folder.path.length)),
+					client.mailboxUnsubscribe(path),
+				]),
+			);
+			return { folder: newPath, previousFolder: folder.path };
+		});
+}
+
+export async function prepareDelete(
+	session: ImapSession,
+	typed: string,
+	{ withMail }: { withMail: boolean },
+): Promise<Change<{ folder: string; emails: number; deleted: true }>> {
+	const { folder, subfolders } = await changeableFolder(session, typed);
+	const { path } = folder;
+	// Some servers would take the subfolders along, mail and all.
+	if (subfolders.length > 0) {
+		throw new MailError('FOLDER_NOT_EMPTY', `The folder "${path}" has subfolders`, {
+			advice: `Delete them first, such as "${subfolders[0].path}".`,
+		});
+	}
+	const emails = holdsMail(folder)
+		? (await folderStatus(session, path, { messages: true })).messages!
+		: 0;
+	if (emails !== 0 && !withMail) {
+		throw new MailError('FOLDER_NOT_EMPTY', `The folder "${path}" holds email (${emails})`, {
+			advice: "Move the email away first, or turn on 'Delete Emails Too'.",
+		});
+	}
+	return () =>
+		session.run(`delete "${path}"`, async (client) => {
+			await client.mailboxDelete(path);
+			if (folder.subscribed) await client.mailboxUnsubscribe(path);
+			return { folder: path, emails, deleted: true };
+		});
+}
+
+/** Whether the paths may be one folder, or one may lie in the other, so that order matters. */
+export function areRelated(session: ImapSession, typed: string, otherTyped: string): boolean {
+	const [shorter, longer] = [typed, otherTyped]
+		.map((path) => serverPath(session, path).normalize().toLowerCase())
+		.sort((a, b) => a.length - b.length);
+	// Any sign may be the separator, as each namespace has its own.
+	return longer.startsWith(shorter) && !/^[\p{L}\p{N}]/u.test(longer.slice(shorter.length));
+}
+
+/** Takes no near match, as what follows cannot be undone. */
+async function changeableFolder(
+	session: ImapSession,
+	typed: string,
+): Promise<{ folder: ListResponse; subfolders: ListResponse[]; others: ListResponse[] }> {
+	const folders = await listFolders(session);
+	const folder = namedFolder(session, folders, typed);
+	if (!folder) throw folderNotFound(typed, folders);
+	// RENAME would move all its mail away (RFC 9051, 6.3.6).
+	if (folder.path === 'INBOX') {
+		throw new MailError('INVALID_SETTING', 'INBOX cannot be renamed or deleted', {
+			advice: 'Choose another folder.',
+		});
+	}
+	const others = folders.filter((other) => other !== folder);
+	const subfolders = others.filter(({ path }) => path.startsWith(folder.path + folder.delimiter));
+	return { folder, subfolders, others };
+}

@@ -1,0 +1,135 @@
+import { MailError, toMailError } from '../errors';
+import { type Appended, appendMail, type NewMail } from '../imap/append';
+import type { FolderEnd } from '../imap/Destination';
+import { COMMANDS_AT_ONCE } from '../imap/ImapSession';
+import { mendSavedMail } from '../parse/mime/part';
+import type { AccountConnection } from './AccountConnection';
+import { findAppended } from './findAppended';
+
+const BATCH_BYTES = 8 * 1024 * 1024;
+
+/** One mail on its way into a folder. It ends with `stored` or `error`. */
+export interface Upload extends NewMail {
+	stored?: Appended;
+	error?: MailError;
+	/** Set while the mail may be in the folder, behind this point, though the server has not said so. */
+	inDoubtAfter?: FolderEnd;
+}
+
+/** Whether these are as many as should be in memory, and unanswered, at one time. */
+export function fillsBatch(mails: NewMail[]): boolean {
+	const bytes = mails.reduce((sum, { raw }) => sum + raw.length, 0);
+	return mails.length >= COMMANDS_AT_ONCE || bytes >= BATCH_BYTES;
+}
+
+/** Adds mail to one folder, in order, and each once even if the link breaks. */
+export class Appender {
+	constructor(
+		private readonly connection: AccountConnection,
+		readonly folder: string,
+		private end: FolderEnd,
+	) {}
+
+	/** One batch at a time. Never rejects. */
+	async store(batch: Upload[]): Promise<void> {
+		const open = (): Upload[] => batch.filter(({ stored, error }) => !stored && !error);
+		// After a break one mail goes alone, so that one which breaks every link fails no other.
+		for (let afterBreak = false; open().length > 0;) {
+			const next = (): Upload[] => (afterBreak ? open().slice(0, 1) : open());
+			try {
+				await this.settleDoubts(open());
+				await this.send(next());
+				afterBreak = false;
+			} catch (thrown) {
+				const error = toMailError(thrown);
+				// A server that is silent may yet store what it has got.
+				const isFinal = error.category !== 'connection' || error.code === 'TIMEOUT';
+				for (const mail of isFinal ? open() : afterBreak ? next() : []) {
+					mail.error = mail.inDoubtAfter ? inDoubt(error) : error;
+				}
+				afterBreak = true;
+			}
+		}
+	}
+
+	/** Throws if the link breaks. */
+	private async send(mails: Upload[]): Promise<void> {
+		const session = await this.connection.imap();
+		const results = await session.together(mails, (mail) => appendMail(session, this.folder, mail));
+		let broken: MailError | undefined;
+		for (const [at, result] of results.entries()) {
+			const mail = mails[at];
+			if (result.status === 'fulfilled') {
+				mail.stored = result.value;
+				if (!broken) this.advance(result.value);
+			} else if (isRefusal(result.reason as MailError)) {
+				mail.error = result.reason as MailError;
+			} else {
+				mail.inDoubtAfter = this.end;
+				broken = session.fail(result.reason as MailError);
+			}
+		}
+		if (broken) throw broken;
+	}
+
+	private async settleDoubts(mails: Upload[]): Promise<void> {
+		const doubted = mails.filter(({ inDoubtAfter }) => inDoubtAfter);
+		if (doubted.length === 0) return;
+		const { connection, folder } = this;
+		const mailbox = await connection.mailbox(folder, 'read');
+		const { uidValidity } = mailbox.place;
+		// A folder that was rebuilt since has other UIDs.
+		const lastUids = doubted.map(({ inDoubtAfter: end }) =>
+			end!.uidValidity === uidValidity ? end!.lastUid : 0,
+		);
+		const raws = doubted.map(({ raw }) => raw);
+		const { signal } = connection.context;
+		const uids = await findAppended(mailbox, Math.min(...lastUids), raws, signal).finally(
+			// With the folder open, imapflow would follow each APPEND with a round trip of its own.
+			() => connection.close(),
+		);
+		for (const [at, mail] of doubted.entries()) {
+			const uid = uids[at];
+			mail.inDoubtAfter = undefined;
+			if (!uid) continue;
+			mail.stored = { folder, uid, uidValidity };
+			this.advance(mail.stored);
+		}
+	}
+
+	private advance({ uid, uidValidity }: Appended): void {
+		const { end } = this;
+		this.end = uid ? { uidValidity, lastUid: Number(uid) } : { ...end, lastUid: end.lastUid + 1 };
+	}
+}
+
+function isRefusal({ code }: MailError): boolean {
+	return ['COMMAND_REFUSED', 'SERVER_UNAVAILABLE', 'INVALID_INPUT'].includes(code);
+}
+
+function inDoubt({ code, message, advice, response }: MailError): MailError {
+	return new MailError(code, `${message} (the email may have been stored)`, { advice, response });
+}
+
+/** Blank lines, and the line that mbox puts before a mail. */
+const PREAMBLE = /^\s*(From [^:\n][^\n]*\n)?/;
+const FIRST_HEADER = /^[!-9;-z|~]+[ \t]*:[^\r\n]*(\r?)/;
+const START_BYTES = 64 * 1024;
+
+/** An .eml file as APPEND wants it. One that is in order is passed on byte for byte. */
+export function emlForServer(saved: Buffer): Buffer {
+	const file = mendSavedMail(saved);
+	const start = file.toString('latin1', 0, START_BYTES);
+	const skipped = PREAMBLE.exec(start)![0].length;
+	const header = FIRST_HEADER.exec(start.slice(skipped));
+	if (!header) {
+		throw new MailError('INVALID_INPUT', 'The content to append is not an email', {
+			advice: 'Give an .eml file, or its text: header lines, an empty line, and the body.',
+		});
+	}
+	const mail = file.subarray(skipped);
+	// Cyrus and others refuse the bare line feeds that Unix programs write.
+	return header[1]
+		? mail
+		: Buffer.from(mail.toString('latin1').replace(/\r?\n/g, '\r\n'), 'latin1');
+}

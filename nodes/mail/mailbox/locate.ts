@@ -1,0 +1,106 @@
+import { MailError } from '../errors';
+import { ImapMailbox } from '../imap/ImapMailbox';
+import { searchByMessageIds } from '../imap/searchByIds';
+import { fetchHeads } from './fetchHeads';
+import type { Mailbox, MailboxPlace, MailEntry } from './mailbox';
+import { isMailOfAccount, mailId } from './mailId';
+
+/** What a received item says of its mail. A field that the item lacks is `undefined`. */
+export interface Origin {
+	id?: string;
+	folder?: string;
+	/** The node names another folder than the item does, or the same in other words. */
+	folderOverridden: boolean;
+	messageId?: string;
+}
+
+export interface UidAddress {
+	uid: string;
+	/** Empty if it is not known. */
+	uidValidity: string;
+	/** Set where the UID is that of a received item. */
+	origin?: Origin;
+}
+
+export type MailAddress = UidAddress | { messageId: string };
+
+/** For each address, the mail that it means (a Message-ID can mean copies), or why there is none. */
+export async function locate(
+	mailbox: Mailbox,
+	addresses: MailAddress[],
+): Promise<Array<MailEntry[] | MailError>> {
+	const byUid = addresses.filter((address) => 'uid' in address);
+	const entries = await mailbox.describe([...new Set(byUid.map(({ uid }) => uid))]);
+	const doubtful = new Set(byUid.filter((one) => isDoubtful(mailbox, one)).map(({ uid }) => uid));
+	const headed = await fetchHeads(
+		mailbox,
+		entries.filter(({ uid }) => doubtful.has(uid)),
+	);
+	const entryOf = new Map(entries.map((entry) => [entry.uid, entry]));
+	const headOf = new Map(headed.map(({ entry, head }) => [entry.uid, head]));
+	const copiesOf = await findMessageIds(
+		mailbox,
+		addresses.flatMap((address) => ('uid' in address ? [] : address.messageId)),
+	);
+
+	return addresses.map((address) => {
+		if (!('uid' in address)) {
+			const { messageId } = address;
+			return copiesOf.get(messageId) ?? emailNotFound(mailbox.place, `Message-ID ${messageId}`);
+		}
+		const { uid, origin } = address;
+		const entry = entryOf.get(uid);
+		const fault = placeFault(mailbox.place, address);
+		if (fault || !entry) return fault ?? emailNotFound(mailbox.place, `UID ${uid}`);
+		const agrees =
+			!isDoubtful(mailbox, address) || origin!.messageId === headOf.get(uid)?.messageId;
+		return agrees ? [entry] : mismatch(`UID ${uid} names another email here than the item's`);
+	});
+}
+
+export function emailNotFound({ folder }: MailboxPlace, name: string): MailError {
+	return new MailError('EMAIL_NOT_FOUND', `There is no email with ${name} in "${folder}"`, {
+		advice: 'It may have been moved or deleted. Check the folder, or get the email again.',
+	});
+}
+
+function mismatch(message: string): MailError {
+	return new MailError('EMAIL_MISMATCH', message, {
+		advice: "Use the credential with which the item was received, and leave 'Folder' empty.",
+	});
+}
+
+function placeFault(place: MailboxPlace, address: UidAddress): MailError | undefined {
+	const { uid, uidValidity, origin } = address;
+	if (origin?.id && !isMailOfAccount(origin.id, place.accountKey)) {
+		return mismatch(`The item with UID ${uid} was received from another account`);
+	}
+	// Folders can share a UIDVALIDITY, as they often do on Exchange.
+	if (origin?.folderOverridden && origin.folder !== place.folder) {
+		return mismatch(`The item's UID ${uid} is one of "${origin.folder}", not of "${place.folder}"`);
+	}
+	if (!uidValidity || uidValidity === place.uidValidity) return undefined;
+	const message = `UID ${uid} belongs to UIDVALIDITY ${uidValidity}, which "${place.folder}" does not have`;
+	return new MailError('UID_OUTDATED', message, {
+		advice: 'The folder was rebuilt, or the item is from another account. Get the email again.',
+	});
+}
+
+/** An item that has lost a field on its way no longer proves its place, so its Message-ID must. */
+function isDoubtful({ place }: Mailbox, { uid, uidValidity, origin }: UidAddress): boolean {
+	if (!origin?.messageId || origin.id === mailId(place, uid)) return false;
+	return !(origin.id && origin.folder === place.folder && uidValidity);
+}
+
+async function findMessageIds(mailbox: Mailbox, ids: string[]): Promise<Map<string, MailEntry[]>> {
+	const copies = new Map<string, MailEntry[]>();
+	if (ids.length === 0) return copies;
+	const candidates =
+		mailbox instanceof ImapMailbox
+			? await searchByMessageIds(mailbox.session, ['Message-ID'], [...new Set(ids)])
+			: await mailbox.search();
+	for (const { entry, head } of await fetchHeads(mailbox, await mailbox.describe(candidates))) {
+		copies.set(head.messageId, [...(copies.get(head.messageId) ?? []), entry]);
+	}
+	return copies;
+}

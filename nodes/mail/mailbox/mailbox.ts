@@ -1,0 +1,114 @@
+/** With a UID, this says which mail is meant. POP3 has the folder INBOX and an empty UIDVALIDITY. */
+export interface MailboxPlace {
+	accountKey: string;
+	folder: string;
+	uidValidity: string;
+}
+
+export interface OpenOptions {
+	/** No action will be applied. IMAP then uses EXAMINE, which leaves even `\Recent` as it is. */
+	readOnly?: boolean;
+}
+
+export interface MailboxTraits {
+	/** UIDs are numbers that grow with arrival (IMAP). */
+	ascendingUids: boolean;
+	/** The session neither sees new mail nor deletes any until it is closed (POP3). */
+	snapshot: boolean;
+	/** `waitForMail` hears of new mail (IDLE). */
+	notifies: boolean;
+	/** The server removes or hides what was retrieved at QUIT (EXPIRE 0, without `recent:`). */
+	dropsRetrieved: boolean;
+	/** The pause between logins that the server advertises, else 0. Not every server enforces it. */
+	loginDelaySeconds: number;
+}
+
+export interface MailEntry {
+	uid: string;
+	size: number;
+	flags: string[];
+	receivedDate?: Date;
+}
+
+export interface MailContent {
+	uid: string;
+	bytes: Buffer;
+}
+
+export type MailStatus = 'all' | 'unread' | 'read' | 'recent';
+
+/**
+ * Flags, body text and Gmail's syntax are the server's to match, or are refused with NOT_SUPPORTED.
+ * A server with a word index finds only whole words in a body. For the rest a server may return too
+ * much, never too little, and the caller confirms on the headers.
+ */
+export interface SearchQuery {
+	/** Only higher UIDs, at a cost that does not depend on the folder's size. Needs `ascendingUids`. */
+	afterUid?: number;
+	status?: MailStatus;
+	from?: string;
+	to?: string;
+	subject?: string;
+	since?: Date;
+	before?: Date;
+	headers?: Record<string, string>;
+	minBytes?: number;
+	maxBytes?: number;
+	body?: string;
+	withFlags?: string[];
+	withoutFlags?: string[];
+	gmailSearch?: string;
+}
+
+export type MailAction =
+	{ type: 'markRead' | 'markUnread' | 'markDeleted' | 'delete' } | { type: 'move'; folder: string };
+
+/** Where moved mail is now. `uids` maps old to new, and is empty if the server does not tell. */
+export interface Relocation {
+	folder: string;
+	uidValidity: string;
+	uids: Map<string, string>;
+}
+
+/**
+ * One signed-in session on one folder. Make one call at a time, and end an iteration before the
+ * next call. Every failure is a MailError. The session keeps itself alive between calls.
+ */
+export interface Mailbox {
+	readonly place: MailboxPlace;
+	readonly traits: MailboxTraits;
+	/** False once the link is gone. */
+	readonly usable: boolean;
+
+	/** UIDs, oldest first, each once. */
+	search(query?: SearchQuery): Promise<string[]>;
+	/** In the order asked. Mail that is gone is left out. */
+	describe(uids: string[]): Promise<MailEntry[]>;
+	/** The header blocks, streamed as `fetch` does. */
+	fetchHeaders(uids: string[]): AsyncIterable<MailContent>;
+	/**
+	 * Streams whole mails, byte for byte and in the server's order, and sets no flag. Mail that is
+	 * gone or that the server withholds is left out, so the caller checks what came.
+	 */
+	fetch(entries: MailEntry[]): AsyncIterable<MailContent>;
+
+	/** Throws if the action cannot work here, before any mail is taken. */
+	checkAction(action: MailAction): Promise<void>;
+	/** Passes over UIDs that are gone. In a `snapshot` session it takes effect at `close`. */
+	apply(action: MailAction, uids: string[]): Promise<Relocation | undefined>;
+
+	/**
+	 * Resolves when mail may have arrived since the last `search` began, after `timeoutMs`, or when
+	 * `signal` aborts. Rejects if the link breaks.
+	 */
+	waitForMail(timeoutMs: number, signal?: AbortSignal): Promise<void>;
+
+	/** Commits deletions, or throws. Never lets the server drop mail that was only read. */
+	close(): Promise<void>;
+	/** Drops the link at once and commits nothing. Safe to call at any time, and twice. */
+	abort(): void;
+}
+
+export function removesMail(action: MailAction): boolean {
+	return action.type !== 'markRead' && action.type !== 'markUnread';
+}

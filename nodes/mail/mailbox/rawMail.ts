@@ -1,0 +1,18 @@
+import { freeMemory } from '../freeMemory';
+import type { MailboxPlace, MailEntry } from './mailbox';
+
+/** A downloaded mail, before parsing. */
+export interface RawMail {
+	place: MailboxPlace;
+	entry: MailEntry;
+	/** The whole mail, or only its header block where `incomplete` is set. */
+	bytes: Buffer;
+	/** Why the body was not downloaded. */
+	incomplete?: string;
+}
+
+/** For downloaded mail whose items are made. */
+export function freeMail({ bytes }: RawMail): void {
+	const sharesMemory = bytes.length !== bytes.buffer.byteLength;
+	if (!sharesMemory) freeMemory(bytes.buffer);
+}

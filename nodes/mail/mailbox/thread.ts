@@ -1,0 +1,131 @@
+import { MailError } from '../errors';
+import { holdsMail, listFolders, specialUseOf } from '../imap/list';
+import { gmailThreadIds, searchByGmailThreads, searchByMessageIds } from '../imap/searchByIds';
+import type { AccountConnection } from './AccountConnection';
+import { fetchHeads } from './fetchHeads';
+import type { MailEntry } from './mailbox';
+
+const MAX_THREAD_MAILS = 2000;
+const LINKING_HEADERS = ['Message-ID', 'References', 'In-Reply-To'];
+/** Where mail is in several folders, the first of them gives the item. */
+const USUAL_FOLDERS = ['inbox', 'sent', 'archive', 'all'];
+
+export interface FoundMail {
+	folder: string;
+	entry: MailEntry;
+}
+
+interface Member extends FoundMail {
+	messageId: string;
+	time: number;
+	/** Mails that share one are in the same thread: message IDs, or on Gmail the thread's ID. */
+	links: string[];
+}
+
+/** The thread of each of `starts`, oldest first. All are searched for together. */
+export async function findThreads(
+	connection: AccountConnection,
+	folder: string,
+	starts: MailEntry[],
+	otherFolders: string[],
+): Promise<FoundMail[][]> {
+	const others = otherFolders.length > 0 ? otherFolders : await usualFolders(connection);
+	const folders = [...new Set([folder, ...others])];
+	const members = new Map<string, Member>();
+	const byLink = new Map<string, Member[]>();
+	const add = (member: Member): void => {
+		members.set(keyOf(member), member);
+		for (const link of member.links) {
+			if (byLink.has(link)) byLink.get(link)!.push(member);
+			else byLink.set(link, [member]);
+		}
+		if (members.size > MAX_THREAD_MAILS * starts.length) throw tooLarge();
+	};
+	(await readMembers(connection, folder, starts)).forEach(add);
+
+	// Each find can bring links that the folders before it have not been asked for.
+	const asked = folders.map(() => 0);
+	for (let index; (index = asked.findIndex((count) => count < byLink.size)) >= 0;) {
+		const links = [...byLink.keys()].slice(asked[index]);
+		asked[index] = byLink.size;
+		const candidates = await searchLinks(connection, folders[index], links, members);
+		candidates.filter((member) => member.links.some((link) => byLink.has(link))).forEach(add);
+	}
+
+	return starts.map((entry) => threadOf(members.get(keyOf({ folder, entry })), byLink, members));
+}
+
+function keyOf({ folder, entry }: { folder: string; entry: { uid: string } }): string {
+	return `${entry.uid} ${folder}`;
+}
+
+async function usualFolders(connection: AccountConnection): Promise<string[]> {
+	const folders = (await listFolders(await connection.imap())).filter(holdsMail);
+	return USUAL_FOLDERS.flatMap(
+		(use) => folders.find((one) => specialUseOf(one) === use)?.path ?? [],
+	);
+}
+
+async function searchLinks(
+	connection: AccountConnection,
+	typed: string,
+	links: string[],
+	known: Map<string, Member>,
+): Promise<Member[]> {
+	const mailbox = await connection.mailbox(typed, 'read');
+	const { folder } = mailbox.place;
+	const session = await connection.imap();
+	const uids = session.client.isGmail
+		? await searchByGmailThreads(session, links)
+		: await searchByMessageIds(session, LINKING_HEADERS, links);
+	const unknown = uids.filter((uid) => !known.has(keyOf({ folder, entry: { uid } })));
+	return await readMembers(connection, folder, await mailbox.describe(unknown));
+}
+
+async function readMembers(
+	connection: AccountConnection,
+	folder: string,
+	entries: MailEntry[],
+): Promise<Member[]> {
+	const mails = await fetchHeads(await connection.mailbox(folder, 'read'), entries);
+	const session = await connection.imap();
+	const uids = entries.map(({ uid }) => uid);
+	const threadIds = session.client.isGmail ? await gmailThreadIds(session, uids) : undefined;
+	return mails.map(({ entry, head: { messageId, references, date } }) => ({
+		folder,
+		entry,
+		messageId,
+		time: (date ?? entry.receivedDate)?.getTime() ?? 0,
+		links: (threadIds ? [threadIds.get(entry.uid) ?? ''] : [messageId, ...references]).filter(
+			(link) => /^[!-~]{3,}$/.test(link),
+		),
+	}));
+}
+
+function threadOf(
+	start: Member | undefined,
+	byLink: Map<string, Member[]>,
+	members: Map<string, Member>,
+): FoundMail[] {
+	if (!start) return [];
+	const reached = new Set([start]);
+	const links = new Set(start.links);
+	for (const link of links) {
+		for (const member of byLink.get(link)!.filter((one) => !reached.has(one))) {
+			reached.add(member);
+			for (const next of member.links) links.add(next);
+		}
+	}
+	const once = new Map<string, Member>();
+	for (const member of [start, ...members.values()].filter((one) => reached.has(one))) {
+		const key = member.messageId || keyOf(member);
+		if (!once.has(key)) once.set(key, member);
+	}
+	return [...once.values()].sort((a, b) => a.time - b.time);
+}
+
+function tooLarge(): MailError {
+	return new MailError('THREAD_TOO_LARGE', `The thread has more than ${MAX_THREAD_MAILS} emails`, {
+		advice: 'Use Get Many with a header filter and a limit.',
+	});
+}

@@ -1,0 +1,98 @@
+export interface Address {
+	name: string;
+	address: string;
+}
+
+export type AddressField = 'from' | 'to' | 'cc' | 'bcc' | 'replyTo';
+
+export const MESSAGE_KINDS = [
+	'message',
+	'bounce',
+	'complaint',
+	'readReceipt',
+	'autoReply',
+	'list',
+	'calendar',
+] as const;
+
+export type MessageKind = (typeof MESSAGE_KINDS)[number];
+
+export type BodyType = 'text' | 'html' | 'firstText' | 'plainOnly';
+
+export interface CharsetOptions {
+	/** `auto`, `JISAutoDetect` or a charset's name. */
+	encoding: string;
+	preferMessageEncoding: boolean;
+}
+
+export interface ParseOptions extends CharsetOptions {
+	bodyType: BodyType;
+	/** Whether to work out `Message.detail` and the files' hashes, which only the full item shows. */
+	detailed: boolean;
+	/** Gives the files inside attached mails in place of the .eml. */
+	unpackAttachedMessages: boolean;
+}
+
+/** What the header block alone tells. */
+export interface MessageHead {
+	/** Decoded and unfolded, in order, with lower-case names. */
+	headers: Array<{ name: string; value: string }>;
+	messageId: string;
+	/** From the Date header. */
+	date: Date | null;
+	/** From the newest Received header. */
+	receivedDate: Date | null;
+	subject: string;
+	addresses: Record<AddressField, Address[]>;
+	/** References, else In-Reply-To, each with its angle brackets. */
+	references: string[];
+	kind: MessageKind;
+}
+
+export interface MessageFile {
+	/** Never empty, and without any directory part. */
+	fileName: string;
+	contentType: string;
+	content: Buffer;
+	/** An image that the HTML shows. */
+	inline: boolean;
+	contentId: string;
+	sha256?: string;
+}
+
+export interface BodyPart {
+	contentType: string;
+	content: string;
+}
+
+export interface Bounce {
+	originalMessageId: string;
+	recipients: Array<{ recipient: string; action: string; status: string; diagnostic: string }>;
+}
+
+export interface MessageDetail {
+	text: string;
+	html: string;
+	newText: string;
+	bodyParts: BodyPart[];
+	bounce: Bounce | null;
+}
+
+export interface Message extends MessageHead {
+	/** The body that `bodyType` chose. */
+	body: BodyPart;
+	files: MessageFile[];
+	detail?: MessageDetail;
+	warnings: string[];
+	/** Empty, or why the mail could not be read whole. The head is filled even then. */
+	unreadable: string;
+}
+
+/** RFC 5322's specials, and the separators that people type between addresses. */
+const NEEDS_QUOTES = /[()<>[\]:;@\\,."、，；]/;
+
+/** `Name <address>`, which reads back as the same single address. */
+export function formatAddress({ name, address }: Address): string {
+	const phrase = NEEDS_QUOTES.test(name) ? `"${name.replace(/["\\]/g, '\\$&')}"` : name;
+	return name && address ? `${phrase} <${address}>` : address || phrase;
+}

@@ -1,0 +1,113 @@
+import { cancelled, type ErrorCode, MailError } from '../errors';
+import type { Endpoint } from './account';
+
+const IMPLICIT_TLS_PORTS = new Set([465, 993, 995]);
+
+interface Diagnosis {
+	/** Tested on the code and the message, as the mail libraries overwrite Node's codes. */
+	sign: RegExp;
+	code: ErrorCode;
+	/** Follows the server's name and port. */
+	symptom: string;
+	advice: string;
+}
+
+const diagnoses: Diagnosis[] = [
+	{
+		sign: /wrong.version.number|packet.length.too.long|unknown.protocol|record.layer.failure/i,
+		code: 'TLS_FAILED',
+		symptom: 'does not start with TLS',
+		advice:
+			"Set 'Security' to STARTTLS, or use the server's TLS port (IMAP 993, POP3 995, SMTP 465).",
+	},
+	{
+		sign: /altname/i,
+		code: 'CERTIFICATE_UNTRUSTED',
+		symptom: 'has a certificate for another name',
+		advice: "Set 'Host' to a name that the certificate lists.",
+	},
+	{
+		sign: /cert(ificate)?.(has.expired|(is.)?not.yet.valid)/i,
+		code: 'CERTIFICATE_UNTRUSTED',
+		symptom: 'has a certificate that is out of date',
+		advice: "Have the server's certificate renewed, and check this machine's clock.",
+	},
+	{
+		sign: /self.signed|unable.to.(get|verify)|CERT_|INVALID_(CA|PURPOSE)|certificate (sig|rev|not|chain)/i,
+		code: 'CERTIFICATE_UNTRUSTED',
+		symptom: 'has a certificate that is not trusted',
+		advice:
+			"If the server uses a private or self-signed certificate, paste it or its authority's into 'CA Certificate'. If it uses a public one, leave that field empty.",
+	},
+	{
+		sign: /ERR_SSL|ERR_TLS|SSL routines|EPROTO\b/,
+		code: 'TLS_FAILED',
+		symptom: 'could not agree on TLS',
+		advice: "Check 'Port' and 'Security'. The server must offer TLS 1.2 or later.",
+	},
+	{
+		sign: /ENOTFOUND|EAI_[A-Z]+|EDNS/,
+		code: 'CONNECT_FAILED',
+		symptom: 'could not be found',
+		advice: "Check the spelling of 'Host', and that this machine can resolve names.",
+	},
+	{
+		sign: /ECONNREFUSED/,
+		code: 'CONNECT_FAILED',
+		symptom: 'refused the connection',
+		advice:
+			"Check 'Host' and 'Port', and that the server is running. In a container, localhost is the container itself.",
+	},
+	{
+		sign: /E(HOST|NET)(UNREACH|DOWN)|EADDRNOTAVAIL|EACCES|EPERM|EMFILE/,
+		code: 'CONNECT_FAILED',
+		symptom: 'cannot be reached',
+		advice: "Check 'Host', and that the network and firewall let this machine reach that port.",
+	},
+	{
+		sign: /time(d.?)?out/i,
+		code: 'TIMEOUT',
+		symptom: 'did not answer in time',
+		advice:
+			"Try again. If it lasts, check 'Host' and 'Port', and that no firewall blocks that port.",
+	},
+];
+
+const linkLost: Omit<Diagnosis, 'sign'> = {
+	code: 'CONNECTION_LOST',
+	symptom: 'dropped the connection',
+	advice: "Try again. If it lasts, check 'Port' and 'Security', and the server's log.",
+};
+
+/** A TLS port waits for the client's handshake, so to a plain client it looks silent. */
+export function noGreeting({ host, port, security }: Endpoint): MailError {
+	const message = `The server ${host}:${port} accepted the connection but sent no greeting`;
+	if (security === 'tls') {
+		return new MailError('TIMEOUT', message, {
+			advice: "Try again. If it lasts, check that 'Port' belongs to this protocol.",
+		});
+	}
+	return IMPLICIT_TLS_PORTS.has(port)
+		? new MailError('TLS_FAILED', message, {
+				advice: `Port ${port} expects TLS from the start. Set 'Security' to TLS.`,
+			})
+		: new MailError('TIMEOUT', message, {
+				advice: "If this port expects TLS from the start, set 'Security' to TLS. Else try again.",
+			});
+}
+
+/** Turns a network or TLS error, from Node or passed on by a mail library, into advice. */
+export function connectionError(error: unknown, endpoint: Endpoint): MailError {
+	if (error instanceof MailError) return error;
+	const { code = '', message = '', reason } = Object(error) as Record<string, string | undefined>;
+	if (code === 'ABORT_ERR') return cancelled();
+	const signs = `${code} ${message}`;
+	if (/greeting/i.test(signs)) return noGreeting(endpoint);
+
+	const found = diagnoses.find(({ sign }) => sign.test(signs)) ?? linkLost;
+	const cause = reason ?? (message || code);
+	const server = `The server ${endpoint.host}:${endpoint.port}`;
+	return new MailError(found.code, `${server} ${found.symptom}${cause && ` (${cause.trim()})`}`, {
+		advice: found.advice,
+	});
+}

@@ -1,0 +1,67 @@
+import { CharsetReader } from '../charset/CharsetReader';
+import type { CharsetOptions } from '../message';
+
+const KB = 1024;
+const MB = 1024 * KB;
+
+/** Each is well above real mail; docs/item.md lists them. */
+export const LIMITS = {
+	messageBytes: 256 * MB,
+	/** Of one header block. */
+	headerBytes: 256 * KB,
+	/** Of all header blocks together. */
+	totalHeaderBytes: 4 * MB,
+	/** Of the body's text and HTML. Attached text files do not count. */
+	textBytes: 32 * MB,
+	textLines: 2_000_000,
+	/** Of what is unpacked from attached mails, uuencode and winmail.dat. */
+	unpackedBytes: 256 * MB,
+	/** MIME parts, and files unpacked from them. */
+	parts: 5000,
+	depth: 50,
+};
+
+const EXCESS: Record<keyof typeof LIMITS, string> = {
+	messageBytes: `is larger than ${LIMITS.messageBytes / MB} MB`,
+	headerBytes: `has a header block larger than ${LIMITS.headerBytes / KB} KB`,
+	totalHeaderBytes: `has more than ${LIMITS.totalHeaderBytes / MB} MB of headers in its parts`,
+	textBytes: `has more than ${LIMITS.textBytes / MB} MB of text`,
+	unpackedBytes: `unpacks to more than ${LIMITS.unpackedBytes / MB} MB`,
+	textLines: `has more than ${LIMITS.textLines} lines of text`,
+	parts: `has more than ${LIMITS.parts} parts`,
+	depth: `has parts nested more than ${LIMITS.depth} deep`,
+};
+
+export class LimitExceeded extends Error {}
+
+export function checkLimit(limit: keyof typeof LIMITS, value: number): void {
+	if (value > LIMITS[limit]) throw new LimitExceeded(`The email ${EXCESS[limit]}`);
+}
+
+const MAX_WARNINGS = 20;
+
+/** What is shared while one mail is read: its charsets, its warnings and its use of the limits. */
+export class ParseContext {
+	readonly charsets: CharsetReader;
+	readonly warnings = new Set<string>();
+	private readonly spent = {
+		parts: 0,
+		textBytes: 0,
+		textLines: 0,
+		totalHeaderBytes: 0,
+		unpackedBytes: 0,
+	};
+
+	constructor(options: CharsetOptions) {
+		this.charsets = new CharsetReader(options, (warning) => this.warn(warning));
+	}
+
+	warn(warning: string): void {
+		if (this.warnings.size < MAX_WARNINGS) this.warnings.add(warning);
+	}
+
+	spend(limit: keyof ParseContext['spent'], amount: number): void {
+		this.spent[limit] += amount;
+		checkLimit(limit, this.spent[limit]);
+	}
+}

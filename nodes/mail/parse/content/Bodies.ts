@@ -1,0 +1,65 @@
+import type { BodyPart, BodyType } from '../../message';
+import { htmlToText } from '../htmlToText';
+import type { Content } from './readContent';
+import type { TextPart } from './view';
+
+/** The body in each form that an item can ask for, each made at most once. */
+export class Bodies {
+	private madeText?: string;
+	private madeHtml?: string;
+
+	constructor(private readonly content: Content) {}
+
+	get text(): string {
+		return (this.madeText ??= joinTexts(this.content.body('text/plain').map(asPlainText)));
+	}
+
+	/** Empty where the mail has no HTML. */
+	get html(): string {
+		const texts = this.content.body('text/html');
+		const filled = texts.filter((text) => text.isFilled);
+		return (this.madeHtml ??= filled.some(isHtml) ? filled.map(asHtml).join('\n') : '');
+	}
+
+	/** Undefined where the mail has no such body. */
+	choose(bodyType: BodyType): BodyPart | undefined {
+		const { texts, body } = this.content;
+		if (bodyType === 'firstText') return texts.length > 0 ? toBodyPart(texts[0]) : undefined;
+		if (bodyType === 'html' && this.html) return { contentType: 'text/html', content: this.html };
+		if (bodyType !== 'plainOnly') return { contentType: 'text/plain', content: this.text };
+
+		if (!texts.some(isPlain)) return undefined;
+		const plain = body('text/plain').filter(isPlain);
+		return { contentType: 'text/plain', content: joinTexts(plain.map(({ content }) => content)) };
+	}
+}
+
+export function toBodyPart({ contentType, content }: TextPart): BodyPart {
+	return { contentType, content };
+}
+
+function isHtml({ contentType }: TextPart): boolean {
+	return contentType === 'text/html';
+}
+
+function isPlain({ contentType }: TextPart): boolean {
+	return contentType === 'text/plain';
+}
+
+function joinTexts(texts: string[]): string {
+	return texts.length === 1 ? texts[0] : texts.filter((text) => /\S/.test(text)).join('\n');
+}
+
+function asPlainText(text: TextPart): string {
+	if (isPlain(text)) return text.content;
+	if (isHtml(text)) return htmlToText(text.content);
+	// Enriched text (RFC 1896): commands in angle brackets, and `<<` for the bracket itself.
+	return text.content.replace(/<(<)|<param>[^<]{0,200}<\/param>|<\/?[\w-]{1,60}>/gi, '$1');
+}
+
+function asHtml(text: TextPart): string {
+	if (isHtml(text)) return text.content;
+	return `<pre>${asPlainText(text)
+		.replace(/&(?=[#\w])/g, '&amp;')
+		.replace(/<(?=[\w/!?])/g, '&lt;')}</pre>`;
+}

@@ -1,0 +1,49 @@
+import type { MessageFile } from '../../message';
+import { headerValue, readHeaderBlock } from '../header/headerBlock';
+import { decodeHeaderText } from '../header/headerText';
+import { textParameter } from '../header/parameters';
+import type { Part } from '../mime/part';
+import type { ParseContext } from '../ParseContext';
+import { toFile } from './file';
+
+const MAX_SUBJECT_IN_NAME = 100;
+
+export function givenName({ headers }: Part, { charsets }: ParseContext): string {
+	const nameIn = (header: string, parameter: string): string => {
+		const value = headerValue(headers, header);
+		return /name/i.test(value) ? textParameter(value, parameter, charsets).trim() : '';
+	};
+	return (
+		nameIn('content-disposition', 'filename') ||
+		nameIn('content-type', 'name') ||
+		nameIn('content-disposition', 'name') ||
+		nameIn('content-type', 'filename')
+	);
+}
+
+export function partFile(
+	part: Part,
+	name: string,
+	content: Buffer,
+	reading: ParseContext,
+): MessageFile {
+	return toFile({
+		name: name || madeUpName(part, content, reading),
+		content,
+		contentType: part.type,
+		contentId: headerValue(part.headers, 'content-id'),
+	});
+}
+
+/** An attached mail is named after its subject, as mail programs show it. */
+function madeUpName({ type }: Part, content: Buffer, { charsets }: ParseContext): string {
+	if (!/^message\/(rfc822|global|news)$/.test(type)) {
+		return /^message\/|-headers$/.test(type) ? `${type.split('/')[1]}.txt` : '';
+	}
+	const subject = decodeHeaderText(
+		headerValue(readHeaderBlock(content).headers, 'subject'),
+		charsets,
+	);
+	const stem = subject.slice(0, MAX_SUBJECT_IN_NAME).toWellFormed().replace(/[/\\]/g, '_');
+	return stem && `${stem}.eml`;
+}

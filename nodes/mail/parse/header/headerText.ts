@@ -1,0 +1,70 @@
+import type { CharsetReader } from '../../charset/CharsetReader';
+import { decodeBase64, decodeQuotedPrintable } from '../mime/transferEncoding';
+
+/** Wider than RFC 2047: real words hold spaces and question marks, and lack their closing mark. */
+const ENCODED_WORD = /=\?([^?\s]{0,60})\?([bq])\?([^]*?)(?:\?=|$|(?=\s=\?))/gi;
+
+/** Text from a header's raw bytes, which may be 8-bit or JIS. Encoded words stay. */
+export function decodeRawBytes(value: string, charsets: CharsetReader): string {
+	return /[^\t -~]/.test(value) ? charsets.read(Buffer.from(value, 'latin1')) : value;
+}
+
+/** Neighbours in one charset are decoded together, as a character may be cut between them. */
+export function decodeWords(text: string, charsets: CharsetReader): string {
+	if (!text.includes('=?')) return text;
+	let decoded = '';
+	let position = 0;
+	let run: { charset: string; words: Word[] } | undefined;
+	const flush = (): void => {
+		if (run) decoded += charsets.read(bytesOf(run.words), run.charset);
+		run = undefined;
+	};
+
+	for (const { 0: word, 1: label, 2: encoding, 3: data, index } of text.matchAll(ENCODED_WORD)) {
+		// Raw 8-bit bytes inside a word are text by now, and go on as UTF-8.
+		const charset = /[^\0-\x7f]/.test(data) ? 'utf-8' : label.toLowerCase().split('*')[0];
+		const gap = text.slice(position, index);
+		const isNeighbour = run !== undefined && gap.trim() === '';
+		if (!isNeighbour || run?.charset !== charset) flush();
+		if (!isNeighbour) decoded += gap;
+		(run ??= { charset, words: [] }).words.push({ isBase64: /b/i.test(encoding), data });
+		position = index + word.length;
+	}
+	flush();
+	// A line break in a decoded value would start a new header wherever the value is written next.
+	return (decoded + text.slice(position)).replace(/[\r\n]+/g, ' ').replaceAll('\0', '');
+}
+
+export function decodeHeaderText(value: string, charsets: CharsetReader): string {
+	return decodeWords(decodeRawBytes(value, charsets), charsets).trim();
+}
+
+interface Word {
+	isBase64: boolean;
+	data: string;
+}
+
+/** Some senders encode the whole value and cut it afterwards, inside an escape or a quartet. */
+function bytesOf(words: Word[]): Buffer {
+	const chunks: Buffer[] = [];
+	let carried = '';
+	for (const [index, { isBase64, data }] of words.entries()) {
+		const next = words.at(index + 1);
+		const isCut = isBase64 ? endsMidQuartet(carried.length + data.length, data) : /=.?$/.test(data);
+		carried += data;
+		if (isCut && next?.isBase64 === isBase64) continue;
+		chunks.push(
+			isBase64
+				? decodeBase64(Buffer.from(carried))
+				: decodeQuotedPrintable(Buffer.from(carried.replaceAll('_', ' '))),
+		);
+		carried = '';
+	}
+	return Buffer.concat(chunks);
+}
+
+/** A word that merely lacks its padding ends in a character whose spare bits are zero. */
+function endsMidQuartet(length: number, data: string): boolean {
+	const wholeEnding = [/$/, /=$/, /[AQgw=]$/, /[AEIMQUYcgkosw048=]$/][length % 4];
+	return !wholeEnding.test(data);
+}

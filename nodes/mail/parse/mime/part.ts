@@ -1,0 +1,121 @@
+import { headerValue, type RawHeader, readHeaderBlock } from '../header/headerBlock';
+import { joinSections, mainValue, readParameters } from '../header/parameters';
+import { checkLimit, type ParseContext } from '../ParseContext';
+import { preambleOf, splitMultipart } from './splitMultipart';
+import { decodeTransfer } from './transferEncoding';
+
+export interface Part {
+	headers: RawHeader[];
+	/** The lower-case media type. */
+	type: string;
+	parameters: Map<string, string>;
+	/** A view of the mail's bytes, still in its transfer encoding. */
+	body: Buffer;
+	children: Part[];
+	depth: number;
+}
+
+/** Attached mails stay whole, as leaves. */
+export function readPart(
+	bytes: Buffer,
+	reading: ParseContext,
+	depth = 0,
+	defaultType = 'text/plain',
+): Part {
+	checkLimit('depth', depth);
+	reading.spend('parts', 1);
+	const { headers, bodyStart } = readHeaderBlock(bytes);
+	checkLimit('headerBytes', bodyStart);
+	reading.spend('totalHeaderBytes', bodyStart);
+
+	const contentType = headerValue(headers, 'content-type');
+	const part: Part = {
+		headers,
+		type: mediaType(mainValue(contentType), defaultType),
+		parameters: readParameters(contentType),
+		body: bytes.subarray(bodyStart),
+		children: [],
+		depth,
+	};
+	if (part.type.startsWith('multipart/')) readChildren(part, reading);
+	else if (part.type.startsWith('text/')) reading.charsets.noteMailCharset(charsetOf(part));
+	return part;
+}
+
+export function contentOf(part: Part, reading: ParseContext): Buffer {
+	return decodeTransfer(part.body, headerValue(part.headers, 'content-transfer-encoding'), reading);
+}
+
+/** As `contentOf`, but words that are only labelled base64 stay words. */
+export function textContentOf(part: Part, reading: ParseContext): Buffer {
+	const isBase64 = /base64/i.test(headerValue(part.headers, 'content-transfer-encoding'));
+	const isWords = isBase64 && /^\s*(\S{1,20} +){3}\S/.test(part.body.toString('latin1', 0, 100));
+	return isWords ? part.body : contentOf(part, reading);
+}
+
+export function charsetOf(part: Part): string {
+	return part.parameters.get('charset')?.replace(/^3D(?=.)|^charset=|[(;,].*/gi, '') ?? '';
+}
+
+export function leavesOf(part: Part): Part[] {
+	return part.children.length > 0 ? part.children.flatMap(leavesOf) : [part];
+}
+
+function mediaType(written: string, defaultType: string): string {
+	const type = /^[\w.+-]+\/[\w.+-]+/.exec(written)?.[0];
+	if (type) return type;
+	if (written.startsWith('multipart')) return 'multipart/mixed';
+	if (written === 'html') return 'text/html';
+	return /^(text\/?|plain)?$/.test(written) ? defaultType : 'application/octet-stream';
+}
+
+function readChildren(part: Part, reading: ParseContext): void {
+	const boundary =
+		part.parameters.get('boundary') ?? joinSections(part.parameters, 'boundary', reading.charsets);
+	const defaultType = part.type === 'multipart/digest' ? 'message/rfc822' : 'text/plain';
+	const split = (body: Buffer): Part[] =>
+		Array.from(splitMultipart(body, boundary, reading), (bytes) =>
+			readPart(bytes, reading, part.depth + 1, defaultType),
+		);
+
+	part.children = split(part.body);
+	if (part.children.length === 0) {
+		// RFC 2045 forbids it, but some gateways encode a multipart as a whole.
+		const decoded = contentOf(part, reading);
+		reading.spend('unpackedBytes', decoded.length);
+		part.children = split(decoded);
+	}
+	// Without parts, what is there is all that the sender wrote.
+	if (part.children.length === 0) part.type = 'text/plain';
+	else if (part.depth === 0) showPreamble(part);
+}
+
+/** Scripts and old servers write their text before the first part. */
+function showPreamble(root: Part): void {
+	const body = preambleOf(root.body);
+	if (!body || leavesOf(root).some(({ type }) => type.startsWith('text/'))) return;
+	root.children.unshift({
+		headers: [],
+		type: 'text/plain',
+		parameters: new Map(),
+		body,
+		children: [],
+		depth: 1,
+	});
+}
+
+const LF = 0x0a;
+const CR = 0x0d;
+const LEAD_BYTES = 200;
+
+/** Mends what saving a mail as a file can do: a byte order mark, empty first lines, CR for CRLF. */
+export function mendSavedMail(bytes: Buffer): Buffer {
+	const lead = /^(?:\xef\xbb\xbf)?(?:[\r\n]+(?=[\w-]+: |From ))?/.exec(
+		bytes.toString('latin1', 0, LEAD_BYTES),
+	);
+	const mail = bytes.subarray(lead?.[0].length);
+	if (mail.includes(LF) || !mail.includes(CR)) return mail;
+	const mended = Buffer.from(mail);
+	for (let index = 0; index < mended.length; index++) if (mended[index] === CR) mended[index] = LF;
+	return mended;
+}

@@ -1,0 +1,83 @@
+import type { ParseContext } from '../ParseContext';
+
+const LF = 0x0a;
+const CR = 0x0d;
+const DASH = 0x2d;
+/** RFC 2046 allows 70 characters. Searching for more than this could take quadratic time. */
+const MAX_BOUNDARY_LENGTH = 250;
+const FIRST_DELIMITER = /^--(\S[^\r\n]{0,200})\r?\n(?=content-)/im;
+const PREAMBLE_BYTES = 4096;
+
+interface Delimiter {
+	start: number;
+	end: number;
+	closes: boolean;
+}
+
+/** Views of the parts' bytes. A missing closing delimiter loses nothing. */
+export function* splitMultipart(
+	body: Buffer,
+	boundary: string,
+	reading: ParseContext,
+): Generator<Buffer> {
+	let marker = Buffer.from(`--${boundary.trimEnd()}`, 'latin1');
+	let delimiter = boundary ? findDelimiter(body, marker, 0) : undefined;
+	if (!delimiter) {
+		// The header names no boundary, or not the one that the body uses.
+		const used = FIRST_DELIMITER.exec(body.toString('latin1', 0, PREAMBLE_BYTES))?.[1];
+		if (!used) return;
+		marker = Buffer.from(`--${used.trimEnd()}`, 'latin1');
+		delimiter = findDelimiter(body, marker, 0);
+	}
+
+	while (delimiter) {
+		const next = findDelimiter(body, marker, delimiter.end);
+		const bytes = body.subarray(
+			delimiter.end,
+			next ? withoutLineBreak(body, next.start) : undefined,
+		);
+		if (delimiter.closes && !(next && closedTooEarly(bytes))) return;
+		if (bytes.length > (delimiter.closes ? 2 : 0)) yield bytes;
+		if (!next && bytes.length > 2) {
+			reading.warn('The email lacks its closing boundary, so its last part may be cut short');
+		}
+		delimiter = next;
+	}
+}
+
+/** What stands before the first part, unless it is the usual note for programs without MIME. */
+export function preambleOf(body: Buffer): Buffer | undefined {
+	const preamble = body.subarray(0, body.indexOf('\n--') + 1);
+	const start = preamble.toString('latin1', 0, PREAMBLE_BYTES);
+	return /\w/.test(start) && !/^--|MIME|multi-?part/i.test(start) ? preamble : undefined;
+}
+
+/** Some senders write the closing delimiter between parts. */
+function closedTooEarly(following: Buffer): boolean {
+	return /^(content-|\s*$)/i.test(following.toString('latin1', 0, 8));
+}
+
+function findDelimiter(body: Buffer, marker: Buffer, from: number): Delimiter | undefined {
+	const needle = marker.subarray(0, MAX_BOUNDARY_LENGTH);
+	for (let start = body.indexOf(needle, from); start >= 0;) {
+		const lineEnd = body.indexOf(LF, start) + 1 || body.length;
+		let end = start + marker.length;
+		if (
+			(start === 0 || body[start - 1] === LF) &&
+			end <= lineEnd &&
+			marker.equals(body.subarray(start, end))
+		) {
+			const closes = body[end] === DASH && body[end + 1] === DASH;
+			if (closes) end += 2;
+			while (end < lineEnd && body[end] <= 0x20) end++;
+			if (end === lineEnd) return { start, end, closes };
+		}
+		start = body.indexOf(needle, lineEnd);
+	}
+	return undefined;
+}
+
+/** The line break before a delimiter belongs to the delimiter (RFC 2046, section 5.1.1). */
+function withoutLineBreak(body: Buffer, lineStart: number): number {
+	return body[lineStart - 2] === CR ? lineStart - 2 : lineStart - 1;
+}

@@ -1,0 +1,88 @@
+import { setImmediate } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+
+import { freeMemory } from '../freeMemory';
+import type { CharsetOptions, Message, MessageHead, ParseOptions } from '../message';
+import { parseHeadSync } from './parseHeadSync';
+import { parseMessage } from './parseMessage';
+import { ParserWorker } from './ParserWorker';
+import { ownBytes } from './wire';
+
+/** So little is parsed sooner than a thread starts. */
+const INLINE_BYTES = 32 * 1024;
+/** How far parsing runs ahead of the caller. */
+const WINDOW = { bytes: 8 * 1024 * 1024, mails: 64 };
+
+const worker = new ParserWorker({ heapMb: 1024, parseSeconds: 60, idleSeconds: 30 });
+const begunAhead = new WeakMap<Buffer, { options: ParseOptions; parsed: Promise<Message> }>();
+
+/** One mail's head, text and files, for our own use rather than an item. */
+export function parseInThread(bytes: Buffer, charset: CharsetOptions): Promise<Message> {
+	const plain = { bodyType: 'text', detailed: false, unpackAttachedMessages: false } as const;
+	return worker.parse(bytes, { ...charset, ...plain });
+}
+
+/** For a message from `parseMessages`, whose files share their memory with nothing else. */
+export function freeFiles({ files }: Message): void {
+	for (const { content } of files) freeMemory(content.buffer);
+}
+
+function isInline(mails: Buffer[]): boolean {
+	return mails.length === 1 && mails[0].length <= INLINE_BYTES && !worker.isRunning;
+}
+
+function begin(bytes: Buffer, options: ParseOptions): Promise<Message> {
+	const ahead = begunAhead.get(bytes);
+	begunAhead.delete(bytes);
+	if (ahead && isDeepStrictEqual(ahead.options, options)) return ahead.parsed;
+	const parsed = worker.parse(bytes, options);
+	// The caller may stop before it has awaited this one.
+	parsed.catch(() => {});
+	return parsed;
+}
+
+/** Begins on the first of the mails that `parseMessages` will soon be given. */
+export function parseAhead(mails: Buffer[], options: ParseOptions): void {
+	if (isInline(mails)) return;
+	let bytes = 0;
+	for (const mail of mails.slice(0, WINDOW.mails)) {
+		if (bytes >= WINDOW.bytes) return;
+		begunAhead.set(mail, { options, parsed: begin(mail, options) });
+		bytes += mail.length;
+	}
+}
+
+/** Parses off the main thread and in order. The mails' bytes stay the caller's. */
+export async function* parseMessages(
+	mails: Buffer[],
+	options: ParseOptions,
+): AsyncIterable<Message> {
+	if (isInline(mails)) {
+		await setImmediate();
+		const message = parseMessage(mails[0], options);
+		message.files.forEach(ownBytes);
+		yield message;
+		return;
+	}
+
+	const pending: Array<Promise<Message>> = [];
+	let pendingBytes = 0;
+	let next = 0;
+	for (const mail of mails) {
+		while (next < mails.length && pendingBytes < WINDOW.bytes && pending.length < WINDOW.mails) {
+			pending.push(begin(mails[next], options));
+			pendingBytes += mails[next++].length;
+		}
+		yield* pending.splice(0, 1);
+		pendingBytes -= mail.length;
+	}
+}
+
+/** Real header blocks are seldom larger. A forged one of 256 KB would hold up the event loop. */
+export const INLINE_HEADER_BYTES = 32 * 1024;
+
+/** Reads a header block that a server sent: a large one in the parser's thread, as a mail. */
+export async function parseHead(bytes: Buffer, charset: CharsetOptions): Promise<MessageHead> {
+	if (bytes.length <= INLINE_HEADER_BYTES) return parseHeadSync(bytes, charset);
+	return await parseInThread(bytes, charset);
+}

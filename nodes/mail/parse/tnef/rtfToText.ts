@@ -1,0 +1,87 @@
+import type { ParseContext } from '../ParseContext';
+
+/** A control word and its number, a byte in hex, a control symbol or brace, or a run of text. */
+const TOKEN = /\\([a-z]{1,32})(-?\d{1,10})? ?|\\'([\da-f]{2})|(\\.|[{}])|([^\\{}\r\n]+)/gis;
+const MAX_DEPTH = 1000;
+
+/** Groups that hold no text of the document. */
+const UNSHOWN = new Set('\\* fonttbl colortbl stylesheet info pict objdata fldinst'.split(' '));
+const CHARACTERS = new Map(
+	Object.entries({
+		...{ par: '\n', line: '\n', row: '\n', '\\\r': '\n', '\\\n': '\n', tab: '\t', cell: '\t' },
+		...{ lquote: '‘', rquote: '’', ldblquote: '“', rdblquote: '”', bullet: '•' },
+		...{ endash: '–', emdash: '—', '\\~': '\xa0', '\\_': '-' },
+	}),
+);
+/** By a font's \fcharset. */
+const CODE_PAGES: Record<number, number> = {
+	...{ 0: 1252, 128: 932, 129: 949, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258 },
+	...{ 177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250 },
+};
+
+interface Group {
+	isShown: boolean;
+	font?: number;
+	/** How many characters follow each \u, for readers that lack Unicode. */
+	fallbackLength: number;
+}
+
+export function rtfToText(rtf: Buffer, reading: ParseContext): string {
+	reading.spend('textBytes', rtf.length);
+	const reader = new RtfReader(reading);
+	for (const [, word, number, hex, symbol, run] of rtf.toString('latin1').matchAll(TOKEN)) {
+		if (hex) reader.addBytes(String.fromCharCode(parseInt(hex, 16)));
+		else if (run) reader.addBytes(run);
+		else if (/^\\[\\{}]$/.test(symbol)) reader.addBytes(symbol[1]);
+		else reader.control(word ?? symbol, Number(number ?? 0));
+	}
+	return reader.end();
+}
+
+class RtfReader {
+	private group: Group = { isShown: true, fallbackLength: 1 };
+	private readonly outer: Group[] = [];
+	private readonly fontCodePages = new Map<number | undefined, number>();
+	private defaultFont = 0;
+	private codePage = 1252;
+	private toSkip = 0;
+	/** Kept together, as a character can take two of them. */
+	private bytes = '';
+	private text = '';
+
+	constructor(private readonly reading: ParseContext) {}
+
+	addBytes(bytes: string): void {
+		if (this.group.isShown) this.bytes += bytes.slice(this.toSkip);
+		this.toSkip = Math.max(0, this.toSkip - bytes.length);
+	}
+
+	control(name: string, number: number): void {
+		this.decodeBytes();
+		const { group } = this;
+		this.toSkip = name === 'u' ? Math.max(0, group.fallbackLength) : 0;
+		if (name === '{' && this.outer.length < MAX_DEPTH) this.outer.push({ ...group });
+		else if (name === '}') this.group = this.outer.pop() ?? group;
+		else if (UNSHOWN.has(name)) group.isShown = false;
+		else if (name === 'uc') group.fallbackLength = number;
+		else if (name === 'f') group.font = number;
+		else if (name === 'deff') this.defaultFont = number;
+		else if (name === 'ansicpg') this.codePage = number;
+		else if (name === 'fcharset') this.fontCodePages.set(group.font, CODE_PAGES[number]);
+		else if (group.isShown) {
+			this.text += name === 'u' ? String.fromCharCode(number) : (CHARACTERS.get(name) ?? '');
+		}
+	}
+
+	end(): string {
+		this.decodeBytes();
+		return this.text.replaceAll('\0', '').toWellFormed();
+	}
+
+	private decodeBytes(): void {
+		if (this.bytes === '') return;
+		const codePage = this.fontCodePages.get(this.group.font ?? this.defaultFont) ?? this.codePage;
+		this.text += this.reading.charsets.read(Buffer.from(this.bytes, 'latin1'), `cp${codePage}`);
+		this.bytes = '';
+	}
+}

@@ -1,0 +1,180 @@
+import type { Socket } from 'node:net';
+
+import { cancelled, MailError, withoutSecrets } from '../errors';
+import type { ConnectionContext, Endpoint } from '../net/account';
+import { connectionError, noGreeting } from '../net/connectionError';
+import { CONNECT_TIMEOUT_MS } from '../net/connectSocket';
+import { type Command, protocolError, type Reply, ReplyParser } from './ReplyParser';
+
+/** One timer that is set anew at each sign of life. */
+class SilenceTimer {
+	private timer?: NodeJS.Timeout;
+	private lastChance?: NodeJS.Immediate;
+
+	set(limitMs: number, onSilence: () => void): void {
+		this.clear();
+		// After a blocked event loop, timers run before sockets are read: let waiting data in first.
+		this.timer = setTimeout(() => (this.lastChance = setImmediate(onSilence)), limitMs);
+	}
+
+	clear(): void {
+		clearTimeout(this.timer);
+		clearImmediate(this.lastChance);
+	}
+}
+
+const REPLY_TIMEOUT_MS = 60_000;
+const NO_COMMAND: Command = { line: '' };
+
+interface Exchange {
+	command: Command;
+	resolve(reply: Reply): void;
+	reject(error: MailError): void;
+}
+
+/** Pairs commands with their replies on one socket. After a failure, every call fails with it. */
+export class Pop3Connection {
+	/** Whether a command may go out before the last one is answered. */
+	pipelining = false;
+	/** Aborted, with the MailError as its reason, once the link is gone. */
+	readonly ended: AbortSignal;
+
+	private readonly end = new AbortController();
+	private readonly parser = new ReplyParser();
+	private readonly unsent: Exchange[] = [];
+	private readonly unanswered: Exchange[] = [];
+	private readonly silence = new SilenceTimer();
+	private readonly timeoutMs: number;
+	private keepsAlive = false;
+
+	constructor(
+		private readonly socket: Socket,
+		private readonly endpoint: Endpoint,
+		private readonly context: ConnectionContext,
+	) {
+		this.ended = this.end.signal;
+		this.timeoutMs = context.timeoutMs ?? REPLY_TIMEOUT_MS;
+		const lost = (error?: unknown): void => this.fail(connectionError(error, endpoint));
+		socket.on('data', (chunk: Buffer) => this.receive(chunk));
+		socket.on('error', lost).on('close', () => lost());
+		if (socket.destroyed) lost(socket.errored);
+	}
+
+	async greeting(): Promise<Reply> {
+		this.ended.throwIfAborted();
+		const limitMs = Math.min(this.timeoutMs, CONNECT_TIMEOUT_MS);
+		this.silence.set(limitMs, () => this.fail(noGreeting(this.endpoint)));
+		return await new Promise((resolve, reject) => {
+			this.unanswered.push({ command: NO_COMMAND, resolve, reject });
+		});
+	}
+
+	/** A refusal is a reply; only a broken conversation rejects. */
+	async send(command: Command): Promise<Reply> {
+		this.ended.throwIfAborted();
+		return await new Promise((resolve, reject) => {
+			this.unsent.push({ command, resolve, reject });
+			if (this.pipelining || this.unanswered.length === 0) this.advance();
+		});
+	}
+
+	/** From now on, sends NOOP whenever the link has been idle for half the time-out. */
+	keepAlive(): void {
+		this.keepsAlive = true;
+		this.watch();
+	}
+
+	/** While reading is held, the server's silence is our doing and has no deadline. */
+	holdReading(held: boolean): void {
+		if (held === this.socket.isPaused()) return;
+		if (held) this.socket.pause();
+		else this.socket.resume();
+		this.watch();
+	}
+
+	/** Ends the link without QUIT. The server's own close tells that the mailbox is unlocked. */
+	async hangUp(): Promise<void> {
+		if (this.ended.aborted) return;
+		this.socket.removeAllListeners('data').end();
+		this.silence.set(this.timeoutMs, () => this.destroy());
+		await new Promise((resolve) => this.ended.addEventListener('abort', resolve));
+	}
+
+	destroy(): void {
+		this.fail(cancelled());
+	}
+
+	private advance(): void {
+		const sendable = this.pipelining ? this.unsent.length : 1 - this.unanswered.length;
+		for (const exchange of this.unsent.splice(0, sendable)) {
+			this.unanswered.push(exchange);
+			this.write(exchange.command);
+		}
+		this.watch();
+	}
+
+	private write(command: Command): void {
+		this.context.trace?.(`C: ${withoutSecrets(command.line, command.secrets)}`);
+		// Commands of the same tick share one packet.
+		if (!this.socket.writableCorked) {
+			this.socket.cork();
+			process.nextTick(() => this.socket.uncork());
+		}
+		this.socket.write(`${command.line}\r\n`);
+	}
+
+	private receive(chunk: Buffer): void {
+		try {
+			this.parser.push(chunk);
+			for (;;) {
+				const command = this.unanswered[0]?.command ?? NO_COMMAND;
+				const reply = this.parser.next(command);
+				if (!reply) return this.advance();
+				this.deliver(reply);
+				if (command.startsTls && reply.status === 'ok') {
+					// RFC 2595, 4: what followed in plain text may be forged, and goes with this parser.
+					this.socket.removeAllListeners('data');
+					return this.silence.clear();
+				}
+			}
+		} catch (error) {
+			this.fail(connectionError(error, this.endpoint));
+		}
+	}
+
+	private deliver(reply: Reply): void {
+		const { line, body, status } = reply;
+		this.context.trace?.(`S: ${line}${body.length > 0 ? ` (${body.length} bytes follow)` : ''}`);
+		const exchange = this.unanswered.shift();
+		if (exchange) return exchange.resolve(reply);
+		if (status !== 'refused') throw protocolError('sent a reply that nothing had asked for');
+		throw new MailError('CONNECTION_LOST', `The POP3 server ended the session: ${line}`, {
+			advice: 'Try again.',
+			response: line,
+		});
+	}
+
+	private watch(): void {
+		const waiting = this.unanswered[0]?.command;
+		if (this.ended.aborted || this.socket.isPaused()) return this.silence.clear();
+		if (waiting) {
+			const silent = (): Error => new Error(`timeout after ${this.timeoutMs / 1000} s`);
+			return this.silence.set(this.timeoutMs, () =>
+				this.fail(connectionError(silent(), this.endpoint)),
+			);
+		}
+		if (!this.keepsAlive) return this.silence.clear();
+		// A failed NOOP ends the connection, which the next call reports.
+		this.silence.set(this.timeoutMs / 2, () => void this.send({ line: 'NOOP' }).catch(() => {}));
+	}
+
+	private fail(error: MailError): void {
+		if (this.ended.aborted) return;
+		this.silence.clear();
+		// In this order, as a TLS socket can emit 'close' from inside `destroy`.
+		this.end.abort(error);
+		this.socket.destroy();
+		for (const { reject } of [...this.unanswered.splice(0), ...this.unsent.splice(0)])
+			reject(error);
+	}
+}

@@ -1,5 +1,0 @@
-import type { MailAction } from '../transport/mailbox';
-
-export function removesMail(action: MailAction): boolean {
-	return action.type !== 'markRead' && action.type !== 'markUnread';
-}

@@ -1,0 +1,86 @@
+import type { SendJob } from './SendJob';
+
+/** With this many rows put off, the server needs time more than it needs new rows. */
+const MAX_PUT_OFF = 500;
+
+/** Hands out rows in order, and those that were put off when their time has come. */
+export class JobQueue {
+	private next = 0;
+	private inHand = 0;
+	private lastIndex = Infinity;
+	private pausedUntil = 0;
+	private putOff: Array<{ job: SendJob; dueAt: number }> = [];
+	private readonly sleepers = new Set<() => void>();
+
+	constructor(private readonly jobs: SendJob[]) {}
+
+	get isDrained(): boolean {
+		return !this.upNext && this.putOff.length === 0 && this.inHand === 0;
+	}
+
+	wants(job: SendJob): boolean {
+		return job.index <= this.lastIndex;
+	}
+
+	/** Undefined when nothing is left. Every job taken must be released. */
+	async take(): Promise<SendJob | undefined> {
+		while (!this.isDrained) {
+			const job = Date.now() >= this.pausedUntil ? this.takeReady() : undefined;
+			if (job) {
+				this.inHand++;
+				return job;
+			}
+			await this.sleep();
+		}
+		return undefined;
+	}
+
+	/** An unfinished job comes round again after `delayMs`. */
+	release(job: SendJob, delayMs = 0): void {
+		this.inHand--;
+		if (!job.isFinished && this.wants(job)) this.putOff.push({ job, dueAt: Date.now() + delayMs });
+		this.wake();
+	}
+
+	pause(delayMs: number): void {
+		this.pausedUntil = Math.max(this.pausedUntil, Date.now() + delayMs);
+	}
+
+	/** The rows up to `index` are still seen through. */
+	stopAfter(index: number): void {
+		this.lastIndex = Math.min(this.lastIndex, index);
+		this.putOff = this.putOff.filter(({ job }) => this.wants(job));
+		this.wake();
+	}
+
+	private get upNext(): SendJob | undefined {
+		const job = this.jobs.at(this.next);
+		return job && this.wants(job) ? job : undefined;
+	}
+
+	private takeReady(): SendJob | undefined {
+		const now = Date.now();
+		const due = this.putOff.findIndex(({ dueAt }) => dueAt <= now);
+		if (due !== -1) return this.putOff.splice(due, 1)[0].job;
+		return this.upNext && this.putOff.length < MAX_PUT_OFF ? this.jobs[this.next++] : undefined;
+	}
+
+	private async sleep(): Promise<void> {
+		const now = Date.now();
+		const dueAt = Math.min(now + 60_000, ...this.putOff.map((entry) => entry.dueAt));
+		const wakeAt = this.pausedUntil > now ? this.pausedUntil : dueAt;
+		await new Promise<void>((resolve) => {
+			const wake = (): void => {
+				clearTimeout(timer);
+				this.sleepers.delete(wake);
+				resolve();
+			};
+			const timer = setTimeout(wake, wakeAt - now);
+			this.sleepers.add(wake);
+		});
+	}
+
+	private wake(): void {
+		for (const wake of this.sleepers) wake();
+	}
+}

@@ -1,0 +1,136 @@
+import { type OutgoingMail, recipientsOf } from '../compose/outgoingMail';
+import { MailError } from '../errors';
+import type { Deliveries } from './keys/KeyLedger';
+import type { Refusal } from './refusal';
+import type { Envelope } from './SendTransport';
+
+const CUT_OFF = 'An earlier sending under this key was cut off, or is still under way';
+
+const REFUSAL_ERRORS = {
+	sender: [
+		'SENDER_REFUSED',
+		"Use a 'From Email' and 'Bounce Address' that the account may send from.",
+	],
+	recipient: ['RECIPIENT_REFUSED', 'Correct or remove the address.'],
+	email: ['EMAIL_REFUSED', "The server's reply says what it objects to."],
+} as const;
+
+/** What has become of a row. Plain JSON, as it is kept from one try of the node to the next. */
+export interface SendProgress extends Deliveries {
+	messageId: string;
+	/** The Message-ID that the server put in place of ours. */
+	serverMessageId?: string;
+	response: string;
+	warnings: string[];
+	/** The row's failure is no news, so it does not stop the other rows. */
+	isKnownToFail: boolean;
+}
+
+export function newProgress(messageId: string): SendProgress {
+	return {
+		messageId,
+		accepted: [],
+		uncertain: [],
+		response: '',
+		warnings: [],
+		isKnownToFail: false,
+	};
+}
+
+/** One row on its way out. */
+export class SendJob {
+	readonly refusals: Refusal[] = [];
+	/** What was sent under the same key, by another execution or row. */
+	readonly earlier: Deliveries = { accepted: [], uncertain: [] };
+	/** Why the mail could not be offered at all. */
+	fault?: MailError;
+	/** Tries since the last one that reached somebody. */
+	setbacks = 0;
+
+	constructor(
+		readonly index: number,
+		readonly mail: OutgoingMail,
+		readonly progress: SendProgress,
+		readonly key?: string,
+	) {}
+
+	get accepted(): string[] {
+		return [...this.earlier.accepted, ...this.progress.accepted];
+	}
+
+	get uncertain(): string[] {
+		return [...this.earlier.uncertain, ...this.progress.uncertain];
+	}
+
+	/** Those who certainly lack the mail, and whom the server has not refused for good. */
+	get pending(): string[] {
+		const refused = this.refusals.map(({ address }) => address);
+		const done = [...this.accepted, ...this.uncertain, ...refused];
+		const settled = new Set(done.map((address) => address.toLowerCase()));
+		return recipientsOf(this.mail).filter((address) => !settled.has(address.toLowerCase()));
+	}
+
+	get isFinished(): boolean {
+		return this.fault !== undefined || this.pending.length === 0;
+	}
+
+	/** Why not every recipient is known to have the mail, leaving aside those still pending. */
+	get error(): MailError | undefined {
+		const { uncertain } = this;
+		if (uncertain.length > 0) {
+			const response = this.progress.uncertain.length > 0 ? this.progress.response : CUT_OFF;
+			const message = `The email to ${some(uncertain)} may or may not have gone: ${response}`;
+			return new MailError('DELIVERY_UNKNOWN', message, {
+				advice: `It is not sent again. Look for ${this.progress.messageId} in the server's log or the Sent folder.`,
+			});
+		}
+		if (this.fault || this.refusals.length === 0) return this.fault;
+		const [{ of, reply }] = this.refusals;
+		const [code, advice] = REFUSAL_ERRORS[of];
+		const to = some(this.refusals.map(({ address }) => address));
+		const what = {
+			sender: `the sender ${this.sender}`,
+			recipient: to,
+			email: `the email to ${to}`,
+		};
+		return new MailError(code, `The server refused ${what[of]}: ${reply.text}`, {
+			advice: reply.code < 500 ? 'It was tried several times. Try again later.' : advice,
+			response: reply.text,
+		});
+	}
+
+	envelope(bytes: number, maxRecipients = Infinity): Envelope {
+		const { sender } = this;
+		const { from, to, cc, replyTo } = this.mail.addresses;
+		const recipients = this.pending.slice(0, maxRecipients);
+		const shown = [...from, ...to, ...cc, ...replyTo].map(({ address }) => address);
+		return {
+			sender,
+			recipients,
+			bytes,
+			international: [sender, ...recipients, ...shown].some((address) => /[^ -~]/.test(address)),
+			deliveryReceipt: this.mail.deliveryReceipt ?? false,
+		};
+	}
+
+	/** Takes over what other executions have done under the job's key. */
+	adopt({ accepted, uncertain }: Deliveries): void {
+		this.earlier.accepted.push(...accepted);
+		this.earlier.uncertain.push(...uncertain);
+		// Else a merge that crashed could never be run to its end.
+		if (uncertain.length > 0) this.progress.isKnownToFail = true;
+	}
+
+	warn(...warnings: string[]): void {
+		this.progress.warnings = [...new Set([...this.progress.warnings, ...warnings])];
+	}
+
+	private get sender(): string {
+		return this.mail.bounceAddress ?? this.mail.addresses.from[0].address;
+	}
+}
+
+function some(addresses: string[]): string {
+	const more = addresses.length - 3;
+	return addresses.slice(0, 3).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}

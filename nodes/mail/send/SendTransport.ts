@@ -1,0 +1,50 @@
+import type { MailError } from '../errors';
+import type { SmtpReply } from '../smtp/reply';
+
+export interface Envelope {
+	sender: string;
+	recipients: string[];
+	bytes: number;
+	/** An address in the envelope or the headers has a local part that is not ASCII. */
+	international: boolean;
+	deliveryReceipt: boolean;
+}
+
+export interface EnvelopeReplies {
+	sender: SmtpReply;
+	/** In the envelope's order. Empty where the sender was refused. */
+	recipients: SmtpReply[];
+	/** Absent where nobody was accepted. With 354, the caller must `send` or `abort`. */
+	data?: SmtpReply;
+	warnings: string[];
+}
+
+export interface Handover {
+	reply: SmtpReply;
+	/** The Message-ID that the server put in place of ours. */
+	messageId?: string;
+}
+
+/** One signed-in connection that takes mail: an SMTP session, or the Drafts folder. */
+export interface SendTransport {
+	/** False once the link is gone. */
+	readonly usable: boolean;
+	/** Whether `offer` may be called while the last mail's handover is still awaited. */
+	readonly overlaps: boolean;
+	/** How many handovers may be awaited at a time, if more than one. */
+	readonly maxHandovers?: number;
+	/** In one envelope. */
+	readonly maxRecipients: number;
+	/** Why the server cannot take such a mail, as far as it has told in advance. */
+	objection(envelope: Envelope): MailError | undefined;
+	/** Delivers nothing, so it is always safe to repeat. */
+	offer(envelope: Envelope): Promise<EnvelopeReplies>;
+	/**
+	 * Rejects if the link breaks before the last byte: nothing went. If `handover` rejects, the mail
+	 * may have gone. The chunks end with CRLF.
+	 */
+	send(chunks: Buffer[]): Promise<{ handover: Promise<Handover> }>;
+	/** Never rejects. */
+	close(): Promise<void>;
+	abort(): void;
+}

@@ -1,0 +1,169 @@
+import { parseServerMessageId } from 'nodemailer/lib/smtp-connection/server-message-id';
+
+import { MailError } from '../errors';
+import type { Envelope, EnvelopeReplies, Handover, SendTransport } from '../send/SendTransport';
+import type { Extensions } from './greet';
+import { isPositive, type SmtpReply } from './reply';
+import type { SmtpLink } from './SmtpLink';
+
+/** RFC 5321, 4.5.3.2.6: giving up sooner turns a slow virus scan into an unknown outcome. */
+const HANDOVER_TIMEOUT_MS = 600_000;
+const WRITE_BYTES = 64 * 1024;
+const END_OF_DATA = Buffer.from('.\r\n');
+
+/**
+ * With PIPELINING a mail takes one round trip, as the next envelope follows the last mail's final
+ * dot (RFC 2920, 3.1). Only one mail is ever past its last byte without a reply.
+ */
+export class SmtpSession implements SendTransport {
+	readonly overlaps: boolean;
+	/** Every server must take this many (RFC 5321, 4.5.3.1.8), and Gmail takes no more. */
+	readonly maxRecipients = 100;
+	private needsReset = false;
+
+	constructor(
+		private readonly link: SmtpLink,
+		private readonly extensions: Extensions,
+		private readonly host: string,
+	) {
+		this.overlaps = extensions.has('PIPELINING');
+	}
+
+	get usable(): boolean {
+		return this.link.usable;
+	}
+
+	objection({ international, bytes }: Envelope): MailError | undefined {
+		if (international && !this.extensions.has('SMTPUTF8')) {
+			return new MailError(
+				'SMTPUTF8_UNAVAILABLE',
+				'An address has non-ASCII characters before its @, and the server does not offer SMTPUTF8',
+				{ advice: 'Use an ASCII address for that person, or another server.' },
+			);
+		}
+		const limit = Number(this.extensions.get('SIZE')?.[0]);
+		if (limit > 0 && bytes > limit) {
+			return new MailError(
+				'EMAIL_TOO_LARGE',
+				`The email has at least ${bytes} bytes, and the server takes at most ${limit}`,
+				{ advice: 'Attach less. Files grow by a third when they are encoded for email.' },
+			);
+		}
+		return undefined;
+	}
+
+	async offer(envelope: Envelope): Promise<EnvelopeReplies> {
+		const objection = this.objection(envelope);
+		if (objection) throw objection;
+		if (this.needsReset) await this.link.command('RSET');
+		this.needsReset = true;
+
+		const receipt = envelope.deliveryReceipt && this.extensions.has('DSN');
+		const parameters = `${envelope.international ? ' SMTPUTF8' : ''}${receipt ? ' RET=HDRS' : ''}`;
+		const mail = `MAIL FROM:<${envelope.sender}>${parameters}`;
+		const notify = receipt ? ' NOTIFY=SUCCESS,FAILURE,DELAY' : '';
+		const rcpts = envelope.recipients.map((address) => `RCPT TO:<${address}>${notify}`);
+		const replies = await (this.overlaps ? this.together(mail, rcpts) : this.inTurn(mail, rcpts));
+		const warnings =
+			envelope.deliveryReceipt && !receipt
+				? ['The server does not offer delivery receipts (DSN), so none was asked for']
+				: [];
+		return { ...replies, warnings };
+	}
+
+	async send(chunks: Buffer[]): Promise<{ handover: Promise<Handover> }> {
+		// What ended the link before the mail began says nothing about the mail.
+		this.link.assertUsable();
+		let rest: Buffer[];
+		try {
+			rest = await this.upload(chunks);
+		} catch (error) {
+			// A server may refuse a mail without waiting for its end. Sending it again would not help.
+			const reply = this.link.unaskedReply;
+			if (reply && reply.code >= 500) return { handover: Promise.resolve({ reply }) };
+			throw error;
+		}
+		this.link.assertUsable();
+		this.needsReset = false;
+		const ended = this.link.endData(Buffer.concat([...rest, END_OF_DATA]), HANDOVER_TIMEOUT_MS);
+		return {
+			handover: ended.then((reply) => ({
+				reply,
+				messageId: parseServerMessageId(reply.text, this.host),
+			})),
+		};
+	}
+
+	async close(): Promise<void> {
+		this.link.quit();
+	}
+
+	abort(): void {
+		this.link.abort();
+	}
+
+	/** Returns the last bytes, which go together with the final dot. */
+	private async upload(chunks: Buffer[]): Promise<Buffer[]> {
+		let batch: Buffer[] = [];
+		let bytes = 0;
+		for (const piece of stuffDots(chunks)) {
+			batch.push(piece);
+			bytes += piece.length;
+			if (bytes < WRITE_BYTES) continue;
+			await this.link.writeData(Buffer.concat(batch));
+			[batch, bytes] = [[], 0];
+		}
+		return batch;
+	}
+
+	private async together(mail: string, rcpts: string[]): Promise<Replies> {
+		const asked = [mail, ...rcpts, 'DATA'].map(async (line) => await this.link.command(line));
+		const answers = await Promise.allSettled(asked);
+		const replies = answers.flatMap((answer) =>
+			answer.status === 'fulfilled' ? answer.value : [],
+		);
+		// A server may hang up once it has refused the mail. Else a missing reply is a broken link.
+		const last = replies.at(-1);
+		const isRefused =
+			last?.code === 421 ||
+			(replies.length > 0 && !isPositive(replies[0])) ||
+			(replies.length > rcpts.length && !replies.slice(1).some(isPositive));
+		if (!isRefused) await Promise.all(asked);
+		const [sender, ...rest] = asked.map((_, at) => replies[at] ?? last);
+		const data = rest.pop();
+		const recipients = isPositive(sender) ? rest : [];
+		if (recipients.some(isPositive)) return { sender, recipients, data };
+		// RFC 2920, 3.1: a server may take DATA although it refused every recipient.
+		if (data?.code === 354) this.link.abort();
+		return { sender, recipients };
+	}
+
+	private async inTurn(mail: string, rcpts: string[]): Promise<Replies> {
+		const sender = await this.link.command(mail);
+		const recipients: SmtpReply[] = [];
+		if (!isPositive(sender)) return { sender, recipients };
+		for (const rcpt of rcpts) recipients.push(await this.link.command(rcpt));
+		if (!recipients.some(isPositive)) return { sender, recipients };
+		return { sender, recipients, data: await this.link.command('DATA') };
+	}
+}
+
+type Replies = Omit<EnvelopeReplies, 'warnings'>;
+
+const DOT = Buffer.from('.');
+const LINE_FEED = 0x0a;
+
+/** Doubles each dot that starts a line (RFC 5321, 4.5.2), wherever the chunks are cut. */
+export function* stuffDots(chunks: Buffer[]): Generator<Buffer> {
+	let atLineStart = true;
+	for (const chunk of chunks.filter(({ length }) => length > 0)) {
+		if (atLineStart && chunk[0] === DOT[0]) yield DOT;
+		let start = 0;
+		for (let at = chunk.indexOf('\n.'); at !== -1; at = chunk.indexOf('\n.', start)) {
+			yield chunk.subarray(start, at + 2);
+			start = at + 1;
+		}
+		yield chunk.subarray(start);
+		atLineStart = chunk.at(-1) === LINE_FEED;
+	}
+}

@@ -1,0 +1,70 @@
+import { MailError } from '../errors';
+import type { Login, SmtpAccount } from '../net/account';
+import { loginRefused } from '../net/loginAdvice';
+import { xoauth2Response } from '../net/xoauth2';
+import { type GreetedLink, turnedAway } from './greet';
+import { isPositive, isTemporary, type SmtpReply } from './reply';
+import type { SmtpLink } from './SmtpLink';
+
+const CONTINUE = 334;
+/** RFC 4954, 4: a first response that makes the command longer goes on a line of its own. */
+const MAX_COMMAND_OCTETS = 510;
+
+type Mechanism = (link: SmtpLink, user: string, secret: string) => Promise<SmtpReply>;
+
+const base64 = (text: string): string => Buffer.from(text).toString('base64');
+
+async function authenticate(link: SmtpLink, name: string, response: string): Promise<SmtpReply> {
+	const command = `AUTH ${name}`;
+	if (command.length + response.length < MAX_COMMAND_OCTETS) {
+		return await link.command(`${command} `, response);
+	}
+	const reply = await link.command(command);
+	return reply.code === CONTINUE ? await link.command('', response) : reply;
+}
+
+const mechanisms: Record<string, Mechanism> = {
+	PLAIN: async (link, user, password) =>
+		await authenticate(link, 'PLAIN', base64(`\0${user}\0${password}`)),
+	async LOGIN(link, user, password) {
+		let reply = await link.command('AUTH LOGIN');
+		for (const answer of [user, password]) {
+			if (reply.code === CONTINUE) reply = await link.command('', base64(answer));
+		}
+		return reply;
+	},
+	async XOAUTH2(link, user, token) {
+		const reply = await authenticate(link, 'XOAUTH2', xoauth2Response(user, token));
+		// Gmail explains a bad token in a continuation, and refuses it after an empty line.
+		return reply.code === CONTINUE ? await link.command('') : reply;
+	},
+};
+
+export async function signIn(
+	{ link, extensions }: GreetedLink,
+	account: SmtpAccount & { login: Login },
+	secret: string,
+): Promise<void> {
+	const offered = extensions.get('AUTH') ?? [];
+	const wanted = account.login.type === 'oAuth2' ? ['XOAUTH2'] : ['PLAIN', 'LOGIN'];
+	const name = wanted.find((candidate) => offered.includes(candidate));
+	if (!name) throw noMechanism(account, wanted, extensions.has('STARTTLS'));
+
+	const reply = await mechanisms[name](link, account.login.user, secret);
+	if (isPositive(reply)) return;
+	throw isTemporary(reply) ? turnedAway(account, reply) : loginRefused(account, reply.text);
+}
+
+function noMechanism(
+	{ host, security }: SmtpAccount,
+	wanted: string[],
+	hasTls: boolean,
+): MailError {
+	const message = `The SMTP server ${host} offers no sign-in with ${wanted.join(' or ')}`;
+	return new MailError('SIGN_IN_UNAVAILABLE', message, {
+		advice:
+			security === 'none' && hasTls
+				? "Set 'Security' to STARTTLS: most servers offer sign-in only over TLS."
+				: "Check 'Port' (465 or 587) and the kind of credential. If the server needs no sign-in, say so in the credential.",
+	});
+}

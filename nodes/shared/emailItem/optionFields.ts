@@ -1,0 +1,121 @@
+import type { INodeProperties } from 'n8n-workflow';
+
+import { traceOption } from '../account/connectionContext';
+import { charsetChoices } from '../parameters/fields';
+import { attachmentOptions } from './attachmentFields';
+import { DEFAULT_MAX_MESSAGE_KB } from './settings';
+
+const messageOptions: INodeProperties[] = [
+	{
+		displayName: 'Address Only',
+		name: 'addressOnly',
+		type: 'boolean',
+		default: false,
+		description: 'Whether to give addresses without the names that go with them',
+	},
+	{
+		displayName: 'Body Type',
+		name: 'bodyType',
+		type: 'options',
+		default: 'text',
+		description: "Which body goes into the field 'message'",
+		options: [
+			{ name: 'Text', value: 'text', description: 'The plain text, else text made from the HTML' },
+			{ name: 'HTML', value: 'html', description: 'The HTML, else the plain text' },
+			{ name: 'First Text Part', value: 'firstText', description: 'The first text part as it is' },
+			{
+				name: 'Plain Text Only',
+				value: 'plainOnly',
+				description: 'An email without plain text counts as unreadable',
+			},
+		],
+	},
+	{
+		displayName: 'Encoding',
+		name: 'encoding',
+		type: 'options',
+		default: 'auto',
+		allowArbitraryValues: true,
+		description:
+			'Used where an email declares no charset, or one that its bytes do not fit. For any other, switch to Expression and type its name, such as KOI8-R or MS932.',
+		options: [
+			{ name: 'Auto-Detect', value: 'auto' },
+			{ name: 'Auto-Detect (Japanese)', value: 'JISAutoDetect' },
+			...charsetChoices,
+		],
+	},
+	{
+		displayName: 'Header List',
+		name: 'headerList',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. X-Priority, List-ID',
+		description: "The headers to put in the field 'headers', separated by commas",
+		displayOptions: { hide: { '/output': ['full'] } },
+	},
+	{
+		displayName: 'Include Original',
+		name: 'includeRaw',
+		type: 'boolean',
+		default: false,
+		description: "Whether to add the email, byte for byte, as the binary field 'raw'",
+	},
+	{
+		displayName: 'Max Email Size (KB)',
+		name: 'maxMessageKb',
+		type: 'number',
+		default: DEFAULT_MAX_MESSAGE_KB,
+		typeOptions: { minValue: 1 },
+		description: 'A larger email counts as unreadable, and only its headers are read',
+	},
+	{
+		displayName: 'Prefer Declared Encoding',
+		name: 'preferMessageEncoding',
+		type: 'boolean',
+		default: true,
+		description: "Whether the charset that an email declares wins over 'Encoding'",
+	},
+];
+
+const keepingPolicies = [
+	{
+		name: 'Flag',
+		value: 'flag',
+		description: "Gives an item with the headers, and the reason in the field 'unreadable'",
+	},
+	{ name: 'Skip', value: 'skip', description: 'Gives no item, and logs a warning' },
+	{ name: 'Stop', value: 'stop', description: 'Fails with an error' },
+];
+
+const onUnreadable: INodeProperties = {
+	displayName: 'On Unreadable Email',
+	name: 'onUnreadable',
+	type: 'options',
+	default: 'flag',
+	description: 'What to do with an email that is too large or cannot be read whole',
+	options: keepingPolicies,
+};
+
+/** For mail that does not come from a server. */
+export const parseOptions: INodeProperties[] = [
+	...messageOptions,
+	...attachmentOptions,
+	onUnreadable,
+];
+
+export const receiveOptions: INodeProperties[] = [
+	...messageOptions,
+	...attachmentOptions,
+	{
+		...onUnreadable,
+		options: [
+			...keepingPolicies,
+			{
+				name: 'Delete',
+				value: 'delete',
+				description: 'Gives no item, logs a warning and removes the email from the server for good',
+			},
+		],
+	},
+	traceOption,
+];

@@ -1,0 +1,114 @@
+import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+import pMap from 'p-map';
+
+import { cancelled } from '../../mail/errors';
+import { HEADERS_ONLY } from '../../mail/mailbox/download';
+import type { RawMail } from '../../mail/mailbox/rawMail';
+import type { Message, MessageHead } from '../../mail/message';
+import { NO_BODY } from '../../mail/parse/parseHeadSync';
+import { freeFiles, parseMessages } from '../../mail/parse/parseMessages';
+import { mailItems } from './mailItems';
+import type { ReceiveSettings } from './settings';
+import { hintUnreadable, reportUnreadable } from './unreadable';
+
+const MAILS_AT_ONCE = 8;
+
+/** Only `whole` mail may be moved or deleted. */
+export type ReadOutcome = 'whole' | 'headersOnly' | 'unreadable' | 'filtered';
+
+export interface ReceivedMail {
+	mail: RawMail;
+	head: MessageHead;
+	/** Empty for mail that was filtered out or skipped. */
+	items: INodeExecutionData[];
+	outcome: ReadOutcome;
+}
+
+interface ParsedMail {
+	mail: RawMail;
+	message: Message;
+	outcome: ReadOutcome;
+	isOutput: boolean;
+}
+
+function headOf(message: Message): MessageHead {
+	const { headers, messageId, date, receivedDate, subject, addresses, references, kind } = message;
+	return { headers, messageId, date, receivedDate, subject, addresses, references, kind };
+}
+
+/** What the parser says of a body that was never downloaded means nothing. */
+function withoutBody(message: Message, incomplete: string): Message {
+	return {
+		...headOf(message),
+		body: NO_BODY,
+		files: [],
+		warnings: [],
+		unreadable: incomplete === HEADERS_ONLY ? '' : incomplete,
+	};
+}
+
+function outcomeOf(mail: RawMail, message: Message, { filter }: ReceiveSettings): ReadOutcome {
+	if (filter.kinds && !filter.kinds.includes(message.kind)) return 'filtered';
+	if (message.unreadable) return 'unreadable';
+	return mail.incomplete ? 'headersOnly' : 'whole';
+}
+
+async function* judge(
+	host: IExecuteFunctions,
+	mails: RawMail[],
+	settings: ReceiveSettings,
+	limit: number,
+): AsyncIterable<ParsedMail> {
+	const { onUnreadable } = settings;
+	const sources = mails.map(({ bytes }) => bytes);
+	let index = 0;
+	let output = 0;
+	for await (const parsed of parseMessages(sources, settings.parse)) {
+		if (host.getExecutionCancelSignal()?.aborted) throw cancelled();
+		const mail = mails[index++];
+		const message = mail.incomplete ? withoutBody(parsed, mail.incomplete) : parsed;
+		const outcome = outcomeOf(mail, message, settings);
+		if (outcome === 'unreadable') reportUnreadable(host, mail, message, onUnreadable);
+		const isOutput = outcome === 'unreadable' ? onUnreadable === 'flag' : outcome !== 'filtered';
+		yield { mail, message, outcome, isOutput };
+		if (isOutput && ++output >= limit) return;
+	}
+}
+
+/**
+ * `receiveItems` for a caller that works in batches and gives the hint itself. It stops once
+ * `limit` mails are output, so the result may cover only the first of `mails`.
+ */
+export async function receiveBatch(
+	host: IExecuteFunctions,
+	mails: RawMail[],
+	settings: ReceiveSettings,
+	limit = Infinity,
+): Promise<ReceivedMail[]> {
+	const verdicts = judge(host, mails, settings, limit);
+	return await pMap(
+		verdicts,
+		async (verdict) => {
+			const { mail, message, outcome, isOutput } = verdict;
+			const items = isOutput ? await mailItems(host.helpers, mail, message, settings) : [];
+			freeFiles(message);
+			return { mail, head: headOf(message), items, outcome };
+		},
+		{ concurrency: MAILS_AT_ONCE },
+	);
+}
+
+/**
+ * The one path from bytes to items, with a result for each mail, in order. A fault of the host,
+ * such as a full disk, is thrown and never blamed on the mail. Deleting is the caller's job.
+ */
+export async function receiveItems(
+	host: IExecuteFunctions,
+	mails: RawMail[],
+	settings: ReceiveSettings,
+): Promise<ReceivedMail[]> {
+	const received = await receiveBatch(host, mails, settings);
+	const unreadable = received.filter(({ outcome }) => outcome === 'unreadable');
+	hintUnreadable(host, unreadable.length, settings.onUnreadable);
+	return received;
+}

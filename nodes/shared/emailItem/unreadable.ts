@@ -1,0 +1,51 @@
+import type { IExecuteFunctions } from 'n8n-workflow';
+
+import { MailError } from '../../mail/errors';
+import type { RawMail } from '../../mail/mailbox/rawMail';
+import type { Message } from '../../mail/message';
+import type { ReceiveSettings } from './settings';
+
+type Policy = ReceiveSettings['onUnreadable'];
+
+const FATES: Record<Exclude<Policy, 'stop'>, string> = {
+	flag: "flagged. The field 'unreadable' gives the reason",
+	skip: "skipped. n8n's log gives the reason",
+	delete: "left out, to be deleted. n8n's log gives the reason",
+};
+
+export function emails(count: number): string {
+	return `${count} ${count === 1 ? 'email' : 'emails'}`;
+}
+
+/** Throws under `stop`, and otherwise logs a warning. */
+export function reportUnreadable(
+	host: IExecuteFunctions,
+	{ entry: { uid }, place: { folder } }: RawMail,
+	{ messageId, unreadable }: Message,
+	policy: Policy,
+): void {
+	const subject = uid ? `The email with UID ${uid}` : 'The email';
+	if (policy === 'stop') {
+		throw new MailError('EMAIL_UNREADABLE', `${subject} is unreadable: ${unreadable}`, {
+			advice: "Remove the cause, or set 'On Unreadable Email' to flag or skip such emails.",
+			details: { uid, folder, messageId },
+		});
+	}
+	// Quoted, as the reason can hold text from the mail.
+	const reason = JSON.stringify(unreadable);
+	host.logger.warn(`${host.getNode().name}: ${subject} is unreadable (${policy}): ${reason}`, {
+		workflowId: host.getWorkflow().id,
+		folder,
+		messageId,
+	});
+}
+
+/** Holds no text from the mail, since the editor renders hints as HTML. */
+export function hintUnreadable(host: IExecuteFunctions, count: number, policy: Policy): void {
+	if (count === 0 || policy === 'stop') return;
+	host.addExecutionHints({
+		type: 'warning',
+		location: 'outputPane',
+		message: `${emails(count)} could not be read and ${count === 1 ? 'was' : 'were'} ${FATES[policy]}.`,
+	});
+}

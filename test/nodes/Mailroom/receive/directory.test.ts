@@ -1,0 +1,106 @@
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, relative } from 'node:path';
+
+import { sampleMail, type SampleFile } from '../../../support/sampleMail';
+import { failsWith, parser } from './setup';
+
+let root: string, filesFolder: string, outside: string, directory: string;
+
+beforeEach(() => {
+	root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'mailroom-files-')));
+	[filesFolder, outside] = [join(root, 'allowed'), join(root, 'outside')];
+	directory = join(filesFolder, 'mail', 'in');
+	for (const folder of [filesFolder, outside]) fs.mkdirSync(folder);
+});
+afterEach(() => fs.rmSync(root, { recursive: true }));
+
+const csv = (content: string) => ({ name: 'a.csv', content });
+const mail = (files: SampleFile[], id: string | null = '<id>') =>
+	sampleMail('a', { files, headers: { 'Message-ID': id } });
+
+function save(mails: Buffer[], options = {}, helpers = {}) {
+	const parameters = { options: { attachments: 'directory', directory, ...options } };
+	return parser(mails, parameters, { filesFolder, helpers }).run();
+}
+
+/** Every file under the test's root, by its path from the directory. */
+function stored() {
+	const entries = fs.readdirSync(root, { recursive: true, withFileTypes: true });
+	const paths = entries.filter((e) => e.isFile()).map((e) => join(e.parentPath, e.name));
+	return Object.fromEntries(paths.map((p) => [relative(directory, p), fs.readFileSync(p, 'utf8')]));
+}
+
+test('numbers a clash, and adds nothing when the mail comes again', async () => {
+	const clashing = mail([csv('1'), csv('2'), csv('1')]);
+	const items = [...(await save([clashing, clashing])), ...(await save([clashing]))];
+	expect(stored()).toEqual({ '_id_/a.csv': '1', '_id_/a_1.csv': '2', '_id_/a_2.csv': '1' });
+	const paths = ['a.csv', 'a_1.csv', 'a_2.csv'].map((name) => join(directory, '_id_', name));
+	expect(items.map(({ json }) => json.attachments)).toEqual(Array(3).fill(paths.join(', ')));
+	expect(items[0].binary).toBeUndefined();
+});
+
+test('different mails that share a Message-ID each keep their file', async () => {
+	const contents = [...'0123456789'];
+	const items = await save(contents.map((content) => mail([csv(content)])));
+	const read = items.map(({ json }) => fs.readFileSync(json.attachments as string, 'utf8'));
+	expect(read).toEqual(contents);
+});
+
+test('overwrites when told to', async () => {
+	await save([mail([csv('longer')])]);
+	await save([mail([csv('new')])], { onNameClash: 'overwrite' });
+	expect(stored()).toEqual({ '_id_/a.csv': 'new' });
+});
+
+test('mails without an ID get a lasting folder each', async () => {
+	const mails = [mail([csv('1')], null), mail([csv('2')], null)];
+	await save(mails);
+	await save(mails);
+	const path = expect.stringMatching(/^no-id-\w+\/a\.csv$/);
+	expect(Object.keys(stored())).toEqual([path, path]);
+});
+
+test('no name or ID leaves the directory, however long', async () => {
+	const names = ['../../../outside/x', '..', 'a\tb:c?.txt', `${'長'.repeat(300)}.pdf`];
+	const files = names.map((name) => ({ name, content: name }));
+	await save([mail(files, '<../../../outside>'), mail(files, `<${'x'.repeat(900)}@example.com>`)]);
+	const paths = Object.keys(stored());
+	expect(paths).toHaveLength(8);
+	expect(paths.filter((path) => !/^_[^/]+\/[^/]+$/.test(path))).toEqual([]);
+});
+
+test.each([
+	['the directory', () => directory],
+	["the mail's folder", () => join(directory, '_id_')],
+])('refuses %s if it is a link to the outside', async (_name, link) => {
+	fs.mkdirSync(join(link(), '..'), { recursive: true });
+	fs.symlinkSync(outside, link());
+	await expect(save([mail([csv('1')])])).rejects.toMatchObject(failsWith('PATH_BLOCKED'));
+	expect(fs.readdirSync(outside)).toEqual([]);
+});
+
+test('never writes through a link in the place of the file', async () => {
+	fs.mkdirSync(join(directory, '_id_'), { recursive: true });
+	fs.symlinkSync(join(outside, 'target'), join(directory, '_id_', 'a.csv'));
+	const overwriting = save([mail([csv('1')])], { onNameClash: 'overwrite' });
+	await expect(overwriting).rejects.toMatchObject(failsWith('PATH_BLOCKED'));
+	await save([mail([csv('1')])]);
+	expect(stored()).toEqual({ '_id_/a_1.csv': '1' });
+});
+
+test('creates nothing for a directory that n8n bars', async () => {
+	const run = save([mail([csv('1')])], { directory: join(outside, 'a', 'b') });
+	await expect(run).rejects.toMatchObject(failsWith('PATH_BLOCKED'));
+	expect(fs.readdirSync(outside)).toEqual([]);
+});
+
+test('a full disk is an error, and leaves no stump', async () => {
+	async function writeContentToFile(path: string) {
+		fs.writeFileSync(path, 'part');
+		throw Object.assign(new Error('no space left on device'), { code: 'ENOSPC' });
+	}
+	const run = save([mail([csv('whole file')])], {}, { writeContentToFile });
+	await expect(run).rejects.toMatchObject(failsWith('FILE_NOT_SAVED'));
+	expect(stored()).toEqual({});
+});

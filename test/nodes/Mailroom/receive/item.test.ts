@@ -1,0 +1,157 @@
+import { hash } from 'node:crypto';
+
+import { largeMail, receivedAt, sampleMail } from '../../../support/sampleMail';
+import { failsWith, parser } from './setup';
+
+const headers = {
+	From: '"Billing, Inc." <billing@example.com>',
+	To: 'Team: a@example.com, B <b@example.com>;',
+	References: '<1@example.com> <2@example.com>',
+	'X-Note': '=?utf-8?Q?Gr=C3=BC=C3=9Fe?=',
+	'x-note': 'again',
+};
+const files = [
+	{ name: 'Invoice 7.PDF', content: 'pdf' },
+	{ name: 'report-1.csv', content: 'x'.repeat(3000), type: 'text/csv' },
+	{ name: 'logo.png', content: 'png', type: 'image/png', cid: 'logo' },
+];
+const parse = (mail: Buffer, options = {}, output = 'table') =>
+	parser([mail], { options, output }).run();
+
+test('the table item has its fields in order', async () => {
+	const mail = sampleMail('Hi', { headers, files: files.slice(0, 2) });
+	const [{ json, binary }] = await parse(mail, { headerList: 'X-NOTE; Absent,' });
+	expect(Object.entries(json)).toEqual(
+		Object.entries({
+			messageId: '<Hi@example.com>',
+			sentDate: '2026-03-04T09:30:00.000Z',
+			headers: { 'X-NOTE': 'Grüße, again', Absent: '' },
+			from: '"Billing, Inc." <billing@example.com>',
+			to: 'a@example.com, B <b@example.com>',
+			cc: '',
+			bcc: '',
+			replyTo: '',
+			subject: 'Hi',
+			contentType: 'text/plain',
+			message: 'Hello',
+			attachments: 'Invoice 7.PDF, report-1.csv',
+			id: expect.stringMatching(/^[0-9a-f]{32}$/),
+			uid: '',
+			uidValidity: '',
+			folder: '',
+			references: '<1@example.com>, <2@example.com>',
+			kind: 'message',
+			unreadable: '',
+		}),
+	);
+	expect(Object.keys(binary!)).toEqual(['attachment_0', 'attachment_1']);
+});
+
+test('the full item adds its fields behind those', async () => {
+	const mail = sampleMail('Hi', { headers, files: [files[1]] });
+	const [{ json, binary }] = await parse(mail, { includeRaw: true, addressOnly: true }, 'full');
+	expect(json).toMatchObject({ from: 'billing@example.com', headers: { subject: 'Hi' } });
+	expect(Object.entries(json).slice(19)).toEqual(
+		Object.entries({
+			text: 'Hello',
+			html: '',
+			newText: 'Hello',
+			addresses: expect.objectContaining({
+				from: [{ name: 'Billing, Inc.', address: 'billing@example.com' }],
+			}),
+			bodyParts: [{ contentType: 'text/plain', content: 'Hello' }],
+			files: [
+				{
+					fileName: 'report-1.csv',
+					contentType: 'text/csv',
+					size: 3000,
+					sha256: hash('sha256', files[1].content),
+					inline: false,
+					contentId: '',
+					binaryProperty: 'attachment_0',
+					path: '',
+				},
+			],
+			bounce: null,
+			receivedDate: null,
+			size: mail.length,
+			flags: [],
+			warnings: [],
+		}),
+	);
+	expect(binary!.raw.data).toBe(mail.toString('base64'));
+});
+
+test.each([
+	[{ Date: null, ...receivedAt(new Date('2026-01-02T03:04:05Z')) }, '2026-01-02T03:04:05.000Z'],
+	[{ Date: 'soon' }, null],
+])('with the headers %j, sentDate is %s', async (dates, sentDate) => {
+	expect((await parse(sampleMail('a', { headers: dates })))[0].json.sentDate).toBe(sentDate);
+});
+
+test('the ID follows the bytes', async () => {
+	const items = await parser([sampleMail('a'), sampleMail('a'), sampleMail('b')]).run();
+	const [first, same, other] = items.map(({ json }) => json.id);
+	expect(same).toBe(first);
+	expect(other).not.toBe(first);
+});
+
+test.each([
+	[{ attachmentNames: 'invoice; report-*.csv' }, 'Invoice 7.PDF, report-1.csv'],
+	[{ attachmentNames: 'port*' }, ''],
+	[{ attachmentTypes: 'application/pdf' }, 'Invoice 7.PDF'],
+	[{ attachmentTypes: '.CSV image/*' }, 'report-1.csv, logo.png'],
+	[{ minAttachmentKb: 1 }, 'report-1.csv'],
+	[{ maxAttachmentKb: 1, skipInlineImages: true }, 'Invoice 7.PDF'],
+])('%j keeps "%s"', async (options, names) => {
+	const [{ json, binary = {} }] = await parse(sampleMail('a', { files }), options);
+	expect(json.attachments).toBe(names);
+	expect(
+		Object.values(binary)
+			.map(({ fileName }) => fileName)
+			.join(', '),
+	).toBe(names);
+});
+
+test('without keeping files, their names are still listed', async () => {
+	const [item] = await parse(sampleMail('a', { files: [files[0]] }), { attachments: 'none' });
+	expect([item.json.attachments, item.binary]).toEqual(['Invoice 7.PDF', undefined]);
+});
+
+test('one item for each attachment, and one for a mail without any', async () => {
+	const mails = [sampleMail('a', { files: files.slice(0, 2) }), sampleMail('b')];
+	const items = await parser(mails, { options: { itemPerAttachment: true } }).run();
+	const rows = items.map(({ json, binary, pairedItem }) => [
+		json.attachments,
+		binary?.attachment_0.fileName,
+		pairedItem,
+	]);
+	expect(rows).toEqual([
+		['Invoice 7.PDF', 'Invoice 7.PDF', { item: 0 }],
+		['report-1.csv', 'report-1.csv', { item: 0 }],
+		['', undefined, { item: 1 }],
+	]);
+});
+
+test('an attached mail is a file, or is unpacked', async () => {
+	const content = sampleMail('inner', { files: [files[0]] });
+	const mail = sampleMail('a', { files: [{ name: 'in.eml', content, type: 'message/rfc822' }] });
+	expect((await parse(mail))[0].json.attachments).toBe('in.eml');
+	const [unpacked] = await parse(mail, { unpackAttachedEmails: true });
+	expect(unpacked.json.attachments).toBe('Invoice 7.PDF');
+});
+
+test('an oversized file is flagged with its headers', async () => {
+	const [{ json }] = await parse(largeMail('large'), { maxMessageKb: 1 });
+	expect(json).toMatchObject({ subject: 'large', message: '' });
+	expect(json.unreadable).toContain('Max Email Size');
+});
+
+test('a missing binary field is an error for that item', async () => {
+	const items = [...parser([sampleMail('a')]).host.getInputData(), { json: {} }];
+	await expect(parser([], {}, { items }).run()).rejects.toMatchObject(failsWith('INVALID_INPUT'));
+	expect(await parser([], {}, { items, continueOnFail: true }).run()).toMatchObject([
+		{ json: { subject: 'a' } },
+		{ json: { details: { code: 'INVALID_INPUT' } }, pairedItem: { item: 1 } },
+	]);
+});

@@ -18,6 +18,8 @@ export interface FakeHostOptions {
 	/** The one directory in which files may be used. */
 	filesFolder?: string;
 	helpers?: Record<string, unknown>;
+	/** Members of the host to add or replace. */
+	members?: Record<string, unknown>;
 }
 
 const OPEN_NETWORK = {
@@ -111,6 +113,7 @@ export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
 				Buffer.from(items[index].binary![name].data, 'base64'),
 			...options.helpers,
 		},
+		...options.members,
 	} as unknown as IExecuteFunctions;
 
 	const run = async () => ((await nodeType.execute!.call(host)) as INodeExecutionData[][])[0];

@@ -1,5 +1,5 @@
 import { type Dovecot, type DovecotUser, quotaSettings, startDovecot } from '../../support/dovecot';
-import { binary, type N8n, startN8n } from '../../support/n8n';
+import { binary, type N8n, sharedN8n } from '../../support/n8n';
 import { sampleMail } from '../../support/sampleMail';
 import { waitFor } from '../../support/waitFor';
 
@@ -22,7 +22,7 @@ let n8n: N8n;
 let dovecot: Dovecot;
 
 beforeAll(async () => {
-	[n8n, dovecot] = await Promise.all([startN8n(), startDovecot(DOVECOT_SETTINGS)]);
+	[n8n, dovecot] = await Promise.all([sharedN8n(), startDovecot(DOVECOT_SETTINGS)]);
 });
 afterAll(() => Promise.all([n8n?.close(), dovecot?.close()]));
 

@@ -5,12 +5,12 @@ import { join } from 'node:path';
 import { readExpectations } from '../../conformance/compare';
 import { base64Part, bytesOf, multipart, part } from '../../mail/parse/samples';
 import { type Dovecot, startDovecot } from '../../support/dovecot';
-import { binary, type N8n, startN8n } from '../../support/n8n';
+import { binary, type N8n, sharedN8n } from '../../support/n8n';
 
 let n8n: N8n;
 let dovecot: Dovecot;
 beforeAll(async () => {
-	[n8n, dovecot] = await Promise.all([startN8n(), startDovecot()]);
+	[n8n, dovecot] = await Promise.all([sharedN8n(), startDovecot()]);
 });
 afterAll(() => Promise.all([n8n?.close(), dovecot?.close()]));
 

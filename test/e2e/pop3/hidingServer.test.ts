@@ -1,10 +1,10 @@
-import { type N8n, startN8n } from '../../support/n8n';
+import { type N8n, sharedN8n } from '../../support/n8n';
 import type { Pop3Server } from '../../support/pop3Server';
 import { serve } from '../../support/pop3Server/testing';
 
 let n8n: N8n;
 beforeAll(async () => {
-	n8n = await startN8n();
+	n8n = await sharedN8n();
 });
 afterAll(() => n8n?.close());
 

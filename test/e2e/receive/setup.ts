@@ -1,5 +1,5 @@
 import { startDovecot, type Dovecot, type DovecotUser } from '../../support/dovecot';
-import { startN8n, type Execution, type N8n, type NodeSpec } from '../../support/n8n';
+import { sharedN8n, type Execution, type N8n, type NodeSpec } from '../../support/n8n';
 
 export type Protocol = 'imap' | 'pop3';
 
@@ -9,7 +9,7 @@ export let n8n: N8n;
 export let dovecot: Dovecot;
 
 beforeAll(async () => {
-	[n8n, dovecot] = await Promise.all([startN8n(), startDovecot()]);
+	[n8n, dovecot] = await Promise.all([sharedN8n(), startDovecot()]);
 });
 afterAll(() => Promise.all([n8n?.close(), dovecot?.close()]));
 

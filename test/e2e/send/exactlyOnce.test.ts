@@ -2,7 +2,7 @@ import type { SmtpServer } from '../../support/smtpServer';
 import { waitFor } from '../../support/waitFor';
 import { addresses, rows, useN8n } from './setup';
 
-const lab = useN8n();
+const lab = useN8n({});
 const retry = { retryOnFail: true, maxTries: 3, waitBetweenTries: 10 };
 const keyed = { options: { idempotencyKey: '={{ $json.subject }}' } };
 const many = Array.from({ length: 60 }, (_, n) => `r${n}`);

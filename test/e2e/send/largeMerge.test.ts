@@ -4,7 +4,7 @@ import { join } from 'node:path';
 
 import { rows, useN8n } from './setup';
 
-const lab = useN8n();
+const lab = useN8n({});
 const MB = 1024 * 1024;
 
 test('5,000 rows through a faulty server: one copy each, or a row that says why not', async () => {

@@ -1,4 +1,4 @@
-import { type N8n, type N8nOptions, type NodeSpec, startN8n } from '../../support/n8n';
+import { type N8n, type N8nOptions, type NodeSpec, sharedN8n, startN8n } from '../../support/n8n';
 import { type SmtpServer, type SmtpServerOptions, startSmtpServer } from '../../support/smtpServer';
 
 export const FROM = 'shop@example.test';
@@ -9,6 +9,7 @@ export const rows = (...names: string[]) =>
 export const addresses = (...names: string[]) => names.map((name) => `${name}@example.test`).sort();
 
 /** One n8n for the file, and SMTP servers that last for one test. */
+/** With `options`, even empty ones, the file gets an n8n of its own. */
 export function useN8n(options?: N8nOptions) {
 	const servers: SmtpServer[] = [];
 	const lab = {
@@ -26,7 +27,7 @@ export function useN8n(options?: N8nOptions) {
 			return { server, send, credential };
 		},
 	};
-	beforeAll(async () => void (lab.n8n = await startN8n(options)));
+	beforeAll(async () => void (lab.n8n = await (options ? startN8n(options) : sharedN8n())));
 	afterEach(() => Promise.all(servers.splice(0).map((server) => server.stop())));
 	afterAll(() => lab.n8n?.close());
 	return lab;

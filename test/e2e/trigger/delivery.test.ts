@@ -1,5 +1,5 @@
 import { type Dovecot, startDovecot } from '../../support/dovecot';
-import { type N8n, startN8n } from '../../support/n8n';
+import { type N8n, sharedN8n } from '../../support/n8n';
 import { largeMail, receivedAt, sampleMail } from '../../support/sampleMail';
 import { eventually, folder, mails, numbered, PROTOCOLS, publish, watch } from './rig';
 
@@ -7,7 +7,7 @@ let n8n: N8n;
 let dovecot: Dovecot;
 
 beforeAll(async () => {
-	[n8n, dovecot] = await Promise.all([startN8n(), startDovecot()]);
+	[n8n, dovecot] = await Promise.all([sharedN8n(), startDovecot()]);
 });
 afterAll(() => Promise.all([n8n?.close(), dovecot?.close()]));
 

@@ -1,5 +1,5 @@
 import { startImapServer } from '../../support/imapServer';
-import { type N8n, startN8n } from '../../support/n8n';
+import { type N8n, sharedN8n } from '../../support/n8n';
 import { startPop3Server } from '../../support/pop3Server';
 import { startProxy } from '../../support/proxy';
 import { sampleMail } from '../../support/sampleMail';
@@ -12,7 +12,7 @@ const deleting = { startFrom: 'beginning', afterSuccess: 'delete' };
 const PAST_A_TIME_OUT = 240_000;
 
 beforeAll(async () => {
-	n8n = await startN8n();
+	n8n = await sharedN8n();
 });
 afterAll(async () => {
 	await n8n?.close();

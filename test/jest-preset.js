@@ -3,16 +3,18 @@ const { join } = require('node:path');
 
 const { packages } = require('../package-lock.json');
 
+function isEsmOnly(path) {
+	const manifest = JSON.parse(readFileSync(join(__dirname, '..', path, 'package.json')));
+	return (
+		manifest.type === 'module' && !JSON.stringify(manifest.exports ?? '').includes('"require"')
+	);
+}
+
 // Jest cannot require an ES module as it comes, so it compiles those that the nodes depend on.
-const esmPackages = Object.keys(packages)
-	.filter(
-		(path) => path.startsWith('node_modules/') && !packages[path].dev && !packages[path].optional,
-	)
-	.filter(
-		(path) =>
-			JSON.parse(readFileSync(join(__dirname, '..', path, 'package.json'))).type === 'module',
-	)
-	.map((path) => path.split('node_modules/').pop());
+const esmPackages = Object.entries(packages)
+	.filter(([path, { dev, optional }]) => path.includes('node_modules/') && !dev && !optional)
+	.filter(([path]) => isEsmOnly(path))
+	.map(([path]) => path.split('node_modules/').pop());
 
 module.exports = {
 	testMatch: ['<rootDir>/test/{mail,nodes}/**/*.test.ts'],

@@ -1,4 +1,6 @@
 import { randomInt } from 'node:crypto';
+import { createSocket } from 'node:dgram';
+import { once } from 'node:events';
 import { createServer } from 'node:net';
 
 // Below the range from which the system numbers outgoing connections, so that none of those
@@ -6,24 +8,21 @@ import { createServer } from 'node:net';
 const FIRST_PORT = 11_000;
 const LAST_PORT = 32_000;
 
-const given = new Set<number>();
-
-/** A loopback port on which nothing listens. */
+/** A loopback port on which nothing listens, and which no other test process will be given. */
 export async function freePort(): Promise<number> {
 	for (;;) {
 		const port = randomInt(FIRST_PORT, LAST_PORT);
-		if (given.has(port)) continue;
-		given.add(port);
-		if (await canListen(port)) return port;
+		// The UDP port of the same number is the reservation. It lasts as long as this process.
+		const reservation = createSocket('udp4').unref();
+		const probe = createServer();
+		try {
+			await once(reservation.bind(port, '127.0.0.1'), 'listening');
+			await once(probe.listen(port, '127.0.0.1'), 'listening');
+			await once(probe.close(), 'close');
+			return port;
+		} catch (error) {
+			reservation.close();
+			if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') throw error;
+		}
 	}
-}
-
-function canListen(port: number) {
-	return new Promise<boolean>((resolve, reject) => {
-		const server = createServer();
-		server.once('error', (error: NodeJS.ErrnoException) =>
-			error.code === 'EADDRINUSE' ? resolve(false) : reject(error),
-		);
-		server.listen(port, '127.0.0.1', () => server.close(() => resolve(true)));
-	});
 }

@@ -17,6 +17,8 @@ export interface N8nOptions {
 	workers?: number;
 	/** Serves the editor and its node descriptions too, which makes the start slower. */
 	editor?: boolean;
+	/** A file that gets the main process's output. */
+	logFile?: string;
 	/** Puts the package into `nodesFolder`/node_modules in another way than n8n's own. */
 	install?: (nodesFolder: string) => Promise<unknown>;
 }
@@ -87,6 +89,7 @@ export async function startN8n(options: N8nOptions = {}) {
 		...options.env,
 	};
 	const { service, url } = await n8nProcess(installation, 'start', env);
+	service.logFile = options.logFile;
 	const n8n = new N8n(url, folder, service, backend);
 
 	try {

@@ -16,6 +16,7 @@ import {
 export class N8nApi {
 	readonly rest: RestClient;
 	readonly executions: Executions;
+	protected readonly workflows: Workflow[] = [];
 
 	constructor(readonly url: string) {
 		this.rest = new RestClient(url);
@@ -41,7 +42,9 @@ export class N8nApi {
 	async importWorkflow(json: { settings?: object; [key: string]: unknown }) {
 		const settings = { executionOrder: 'v1', ...json.settings };
 		const { id } = await this.rest.post('workflows', { name: randomUUID(), ...json, settings });
-		return new Workflow(this.rest, id);
+		const workflow = new Workflow(this.rest, id);
+		this.workflows.push(workflow);
+		return workflow;
 	}
 
 	/** Creates a workflow, runs it as the editor does and waits for the end. */

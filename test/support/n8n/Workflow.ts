@@ -34,6 +34,8 @@ function publishedWithinRequest(error: Error) {
 }
 
 export class Workflow {
+	isPublished = false;
+
 	private readonly path: string;
 	private readonly stored: Executions;
 
@@ -71,17 +73,20 @@ export class Workflow {
 	async publish() {
 		const { versionId } = await this.rest.get(this.path);
 		await this.rest.post(`${this.path}/activate`, { versionId });
+		this.isPublished = true;
 		const { status, triggers } = await this.publication();
 		if (status !== 'published') throw new Error(`Publishing failed: ${JSON.stringify(triggers)}`);
 	}
 
 	async unpublish() {
 		await this.rest.post(`${this.path}/deactivate`);
+		this.isPublished = false;
 		await this.publication();
 	}
 
 	async delete() {
 		await this.rest.post(`${this.path}/archive`);
+		this.isPublished = false;
 		await this.publication();
 		await this.rest.call('DELETE', this.path);
 	}

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import type { ChildProcess, SpawnOptions } from 'node:child_process';
+import { appendFileSync } from 'node:fs';
 import { connect } from 'node:net';
 
 import { waitFor } from '../waitFor';
@@ -11,6 +12,9 @@ const START_TIMEOUT_MS = 300_000;
 export class Service {
 	/** All that it wrote to stdout and stderr, over all its starts. */
 	log = '';
+
+	/** Where to write the log too, for other processes to read. */
+	logFile?: string;
 
 	private child?: ChildProcess;
 	private exited: Promise<unknown> = Promise.resolve();
@@ -67,7 +71,10 @@ export class Service {
 		});
 		this.child = child;
 		for (const output of [child.stdout, child.stderr]) {
-			output.setEncoding('utf8').on('data', (text) => (this.log += text));
+			output.setEncoding('utf8').on('data', (text) => {
+				this.log += text;
+				if (this.logFile) appendFileSync(this.logFile, text);
+			});
 		}
 		child.on('error', (error) => (this.log += `${error.message}. Is it installed?\n`));
 		// Its own children are in its process group, and go with it.

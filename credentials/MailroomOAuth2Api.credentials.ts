@@ -4,7 +4,12 @@ import type { Protocol } from '../nodes/mail/net/account';
 import { dkimFields } from './dkimFields';
 import { oAuth2AccountFields } from './oAuth2AccountFields';
 import { oAuth2ClientFields } from './oAuth2ClientFields';
-import { addressFields, caCertificateField, encryptedChoices } from './serverFields';
+import {
+	addressFields,
+	caCertificateField,
+	encryptedChoices,
+	trustedCheckerField,
+} from './serverFields';
 
 function customServerFields(protocol: Protocol): INodeProperties[] {
 	const [host, port, security] = addressFields(protocol);
@@ -37,6 +42,7 @@ export class MailroomOAuth2Api implements ICredentialType {
 		...customServerFields('pop3'),
 		...customServerFields('smtp'),
 		caCertificateField,
+		trustedCheckerField,
 		...dkimFields,
 	];
 }

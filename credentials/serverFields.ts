@@ -130,3 +130,15 @@ export const trustFields: INodeProperties[] = [
 		displayOptions: customOnly,
 	},
 ];
+
+export const trustedCheckerField: INodeProperties = {
+	displayName: 'Trusted Checker',
+	name: 'trustedChecker',
+	type: 'string',
+	default: '',
+	placeholder: 'e.g. mx.example.com',
+	hint: 'Optional. Lets workflows tell real senders from forged ones.',
+	description:
+		"The name at the start of the Authentication-Results header that this mailbox's server writes. To find it, view the source of an email from outside and look at the topmost such header.",
+	displayOptions: customOnly,
+};

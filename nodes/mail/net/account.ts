@@ -25,9 +25,21 @@ export interface TokenLogin {
 
 export type Login = PasswordLogin | TokenLogin;
 
+/** Which Authentication-Results headers (RFC 8601) the mailbox's own server writes. */
+export interface TrustedChecker {
+	/**
+	 * The names that such a header begins with, in lower case. `*.example.com` is any name below that
+	 * domain. The empty name stands for a header that has none, as Microsoft writes it.
+	 */
+	names: string[];
+	/** The server spreads its results over several headers. Otherwise only the topmost is its own. */
+	writesSeveral?: boolean;
+}
+
 export interface MailboxAccount extends Endpoint {
 	protocol: 'imap' | 'pop3';
 	login: Login;
+	trustedChecker?: TrustedChecker;
 }
 
 export interface SmtpAccount extends Endpoint {

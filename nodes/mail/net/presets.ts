@@ -1,4 +1,4 @@
-import type { Endpoint, Protocol, SmtpAccount } from './account';
+import type { Endpoint, Protocol, SmtpAccount, TrustedChecker } from './account';
 
 export interface Preset {
 	name: string;
@@ -6,6 +6,7 @@ export interface Preset {
 	/** Where the user makes an app password. Absent where the provider wants OAuth2. */
 	appPasswordPlace?: string;
 	sending?: Pick<SmtpAccount, 'ratePerMinute' | 'filesSentMail'>;
+	trustedChecker: TrustedChecker;
 }
 
 /** The ports of RFC 8314, where TLS starts with the first byte. */
@@ -24,6 +25,11 @@ const exchangeOnline = {
 	pop3: tls('pop3', 'outlook.office365.com'),
 };
 
+const microsoftRules = {
+	sending: { ratePerMinute: 30, filesSentMail: true },
+	trustedChecker: { names: [''] },
+};
+
 export const presets: Record<string, Preset> = {
 	fastmail: {
 		name: 'Fastmail',
@@ -33,6 +39,7 @@ export const presets: Record<string, Preset> = {
 			smtp: tls('smtp', 'smtp.fastmail.com'),
 		},
 		appPasswordPlace: "in Fastmail's settings, under Privacy & Security",
+		trustedChecker: { names: ['*.messagingengine.com'], writesSeveral: true },
 	},
 	gmail: {
 		name: 'Gmail',
@@ -43,21 +50,23 @@ export const presets: Record<string, Preset> = {
 		},
 		appPasswordPlace: 'at myaccount.google.com/apppasswords (it needs 2-Step Verification)',
 		sending: { filesSentMail: true },
+		trustedChecker: { names: ['mx.google.com'] },
 	},
 	icloud: {
 		name: 'iCloud',
 		servers: { imap: tls('imap', 'imap.mail.me.com'), smtp: submission('smtp.mail.me.com') },
 		appPasswordPlace: 'at account.apple.com, under Sign-In and Security',
+		trustedChecker: { names: ['*.icloud.com'], writesSeveral: true },
 	},
 	microsoft365: {
 		name: 'Microsoft 365',
 		servers: { ...exchangeOnline, smtp: submission('smtp.office365.com') },
-		sending: { ratePerMinute: 30, filesSentMail: true },
+		...microsoftRules,
 	},
 	outlook: {
 		name: 'Outlook.com',
 		servers: { ...exchangeOnline, smtp: submission('smtp-mail.outlook.com') },
-		sending: { ratePerMinute: 30, filesSentMail: true },
+		...microsoftRules,
 	},
 	yahoo: {
 		name: 'Yahoo',
@@ -67,6 +76,7 @@ export const presets: Record<string, Preset> = {
 			smtp: tls('smtp', 'smtp.mail.yahoo.com'),
 		},
 		appPasswordPlace: "on Yahoo's Account Security page",
+		trustedChecker: { names: ['*.yahoo.com'] },
 	},
 };
 

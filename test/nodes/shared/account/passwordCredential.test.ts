@@ -46,6 +46,39 @@ describe('presets', () => {
 	});
 });
 
+describe('Trusted Checker', () => {
+	const checkerOf = (data: object) =>
+		passwordMailboxAccount({ ...custom, ...data }, 'imap').trustedChecker;
+
+	test.each([
+		[{}, undefined],
+		[{ provider: 'gmail' }, { names: ['mx.google.com'] }],
+		[{ host: 'outlook.office365.com' }, { names: [''] }],
+		[{ provider: 'fastmail' }, { names: ['*.messagingengine.com'], writesSeveral: true }],
+		[{ host: 'imap.gmail.com', trustedChecker: 'a.test' }, { names: ['a.test'] }],
+	])('of %j is %j', (data, checker) => {
+		expect(checkerOf(data)).toEqual(checker);
+	});
+
+	test.each([
+		[' MX.Example.test.; ', ['mx.example.test']],
+		['mx1.a.test, mx2.a.test;*.b.test', ['mx1.a.test', 'mx2.a.test', '*.b.test']],
+		[
+			'Authentication-Results: mx.a.test 1;\n spf=pass smtp.mailfrom=b.test; dkim=none',
+			['mx.a.test'],
+		],
+	])('takes %j', (trustedChecker, names) => {
+		expect(checkerOf({ trustedChecker })).toEqual({ names });
+	});
+
+	test.each(['*', '*.com', ';', 'spf=pass; dkim=pass', 'a@b.test'])(
+		'refuses %j',
+		(trustedChecker) => {
+			expect(() => checkerOf({ trustedChecker })).toThrow('Trusted Checker is not a server name');
+		},
+	);
+});
+
 describe('passwords', () => {
 	const loginOf = (data: object) => passwordMailboxAccount({ ...custom, ...data }, 'imap').login;
 

@@ -1,6 +1,8 @@
 import { ExpressionParser, isExpression, isResourceLocatorValue } from 'n8n-workflow';
-import type { INode } from 'n8n-workflow';
+import type { INode, INodeProperties } from 'n8n-workflow';
 
+import { MailError } from '../../mail/errors';
+import { findFields } from './fieldReferences';
 import { readText } from './readValue';
 
 /** `options.name` reaches into a collection. */
@@ -30,4 +32,51 @@ export function emptyExpression(node: INode, path: string, value: unknown): stri
 	const fixedText = piecesOf(node, path, 'text').join('');
 	const isBare = readText(value).replace(/\s/g, '') === fixedText.replace(/\s/g, '');
 	return isBare ? expressionsIn(node, path)[0] : undefined;
+}
+
+export interface ExpressionParameter {
+	/** As `getNodeParameter` takes it: `filters.headers.header.0.value`. */
+	path: string;
+	label: string;
+	/** The code of each `{{ }}`. */
+	expressions: string[];
+}
+
+/** Those of `fields`, at any depth, in which the node has an expression. */
+export function expressionParameters(
+	node: INode,
+	fields: INodeProperties[],
+): ExpressionParameter[] {
+	function search(path: string, label: string, children: INodeProperties[]): ExpressionParameter[] {
+		const stored = valueAt(node.parameters, path);
+		if (typeof stored !== 'object' || stored === null || isResourceLocatorValue(stored)) {
+			const expressions = expressionsIn(node, path);
+			return expressions.length > 0 ? [{ path, label, expressions }] : [];
+		}
+		return Object.keys(stored).flatMap((name) => {
+			const child = children.find((field) => field.name === name);
+			const inner = child ? childrenOf(child) : children;
+			return search(`${path}.${name}`, child?.displayName ?? label, inner);
+		});
+	}
+	return fields.flatMap((field) => search(field.name, field.displayName, childrenOf(field)));
+}
+
+/** The fields of a collection, or of a fixed collection's row. */
+function childrenOf(field: INodeProperties): INodeProperties[] {
+	return ((field as { values?: unknown }).values ?? field.options ?? []) as INodeProperties[];
+}
+
+/**
+ * Throws if an expression left the parameter at `path` blank for this item. One that provides for a
+ * missing value, as with `?? ''`, or that takes an agent's argument, may do so.
+ */
+export function assertNotBlanked(node: INode, path: string, label: string, value: unknown): void {
+	if (readText(value) !== '') return;
+	const code = expressionsIn(node, path).find((code) => !findFields(code).isOptional);
+	if (code === undefined) return;
+	throw new MailError('INVALID_INPUT', `'${label}' is empty, because {{${code}}} gives nothing`, {
+		advice:
+			"Fill that field in the item, or leave the item out. If it may be empty, add ?? '' after it.",
+	});
 }

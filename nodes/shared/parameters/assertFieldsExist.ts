@@ -1,0 +1,98 @@
+import { closest } from 'fastest-levenshtein';
+import type { IExecuteFunctions, INodeProperties } from 'n8n-workflow';
+
+import { MailError } from '../../mail/errors';
+import { expressionParameters } from './expressions';
+import { type FieldReference, findFields } from './fieldReferences';
+
+const OPT_OUT = "If it may be missing, add ?? '' after it.";
+
+/** What `code` gives for each item. An error is n8n's to report, when it reads the parameter. */
+function* valuesOf(host: IExecuteFunctions, code: string): Generator<unknown> {
+	const items = host.getInputData();
+	// Evaluating is slow, and needed for `$json` only in an agent's tool, which has one item.
+	const isInput = code === '$json' && items.length > 1;
+	const count = /^\$(\([^()]*\)|input)\.(first|last)\(\)\.\w+$/.test(code) ? 1 : items.length;
+	try {
+		for (let index = 0; index < count; index++) {
+			yield isInput ? items[index].json : host.evaluateExpression(`{{ ${code} }}`, index);
+		}
+	} catch {
+		yield null;
+	}
+}
+
+function some<T>(values: Iterable<T>, test: (value: T) => boolean): boolean {
+	for (const value of values) if (test(value)) return true;
+	return false;
+}
+
+/** Where `path` breaks off in `data`. An empty value or a short list on the way is an empty cell. */
+function gapIn(data: unknown, path: string[]): { depth: number; names: string[] } | undefined {
+	let value = data;
+	for (const [depth, key] of path.entries()) {
+		if (value === null || value === undefined || value === '') return undefined;
+		const isIndex = Array.isArray(value) && /^\d+$/.test(key);
+		if (!isIndex && !(key in Object(value))) {
+			return { depth, names: typeof value === 'object' ? Object.keys(value) : [] };
+		}
+		value = Object(value)[key];
+	}
+	return undefined;
+}
+
+/** Says which field no item has, and names the nearest that some item has in its place. */
+function describeMissing(host: IExecuteFunctions, { holder, path }: FieldReference) {
+	const namesByDepth: Array<Set<string>> = [];
+	for (const data of valuesOf(host, holder)) {
+		const gap = gapIn(data, path);
+		if (!gap) return undefined;
+		namesByDepth[gap.depth] ??= new Set();
+		for (const name of gap.names) namesByDepth[gap.depth].add(name);
+	}
+	const depth = namesByDepth.length - 1;
+	if (depth < 0) return undefined;
+	const named = (name: string) => [...path.slice(0, depth), name].join('.');
+	const names = new Map([...namesByDepth[depth]].map((name) => [name.toLowerCase(), name]));
+	const nearest = names.get(closest(path[depth].toLowerCase(), [...names.keys()]));
+	return { field: named(path[depth]), nearest: nearest && named(nearest) };
+}
+
+function assertExpression(host: IExecuteFunctions, code: string, label: string): void {
+	const { references, isBareName } = findFields(code);
+	if (isBareName && !some(valuesOf(host, code), (value) => value !== undefined)) {
+		throw new MailError('INVALID_SETTING', `{{${code}}} in '${label}' gives nothing`, {
+			advice: `A field of the item is written as {{ $json.name }}. ${OPT_OUT}`,
+		});
+	}
+	for (const reference of references) {
+		const missing = describeMissing(host, reference);
+		if (!missing) continue;
+		if (reference.isConditional && !some(valuesOf(host, code), (value) => value === undefined)) {
+			continue;
+		}
+		const { field, nearest } = missing;
+		const source = /^\$(json|binary)$/.test(reference.holder) ? '' : ` in ${reference.holder}`;
+		const suggestion = nearest === undefined ? '' : `. The nearest is "${nearest}"`;
+		throw new MailError(
+			'INVALID_SETTING',
+			`'${label}' uses the field "${field}", which no item has${source}${suggestion}`,
+			{ advice: `Correct the field's name in {{${code}}}. ${OPT_OUT}`, details: missing },
+		);
+	}
+}
+
+/**
+ * n8n makes nothing of a mistyped field, which would widen a filter or empty an email. This throws
+ * for a field that no item of the run has, in any of `fields` but those at the paths in `except`.
+ */
+export function assertFieldsExist(
+	host: IExecuteFunctions,
+	fields: INodeProperties[],
+	except: string[] = [],
+): void {
+	for (const { path, label, expressions } of expressionParameters(host.getNode(), fields)) {
+		if (except.includes(path)) continue;
+		for (const code of expressions) assertExpression(host, code, label);
+	}
+}

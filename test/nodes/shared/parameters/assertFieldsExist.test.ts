@@ -1,0 +1,110 @@
+import { runInNewContext } from 'node:vm';
+
+import { assertFieldsExist } from '../../../../nodes/shared/parameters/assertFieldsExist';
+import { assertNotBlanked } from '../../../../nodes/shared/parameters/expressions';
+
+const rows = [
+	{ name: 'Ann', 'e mail': 'a@x.test', customer: { city: 'Oslo' }, tags: [], boss: null },
+	{ name: 'Bo', nick: 'B', customer: {} },
+];
+const fields: any[] = [
+	{ name: 'subject', displayName: 'Subject' },
+	{
+		name: 'options',
+		displayName: 'Options',
+		options: [
+			{
+				name: 'rows',
+				displayName: 'Rows',
+				options: [
+					{ name: 'row', displayName: 'Row', values: [{ name: 'value', displayName: 'Value' }] },
+				],
+			},
+		],
+	},
+];
+
+function check(parameters: object, items: object[] = rows, except?: string[]) {
+	const evaluateExpression = jest.fn((template: string, index: number) => {
+		const item = { json: { total: 1 }, binary: { data: {} } };
+		const $ = () => ({ item, first: () => item });
+		try {
+			return runInNewContext(template.slice(2, -2), { $json: items[index], $, $now: 1 });
+		} catch {
+			return undefined;
+		}
+	});
+	const input = items.map((json) => ({ json }));
+	const host: any = {
+		getNode: () => ({ parameters }),
+		getInputData: () => input,
+		evaluateExpression,
+	};
+	assertFieldsExist(host, fields, except);
+	return evaluateExpression.mock.calls.length;
+}
+
+test.each([
+	['Dear {{ $json.nmae }}', 'nmae', 'name'],
+	['{{ $json.name }} of {{ $json.customer.ctiy }}', 'customer.ctiy', 'customer.city'],
+	['{{ $json.custmer.city }}', 'custmer', 'customer'],
+	["{{ $json['E Mail'] }}", 'E Mail', 'e mail'],
+	['{{ $json.nmae.trim().toUpperCase() }}', 'nmae', 'name'],
+	['{{ `Dear ${$json.nmae}` }}', 'nmae', 'name'],
+	["{{ $json.nmae === 'Ann' ? 'a' : 'b' }}", 'nmae', 'name'],
+	['{{ $json.nick ?? $json.nmae }}', 'nmae', 'name'],
+	['{{ $json.tgas.filter((tag) => tag).join() }}', 'tgas', 'tags'],
+	["{{ $('Sheet').item.json.totl }}", 'totl', 'total'],
+	["{{ $('Sheet').first().json.totl }}", 'totl', 'total'],
+	["{{ $('Sheet').item.binary.dta }}", 'dta', 'data'],
+])('%s is refused', (text, field, nearest) => {
+	expect(() => check({ subject: `=${text}` })).toThrow(
+		new RegExp(`^'Subject' uses the field "${field}", .*The nearest is "${nearest}"$`),
+	);
+});
+
+test.each([
+	"{{ $json.nick }} {{ $json['e mail'] }} {{ $json.customer.city }} {{ $json.name.length }}",
+	'{{ $json.tags[0].label }} {{ $json.boss.name }}',
+	"{{ $json.title ?? '' }} {{ $json.title || '' }} {{ $json.title?.trim() }}",
+	"{{ $json.title ? $json.title.trim() : '' }} {{ $json.title === undefined }}",
+	"{{ $ifEmpty($json.title, '') }} {{ $json.title.isEmpty() }}",
+	'{{ [$json.title, $json.name].filter(Boolean).join() }}',
+	'{{ $json.name ?? $json.title }}',
+	"{{ '$json.title' /* $json.title */ }} $json.title {{ $json[$json.name] }} {{ $now }}",
+	"{{ $fromAI('subject', '', 'string', '') }}",
+	'{{ not JavaScript }}',
+])('%s is let through', (text) => {
+	expect(() => check({ subject: `=${text}` })).not.toThrow();
+});
+
+test('a name without $json is refused', () => {
+	expect(() => check({ subject: '=Dear {{ name }}' })).toThrow(
+		"{{ name }} in 'Subject' gives nothing",
+	);
+});
+
+test('a field in a row of an option is named by its label, unless its path is excepted', () => {
+	const parameters = { options: { rows: { row: [{ value: 'a' }, { value: '={{ $json.x }}' }] } } };
+	expect(() => check(parameters)).toThrow(`'Value' uses the field "x"`);
+	expect(() => check(parameters, rows, ['options.rows.row.1.value'])).not.toThrow();
+});
+
+test('20,000 items cost one evaluation for each field of another node', () => {
+	const items = [...Array(20_000).fill({ name: 'Ann' }), { nick: 'B' }];
+	expect(check({ subject: "={{ $json.nick }} {{ $('Sheet').item.json.total }}" }, items)).toBe(1);
+});
+
+test('a blank is refused only where an expression that does not provide for it made it', () => {
+	const blank = (subject: string, value: unknown) => () =>
+		assertNotBlanked({ parameters: { subject } } as any, 'subject', 'Subject', value);
+	expect(blank('={{ $json.a }} {{ $json.b }}', ' ')).toThrow(
+		"'Subject' is empty, because {{ $json.a }}",
+	);
+	expect(blank('={{ $json.a }}', [])).toThrow();
+	expect(blank('={{ $json.a }}', false)).not.toThrow();
+	expect(blank('=Dear {{ $json.a }}', 'Dear ')).not.toThrow();
+	expect(blank("={{ $json.a ?? '' }}", '')).not.toThrow();
+	expect(blank("={{ $fromAI('a') }}", undefined)).not.toThrow();
+	expect(blank('', '')).not.toThrow();
+});

@@ -6,11 +6,23 @@ import { runInNewContext } from 'node:vm';
 import { isExpression, NodeHelpers } from 'n8n-workflow';
 import type { IExecuteFunctions, INodeExecutionData, INodeType } from 'n8n-workflow';
 
+export interface EarlierNode {
+	name: string;
+	/** Without the package's name, such as `mailroomTrigger`. */
+	type?: string;
+	items: INodeExecutionData[];
+}
+
 export interface FakeHostOptions {
 	/** As saved in a workflow. A function stands for expressions, and is given the item's index. */
 	parameters?: Record<string, any> | ((itemIndex: number) => Record<string, any>);
 	credential?: object | ((itemIndex: number) => object);
 	items?: INodeExecutionData[];
+	/**
+	 * A chain of nodes before this one. The last one's items are the input. An item without
+	 * `pairedItem` is paired with the item at its own index, or else the first.
+	 */
+	earlier?: EarlierNode[];
 	continueOnFail?: boolean;
 	signal?: AbortSignal;
 	timezone?: string;
@@ -40,24 +52,49 @@ function fileHelpers(filesFolder?: string) {
 }
 
 /** As n8n does: a lone `{{ }}` keeps its value's type, and in a text a missing value is nothing. */
-function evaluate(template: string, $json: object) {
+function evaluate(template: string, scope: object) {
 	const pieces = template.split(/\{\{(.*?)\}\}/s);
-	const values = pieces.map((piece, at) => (at % 2 ? runInNewContext(piece, { $json }) : piece));
+	const values = pieces.map((piece, at) => (at % 2 ? runInNewContext(piece, { ...scope }) : piece));
 	if (pieces.length === 3 && pieces[0] + pieces[2] === '') return values[1];
 	return values.map((value) => (Number.isNaN(value) ? '' : value)).join('');
 }
 
-function resolved(value: any, json: object): any {
-	if (isExpression(value)) return evaluate(value.slice(1), json);
-	if (Array.isArray(value)) return value.map((entry) => resolved(entry, json));
+function resolved(value: any, scope: object): any {
+	if (isExpression(value)) return evaluate(value.slice(1), scope);
+	if (Array.isArray(value)) return value.map((entry) => resolved(entry, scope));
 	if (value?.constructor?.name !== 'Object') return value;
-	return Object.fromEntries(Object.keys(value).map((key) => [key, resolved(value[key], json)]));
+	return Object.fromEntries(Object.keys(value).map((key) => [key, resolved(value[key], scope)]));
+}
+
+function runDataOf(earlier: EarlierNode[]) {
+	return Object.fromEntries(
+		earlier.map(({ name, items }, position) => {
+			const before = earlier[position - 1];
+			const paired = items.map((item, index) => ({
+				pairedItem: { item: index < before?.items.length ? index : 0 },
+				...item,
+			}));
+			return [
+				name,
+				[{ source: before ? [{ previousNode: before.name }] : [], data: { main: [paired] } }],
+			];
+		}),
+	);
 }
 
 /** n8n's side of `execute`, for tests that need no real n8n. Binary data stays in the items. */
 export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
 	const { description } = nodeType;
-	const { items = [{ json: {} }], startedAt = Date.now() } = options;
+	const { earlier = [], startedAt = Date.now() } = options;
+	const items = earlier.at(-1)?.items ?? options.items ?? [{ json: {} }];
+	const earlierNode = (name: string) => earlier.find((node) => node.name === name)!;
+	const scope = (index: number) => ({
+		$json: items[index]?.json,
+		$: (name: string) => {
+			const given = earlierNode(name).items;
+			return { item: given[index] ?? given[0], first: () => given[0], all: () => given };
+		},
+	});
 	const at = (value: any, index = 0) =>
 		typeof value === 'function' ? value(index) : (value ?? {});
 	const node = { id: '1', name: 'Mailroom', type: description.name, typeVersion: 1 };
@@ -84,15 +121,22 @@ export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
 		getExecutionCancelSignal: () => options.signal,
 		getContext: () => context,
 		getParentNodes: () => [],
+		getChildNodes: () => [],
+		isToolExecution: () => false,
+		getExecuteData: () => ({
+			source: { main: earlier.slice(-1).map(({ name }) => ({ previousNode: name })) },
+		}),
+		runExecutionData: { resultData: { runData: runDataOf(earlier) } },
+		workflow: { getNode: (name: string) => ({ type: `package.${earlierNode(name)?.type}` }) },
 		getWorkflowDataProxy: () => ({}),
 		getTimezone: () => options.timezone ?? 'UTC',
 		getInputData: () => items,
 		getNodeParameter: (name: string, index: number, fallback?: unknown) =>
 			resolved(
 				name.split('.').reduce((value: any, key) => value?.[key], parameters(index)) ?? fallback,
-				items[index]?.json,
+				scope(index),
 			),
-		evaluateExpression: (template: string, index: number) => evaluate(template, items[index].json),
+		evaluateExpression: (template: string, index: number) => evaluate(template, scope(index)),
 		getCredentials: async (_type: string, index?: number) => at(options.credential, index),
 		continueOnFail: () => options.continueOnFail ?? false,
 		addExecutionHints: (...added: Array<{ message: string }>) =>

@@ -1,0 +1,207 @@
+import type { IBinaryKeyData, IDataObject, IExecuteFunctions } from 'n8n-workflow';
+
+import { MailError } from '../../mail/errors';
+import { Pairing, type Step } from '../n8n/pairing';
+import { readText } from '../parameters/readValue';
+
+/** An email that an earlier node received, at the place where the workflow last put it. */
+export interface ReceivedEmail {
+	json: IDataObject;
+	binary: IBinaryKeyData;
+	/** Mailroom Trigger delivered it in this execution. */
+	fromTrigger: boolean;
+}
+
+/** What lies behind an item. */
+interface Trail {
+	/** The nearest email on each branch. */
+	emails: ReceivedEmail[];
+	/** The trails that lie behind those emails. */
+	behind: Trail[];
+	/** A node that did not pair its output with its input. */
+	brokenAt?: string;
+}
+
+export function isReceived(json: IDataObject): boolean {
+	return 'id' in json && 'messageId' in json && 'kind' in json;
+}
+
+/** Workflows often put an ID of their own in the field `id`. */
+export function mailIdOf({ id }: IDataObject): string | undefined {
+	return typeof id === 'string' && /^[0-9a-f]{32}$/.test(id) ? id : undefined;
+}
+
+/** Finds the emails that input items come from, by n8n's item pairing. Make one for each run. */
+export class ReceivedEmails {
+	private readonly pairing: Pairing;
+	private readonly trails = new Map<Step, Trail>();
+	private readonly inputTrails: Trail[] = [];
+	private readonly namesOnTrail = new Map<Trail, Map<string, ReceivedEmail[]>>();
+	private wholeExecution?: Trail;
+
+	/** `accepts` can pass over some emails, such as those that Parse read from a file. */
+	constructor(
+		host: IExecuteFunctions,
+		private readonly accepts: (json: IDataObject) => boolean = () => true,
+	) {
+		this.pairing = new Pairing(host);
+	}
+
+	/** The one email that an input item comes from. Throws if there is none, or several. */
+	of(index: number): ReceivedEmail {
+		const { emails, brokenAt } = this.inputTrail(index);
+		if (emails.length === 1) return emails[0];
+		if (emails.length > 1) {
+			throw new MailError('INVALID_INPUT', `Item ${index} comes from ${emails.length} emails`, {
+				advice:
+					'An earlier node, such as Aggregate or Merge, joined them. Connect this node where each email is still an item of its own.',
+			});
+		}
+		throw new MailError('INVALID_INPUT', `Item ${index} does not come from a received email`, {
+			advice: brokenAt
+				? `The node '${brokenAt}' does not tell which input item each of its items comes from. In a Code node, set 'pairedItem' on each item.`
+				: 'Put Mailroom Trigger, or a Mailroom node that gets emails, before this node.',
+		});
+	}
+
+	/** Every email that an input item comes from: none, one or several. */
+	allOf(index: number): ReceivedEmail[] {
+		return this.inputTrail(index).emails;
+	}
+
+	/**
+	 * The emails whose `uid`, `id` or `messageId` is `name`: those that lie behind the input item,
+	 * or else those that any node or tool of the execution gave. A UID can be one of several folders.
+	 */
+	named(index: number, name: string): ReceivedEmail[] {
+		return this.namedBehind(index, name) ?? this.namedAnywhere(name) ?? [];
+	}
+
+	namedBehind(index: number, name: string): ReceivedEmail[] | undefined {
+		return this.names(this.inputTrail(index)).get(bare(name));
+	}
+
+	private namedAnywhere(name: string): ReceivedEmail[] | undefined {
+		this.wholeExecution ??= {
+			emails: [],
+			behind: [...this.pairing.all()]
+				.filter((step) => this.isEmail(step))
+				.map((step) => this.trail(step)),
+		};
+		return this.names(this.wholeExecution).get(bare(name));
+	}
+
+	private names(start: Trail): Map<string, ReceivedEmail[]> {
+		if (this.namesOnTrail.has(start)) return this.namesOnTrail.get(start)!;
+		const names = new Map<string, ReceivedEmail[]>();
+		const seen = new Set<string>();
+		const trails = new Set([start]);
+		for (const { emails, behind } of trails) {
+			for (const trail of behind) trails.add(trail);
+			for (const email of emails) {
+				const { id, uid, folder, messageId } = email.json;
+				const place = JSON.stringify([id, readText(uid), folder]);
+				if (seen.has(place)) continue;
+				seen.add(place);
+				for (const name of new Set([id, uid, messageId].map(bare))) {
+					if (name) names.set(name, [...(names.get(name) ?? []), email]);
+				}
+			}
+		}
+		this.namesOnTrail.set(start, names);
+		return names;
+	}
+
+	private inputTrail(index: number): Trail {
+		return (this.inputTrails[index] ??= joined(
+			this.pairing.input(index).map((step) => this.trail(step)),
+		));
+	}
+
+	/** Without recursion, as a loop in the workflow can make a trail of any length. */
+	private trail(start: Step): Trail {
+		const entered = new Set<Step>();
+		for (const stack = [start]; !this.trails.has(start);) {
+			const step = stack.at(-1)!;
+			const before = this.pairing.before(step);
+			if (!entered.has(step)) {
+				entered.add(step);
+				for (const one of before ?? []) {
+					if (!this.trails.has(one) && !entered.has(one)) stack.push(one);
+				}
+				continue;
+			}
+			stack.pop();
+			const trail = before
+				? joined(before.flatMap((one) => this.trails.get(one) ?? []))
+				: { emails: [], behind: [], brokenAt: step.nodeName };
+			this.trails.set(
+				step,
+				this.isEmail(step) ? { emails: [this.emailAt(step, trail)], behind: [trail] } : trail,
+			);
+		}
+		return this.trails.get(start)!;
+	}
+
+	private isEmail({ item }: Step): boolean {
+		return isReceived(item.json) && this.accepts(item.json);
+	}
+
+	/** An email that a node passed on keeps the fields and files that the node dropped. */
+	private emailAt({ item, nodeName }: Step, trail: Trail): ReceivedEmail {
+		const { json, binary = {} } = item;
+		const type = this.pairing.nodeType(nodeName);
+		const id = mailIdOf(json);
+		const earlier = trail.emails.find((email) =>
+			id ? email.json.id === id : email.json.messageId === json.messageId,
+		);
+		if (!earlier) return { json, binary, fromTrigger: type.endsWith('.mailroomTrigger') };
+
+		const merged: IDataObject = { ...earlier.json, ...json, id: earlier.json.id };
+		// Workflows put a folder of their own in `folder`, such as the one to move the email to.
+		const hasMoved =
+			type.endsWith('.mailroom') ||
+			['uid', 'uidValidity'].some(
+				(name) => readText(merged[name]) !== readText(earlier.json[name]),
+			);
+		return {
+			json: hasMoved ? merged : { ...merged, folder: earlier.json.folder },
+			binary: Object.keys(binary).length > 0 ? binary : earlier.binary,
+			fromTrigger: earlier.fromTrigger,
+		};
+	}
+}
+
+function bare(name: unknown): string {
+	return readText(name).replace(/^<(.*)>$/, '$1');
+}
+
+/** Where branches meet. The items of one email, such as one for each attachment, count as one. */
+function joined(all: Trail[]): Trail {
+	const trails = [...new Set(all)];
+	if (trails.length === 1) return trails[0];
+	const emails = new Map<string, ReceivedEmail>();
+	for (const email of trails.flatMap((trail) => trail.emails)) {
+		const key = JSON.stringify([email.json.id, email.json.messageId]);
+		const first = emails.get(key);
+		emails.set(key, first ? withFilesOf(first, email) : email);
+	}
+	const brokenAt = trails.find((trail) => trail.brokenAt)?.brokenAt;
+	return { emails: [...emails.values()], behind: trails, brokenAt };
+}
+
+/** With one item for each attachment, every item calls its file `attachment_0`. */
+function withFilesOf(email: ReceivedEmail, other: ReceivedEmail): ReceivedEmail {
+	const binary = { ...email.binary };
+	for (const [name, file] of Object.entries(other.binary)) {
+		const isKnown = Object.values(binary).some(
+			({ id, data, fileName }) =>
+				id === file.id && data === file.data && fileName === file.fileName,
+		);
+		if (isKnown || (name === 'raw' && binary.raw)) continue;
+		let free = name;
+		for (let number = 0; free in binary; number++) free = `attachment_${number}`;
+		binary[free] = file;
+	}
+	return { ...email, binary };
+}

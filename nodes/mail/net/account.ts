@@ -1,4 +1,4 @@
-import type { LookupFunction } from 'node:net';
+import type { LookupFunction, Socket } from 'node:net';
 
 export type Security = 'tls' | 'starttls' | 'none';
 
@@ -8,6 +8,8 @@ export interface Endpoint {
 	security: Security;
 	caCertificate?: string;
 	allowUnauthorizedCerts?: boolean;
+	/** How many connections the provider allows one user, where it is known to allow few. */
+	maxConnections?: number;
 }
 
 export interface PasswordLogin {
@@ -75,10 +77,18 @@ export interface ConnectionContext {
 	trace?: (line: string) => void;
 	/** Told of each step of the opening that succeeded. */
 	onStep?: (step: ConnectionStep, detail: string) => void;
+	/** Told of each socket that is opened, before any TLS is put on it. */
+	onSocket?: (socket: Socket) => void;
 	/** Aborting drops the link, and what waits on it fails with CANCELLED. */
 	signal?: AbortSignal;
 	/** The longest silence from the server while a reply is due. */
 	timeoutMs?: number;
+}
+
+/** Who signs in, in lower case. Empty where nobody does. */
+export function userOf({ login }: Account): string {
+	if (login.type === 'none') return '';
+	return login.type === 'popBeforeSmtp' ? userOf(login.pop3) : login.user.toLowerCase();
 }
 
 /** Names the mailbox in item IDs and ledgers. A new password, port or security does not change it. */

@@ -31,7 +31,8 @@ export async function connectSocket(
 		keepAlive: true,
 		keepAliveInitialDelay: 60_000,
 	});
-	// A TLS socket on top passes this error on. Destroying both would put its 'close' first.
+	context.onSocket?.(socket);
+	// A TLS socket on top reports this error. Destroying that one too would make it close silently.
 	const cancel = (): void => void socket.destroy(cancelled());
 	context.signal?.addEventListener('abort', cancel);
 	socket.once('close', () => context.signal?.removeEventListener('abort', cancel));

@@ -29,3 +29,12 @@ export function permittedLookup(
 			callback(fromResolver ? error : hostBlocked(host, error), address, family);
 		});
 }
+
+/** Throws where the policy would bar a new connection to the host. */
+export async function assertPermitted(host: string, context: ConnectionContext): Promise<void> {
+	const lookup = permittedLookup(host, context);
+	if (!lookup) return;
+	const error = await new Promise((resolve) => lookup(host, { all: true }, resolve));
+	// A fault of the resolver says nothing about the policy.
+	if (error instanceof MailError) throw error;
+}

@@ -5,7 +5,7 @@ export interface Preset {
 	servers: Partial<Record<Protocol, Endpoint>>;
 	/** Where the user makes an app password. Absent where the provider wants OAuth2. */
 	appPasswordPlace?: string;
-	sending?: Pick<SmtpAccount, 'ratePerMinute' | 'filesSentMail'>;
+	sending?: Pick<SmtpAccount, 'ratePerMinute' | 'filesSentMail' | 'maxConnections'>;
 	trustedChecker: TrustedChecker;
 }
 
@@ -26,7 +26,7 @@ const exchangeOnline = {
 };
 
 const microsoftRules = {
-	sending: { ratePerMinute: 30, filesSentMail: true },
+	sending: { ratePerMinute: 30, filesSentMail: true, maxConnections: 3 },
 	trustedChecker: { names: [''] },
 };
 

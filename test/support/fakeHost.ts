@@ -110,7 +110,7 @@ export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
 		)!;
 	const hints: string[] = [];
 	const log: string[] = [];
-	const context = {};
+	const contexts = { node: {}, flow: {} };
 	const logAs = (level: string) => (line: string) => log.push(`${level} ${line}`);
 	const host = {
 		getNode: () => ({ ...node, parameters: parameters(0), position: [0, 0] }),
@@ -119,7 +119,7 @@ export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
 		getMode: () => 'manual',
 		getExecutionContext: () => ({ establishedAt: startedAt }),
 		getExecutionCancelSignal: () => options.signal,
-		getContext: () => context,
+		getContext: (type: 'node' | 'flow') => contexts[type],
 		getParentNodes: () => [],
 		getChildNodes: () => [],
 		isToolExecution: () => false,

@@ -1,6 +1,6 @@
 import { type Dovecot, type DovecotUser, quotaSettings, startDovecot } from '../support/dovecot';
 import type { N8n } from '../support/n8n';
-import { startProxy } from '../support/proxy';
+import { startProxy, type TcpProxy } from '../support/proxy';
 import { MeasuredN8n } from './MeasuredN8n';
 import { type SmtpSink, startSmtpSink } from './smtpSink';
 import { generateMails, type Workload } from './workloads/mails';
@@ -13,6 +13,7 @@ export type Protocol = 'imap' | 'pop3';
 /** The servers and the n8n that all contenders share. Each is made when it is first needed. */
 export class Lab {
 	private readonly made = new Map<string, Promise<any>>();
+	private readonly proxies: TcpProxy[] = [];
 
 	constructor(
 		readonly seed: string,
@@ -33,13 +34,22 @@ export class Lab {
 	/** The port that leads to `port` with this round trip. At 0 there is no proxy. */
 	async via(port: number, roundTripMs: number) {
 		if (roundTripMs === 0) return port;
-		const start = () => startProxy(port, { roundTripMs });
+		const start = async () => {
+			const proxy = await startProxy(port, { roundTripMs });
+			this.proxies.push(proxy);
+			return proxy;
+		};
 		return (await this.once(`proxy ${port} ${roundTripMs}`, start)).port;
 	}
 
-	/** For work that leaves the mailbox as it is. */
-	sharedMailbox(workload: Workload, count: number) {
-		return this.once(`${workload} ${count}`, () => this.newMailbox(workload, count));
+	/** How many have been made through the proxies. */
+	connections() {
+		return this.proxies.reduce((sum, proxy) => sum + proxy.connections, 0);
+	}
+
+	/** For work that leaves the mailbox as it is, or that has a `name` for the one it changes. */
+	sharedMailbox(workload: Workload, count: number, name = '') {
+		return this.once(`${workload} ${count} ${name}`, () => this.newMailbox(workload, count));
 	}
 
 	async newMailbox(workload: Workload, count: number) {

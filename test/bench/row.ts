@@ -11,6 +11,10 @@ export interface Measurement {
 	blockMs?: number;
 	/** The longest pause of its garbage collector. */
 	pauseMs?: number;
+	/** What it wrote to disk, its database included. */
+	writtenMb?: number;
+	/** Connections to the mail servers. */
+	signIns?: number;
 }
 
 export interface Contender {
@@ -79,4 +83,6 @@ export const FIGURES = {
 	keptMb: 'kept MB',
 	blockMs: 'longest block ms',
 	pauseMs: 'longest GC ms',
+	writtenMb: 'written MB',
+	signIns: 'sign-ins',
 } satisfies Record<keyof Measurement, string>;

@@ -9,6 +9,8 @@ import { measureRow, type RowResult } from './measureRow';
 import { chart } from './report/chart';
 import { formatResult, verdicts } from './report/table';
 import type { Contender, Row } from './row';
+import { largeRows } from './rows/large';
+import { oneAtATimeRows } from './rows/oneAtATime';
 import { receiveRows } from './rows/receive';
 import { sendRows } from './rows/send';
 import { standaloneRows } from './rows/standalone';
@@ -16,7 +18,13 @@ import { wideActionRows } from './rows/wideActions';
 import { wideReceiveRows } from './rows/wideReceive';
 import { wideSendRows } from './rows/wideSend';
 
-const TARGET_ROWS = [...receiveRows, ...sendRows, ...standaloneRows];
+const TARGET_ROWS = [
+	...receiveRows,
+	...sendRows,
+	...oneAtATimeRows,
+	...largeRows,
+	...standaloneRows,
+];
 const ALL_ROWS = [...TARGET_ROWS, ...wideReceiveRows, ...wideActionRows, ...wideSendRows];
 
 const USAGE = `npm run bench -- [options] [rows]

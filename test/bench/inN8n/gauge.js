@@ -4,10 +4,12 @@ const TICK_MS = 5;
 /** Reading the resident size at every tick would take a twentieth of the main thread. */
 const TICKS_PER_READING = 5;
 const MB = 1024 * 1024;
+const BLOCK_BYTES = 512;
 
 /** Watches this process's memory and event loop until the returned function is called. */
 exports.startGauge = function () {
 	const startRss = process.memoryUsage.rss();
+	const startBlocks = process.resourceUsage().fsWrite;
 	let peakRss = startRss;
 	let blockMs = 0;
 	let pauseMs = 0;
@@ -38,6 +40,13 @@ exports.startGauge = function () {
 		readMemory();
 		clearInterval(timer);
 		collections.disconnect();
-		return { peakMb: peakRss / MB, growthMb: (peakRss - startRss) / MB, blockMs, pauseMs };
+		const writtenMb = ((process.resourceUsage().fsWrite - startBlocks) * BLOCK_BYTES) / MB;
+		return {
+			peakMb: peakRss / MB,
+			growthMb: (peakRss - startRss) / MB,
+			blockMs,
+			pauseMs,
+			writtenMb,
+		};
 	};
 };

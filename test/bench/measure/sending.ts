@@ -4,7 +4,7 @@ import type { Contender } from '../row';
 import { generateRows } from '../workloads/rows';
 import { timeLastNode } from './actions';
 
-type Sender = (lab: Lab) => Promise<NodeSpec>;
+export type Sender = (lab: Lab) => Promise<NodeSpec>;
 
 export function ourSender(roundTripMs: number, parameters: object = {}): Sender {
 	return async (lab) => {
@@ -38,13 +38,17 @@ export function builtInSender(roundTripMs: number): Sender {
 	};
 }
 
-/** Times the last node, and checks that `count` mails reached the sink. */
-export async function timeSending(lab: Lab, nodes: NodeSpec[], count: number, items?: InputItem[]) {
+/** Checks that `count` mails reach the sink while `measure` runs. */
+export async function sending<T>(lab: Lab, count: number, measure: () => Promise<T>) {
 	lab.sink.received = 0;
-	const measurement = await timeLastNode(lab, nodes, count, items);
+	const measurement = await measure();
 	const arrived = lab.sink.received;
 	if (arrived !== count) throw new Error(`${arrived} mails arrived, not ${count}`);
 	return measurement;
+}
+
+export function timeSending(lab: Lab, nodes: NodeSpec[], count: number, items?: InputItem[]) {
+	return sending(lab, count, () => timeLastNode(lab, nodes, count, items));
 }
 
 export function merge(sender: Sender): Contender['measure'] {

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import type { DovecotUser } from '../../support/dovecot';
@@ -33,7 +34,7 @@ export function builtInTrigger(format: 'simple' | 'resolved', roundTripMs: numbe
 }
 
 /** From publishing until the last execution is stored. */
-async function timePublished(host: MeasuredN8n, nodes: NodeSpec[], items: number) {
+export async function timePublished(host: MeasuredN8n, nodes: NodeSpec[], items: number) {
 	const workflow = await host.n8n.createWorkflow(nodes);
 	const { begunAt, executions, usage } = await host.observe(workflow, items, () =>
 		workflow.publish(),
@@ -84,8 +85,28 @@ export function latency(trigger: Trigger): Measure {
 		const delays = executions
 			.flatMap(({ items, startedAt }) => Array<number>(items).fill(startedAt))
 			.sort((a, b) => a - b)
-			.map((startedAt, index) => startedAt - deliveredAt[index])
-			.sort((a, b) => a - b);
-		return { seconds: delays[Math.ceil(size * 0.95) - 1] / 1000, ...usage };
+			.map((startedAt, index) => startedAt - deliveredAt[index]);
+		return { seconds: p95Seconds(delays), ...usage };
 	};
+}
+
+/** The same until the server tells a bare IMAP client in IDLE, which no trigger can beat. */
+export const serversNotice: Measure = async (lab, size) => {
+	const user = await lab.newMailbox('small', 0);
+	const delays: number[] = [];
+	await user.imap(async (client) => {
+		await client.mailboxOpen('INBOX');
+		client.idle().catch(() => {});
+		for (const mail of generateMails('small', size, lab.seed)) {
+			await sleep(500);
+			const deliveredAt = Date.now();
+			await Promise.all([once(client, 'exists'), user.deliver(mail)]);
+			delays.push(Date.now() - deliveredAt);
+		}
+	});
+	return { seconds: p95Seconds(delays) };
+};
+
+function p95Seconds(delaysMs: number[]) {
+	return delaysMs.toSorted((a, b) => a - b)[Math.ceil(delaysMs.length * 0.95) - 1] / 1000;
 }

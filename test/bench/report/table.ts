@@ -1,7 +1,15 @@
 import type { RowResult } from '../measureRow';
 import { FIGURES } from '../row';
 
-const USAGE = ['peakMb', 'growthMb', 'keptMb', 'blockMs', 'pauseMs'] as const;
+const USAGE = [
+	'peakMb',
+	'growthMb',
+	'keptMb',
+	'blockMs',
+	'pauseMs',
+	'writtenMb',
+	'signIns',
+] as const;
 
 export function rounded(value: number) {
 	return value >= 100 ? value.toFixed(0) : value.toPrecision(3);

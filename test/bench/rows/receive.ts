@@ -1,10 +1,18 @@
-import { builtInTrigger, drain, emptyExecutions, latency, ourTrigger } from '../measure/triggers';
+import {
+	builtInTrigger,
+	drain,
+	emptyExecutions,
+	latency,
+	ourTrigger,
+	serversNotice,
+} from '../measure/triggers';
 import { atMost, type Contender, type Row, timesAsFast, within } from '../row';
 import type { Workload } from '../workloads/mails';
 
 const OURS = ['IMAP', 'POP3'];
 const SIMPLE = 'built-in, simple';
 const RESOLVED = 'built-in, resolved';
+const NOTICE = "the server's notice";
 const BATCHES = { batchSize: 100 };
 
 function ours(workload: Workload, roundTripMs: number, options?: object): Contender[] {
@@ -29,7 +37,7 @@ function oneMailEach(roundTripMs: number): Row {
 			{ name: 'empty executions', peer: true, measure: emptyExecutions },
 			builtIn('mix', 'resolved', roundTripMs),
 		],
-		targets: OURS.map((name) => within(1.25, name, 'empty executions')),
+		targets: OURS.map((name) => within(1.1, name, 'empty executions')),
 	};
 }
 
@@ -57,7 +65,7 @@ export const receiveRows: Row[] = [
 			builtIn('mix', 'simple', 0),
 			builtIn('mix', 'resolved', 0),
 		],
-		targets: OURS.map((name) => timesAsFast(2, name, SIMPLE, RESOLVED)),
+		targets: OURS.map((name) => timesAsFast(4, name, SIMPLE, RESOLVED)),
 	},
 	{
 		name: 'mix-20ms',
@@ -83,8 +91,15 @@ export const receiveRows: Row[] = [
 			{ name: 'IMAP', measure: latency(ourTrigger('imap', 0)) },
 			{ name: 'POP3, interval 0', measure: latency(ourTrigger('pop3', 0, { pollInterval: 0 })) },
 			{ name: SIMPLE, peer: true, measure: latency(builtInTrigger('simple', 0)) },
+			{ name: NOTICE, peer: true, measure: serversNotice },
 		],
-		targets: [atMost(0.75, 'seconds', 'IMAP')],
+		targets: [
+			{
+				text: `IMAP: at most 0.1 seconds after ${NOTICE}`,
+				value: (all) => all.IMAP.seconds - all[NOTICE].seconds,
+				isMet: (value) => value <= 0.1,
+			},
+		],
 	},
 	strain('mix', '# mails of the mix', 2000, 250),
 	strain('huge', '# mail of 25 MB', 1, 150),

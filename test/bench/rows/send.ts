@@ -18,6 +18,19 @@ export const sendRows: Row[] = [
 	send(0, 20),
 	send(20, 15),
 	{
+		name: 'keys',
+		title: 'Send # mails without and with idempotency keys, 0 ms',
+		size: 20_000,
+		contenders: [
+			{ name: 'without keys', measure: merge(ourSender(0)) },
+			{
+				name: 'with keys',
+				measure: merge(ourSender(0, { options: { idempotencyKey: '={{ $json.to }}' } })),
+			},
+		],
+		targets: [within(6, 'with keys', 'without keys')],
+	},
+	{
 		name: 'tenfold-rows',
 		title: 'Send # mails and ten times as many, 0 ms',
 		size: 500,

@@ -73,10 +73,6 @@ export const wideActionRows: Row[] = [
 			'Set Flags': onEmails({ operation: 'setFlags', addKeywords: 'Done' }),
 			Delete: onEmails({ operation: 'delete' }),
 			'Delete, POP3': onEmails({ operation: 'delete' }, 'pop3'),
-			'Get Many for each item': onEmails({
-				filters: { subject: '={{ $json.subject }}' },
-				limit: 1,
-			}),
 			Append: appending('small'),
 			'Append, the mix': appending('mix'),
 		}),

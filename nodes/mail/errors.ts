@@ -24,6 +24,7 @@ export const errorCategories = {
 	MAILBOX_LOCKED: 'connection',
 	LOGIN_DELAYED: 'connection',
 	SERVER_UNAVAILABLE: 'connection',
+	BANDWIDTH_EXCEEDED: 'connection',
 
 	// Signing in
 	LOGIN_REFUSED: 'authentication',

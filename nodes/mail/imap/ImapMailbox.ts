@@ -25,6 +25,7 @@ const TIMEOUTS_BETWEEN_SELECTS = 5;
 /** The folder that `session` has selected, which is `place`. */
 export class ImapMailbox implements Mailbox {
 	readonly traits: MailboxTraits;
+	readonly nextUid?: number;
 	private readonly destinations = new Map<string, Destination>();
 	private searched = false;
 	private selectedAt = performance.now();
@@ -33,6 +34,7 @@ export class ImapMailbox implements Mailbox {
 		readonly session: ImapSession,
 		readonly place: MailboxPlace,
 	) {
+		this.nextUid = session.client.mailbox ? session.client.mailbox.uidNext : undefined;
 		this.traits = {
 			ascendingUids: true,
 			snapshot: false,
@@ -46,6 +48,11 @@ export class ImapMailbox implements Mailbox {
 		return this.session.usable;
 	}
 
+	get count(): number | undefined {
+		const { mailbox } = this.session.client;
+		return mailbox ? mailbox.exists : undefined;
+	}
+
 	async search(query: SearchQuery = {}): Promise<string[]> {
 		const { session } = this;
 		await session.ping();
@@ -54,7 +61,7 @@ export class ImapMailbox implements Mailbox {
 		else if (this.searched && !session.watch.announced) await verifyFolder(session, this.place);
 		this.searched = true;
 		session.watch.announced = false;
-		const uids = await searchUids(session, criteria, query.afterUid);
+		const uids = await searchUids(session, criteria, query);
 		// Only when nothing is waiting, since it takes `\Recent` from the mail that has it.
 		if (uids.length === 0 && !session.watch.announced) await this.selectAgainIfDue();
 		return uids;

@@ -17,6 +17,7 @@ export async function describeMails(session: ImapSession, uids: string[]): Promi
 			size: true,
 			flags: true,
 			internalDate: true,
+			labels: true,
 		})) {
 			// Another client's change of flags comes as a row of its own.
 			rows.set(String(row.uid), { ...rows.get(String(row.uid)), ...row });
@@ -24,10 +25,10 @@ export async function describeMails(session: ImapSession, uids: string[]): Promi
 		}
 	}
 	return uids.flatMap((uid) => {
-		const { size, flags = [], internalDate } = rows.get(uid) ?? {};
+		const { size, flags = [], internalDate, labels } = rows.get(uid) ?? {};
 		if (size === undefined) return [];
 		const receivedDate = typeof internalDate === 'object' ? internalDate : undefined;
-		return [{ uid, size, flags: [...flags], receivedDate }];
+		return [{ uid, size, flags: [...flags], receivedDate, ...(labels && { labels: [...labels] }) }];
 	});
 }
 

@@ -8,12 +8,13 @@ import { messageLimit, uidSets } from './uidSets';
 export async function searchUids(
 	session: ImapSession,
 	criteria: SearchObject,
-	afterUid = 0,
+	{ afterUid = 0, upToUid = Infinity } = {},
 ): Promise<string[]> {
 	const limit = messageLimit(session.client);
-	if (limit === Infinity) return (await searchRange(session, criteria, afterUid + 1)).map(String);
+	if (limit === Infinity)
+		return (await searchRange(session, criteria, afterUid + 1, upToUid)).map(String);
 
-	const all = await listRange(session, limit, afterUid + 1);
+	const all = await listRange(session, limit, afterUid + 1, upToUid);
 	if (Object.keys(criteria).length === 0) return all.map(String);
 	const found: number[][] = [];
 	for (const [low, high] of pages(all, limit)) {

@@ -2,7 +2,7 @@ import type { SearchObject } from 'imapflow';
 
 import { MailError } from '../errors';
 import type { SearchQuery } from '../mailbox/mailbox';
-import { parseFlag } from './flags';
+import { RECENT, resolveFlags } from './flags';
 import type { ImapClient } from './ImapClient';
 
 /** Dates are searched without time or zone (RFC 9051, 6.4.4), so each bound gets this slack. */
@@ -21,6 +21,7 @@ export function searchCriteria(client: ImapClient, query: SearchQuery): SearchOb
 			advice: 'Remove that filter, and use the others.',
 		});
 	}
+	const { present, absent } = resolveFlags(query.withFlags ?? [], query.withoutFlags);
 	const terms: Array<SearchObject | false | undefined | '' | 0> = [
 		status === 'read' && { seen: true },
 		status === 'unread' && { seen: false },
@@ -31,8 +32,8 @@ export function searchCriteria(client: ImapClient, query: SearchQuery): SearchOb
 		maxBytes && maxBytes < MAX_SIZE && { smaller: Math.floor(maxBytes) + 1 },
 		body && { body: body.replace(/[\r\n]+/g, ' ') },
 		gmailSearch && { gmraw: gmailSearch.replace(/[\r\n]+/g, ' ') },
-		...(query.withFlags ?? []).map((flag) => flagTerm(client, flag, true)),
-		...(query.withoutFlags ?? []).map((flag) => flagTerm(client, flag, false)),
+		...present.map((flag) => flagTerm(client, flag, true)),
+		...absent.map((flag) => flagTerm(client, flag, false)),
 		...(matchesWholeWords(client) ? [] : headerTerms(query)),
 	];
 	return terms.filter((term) => !!term).reduce(both, {});
@@ -69,11 +70,10 @@ function safeFragment(text = ''): string {
 	return (fragments.sort((a, b) => b.length - a.length)[0] ?? '').slice(0, MAX_FRAGMENT_LENGTH);
 }
 
-function flagTerm(client: ImapClient, typed: string, present: boolean): SearchObject {
-	if (/^\\?recent$/i.test(typed.trim())) {
+function flagTerm(client: ImapClient, flag: string, present: boolean): SearchObject {
+	if (flag === RECENT) {
 		return present ? recentTerm(client) : { not: recentTerm(client) };
 	}
-	const flag = parseFlag(typed);
 	if (flag.startsWith('\\')) return { [flag.slice(1).toLowerCase()]: present };
 	return present ? { keyword: flag } : { unKeyword: flag };
 }

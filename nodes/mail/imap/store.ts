@@ -1,8 +1,10 @@
-import type { MailboxObject } from 'imapflow';
+import type { MailboxObject, StoreOptions } from 'imapflow';
 
 import { MailError } from '../errors';
 import type { ImapSession } from './ImapSession';
 import { messageLimit, uidSets } from './uidSets';
+
+const GMAIL_LABELS = ['Inbox', 'Important', 'Starred', 'Sent', 'Draft', 'Spam', 'Trash'];
 
 /** A server answers OK to a flag that it will forget (RFC 9051, 7.1), so this comes first. */
 export function checkStorable({ client }: ImapSession, flags: string[]): void {
@@ -39,10 +41,44 @@ export async function storeFlags(
 	if (flags.length === 0) return;
 	checkStorable(session, flags);
 	const spelled = flags.map((flag) => permanentFlag(session.client.mailbox, flag)!);
+	await store(session, uids, change, spelled, { silent: true });
+}
+
+/** Gmail makes a label that it does not have yet. */
+export async function storeLabels(
+	session: ImapSession,
+	uids: string[],
+	change: 'add' | 'remove',
+	labels: string[],
+): Promise<void> {
+	if (labels.length === 0) return;
+	if (!session.client.isGmail) {
+		throw new MailError('NOT_SUPPORTED', 'Only Gmail has labels', {
+			advice: 'Use a keyword as a flag, or copy the email to a folder instead.',
+		});
+	}
+	checkStorable(session, []);
+	await store(session, uids, change, labels.map(gmailLabel), { useLabels: true });
+}
+
+/** Gmail's own labels begin with a backslash. Without it, Gmail would make a new label. */
+function gmailLabel(typed: string): string {
+	const bare = typed.trim().replace(/^\\+/, '');
+	const own = GMAIL_LABELS.find((label) => label.toLowerCase() === bare.toLowerCase());
+	return own ? `\\${own}` : typed.trim();
+}
+
+async function store(
+	session: ImapSession,
+	uids: string[],
+	change: 'add' | 'remove',
+	names: string[],
+	options: StoreOptions,
+): Promise<void> {
 	const method = change === 'add' ? 'messageFlagsAdd' : 'messageFlagsRemove';
 	for (const { text } of uidSets(uids, messageLimit(session.client))) {
-		await session.run(`${change} ${flags.join(' ')}`, (client) =>
-			client[method](text, spelled, { uid: true, silent: true }),
+		await session.run(`${change} ${names.join(' ')}`, (client) =>
+			client[method](text, names, { uid: true, ...options }),
 		);
 	}
 }

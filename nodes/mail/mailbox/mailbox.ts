@@ -3,9 +3,13 @@ export interface MailboxPlace {
 	accountKey: string;
 	folder: string;
 	uidValidity: string;
+	/** The account's, for the sender check of this folder's mail. */
+	trustedChecker?: string;
 }
 
 export interface OpenOptions {
+	/** For a long-lived watcher: a connection of its own, which no pool lends or takes back. */
+	dedicated?: boolean;
 	/** No action will be applied. IMAP then uses EXAMINE, which leaves even `\Recent` as it is. */
 	readOnly?: boolean;
 }
@@ -21,6 +25,8 @@ export interface MailboxTraits {
 	dropsRetrieved: boolean;
 	/** The pause between logins that the server advertises, else 0. Not every server enforces it. */
 	loginDelaySeconds: number;
+	/** The inbox also lists what the account has sent (Gmail's POP3). */
+	listsSentMail?: boolean;
 }
 
 export interface MailEntry {
@@ -28,6 +34,8 @@ export interface MailEntry {
 	size: number;
 	flags: string[];
 	receivedDate?: Date;
+	/** Only on Gmail. */
+	labels?: string[];
 }
 
 export interface MailContent {
@@ -38,13 +46,15 @@ export interface MailContent {
 export type MailStatus = 'all' | 'unread' | 'read' | 'recent';
 
 /**
- * Flags, body text and Gmail's syntax are the server's to match, or are refused with NOT_SUPPORTED.
- * A server with a word index finds only whole words in a body. For the rest a server may return too
- * much, never too little, and the caller confirms on the headers.
+ * Narrows a search. Only the UID bounds and `gmailSearch` are exact. For every other key the answer
+ * may hold too much, so the caller confirms it. It never holds too little, except that a server
+ * with a word index finds only whole words in a body.
  */
 export interface SearchQuery {
 	/** Only higher UIDs, at a cost that does not depend on the folder's size. Needs `ascendingUids`. */
 	afterUid?: number;
+	/** Only UIDs up to this one. Needs `ascendingUids`. */
+	upToUid?: number;
 	status?: MailStatus;
 	from?: string;
 	to?: string;
@@ -79,6 +89,10 @@ export interface Mailbox {
 	readonly traits: MailboxTraits;
 	/** False once the link is gone. */
 	readonly usable: boolean;
+	/** How many emails the server says that the folder holds. */
+	readonly count?: number;
+	/** Email that came after the folder was opened has this UID or a higher one (UIDNEXT). */
+	readonly nextUid?: number;
 
 	/** UIDs, oldest first, each once. */
 	search(query?: SearchQuery): Promise<string[]>;

@@ -49,6 +49,10 @@ class Pop3Mailbox implements Mailbox {
 		return !this.session.connection.ended.aborted;
 	}
 
+	get count(): number {
+		return this.session.listing.size;
+	}
+
 	async search(query: SearchQuery = {}): Promise<string[]> {
 		const { status = 'all', body, gmailSearch, withFlags, withoutFlags, afterUid } = query;
 		if (status !== 'all' || withFlags?.length || withoutFlags?.length) {

@@ -10,6 +10,8 @@ export const errorCategories = {
 	CHARACTER_NOT_IN_ENCODING: 'input',
 	CANCELLED: 'host',
 	HOST_UNSUPPORTED: 'host',
+	DATABASE_FAILED: 'host',
+	OUTPUT_TOO_LARGE: 'host',
 	UNEXPECTED: 'host',
 
 	// Connecting

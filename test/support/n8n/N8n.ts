@@ -82,7 +82,7 @@ export async function startN8n(options: N8nOptions = {}) {
 	const installation = await installN8n();
 	const folder = await temporaryFolder('n8n');
 	const backend = workers > 0 ? await startQueueBackend() : undefined;
-	const env = {
+	const env: Environment = {
 		...n8nEnvironment(installation, folder),
 		N8N_DISABLE_UI: String(!editor),
 		...backend?.env,
@@ -97,9 +97,10 @@ export async function startN8n(options: N8nOptions = {}) {
 		await mkdir(nodesFolder, { recursive: true });
 		await mkdir(n8n.filesFolder);
 		await install(nodesFolder);
-		if (!backend) await copyMigratedDatabase(installation, folder);
+		const isNew = env.DB_TYPE === 'postgresdb';
+		if (!isNew) await copyMigratedDatabase(installation, folder);
 		await n8n.start();
-		await (backend ? n8n.rest.createOwner() : n8n.rest.signIn());
+		await (isNew ? n8n.rest.createOwner() : n8n.rest.signIn());
 		while (n8n.workers.length < workers) {
 			n8n.workers.push((await n8nProcess(installation, 'worker', env)).service);
 		}

@@ -9,7 +9,7 @@ import type { NodeSpec } from './workflowJson';
 const AI = '@n8n/n8n-nodes-langchain';
 
 /** Stands in for a chat model: calls the tools in turn, then answers with what they gave. */
-async function startModel(calls: Array<[tool: string, input: object]>) {
+export async function startModel(calls: Array<[tool: string, input: object]>) {
 	const server = createServer(async (request, response) => {
 		const { messages } = (await json(request)) as { messages: any[] };
 		const results = messages.filter(({ role }) => role === 'tool').map(({ content }) => content);

@@ -11,27 +11,30 @@ export const MESSAGE_KINDS = [
 	'complaint',
 	'readReceipt',
 	'autoReply',
+	'notification',
 	'list',
 	'calendar',
 ] as const;
 
 export type MessageKind = (typeof MESSAGE_KINDS)[number];
 
-export type BodyType = 'text' | 'html' | 'firstText' | 'plainOnly';
+export const BODY_TYPES = ['text', 'html', 'firstText', 'plainOnly'] as const;
 
-export interface CharsetOptions {
+export type BodyType = (typeof BODY_TYPES)[number];
+
+export interface ParseOptions {
 	/** `auto`, `JISAutoDetect` or a charset's name. */
 	encoding: string;
 	preferMessageEncoding: boolean;
+	/** The default is `text`. */
+	bodyType?: BodyType;
+	/** Whether to work out `Message.detail` and the files' hashes. */
+	detailed?: boolean;
+	/** Gives the files inside attached mails in place of the .eml. */
+	unpackAttachedMessages?: boolean;
 }
 
-export interface ParseOptions extends CharsetOptions {
-	bodyType: BodyType;
-	/** Whether to work out `Message.detail` and the files' hashes, which only the full item shows. */
-	detailed: boolean;
-	/** Gives the files inside attached mails in place of the .eml. */
-	unpackAttachedMessages: boolean;
-}
+export type CharsetOptions = ParseOptions;
 
 /** What the header block alone tells. */
 export interface MessageHead {
@@ -74,6 +77,8 @@ export interface MessageDetail {
 	text: string;
 	html: string;
 	newText: string;
+	/** The end of `newText`, where that is a signature. */
+	signature: string;
 	bodyParts: BodyPart[];
 	bounce: Bounce | null;
 }

@@ -1,6 +1,6 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 
-import type { CharsetOptions } from '../message';
+import type { ParseOptions } from '../message';
 import { type Charset, extendsAscii, findCharset, spellingKey } from './charset';
 import { decodeBytes, guessCharset, guessJapanese, hasJisEscapes, looksLatin } from './decodeBytes';
 import { detectionMode } from './encodingOption';
@@ -36,7 +36,7 @@ export class CharsetReader {
 	private readonly labels = new Map<string, Charset | undefined>();
 
 	constructor(
-		private readonly options: CharsetOptions,
+		private readonly options: ParseOptions,
 		private readonly warn: (warning: string) => void,
 	) {}
 

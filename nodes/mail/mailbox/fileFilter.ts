@@ -47,14 +47,23 @@ function hasType({ fileName, contentType }: MessageFile, pattern: string): boole
 	);
 }
 
-export function filterFiles(files: MessageFile[], filter: FileFilter): MessageFile[] {
+function isWanted(file: MessageFile, filter: FileFilter): boolean {
 	const { names, types, minBytes, maxBytes, skipInline } = filter;
-	return files.filter(
-		(file) =>
-			!(skipInline && file.inline) &&
-			file.content.length >= minBytes &&
-			file.content.length <= maxBytes &&
-			(names.length === 0 || names.some((name) => hasName(file, fold(name)))) &&
-			(types.length === 0 || types.some((type) => hasType(file, fold(type)))),
+	return (
+		!(skipInline && file.inline) &&
+		file.content.length >= minBytes &&
+		file.content.length <= maxBytes &&
+		(names.length === 0 || names.some((name) => hasName(file, fold(name)))) &&
+		(types.length === 0 || types.some((type) => hasType(file, fold(type))))
 	);
+}
+
+export function filterFiles(
+	files: MessageFile[],
+	filter: FileFilter,
+): Record<'kept' | 'skipped', MessageFile[]> {
+	const kept: MessageFile[] = [];
+	const skipped: MessageFile[] = [];
+	for (const file of files) (isWanted(file, filter) ? kept : skipped).push(file);
+	return { kept, skipped };
 }

@@ -1,5 +1,5 @@
 import { CharsetReader } from '../charset/CharsetReader';
-import type { CharsetOptions } from '../message';
+import type { ParseOptions } from '../message';
 
 const KB = 1024;
 const MB = 1024 * KB;
@@ -52,7 +52,7 @@ export class ParseContext {
 		unpackedBytes: 0,
 	};
 
-	constructor(options: CharsetOptions) {
+	constructor(options: ParseOptions) {
 		this.charsets = new CharsetReader(options, (warning) => this.warn(warning));
 	}
 

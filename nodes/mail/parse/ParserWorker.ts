@@ -31,7 +31,7 @@ const YOUNG_HEAP_MB = 16;
  */
 export class ParserWorker {
 	private thread?: Worker;
-	private readonly jobs: ParseTask[] = [];
+	private readonly tasks: ParseTask[] = [];
 	private posting: Promise<void> = Promise.resolve();
 	private clock?: NodeJS.Timeout;
 	private secondsSinceProgress = 0;
@@ -46,12 +46,12 @@ export class ParserWorker {
 		return new Promise((resolve, reject) => this.enqueue({ bytes, options, resolve, reject }));
 	}
 
-	private enqueue(job: ParseTask): void {
+	private enqueue(task: ParseTask): void {
 		const thread = (this.thread ??= this.start());
-		if (this.jobs.push(job) === 1) this.secondsSinceProgress = 0;
+		if (this.tasks.push(task) === 1) this.secondsSinceProgress = 0;
 		thread.ref();
 		this.posting = this.posting
-			.then(() => post(thread, job))
+			.then(() => post(thread, task))
 			.catch((error: Error) => this.fail(thread, error));
 	}
 
@@ -77,14 +77,14 @@ export class ParserWorker {
 	private finish(thread: Worker, packed: PackedMessage): void {
 		if (thread !== this.thread) return;
 		this.secondsSinceProgress = 0;
-		this.jobs.shift()?.resolve(unpack(packed));
-		if (this.jobs.length === 0) thread.unref();
+		this.tasks.shift()?.resolve(unpack(packed));
+		if (this.tasks.length === 0) thread.unref();
 	}
 
 	private tick(): void {
 		const { idleSeconds, parseSeconds } = this.limits;
 		const seconds = ++this.secondsSinceProgress;
-		if (this.jobs.length === 0) {
+		if (this.tasks.length === 0) {
 			if (seconds > idleSeconds) this.stop();
 		} else if (seconds > parseSeconds) {
 			this.giveUpOldest(`The email took more than ${parseSeconds} seconds to parse`);
@@ -107,7 +107,7 @@ export class ParserWorker {
 					'Check that n8n has memory to spare. If it keeps happening, reinstall this package.',
 			},
 		);
-		for (const job of this.stop()) job.reject(failure);
+		for (const task of this.stop()) task.reject(failure);
 	}
 
 	private giveUpOldest(reason: string): void {
@@ -117,12 +117,12 @@ export class ParserWorker {
 			this.parse(bytes, options).then(resolve, reject);
 	}
 
-	/** Gives the jobs that were left. */
+	/** Gives the tasks that were left. */
 	private stop(): ParseTask[] {
 		clearInterval(this.clock);
 		void this.thread?.terminate();
 		this.thread = undefined;
-		return this.jobs.splice(0);
+		return this.tasks.splice(0);
 	}
 }
 

@@ -1,62 +1,95 @@
-const MAX_ATTRIBUTION_LENGTH = 400;
+import type { Address, MessageHead } from '../message';
 
-/** How Gmail, Apple Mail and Thunderbird introduce a quote. */
-const ATTRIBUTIONS = [
-	/^On\s.*\d.*\swrote ?:$/,
-	/^Am\s.*\d.*\sschrieb\s.*:$/,
-	/^Le\s.*\d.*\sa\sécrit\s?:$/,
-	/^El\s.*\d.*\sescribió ?:$/,
-	/^\d{4}[年/]\s?\d.*(>\s?:|(のメール|のメッセージ|書きました|wrote)\s?[:：])$/,
-	/^\d{2,4}[년.]\s?\d.*(작성|쓴 글|>)\s?:$/,
-	/^\d{4}-\d\d-\d\d\s.*>\s?:$/,
-];
-/** Without a date, these count only as one line right above a quote. */
-const SHORT_ATTRIBUTION =
+/*
+ * Mail programs introduce the earlier email in two ways: a line such as "On ..., Ann wrote:" above
+ * a quote, or a block of header lines. Both are found by their shape, so the language does not
+ * matter. Words help only where the shape leaves a doubt, as without a date, and to tell a forward.
+ */
+
+const MAX_ATTRIBUTION_LENGTH = 400;
+const TIME = /\d[:.h]\d\d/;
+const DATE = /(?<!\d)(19|20)\d\d(?!\d)|\d[./-] ?\d\d?[./-] ?\d\d/;
+const ADDRESS = /[^\s@]@[^\s@]/;
+const DATELESS_ATTRIBUTION =
 	/(\swrote|\sa\sécrit|\sescribió|さんは書きました|쓴 글|님이 작성)\s?[:：]$|\sschrieb(\s.*)?:$/;
 
-const SEPARATOR =
-	/^(_{10,}|-{10,}|-{2,} ?(Original Message|Ursprüngliche Nachricht|Original-Nachricht|Message d['’]origine|Mensaje original|元のメッセージ|원본 (메시지|메일)) ?-{2,})$/i;
+/** A rule, or a few words between dashes, such as `-----Original Message-----`. */
+const SEPARATOR = /^(_{10,}|-{10,}|-{3,}[^-].{0,60}[^-]-{3,})$/;
 const FORWARD_MARK =
 	/^[-\s>]*(Forwarded message|Begin forwarded message|Weitergeleitete Nachricht|Anfang der weitergeleiteten|Message transféré|Début du message (transféré|réexpédié)|Mensaje reenviado|Inicio del mensaje reenviado|転送(された)?メッセージ|전달된 메시지)/i;
-const REPLY_SUBJECT = /(^|\s)(re|aw|antw|返信|회신|답장)\s?[:：]/i;
-const FORWARD_SUBJECT = /^(fwd?|wg|tr|rv|転送|전달)\s?[:：]/i;
+const REPLY_SUBJECT = /(^|\s)(re|aw|antw|sv|odp|返信|회신|답장|回复|答复)\s?[:：]/i;
+const FORWARD_SUBJECT = /^(fwd?|wg|tr|rv|enc|doorst|i|vb|vl|pd|ilt|転送|전달|转发|轉寄)\s?[:：]/i;
+/** What programs put before a subject, such as `Re: ` and `[list] `. */
+const SUBJECT_PREFIXES = /^(\p{L}{1,6}\s?[:：]\s*|\[[^\]]{0,40}\]\s*){0,10}/u;
 
-/** The lines with which Outlook heads the earlier mail, which it does not mark as a quote. */
-const outlookField = (names: string): RegExp => new RegExp(`^\\*?(${names})\\s?[:：]`, 'i');
-const FROM_FIELD = outlookField('From|Von|De|差出人|送信者|보낸 ?사람');
-const DATE_FIELD = outlookField(
-	'Sent|Date|Gesendet|Datum|Envoyé|Enviado( el)?|Fecha|送信日時|日時|日付|보낸 ?날짜|날짜',
-);
-const SUBJECT_FIELD = outlookField('Subject|Betreff|Objet|Asunto|件名|제목');
-const MAY_HOLD_HISTORY = new RegExp(`^>|${FROM_FIELD.source}`, 'im');
+/** `Name: value`, where the name is up to three words and may be in asterisks for bold. */
+const FIELD = /^\*?[\p{L}\p{M}]{1,20}(?:[ -][\p{L}\p{M}]{1,20}){0,2}\s?[:：]\*?(?!\/\/)(.*)/u;
+const MAY_HOLD_HISTORY = /^>|^[^\n:：]{1,64}[:：].*\n(.*\n)?[^\n:：]{1,64}[:：]/m;
+const FROM_FIELD = /^\*?(From|Von|De|差出人|送信者|보낸 ?사람)\s?[:：]/i;
 const HEADING_LINES = 12;
+const MAX_PARTIES = 20;
+
+type Head = Pick<MessageHead, 'subject' | 'references' | 'addresses'>;
 
 /** The text without the history that a reply quotes. Whatever may be the sender's own is kept. */
-export function newText(text: string, subject: string): string {
+export function newText(text: string, head: Head): string {
 	// What is forwarded is the point of the mail, not its history.
-	if (FORWARD_SUBJECT.test(subject) || !MAY_HOLD_HISTORY.test(text)) return text.trim();
+	if (FORWARD_SUBJECT.test(head.subject) || !MAY_HOLD_HISTORY.test(text)) return text.trim();
 	const lines = text.split('\n');
-	const own = withoutLastQuote(
-		lines.slice(0, outlookHistoryStart(lines, REPLY_SUBJECT.test(subject))),
-	);
+	const own = withoutLastQuote(lines.slice(0, headingStart(lines, head)));
 	return own.join('\n').trim() || text.trim();
 }
 
-function outlookHistoryStart(lines: string[], isReply: boolean): number {
+/** Where the first block of header lines begins that heads an earlier email of the thread. */
+function headingStart(lines: string[], { subject, references, addresses }: Head): number {
+	const topic = topicOf(subject);
+	const saysReply = REPLY_SUBJECT.test(subject);
+	if (!saysReply && references.length === 0 && topic === subject.toLowerCase()) return lines.length;
+	const namesSender = mentionOf(addresses.from);
+	const namesRecipient = mentionOf([...addresses.to, ...addresses.cc]);
+
 	for (const [index, line] of lines.entries()) {
 		if (FORWARD_MARK.test(line.slice(0, 100))) break;
-		if (!FROM_FIELD.test(line)) continue;
-		const heading = lines.slice(index + 1, index + HEADING_LINES);
-		const isHeading = [DATE_FIELD, SUBJECT_FIELD].every((field) =>
-			heading.some((next) => field.test(next)),
-		);
-		if (!isHeading) continue;
+		const [author, ...others] = FIELD.test(line) ? fieldValues(lines, index) : [];
+		// A reply goes to the earlier email's author. Otherwise the email may be forwarded or pasted in.
+		if (others.length < 2 || !(saysReply || namesRecipient(author))) continue;
+
+		// A sender's own list has this shape too, so a heading must show a likely author and more.
 		const above = filledLineBefore(lines, index);
-		if (above >= 0 && SEPARATOR.test(lines[above].trim())) return above;
-		// Outside a reply, such lines may be a mail that the sender pasted in.
-		if (isReply) return index;
+		const isSeparated = above >= 0 && SEPARATOR.test(lines[above].trim());
+		const hasAuthor = namesRecipient(author) || ADDRESS.test(author) || FROM_FIELD.test(line);
+		const isDated = others.some((value) => DATE.test(value));
+		const isTimed = others.some((value) => DATE.test(value) && TIME.test(value));
+		const isToSender = others.some(namesSender);
+		const isHeading = others.some((value) => topic !== '' && topicOf(value) === topic)
+			? FROM_FIELD.test(line) || (isDated && (hasAuthor || isSeparated || isToSender))
+			: isTimed &&
+				hasAuthor &&
+				(isSeparated || (isToSender && others.length > 2 && namesRecipient(author)));
+		if (isHeading) return isSeparated ? above : index;
 	}
 	return lines.length;
+}
+
+function mentionOf(parties: Address[]): (text: string) => boolean {
+	const names = parties
+		.slice(0, MAX_PARTIES)
+		.flatMap(({ name, address }) => [name.toLowerCase(), address.toLowerCase()])
+		.filter((name) => name.length > 2);
+	return (text) => names.some((name) => text.toLowerCase().includes(name));
+}
+
+/** The values of the `Name: value` lines from `start` to the next empty line. */
+function fieldValues(lines: string[], start: number): string[] {
+	const block = lines.slice(start, start + HEADING_LINES);
+	const end = block.findIndex((line) => line.trim() === '');
+	return block
+		.slice(0, end < 0 ? undefined : end)
+		.flatMap((line) => FIELD.exec(line.slice(0, MAX_ATTRIBUTION_LENGTH))?.[1] ?? []);
+}
+
+function topicOf(subject: string): string {
+	return subject.trim().replace(SUBJECT_PREFIXES, '').toLowerCase();
 }
 
 /** Answers written between quotes need them; there, the last quote has no attribution of its own. */
@@ -83,21 +116,23 @@ function attributionStart(lines: string[], quoteStart: number): number | undefin
 
 	const end = filledLineBefore(lines, quoteStart) + 1;
 	if (end === 0) return undefined;
-	// Gmail wraps a long attribution.
+	// Gmail wraps a long attribution. Its first line holds the date or the address.
 	for (let start = end - 1; start >= Math.max(end - 3, 0) && lines[start].trim(); start--) {
 		if (isAttribution(lines.slice(start, end))) return start;
 	}
 	const line = lines[end - 1].trim();
-	const isShort =
-		line.length < 100 && SHORT_ATTRIBUTION.test(line) && !/\b(you|I|we|du|ich)\b/i.test(line);
-	return isShort || SEPARATOR.test(line) ? end - 1 : undefined;
+	const isDateless =
+		line.length < 100 && DATELESS_ATTRIBUTION.test(line) && !/\b(you|I|we|du|ich)\b/i.test(line);
+	return isDateless || SEPARATOR.test(line) ? end - 1 : undefined;
 }
 
+/** Ends in a colon, and has a date with a time or an address. */
 function isAttribution(lines: string[]): boolean {
 	const text = lines.map((line) => line.trim()).join(' ');
-	return (
-		text.length <= MAX_ATTRIBUTION_LENGTH && ATTRIBUTIONS.some((pattern) => pattern.test(text))
-	);
+	if (text.length > MAX_ATTRIBUTION_LENGTH || !/[:：]$/.test(text) || !DATE.test(text))
+		return false;
+	const besideDate = text.replace(/\d\d?\.\d\d?\.\d+/, '');
+	return TIME.test(besideDate) || ADDRESS.test(text) || DATELESS_ATTRIBUTION.test(text);
 }
 
 function isQuoted(line: string): boolean {

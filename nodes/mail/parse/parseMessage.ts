@@ -7,6 +7,7 @@ import { readContent } from './content/readContent';
 import { headFromHeaders } from './header/head';
 import { contentOf, leavesOf, mendSavedMail, type Part, readPart } from './mime/part';
 import { newText } from './newText';
+import { signatureOf } from './signature';
 import { checkLimit, LimitExceeded, ParseContext } from './ParseContext';
 import { NO_BODY, unreadableMessage } from './parseHeadSync';
 import { readBounce } from './report/bounce';
@@ -26,39 +27,41 @@ export function parseMessage(bytes: Buffer, options: ParseOptions): Message {
 
 function readMessage(bytes: Buffer, options: ParseOptions): Message {
 	checkLimit('messageBytes', bytes.length);
-	const reading = new ParseContext(options);
-	const root = readPart(mendSavedMail(bytes), reading);
-	const content = readContent(root, reading, options.unpackAttachedMessages);
+	const context = new ParseContext(options);
+	const root = readPart(mendSavedMail(bytes), context);
+	const content = readContent(root, context, options.unpackAttachedMessages ?? false);
 	const bodies = new Bodies(content);
 	// The body comes before the head, as it has more text from which to guess a missing charset.
-	const body = bodies.choose(options.bodyType);
-	const head = headFromHeaders(root.headers, reading.charsets);
+	const body = bodies.choose(options.bodyType ?? 'text');
+	const head = headFromHeaders(root.headers, context.charsets);
 	const lacksPlainText = !body && options.bodyType === 'plainOnly';
 
 	const message: Message = {
 		...head,
 		kind: kindFromParts(head, root),
-		body: body ?? (lacksPlainText ? NO_BODY : firstTextFile(root, reading)),
+		body: body ?? (lacksPlainText ? NO_BODY : firstTextFile(root, context)),
 		files: content.files,
 		warnings: [],
 		unreadable: lacksPlainText ? 'The email has no plain text part' : '',
 	};
 	if (options.detailed) {
+		const ownText = newText(bodies.text, head);
 		message.detail = {
 			text: bodies.text,
 			html: bodies.html,
-			newText: newText(bodies.text, head.subject),
+			newText: ownText,
+			signature: signatureOf(ownText, head.addresses.from.at(0)),
 			bodyParts: content.texts.map(toBodyPart),
-			bounce: readBounce(message, root, bodies.text, reading),
+			bounce: readBounce(message, root, bodies.text, context),
 		};
 		for (const file of message.files)
 			file.sha256 = createHash('sha256').update(file.content).digest('hex');
 	}
-	return { ...message, warnings: [...reading.warnings] };
+	return { ...message, warnings: [...context.warnings] };
 }
 
-function firstTextFile(root: Part, reading: ParseContext): BodyPart {
+function firstTextFile(root: Part, context: ParseContext): BodyPart {
 	const part = leavesOf(root).find(({ type }) => type.startsWith('text/'));
 	if (!part) return NO_BODY;
-	return { contentType: part.type, content: partText(part, contentOf(part, reading), reading) };
+	return { contentType: part.type, content: partText(part, contentOf(part, context), context) };
 }

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 
 import { freeMemory } from '../freeMemory';
-import type { CharsetOptions, Message, MessageHead, ParseOptions } from '../message';
+import type { Message, MessageHead, ParseOptions } from '../message';
 import { parseHeadSync } from './parseHeadSync';
 import { parseMessage } from './parseMessage';
 import { ParserWorker } from './ParserWorker';
@@ -17,9 +17,9 @@ const worker = new ParserWorker({ heapMb: 1024, parseSeconds: 60, idleSeconds: 3
 const begunAhead = new WeakMap<Buffer, { options: ParseOptions; parsed: Promise<Message> }>();
 
 /** One mail's head, text and files, for our own use rather than an item. */
-export function parseInThread(bytes: Buffer, charset: CharsetOptions): Promise<Message> {
-	const plain = { bodyType: 'text', detailed: false, unpackAttachedMessages: false } as const;
-	return worker.parse(bytes, { ...charset, ...plain });
+export function parseInThread(bytes: Buffer, options: ParseOptions): Promise<Message> {
+	const { encoding, preferMessageEncoding } = options;
+	return worker.parse(bytes, { encoding, preferMessageEncoding });
 }
 
 /** For a message from `parseMessages`, whose files share their memory with nothing else. */
@@ -82,7 +82,7 @@ export async function* parseMessages(
 export const INLINE_HEADER_BYTES = 32 * 1024;
 
 /** Reads a header block that a server sent: a large one in the parser's thread, as a mail. */
-export async function parseHead(bytes: Buffer, charset: CharsetOptions): Promise<MessageHead> {
-	if (bytes.length <= INLINE_HEADER_BYTES) return parseHeadSync(bytes, charset);
-	return await parseInThread(bytes, charset);
+export async function parseHead(bytes: Buffer, options: ParseOptions): Promise<MessageHead> {
+	if (bytes.length <= INLINE_HEADER_BYTES) return parseHeadSync(bytes, options);
+	return await parseInThread(bytes, options);
 }

@@ -8,6 +8,8 @@ import {
 	type Message,
 	type MessageFile,
 } from '../../mail/message';
+import { senderCheck } from '../../mail/parse/header/senderCheck';
+import { withoutSignature } from '../../mail/parse/signature';
 import type { ReceiveSettings } from './settings';
 
 /** An attachment and where it went. What does not apply is empty. */
@@ -16,82 +18,128 @@ export interface PlacedFile extends MessageFile {
 	path: string;
 }
 
+export interface ItemSource {
+	mail: RawMail;
+	message: Message;
+	files: PlacedFile[];
+	skippedFiles: MessageFile[];
+	settings: ReceiveSettings;
+}
+
+type Field = (source: ItemSource) => IDataObject[string];
+
 const SEPARATOR = ', ';
 
-function headerFields({ headers }: Message, { output, headerList }: ReceiveSettings): IDataObject {
+const addressList =
+	(field: AddressField): Field =>
+	({ message, settings }) =>
+		message.addresses[field]
+			.map((party) => (settings.addressOnly ? party.address : formatAddress(party)))
+			.filter((text) => text !== '')
+			.join(SEPARATOR);
+
+function headers({ message, settings: { output, headerList } }: ItemSource): IDataObject {
 	if (output === 'table' && headerList.length === 0) return {};
 	const joined = new Map<string, string>();
-	for (const { name, value } of headers) {
+	for (const { name, value } of message.headers) {
 		joined.set(name, joined.has(name) ? joined.get(name) + SEPARATOR + value : value);
 	}
 	if (output === 'full') return Object.fromEntries(joined);
 	return Object.fromEntries(headerList.map((name) => [name, joined.get(name.toLowerCase()) ?? '']));
 }
 
-function fullFields(
-	{ entry, bytes, incomplete }: RawMail,
-	{ detail, addresses, receivedDate, warnings }: Message,
-	files: PlacedFile[],
-): IDataObject {
-	const { from, to, cc, bcc, replyTo } = addresses;
-	return {
-		text: detail?.text ?? '',
-		html: detail?.html ?? '',
-		newText: detail?.newText ?? '',
-		addresses: { from, to, cc, bcc, replyTo },
-		bodyParts: detail?.bodyParts ?? [],
-		files: files.map((file) => ({
-			fileName: file.fileName,
-			contentType: file.contentType,
-			size: file.content.length,
+function describeFile({ fileName, contentType, content }: MessageFile): IDataObject {
+	return { fileName, contentType, size: content.length };
+}
+
+function shortText({ message: { detail }, settings: { maxTextLength } }: ItemSource): string {
+	const text = detail ? withoutSignature(detail) : '';
+	if (text.length <= maxTextLength) return text;
+	const start = text.slice(0, maxTextLength).replace(/\p{Cs}$/u, '');
+	return `${start}… [cut: ${text.length - start.length} more characters]`;
+}
+
+/** People map these to database columns, so the names and their order are fixed, and none is added. */
+export const TABLE_FIELDS = {
+	messageId: ({ message }) => message.messageId,
+	sentDate: ({ mail, message }) =>
+		(message.date ?? mail.entry.receivedDate ?? message.receivedDate)?.toISOString() ?? null,
+	headers,
+	from: addressList('from'),
+	to: addressList('to'),
+	cc: addressList('cc'),
+	bcc: addressList('bcc'),
+	replyTo: addressList('replyTo'),
+	subject: ({ message }) => message.subject,
+	contentType: ({ message }) => message.body.contentType,
+	message: ({ message }) => message.body.content,
+	attachments: ({ files }) => files.map(({ path, fileName }) => path || fileName).join(SEPARATOR),
+	id: ({ mail }) => mailId(mail.place, mail.entry.uid),
+	uid: ({ mail }) => mail.entry.uid,
+	uidValidity: ({ mail }) => mail.place.uidValidity,
+	folder: ({ mail }) => mail.place.folder,
+	references: ({ message }) => message.references.join(SEPARATOR),
+	kind: ({ message }) => message.kind,
+	unreadable: ({ message }) => message.unreadable,
+} satisfies Record<string, Field>;
+
+const FULL_FIELDS = {
+	...TABLE_FIELDS,
+	text: ({ message }) => message.detail?.text ?? '',
+	html: ({ message }) => message.detail?.html ?? '',
+	newText: ({ message }) => message.detail?.newText ?? '',
+	addresses: ({ message }) => ({ ...message.addresses }),
+	bodyParts: ({ message }) => message.detail?.bodyParts ?? [],
+	files: ({ files }) =>
+		files.map((file) => ({
+			...describeFile(file),
 			sha256: file.sha256,
 			inline: file.inline,
 			contentId: file.contentId,
 			binaryProperty: file.binaryProperty,
 			path: file.path,
 		})),
-		bounce: detail?.bounce ?? null,
-		receivedDate: (entry.receivedDate ?? receivedDate)?.toISOString() ?? null,
-		// Some servers only estimate the size that they list.
-		size: incomplete ? entry.size : bytes.length,
-		flags: entry.flags,
-		warnings,
-	};
-}
+	bounce: ({ message }) => message.detail?.bounce ?? null,
+	receivedDate: ({ mail, message }) =>
+		(mail.entry.receivedDate ?? message.receivedDate)?.toISOString() ?? null,
+	// Some servers only estimate the size that they list.
+	size: ({ mail }) => (mail.incomplete ? mail.entry.size : mail.bytes.length),
+	flags: ({ mail }) => mail.entry.flags,
+	warnings: ({ message }) => message.warnings,
+	threadId: ({ mail, message }) =>
+		message.references[0] ?? (message.messageId || mailId(mail.place, mail.entry.uid)),
+	signature: ({ message }) => message.detail?.signature ?? '',
+	senderCheck: ({ message }) => ({ ...senderCheck(message) }),
+	skippedFiles: ({ skippedFiles }) => skippedFiles.map(describeFile),
+	labels: ({ mail }) => mail.entry.labels ?? [],
+} satisfies Record<string, Field>;
 
-/** The item's JSON. Workflows rely on these names and on their order. */
-export function itemJson(
-	mail: RawMail,
-	message: Message,
-	files: PlacedFile[],
-	settings: ReceiveSettings,
-): IDataObject {
-	const { place, entry } = mail;
-	const list = (field: AddressField): string =>
-		message.addresses[field]
-			.map((party) => (settings.addressOnly ? party.address : formatAddress(party)))
-			.filter((text) => text !== '')
-			.join(SEPARATOR);
-	return {
-		messageId: message.messageId,
-		sentDate: (message.date ?? entry.receivedDate ?? message.receivedDate)?.toISOString() ?? null,
-		headers: headerFields(message, settings),
-		from: list('from'),
-		to: list('to'),
-		cc: list('cc'),
-		bcc: list('bcc'),
-		replyTo: list('replyTo'),
-		subject: message.subject,
-		contentType: message.body.contentType,
-		message: message.body.content,
-		attachments: files.map(({ path, fileName }) => path || fileName).join(SEPARATOR),
-		id: mailId(place, entry.uid),
-		uid: entry.uid,
-		uidValidity: place.uidValidity,
-		folder: place.folder,
-		references: message.references.join(SEPARATOR),
-		kind: message.kind,
-		unreadable: message.unreadable,
-		...(settings.output === 'full' && fullFields(mail, message, files)),
-	};
+const COMPACT_NAMES = [
+	...([
+		'id',
+		'uid',
+		'uidValidity',
+		'folder',
+		'messageId',
+		'threadId',
+		'sentDate',
+		'from',
+		'to',
+	] as const),
+	...(['subject', 'message', 'attachments', 'kind', 'flags', 'unreadable'] as const),
+];
+
+const FIELDS: Record<ReceiveSettings['output'], Array<[string, Field]>> = {
+	table: Object.entries(TABLE_FIELDS),
+	full: Object.entries(FULL_FIELDS),
+	compact: COMPACT_NAMES.map((name) => [name, name === 'message' ? shortText : FULL_FIELDS[name]]),
+};
+
+/** Every name that a received item can have, whatever its Output. */
+export const ITEM_FIELD_NAMES = Object.keys(FULL_FIELDS);
+
+export function itemJson(source: ItemSource): IDataObject {
+	const json: IDataObject = {};
+	for (const [name, read] of FIELDS[source.settings.output]) json[name] = read(source);
+	return json;
 }

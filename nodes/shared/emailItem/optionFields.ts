@@ -3,7 +3,7 @@ import type { INodeProperties } from 'n8n-workflow';
 import { traceOption } from '../account/connectionContext';
 import { charsetChoices } from '../parameters/fields';
 import { attachmentOptions } from './attachmentFields';
-import { DEFAULT_MAX_MESSAGE_KB } from './settings';
+import { DEFAULT_MAX_MESSAGE_KB, DEFAULT_MAX_TEXT_LENGTH } from './settings';
 
 const messageOptions: INodeProperties[] = [
 	{
@@ -19,6 +19,7 @@ const messageOptions: INodeProperties[] = [
 		type: 'options',
 		default: 'text',
 		description: "Which body goes into the field 'message'",
+		displayOptions: { hide: { '/output': ['compact'] } },
 		options: [
 			{ name: 'Text', value: 'text', description: 'The plain text, else text made from the HTML' },
 			{ name: 'HTML', value: 'html', description: 'The HTML, else the plain text' },
@@ -51,7 +52,7 @@ const messageOptions: INodeProperties[] = [
 		default: '',
 		placeholder: 'e.g. X-Priority, List-ID',
 		description: "The headers to put in the field 'headers', separated by commas",
-		displayOptions: { hide: { '/output': ['full'] } },
+		displayOptions: { hide: { '/output': ['full', 'compact'] } },
 	},
 	{
 		displayName: 'Include Original',
@@ -67,6 +68,15 @@ const messageOptions: INodeProperties[] = [
 		default: DEFAULT_MAX_MESSAGE_KB,
 		typeOptions: { minValue: 1 },
 		description: 'A larger email counts as unreadable, and only its headers are read',
+	},
+	{
+		displayName: 'Max Text Length',
+		name: 'maxTextLength',
+		type: 'number',
+		default: DEFAULT_MAX_TEXT_LENGTH,
+		typeOptions: { minValue: 0 },
+		description: "How many characters of the text go into the field 'message'. A cut is marked.",
+		displayOptions: { show: { '/output': ['compact'] } },
 	},
 	{
 		displayName: 'Prefer Declared Encoding',

@@ -7,6 +7,7 @@ import type { RawMail } from '../../mail/mailbox/rawMail';
 import type { Message, MessageHead } from '../../mail/message';
 import { NO_BODY } from '../../mail/parse/parseHeadSync';
 import { freeFiles, parseMessages } from '../../mail/parse/parseMessages';
+import { parseOptionsFor } from './forAnswering';
 import { mailItems } from './mailItems';
 import type { ReceiveSettings } from './settings';
 import { hintUnreadable, reportUnreadable } from './unreadable';
@@ -53,7 +54,7 @@ function outcomeOf(mail: RawMail, message: Message, { filter }: ReceiveSettings)
 	return mail.incomplete ? 'headersOnly' : 'whole';
 }
 
-async function* judge(
+async function* parseMails(
 	host: IExecuteFunctions,
 	mails: RawMail[],
 	settings: ReceiveSettings,
@@ -63,7 +64,7 @@ async function* judge(
 	const sources = mails.map(({ bytes }) => bytes);
 	let index = 0;
 	let output = 0;
-	for await (const parsed of parseMessages(sources, settings.parse)) {
+	for await (const parsed of parseMessages(sources, parseOptionsFor(host, settings))) {
 		if (host.getExecutionCancelSignal()?.aborted) throw cancelled();
 		const mail = mails[index++];
 		const message = mail.incomplete ? withoutBody(parsed, mail.incomplete) : parsed;
@@ -85,12 +86,10 @@ export async function receiveBatch(
 	settings: ReceiveSettings,
 	limit = Infinity,
 ): Promise<ReceivedMail[]> {
-	const verdicts = judge(host, mails, settings, limit);
 	return await pMap(
-		verdicts,
-		async (verdict) => {
-			const { mail, message, outcome, isOutput } = verdict;
-			const items = isOutput ? await mailItems(host.helpers, mail, message, settings) : [];
+		parseMails(host, mails, settings, limit),
+		async ({ mail, message, outcome, isOutput }) => {
+			const items = isOutput ? await mailItems(host, mail, message, settings) : [];
 			freeFiles(message);
 			return { mail, head: headOf(message), items, outcome };
 		},

@@ -13,7 +13,7 @@ import type { DirectoryTarget } from './settings';
 type Files = FileSystemHelperFunctions;
 
 /** One mail at a time writes to a folder, so that none compares its file with a half-written one. */
-const turns = new KeyedMutex();
+const folderLocks = new KeyedMutex();
 
 function codeOf(error: unknown): string {
 	return (error as NodeJS.ErrnoException).code ?? '';
@@ -110,7 +110,7 @@ export async function saveToDirectory(
 		await mkdir(folder, { recursive: true });
 		return await (onNameClash === 'number' ? saveNumbered : saveOver)(files, folder, list);
 	};
-	return await turns.run(save, folder);
+	return await folderLocks.run(save, folder);
 }
 
 function pathBlocked(path: string): MailError {

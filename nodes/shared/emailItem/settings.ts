@@ -5,7 +5,7 @@ import { MailError } from '../../mail/errors';
 import type { FileFilter } from '../../mail/mailbox/fileFilter';
 import type { MailFilter } from '../../mail/mailbox/filter';
 import type { MailAction } from '../../mail/mailbox/mailbox';
-import type { ParseOptions } from '../../mail/message';
+import { BODY_TYPES, type ParseOptions } from '../../mail/message';
 import { readNamedFolder } from '../parameters/folderField';
 import {
 	expandHome,
@@ -20,6 +20,7 @@ import {
 import { readFilter } from './readFilter';
 
 export const DEFAULT_MAX_MESSAGE_KB = 51_200;
+export const DEFAULT_MAX_TEXT_LENGTH = 1000;
 
 export interface DirectoryTarget {
 	type: 'directory';
@@ -28,7 +29,9 @@ export interface DirectoryTarget {
 }
 
 export interface ReceiveSettings {
-	output: 'table' | 'full';
+	output: 'table' | 'full' | 'compact';
+	/** Of a compact item's `message`. */
+	maxTextLength: number;
 	filter: MailFilter;
 	parse: ParseOptions;
 	maxBytes: number;
@@ -78,7 +81,7 @@ function readParseOptions(options: Collection, detailed: boolean): ParseOptions 
 			'Prefer Declared Encoding',
 			true,
 		),
-		bodyType: readChoice(options.bodyType, 'Body Type', ['text', 'html', 'firstText', 'plainOnly']),
+		bodyType: readChoice(options.bodyType, 'Body Type', BODY_TYPES),
 		detailed,
 		unpackAttachedMessages: readSwitch(options.unpackAttachedEmails, 'Unpack Attached Emails'),
 	};
@@ -87,13 +90,14 @@ function readParseOptions(options: Collection, detailed: boolean): ParseOptions 
 /** Reads `output`, `filters` and `options`, and throws for a bad value before anything connects. */
 export function readReceiveSettings(get: GetParameter, timezone: string): ReceiveSettings {
 	const options = get('options', {}) as Collection;
-	const output = readChoice(get('output', 'table'), 'Output', ['table', 'full']);
+	const output = readChoice(get('output', 'table'), 'Output', ['table', 'full', 'compact']);
 	const maxKb = readNumber(options.maxMessageKb, 'Max Email Size (KB)', DEFAULT_MAX_MESSAGE_KB, 1);
 	const policies = ['flag', 'skip', 'stop', 'delete'] as const;
 	return {
 		output,
 		filter: readFilter(get('filters', {}) as Collection, timezone),
-		parse: readParseOptions(options, output === 'full'),
+		parse: readParseOptions(options, output !== 'table'),
+		maxTextLength: readNumber(options.maxTextLength, 'Max Text Length', DEFAULT_MAX_TEXT_LENGTH, 0),
 		maxBytes: maxKb * 1024,
 		headersOnly: readSwitch(options.headersOnly, 'Headers Only'),
 		onUnreadable: readChoice(options.onUnreadable, 'On Unreadable Email', policies),

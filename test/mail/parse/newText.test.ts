@@ -1,7 +1,11 @@
-import { newText } from '../../../nodes/mail/parse/newText';
 import { parse, part } from './samples';
 
 const ANN = 'Ann <ann@example.com>';
+
+const read = (text: string, subject: string, ...headers: string[]) =>
+	parse(Buffer.from([`Subject: ${subject}`, ...headers, '', text].join('\n')));
+const newText = async (text: string, subject: string, ...headers: string[]) =>
+	(await read(text, subject, ...headers)).newText;
 
 test.each([
 	`On Tue, Mar 3, 2026 at 9:15 AM ${ANN} wrote:`,
@@ -23,8 +27,8 @@ test.each([
 	`2026년 3월 3일 (화) 오전 9:15, ${ANN}님이 작성:`,
 	`> 2026. 3. 3. 오전 9:15, ${ANN} 작성:\n>`,
 	'26. 3. 3. 09:15에 Ann 이(가) 쓴 글:',
-])('drops the quote under %j', (attribution) => {
-	expect(newText(`Yes.\n\n${attribution}\n\n> Well?\n>\n>> Hm\n`, 'Re: a')).toBe('Yes.');
+])('drops the quote under %j', async (attribution) => {
+	expect(await newText(`Yes.\n\n${attribution}\n\n> Well?\n>\n>> Hm\n`, 'Re: a')).toBe('Yes.');
 });
 
 test.each([
@@ -34,14 +38,16 @@ test.each([
 	['De:', 'Enviado el:', 'Asunto:'],
 	['差出人:', '送信日時:', '件名:'],
 	['보낸 사람:', '보낸 날짜:', '제목:'],
-])("drops Outlook's history under %j", (from, sent, subject) => {
-	expect(newText(`Yes.\n\n${from} ${ANN}\n${sent} 2026\n${subject} a\n\nWell?`, 'RE: a')).toBe(
-		'Yes.',
-	);
+])("drops Outlook's history under %j", async (from, sent, subject) => {
+	expect(
+		await newText(`Yes.\n\n${from} ${ANN}\n${sent} 2026\n${subject} a\n\nWell?`, 'RE: a'),
+	).toBe('Yes.');
 });
 
-test('keeps what is written below the quote', () => {
-	expect(newText('On 3/3/26, Ann wrote:\n> Well?\n\nYes.\n-- \nBo', 'Re: a')).toBe('Yes.\n-- \nBo');
+test('keeps what is written below the quote', async () => {
+	expect(await newText('On 3/3/26, Ann wrote:\n> Well?\n\nYes.\n-- \nBo', 'Re: a')).toBe(
+		'Yes.\n-- \nBo',
+	);
 });
 
 test.each([
@@ -53,8 +59,8 @@ test.each([
 	['pasted headers', 'Spam?', 'Look:\nFrom: a\nDate: b\nSubject: c'],
 	['a forward', 'Fwd: a', 'Look.\n-----Original Message-----\nFrom: a\nSent: b\nSubject: c'],
 	['a mail that is all quote', 'Re: a', 'On 3/3/26, Ann wrote:\n> Well?'],
-])('keeps %s', (_, subject, text) => {
-	expect(newText(text, subject)).toBe(text);
+])('keeps %s', async (_, subject, text) => {
+	expect(await newText(text, subject)).toBe(text);
 });
 
 test.each([

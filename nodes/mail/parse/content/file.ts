@@ -3,6 +3,7 @@ import libmime from 'libmime';
 import type { MessageFile } from '../../message';
 
 const UNKNOWN_TYPE = 'application/octet-stream';
+const MAX_SUBJECT_IN_NAME = 100;
 
 /** Where libmime's choice is not the one that people expect. */
 const EXTENSIONS = new Map([
@@ -39,6 +40,12 @@ export function toFile({
 		inline: false,
 		contentId: contentId.replace(/[<>\s]/g, ''),
 	};
+}
+
+/** The name of a file that holds an email or its body, as mail programs give it. */
+export function nameAfterSubject(subject: string, extension: string): string {
+	const stem = subject.slice(0, MAX_SUBJECT_IN_NAME).toWellFormed().replace(/[/\\]/g, '_').trim();
+	return `${stem || 'message'}.${extension}`;
 }
 
 function baseName(name: string): string {

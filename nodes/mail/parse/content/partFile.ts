@@ -4,9 +4,7 @@ import { decodeHeaderText } from '../header/headerText';
 import { textParameter } from '../header/parameters';
 import type { Part } from '../mime/part';
 import type { ParseContext } from '../ParseContext';
-import { toFile } from './file';
-
-const MAX_SUBJECT_IN_NAME = 100;
+import { nameAfterSubject, toFile } from './file';
 
 export function givenName({ headers }: Part, { charsets }: ParseContext): string {
 	const nameIn = (header: string, parameter: string): string => {
@@ -25,10 +23,10 @@ export function partFile(
 	part: Part,
 	name: string,
 	content: Buffer,
-	reading: ParseContext,
+	context: ParseContext,
 ): MessageFile {
 	return toFile({
-		name: name || madeUpName(part, content, reading),
+		name: name || madeUpName(part, content, context),
 		content,
 		contentType: part.type,
 		contentId: headerValue(part.headers, 'content-id'),
@@ -44,6 +42,5 @@ function madeUpName({ type }: Part, content: Buffer, { charsets }: ParseContext)
 		headerValue(readHeaderBlock(content).headers, 'subject'),
 		charsets,
 	);
-	const stem = subject.slice(0, MAX_SUBJECT_IN_NAME).toWellFormed().replace(/[/\\]/g, '_');
-	return stem && `${stem}.eml`;
+	return subject && nameAfterSubject(subject, 'eml');
 }

@@ -11,16 +11,16 @@ const CR = 0x0d;
 const LF = 0x0a;
 
 /** With `\n` for every line break, whatever the transport did to them. */
-export function partText(part: Part, content: Buffer, reading: ParseContext): string {
-	reading.spend('textBytes', content.length);
+export function partText(part: Part, content: Buffer, context: ParseContext): string {
+	context.spend('textBytes', content.length);
 	// A null byte is the mark of UTF-16 and UTF-32, where the bytes of CRLF can be another character.
 	const isLarge = content.length > LARGE_BYTES && content.includes(CR) && !content.includes(0);
 	const bytes = isLarge ? withoutCrlf(content) : content;
-	const text = reading.charsets.read(bytes, charsetOf(part) || metaCharset(part, content));
+	const text = context.charsets.read(bytes, charsetOf(part) || metaCharset(part, content));
 	if (isLarge) freeMemory(bytes.buffer);
 	const says = (name: string, value: string): boolean =>
 		part.parameters.get(name)?.toLowerCase() === value;
-	const lines = withLineFeeds(text, reading);
+	const lines = withLineFeeds(text, context);
 	const isFlowed = part.type === 'text/plain' && says('format', 'flowed');
 	return isFlowed ? libmime.decodeFlowed(lines, says('delsp', 'yes')) : lines;
 }
@@ -36,9 +36,9 @@ function withoutCrlf(content: Buffer): Buffer {
 	return bytes.subarray(0, length);
 }
 
-export function withLineFeeds(text: string, reading: ParseContext): string {
+export function withLineFeeds(text: string, context: ParseContext): string {
 	const returns = count(text, '\r');
-	reading.spend('textLines', Math.max(returns, count(text, '\n')));
+	context.spend('textLines', Math.max(returns, count(text, '\n')));
 	return returns > 0 ? text.replace(/\r{1,2}\n|\r/g, '\n') : text;
 }
 

@@ -30,8 +30,8 @@ export interface Content {
 const BODY_TYPES = /^text\/(plain|html|enriched|richtext)$/;
 
 /** Sorts a mail's parts into its body and its files, so that every part is in one or both. */
-export function readContent(root: Part, reading: ParseContext, unpackMessages: boolean): Content {
-	return new ContentReader(reading, unpackMessages).readMail(root);
+export function readContent(root: Part, context: ParseContext, unpackMessages: boolean): Content {
+	return new ContentReader(context, unpackMessages).readMail(root);
 }
 
 class ContentReader {
@@ -41,7 +41,7 @@ class ContentReader {
 	private readonly winmailBodies: View[] = [];
 
 	constructor(
-		private readonly reading: ParseContext,
+		private readonly context: ParseContext,
 		private readonly unpackMessages: boolean,
 	) {}
 
@@ -66,7 +66,7 @@ class ContentReader {
 	}
 
 	private readLeaf(part: Part, leads: boolean): View {
-		const name = givenName(part, this.reading);
+		const name = givenName(part, this.context);
 		const isAttached = mainValue(headerValue(part.headers, 'content-disposition')) === 'attachment';
 		// A text in the body's place that has only one mark of a file is both.
 		const isBody =
@@ -82,9 +82,9 @@ class ContentReader {
 	}
 
 	private textOf(part: Part, content?: Buffer): TextPart {
-		const { reading } = this;
+		const { context } = this;
 		return new TextPart(part.type, () =>
-			partText(part, content ?? textContentOf(part, reading), reading),
+			partText(part, content ?? textContentOf(part, context), context),
 		);
 	}
 
@@ -94,7 +94,7 @@ class ContentReader {
 	}
 
 	private addFile(part: Part, name: string): void {
-		const file = partFile(part, name, contentOf(part, this.reading), this.reading);
+		const file = partFile(part, name, contentOf(part, this.context), this.context);
 		this.locations.set(file, headerValue(part.headers, 'content-location'));
 		const unpacked = this.unpack(file, part.depth + 1);
 		// A container without files stays, or nothing would show that it was there.
@@ -104,27 +104,27 @@ class ContentReader {
 	private unpack(file: MessageFile, depth: number): MessageFile[] {
 		if (isTnef(file.content)) {
 			const hasText = this.texts.some((text) => text.isFilled);
-			const { files, texts, isWhole } = readTnef(file.content, this.reading, depth, !hasText);
+			const { files, texts, isWhole } = readTnef(file.content, this.context, depth, !hasText);
 			this.winmailBodies.push(...texts.map((text) => this.addText(text)));
 			return isWhole ? files : [...files, file];
 		}
 		if (!this.unpackMessages || !/^message\/(rfc822|global)$/.test(file.contentType)) return [];
-		this.reading.spend('unpackedBytes', file.content.length);
+		this.context.spend('unpackedBytes', file.content.length);
 		return readContent(
-			readPart(mendSavedMail(file.content), this.reading, depth),
-			this.reading,
+			readPart(mendSavedMail(file.content), this.context, depth),
+			this.context,
 			true,
 		).files;
 	}
 
 	/** Gives the text that is left around them. */
 	private takeUuencodedFiles(part: Part): Buffer {
-		const content = textContentOf(part, this.reading);
+		const content = textContentOf(part, this.context);
 		const rest: Buffer[] = [];
 		let position = 0;
-		for (const file of findUuencodedFiles(content, this.reading)) {
-			this.reading.spend('parts', 1);
-			const name = this.reading.charsets.read(file.name, charsetOf(part));
+		for (const file of findUuencodedFiles(content, this.context)) {
+			this.context.spend('parts', 1);
+			const name = this.context.charsets.read(file.name, charsetOf(part));
 			this.files.push(toFile({ name, content: file.content }));
 			rest.push(content.subarray(position, file.start));
 			position = file.end;

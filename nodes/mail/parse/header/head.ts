@@ -4,14 +4,15 @@ import { kindFromHeaders } from '../report/kind';
 import { parseAddresses } from './addresses';
 import { parseDate } from './date';
 import { headerValue, type RawHeader } from './headerBlock';
-import { decodeHeaderText } from './headerText';
+import { decodeHeaderText, decodeRawBytes } from './headerText';
 import { readParameters } from './parameters';
 
 export function headFromHeaders(raw: RawHeader[], charsets: CharsetReader): MessageHead {
 	charsets.noteMailCharset(readParameters(headerValue(raw, 'content-type')).get('charset') ?? '');
 	const headers = raw.map(({ name, value }) => ({
 		name,
-		value: decodeHeaderText(value, charsets),
+		// The sender's address is quoted in this header. Decoded, it could pose as a further result.
+		value: (name === 'authentication-results' ? decodeRawBytes : decodeHeaderText)(value, charsets),
 	}));
 	const addressesIn = (name: string): Address[] =>
 		raw

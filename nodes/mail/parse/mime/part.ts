@@ -18,15 +18,15 @@ export interface Part {
 /** Attached mails stay whole, as leaves. */
 export function readPart(
 	bytes: Buffer,
-	reading: ParseContext,
+	context: ParseContext,
 	depth = 0,
 	defaultType = 'text/plain',
 ): Part {
 	checkLimit('depth', depth);
-	reading.spend('parts', 1);
+	context.spend('parts', 1);
 	const { headers, bodyStart } = readHeaderBlock(bytes);
 	checkLimit('headerBytes', bodyStart);
-	reading.spend('totalHeaderBytes', bodyStart);
+	context.spend('totalHeaderBytes', bodyStart);
 
 	const contentType = headerValue(headers, 'content-type');
 	const part: Part = {
@@ -37,20 +37,20 @@ export function readPart(
 		children: [],
 		depth,
 	};
-	if (part.type.startsWith('multipart/')) readChildren(part, reading);
-	else if (part.type.startsWith('text/')) reading.charsets.noteMailCharset(charsetOf(part));
+	if (part.type.startsWith('multipart/')) readChildren(part, context);
+	else if (part.type.startsWith('text/')) context.charsets.noteMailCharset(charsetOf(part));
 	return part;
 }
 
-export function contentOf(part: Part, reading: ParseContext): Buffer {
-	return decodeTransfer(part.body, headerValue(part.headers, 'content-transfer-encoding'), reading);
+export function contentOf(part: Part, context: ParseContext): Buffer {
+	return decodeTransfer(part.body, headerValue(part.headers, 'content-transfer-encoding'), context);
 }
 
 /** As `contentOf`, but words that are only labelled base64 stay words. */
-export function textContentOf(part: Part, reading: ParseContext): Buffer {
+export function textContentOf(part: Part, context: ParseContext): Buffer {
 	const isBase64 = /base64/i.test(headerValue(part.headers, 'content-transfer-encoding'));
 	const isWords = isBase64 && /^\s*(\S{1,20} +){3}\S/.test(part.body.toString('latin1', 0, 100));
-	return isWords ? part.body : contentOf(part, reading);
+	return isWords ? part.body : contentOf(part, context);
 }
 
 export function charsetOf(part: Part): string {
@@ -69,20 +69,20 @@ function mediaType(written: string, defaultType: string): string {
 	return /^(text\/?|plain)?$/.test(written) ? defaultType : 'application/octet-stream';
 }
 
-function readChildren(part: Part, reading: ParseContext): void {
+function readChildren(part: Part, context: ParseContext): void {
 	const boundary =
-		part.parameters.get('boundary') ?? joinSections(part.parameters, 'boundary', reading.charsets);
+		part.parameters.get('boundary') ?? joinSections(part.parameters, 'boundary', context.charsets);
 	const defaultType = part.type === 'multipart/digest' ? 'message/rfc822' : 'text/plain';
 	const split = (body: Buffer): Part[] =>
-		Array.from(splitMultipart(body, boundary, reading), (bytes) =>
-			readPart(bytes, reading, part.depth + 1, defaultType),
+		Array.from(splitMultipart(body, boundary, context), (bytes) =>
+			readPart(bytes, context, part.depth + 1, defaultType),
 		);
 
 	part.children = split(part.body);
 	if (part.children.length === 0) {
 		// RFC 2045 forbids it, but some gateways encode a multipart as a whole.
-		const decoded = contentOf(part, reading);
-		reading.spend('unpackedBytes', decoded.length);
+		const decoded = contentOf(part, context);
+		context.spend('unpackedBytes', decoded.length);
 		part.children = split(decoded);
 	}
 	// Without parts, what is there is all that the sender wrote.

@@ -18,7 +18,7 @@ interface Delimiter {
 export function* splitMultipart(
 	body: Buffer,
 	boundary: string,
-	reading: ParseContext,
+	context: ParseContext,
 ): Generator<Buffer> {
 	let marker = Buffer.from(`--${boundary.trimEnd()}`, 'latin1');
 	let delimiter = boundary ? findDelimiter(body, marker, 0) : undefined;
@@ -39,7 +39,7 @@ export function* splitMultipart(
 		if (delimiter.closes && !(next && closedTooEarly(bytes))) return;
 		if (bytes.length > (delimiter.closes ? 2 : 0)) yield bytes;
 		if (!next && bytes.length > 2) {
-			reading.warn('The email lacks its closing boundary, so its last part may be cut short');
+			context.warn('The email lacks its closing boundary, so its last part may be cut short');
 		}
 		delimiter = next;
 	}

@@ -5,10 +5,10 @@ const EQUALS = 0x3d;
 const LF = 0x0a;
 
 /** An unknown or misspelt encoding leaves the bytes as they are. */
-export function decodeTransfer(body: Buffer, encoding: string, reading: ParseContext): Buffer {
+export function decodeTransfer(body: Buffer, encoding: string, context: ParseContext): Buffer {
 	if (/base-?64/i.test(encoding)) return decodeBase64(body);
 	if (/quoted.?printable/i.test(encoding)) return decodeQuotedPrintable(body);
-	if (/uue/i.test(encoding)) return decodeUuencoded(body, reading);
+	if (/uue/i.test(encoding)) return decodeUuencoded(body, context);
 	return body;
 }
 

@@ -13,17 +13,17 @@ export interface UuencodedFile {
 }
 
 /** A whole part in `Content-Transfer-Encoding: x-uuencode`, which may lack `begin` and `end`. */
-export function decodeUuencoded(body: Buffer, reading: ParseContext): Buffer {
+export function decodeUuencoded(body: Buffer, context: ParseContext): Buffer {
 	const text = body.toString('latin1');
 	const [begin] = text.matchAll(BEGIN_LINE);
 	const start = begin ? begin.index + begin[0].length : 0;
 	const { end } = skipDataLines(text, start);
 	const isMislabelled = !begin && !/^\s*(end\s*)?$/.test(text.slice(end));
-	return isMislabelled ? body : decodeLines(body.subarray(start, end), reading);
+	return isMislabelled ? body : decodeLines(body.subarray(start, end), context);
 }
 
 /** The complete `begin` ... `end` blocks in plain text. */
-export function* findUuencodedFiles(body: Buffer, reading: ParseContext): Generator<UuencodedFile> {
+export function* findUuencodedFiles(body: Buffer, context: ParseContext): Generator<UuencodedFile> {
 	if (!body.includes('begin ')) return;
 	const text = body.toString('latin1');
 	for (const { 0: line, 1: name, index } of text.matchAll(BEGIN_LINE)) {
@@ -32,7 +32,7 @@ export function* findUuencodedFiles(body: Buffer, reading: ParseContext): Genera
 		if (end === start || nextLine.trimEnd() !== 'end') continue;
 		yield {
 			name: Buffer.from(name, 'latin1'),
-			content: decodeLines(body.subarray(start, end), reading),
+			content: decodeLines(body.subarray(start, end), context),
 			start: index,
 			end: end + nextLine.length,
 		};
@@ -50,7 +50,7 @@ function skipDataLines(text: string, start: number): { end: number; nextLine: st
 }
 
 /** Relays trim trailing spaces, so what a line lacks counts as zeros. */
-function decodeLines(lines: Buffer, reading: ParseContext): Buffer {
+function decodeLines(lines: Buffer, context: ParseContext): Buffer {
 	const sextet = (index: number, end: number): number =>
 		index < end ? (lines[index] - 32) & 63 : 0;
 	const eachLine = (visit: (start: number, end: number) => void): void => {
@@ -63,7 +63,7 @@ function decodeLines(lines: Buffer, reading: ParseContext): Buffer {
 
 	let size = 0;
 	eachLine((start, end) => (size += sextet(start, end)));
-	reading.spend('unpackedBytes', size);
+	context.spend('unpackedBytes', size);
 	const decoded = Buffer.alloc(size);
 	let length = 0;
 	eachLine((start, end) => {

@@ -17,32 +17,32 @@ export function readBounce(
 	head: MessageHead,
 	root: Part,
 	text: string,
-	reading: ParseContext,
+	context: ParseContext,
 ): Bounce | null {
 	const leaves = leavesOf(root);
-	const reported = reportedRecipients(leaves, reading);
+	const reported = reportedRecipients(leaves, context);
 	if (head.kind !== 'bounce' && reported.length === 0) return null;
 
 	// From the most exact source to the least.
 	const sources = [
 		() => reported,
-		() => failedRecipients(root, reading),
+		() => failedRecipients(root, context),
 		() => readDeliveryStatus(text),
 		() => proseRecipients(head, text),
-		() => reportedRecipients(leavesOfAttachedMail(leaves, reading), reading),
+		() => reportedRecipients(leavesOfAttachedMail(leaves, context), context),
 	];
 	const recipients = sources.reduce<Recipients>(
 		(found, source) => (found.length > 0 ? found : source()),
 		[],
 	);
-	return { originalMessageId: originalMessageId(head, leaves, text, reading), recipients };
+	return { originalMessageId: originalMessageId(head, leaves, text, context), recipients };
 }
 
-function reportedRecipients(leaves: Part[], reading: ParseContext): Recipients {
+function reportedRecipients(leaves: Part[], context: ParseContext): Recipients {
 	return leaves
 		.filter(({ type }) => STATUS_PART.test(type))
 		.flatMap((part) => {
-			const report = partText(part, contentOf(part, reading), reading);
+			const report = partText(part, contentOf(part, context), context);
 			// Without an empty line before them, the report's first fields are among the part's headers.
 			const headers = part.headers.map(({ name, value }) => `${name}: ${value}\n`).join('');
 			return readDeliveryStatus(`${headers}\n${report}`);
@@ -50,15 +50,15 @@ function reportedRecipients(leaves: Part[], reading: ParseContext): Recipients {
 }
 
 /** Some gateways wrap the real report in a mail of their own. */
-function leavesOfAttachedMail(leaves: Part[], reading: ParseContext): Part[] {
+function leavesOfAttachedMail(leaves: Part[], context: ParseContext): Part[] {
 	const mail = leaves.find(({ type }) => type === 'message/rfc822');
-	return mail ? leavesOf(readPart(contentOf(mail, reading), reading, mail.depth + 1)) : [];
+	return mail ? leavesOf(readPart(contentOf(mail, context), context, mail.depth + 1)) : [];
 }
 
-function failedRecipients({ headers }: Part, reading: ParseContext): Recipients {
+function failedRecipients({ headers }: Part, context: ParseContext): Recipients {
 	return headers
 		.filter(({ name }) => name === 'x-failed-recipients')
-		.flatMap(({ value }) => parseAddresses(value, reading.charsets))
+		.flatMap(({ value }) => parseAddresses(value, context.charsets))
 		.map(({ name, address }) => ({
 			recipient: (address || name).toLowerCase(),
 			action: 'failed',
@@ -71,11 +71,11 @@ function originalMessageId(
 	head: MessageHead,
 	leaves: Part[],
 	text: string,
-	reading: ParseContext,
+	context: ParseContext,
 ): string {
 	const returned = leaves.find(({ type }) => RETURNED_PART.test(type));
 	const returnedHeaders = returned
-		? readHeaderBlock(mendSavedMail(contentOf(returned, reading))).headers
+		? readHeaderBlock(mendSavedMail(contentOf(returned, context))).headers
 		: [];
 	const candidates = [
 		headerValue(returnedHeaders, 'message-id'),

@@ -46,8 +46,9 @@ export function kindFromHeaders(head: Head): MessageKind {
 	if (mainValue(contentType) === 'text/calendar') return 'calendar';
 	const isList = has('list-id', 'list-unsubscribe', 'list-post', 'mailing-list');
 	if (isList || ['list', 'bulk', 'junk'].includes(precedence)) return 'list';
-	// RFC 3834 forbids answering any of these automatically, which is what the kind is for.
-	return autoSubmitted && autoSubmitted !== 'no' ? 'autoReply' : 'message';
+	if (!autoSubmitted || autoSubmitted === 'no') return 'message';
+	// Exchange and some helpdesks mark their automatic answers `auto-generated` too.
+	return has('in-reply-to') ? 'autoReply' : 'notification';
 }
 
 /** Adds what only the parts show. Attached mails are leaves, so a forwarded report does not count. */

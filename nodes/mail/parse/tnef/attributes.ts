@@ -81,13 +81,13 @@ export interface TnefStream {
 }
 
 /** Keeps all that comes before a damaged place. */
-export function readAttributes(bytes: Buffer, reading: ParseContext): TnefStream {
+export function readAttributes(bytes: Buffer, context: ParseContext): TnefStream {
 	const stream: TnefStream = { message: new Map(), attachments: [], isWhole: true };
 	const cursor = new Cursor(bytes);
 	tolerateDamage(stream, () => {
 		cursor.take(SIGNATURE_AND_KEY_BYTES);
 		// Fewer bytes than an attribute are a line break that a gateway added.
-		while (cursor.remaining >= SMALLEST_ATTRIBUTE_BYTES) readAttribute(cursor, stream, reading);
+		while (cursor.remaining >= SMALLEST_ATTRIBUTE_BYTES) readAttribute(cursor, stream, context);
 	});
 	return stream;
 }
@@ -101,7 +101,7 @@ export function tolerateDamage(state: { isWhole: boolean }, read: () => void): v
 	}
 }
 
-function readAttribute(cursor: Cursor, stream: TnefStream, reading: ParseContext): void {
+function readAttribute(cursor: Cursor, stream: TnefStream, context: ParseContext): void {
 	const level = cursor.uint(1);
 	if (level !== MESSAGE_LEVEL && level !== ATTACHMENT_LEVEL) throw new Truncated();
 	const id = cursor.uint(4) & 0xffff;
@@ -109,7 +109,7 @@ function readAttribute(cursor: Cursor, stream: TnefStream, reading: ParseContext
 	cursor.take(2);
 
 	if (id === ATTACHMENT_START || (level === ATTACHMENT_LEVEL && stream.attachments.length === 0)) {
-		reading.spend('parts', 1);
+		context.spend('parts', 1);
 		stream.attachments.push(new Map());
 	}
 	const owner = (level === ATTACHMENT_LEVEL && stream.attachments.at(-1)) || stream.message;

@@ -10,13 +10,13 @@ const PRESET =
 	'\\fscript \\fdecor MS Sans SerifSymbolArialTimes New RomanCourier{\\colortbl\\red0\\green0' +
 	'\\blue0\r\n\\par \\pard\\plain\\f0\\fs20\\b\\i\\u\\tab\\tx';
 
-export function decompressRtf(bytes: Buffer, reading: ParseContext): Buffer {
+export function decompressRtf(bytes: Buffer, context: ParseContext): Buffer {
 	const cursor = new Cursor(bytes);
 	const header = cursor.take(16);
 	if (header.toString('latin1', 8, 12) !== 'LZFu') return bytes.subarray(header.length);
 
 	const size = Math.min(header.readUInt32LE(4), bytes.length * MAX_RATIO);
-	reading.spend('unpackedBytes', size);
+	context.spend('unpackedBytes', size);
 	const output = Buffer.alloc(PRESET.length + size);
 	let length = output.write(PRESET, 'latin1');
 	let flags = 1;

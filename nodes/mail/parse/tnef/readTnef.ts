@@ -33,19 +33,19 @@ export function isTnef(bytes: Buffer): boolean {
 /** Opens Outlook's winmail.dat. With `needsBody`, a body that exists only as RTF gives its text and a file. */
 export function readTnef(
 	bytes: Buffer,
-	reading: ParseContext,
+	context: ParseContext,
 	depth: number,
 	needsBody: boolean,
 ): Winmail {
 	checkLimit('depth', depth);
-	const { message, attachments, isWhole } = readAttributes(bytes, reading);
+	const { message, attachments, isWhole } = readAttributes(bytes, context);
 	const textOf = (property: Property | undefined, codePageId = PROPERTY.codePage): string =>
-		property ? decodeString(property, codePageOf(message, codePageId), reading) : '';
+		property ? decodeString(property, codePageOf(message, codePageId), context) : '';
 	const bodyText = (contentType: string, id: number, codePageId?: number): TextPart[] =>
 		message.has(id)
 			? [
 					new TextPart(contentType, () =>
-						withLineFeeds(textOf(message.get(id), codePageId), reading),
+						withLineFeeds(textOf(message.get(id), codePageId), context),
 					),
 				]
 			: [];
@@ -66,33 +66,33 @@ export function readTnef(
 		const contentType = /^[\w.+-]+\/[\w.+-]+/.exec(field(PROPERTY.mediaType))?.[0].toLowerCase();
 		const file = toFile({ name, content, contentType, contentId: field(PROPERTY.contentId) });
 		winmail.files.push(
-			...(isTnef(content) ? filesOfAttachedMail(file, reading, depth + 1) : [file]),
+			...(isTnef(content) ? filesOfAttachedMail(file, context, depth + 1) : [file]),
 		);
 	}
 
 	const rtf = message.get(PROPERTY.compressedRtf);
 	if (rtf && needsBody && texts.length === 0) {
 		tolerateDamage(winmail, () => {
-			const content = decompressRtf(rtf.value, reading);
+			const content = decompressRtf(rtf.value, context);
 			winmail.files.push(toFile({ name: 'body.rtf', content }));
 			// A large one is mostly pictures, and must not make the mail unreadable.
 			const start = content.subarray(0, MAX_RTF_TEXT_BYTES);
-			if (start.length < content.length) reading.warn('The text may be cut: body.rtf holds it all');
-			texts.push(new TextPart('text/plain', () => rtfToText(start, reading)));
+			if (start.length < content.length) context.warn('The text may be cut: body.rtf holds it all');
+			texts.push(new TextPart('text/plain', () => rtfToText(start, context)));
 		});
 	}
 	if (!winmail.isWhole)
-		reading.warn('winmail.dat is damaged, so it is kept beside what could be read from it');
+		context.warn('winmail.dat is damaged, so it is kept beside what could be read from it');
 	return winmail;
 }
 
 /** A mail inside winmail.dat has no MIME form to hand over, so its body becomes a file. */
 function filesOfAttachedMail(
 	mail: MessageFile,
-	reading: ParseContext,
+	context: ParseContext,
 	depth: number,
 ): MessageFile[] {
-	const { files, texts, isWhole } = readTnef(mail.content, reading, depth, true);
+	const { files, texts, isWhole } = readTnef(mail.content, context, depth, true);
 	const bodies = texts.map(({ contentType, content }) => {
 		const name = `${mail.fileName}.${contentType === 'text/html' ? 'html' : 'txt'}`;
 		return toFile({ name, contentType, content: Buffer.from(content) });
@@ -106,9 +106,9 @@ function codePageOf(message: Properties, id: number): string {
 	return number ? `cp${number}` : '';
 }
 
-function decodeString({ type, value }: Property, codePage: string, reading: ParseContext): string {
-	reading.spend('textBytes', value.length);
+function decodeString({ type, value }: Property, codePage: string, context: ParseContext): string {
+	context.spend('textBytes', value.length);
 	const text =
-		type === STRING_UTF16 ? value.toString('utf16le') : reading.charsets.read(value, codePage);
+		type === STRING_UTF16 ? value.toString('utf16le') : context.charsets.read(value, codePage);
 	return text.split('\0', 1)[0];
 }

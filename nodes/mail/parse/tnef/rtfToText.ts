@@ -26,9 +26,9 @@ interface Group {
 	fallbackLength: number;
 }
 
-export function rtfToText(rtf: Buffer, reading: ParseContext): string {
-	reading.spend('textBytes', rtf.length);
-	const reader = new RtfReader(reading);
+export function rtfToText(rtf: Buffer, context: ParseContext): string {
+	context.spend('textBytes', rtf.length);
+	const reader = new RtfReader(context);
 	for (const [, word, number, hex, symbol, run] of rtf.toString('latin1').matchAll(TOKEN)) {
 		if (hex) reader.addBytes(String.fromCharCode(parseInt(hex, 16)));
 		else if (run) reader.addBytes(run);
@@ -49,7 +49,7 @@ class RtfReader {
 	private bytes = '';
 	private text = '';
 
-	constructor(private readonly reading: ParseContext) {}
+	constructor(private readonly context: ParseContext) {}
 
 	addBytes(bytes: string): void {
 		if (this.group.isShown) this.bytes += bytes.slice(this.toSkip);
@@ -81,7 +81,7 @@ class RtfReader {
 	private decodeBytes(): void {
 		if (this.bytes === '') return;
 		const codePage = this.fontCodePages.get(this.group.font ?? this.defaultFont) ?? this.codePage;
-		this.text += this.reading.charsets.read(Buffer.from(this.bytes, 'latin1'), `cp${codePage}`);
+		this.text += this.context.charsets.read(Buffer.from(this.bytes, 'latin1'), `cp${codePage}`);
 		this.bytes = '';
 	}
 }

@@ -77,6 +77,11 @@ test('the full item adds its fields behind those', async () => {
 			size: mail.length,
 			flags: [],
 			warnings: [],
+			threadId: '<1@example.com>',
+			signature: '',
+			senderCheck: { result: 'unknown', spf: '', dkim: '', dmarc: '', checkedBy: '' },
+			skippedFiles: [],
+			labels: [],
 		}),
 	);
 	expect(binary!.raw.data).toBe(mail.toString('base64'));

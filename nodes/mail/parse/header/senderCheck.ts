@@ -1,0 +1,111 @@
+import { domainToASCII } from 'node:url';
+import type * as Tldts from 'tldts';
+
+import type { MessageHead } from '../../message';
+import type { TrustedChecker } from '../../net/account';
+import { type CheckResult, readAuthenticationResults } from './authenticationResults';
+
+export interface SenderCheck {
+	/** Whether the email comes from the domain of its From address. */
+	result: 'pass' | 'fail' | 'unknown';
+	/** The server's own word for each check, such as `pass` or `softfail`, or empty. */
+	spf: string;
+	dkim: string;
+	dmarc: string;
+	checkedBy: string;
+}
+
+type Method = 'spf' | 'dkim' | 'dmarc';
+
+/** What is shown for a header without a server's name, which only Microsoft writes. */
+const UNNAMED = '(unnamed)';
+const RECEIVED_BY_SMTP = /\bwith\s[^;]{0,20}SMTP/i;
+
+/** Reads the verdict of the mailbox's own server (RFC 8601), and checks nothing itself. */
+export function senderCheck(head: MessageHead, checker?: TrustedChecker): SenderCheck {
+	const reports = checker ? ownReports(head, checker) : [];
+	const [spf, dkim, dmarc] = (['spf', 'dkim', 'dmarc'] as const).map((name) => {
+		const isOfMethod = ({ method }: CheckResult): boolean => method === name;
+		return (
+			reports.find(({ results }) => results.some(isOfMethod))?.results.filter(isOfMethod) ?? []
+		);
+	});
+	return {
+		result: judge(fromDomain(head), { spf, dkim, dmarc }),
+		spf: (spf.find((result) => result.properties.has('smtp.mailfrom')) ?? spf[0])?.result ?? '',
+		dkim: (dkim.find(isPass) ?? dkim[0])?.result ?? '',
+		dmarc: (dmarc.find((result) => !isPass(result)) ?? dmarc[0])?.result ?? '',
+		checkedBy: reports.length > 0 ? reports[0].checker || UNNAMED : '',
+	};
+}
+
+/**
+ * A sender can write a header under the server's name, but only below the server's own. So the
+ * topmost one counts, and so do those that were added after the email came in over SMTP.
+ */
+function ownReports(
+	{ headers }: MessageHead,
+	{ names, writesSeveral }: TrustedChecker,
+): Array<ReturnType<typeof readAuthenticationResults>> {
+	const arrival = headers.findIndex(
+		({ name, value }) => name === 'received' && RECEIVED_BY_SMTP.test(value),
+	);
+	const isTrusted = (checker: string): boolean =>
+		names.some((name) =>
+			name.startsWith('*.') ? checker.endsWith(name.slice(1)) : checker === name,
+		);
+	const reports = [];
+	for (const [index, { name, value }] of headers.entries()) {
+		if (reports.length > 0 && (writesSeveral ? name === 'received' : index >= arrival)) break;
+		const report = name === 'authentication-results' && readAuthenticationResults(value);
+		if (report && isTrusted(report.checker)) reports.push(report);
+	}
+	return reports;
+}
+
+/** Empty unless there is exactly one From address: mail programs differ in which of several they show. */
+function fromDomain({ headers, addresses: { from } }: MessageHead): string {
+	const isSingle = from.length === 1 && headers.filter(({ name }) => name === 'from').length === 1;
+	return isSingle && from[0].address.split('@').length === 2 ? domainOf(from[0].address) : '';
+}
+
+function judge(
+	domain: string,
+	{ spf, dkim, dmarc }: Record<Method, CheckResult[]>,
+): SenderCheck['result'] {
+	if (dmarc.some(({ result }) => result === 'fail')) return 'fail';
+	if (!domain) return 'unknown';
+	const isAbout = (name = ''): boolean => isAligned(domainOf(name), domain);
+	const isDmarcPass = (check: CheckResult): boolean =>
+		isPass(check) && isAbout(check.properties.get('header.from') ?? domain);
+	if (dmarc.length > 0 && dmarc.every(isDmarcPass)) return 'pass';
+
+	const aligned = [
+		...spf.filter(({ properties }) => isAbout(properties.get('smtp.mailfrom'))),
+		...dkim.filter(({ properties }) =>
+			isAbout(properties.get('header.d') ?? properties.get('header.i')),
+		),
+	];
+	if (aligned.some(isPass)) return 'pass';
+	return aligned.some(({ result }) => result === 'fail') ? 'fail' : 'unknown';
+}
+
+function isPass({ result }: CheckResult): boolean {
+	return result === 'pass';
+}
+
+function domainOf(address: string): string {
+	return domainToASCII(address.slice(address.lastIndexOf('@') + 1).replace(/\.$/, ''));
+}
+
+/** DMARC's relaxed alignment (RFC 7489, section 3.1): both are of one registered domain. */
+function isAligned(checked: string, from: string): boolean {
+	if (checked === from) return true;
+	if (!checked) return false;
+	// eslint-disable-next-line @typescript-eslint/no-require-imports -- the list of suffixes is large and seldom needed
+	const { getDomain } = require('tldts') as typeof Tldts;
+	const [left, right] = [checked, from].map((name) =>
+		getDomain(name, { allowPrivateDomains: true }),
+	);
+	return left !== null && left === right;
+}

@@ -1,0 +1,69 @@
+import type { Address, MessageDetail } from '../message';
+
+/** The line `-- ` of RFC 3676, section 4.3. Text made from HTML has lost the space. */
+const DELIMITER = /^--[ \xa0]?$/;
+const SENT_FROM =
+	/^\P{N}{0,40}(iPhone|iPad|Android|Galaxy|BlackBerry|Outlook \S+ (iOS|Mac))(?![a-z])[^.!?]{0,20}( \[?<?https:\S+)?$/u;
+const SENT_WORD =
+	/^(sent|get outlook|envoy|envia|invia|verzonden|verstuurd|skickat|sendt|wysłane|отправлено)|gesendet|から送信|보냄|发自/i;
+/** A few words and a comma, such as "Kind regards," in most languages, or a closing that has none. */
+const CLOSING =
+	/^((\p{L}+ ){0,3}\p{L}+,|((best|kind|warm) )?(regards|wishes)|cheers|sincerely|(\p{L}+ ){0,2}gr(ü|ue)(ß|ss)en?|(bien )?cordialement|saludos|un saludo)$/iu;
+const CONTACT = /\S@\S|https?:|www\.|\d[\d ()./-]{6}\d/;
+const MAX_LINES = { delimited: 20, signed: 10 };
+/** As much as can hold a signature of that many lines. */
+const TAIL_LENGTH = 4000;
+
+/**
+ * The end of `text`, where that is a signature: under a delimiter, from the sender's name or the
+ * closing above it, or a phone's "Sent from" line. In doubt there is none, as callers drop it.
+ */
+export function signatureOf(text: string, sender?: Address): string {
+	const lines = text.slice(-TAIL_LENGTH).split('\n');
+	const trimmed = lines.map((line) => line.trim());
+	const delimiter = lines.findLastIndex((line) => DELIMITER.test(line));
+	const last = lines.length - 1;
+	const starts = [
+		lines.length - delimiter <= MAX_LINES.delimited ? delimiter : -1,
+		signedAt(trimmed, sender?.name ?? ''),
+		SENT_WORD.test(trimmed[last]) && SENT_FROM.test(trimmed[last]) ? last : -1,
+	].filter((start) => start > 0);
+	if (starts.length === 0) return '';
+	const signature = lines.slice(Math.min(...starts));
+	const hasMessage = signature.some((line) => /^\s*(P\.? ?S\b|>)/i.test(line));
+	return hasMessage ? '' : signature.join('\n').trim();
+}
+
+export function withoutSignature({
+	newText,
+	signature,
+}: Pick<MessageDetail, 'newText' | 'signature'>): string {
+	return newText.slice(0, newText.length - signature.length).trimEnd();
+}
+
+/** Where the sender's name stands on a line of its own, with nothing but contact details below. */
+function signedAt(lines: string[], senderName: string): number {
+	const wordsOf = (text: string): string[] => text.toLowerCase().match(/\p{L}+/gu) ?? [];
+	const nameWords = wordsOf(senderName);
+	const isName = (line: string): boolean =>
+		line.length < 60 &&
+		!/\d/.test(line) &&
+		wordsOf(line).length > 0 &&
+		wordsOf(line).every((word) => nameWords.includes(word));
+	const name = lines.findIndex(
+		(line, index) => index > 0 && lines.length - index <= MAX_LINES.signed && isName(line),
+	);
+	if (name < 0) return -1;
+
+	const below = lines.slice(name + 1);
+	const isSentence = (line: string): boolean =>
+		!CONTACT.test(line) && /(\S+ ){3}\S+[.!]$|[?？。]$/.test(line.slice(-200));
+	if (below.some((line) => line.length > 100 || isSentence(line))) return -1;
+	const above = lines.findLastIndex((line, index) => index < name && line !== '');
+	if (above > 0 && CLOSING.test(lines[above])) return above;
+	// Without a closing, a name may be an entry in a list, or the answer to a question.
+	const standsApart = lines[name - 1] === '' && !/[:：]$/.test(lines[above] ?? '');
+	return standsApart && (below.length === 0 || below.some((line) => CONTACT.test(line)))
+		? name
+		: -1;
+}

@@ -1,0 +1,61 @@
+import type { FunctionsBase, NodeTypeAndVersion } from 'n8n-workflow';
+
+import type { BodyPart, Message, ParseOptions } from '../../mail/message';
+import type { ReceiveSettings } from './settings';
+
+/*
+ * Only the full item holds all that Reply and Forward need. A receiving node therefore looks at the
+ * nodes after it, and adds what they would miss as binary data, which leaves the JSON as it is.
+ */
+
+/** The whole body. For a compact item, the entry also has the keys `cc`, `replyTo` and `references`. */
+export const BODY_PROPERTY = 'body';
+
+type Host = Pick<FunctionsBase, 'getNode' | 'getChildNodes' | 'getParentNodes'>;
+
+const known = new WeakMap<Host, Set<unknown>>();
+
+/** The operations of the Mailroom Send nodes after this node, those that are an agent's tools included. */
+function laterOperations(host: Host): Set<unknown> {
+	let operations = known.get(host);
+	if (!operations) {
+		const options = { includeNodeParameters: true };
+		const toolsOf = ({ name }: NodeTypeAndVersion): NodeTypeAndVersion[] =>
+			host.getParentNodes(name, { ...options, connectionType: 'ai_tool' });
+		const senders = host
+			.getChildNodes(host.getNode().name, options)
+			.flatMap((node) => [node, ...toolsOf(node)])
+			.filter(({ type, disabled }) => !disabled && /\.mailroomSend(Tool)?$/.test(type));
+		operations = new Set(senders.map(({ parameters }) => parameters?.operation));
+		known.set(host, operations);
+	}
+	return operations;
+}
+
+export function isForwarded(host: Host): boolean {
+	return laterOperations(host).has('forward');
+}
+
+/** A Forward needs the HTML, which only a detailed parse gives. */
+export function parseOptionsFor(
+	host: Host,
+	{ parse }: Pick<ReceiveSettings, 'parse'>,
+): ParseOptions {
+	return isForwarded(host) ? { ...parse, detailed: true } : parse;
+}
+
+/** The body that a later Reply or Forward needs, where the item's JSON does not hold it. */
+export function missingBody(
+	host: Host,
+	{ body, detail }: Message,
+	{ output }: ReceiveSettings,
+): BodyPart | undefined {
+	if (!detail || output === 'full') return undefined;
+	const html = { contentType: 'text/html', content: detail.html };
+	if (output === 'table') {
+		return isForwarded(host) && html.content && body.content !== html.content ? html : undefined;
+	}
+	if (isForwarded(host) && html.content) return html;
+	const isAnswered = isForwarded(host) || laterOperations(host).has('reply');
+	return isAnswered ? { contentType: 'text/plain', content: detail.text } : undefined;
+}

@@ -1,7 +1,15 @@
 import type { RowStore } from '../../nodes/mail/store/rowStore';
+import { MemoryStore } from './MemoryStore';
 
 export class MemoryRowStore implements RowStore {
 	readonly rows = new Map<string, string[]>();
+
+	constructor() {
+		const store: any = new MemoryStore();
+		for (const name of ['get', 'getOne', 'list', 'listFormat1', 'update', 'write']) {
+			Object.defineProperty(this, name, { value: store[name].bind(store) });
+		}
+	}
 
 	async count(row: string) {
 		return this.rows.get(row)?.length ?? 0;

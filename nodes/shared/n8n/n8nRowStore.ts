@@ -3,6 +3,8 @@ import type { FunctionsBase, ICheckProcessedContextData } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import type { RowStore } from '../../mail/store/rowStore';
+import type { Store } from '../../mail/store/Store';
+import { n8nStore } from './n8nStore';
 
 function deduplicationService(): N8nCore.DataDeduplicationService {
 	try {
@@ -19,7 +21,9 @@ function deduplicationService(): N8nCore.DataDeduplicationService {
 }
 
 /** Rows that belong to this node, keep through a rename, and go when its workflow is deleted. */
-export function n8nRowStore(host: Pick<FunctionsBase, 'getNode' | 'getWorkflow'>): RowStore {
+export function n8nRowStore(
+	host: Pick<FunctionsBase, 'getNode' | 'getWorkflow'>,
+): RowStore & Store {
 	const service = deduplicationService();
 	const node = host.getNode();
 	const workflow = host.getWorkflow();
@@ -29,7 +33,7 @@ export function n8nRowStore(host: Pick<FunctionsBase, 'getNode' | 'getWorkflow'>
 		node: { ...node, id: `${node.id}/${row}` },
 		workflow: { id: workflow.id as string, active: workflow.active },
 	});
-	return {
+	return Object.assign<Store, RowStore>(n8nStore(host), {
 		count: async (row) => await service.getProcessedDataCount('node', context(row), { mode }),
 		async add(row, values, maxEntries) {
 			const options = { mode, maxEntries } as const;
@@ -39,5 +43,5 @@ export function n8nRowStore(host: Pick<FunctionsBase, 'getNode' | 'getWorkflow'>
 		remove: async (row, values) =>
 			await service.removeProcessed(values, 'node', context(row), { mode }),
 		clear: async (row) => await service.clearAllProcessedItems('node', context(row), { mode }),
-	};
+	});
 }

@@ -1,58 +1,57 @@
 import { KeyLedger } from '../../../nodes/mail/send/keys/KeyLedger';
-import type { RowStore } from '../../../nodes/mail/store/rowStore';
-import { MemoryRowStore } from '../../support/MemoryRowStore';
+import type { Store } from '../../../nodes/mail/store/Store';
+import { MemoryStore } from '../../support/MemoryStore';
+import format1 from './keysOfFormat1.json';
 import { at, failing, jobOf, mailTo, numbered, send, useSmtpServers } from './setup';
 
 const start = useSmtpServers();
 const DAY = 24 * 60 * 60 * 1000;
 const PERIOD_START = 700 * 30 * DAY;
-const [A, B] = at('a', 'b');
+const [A, B, C] = at('a', 'b', 'c');
+const TO_A = { accepted: [A], uncertain: [] };
 
-const ledgerOn = (store: RowStore, keys: string[] = [], day = 0) =>
-	new KeyLedger(store, keys, { now: () => PERIOD_START + day * DAY, patienceMs: 0 });
+const ledgerOn = (store: Store, keys: string[] = [], day = 0) =>
+	new KeyLedger(store, keys, {
+		now: () => PERIOD_START + day * DAY,
+		patienceMs: 0,
+		retryMs: [1, 1],
+	});
 
-async function record(store: RowStore, keys: string[], day = 0) {
+async function record(store: Store, keys: string[], day = 0) {
 	const ledger = ledgerOn(store, keys, day);
 	for (const key of keys) {
 		const state = await ledger.lookUp(key, [A]);
 		await ledger.claim(state);
-		await ledger.settle(state, { accepted: [A], uncertain: [] }, true);
+		await ledger.settle(state, TO_A, true);
 	}
-	await ledger.sweep();
-}
-
-/** Reads and writes in two steps, and refuses a second insert, as n8n's database does. */
-class RacingStore extends MemoryRowStore {
-	override async add(row: string, values: string[]) {
-		const present = this.rows.get(row);
-		await new Promise(setImmediate);
-		if (!present && this.rows.has(row)) throw new Error('UNIQUE constraint failed');
-		const added = values.filter((value) => !present?.includes(value));
-		if (!present || this.rows.has(row)) this.rows.set(row, [...(present ?? []), ...added]);
-		return added;
-	}
+	await ledger.close();
 }
 
 test('the stored format', async () => {
-	const store = new MemoryRowStore();
+	const store = new MemoryStore();
 	await record(store, ['invoice-1']);
-	expect(Object.fromEntries(Array.from(store.rows, ([row, values]) => [row, values.join(' ')])))
-		.toMatchInlineSnapshot(`
+	expect(Object.fromEntries(store.rows)).toMatchInlineSnapshot(`
 		{
-		  "sent1/700/b8b99691f2a287513cb3": "taken sent",
-		  "sent1/700/page/0": "taken",
-		  "sent1/700/page/0/ids": "0:b 1:8 2:b 3:9 4:9 5:6 6:9 7:1 8:f 9:2 10:a 11:2 12:8 13:7 14:5 15:1 16:3 17:c 18:b 19:3",
-		  "sent1/700/swept": "taken",
+		  "keys2/700/b8b99691f2a287513cb3": "{"accepted":["Fs896f0INVtc"],"isSent":true}",
+		  "keys2/swept": "700",
 		}
 	`);
 });
 
 test('a key lasts at least 30 days, and at most 60', async () => {
-	const store = new MemoryRowStore();
+	const store = new MemoryStore();
 	await record(store, ['late'], 29.9);
 	await record(store, ['other'], 59.9);
 	expect((await ledgerOn(store, [], 59.9).lookUp('late', [A])).accepted).toEqual([A]);
 	expect((await ledgerOn(store, [], 60).lookUp('late', [A])).accepted).toEqual([]);
+});
+
+test('a key that was used for other recipients says so', async () => {
+	const store = new MemoryStore();
+	await record(store, ['key']);
+	const lookUp = (to: string[]) => ledgerOn(store).lookUp('key', to);
+	expect(await lookUp([A.toUpperCase()])).toMatchObject({ wasForOthers: false });
+	expect(await lookUp([A, B])).toMatchObject({ accepted: [A, B], wasForOthers: true });
 });
 
 test.each([
@@ -61,61 +60,124 @@ test.each([
 ])(
 	'of two executions on either side of a new period, one claims the key',
 	async (first, second) => {
-		const store = new MemoryRowStore();
+		const store = new MemoryStore();
 		const ledgers = [ledgerOn(store, [], 29.999), ledgerOn(store, [], 30)];
 		const states = await Promise.all(ledgers.map((ledger) => ledger.lookUp('key', [A])));
 		expect(await ledgers[first].claim(states[first])).toBe(true);
 		expect(await ledgers[second].claim(states[second])).toBe(false);
-		await ledgers[first].settle(states[first], { accepted: [A], uncertain: [] }, true);
+		await ledgers[first].settle(states[first], TO_A, true);
+		await ledgers[first].close();
 		expect((await ledgerOn(store, [], 30).lookUp('key', [A])).accepted).toEqual([A]);
 	},
 );
 
+test('a claim that comes after the key was sent changes nothing', async () => {
+	const store = new MemoryStore();
+	const late = ledgerOn(store);
+	const state = await late.lookUp('key', [A]);
+	await record(store, ['key']);
+
+	expect(await late.claim(state)).toBe(false);
+	await late.settle(state, { accepted: [], uncertain: [] }, false);
+	await late.close();
+
+	expect(await late.lookUp('key', [A])).toMatchObject(TO_A);
+});
+
 test('storage is bounded, also after years without a run', async () => {
-	const store = new MemoryRowStore();
+	const store = new MemoryStore();
 	const sizes: number[] = [];
 	for (const month of [0, 1, 2, 3, 4, 5, 50]) {
-		for (const run of [0, 1, 2])
-			await record(
-				store,
-				numbered(100).map((n) => `${month}/${run}/${n}`),
-				month * 30,
-			);
+		for (const run of [0, 1, 2]) {
+			const keys = numbered(100).map((n) => `${month}/${run}/${n}`);
+			await record(store, keys, month * 30);
+		}
 		sizes.push(store.rows.size);
 	}
-	expect(sizes.slice(1, -1)).toEqual(Array(5).fill(sizes[1]));
-	expect([...store.rows.keys()].filter((row) => !row.startsWith('sent1/750/'))).toEqual([]);
+	expect(sizes).toEqual([301, 601, 601, 601, 601, 601, 301]);
 });
 
-test('a key takes little more than two writes', async () => {
-	const store = new MemoryRowStore();
-	const add = jest.spyOn(store, 'add');
-	await record(store, numbered(5000));
-	expect(add.mock.calls.length).toBeLessThan(5000 * 2.1);
-});
-
-test('racing workers each get different keys, and all their rows are swept', async () => {
-	const store = new RacingStore();
+test('racing workers each get different keys', async () => {
+	const store = new MemoryStore();
 	const keys = numbered(100);
 	const won: string[] = [];
 	await Promise.all(
 		[keys, keys, keys.toReversed()].map(async (order) => {
 			const ledger = ledgerOn(store, order);
-			for (const key of order)
-				if (await ledger.claim({ key, period: 700, attempt: 0, accepted: [], uncertain: [] }))
-					won.push(key);
+			for (const key of order) {
+				const state = await ledger.lookUp(key, [A]);
+				if (state.uncertain.length === 0 && (await ledger.claim(state))) won.push(key);
+			}
 		}),
 	);
 	expect(won.sort()).toEqual(keys.toSorted());
+});
 
-	await record(store, numbered(200), 60);
-	expect([...store.rows.keys()].filter((row) => row.startsWith('sent1/700/'))).toEqual([]);
+// The rows in keysOfFormat1.json were written by the key ledger of commit 2b485e9.
+describe('keys that 0.2.0 wrote', () => {
+	const STATES = {
+		expired: [[], []],
+		refused: [[], []],
+		'last month': [[A, B, C], []],
+		sent: [[A, B, C], []],
+		'cut off': [[], [A, B, C]],
+		'in part': [[A], [B]],
+		completed: [[A, B, C], []],
+		'in part, then cut off': [[A], [B, C]],
+	};
+
+	function oldStore() {
+		const store = new MemoryStore();
+		for (const [row, values] of Object.entries(format1)) store.format1.set(row, values.split(' '));
+		return store;
+	}
+
+	async function statesIn(store: Store) {
+		const ledger = ledgerOn(store, Object.keys(STATES), 2);
+		const states: Record<string, unknown> = {};
+		for (const key of Object.keys(STATES)) {
+			const { accepted, uncertain, wasForOthers } = await ledger.lookUp(key, [A, B, C]);
+			expect(wasForOthers).toBe(false);
+			states[key] = [accepted, uncertain];
+		}
+		return states;
+	}
+
+	test('keep their meaning, whichever write of the migration the process dies at', async () => {
+		for (let survives = 0, isDone = false; !isDone; survives++) {
+			const store = oldStore();
+			let writes = 0;
+			const dying = Object.assign(Object.create(store), {
+				update: async (...args: Parameters<Store['update']>) =>
+					writes++ < survives ? store.update(...args) : Promise.reject(new Error('Killed')),
+			});
+			await ledgerOn(dying, [], 2)
+				.lookUp('sent', [A])
+				.catch(() => {});
+			isDone = writes <= survives;
+
+			expect(await statesIn(store)).toEqual(STATES);
+			expect(store.format1.size).toBe(0);
+		}
+	});
+
+	test('an email that went in part can be completed', async () => {
+		const store = oldStore();
+		const ledger = ledgerOn(store, [], 2);
+		const state = await ledger.lookUp('in part', [A, B, C]);
+		expect(await ledger.claim(state)).toBe(true);
+		await ledger.settle(state, { accepted: [C], uncertain: [] }, false);
+		await ledger.close();
+		expect(await statesIn(store)).toEqual({ ...STATES, 'in part': [[A, C], [B]] });
+	});
 });
 
 describe('on the wire', () => {
-	const run = async (account: any, store: RowStore, to = [A, B]) => {
+	const run = async (account: any, store: Store, to = [A, B]) => {
 		const job = jobOf(mailTo(to), 0, 'key');
-		await send(account, [job], { ledger: ledgerOn(store) });
+		const ledger = ledgerOn(store);
+		await send(account, [job], { ledger });
+		await ledger.close().catch(() => {});
 		return job;
 	};
 
@@ -123,14 +185,14 @@ describe('on the wire', () => {
 		['onRecipient', failing(2, '550 No')],
 		['onMail', failing(1, '554 No')],
 	])('a send that fails at %s frees its key', async (hook, answer) => {
-		const [smtp, store] = [await start({ [hook]: answer }), new MemoryRowStore()];
+		const [smtp, store] = [await start({ [hook]: answer }), new MemoryStore()];
 		for (let times = 0; times < 3; times++) await run(smtp.account, store);
 		expect(smtp.recipients()).toEqual([A, B]);
 	});
 
 	test('a mail that went in part is completed, and an unknown one is not repeated', async () => {
 		const smtp = await start({ onRecipient: failing(1, '550 No'), onMail: failing(1, 'drop') });
-		const store = new MemoryRowStore();
+		const store = new MemoryStore();
 		await run(smtp.account, store);
 		await run(smtp.account, store);
 		const last = await run(smtp.account, store);
@@ -139,13 +201,13 @@ describe('on the wire', () => {
 	});
 
 	test('whichever write the process dies at, nobody gets two copies or is wrongly told sent', async () => {
-		for (let survives = 0; survives < 12; survives++) {
+		for (let survives = 0; survives < 6; survives++) {
 			const smtp = await start({ onRecipient: failing(1, '450 Later') });
-			const store = new MemoryRowStore();
+			const store = new MemoryStore();
 			let writes = 0;
 			const dying = Object.assign(Object.create(store), {
-				add: async (row: string, values: string[]) =>
-					writes++ < survives ? store.add(row, values) : Promise.reject(new Error('Killed')),
+				update: async (...args: Parameters<Store['update']>) =>
+					writes++ < survives ? store.update(...args) : Promise.reject(new Error('Killed')),
 			});
 			await run(smtp.account, dying);
 
@@ -155,5 +217,41 @@ describe('on the wire', () => {
 			expect(smtp.recipients()).toEqual(expect.arrayContaining(accepted));
 			expect([...accepted, ...uncertain].sort()).toEqual([A, B]);
 		}
+	});
+
+	test.each([
+		['before', 1],
+		['after', 1],
+		['before', 3],
+		['after', 3],
+	])('a claim that fails %s its commit, %i times, leaves no key unknown', async (when, times) => {
+		const [smtp, store] = [await start(), new MemoryStore()];
+		await record(store, ['other']);
+		const update = store.update.bind(store);
+		jest.spyOn(store, 'update').mockImplementation(async (...args) => {
+			const fails = times-- > 0;
+			if (!fails || when === 'after') await update(...args);
+			if (fails) throw new Error('Connection lost');
+		});
+
+		await run(smtp.account, store);
+		const { uncertain } = await run(smtp.account, store);
+
+		expect([uncertain, smtp.recipients()]).toEqual([[], [A, B]]);
+	});
+
+	test('a key costs at most one transaction, and few reads', async () => {
+		const [smtp, store] = [await start(), new MemoryStore()];
+		const [update, get] = [jest.spyOn(store, 'update'), jest.spyOn(store, 'get')];
+		const keys = numbered(300);
+		const ledger = ledgerOn(store, keys);
+		const jobs = keys.map((key, index) => jobOf(mailTo(at(key)), index, key));
+
+		await send(smtp.account, jobs, { ledger, connections: 3 });
+		await ledger.close();
+
+		expect(smtp.mails).toHaveLength(300);
+		expect(update.mock.calls.length).toBeLessThan(330);
+		expect(get.mock.calls.length).toBeLessThan(5);
 	});
 });

@@ -1,133 +1,192 @@
-import { setTimeout } from 'node:timers/promises';
+import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 
-import type { RowStore } from '../../store/rowStore';
-import { KeyIndex, PAGE_IDS } from './KeyIndex';
-import { PERIOD_MS, periodAt, rowId, rowName } from './rowNames';
-import { takeRow } from './takeRow';
+import { sleep } from '../../async';
+import { BatchedWriter } from '../../store/BatchedWriter';
+import type { Store } from '../../store/Store';
+import { format1Deliveries, migrateKeys } from './format1';
+import {
+	addressDigest,
+	type Deliveries,
+	type KeyRow,
+	KEYS,
+	periodAt,
+	periodOf,
+	rowName,
+	SWEPT,
+} from './keyRows';
 
-/** A row's state is the number of its values, which only grows. Reading it writes nothing. */
-const VALUES = ['taken', 'sent', 'inPart'];
-const [FREE, TAKEN, SENT, IN_PART] = [0, 1, 2, 3];
+export type { Deliveries };
 
 const POLL_MS = 100;
+const READ_AHEAD = 250;
 const SWEEP_AT_LEAST = 100;
-
-export interface Deliveries {
-	accepted: string[];
-	/** These may have the mail. */
-	uncertain: string[];
-}
 
 export interface KeyState extends Deliveries {
 	key: string;
-	/** Where the key's first attempt is stored, and with it all later ones. */
+	/** The 30 days in which the key was first used, or is about to be. */
 	period: number;
-	/** The next free one. */
-	attempt: number;
+	/** The key is used up, but some of these recipients were not among those of its email. */
+	wasForOthers: boolean;
+	/** The row as it was found. A claim succeeds only while it is unchanged. */
+	row?: KeyRow;
+	/** Names this attempt in the row. */
+	claim: string;
 }
 
 export interface KeyLedgerOptions {
 	now?: () => number;
 	/** How long to wait for another execution that is sending under the same key. */
 	patienceMs?: number;
+	retryMs?: number[];
 }
 
 /**
- * Remembers idempotency keys for 30 to 60 days. Each attempt under a key has a row of its own,
- * which only the execution that inserted it changes, so no two keys can overwrite each other.
+ * Remembers idempotency keys for 30 to 60 days. An email is claimed before its bytes go and settled
+ * after the server's reply, so a crash in between leaves it uncertain, and never sends it twice.
  */
 export class KeyLedger {
-	private readonly index: KeyIndex;
+	private readonly writer: BatchedWriter<KeyRow>;
 	private readonly now: () => number;
 	private readonly patienceMs: number;
-	private readonly places: Map<string, number>;
+	private readonly unread: Set<string>;
+	private readonly readAhead = new Map<string, Promise<Map<string, KeyRow>>>();
+	private opening?: Promise<number>;
+	private claims = 0;
 
-	/** `expected` are this run's keys in order, so that one index page can serve many. */
+	/** `expected` are this run's keys in order, so that one query can look up many. */
 	constructor(
-		private readonly store: RowStore,
-		private readonly expected: string[],
-		{ now = Date.now, patienceMs = 5000 }: KeyLedgerOptions = {},
+		private readonly store: Store,
+		expected: string[],
+		{ now = Date.now, patienceMs = 5000, retryMs }: KeyLedgerOptions = {},
 	) {
-		this.index = new KeyIndex(store);
+		this.writer = new BatchedWriter(store, retryMs);
 		this.now = now;
 		this.patienceMs = patienceMs;
-		this.places = new Map(expected.map((key, place) => [key, place]));
+		this.unread = new Set(expected);
 	}
 
 	async lookUp(key: string, recipients: string[]): Promise<KeyState> {
-		const current = periodAt(this.now());
-		const period = (await this.stateOf(current - 1, key, 0)) === FREE ? current : current - 1;
+		await this.open();
 		const giveUpAt = Date.now() + this.patienceMs;
-		let attempt = 0;
-		let state = await this.stateOf(period, key, attempt);
-		while (state === IN_PART || (state === TAKEN && Date.now() < giveUpAt)) {
-			if (state === IN_PART) attempt++;
-			else await setTimeout(POLL_MS);
-			state = await this.stateOf(period, key, attempt);
+		let found = await this.read(key);
+		while (found.row?.claim && Date.now() < giveUpAt) {
+			await sleep(POLL_MS);
+			found = await this.read(key);
 		}
-		// Freed while we waited, so the next attempt belongs in the current period.
-		if (state === FREE && attempt === 0) return { key, period: current, attempt, ...nobody() };
-
-		const found: KeyState = { key, period, attempt, ...nobody() };
-		for (const recipient of recipients) {
-			const own = attempt > 0 && state !== SENT ? await this.stateOf(period, key, recipient) : FREE;
-			if ((own || state) === SENT) found.accepted.push(recipient);
-			if ((own || state) === TAKEN) found.uncertain.push(recipient);
+		const { period, row = {} } = found;
+		const state: KeyState = {
+			...found,
+			key,
+			claim: randomUUID(),
+			accepted: [],
+			uncertain: [],
+			wasForOthers: false,
+		};
+		const old =
+			row.hasFormat1Parts && (await format1Deliveries(this.store, period, key, recipients));
+		const lists = (list: keyof Deliveries, address: string): boolean | undefined =>
+			row[list]?.includes(addressDigest(address)) || old?.[list].includes(address);
+		for (const address of recipients) {
+			if (lists('accepted', address)) state.accepted.push(address);
+			else if (row.isSent) {
+				state.accepted.push(address);
+				state.wasForOthers ||= row.accepted !== undefined && !old;
+			} else if (row.claim || lists('uncertain', address)) state.uncertain.push(address);
 		}
-		return found;
+		return state;
 	}
 
-	/** Call just before the mail's bytes go. False if another execution came first. */
-	async claim({ key, period, attempt }: KeyState): Promise<boolean> {
-		const id = rowId(key, attempt);
-		await this.index.list(period, [id], () => {
-			const place = this.places.get(key) ?? 0;
-			const ahead = Math.min(this.index.size + 1, PAGE_IDS);
-			const keys = attempt === 0 ? this.expected.slice(place, place + ahead) : [];
-			return keys.map((next) => rowId(next, 0));
-		});
-		if (!(await takeRow(this.store, rowName(period, id)))) return false;
-		if (attempt > 0) return true;
-		// As a period ends, a rival may start the key in the other one. Each writes before it looks.
-		const other = periodAt(this.now() + PERIOD_MS / 2) > period ? period + 1 : period - 1;
-		if ((await this.stateOf(other, key, 0)) === FREE) return true;
-		await this.store.clear(rowName(period, id));
-		return false;
-	}
-
-	/** Ends a claim. `isWhole`: every recipient now has the mail. With no deliveries the key is freed. */
-	async settle(
-		claim: KeyState,
-		{ accepted, uncertain }: Deliveries,
-		isWhole: boolean,
-	): Promise<void> {
-		const { key, period, attempt } = claim;
-		const row = (part: number | string): string => rowName(period, rowId(key, part));
-		const reached = [...accepted, ...uncertain];
-		if (reached.length === 0) return await this.store.clear(row(attempt));
-		if (!isWhole) {
-			await this.index.list(
-				period,
-				reached.map((recipient) => rowId(key, recipient)),
-			);
-			for (const recipient of accepted) await this.store.add(row(recipient), VALUES.slice(0, SENT));
-			for (const recipient of uncertain)
-				await this.store.add(row(recipient), VALUES.slice(0, TAKEN));
+	/** Call just before the email's bytes go. False if another execution came first. */
+	async claim(state: KeyState): Promise<boolean> {
+		const { key, period, row, claim } = state;
+		const name = rowName(period, key);
+		// As a period ends, another execution can start the same key in the one before or after.
+		const rivals = row ? [] : [rowName(period - 1, key), rowName(period + 1, key)];
+		let isWon = false;
+		const apply = (rows: Map<string, KeyRow>): void => {
+			const isFree = isDeepStrictEqual(rows.get(name), row) && !rivals.some((one) => rows.has(one));
+			if (isFree) rows.set(name, { ...row, claim });
+			isWon = rows.get(name)?.claim === claim;
+		};
+		try {
+			await this.writer.now({ keys: [name, ...rivals], apply });
+		} catch (error) {
+			// The claim may have been written. Nothing was sent, so it must not stay.
+			await this.settle(state, { accepted: [], uncertain: [] }, false);
+			throw error;
 		}
-		await this.store.add(row(attempt), VALUES.slice(0, isWhole ? SENT : IN_PART));
+		if (isWon) this.claims++;
+		else this.stopReadingAhead();
+		return isWon;
 	}
 
-	/** Removes expired keys faster than this run added new ones, and never all in one long pause. */
+	/**
+	 * Ends a claim, with the next claim's write at the latest. `isWhole` says that every recipient
+	 * now has the email. A key whose email reached nobody is free again.
+	 */
+	async settle({ key, period, claim }: KeyState, to: Deliveries, isWhole: boolean): Promise<void> {
+		const name = rowName(period, key);
+		const apply = (rows: Map<string, KeyRow>): void => {
+			const { claim: holder, ...row } = rows.get(name) ?? {};
+			if (holder !== claim) return;
+			for (const list of ['accepted', 'uncertain'] as const) {
+				if (to[list].length > 0) row[list] = [...(row[list] ?? []), ...to[list].map(addressDigest)];
+			}
+			if (isWhole && to.accepted.length > 0) row.isSent = true;
+			if (Object.keys(row).length > 0) rows.set(name, row);
+			else rows.delete(name);
+		};
+		this.writer.later({ keys: [name], apply });
+	}
+
+	/** Writes what is still unwritten, and removes expired keys faster than this run added new ones. */
+	async close(): Promise<void> {
+		await this.writer.flush();
+		const current = periodAt(this.now());
+		if (this.claims === 0 || (await this.open()) >= current) return;
+		const oldest = await this.store.list(KEYS, SWEEP_AT_LEAST + 2 * this.claims);
+		const remove = [...oldest.keys()].filter((name) => periodOf(name) < current - 1);
+		await this.store.write({ remove, set: remove.length < oldest.size ? [[SWEPT, current]] : [] });
+	}
+
 	async sweep(): Promise<void> {
-		if (this.index.size === 0) return;
-		await this.index.sweep(periodAt(this.now()), SWEEP_AT_LEAST + 2 * this.index.size);
+		await this.close();
 	}
 
-	private async stateOf(period: number, key: string, part: number | string): Promise<number> {
-		return await this.store.count(rowName(period, rowId(key, part)));
+	/** Returns the last period that was swept. Where there is none, this node is new to format 2. */
+	private async open(): Promise<number> {
+		return await (this.opening ??= this.store.getOne<number>(SWEPT).then(async (swept) => {
+			const current = periodAt(this.now());
+			if (swept === undefined) await migrateKeys(this.store, current);
+			return swept ?? current;
+		}));
 	}
-}
 
-function nobody(): Deliveries {
-	return { accepted: [], uncertain: [] };
+	private async read(key: string): Promise<Pick<KeyState, 'period' | 'row'>> {
+		const current = periodAt(this.now());
+		const periods = [current - 1, current, current + 1];
+		const namesOf = (one: string): string[] => periods.map((period) => rowName(period, one));
+		const names = namesOf(key);
+		if (this.unread.has(key)) {
+			const keys = [key];
+			for (const next of this.unread) if (keys.push(next) > READ_AHEAD) break;
+			const reading = this.store.get<KeyRow>(keys.flatMap(namesOf));
+			for (const next of keys) if (this.unread.delete(next)) this.readAhead.set(next, reading);
+		}
+		let reading = this.readAhead.get(key);
+		this.readAhead.delete(key);
+		reading ??= this.writer
+			.flush(({ keys }) => keys.some((name) => names.includes(name)))
+			.then(async () => await this.store.get<KeyRow>(names));
+		const rows = await reading;
+		const name = names.find((one) => rows.has(one));
+		return name ? { period: periodOf(name), row: rows.get(name) } : { period: current };
+	}
+
+	/** Another execution is using the same keys, and each stale row would cost a lost claim. */
+	private stopReadingAhead(): void {
+		this.unread.clear();
+		this.readAhead.clear();
+	}
 }

@@ -1,0 +1,81 @@
+import { setImmediate } from 'node:timers/promises';
+
+import { KeyedMutex, sleep } from '../async';
+import type { Store } from './Store';
+
+/** Changes rows in the map. It runs again if a write fails, so a second run must do no harm. */
+export interface Edit<T> {
+	keys: string[];
+	apply(rows: Map<string, T>): void;
+}
+
+const LATER_MS = 50;
+/** The pauses before a write that someone waits for is tried again. */
+const RETRY_MS = [100, 500, 2000];
+/** After that, edits are still tried every five seconds for ten minutes. */
+const BACKGROUND = { everyMs: 5000, tries: 120 };
+
+/** Writes edits in their order, and all that are waiting in one transaction. */
+export class BatchedWriter<T> {
+	private readonly waiting = new Set<Edit<T>>();
+	private readonly writes = new KeyedMutex();
+	private timer?: NodeJS.Timeout;
+
+	constructor(
+		private readonly store: Store,
+		private readonly retryMs = RETRY_MS,
+	) {}
+
+	/** If this rejects, the edit may have been written, and otherwise still waits to be. */
+	async now(edit: Edit<T>): Promise<void> {
+		this.waiting.add(edit);
+		await this.flush((other) => other === edit);
+	}
+
+	/** The edit goes with the next write, or alone after a moment. */
+	later(edit: Edit<T>): void {
+		this.waiting.add(edit);
+		this.schedule(LATER_MS, BACKGROUND.tries);
+	}
+
+	/** Resolves when the waiting edits that match are written. */
+	async flush(matches: (edit: Edit<T>) => boolean = () => true): Promise<void> {
+		const edits = [...this.waiting].filter(matches);
+		for (let tries = 0; edits.length > 0; tries++) {
+			try {
+				return await this.writes.run(async () => {
+					if (edits.some((edit) => this.waiting.has(edit))) await this.write();
+				});
+			} catch (error) {
+				if (tries === this.retryMs.length) throw error;
+				await sleep(this.retryMs[tries]);
+			}
+		}
+	}
+
+	private schedule(delayMs: number, tries: number): void {
+		this.timer ??= setTimeout(() => {
+			this.timer = undefined;
+			this.writes
+				.run(async () => await this.write())
+				.catch(() => tries > 0 && this.schedule(BACKGROUND.everyMs, tries - 1));
+		}, delayMs).unref();
+	}
+
+	private async write(): Promise<void> {
+		// Lets the edits of other connections, whose replies arrived with ours, join this write.
+		await setImmediate();
+		const edits = [...this.waiting];
+		if (edits.length === 0) return;
+		const keys = [...new Set(edits.flatMap((edit) => edit.keys))];
+		await this.store.update<T>(keys, (before) => {
+			const after = new Map(before);
+			for (const edit of edits) edit.apply(after);
+			return {
+				set: [...after].filter(([key, row]) => row !== before.get(key)),
+				remove: [...before.keys()].filter((key) => !after.has(key)),
+			};
+		});
+		for (const edit of edits) this.waiting.delete(edit);
+	}
+}

@@ -89,6 +89,10 @@ export class MemoryDatabase implements Database {
 		return rows.sort((a, b) => byKey(a.key, b.key));
 	}
 
+	async removeShared(key: string) {
+		return this.shared.delete(key);
+	}
+
 	clear() {
 		this.stores.clear();
 		this.shared.clear();

@@ -81,6 +81,8 @@ export interface Database {
 	storeOf(owner: RowOwner): Store;
 	/** In the order of their keys. */
 	listAll<T>(prefix: string): Promise<Array<OwnedRow<T>>>;
+	/** Removes a row that `updateShared` wrote, and tells whether there was one. */
+	removeShared(key: string): Promise<boolean>;
 }
 
 /** Other characters would sort or be stored differently from one database to the next. */

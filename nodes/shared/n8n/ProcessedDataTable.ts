@@ -75,6 +75,13 @@ export class ProcessedDataTable {
 		return await this.forContexts(`SELECT ${COLUMNS}`, workflowId, contexts);
 	}
 
+	/** Unlike a range, a whole context lets PostgreSQL use the primary key. */
+	async selectInAnyWorkflow(context: string): Promise<TableRow | undefined> {
+		const where = `"workflowId" IN (SELECT id FROM ${this.names.workflows}) AND context = ?`;
+		const sql = `SELECT ${COLUMNS} FROM ${this.names.rows} WHERE ${where}`;
+		return (await this.query(sql, [context]))[0];
+	}
+
 	async delete(workflowId: string, contexts: string[]): Promise<void> {
 		await this.forContexts('DELETE', workflowId, contexts);
 	}
@@ -138,9 +145,13 @@ export class ProcessedDataTable {
 		try {
 			return await this.manager.query(text, parameters);
 		} catch (error) {
-			throw new MailError('UNEXPECTED', `n8n's database failed: ${toMailError(error).message}`, {
-				advice: "Check that n8n's database is running and has free space, and try again.",
-			});
+			throw new MailError(
+				'DATABASE_FAILED',
+				`n8n's database failed: ${toMailError(error).message}`,
+				{
+					advice: "Check that n8n's database is running and has free space, and try again.",
+				},
+			);
 		}
 	}
 }

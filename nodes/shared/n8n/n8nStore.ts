@@ -74,7 +74,7 @@ class N8nStore extends Store {
 	async updateShared<T>(key: string, next: (value: T | undefined) => T): Promise<T> {
 		const context = contextOf(key, '');
 		return await this.table.locked(context, async (table) => {
-			const [row] = await table.selectRange({ prefix: context, suffix: context });
+			const row = await table.selectInAnyWorkflow(context);
 			const value = next(row && ownedRow<T>(row).value);
 			const { workflowId } = row ?? this.owner;
 			await table.upsert([{ workflowId, context, value: JSON.stringify(value) }]);
@@ -114,6 +114,11 @@ export function n8nDatabase(): Database {
 		async listAll<T>(prefix: string) {
 			const rows = await table.selectRange({ prefix: NAMESPACE + checkedKey(prefix) });
 			return rows.map(ownedRow<T>).filter(({ owner }) => owner.nodeId !== '');
+		},
+		async removeShared(key) {
+			const row = await table.selectInAnyWorkflow(contextOf(key, ''));
+			if (row) await table.delete(row.workflowId, [row.context]);
+			return row !== undefined;
 		},
 	};
 }

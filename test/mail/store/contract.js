@@ -97,7 +97,7 @@ module.exports = {
 		same(await store.insert('a', 1), true);
 	},
 
-	async 'a shared row is one row for all workflows'({ store, stranger }) {
+	async 'a shared row is one row for all workflows'({ database, store, stranger }) {
 		await store.updateShared('count/other', () => 100);
 		const counts = await times(20, (n) =>
 			(n % 2 ? store : stranger).updateShared('count', (count = 0) => count + 1),
@@ -105,6 +105,10 @@ module.exports = {
 		same(
 			counts.sort((a, b) => a - b),
 			await times(20, (n) => n + 1),
+		);
+		same(
+			[await database.removeShared('count'), await database.removeShared('count')],
+			[true, false],
 		);
 	},
 

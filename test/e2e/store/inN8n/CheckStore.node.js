@@ -1,9 +1,11 @@
 const { randomUUID } = require('node:crypto');
+const { createRequire } = require('node:module');
 const { join } = require('node:path');
 
 const contract = require('../../../mail/store/contract');
 
 const installed = join(process.env.N8N_USER_FOLDER, '.n8n/nodes/node_modules/n8n-nodes-mailroom');
+const requireAsInstalled = createRequire(join(installed, 'package.json'));
 
 /** Runs the store's contract on n8n's database. Its input names a second workflow. */
 exports.CheckStore = class {
@@ -20,8 +22,8 @@ exports.CheckStore = class {
 	};
 
 	async execute() {
-		const database = require(join(installed, 'dist/nodes/shared/n8n/n8nStore')).n8nDatabase();
-		const format1 = require('n8n-core').DataDeduplicationService.getInstance();
+		const database = requireAsInstalled('./dist/nodes/shared/n8n/n8nStore').n8nDatabase();
+		const format1 = requireAsInstalled('n8n-core').DataDeduplicationService.getInstance();
 		const workflow = this.getWorkflow();
 		const results = {};
 		for (const [name, check] of Object.entries(contract)) {

@@ -3,13 +3,22 @@ import type { INode, INodeExecutionData } from 'n8n-workflow';
 
 import { toMailError } from '../mail/errors';
 
+/** The editor shows descriptions and hints as HTML, in which `<name@example.com>` would vanish. */
+export function asHtml(text: string): string {
+	return text
+		.replace(/&(?=#?\w+;)/g, '&amp;')
+		.replaceAll('<', '&lt;')
+		.replaceAll('>', '&gt;')
+		.replaceAll('`', '&#96;');
+}
+
 export function toNodeError(node: INode, error: unknown, itemIndex?: number): NodeOperationError {
 	if (error instanceof NodeOperationError) return error;
 	const { code, category, message, advice, response, details } = toMailError(error);
 	const nodeError = new NodeOperationError(node, message, { itemIndex });
 	// Set afterwards, as n8n swaps any message that mentions ECONNREFUSED and the like for its own.
 	nodeError.message = message;
-	nodeError.description = `${advice} (${code})`;
+	nodeError.description = asHtml(`${advice} (${code})`);
 	Object.assign(nodeError.context, { ...details, code, category, response });
 	return nodeError;
 }

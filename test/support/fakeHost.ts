@@ -10,6 +10,7 @@ export interface EarlierNode {
 	name: string;
 	/** Without the package's name, such as `mailroomTrigger`. */
 	type?: string;
+	parameters?: object;
 	items: INodeExecutionData[];
 }
 
@@ -127,7 +128,13 @@ export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
 			source: { main: earlier.slice(-1).map(({ name }) => ({ previousNode: name })) },
 		}),
 		runExecutionData: { resultData: { runData: runDataOf(earlier) } },
-		workflow: { getNode: (name: string) => ({ type: `package.${earlierNode(name)?.type}` }) },
+		workflow: {
+			getNode: (name: string) => ({
+				parameters: {},
+				...earlierNode(name),
+				type: `package.${earlierNode(name)?.type}`,
+			}),
+		},
 		getWorkflowDataProxy: () => ({}),
 		getTimezone: () => options.timezone ?? 'UTC',
 		getInputData: () => items,

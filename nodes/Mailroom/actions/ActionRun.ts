@@ -4,7 +4,8 @@ import { toMailError } from '../../mail/errors';
 import { AccountConnection } from '../../mail/mailbox/AccountConnection';
 import { connectionContext } from '../../shared/account/connectionContext';
 import { readMailboxAccount } from '../../shared/account/readAccount';
-import { toErrorItem, toNodeError } from '../../shared/nodeError';
+import { ReceivedEmails } from '../../shared/emailItem/ReceivedEmails';
+import { asHtml, toErrorItem, toNodeError } from '../../shared/nodeError';
 import { type GetParameter, readSwitch } from '../../shared/parameters/readValue';
 
 export interface InputItem {
@@ -12,7 +13,10 @@ export interface InputItem {
 	json: IDataObject;
 	node: INode;
 	get: GetParameter;
+	/** Gives the value of an expression's code, for this item. */
+	evaluate(code: string): unknown;
 	connection: AccountConnection;
+	emails: ReceivedEmails;
 }
 
 /** One run of an action over all input items: their connections, results and errors. */
@@ -56,13 +60,15 @@ export class ActionRun {
 	async readItems<Task>(read: (item: InputItem) => Task[] | Promise<Task[]>): Promise<Task[]> {
 		const { host } = this;
 		const node = host.getNode();
+		// An email that Parse read from a file is in no mailbox.
+		const emails = new ReceivedEmails(host, ({ uid, folder }) => Boolean(uid || folder));
 		const tasks: Task[][] = [];
 		for (const [index, { json }] of host.getInputData().entries()) {
 			const get: GetParameter = (name, fallback) => host.getNodeParameter(name, index, fallback);
+			const evaluate = (code: string): unknown => host.evaluateExpression(`{{ ${code} }}`, index);
 			await this.attempt([{ index }], async () => {
-				tasks.push(
-					await read({ index, json, node, get, connection: await this.connection(index) }),
-				);
+				const connection = await this.connection(index);
+				tasks.push(await read({ index, json, node, get, evaluate, connection, emails }));
 			});
 		}
 		return tasks.flat();
@@ -100,7 +106,8 @@ export class ActionRun {
 		const made = Object.keys(this.changes).length;
 		if (nodeError !== error && made > 0) {
 			const { advice, code } = toMailError(error);
-			nodeError.description = `${advice} Changes made before this: ${made}. A retry does not repeat them. (${code})`;
+			const note = `Changes made before this: ${made}. A retry does not repeat them.`;
+			nodeError.description = asHtml(`${advice} ${note} (${code})`);
 		}
 		throw nodeError;
 	}

@@ -2,108 +2,217 @@ import type { IDataObject } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import { isUid } from '../../mail/imap/uidSets';
-import type { MailAddress, Origin, UidAddress } from '../../mail/mailbox/locate';
+import type { Access } from '../../mail/mailbox/AccountConnection';
+import type { MailAddress, UidAddress } from '../../mail/mailbox/locate';
+import { isMailOfAccount } from '../../mail/mailbox/mailId';
+import { accountKey } from '../../mail/net/account';
+import {
+	addressOf,
+	isReceived,
+	mailIdOf,
+	type ReceivedEmail,
+} from '../../shared/emailItem/ReceivedEmails';
 import { expressionsIn } from '../../shared/parameters/expressions';
-import { readFolder, readNamedFolder } from '../../shared/parameters/folderField';
+import { readFolder } from '../../shared/parameters/folderField';
 import { readChoice, readList, readText, readWords } from '../../shared/parameters/readValue';
 import type { InputItem } from './ActionRun';
+import { assertWholePath } from './readParameter';
 
 /** One email that an input item names. */
 export interface Target<Address extends MailAddress = MailAddress> extends InputItem {
+	/** Empty where a Message-ID is to be looked for in all folders. */
 	folder: string;
 	address: Address;
+	/** The item that was made when the email was received, if the execution has it. */
+	email?: ReceivedEmail;
 }
 
-export function readUidTargets(item: InputItem): Array<Target<UidAddress>> {
-	const { get, json } = item;
-	const folder = sourceFolder(item);
-	const typedValidity = readText(get('options.uidValidity', ''));
-	return readUids(item).map((uid) => {
-		const isOwn = uid === readText(json.uid);
-		// Another folder's UIDVALIDITY says nothing of a UID that was typed for this one.
-		const inherited = isOwn || folder === json.folder ? readText(json.uidValidity) : '';
-		const origin = isOwn ? originOf(json, folder) : undefined;
-		return { ...item, folder, address: { uid, uidValidity: typedValidity || inherited, origin } };
+/** A plain path to a field `uid`, as dragging a field into 'UID' writes it. */
+const UID_FIELD = /^\s*(\$(?:\((?:'[^']*'|"[^"]*")\))?[\w.()[\]]+)\.uid\s*$/;
+const UID_ADVICE =
+	"Enter whole numbers, as in the field 'uid' of an item that was received over IMAP.";
+
+/** A UID, and what the workflow knows of the email that has it. */
+interface KnownUid {
+	uid: string;
+	fields: IDataObject;
+	email?: ReceivedEmail;
+}
+
+export function readUidTargets(item: InputItem, access: Access): Array<Target<UidAddress>> {
+	const typedFolder = readSourceFolder(item);
+	const typedValidity = readText(item.get('options.uidValidity', ''));
+	const typed = readOptional(item, 'uid', 'UID');
+	const known =
+		readText(typed) === ''
+			? ownUids(item, typedFolder)
+			: knownUids(item, typed, fieldsBesideUid(item), typedFolder);
+	return known.map(({ uid, fields, email }) => {
+		const folder = typedFolder || textOf(fields.folder) || fallbackFolder(item, uid, access);
+		const address = addressOf({ ...fields, uid }, folder);
+		if (typedValidity) address.uidValidity = typedValidity;
+		return { ...item, folder, address, email };
 	});
 }
 
 /** For the operations that have 'Find By'. */
 export function readTargets(item: InputItem): Target[] {
-	const { get, json, index } = item;
+	const { get, json, index, emails } = item;
 	if (readChoice(get('findBy', ''), 'Find By', ['uid', 'messageId']) === 'uid') {
-		return readUidTargets(item);
+		return readUidTargets(item, 'read');
 	}
-	const entered = readText(get('messageId', ''));
-	if (entered === '') assertLeftEmpty(item, 'messageId', 'Message-ID');
-	const typed = entered || readText(json.messageId);
+	const typed =
+		readText(readOptional(item, 'messageId', 'Message-ID')) ||
+		readText(json.messageId) ||
+		readText(emails.of(index).json.messageId);
 	const id = /^<?\s*([^\s<>]+)\s*>?$/.exec(typed)?.[1];
 	if (!id) {
-		throw new MailError(
-			'INVALID_INPUT',
+		throw invalid(
 			`'Message-ID' of item ${index} is not one ID: "${typed}"`,
-			{
-				advice: 'Enter one ID, such as <1042@example.com>.',
-			},
+			'Enter one ID, such as <1042@example.com>.',
 		);
 	}
-	return [{ ...item, folder: sourceFolder(item), address: { messageId: `<${id}>` } }];
+	const messageId = `<${id}>`;
+	const likelyFolder = textOf((emails.named(index, messageId)[0]?.json ?? json).folder);
+	return [{ ...item, folder: readSourceFolder(item), address: { messageId, likelyFolder } }];
 }
 
-export function readRequiredFolder({ get, index }: InputItem, name: string, label: string): string {
-	return readNamedFolder(get(name, ''), label, index);
+function invalid(message: string, advice: string): MailError {
+	return new MailError('INVALID_INPUT', message, { advice });
 }
 
-/** An expression that gives nothing must not come to mean the item's own email, or INBOX. */
-function assertLeftEmpty({ node, index }: InputItem, name: string, label: string): void {
+function textOf(value: unknown): string {
+	return typeof value === 'string' ? value : '';
+}
+
+function isImap({ connection }: InputItem): boolean {
+	return connection.account.protocol === 'imap';
+}
+
+/** An empty field means the item's own email. An expression that gives nothing must not. */
+function readOptional({ get, node, index }: InputItem, name: string, label: string): unknown {
+	const value = get(name, '');
+	if ((name === 'folder' ? readFolder(value) : readText(value)) !== '') return value;
 	const [expression] = expressionsIn(node, name);
-	// An AI Agent may leave the folder open, as a person may.
-	if (expression === undefined || (name === 'folder' && expression.includes('$fromAI('))) return;
-	throw new MailError(
-		'INVALID_INPUT',
+	// An AI Agent may leave open where the email is, as a person may.
+	const mayBeOpen = name === 'folder' && expression?.includes('$fromAI(');
+	if (expression === undefined || mayBeOpen) return value;
+	throw invalid(
 		`The expression in '${label}' gives nothing for item ${index}`,
-		{
-			advice: `Correct the expression, or clear '${label}' to use the input item's.`,
-		},
+		`Correct the expression, or clear '${label}' to use the item's own email.`,
 	);
 }
 
-function sourceFolder(item: InputItem): string {
-	const { get, json, connection } = item;
-	if (connection.account.protocol === 'pop3') return 'INBOX';
-	const typed = readFolder(get('folder', ''));
-	if (typed === '') assertLeftEmpty(item, 'folder', 'Folder');
-	return typed || textOf(json.folder) || 'INBOX';
+function readSourceFolder(item: InputItem): string {
+	if (!isImap(item)) return 'INBOX';
+	const folder = readFolder(readOptional(item, 'folder', 'Folder'));
+	assertWholePath(item, 'folder', 'Folder');
+	return folder;
 }
 
-function readUids(item: InputItem): string[] {
-	const { get, json, index, connection } = item;
-	const typed = get('uid', '');
-	if (readText(typed) === '') assertLeftEmpty(item, 'uid', 'UID');
-	const value = readText(typed) === '' ? json.uid : typed;
-	const isImap = connection.account.protocol === 'imap';
-	// A UIDL may hold any character but a space.
-	const uids = [...new Set(isImap ? readWords(value) : readList(value, /\s/))];
-	if (uids.length === 0) {
-		throw new MailError('INVALID_INPUT', `'UID' is empty, and item ${index} has no field 'uid'`, {
-			advice: "Fill in 'UID', or pass in an item that Mailroom has received.",
-		});
+/** Every folder has its own UID 1, 2, 3, so a guess could change the wrong email. */
+function fallbackFolder({ emails, index }: InputItem, uid: string, access: Access): string {
+	if (access === 'read') return textOf(emails.allOf(index)[0]?.json.folder) || 'INBOX';
+	throw invalid(
+		`'Folder' is needed for UID ${uid} of item ${index}`,
+		"No email that an earlier node received has this UID. Choose the 'Folder' that holds it.",
+	);
+}
+
+/** With 'UID' empty: the email that the item comes from, or the one that its own fields name. */
+function ownUids(item: InputItem, typedFolder: string): KnownUid[] {
+	const { json, index, emails } = item;
+	const uids = splitUids(item, json.uid);
+	const paired = emails.allOf(index);
+	const namesEmail =
+		uids.length > 0 &&
+		!isReceived(json) &&
+		(paired.length === 0 ||
+			(!emails.isAppended(json) && (!isImap(item) || uids.every((uid) => isUid(uid)))));
+	if (!namesEmail) {
+		const email = emails.of(index);
+		const [uid] = readUids(item, email.json.uid);
+		if (uid) return [{ uid, fields: email.json, email }];
+		throw invalid(
+			`The email of item ${index} has no UID`,
+			'Some servers do not tell the new UID of a moved email. Get it by its Message-ID first.',
+		);
 	}
-	const wrong = isImap && uids.find((uid) => !isUid(uid));
-	if (!wrong) return uids;
-	throw new MailError('INVALID_INPUT', `"${wrong}" in 'UID' of item ${index} is not an IMAP UID`, {
-		advice: "Enter whole numbers, as in the field 'uid' of an item that was received over IMAP.",
+	const stranger = uids.find((uid) => !emails.namedBehind(index, uid));
+	if (stranger && paired.length > 0 && !json.uidValidity) {
+		throw invalid(
+			`Item ${index} has the field 'uid' with ${stranger}, but comes from the email with UID ${paired[0].json.uid}`,
+			"Say which is meant: drag that 'uid' into 'UID'.",
+		);
+	}
+	return knownUids(item, json.uid, json, typedFolder);
+}
+
+/** Of `{{ $('Get Many').item.json.uid }}`, the other fields of that same item. */
+function fieldsBesideUid({ node, json, evaluate }: InputItem): IDataObject {
+	const expressions = expressionsIn(node, 'uid');
+	const holder = UID_FIELD.exec(expressions[0] ?? '')?.[1];
+	if (!holder || expressions.length > 1) return {};
+	if (holder === '$json') return json;
+	const names = ['id', 'uid', 'uidValidity', 'folder', 'messageId'];
+	const values = evaluate(`[${names.map((name) => `${holder}.${name}`).join()}]`) as unknown[];
+	return Object.fromEntries(names.map((name, at) => [name, values[at]])) as IDataObject;
+}
+
+function knownUids(
+	item: InputItem,
+	value: unknown,
+	beside: IDataObject,
+	typedFolder: string,
+): KnownUid[] {
+	const besideUids = new Set(splitUids(item, beside.uid));
+	const uids = readUids(item, value);
+	if (uids.length === 0) throw invalid(`'UID' of item ${item.index} holds no UID`, UID_ADVICE);
+	return uids.map((uid) => {
+		const fields = besideUids.has(uid) ? beside : {};
+		const email = emailWithUid(item, uid, fields, typedFolder);
+		return { uid, fields: email?.json ?? fields, email };
 	});
 }
 
-function textOf(value: unknown): string | undefined {
-	return typeof value === 'string' ? value : undefined;
+/** The received email that has `uid`, and that agrees with the fields that came with the UID. */
+function emailWithUid(
+	{ emails, index, connection }: InputItem,
+	uid: string,
+	beside: IDataObject,
+	typedFolder: string,
+): ReceivedEmail | undefined {
+	if (emails.isAppended(beside)) return undefined;
+	const id = mailIdOf(beside);
+	const validity = readText(beside.uidValidity);
+	const agrees = ({ json }: ReceivedEmail): boolean =>
+		readText(json.uid) === uid &&
+		(id ? json.id === id : !validity || readText(json.uidValidity) === validity) &&
+		(id !== undefined || !typedFolder || json.folder === typedFolder);
+	const isOfAccount = ({ json }: ReceivedEmail): boolean =>
+		isMailOfAccount(readText(json.id), accountKey(connection.account));
+
+	// An email of another account that lies behind the item is kept, so that `locate` refuses it.
+	const behind = emails.namedBehind(index, uid)?.filter(agrees) ?? [];
+	const found =
+		behind.length > 0 ? behind : emails.namedAnywhere(uid).filter(agrees).filter(isOfAccount);
+	const ours = found.length > 1 ? found.filter(isOfAccount) : found;
+	const folders = [...new Set(ours.map(({ json }) => `"${json.folder}"`))];
+	if (folders.length < 2 || id) return ours[0] ?? found[0];
+	throw invalid(
+		`UID ${uid} of item ${index} is that of an email in ${folders.join(' and in ')}`,
+		"Choose the 'Folder' that is meant.",
+	);
 }
 
-function originOf(json: IDataObject, sourceFolder: string): Origin {
-	// Workflows often put an ID or a folder of their own in these fields.
-	const id = textOf(json.id)?.match(/^[0-9a-f]{32}$/)?.[0];
-	const folder = textOf(json.folder);
-	const wasReceived = Boolean(id ?? json.uidValidity);
-	const folderOverridden = wasReceived && Boolean(folder) && folder !== sourceFolder;
-	return { id, folder, folderOverridden, messageId: textOf(json.messageId) };
+function splitUids(item: InputItem, value: unknown): string[] {
+	// A UIDL may hold any character but a space.
+	return [...new Set(isImap(item) ? readWords(value) : readList(value, /\s/))];
+}
+
+function readUids(item: InputItem, value: unknown): string[] {
+	const uids = splitUids(item, value);
+	const wrong = isImap(item) && uids.find((uid) => !isUid(uid));
+	if (!wrong) return uids;
+	throw invalid(`"${wrong}" in 'UID' of item ${item.index} is not an IMAP UID`, UID_ADVICE);
 }

@@ -1,4 +1,4 @@
-import type { CopyResponseObject } from 'imapflow';
+import type { CopyResponseObject, StatusObject } from 'imapflow';
 
 import type { MailError } from '../errors';
 import type { Relocation } from '../mailbox/mailbox';
@@ -7,6 +7,7 @@ import { DELETED } from './flags';
 import { overlookedRefusal } from './imapError';
 import type { ImapSession } from './ImapSession';
 import { withFolder } from './list';
+import { prepareCreate } from './manageFolders';
 import { existingUids } from './search';
 import { folderStatus } from './status';
 import { checkStorable } from './store';
@@ -16,6 +17,13 @@ import { messageLimit, uidSets } from './uidSets';
 export interface FolderEnd {
 	uidValidity: string;
 	lastUid: number;
+}
+
+export interface DestinationOptions {
+	/** The label of the parameter that names the folder, for errors. */
+	field?: string;
+	/** Create the folder if there is none. */
+	create?: boolean;
 }
 
 /** A folder that takes mail from the selected one. */
@@ -33,14 +41,23 @@ export class Destination {
 		this.uidValidity = end.uidValidity;
 	}
 
-	static async find(session: ImapSession, typed: string): Promise<Destination> {
+	static async find(
+		session: ImapSession,
+		typed: string,
+		{ field = 'Move To', create = false }: DestinationOptions = {},
+	): Promise<Destination> {
+		const query = { uidValidity: true, uidNext: true };
+		const status = (path: string): Promise<StatusObject> => folderStatus(session, path, query);
 		const {
 			path,
 			uidValidity = '',
 			uidNext = 1,
-		} = await withFolder(session, typed, (candidate) =>
-			folderStatus(session, candidate, { uidValidity: true, uidNext: true }),
-		);
+		} = await withFolder(session, typed, status).catch(async (error: MailError) => {
+			if (!create || error.code !== 'FOLDER_NOT_FOUND') throw error;
+			const createFolder = await prepareCreate(session, typed);
+			return await status((await createFolder()).folder);
+		});
+		void field;
 		const end = { uidValidity: String(uidValidity), lastUid: uidNext - 1 };
 		return new Destination(session, path, end);
 	}

@@ -1,6 +1,6 @@
 import { MailError, toMailError } from '../errors';
 import { connectImap } from '../imap/connectImap';
-import { Destination } from '../imap/Destination';
+import { Destination, type DestinationOptions } from '../imap/Destination';
 import { ImapMailbox } from '../imap/ImapMailbox';
 import type { ImapSession } from '../imap/ImapSession';
 import { findSpecialFolder } from '../imap/list';
@@ -77,11 +77,13 @@ export class AccountConnection {
 		return this.selected.mailbox;
 	}
 
-	async destination(typed: string): Promise<Destination> {
+	async destination(typed: string, options: DestinationOptions = {}): Promise<Destination> {
 		const session = await this.imap();
-		if (!this.destinations.has(typed))
-			this.destinations.set(typed, Destination.find(session, typed));
-		return await this.destinations.get(typed)!;
+		const key = `${options.create} ${typed}`;
+		if (!this.destinations.has(key)) {
+			this.destinations.set(key, Destination.find(session, typed, options));
+		}
+		return await this.destinations.get(key)!;
 	}
 
 	/** One for each folder, however it is typed, so that its mail stays in order. */

@@ -30,6 +30,11 @@ export class Appender {
 		private end: FolderEnd,
 	) {}
 
+	static async open(connection: AccountConnection, typed: string): Promise<Appender> {
+		const { folder, end } = await connection.destination(typed, { field: 'Folder' });
+		return new Appender(connection, folder, end);
+	}
+
 	/** One batch at a time. Never rejects. */
 	async store(batch: Upload[]): Promise<void> {
 		const open = (): Upload[] => batch.filter(({ stored, error }) => !stored && !error);

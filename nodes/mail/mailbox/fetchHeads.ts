@@ -1,6 +1,6 @@
 import type { MessageHead } from '../message';
 import { parseHead } from '../parse/parseMessages';
-import { fetchAllHeaders } from './fetchListed';
+import { fetchListedHeaders } from './fetchListed';
 import type { Mailbox, MailEntry } from './mailbox';
 
 export const CHARSET = { encoding: 'auto', preferMessageEncoding: true };
@@ -14,10 +14,10 @@ export async function parseHeadWithAutoEncoding(headerBlock: Buffer): Promise<Me
 	return await parseHead(headerBlock, CHARSET);
 }
 
-/** In the order asked, without mail that is gone. Throws rather than pass over withheld mail. */
+/** In the order asked, without the emails that are gone or that the server withholds. */
 export async function fetchHeads(mailbox: Mailbox, entries: MailEntry[]): Promise<HeadedMail[]> {
 	const heads = new Map<string, MessageHead>();
-	await fetchAllHeaders(mailbox, entries, async ({ uid }, bytes) => {
+	await fetchListedHeaders(mailbox, entries, async ({ uid }, bytes) => {
 		heads.set(uid, await parseHeadWithAutoEncoding(bytes));
 	});
 	return entries.flatMap((entry) => {

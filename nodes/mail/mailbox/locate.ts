@@ -22,7 +22,13 @@ export interface UidAddress {
 	origin?: Origin;
 }
 
-export type MailAddress = UidAddress | { messageId: string };
+export interface IdAddress {
+	messageId: string;
+	/** Where to look first, when no folder is named. */
+	likelyFolder?: string;
+}
+
+export type MailAddress = UidAddress | IdAddress;
 
 /** For each address, the mail that it means (a Message-ID can mean copies), or why there is none. */
 export async function locate(
@@ -92,14 +98,20 @@ function isDoubtful({ place }: Mailbox, { uid, uidValidity, origin }: UidAddress
 	return !(origin.id && origin.folder === place.folder && uidValidity);
 }
 
-async function findMessageIds(mailbox: Mailbox, ids: string[]): Promise<Map<string, MailEntry[]>> {
+/** The copies of each Message-ID in this folder. The server's search only proposes candidates. */
+export async function findMessageIds(
+	mailbox: Mailbox,
+	ids: string[],
+): Promise<Map<string, MailEntry[]>> {
 	const copies = new Map<string, MailEntry[]>();
 	if (ids.length === 0) return copies;
 	const candidates =
 		mailbox instanceof ImapMailbox
 			? await searchByMessageIds(mailbox.session, ['Message-ID'], [...new Set(ids)])
 			: await mailbox.search();
+	const wanted = new Set(ids);
 	for (const { entry, head } of await fetchHeads(mailbox, await mailbox.describe(candidates))) {
+		if (!wanted.has(head.messageId)) continue;
 		copies.set(head.messageId, [...(copies.get(head.messageId) ?? []), entry]);
 	}
 	return copies;

@@ -1,19 +1,12 @@
 import { MailError } from '../errors';
-import { holdsMail, listFolders, specialUseOf } from '../imap/list';
 import { gmailThreadIds, searchByGmailThreads, searchByMessageIds } from '../imap/searchByIds';
 import type { AccountConnection } from './AccountConnection';
 import { fetchHeads } from './fetchHeads';
+import { type FoundMail, usualFolders } from './findByMessageId';
 import type { MailEntry } from './mailbox';
 
 const MAX_THREAD_MAILS = 2000;
 const LINKING_HEADERS = ['Message-ID', 'References', 'In-Reply-To'];
-/** Where mail is in several folders, the first of them gives the item. */
-const USUAL_FOLDERS = ['inbox', 'sent', 'archive', 'all'];
-
-export interface FoundMail {
-	folder: string;
-	entry: MailEntry;
-}
 
 interface Member extends FoundMail {
 	messageId: string;
@@ -57,13 +50,6 @@ export async function findThreads(
 
 function keyOf({ folder, entry }: { folder: string; entry: { uid: string } }): string {
 	return `${entry.uid} ${folder}`;
-}
-
-async function usualFolders(connection: AccountConnection): Promise<string[]> {
-	const folders = (await listFolders(await connection.imap())).filter(holdsMail);
-	return USUAL_FOLDERS.flatMap(
-		(use) => folders.find((one) => specialUseOf(one) === use)?.path ?? [],
-	);
 }
 
 async function searchLinks(

@@ -1,6 +1,7 @@
-import type { IBinaryKeyData, IDataObject, IExecuteFunctions } from 'n8n-workflow';
+import type { IBinaryKeyData, IDataObject, IExecuteFunctions, INode } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
+import type { UidAddress } from '../../mail/mailbox/locate';
 import { Pairing, type Step } from '../n8n/pairing';
 import { readText } from '../parameters/readValue';
 
@@ -31,6 +32,18 @@ export function mailIdOf({ id }: IDataObject): string | undefined {
 	return typeof id === 'string' && /^[0-9a-f]{32}$/.test(id) ? id : undefined;
 }
 
+/** What `locate` needs to find an item's email in `folder`, and to tell that it is the same email. */
+export function addressOf(json: IDataObject, folder = readText(json.folder)): UidAddress {
+	const textOf = (value: unknown): string | undefined =>
+		typeof value === 'string' ? value : undefined;
+	const [id, uidValidity] = [mailIdOf(json), readText(json.uidValidity)];
+	const ownFolder = textOf(json.folder);
+	// Without an ID or a UIDVALIDITY the item was not received, and its `folder` can mean anything.
+	const folderOverridden = Boolean((id ?? uidValidity) && ownFolder) && ownFolder !== folder;
+	const origin = { id, folder: ownFolder, folderOverridden, messageId: textOf(json.messageId) };
+	return { uid: readText(json.uid), uidValidity, origin };
+}
+
 /** Finds the emails that input items come from, by n8n's item pairing. Make one for each run. */
 export class ReceivedEmails {
 	private readonly pairing: Pairing;
@@ -38,6 +51,7 @@ export class ReceivedEmails {
 	private readonly inputTrails: Trail[] = [];
 	private readonly namesOnTrail = new Map<Trail, Map<string, ReceivedEmail[]>>();
 	private wholeExecution?: Trail;
+	private appended?: Set<string>;
 
 	/** `accepts` can pass over some emails, such as those that Parse read from a file. */
 	constructor(
@@ -74,21 +88,34 @@ export class ReceivedEmails {
 	 * or else those that any node or tool of the execution gave. A UID can be one of several folders.
 	 */
 	named(index: number, name: string): ReceivedEmail[] {
-		return this.namedBehind(index, name) ?? this.namedAnywhere(name) ?? [];
+		return this.namedBehind(index, name) ?? this.namedAnywhere(name);
 	}
 
 	namedBehind(index: number, name: string): ReceivedEmail[] | undefined {
 		return this.names(this.inputTrail(index)).get(bare(name));
 	}
 
-	private namedAnywhere(name: string): ReceivedEmail[] | undefined {
+	namedAnywhere(name: string): ReceivedEmail[] {
 		this.wholeExecution ??= {
 			emails: [],
 			behind: [...this.pairing.all()]
 				.filter((step) => this.isEmail(step))
 				.map((step) => this.trail(step)),
 		};
-		return this.names(this.wholeExecution).get(bare(name));
+		return this.names(this.wholeExecution).get(bare(name)) ?? [];
+	}
+
+	/** Whether these fields are the place of an email that Append has stored, not of a received one. */
+	isAppended(json: IDataObject): boolean {
+		if (!json.uidValidity || isReceived(json)) return false;
+		const placeOf = ({ uid, uidValidity, folder }: IDataObject): string =>
+			JSON.stringify([uid, uidValidity, folder].map(readText));
+		this.appended ??= new Set(
+			[
+				...this.pairing.all((node) => isMailroom(node) && node.parameters.operation === 'append'),
+			].map(({ item }) => placeOf(item.json)),
+		);
+		return this.appended.has(placeOf(json));
 	}
 
 	private names(start: Trail): Map<string, ReceivedEmail[]> {
@@ -150,17 +177,18 @@ export class ReceivedEmails {
 	/** An email that a node passed on keeps the fields and files that the node dropped. */
 	private emailAt({ item, nodeName }: Step, trail: Trail): ReceivedEmail {
 		const { json, binary = {} } = item;
-		const type = this.pairing.nodeType(nodeName);
+		const node = this.pairing.node(nodeName);
 		const id = mailIdOf(json);
 		const earlier = trail.emails.find((email) =>
 			id ? email.json.id === id : email.json.messageId === json.messageId,
 		);
-		if (!earlier) return { json, binary, fromTrigger: type.endsWith('.mailroomTrigger') };
+		if (!earlier)
+			return { json, binary, fromTrigger: Boolean(node?.type.endsWith('.mailroomTrigger')) };
 
 		const merged: IDataObject = { ...earlier.json, ...json, id: earlier.json.id };
 		// Workflows put a folder of their own in `folder`, such as the one to move the email to.
 		const hasMoved =
-			type.endsWith('.mailroom') ||
+			isMailroom(node) ||
 			['uid', 'uidValidity'].some(
 				(name) => readText(merged[name]) !== readText(earlier.json[name]),
 			);
@@ -170,6 +198,10 @@ export class ReceivedEmails {
 			fromTrigger: earlier.fromTrigger,
 		};
 	}
+}
+
+function isMailroom(node?: INode): boolean {
+	return Boolean(node?.type.endsWith('.mailroom'));
 }
 
 function bare(name: unknown): string {

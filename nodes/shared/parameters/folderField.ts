@@ -3,6 +3,7 @@ import type { INodeProperties } from 'n8n-workflow';
 import { MailError } from '../../mail/errors';
 import { imapOnly } from '../account/fields';
 
+export const NO_FOLDER = { mode: 'list', value: '' };
 const INBOX = { mode: 'list', value: 'INBOX', cachedResultName: 'INBOX' };
 
 /** A folder picked from the account's list, or typed. The node needs `listSearch` in `methods`. */
@@ -16,6 +17,8 @@ export function folderField(
 		name,
 		type: 'resourceLocator',
 		default: INBOX,
+		// n8n clears the field when the credential changes, which must show at once.
+		required: true,
 		modes: [
 			{
 				displayName: 'From List',
@@ -32,7 +35,7 @@ export function folderField(
 /**
  * The folder to take email from. n8n drops the value of a field that does not apply, and a POP3 node
  * that names Archive would then empty the inbox. So POP3 keeps the value, in order to refuse it, and
- * shows it for as long as it is not INBOX.
+ * shows it for as long as it names another folder than INBOX.
  */
 export function mailboxFolderFields(overrides: Partial<INodeProperties> = {}): INodeProperties[] {
 	const field = folderField('folder', 'Folder', overrides);
@@ -48,9 +51,10 @@ export function mailboxFolderFields(overrides: Partial<INodeProperties> = {}): I
 		},
 		{
 			...field,
+			required: false,
 			hint: 'POP3 has only INBOX',
 			// Under the key `folder`, n8n would take the rule for a circular one.
-			displayOptions: { hide: { ...onImap, 'folder.value': ['INBOX'] } },
+			displayOptions: { hide: { ...onImap, 'folder.value': ['INBOX', ''] } },
 		},
 	];
 }
@@ -64,6 +68,11 @@ export function readFolder(value: unknown): string {
 	const locator = value as { mode?: string; value?: unknown };
 	const path = String(locator.value ?? '');
 	return locator.mode === 'list' ? path : path.trim();
+}
+
+/** The value of `mailboxFolderFields`. POP3 has one folder, so there it need not be named. */
+export function readMailboxFolder(field: unknown, { protocol }: { protocol: string }): string {
+	return protocol === 'pop3' ? readFolder(field) || 'INBOX' : readNamedFolder(field, 'Folder');
 }
 
 /** An expression that gives nothing must not come to mean INBOX. */

@@ -3,21 +3,18 @@ import type { IExecuteFunctions, INodeProperties } from 'n8n-workflow';
 
 import type { NewMail } from '../../../mail/imap/append';
 import type { FolderEnd } from '../../../mail/imap/Destination';
-import {
-	type Appender,
-	emlForServer,
-	fillsBatch,
-	type Upload,
-} from '../../../mail/mailbox/Appender';
+import { resolveFlags } from '../../../mail/imap/flags';
+import type { AccountConnection } from '../../../mail/mailbox/AccountConnection';
+import { Appender, emlForServer, fillsBatch, type Upload } from '../../../mail/mailbox/Appender';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { imapOnly } from '../../../shared/account/fields';
 import { optionsField } from '../../../shared/parameters/fields';
 import { folderField } from '../../../shared/parameters/folderField';
-import { readChoice, readDate, readFlags, readText } from '../../../shared/parameters/readValue';
+import { readChoice, readDate, readText, readWords } from '../../../shared/parameters/readValue';
 import { ActionRun, type InputItem } from '../ActionRun';
 import { groupBy } from '../groupBy';
 import type { Operation } from '../operation';
-import { readRequiredFolder } from '../readTarget';
+import { readRequiredFolder } from '../readParameter';
 import { inputFileField, readInputFile } from './readInputFile';
 
 const fields: INodeProperties[] = [
@@ -48,8 +45,8 @@ const fields: INodeProperties[] = [
 			name: 'flags',
 			type: 'string',
 			default: '',
-			placeholder: 'e.g. Seen, Draft',
-			description: 'Flags (Seen, Answered, Flagged, Draft) or keywords, separated by commas',
+			placeholder: 'e.g. Read, Draft',
+			description: 'Flags (Read, Answered, Flagged, Draft) or keywords, separated by commas',
 		},
 		{
 			displayName: 'Received Date',
@@ -73,7 +70,7 @@ async function appendItems(run: ActionRun): Promise<void> {
 	const { host } = run;
 	const tasks = await run.readItems((item) => {
 		const folder = readRequiredFolder(item, 'folder', 'Folder');
-		const flags = readFlags(item.get('options.flags', ''));
+		const flags = resolveFlags(readWords(item.get('options.flags', ''))).present;
 		const receivedDate = readDate(
 			item.get('options.receivedDate', ''),
 			'Received Date',
@@ -101,9 +98,9 @@ export const append: Operation = {
 	execute: async (host) => await ActionRun.execute(host, appendItems),
 };
 
-export interface AppendTask extends InputItem {
+interface AppendTask extends InputItem {
 	folder: string;
-	/** Called only when its turn comes, so that one batch of files at a time is in memory. */
+	/** Called as late as possible, so that one batch of files at a time is in memory. */
 	read(): Promise<NewMail>;
 }
 
@@ -112,8 +109,17 @@ interface ItemUpload extends Upload {
 	appender: Appender;
 }
 
-export async function appendEmails(run: ActionRun, tasks: AppendTask[]): Promise<void> {
+async function appendEmails(run: ActionRun, tasks: AppendTask[]): Promise<void> {
 	const batch: ItemUpload[] = [];
+	const appenders = new Map<AccountConnection, Map<string, Appender>>();
+	/** One for each folder, however it is typed, so that its emails stay in order. */
+	const appenderOf = async (connection: AccountConnection, typed: string): Promise<Appender> => {
+		const opened = await Appender.open(connection, typed);
+		const ofAccount = appenders.get(connection) ?? new Map<string, Appender>();
+		appenders.set(connection, ofAccount);
+		if (!ofAccount.has(opened.folder)) ofAccount.set(opened.folder, opened);
+		return ofAccount.get(opened.folder)!;
+	};
 	for (const task of tasks) {
 		const { index, connection, folder } = task;
 		const json = run.changeMade(String(index));
@@ -122,7 +128,7 @@ export async function appendEmails(run: ActionRun, tasks: AppendTask[]): Promise
 			continue;
 		}
 		try {
-			batch.push({ ...(await task.read()), index, appender: await connection.appender(folder) });
+			batch.push({ ...(await task.read()), index, appender: await appenderOf(connection, folder) });
 		} catch (error) {
 			if (!run.host.continueOnFail()) await store(run, batch.splice(0));
 			run.fail(index, error);

@@ -4,6 +4,8 @@ import { toMailError } from '../../../mail/errors';
 import type { AccountConnection } from '../../../mail/mailbox/AccountConnection';
 import { emailNotFound, type UidAddress } from '../../../mail/mailbox/locate';
 import type { Mailbox } from '../../../mail/mailbox/mailbox';
+import { isReceived } from '../../../shared/emailItem/ReceivedEmails';
+import { readText } from '../../../shared/parameters/readValue';
 import { ActionRun, type InputItem } from '../ActionRun';
 import { readUidTargets, type Target } from '../readTarget';
 import { byFolder, type FolderGroup, locateTargets } from './locateTargets';
@@ -37,7 +39,7 @@ export async function changeEmails<Plan>(
 	return await ActionRun.execute(host, async (run) => {
 		const tasks = await run.readItems((item) => {
 			const plan = change.readPlan(item);
-			return readUidTargets(item).map((target) => {
+			return readUidTargets(item, 'write').map((target) => {
 				const key = JSON.stringify([item.index, target.folder, target.address.uid, plan]);
 				return { ...target, plan, key };
 			});
@@ -56,15 +58,27 @@ export async function changeEmails<Plan>(
 			await applyBatch(run, change, batch, position > 0);
 		}
 
-		for (const { index, key, address } of tasks) {
-			const fields = run.changeMade(key);
-			// The input's fields describe its own email only.
-			const { json, binary } = address.origin
-				? host.getInputData()[index]
-				: { json: {}, binary: undefined };
-			if (fields) run.output(index, [{ json: { ...json, ...fields }, ...(binary && { binary }) }]);
+		for (const task of tasks) {
+			const fields = run.changeMade(task.key);
+			if (!fields) continue;
+			const { json, binary = {} } = itemOf(task, host.getInputData()[task.index]);
+			const hasFiles = Object.keys(binary).length > 0;
+			run.output(task.index, [{ json: { ...json, ...fields }, ...(hasFiles && { binary }) }]);
 		}
 	});
+}
+
+/** The input item is passed on only if it is about this email. Otherwise the email's own item is. */
+function itemOf(
+	{ email, address }: Target<UidAddress>,
+	input: INodeExecutionData,
+): INodeExecutionData {
+	const isOwn = readText(input.json.uid) === address.uid && !isReceived(input.json);
+	if (!email) return isOwn ? input : { json: {} };
+	// The email's fields let a later node see where it is now.
+	const json = isOwn ? { ...email.json, ...input.json } : email.json;
+	const isPassedOn = isOwn || input.json.id === email.json.id;
+	return { json, binary: (isPassedOn && input.binary) || email.binary };
 }
 
 /** Joins tasks of one plan, but keeps the items' order where they name the same email. */

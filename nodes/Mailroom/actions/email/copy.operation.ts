@@ -3,15 +3,20 @@ import type { IDataObject } from 'n8n-workflow';
 import { imapOnly } from '../../../shared/account/fields';
 import { emailOptionsField, requiredFolderField, sourceFolderField, uidField } from '../fields';
 import type { Operation } from '../operation';
-import { readRequiredFolder } from '../readTarget';
 import { type Change, changeEmails } from './changeEmails';
-import { newPlace } from './moving';
+import {
+	createFolderOption,
+	type DestinationPlan,
+	findDestination,
+	newPlace,
+	readDestination,
+} from './moving';
 
-const copying: Change<string> = {
-	readPlan: (item) => readRequiredFolder(item, 'copyTo', 'Copy To'),
-	check: async (folder, _mailbox, connection) => await connection.destination(folder),
-	async apply(folder, uids, _mailbox, connection): Promise<(uid: string) => IDataObject> {
-		const relocation = await (await connection.destination(folder)).copy(uids);
+const copying: Change<DestinationPlan> = {
+	readPlan: (item) => readDestination(item, 'copyTo', 'Copy To'),
+	check: async (plan, _mailbox, connection) => await findDestination(plan, connection),
+	async apply(plan, uids, _mailbox, connection): Promise<(uid: string) => IDataObject> {
+		const relocation = await (await findDestination(plan, connection)).copy(uids);
 		return (uid) => ({ copy: newPlace(relocation, uid) });
 	},
 };
@@ -28,7 +33,7 @@ export const copy: Operation = {
 		uidField,
 		sourceFolderField,
 		requiredFolderField('copyTo', 'Copy To'),
-		emailOptionsField(),
+		emailOptionsField([createFolderOption]),
 	],
 	execute: async (host) => await changeEmails(host, copying),
 };

@@ -1,11 +1,18 @@
+import { MailError } from '../../../mail/errors';
 import type { Access, AccountConnection } from '../../../mail/mailbox/AccountConnection';
-import { locate } from '../../../mail/mailbox/locate';
-import type { MailEntry } from '../../../mail/mailbox/mailbox';
+import { findByMessageId } from '../../../mail/mailbox/findByMessageId';
+import { type IdAddress, locate, type MailAddress } from '../../../mail/mailbox/locate';
+import type { Mailbox, MailEntry } from '../../../mail/mailbox/mailbox';
 import type { ActionRun } from '../ActionRun';
 import { groupBy } from '../groupBy';
 import type { Target } from '../readTarget';
 
-export type Located<T> = T & { entries: MailEntry[] };
+interface Place {
+	folder: string;
+	entries: MailEntry[];
+}
+
+export type Located<T> = T & Place;
 
 export interface FolderGroup<T> {
 	connection: AccountConnection;
@@ -21,7 +28,7 @@ export function byFolder<T extends Pick<Target, 'connection' | 'folder'>>(
 		.map((group) => ({ connection: group[0].connection, folder: group[0].folder, targets: group }));
 }
 
-/** The targets whose mail is there, each with its folder as the server spells it. The rest fail. */
+/** The targets whose email is there, each with its folder as the server spells it. The rest fail. */
 export async function locateTargets<T extends Target>(
 	run: ActionRun,
 	all: T[],
@@ -30,18 +37,46 @@ export async function locateTargets<T extends Target>(
 	const located: Array<Located<T>> = [];
 	for (const { connection, folder, targets } of byFolder(all)) {
 		await run.attempt(targets, async () => {
-			const mailbox = await connection.mailbox(folder, access);
-			const results = await locate(
-				mailbox,
-				targets.map(({ address }) => address),
-			);
+			const addresses = targets.map(({ address }) => address);
+			const results = await (folder === ''
+				? locateAnywhere(connection, addresses as IdAddress[])
+				: locateIn(await connection.mailbox(folder, access), addresses));
 			for (const [position, target] of targets.entries()) {
-				const entries = results[position];
-				if (Array.isArray(entries))
-					located.push({ ...target, folder: mailbox.place.folder, entries });
-				else run.fail(target.index, entries);
+				const result = results[position];
+				if (result instanceof MailError) run.fail(target.index, result);
+				else located.push({ ...target, ...result });
 			}
 		});
 	}
 	return located;
+}
+
+async function locateIn(
+	mailbox: Mailbox,
+	addresses: MailAddress[],
+): Promise<Array<Place | MailError>> {
+	const { folder } = mailbox.place;
+	return (await locate(mailbox, addresses)).map((entries) =>
+		entries instanceof MailError ? entries : { folder, entries },
+	);
+}
+
+async function locateAnywhere(
+	connection: AccountConnection,
+	addresses: IdAddress[],
+): Promise<Array<Place | MailError>> {
+	const ids = addresses.map(({ messageId }) => messageId);
+	const found = await findByMessageId(
+		connection,
+		ids,
+		addresses.flatMap(({ likelyFolder }) => likelyFolder || []),
+	);
+	return ids.map((id) => {
+		const copies = found.get(id);
+		if (copies) return { folder: copies[0].folder, entries: copies.map(({ entry }) => entry) };
+		return new MailError('EMAIL_NOT_FOUND', `There is no email with Message-ID ${id}`, {
+			advice:
+				"It may have been deleted. If the account has very many folders, choose its 'Folder'.",
+		});
+	});
 }

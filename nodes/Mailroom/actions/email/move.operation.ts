@@ -1,14 +1,10 @@
 import { imapOnly } from '../../../shared/account/fields';
 import { emailOptionsField, requiredFolderField, sourceFolderField, uidField } from '../fields';
 import type { Operation } from '../operation';
-import { readRequiredFolder } from '../readTarget';
 import { changeEmails } from './changeEmails';
-import { moving } from './moving';
+import { createFolderOption, findDestination, moving, readDestination } from './moving';
 
-const toFolder = moving(
-	(item) => readRequiredFolder(item, 'moveTo', 'Move To'),
-	async (folder, connection) => await connection.destination(folder),
-);
+const toFolder = moving((item) => readDestination(item, 'moveTo', 'Move To'), findDestination);
 
 export const move: Operation = {
 	option: {
@@ -22,7 +18,7 @@ export const move: Operation = {
 		uidField,
 		sourceFolderField,
 		requiredFolderField('moveTo', 'Move To'),
-		emailOptionsField(),
+		emailOptionsField([createFolderOption]),
 	],
 	execute: async (host) => await changeEmails(host, toFolder),
 };

@@ -1,9 +1,35 @@
-import type { IDataObject } from 'n8n-workflow';
+import type { IDataObject, INodeProperties } from 'n8n-workflow';
 
-import type { Destination } from '../../../mail/imap/Destination';
+import type { Destination, DestinationOptions } from '../../../mail/imap/Destination';
 import type { AccountConnection } from '../../../mail/mailbox/AccountConnection';
 import type { Relocation } from '../../../mail/mailbox/mailbox';
+import type { InputItem } from '../ActionRun';
+import { readItemSwitch, readRequiredFolder } from '../readParameter';
 import type { Change } from './changeEmails';
+
+export interface DestinationPlan extends DestinationOptions {
+	folder: string;
+}
+
+export const createFolderOption: INodeProperties = {
+	displayName: 'Create Folder',
+	name: 'createFolder',
+	type: 'boolean',
+	default: false,
+	description: 'Whether to create the folder that gets the email if it does not exist',
+};
+
+export function readDestination(item: InputItem, name: string, field: string): DestinationPlan {
+	const create = readItemSwitch(item, 'options.createFolder', 'Create Folder');
+	return { folder: readRequiredFolder(item, name, field), field, create };
+}
+
+export async function findDestination(
+	plan: DestinationPlan,
+	connection: AccountConnection,
+): Promise<Destination> {
+	return await connection.destination(plan.folder, plan);
+}
 
 export function newPlace({ folder, uidValidity, uids }: Relocation, uid: string): IDataObject {
 	return { uid: uids.get(uid) ?? '', uidValidity, folder };

@@ -2,8 +2,8 @@ import type { INodeExecutionData } from 'n8n-workflow';
 import pMap from 'p-map';
 
 import { downloadBatch, inBatches } from '../../../mail/mailbox/download';
+import type { FoundMail } from '../../../mail/mailbox/findByMessageId';
 import { emailNotFound } from '../../../mail/mailbox/locate';
-import type { FoundMail } from '../../../mail/mailbox/thread';
 import { receiveBatch } from '../../../shared/emailItem/receiveItems';
 import { readReceiveSettings, type ReceiveSettings } from '../../../shared/emailItem/settings';
 import { hintUnreadable } from '../../../shared/emailItem/unreadable';

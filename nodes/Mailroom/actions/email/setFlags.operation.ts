@@ -1,9 +1,10 @@
 import type { IDataObject, INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 
 import { MailError } from '../../../mail/errors';
-import { checkStorable, storeFlags } from '../../../mail/imap/store';
+import { resolveFlags } from '../../../mail/imap/flags';
+import { checkStorable, storeFlags, storeLabels } from '../../../mail/imap/store';
 import { imapOnly } from '../../../shared/account/fields';
-import { readFlags } from '../../../shared/parameters/readValue';
+import { readList, readWords } from '../../../shared/parameters/readValue';
 import type { InputItem } from '../ActionRun';
 import { emailOptionsField, sourceFolderField, uidField } from '../fields';
 import type { Operation } from '../operation';
@@ -12,6 +13,8 @@ import { type Change, changeEmails } from './changeEmails';
 interface Plan {
 	add: string[];
 	remove: string[];
+	addLabels: string[];
+	removeLabels: string[];
 }
 
 const flagChoices: INodePropertyOptions[] = [
@@ -44,41 +47,72 @@ function flagFields(verb: 'Add' | 'Remove'): INodeProperties[] {
 			placeholder: 'e.g. $Processed, Invoice',
 			description: 'Words of your own, separated by commas. Mail programs show them as tags.',
 		},
+		{
+			displayName: `${verb} Gmail Labels`,
+			name: `${prefix}Labels`,
+			type: 'string',
+			default: '',
+			placeholder: 'e.g. Invoices/Paid, Important',
+			description: 'Labels, separated by commas. Only Gmail has them.',
+		},
 	];
 }
 
 function readPlan({ get, index }: InputItem): Plan {
-	const [add, remove] = ['add', 'remove'].map((verb) => [
-		...new Set([...readFlags(get(`${verb}Flags`, [])), ...readFlags(get(`${verb}Keywords`, ''))]),
-	]);
-	const both = add.find((flag) => remove.some((one) => one.toLowerCase() === flag.toLowerCase()));
-	if (!both && add.length + remove.length > 0) return { add, remove };
-	const fault = both ? `both adds and removes ${both}` : 'has no flag to add or remove';
+	const [typedAdd, typedRemove] = ['add', 'remove'].map((verb) =>
+		[get(`${verb}Flags`, []), get(`${verb}Keywords`, '')].flatMap(readWords),
+	);
+	const { present: add, absent: remove } = resolveFlags(typedAdd, typedRemove);
+	const [addLabels, removeLabels] = ['addLabels', 'removeLabels'].map((name) =>
+		readList(get(name, '')),
+	);
+	const both = addLabels.find((label) =>
+		removeLabels.some((one) => one.toLowerCase() === label.toLowerCase()),
+	);
+	const plan = { add, remove, addLabels, removeLabels };
+	if (!both && Object.values(plan).flat().length > 0) return plan;
+	const fault = both ? `both adds and removes the label ${both}` : 'has no flag to add or remove';
 	throw new MailError('INVALID_SETTING', `Item ${index} ${fault}`, {
-		advice: 'Choose at least one flag or keyword, and each on one side only.',
+		advice: 'Choose at least one flag, keyword or label, and each on one side only.',
 	});
 }
 
 const flagging: Change<Plan> = {
 	readPlan,
-	async check({ add, remove }, _mailbox, connection): Promise<void> {
-		checkStorable(await connection.imap(), [...add, ...remove]);
-	},
-	async apply({ add, remove }, uids, mailbox, connection): Promise<(uid: string) => IDataObject> {
+	async check({ add, remove, addLabels, removeLabels }, _mailbox, connection): Promise<void> {
 		const session = await connection.imap();
-		await storeFlags(session, uids, 'add', add);
-		await storeFlags(session, uids, 'remove', remove);
-		const flagsOf = new Map((await mailbox.describe(uids)).map(({ uid, flags }) => [uid, flags]));
-		return (uid) => ({ flags: flagsOf.get(uid) ?? [] });
+		checkStorable(session, [...add, ...remove]);
+		// For no emails, this only checks that the server has labels.
+		await storeLabels(session, [], 'add', [...addLabels, ...removeLabels]);
+	},
+	async apply(plan, uids, mailbox, connection): Promise<(uid: string) => IDataObject> {
+		const session = await connection.imap();
+		await storeFlags(session, uids, 'add', plan.add);
+		await storeFlags(session, uids, 'remove', plan.remove);
+		await storeLabels(session, uids, 'add', plan.addLabels);
+		const entries = new Map((await mailbox.describe(uids)).map((entry) => [entry.uid, entry]));
+		// Last, as an email that loses the label of this folder leaves it.
+		await storeLabels(session, uids, 'remove', plan.removeLabels);
+		const removed = new Set(plan.removeLabels.map(bareLabel));
+		return (uid) => {
+			const { flags = [], labels } = entries.get(uid) ?? {};
+			const kept = labels?.filter((label) => !removed.has(bareLabel(label)));
+			return { flags, ...(kept && { labels: kept }) };
+		};
 	},
 };
+
+function bareLabel(label: string): string {
+	return label.replace(/^\\/, '').toLowerCase();
+}
 
 export const setFlags: Operation = {
 	option: {
 		name: 'Set Flags',
 		value: 'setFlags',
-		action: 'Set the flags of an email',
-		description: 'Mark an email as read, unread, flagged or answered, or change its keywords',
+		action: 'Set the flags or labels of an email',
+		description:
+			'Mark an email as read, unread, flagged or answered, or change its keywords or Gmail labels',
 		displayOptions: imapOnly,
 	},
 	fields: [

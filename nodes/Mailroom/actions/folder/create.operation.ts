@@ -2,7 +2,7 @@ import { prepareCreate } from '../../../mail/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
 import type { Operation } from '../operation';
-import { readRequiredFolder } from '../readTarget';
+import { readRequiredFolder } from '../readParameter';
 import { changeFolders } from './onFolders';
 
 export const create: Operation = {

@@ -1,10 +1,9 @@
 import { prepareDelete } from '../../../mail/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
-import { readSwitch } from '../../../shared/parameters/readValue';
 import { requiredFolderField } from '../fields';
 import type { Operation } from '../operation';
-import { readRequiredFolder } from '../readTarget';
+import { readItemSwitch, readRequiredFolder } from '../readParameter';
 import { changeFolders } from './onFolders';
 
 export const deleteOperation: Operation = {
@@ -29,7 +28,7 @@ export const deleteOperation: Operation = {
 		await changeFolders(host, {
 			readPlan: (item) => ({
 				folder: readRequiredFolder(item, 'folder', 'Folder'),
-				withMail: readSwitch(item.get('deleteEmails', false), 'Delete Emails Too'),
+				withMail: readItemSwitch(item, 'deleteEmails', 'Delete Emails Too'),
 			}),
 			paths: ({ folder }) => [folder],
 			prepare: (session, plan) => prepareDelete(session, plan.folder, plan),

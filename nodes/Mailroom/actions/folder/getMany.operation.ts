@@ -4,9 +4,9 @@ import type { IDataObject, INodeProperties } from 'n8n-workflow';
 import { holdsMail, listFolders, listWithStatus, specialUseOf } from '../../../mail/imap/list';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
-import { readSwitch } from '../../../shared/parameters/readValue';
 import { ActionRun } from '../ActionRun';
 import type { Operation } from '../operation';
+import { readItemSwitch } from '../readParameter';
 import { alikeItems, COUNTS, folderCounts } from './onFolders';
 
 const includeStatusOption: INodeProperties = {
@@ -31,8 +31,8 @@ function folderFields(folder: ListResponse, includeStatus: boolean): IDataObject
 }
 
 async function getFolders(run: ActionRun): Promise<void> {
-	const groups = await alikeItems(run, ({ get }) =>
-		readSwitch(get('options.includeStatus', false), 'Include Status'),
+	const groups = await alikeItems(run, (item) =>
+		readItemSwitch(item, 'options.includeStatus', 'Include Status'),
 	);
 	for (const [{ index, connection, plan: includeStatus }] of groups) {
 		await run.attempt([{ index }], async () => {

@@ -3,7 +3,7 @@ import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
 import { folderField } from '../../../shared/parameters/folderField';
 import type { Operation } from '../operation';
-import { readRequiredFolder } from '../readTarget';
+import { readRequiredFolder } from '../readParameter';
 import { readFolders } from './onFolders';
 
 export const quota: Operation = {

@@ -3,7 +3,7 @@ import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
 import { requiredFolderField } from '../fields';
 import type { Operation } from '../operation';
-import { readRequiredFolder } from '../readTarget';
+import { readRequiredFolder } from '../readParameter';
 import { changeFolders } from './onFolders';
 
 export const rename: Operation = {

@@ -7,7 +7,7 @@ import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
 import { folderField } from '../../../shared/parameters/folderField';
 import type { Operation } from '../operation';
-import { readRequiredFolder } from '../readTarget';
+import { readRequiredFolder } from '../readParameter';
 import { COUNTS, folderCounts, readFolders } from './onFolders';
 
 async function statusOf(session: ImapSession, typed: string): Promise<IDataObject> {

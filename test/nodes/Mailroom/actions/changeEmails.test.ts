@@ -5,6 +5,7 @@ import { act, failure, mail, node, path, received, sent, serve, state, without }
 const folders = { Done: {}, Other: {} };
 const moveTo = (folder: string) => ({ operation: 'move', moveTo: path(folder) });
 const remove = { operation: 'delete' };
+const inInbox = (uid: string | number) => ({ uid, folder: 'INBOX' });
 const onward = { continueOnFail: true };
 
 test('moved items tell their new place, and work in the next action', async () => {
@@ -27,14 +28,17 @@ test.each([
 	{ operation: 'get', findBy: 'messageId', messageId: '={{ $json.parentId }}' },
 ])('an expression that gives nothing names no email: %j', async (parameters) => {
 	const server = await serve(1, { folders });
-	const item = { uid: '1', messageId: '<own@example.com>' };
-	await expect(act(server, parameters, [item])).rejects.toMatchObject(failure('INVALID_INPUT'));
+	const item = { ...inInbox(1), messageId: '<own@example.com>' };
+	const mistyped = { context: { code: 'INVALID_SETTING' } };
+	await expect(act(server, parameters, [item])).rejects.toMatchObject(mistyped);
+	const blank = { ...item, duplicateUid: '', typo: null, parentId: ' ' };
+	await expect(act(server, parameters, [blank])).rejects.toMatchObject(failure('INVALID_INPUT'));
 	expect(state(server)).toEqual(['1']);
 });
 
 test('one connection and one MOVE for each destination serve all items', async () => {
 	const server = await serve(100, { folders });
-	const items = Array.from({ length: 100 }, (_, index) => ({ uid: index + 1 }));
+	const items = Array.from({ length: 100 }, (_, index) => inInbox(index + 1));
 	const output = await node(server, (index) => moveTo(index % 2 ? 'Done' : 'Other'), items).run();
 	expect(output.map(({ pairedItem }) => pairedItem)).toEqual(items.map((_, item) => ({ item })));
 	expect([server.connections, sent(server, 'UID MOVE').length]).toEqual([1, 2]);
@@ -43,7 +47,7 @@ test('one connection and one MOVE for each destination serve all items', async (
 
 test('a UID that is gone stops the node before any change, or fails its item alone', async () => {
 	const server = await serve(2, { folders });
-	const items = [{ uid: '9' }, { uid: '1' }, { uid: '1:*' }];
+	const items = [inInbox('9'), inInbox('1'), inInbox('1:*')];
 	await expect(act(server, remove, [items[1], items[0]])).rejects.toMatchObject(
 		failure('EMAIL_NOT_FOUND', 1),
 	);
@@ -62,7 +66,12 @@ test('an item from before the folder was rebuilt touches nothing', async () => {
 	server.createFolder('INBOX');
 	server.addMail(mail('another'));
 	await expect(act(server, remove, items)).rejects.toMatchObject(failure('UID_OUTDATED'));
-	const typed = { ...remove, uid: '1', options: { uidValidity: items[0].uidValidity } };
+	const typed = {
+		...remove,
+		uid: '1',
+		folder: path('INBOX'),
+		options: { uidValidity: items[0].uidValidity },
+	};
 	await expect(act(server, typed)).rejects.toMatchObject(failure('UID_OUTDATED'));
 	expect(state(server)).toEqual(['1']);
 });
@@ -83,7 +92,7 @@ test('an item of another account or folder touches nothing, even under an equal 
 test('an item that kept only its UID and Message-ID is checked by that', async () => {
 	const server = await serve();
 	server.addMail(mail(1, 'Message-ID: <1@example.com>\r\n'));
-	const item = (n: number) => [{ uid: '1', messageId: `<${n}@example.com>` }];
+	const item = (n: number) => [{ ...inInbox(1), messageId: `<${n}@example.com>` }];
 	await expect(act(server, remove, item(2))).rejects.toMatchObject(failure('EMAIL_MISMATCH'));
 	expect(await act(server, remove, item(1))).toMatchObject([{ deleted: true }]);
 });
@@ -99,7 +108,7 @@ test('a row that was not received may spell its folder freely, or use it as the 
 test("typed UIDs give an item each, without another email's fields", async () => {
 	const server = await serve(3);
 	const [first] = await received(server);
-	expect(await act(server, { ...remove, uid: ' 2, 3;' }, [first])).toEqual(
+	expect(await act(server, { ...remove, uid: ' 2, 3;', folder: path('INBOX') }, [first])).toEqual(
 		['2', '3'].map((uid) => ({
 			uid,
 			uidValidity: first.uidValidity,
@@ -111,7 +120,7 @@ test("typed UIDs give an item each, without another email's fields", async () =>
 
 test('an email that two items send to different folders fails the second', async () => {
 	const server = await serve(1, { folders });
-	const items = [{ uid: 1 }, { uid: 1 }, { uid: 1 }];
+	const items = [inInbox(1), inInbox(1), inInbox(1)];
 	expect(
 		await act(server, (index) => moveTo(index < 2 ? 'Done' : 'Other'), items, onward),
 	).toMatchObject([
@@ -128,7 +137,7 @@ test('a MOVE that fails part-way fails only the emails that stayed', async () =>
 		server.folder().remove(server.folder().mails.slice(0, 1));
 		return 'NO [OVERQUOTA] Full';
 	};
-	expect(await act(server, moveTo('Done'), [{ uid: 1 }, { uid: 2 }], onward)).toMatchObject([
+	expect(await act(server, moveTo('Done'), [inInbox(1), inInbox(2)], onward)).toMatchObject([
 		{ folder: 'Done', uid: '' },
 		{ details: { code: 'COMMAND_REFUSED', advice: expect.stringContaining('space') } },
 	]);
@@ -138,7 +147,7 @@ test('a retry after a failure copies only what is left', async () => {
 	const server = await serve(2, { folders });
 	server.folder('Other').readOnly = true;
 	const copy = (index: number) => ({ operation: 'copy', copyTo: path(index ? 'Other' : 'Done') });
-	const { run } = node(server, copy, [{ uid: 1 }, { uid: 2 }]);
+	const { run } = node(server, copy, [inInbox(1), inInbox(2)]);
 	await expect(run()).rejects.toMatchObject(failure('COMMAND_REFUSED', 1));
 	server.folder('Other').readOnly = false;
 	expect((await run()).map(({ json }) => json)).toMatchObject([
@@ -158,14 +167,14 @@ test('a server that cannot be signed in to is tried once for all items', async (
 
 test('without UIDPLUS a moved item has no UID, and says so in the next action', async () => {
 	const server = await serve(2, { ...without('UIDPLUS'), folders });
-	const moved = await act(server, moveTo('Done'), [{ uid: 2 }]);
+	const moved = await act(server, moveTo('Done'), [inInbox(2)]);
 	expect(moved).toMatchObject([{ uid: '', folder: 'Done' }]);
 	await expect(act(server, remove, moved)).rejects.toMatchObject(failure('INVALID_INPUT'));
 });
 
 test('Move to Trash finds the folder once, and leaves what is there already', async () => {
 	const server = await serve(2, providers.gmail);
-	const trashed = await act(server, { operation: 'moveToTrash' }, [{ uid: 1 }, { uid: 2 }]);
+	const trashed = await act(server, { operation: 'moveToTrash' }, [inInbox(1), inInbox(2)]);
 	expect(sent(server, 'LIST')).toHaveLength(1);
 	expect(await act(server, { operation: 'moveToTrash' }, trashed)).toEqual(trashed);
 	expect(state(server, '[Gmail]/Papierkorb')).toEqual(['1', '2']);
@@ -183,26 +192,47 @@ describe('Set Flags', () => {
 			removeFlags: ['seen'],
 			removeKeywords: 'Old',
 		});
-		const [{ flags }] = await act(server, parameters, [{ uid: 1 }]);
+		const [{ flags }] = await act(server, parameters, [inInbox(1)]);
 		expect(flags).toEqual(['\\Answered', '\\Flagged', '$Paid', 'Q1', '\\Recent']);
+	});
+
+	test('takes Read and Unread for what they say', async () => {
+		const server = await serve(1);
+		await act(server, setFlags({ addKeywords: 'Read' }), [inInbox(1)]);
+		expect(state(server)).toEqual(['1 \\Seen']);
+		await act(server, setFlags({ addKeywords: 'Unread' }), [inInbox(1)]);
+		expect(state(server)).toEqual(['1']);
+	});
+
+	test("adds and removes Gmail's labels", async () => {
+		const server = await serve(1, providers.gmail);
+		const label = async (parameters: object) =>
+			(await act(server, setFlags(parameters), [inInbox(1)]))[0].labels;
+		expect(await label({ addLabels: 'Bezahlt März, important' })).toEqual([
+			'Bezahlt März',
+			'\\Important',
+		]);
+		expect(await label({ removeLabels: 'Important' })).toEqual(['Bezahlt März']);
+		expect(await label({ addFlags: ['seen'] })).toEqual(['Bezahlt März']);
 	});
 
 	test('keeps the order of items that name the same email', async () => {
 		const server = await serve(1);
 		const toggle = (index: number) =>
 			setFlags({ [index % 2 ? 'removeFlags' : 'addFlags']: ['seen'] });
-		await act(server, toggle, [{ uid: 1 }, { uid: 1 }, { uid: 1 }]);
+		await act(server, toggle, [inInbox(1), inInbox(1), inInbox(1)]);
 		expect(state(server)).toEqual(['1 \\Seen']);
 	});
 
 	test.each([
 		[{}, 'INVALID_SETTING'],
-		[{ addFlags: ['seen'], removeKeywords: '\\SEEN' }, 'INVALID_SETTING'],
+		[{ addFlags: ['seen'], removeKeywords: '\\SEEN' }, 'INVALID_INPUT'],
+		[{ addFlags: ['seen'], addLabels: 'Paid' }, 'NOT_SUPPORTED'],
 		[{ addKeywords: 'a)' }, 'INVALID_INPUT'],
 		[{ addFlags: ['seen'], addKeywords: 'Paid' }, 'NOT_SUPPORTED'],
 	])('refuses %j on Exchange', async (parameters, code) => {
 		const server = await serve(1, providers.exchange);
-		await expect(act(server, setFlags(parameters), [{ uid: 1 }])).rejects.toMatchObject(
+		await expect(act(server, setFlags(parameters), [inInbox(1)])).rejects.toMatchObject(
 			failure(code),
 		);
 		expect(state(server)).toEqual(['1']);
@@ -220,7 +250,7 @@ test('POP3 gets and deletes by UIDL, and only for the account of the item', asyn
 		const [first, second] = await pop3('a', 'getMany');
 		expect(await pop3('a', 'get', [second])).toEqual([second]);
 		await expect(pop3('b', 'delete', [first])).rejects.toMatchObject(failure('EMAIL_MISMATCH'));
-		await expect(pop3('a', 'moveToTrash', [first])).rejects.toMatchObject(failure('NOT_SUPPORTED'));
+		await expect(pop3('a', 'moveToTrash', [first])).rejects.toThrow('POP3 cannot move an email');
 		expect(await pop3('a', 'delete', [first])).toEqual([{ ...first, deleted: true }]);
 		expect(await pop3('a', 'getMany')).toEqual([second]);
 		expect(await pop3('b', 'getMany')).toHaveLength(2);

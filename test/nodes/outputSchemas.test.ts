@@ -73,7 +73,13 @@ test.each(operationsOf(new Mailroom()))(
 	async ({ resource, operation }) => {
 		const [item] = await fakeHost(new Mailroom(), {
 			credential: (await mailbox()).credential,
-			parameters: { resource, operation, uid: '1', ...PARAMETERS[`${resource}/${operation}`] },
+			parameters: {
+				resource,
+				operation,
+				uid: '1',
+				folder: path('INBOX'),
+				...PARAMETERS[`${resource}/${operation}`],
+			},
 			items: [{ json: {}, binary: { data: binary(MAIL, 'invoice.eml') } }],
 		}).run();
 		expect(disagreements(readSchema('Mailroom', resource, operation), item.json)).toEqual([]);

@@ -93,7 +93,7 @@ test('a gone, outdated or foreign item reaches the error output and touches noth
 	const [first, second] = (await n8n.run([node('Read', 'getMany')])).json();
 	user.write([sampleMail('theirs')], { flags: ['\\Deleted'] });
 	const items = [
-		{ uid: 99 },
+		{ uid: 99, folder: 'INBOX' },
 		{ ...first, uidValidity: '7' },
 		{ ...foreign, uidValidity: first.uidValidity },
 		second,
@@ -115,7 +115,7 @@ test("a UID expression that gives nothing does not delete the item's own email",
 	const { user, node } = await account('original');
 	const remove = node('Delete', 'delete', { uid: '={{ $json.duplicateUid }}' });
 	const run = await n8n.run([node('Read', 'getMany'), remove]);
-	expect(run.error.context.code).toBe('INVALID_INPUT');
+	expect(run.error.message).toContain(`'UID' uses the field "duplicateUid", which no item has`);
 	expect(await user.subjects()).toEqual(['original']);
 });
 

@@ -1,0 +1,213 @@
+import { type Dovecot, startDovecot } from '../../support/dovecot';
+import { type N8n, type NodeSpec, sharedN8n } from '../../support/n8n';
+import { startModel } from '../../support/n8n/agent';
+import { sampleMail } from '../../support/sampleMail';
+import { startSmtpServer } from '../../support/smtpServer';
+
+const AI = '@n8n/n8n-nodes-langchain';
+const path = (value: string) => ({ __rl: true, mode: 'path', value });
+const code = (name: string, jsCode: string): NodeSpec => ({
+	type: 'code',
+	typeVersion: 2,
+	name,
+	parameters: { jsCode },
+});
+const editFields = (json: string, includeOtherFields = false): NodeSpec => ({
+	type: 'set',
+	typeVersion: 3.4,
+	name: 'Edit Fields',
+	parameters: { mode: 'raw', jsonOutput: json, includeOtherFields },
+});
+
+let n8n: N8n, dovecot: Dovecot;
+const cleanUps: Array<() => unknown> = [];
+
+beforeAll(async () => {
+	[n8n, dovecot] = await Promise.all([sharedN8n(), startDovecot()]);
+});
+afterEach(async () => {
+	for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
+});
+afterAll(() => Promise.all([n8n?.close(), dovecot?.close()]));
+
+/** INBOX and Junk hold emails with the same UIDs. */
+async function account(inbox: string[], junk: string[] = []) {
+	const user = dovecot.user();
+	user.write(inbox.map((subject) => sampleMail(subject)));
+	await user.createFolder('Junk');
+	user.write(
+		junk.map((subject) => sampleMail(subject)),
+		{ folder: 'Junk' },
+	);
+	const credentials = [await n8n.createCredential('mailroomImapApi', user.credential('imap'))];
+	const node = (name: string, parameters: object, more: Partial<NodeSpec> = {}): NodeSpec => ({
+		type: 'mailroom',
+		name,
+		credentials,
+		parameters,
+		...more,
+	});
+	return { user, node };
+}
+
+const agent = (more: Partial<NodeSpec> = {}): NodeSpec => ({
+	type: `${AI}.agent`,
+	name: 'Agent',
+	typeVersion: 3.1,
+	parameters: { promptType: 'define', text: 'Do the work' },
+	...more,
+});
+
+/** A workflow whose agent makes `calls` for each of its items. */
+async function withAgent(nodes: NodeSpec[], tools: NodeSpec[], calls: Array<[string, object]>) {
+	const model = await startModel(calls);
+	cleanUps.push(() => model.server.close());
+	const credentials = [await n8n.createCredential('openAiApi', { apiKey: 'none', url: model.url })];
+	const workflow = await n8n.createWorkflow([
+		...nodes,
+		{ type: `${AI}.lmChatOpenAi`, name: 'Model', credentials, after: [] },
+		...tools.map((tool) => ({ ...tool, type: 'mailroomTool', after: [] })),
+	]);
+	await workflow.edit(({ connections }) => {
+		const toAgent = (type: string) => ({ [type]: [[{ node: 'Agent', type, index: 0 }]] });
+		connections.Model = toAgent('ai_languageModel');
+		for (const { name } of tools) connections[name!] = toAgent('ai_tool');
+	});
+	return workflow;
+}
+
+const moveTo = (folder: string) => ({
+	operation: 'move',
+	moveTo: path(folder),
+	options: { createFolder: true },
+});
+
+test('trigger, agent, Reply and Move work with nothing typed', async () => {
+	const { user, node } = await account(['first', 'second']);
+	const smtp = await startSmtpServer({ security: 'starttls' });
+	cleanUps.push(() => smtp.stop());
+	const workflow = await withAgent(
+		[
+			node('Trigger', { startFrom: 'beginning' }, { type: 'mailroomTrigger' }),
+			agent(),
+			{
+				type: 'mailroomSend',
+				credentials: [await n8n.createCredential('mailroomSmtpApi', smtp.credential)],
+				parameters: {
+					operation: 'reply',
+					from: 'help@example.test',
+					message: '={{ $json.output }}',
+				},
+			},
+			node('Move', moveTo('Answered')),
+		],
+		[node('Thread', { operation: 'getThread' })],
+		[['Thread', {}]],
+	);
+	await workflow.publish();
+	cleanUps.push(() => workflow.unpublish());
+	const runs = await workflow.waitForExecutions(2);
+	expect(runs.map((run) => run.json('Move'))).toMatchObject(
+		['first', 'second'].map((subject) => [{ subject, folder: 'Answered' }]),
+	);
+	expect(smtp.mails.map(({ raw }) => /^In-Reply-To: (.*)\r/m.exec(String(raw))?.[1])).toEqual([
+		'<first@example.com>',
+		'<second@example.com>',
+	]);
+	expect([await user.subjects(), await user.subjects('Answered')]).toEqual([
+		[],
+		['first', 'second'],
+	]);
+});
+
+test("an agent behind an If's second output, and its tools, act on the agent's own emails", async () => {
+	const { user, node } = await account(['keep 1', 'file 1', 'keep 2', 'file 2']);
+	const condition = { value1: '={{ $json.subject }}', operation: 'startsWith', value2: 'keep' };
+	const workflow = await withAgent(
+		[
+			node('Read', {}),
+			{ type: 'if', parameters: { conditions: { string: [condition] } } },
+			agent({ after: [['if', 1]] }),
+			node('Move', moveTo('Filed')),
+		],
+		[node('Mark', { operation: 'setFlags', addKeywords: "={{ $fromAI('subject') }}" })],
+		[['Mark', { subject: 'Paid' }]],
+	);
+	expect((await workflow.run()).error).toBeUndefined();
+	expect(await user.messages()).toMatchObject([
+		{ subject: 'keep 1', flags: [] },
+		{ subject: 'keep 2', flags: [] },
+	]);
+	expect(await user.messages('Filed')).toMatchObject([
+		{ subject: 'file 1', flags: ['Paid'] },
+		{ subject: 'file 2', flags: ['Paid'] },
+	]);
+});
+
+test('a UID that a tool found brings its folder, and one that none found is refused', async () => {
+	const { user, node } = await account(['invoice', 'order'], ['spam']);
+	const workflow = await withAgent(
+		[agent()],
+		[
+			node('Search', { folder: path('Junk') }),
+			node('Delete', { operation: 'delete', uid: "={{ $fromAI('uid') }}" }),
+		],
+		[
+			['Search', {}],
+			['Delete', { uid: '2' }],
+			['Delete', { uid: '1' }],
+		],
+	);
+	const [{ output }] = (await workflow.run()).json('Agent');
+	expect(JSON.parse(output)[1]).toContain("'Folder' is needed for UID 2");
+	expect([await user.subjects(), await user.subjects('Junk')]).toEqual([['invoice', 'order'], []]);
+});
+
+test.each([
+	['a mapped UID', "={{ $('Read').item.json.uid }}"],
+	['nothing typed', ''],
+])("with %s, Delete takes Junk's emails whatever lies between", async (_, uid) => {
+	const { user, node } = await account(['invoice', 'order'], ['spam', 'scam']);
+	const run = await n8n.run([
+		node('Read', { folder: path('Junk') }),
+		editFields('{ "folder": "INBOX" }', true),
+		{ type: 'splitInBatches', typeVersion: 3, name: 'Loop', parameters: { batchSize: 2 } },
+		node(
+			'Create',
+			{ resource: 'folder', operation: 'create', path: 'Log' },
+			{ after: [['Loop', 1]] },
+		),
+		node('Append', {
+			operation: 'append',
+			folder: path('Log'),
+			source: 'text',
+			eml: 'Subject: note\n\nText',
+		}),
+		node('Delete', { operation: 'delete', uid }),
+	]);
+	expect(run.json('Delete')).toMatchObject([{ subject: 'spam' }, { subject: 'scam' }]);
+	const left = await Promise.all(['INBOX', 'Junk', 'Log'].map((folder) => user.subjects(folder)));
+	expect(left).toEqual([['invoice', 'order'], [], ['note', 'note']]);
+});
+
+test.each([
+	[
+		'joins',
+		{ type: 'aggregate', parameters: { aggregate: 'aggregateAllItemData' } },
+		'comes from 2 emails',
+	],
+	[
+		'unpairs',
+		code('Code', 'return [1, 2, 3].map((n) => ({ json: { n } }))'),
+		"'Code' does not tell",
+	],
+])('behind a node that %s the emails, nothing is deleted', async (_, between, words) => {
+	const { user, node } = await account(['invoice', 'order']);
+	const { error } = await n8n.run([
+		node('Read', {}),
+		between,
+		node('Delete', { operation: 'delete' }),
+	]);
+	expect(`${error.message} ${error.description}`).toContain(words);
+	expect(await user.subjects()).toEqual(['invoice', 'order']);
+});

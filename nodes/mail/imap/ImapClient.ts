@@ -1,27 +1,52 @@
+import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
+import { ImapFlow } from 'imapflow';
 import type { ImapAttributeList, ImapFlowError, Logger } from 'imapflow';
 
 import { withoutSecrets } from '../errors';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
 import { tlsOptions } from '../net/tlsOptions';
-import { PipeliningClient } from './PipeliningClient';
+import { wrongProtocol } from '../net/wrongProtocol';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 const GREETING_TIMEOUT_MS = 15_000;
 const PRINTABLE_ASCII = /^[ -~]*$/;
 
+/** Gmail, Yahoo and iCloud. Exchange is known by its greeting. */
+const PROVIDER_SIGNS = ['X-GM-EXT-1', 'XYMHIGHESTMODSEQ', 'XAPPLEPUSHSERVICE'];
+
+interface Token {
+	type?: string;
+	value?: unknown;
+}
+
+interface Untagged {
+	command: string;
+	attributes: Array<Token | Token[]>;
+}
+
+type Handler = (response: Untagged) => unknown;
+
 /** What we need of imapflow beyond its typed API. Its version is pinned, and tests cover each. */
 interface Internals {
 	folders: Map<string, object>;
+	state: number;
+	states: { AUTHENTICATED: number };
+	skipLsub: boolean;
 	sectionHandlers: Record<string, (section: ImapAttributeList) => void>;
-	untaggedHandlers: Record<string, () => void>;
-	run(command: 'NOOP'): Promise<boolean>;
-	exec(command: 'EXPUNGE'): Promise<{ next(): void }>;
+	untaggedHandlers: Record<string, Handler>;
+	getUntaggedHandler(name: 'FETCH'): Handler;
+	run(command: 'NOOP' | 'ENABLE', argument?: string[]): Promise<unknown>;
+	exec(
+		command: string,
+		attributes?: unknown[],
+		options?: { untagged: Record<string, Handler> },
+	): Promise<{ next(): void }>;
 }
 
 /** imapflow on a socket that we opened, so that the network policy and its deadline apply. */
-export class ImapClient extends PipeliningClient {
+export class ImapClient extends ImapFlow {
 	readonly timeoutMs: number;
 	/** imapflow answers `false` for most refused commands, and tells the reason only to its log. */
 	lastLoggedError?: ImapFlowError;
@@ -29,6 +54,8 @@ export class ImapClient extends PipeliningClient {
 	reportsRecent = false;
 	/** Set by an untagged NO, which is all that Dovecot says of a folder replaced under a session. */
 	complained = false;
+	/** Whether a session has ended on this connection, which may have died unnoticed since. */
+	isReused = false;
 	readonly hideSecret: (text: string) => string;
 
 	constructor(
@@ -49,7 +76,14 @@ export class ImapClient extends PipeliningClient {
 			auth: { user: login.user, [login.type === 'oAuth2' ? 'accessToken' : 'pass']: secret },
 			transport: {
 				connect: (_options, onConnect) => {
-					process.nextTick(onConnect);
+					process.nextTick(() => {
+						onConnect();
+						// imapflow passes over lines that are not IMAP, and would wait for its time-out.
+						socket.once('data', (greeting: Buffer) => {
+							const error = wrongProtocol('IMAP', greeting.toString('latin1', 0, 16), account);
+							if (error) this.emit('error', error);
+						});
+					});
 					return socket;
 				},
 				upgrade: (_socket, _options, onSecure) =>
@@ -69,6 +103,10 @@ export class ImapClient extends PipeliningClient {
 		log.warn = ({ err }: { err?: ImapFlowError }): void => {
 			this.lastLoggedError = err ?? this.lastLoggedError;
 		};
+		// Between two sessions nobody else listens, and an unheard error would end the process.
+		this.on('error', ignore);
+		// imapflow would mix LSUB's `\Noselect`, which only means "not subscribed", into LIST's flags.
+		this.internals.skipLsub = true;
 		this.internals.untaggedHandlers.RECENT = (): void => {
 			this.reportsRecent = true;
 		};
@@ -88,8 +126,14 @@ export class ImapClient extends PipeliningClient {
 		return this.capabilities.has('X-GM-EXT-1');
 	}
 
+	/** Such a provider searches an index, which holds whole words and lacks some headers. */
+	get isLargeProvider(): boolean {
+		const isExchange = this.greeting?.includes('Microsoft Exchange');
+		return isExchange || PROVIDER_SIGNS.some((name) => this.capabilities.has(name));
+	}
+
 	/** For the extensions that IMAP4rev2 took in, which a server without rev1 need not list. */
-	offers(extension: 'IDLE' | 'MOVE' | 'UIDPLUS'): boolean {
+	offers(extension: 'IDLE' | 'MOVE' | 'UIDPLUS' | 'UNSELECT'): boolean {
 		const { capabilities } = this;
 		return (
 			capabilities.has(extension) ||
@@ -111,7 +155,7 @@ export class ImapClient extends PipeliningClient {
 	private chooseSignIn(): void {
 		const { capabilities } = this;
 		const auth = this.options.auth!;
-		// ID then goes once, after signing in, which is where NetEase demands it.
+		// imapflow then sends ID only after signing in, which is where NetEase demands it.
 		capabilities.delete('ID');
 		// Google and Microsoft document XOAUTH2.
 		if (capabilities.has('AUTH=XOAUTH2')) capabilities.delete('AUTH=OAUTHBEARER');
@@ -128,10 +172,49 @@ export class ImapClient extends PipeliningClient {
 
 	/** Unlike `noop`, tells whether the server answered. */
 	async ping(): Promise<boolean> {
-		return await this.internals.run('NOOP');
+		return Boolean(await this.internals.run('NOOP'));
 	}
 
-	/** Removes every `\Deleted` mail of the folder. */
+	/** Yahoo shows only about 10,000 emails of a folder until UIDONLY (RFC 9586) is enabled. */
+	async enableUidOnly(): Promise<boolean> {
+		this.internals.untaggedHandlers.UIDFETCH = ({ command: uid, attributes: [name, items] }) => {
+			const withUid = [{ type: 'ATOM', value: 'UID' }, { value: uid }, ...(items as Token[])];
+			const handleFetch = this.internals.getUntaggedHandler('FETCH');
+			return handleFetch({ command: uid, attributes: [name, withUid] });
+		};
+		return (await this.internals.run('ENABLE', ['UIDONLY'])) !== false;
+	}
+
+	/** Leaves the selected folder. CLOSE would also remove every `\Deleted` email in it. */
+	async unselect(): Promise<true> {
+		// A refused EXAMINE leaves no folder selected either (RFC 3691, 1).
+		const leaving = this.offers('UNSELECT')
+			? this.internals.exec('UNSELECT')
+			: this.internals.exec('EXAMINE', [{ type: 'STRING', value: `INBOX.${randomUUID()}` }]);
+		await leaving.then(
+			(reply) => reply.next(),
+			(error: ImapFlowError) => {
+				if (error.responseStatus !== 'NO' || this.offers('UNSELECT')) throw error;
+			},
+		);
+		this.mailbox = false;
+		this.internals.state = this.internals.states.AUTHENTICATED;
+		return true;
+	}
+
+	/** The subscribed folders, each spelled as in `pathAsListed`. */
+	async subscriptions(): Promise<Set<string>> {
+		const paths = new Set<string>();
+		const LSUB: Handler = ({ attributes: [flags, , path] }) => {
+			// That mark means that only a folder below this one is subscribed (RFC 3501, 6.3.9).
+			const isParent = (flags as Token[]).some(({ value }) => /^\\noselect$/i.test(String(value)));
+			if (!isParent) paths.add(String((path as Token).value));
+		};
+		(await this.internals.exec('LSUB', ['', '*'], { untagged: { LSUB } })).next();
+		return paths;
+	}
+
+	/** Removes every `\Deleted` email of the folder. */
 	async expungeAll(): Promise<true> {
 		(await this.internals.exec('EXPUNGE')).next();
 		return true;

@@ -1,3 +1,4 @@
+import { sleep } from '../async';
 import { MailError } from '../errors';
 import type {
 	MailAction,
@@ -11,16 +12,21 @@ import type {
 } from '../mailbox/mailbox';
 import { Destination } from './Destination';
 import { deleteMails } from './expunge';
-import { describeMails, fetchContent } from './fetch';
+import { describeAfter, describeMails, fetchContent } from './fetch';
 import { DELETED, SEEN } from './flags';
 import type { ImapSession } from './ImapSession';
-import { searchUids } from './search';
+import { searchUids, searchUnion } from './search';
 import { searchCriteria } from './searchCriteria';
+import { narrowByHeaders } from './searchHeaders';
 import { selectAgain, verifyFolder } from './select';
 import { checkStorable, storeFlags } from './store';
 
 /** A quiet folder is selected again after this many of the session's time-outs: five minutes. */
 const TIMEOUTS_BETWEEN_SELECTS = 5;
+/** How often a wait on a pooled connection looks whether another execution needs it. */
+const YIELD_CHECK_MS = 250;
+/** How long the flags that came with a search may stand in for a `describe`. */
+const FRESH_MS = 500;
 
 /** The folder that `session` has selected, which is `place`. */
 export class ImapMailbox implements Mailbox {
@@ -28,6 +34,7 @@ export class ImapMailbox implements Mailbox {
 	readonly nextUid?: number;
 	private readonly destinations = new Map<string, Destination>();
 	private searched = false;
+	private described?: { entries: MailEntry[]; at: number };
 	private selectedAt = performance.now();
 
 	constructor(
@@ -55,29 +62,42 @@ export class ImapMailbox implements Mailbox {
 
 	async search(query: SearchQuery = {}): Promise<string[]> {
 		const { session } = this;
-		await session.ping();
-		const criteria = searchCriteria(session.client, query);
-		if (session.client.complained) await selectAgain(session, this.place);
-		else if (this.searched && !session.watch.announced) await verifyFolder(session, this.place);
-		this.searched = true;
-		session.watch.announced = false;
-		const uids = await searchUids(session, criteria, query);
-		// Only when nothing is waiting, since it takes `\Recent` from the mail that has it.
-		if (uids.length === 0 && !session.watch.announced) await this.selectAgainIfDue();
-		return uids;
+		const arrived = await this.describeArrivals(query);
+		if (arrived) return arrived.map(({ uid }) => uid);
+		const reachesNewest = query.upToUid === undefined;
+		await (reachesNewest ? this.catchUp() : session.ping());
+		const uids = await searchUids(session, searchCriteria(session.client, query), query);
+		// Only when nothing is waiting, since SELECT takes `\Recent` from the email that has it.
+		if (reachesNewest && uids.length === 0 && !session.watch.announced)
+			await this.selectAgainIfDue();
+		const [narrowed] = await narrowByHeaders(session, uids, [query]);
+		return narrowed;
+	}
+
+	async searchTogether(queries: SearchQuery[]): Promise<string[][]> {
+		const { session } = this;
+		await this.catchUp();
+		const searches = queries.map((query) => searchCriteria(session.client, query));
+		const distinct = new Map(searches.map((criteria) => [JSON.stringify(criteria), criteria]));
+		const uids = await searchUnion(session, [...distinct.values()]);
+		return await narrowByHeaders(session, uids, queries);
 	}
 
 	async describe(uids: string[]): Promise<MailEntry[]> {
-		return await describeMails(this.session, uids);
+		const { entries = [], at = 0 } = this.described ?? {};
+		this.described = undefined;
+		const areJustDescribed =
+			performance.now() - at < FRESH_MS && entries.map(({ uid }) => uid).join() === uids.join();
+		return areJustDescribed ? entries : await describeMails(this.session, uids);
 	}
 
 	fetchHeaders(uids: string[]): AsyncIterable<MailContent> {
-		return fetchContent(this.session, this.place, uids, 'headers');
+		return fetchContent(this.session, uids, 'headers');
 	}
 
 	fetch(entries: MailEntry[]): AsyncIterable<MailContent> {
 		const uids = entries.map(({ uid }) => uid);
-		return fetchContent(this.session, this.place, uids, 'source');
+		return fetchContent(this.session, uids, 'source');
 	}
 
 	async checkAction(action: MailAction): Promise<void> {
@@ -88,6 +108,7 @@ export class ImapMailbox implements Mailbox {
 
 	async apply(action: MailAction, uids: string[]): Promise<Relocation | undefined> {
 		const { session } = this;
+		this.described = undefined;
 		if (action.type === 'move') return await (await this.destination(action.folder)).move(uids);
 		if (action.type === 'delete') await deleteMails(session, uids);
 		else if (action.type === 'markDeleted') await storeFlags(session, uids, 'add', [DELETED]);
@@ -96,7 +117,16 @@ export class ImapMailbox implements Mailbox {
 	}
 
 	async waitForMail(timeoutMs: number, signal?: AbortSignal): Promise<void> {
-		await this.session.watch.wait(timeoutMs, signal);
+		const { watch, lease } = this.session;
+		if (!lease) return await watch.wait(timeoutMs, signal);
+		const until = performance.now() + timeoutMs;
+		const left = (): number => until - performance.now();
+		do await watch.wait(Math.min(left(), YIELD_CHECK_MS), signal);
+		while (!watch.announced && !signal?.aborted && !lease.isAwaited && left() > 0);
+		if (watch.announced || !lease.isAwaited) return;
+		// The account's connections are all taken, so this wait makes way, and its caller polls.
+		await this.close();
+		await sleep(left(), signal);
 	}
 
 	async close(): Promise<void> {
@@ -107,13 +137,40 @@ export class ImapMailbox implements Mailbox {
 		this.session.abort();
 	}
 
+	/** When the server has told of new email, one FETCH does for NOOP, SEARCH and the next `describe`. */
+	private async describeArrivals({
+		afterUid,
+		...others
+	}: SearchQuery): Promise<MailEntry[] | undefined> {
+		const { session } = this;
+		const wantsAll = Object.values(others).every((value) => value === undefined);
+		if (afterUid === undefined || !wantsAll) return undefined;
+		if (!this.searched || !session.watch.announced || session.client.complained) return undefined;
+		session.watch.announced = false;
+		const entries = await describeAfter(session, afterUid);
+		// Without a find, the usual way checks whether the folder is still the same.
+		if (!entries?.length) return undefined;
+		this.described = { entries, at: performance.now() };
+		return entries;
+	}
+
+	/** Makes the server tell of new email, and ends the session if the folder is no longer the same. */
+	private async catchUp(): Promise<void> {
+		const { session } = this;
+		await session.ping();
+		if (session.client.complained) await selectAgain(session);
+		else if (this.searched && !session.watch.announced) await verifyFolder(session);
+		this.searched = true;
+		session.watch.announced = false;
+	}
+
 	private async selectAgainIfDue(): Promise<void> {
 		const { session } = this;
 		const intervalMs = TIMEOUTS_BETWEEN_SELECTS * session.client.timeoutMs;
 		if (performance.now() - this.selectedAt < intervalMs) return;
-		await selectAgain(session, this.place);
+		await selectAgain(session);
 		this.selectedAt = performance.now();
-		// Mail that came just now is counted in that reply, and not told of.
+		// Email that came just now is counted in SELECT's reply, and gets no notice of its own.
 		session.watch.announced = true;
 	}
 

@@ -1,17 +1,35 @@
+import type { EventEmitter } from 'node:events';
 import type { ImapFlowError } from 'imapflow';
 
 import { cancelled, type MailError } from '../errors';
+import type { MailboxPlace } from '../mailbox/mailbox';
 import type { MailboxAccount } from '../net/account';
+import type { Lease, Reusable } from '../net/ConnectionPool';
 import type { ImapClient } from './ImapClient';
-import { imapError, refused } from './imapError';
+import { folderChanged, imapError, refused } from './imapError';
 import { MailWatch } from './MailWatch';
+import { withPipelining } from './PipeliningClient';
 
 /** How many commands callers send ahead. It bounds what a broken link leaves in doubt. */
 export const COMMANDS_AT_ONCE = 25;
 
-/** A connection that keeps itself alive, and on which every failure is a MailError. */
+/**
+ * One user's time on a connection, which it keeps alive, and on which every failure is a MailError.
+ * Once it has ended, nothing done with it reaches the connection, which may serve another session.
+ */
 export class ImapSession {
 	readonly watch: MailWatch;
+	/** The selected folder. */
+	place?: MailboxPlace;
+	/** Set where the connection is the pool's, to which `close` gives it back. */
+	lease?: Pick<Lease<Reusable>, 'isAwaited' | 'release'>;
+	private readonly listeners: Array<[event: string, listener: (value: never) => void]> = [
+		['error', (error: Error): unknown => this.fail(this.explain(error, 'go on'))],
+		['close', (): unknown => this.fail(this.explain(new Error(), 'go on'))],
+		['exists', (): void => this.watch.announce()],
+		['flags', (): unknown => this.watch.hearsFlags && this.watch.announce()],
+		['uidValidity', (current: string): void => this.checkUidValidity(current)],
+	];
 	private failure?: MailError;
 	private running = 0;
 	/** A FETCH that its consumer left goes on arriving until the server has sent it all. */
@@ -23,8 +41,8 @@ export class ImapSession {
 		readonly account: MailboxAccount,
 	) {
 		this.watch = new MailWatch(client);
-		client.on('error', (error) => this.fail(this.explain(error, 'go on')));
-		client.on('close', () => this.fail(this.explain(new Error(), 'go on')));
+		for (const [event, listener] of this.listeners)
+			(client as EventEmitter).on(event, listener as () => void);
 	}
 
 	get usable(): boolean {
@@ -51,16 +69,15 @@ export class ImapSession {
 
 	/**
 	 * Does `work` for all values at once, with its commands pipelined. Nothing else may use the
-	 * session meanwhile. One search's finds can come with another's, so only their union is of use.
+	 * session meanwhile. A search's finds can come with another's reply, so only their union is of use.
 	 */
 	async together<Value, Result>(
 		values: Value[],
 		work: (value: Value) => Promise<Result>,
 	): Promise<Array<PromiseSettledResult<Result>>> {
-		this.client.pipelines = true;
-		const results = await Promise.allSettled(values.map(work));
-		this.client.pipelines = false;
-		return results;
+		const all = (): Promise<Array<PromiseSettledResult<Result>>> =>
+			Promise.allSettled(values.map(work));
+		return await (this.failure ? all() : withPipelining(this.client, all));
 	}
 
 	/** The same for any number of values, where one failure is that of all. */
@@ -78,7 +95,7 @@ export class ImapSession {
 		return results;
 	}
 
-	/** While the consumer holds a row, the socket is paused and imapflow's deadline does not run. */
+	/** While the consumer holds a response, the socket is paused and imapflow's deadline does not run. */
 	async *stream<T>(
 		task: string,
 		command: (client: ImapClient) => AsyncIterable<T>,
@@ -100,11 +117,16 @@ export class ImapSession {
 		await this.run('answer', (client) => client.ping());
 	}
 
-	/** Sends LOGOUT and never CLOSE, which would expunge what others have flagged. */
+	/** Gives the connection back, or sends LOGOUT. Never CLOSE, which expunges what others flagged. */
 	async close(): Promise<void> {
-		if (this.usable && !this.running && !this.abandonedFetch) {
-			await this.client.logout().catch(() => {});
+		// In IDLE the connection would go on taking `\Recent` from new email.
+		if (this.lease && this.isAtRest && this.client.idling) await this.ping().catch(() => {});
+		if (this.isAtRest && this.lease) {
+			this.client.isReused = true;
+			this.finish(cancelled());
+			return this.lease.release();
 		}
+		if (this.isAtRest) await this.client.logout().catch(() => {});
 		this.abort();
 	}
 
@@ -115,11 +137,29 @@ export class ImapSession {
 	/** Drops the link. Whatever waits on it, now or later, gets the first such error. */
 	fail(error: MailError): MailError {
 		if (this.failure) return this.failure;
-		this.failure = error;
-		clearTimeout(this.keepAlive);
-		this.watch.fail(error);
+		this.finish(error);
 		this.client.close();
+		this.lease?.release();
 		return error;
+	}
+
+	/** Lets go of the connection, and leaves it as it is. */
+	finish(reason: MailError): void {
+		this.failure = reason;
+		clearTimeout(this.keepAlive);
+		this.watch.fail(reason);
+		for (const [event, listener] of this.listeners)
+			(this.client as EventEmitter).off(event, listener as () => void);
+	}
+
+	private get isAtRest(): boolean {
+		return this.usable && !this.running && !this.abandonedFetch;
+	}
+
+	private checkUidValidity(current: string): void {
+		const { place } = this;
+		if (place && current !== place.uidValidity)
+			this.fail(folderChanged(place.folder, 'was replaced'));
 	}
 
 	private explain(error: unknown, task: string): MailError {

@@ -6,14 +6,16 @@ import type { ImapClient } from './ImapClient';
 export class MailWatch {
 	/** Set by each EXISTS until a search clears it, so that none is missed between two waits. */
 	announced = false;
+	/** Whether a change of flags counts as news too. */
+	hearsFlags = false;
 	private failure?: MailError;
 	private wake?: () => void;
 
-	constructor(private readonly client: ImapClient) {
-		client.on('exists', () => {
-			this.announced = true;
-			this.wake?.();
-		});
+	constructor(private readonly client: ImapClient) {}
+
+	announce(): void {
+		this.announced = true;
+		this.wake?.();
 	}
 
 	/** Leaves IDLE running: the next command ends it, at no round trip of ours. */

@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
-import { ImapFlow } from 'imapflow';
-import type { ImapFlowOptions } from 'imapflow';
 
-/** Their replies are told apart by tag or by folder, but for SEARCH: see `ImapSession.together`. */
+import { ImapClient } from './ImapClient';
+
+/** Their replies are told apart by tag or by folder, except SEARCH's, which can only be merged. */
 const PIPELINED = /^(APPEND|CREATE|DELETE|RENAME|(UN)?SUBSCRIBE|STATUS|GETQUOTAROOT|UID SEARCH)$/;
 const ASKED_BY: Record<string, string> = { STATUS: 'STATUS', QUOTAROOT: 'GETQUOTAROOT' };
-/** A larger mail waits for the server's go-ahead, so that a refusal spares its upload. */
+/** A larger email waits for the server's go-ahead, so that a refusal spares its upload. */
 const MAX_UNASKED_BYTES = 1024 * 1024;
 
 type Attributes = Array<{ value?: unknown } | null>;
@@ -20,7 +20,7 @@ interface Request {
 
 /** imapflow's queue of commands, which is not in its typed API. */
 interface CommandQueue {
-	/** Takes the next reply. */
+	/** The command that takes the next reply. */
 	currentRequest: Request | false;
 	requestQueue: Request[];
 	/** The literal that awaits the server's go-ahead. */
@@ -35,37 +35,47 @@ interface CommandQueue {
 	throttleWait(ms: number): Promise<boolean>;
 }
 
-type Queueing = new (options: ImapFlowOptions) => ImapFlow & CommandQueue;
+const QueueingClient = ImapClient as unknown as new () => ImapClient & CommandQueue;
+
+/**
+ * Pipelines the commands that `work` gives (RFC 9051, 5.5). That takes overriding private methods
+ * of imapflow, so the client is a PipeliningClient only meanwhile, and else runs imapflow as it is.
+ */
+export async function withPipelining<T>(client: ImapClient, work: () => Promise<T>): Promise<T> {
+	Object.setPrototypeOf(client, PipeliningClient.prototype);
+	try {
+		return await work();
+	} finally {
+		Object.setPrototypeOf(client, ImapClient.prototype);
+	}
+}
 
 /**
  * imapflow sends a command only when the one before it is answered. This sends queued commands
- * ahead (RFC 9051, 5.5). They stay in the queue, so that imapflow rejects them if the link breaks.
+ * ahead. They stay in the queue, so that imapflow rejects them if the link breaks.
  */
-export class PipeliningClient extends (ImapFlow as unknown as Queueing) {
-	pipelines = false;
-	private lastTag?: string;
+class PipeliningClient extends QueueingClient {
+	declare lastSentTag?: string;
 
 	override async trySend(): Promise<void> {
 		await super.trySend();
-		this.sendAhead();
+		sendAhead(this);
 	}
 
 	override async send(request: Request): Promise<void> {
 		if (this.currentRequest && this.currentRequest.sent) return;
-		this.lastTag = request.tag;
+		this.lastSentTag = request.tag;
 		await super.send(request).catch(async (error: unknown) => {
-			await this.letCallerRead();
+			await letCallerRead();
 			throw error;
 		});
 	}
 
-	/** imapflow uses LITERAL+ only up to 4,096 bytes, which few mails stay below. */
+	/** imapflow uses LITERAL+ only up to 4,096 bytes, which few emails stay below. */
 	override write(part: Buffer | string): void {
 		const [literal] = this.commandParts;
-		const goesUnasked = this.pipelines && this.capabilities.has('LITERAL+');
-		if (!goesUnasked || this.commandParts.length !== 1 || literal.length > MAX_UNASKED_BYTES) {
-			return super.write(part);
-		}
+		const goesUnasked = this.capabilities.has('LITERAL+') && this.commandParts.length === 1;
+		if (!goesUnasked || literal.length > MAX_UNASKED_BYTES) return super.write(part);
 		super.write(Buffer.concat([Buffer.from(part).subarray(0, -3), Buffer.from('+}\r\n')]));
 		super.write(this.commandParts.shift()!);
 	}
@@ -74,18 +84,17 @@ export class PipeliningClient extends (ImapFlow as unknown as Queueing) {
 	override takeCurrentRequest(): unknown {
 		const { currentRequest, commandParts } = this;
 		const taken = super.takeCurrentRequest();
-		if (currentRequest && currentRequest.tag !== this.lastTag) this.commandParts = commandParts;
+		if (currentRequest && currentRequest.tag !== this.lastSentTag) this.commandParts = commandParts;
 		return taken;
 	}
 
 	override async handleResponse(line: { payload: Buffer }): Promise<boolean> {
-		if (!this.pipelines) return await super.handleResponse(line);
 		// Servers may finish commands in any order.
 		const [tag] = line.payload.toString('latin1', 0, 16).split(' ');
-		this.turnTo((request) => request.tag === tag);
+		makeCurrent(this, (request) => request.tag === tag);
 		const goesOn = await super.handleResponse(line);
-		this.sendAhead();
-		if (tag !== '*') await this.letCallerRead();
+		sendAhead(this);
+		if (tag !== '*') await letCallerRead();
 		return goesOn;
 	}
 
@@ -94,7 +103,7 @@ export class PipeliningClient extends (ImapFlow as unknown as Queueing) {
 		const asks = (request: Request): boolean =>
 			request.command === ASKED_BY[name.toUpperCase()] &&
 			folderOf(request.attributes) === folderOf(attributes);
-		if (this.pipelines) this.turnTo(asks);
+		makeCurrent(this, asks);
 		return super.getUntaggedHandler(name, attributes);
 	}
 
@@ -102,34 +111,37 @@ export class PipeliningClient extends (ImapFlow as unknown as Queueing) {
 	override async throttleWait(ms: number): Promise<boolean> {
 		return !this.requestQueue.some(({ sent }) => sent) && (await super.throttleWait(ms));
 	}
+}
 
-	/** A failure's reason is only logged, and the next command's must not replace it too soon. */
-	private async letCallerRead(): Promise<void> {
-		await setImmediate();
-	}
+/** imapflow only logs why a command failed, and the next command's reason must not replace it. */
+async function letCallerRead(): Promise<void> {
+	await setImmediate();
+}
 
-	private turnTo(isMeant: (request: Request) => boolean): void {
-		const { currentRequest, requestQueue } = this;
-		if (!currentRequest || isMeant(currentRequest)) return;
-		const at = requestQueue.findIndex((request) => request.sent && isMeant(request));
-		if (at < 0) return;
-		[this.currentRequest] = requestQueue.splice(at, 1);
-		requestQueue.unshift(currentRequest);
-	}
+/** Lets the sent command that `isMeant` picks take the next reply. */
+function makeCurrent(client: PipeliningClient, isMeant: (request: Request) => boolean): void {
+	const { currentRequest, requestQueue } = client;
+	if (!currentRequest || isMeant(currentRequest)) return;
+	const at = requestQueue.findIndex((request) => request.sent && isMeant(request));
+	if (at < 0) return;
+	[client.currentRequest] = requestQueue.splice(at, 1);
+	requestQueue.unshift(currentRequest);
+}
 
-	private sendAhead(): void {
-		if (!this.pipelines || !this.currentRequest) return;
-		for (const request of [this.currentRequest, ...this.requestQueue]) {
-			if (!PIPELINED.test(request.command)) return;
-			if (request.sent) continue;
-			if (request === this.currentRequest || this.commandParts.length > 0) return;
-			const onSend = (): void => {
-				request.sent = true;
-				this.lastTag = request.tag;
-			};
-			// One that cannot be sent fails again in its own turn, where imapflow reports it.
-			super.send({ ...request, options: { onSend } }).catch(() => {});
-			if (!request.sent) return;
-		}
+function sendAhead(client: PipeliningClient): void {
+	// The last reply is still being handled when pipelining ends.
+	if (!(client instanceof PipeliningClient) || !client.currentRequest) return;
+	for (const request of [client.currentRequest, ...client.requestQueue]) {
+		if (!PIPELINED.test(request.command)) return;
+		if (request.sent) continue;
+		if (request === client.currentRequest || client.commandParts.length > 0) return;
+		const onSend = (): void => {
+			request.sent = true;
+			client.lastSentTag = request.tag;
+		};
+		// One that cannot be sent fails again in its own turn, where imapflow reports it.
+		const { send } = QueueingClient.prototype as CommandQueue;
+		send.call(client, { ...request, options: { onSend } }).catch(() => {});
+		if (!request.sent) return;
 	}
 }

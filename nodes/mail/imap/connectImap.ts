@@ -1,27 +1,47 @@
 import type { ImapFlowError } from 'imapflow';
 
 import { sleep } from '../async';
-import type { MailError } from '../errors';
+import { cancelled, type MailError } from '../errors';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
+import { connectionPool, type Reusable } from '../net/ConnectionPool';
 import { connectSocket } from '../net/connectSocket';
 import { loginRefused } from '../net/loginAdvice';
 import { withLogin } from '../net/xoauth2';
 import { ImapClient } from './ImapClient';
 import { imapError, NOT_CONNECTED, refusalOf } from './imapError';
 import { ImapSession } from './ImapSession';
+import { messageLimit } from './uidSets';
 
 const NOT_CONNECTED_PAUSES_MS = [250, 1000];
 
-/** Signs in and does `begin`, which takes over the session. If `begin` throws, the link is dropped. */
+type Begin<T> = (session: ImapSession) => Promise<T>;
+
+export interface ConnectOptions {
+	/** A connection of its own, which is neither taken from the pool nor given to it. */
+	dedicated?: boolean;
+	/** `begin` selects a folder and may be repeated, so it can also be what tests a kept connection. */
+	selects?: boolean;
+}
+
+/**
+ * Gets a signed-in connection and does `begin`, which takes over the session. If `begin` throws, the
+ * link is dropped.
+ */
 export async function connectImap<T>(
 	account: MailboxAccount,
 	context: ConnectionContext,
-	begin: (session: ImapSession) => Promise<T>,
+	begin: Begin<T>,
+	{ dedicated, selects }: ConnectOptions = {},
 ): Promise<T> {
 	for (let attempt = 0; ; attempt++) {
 		let session: ImapSession | undefined;
 		try {
-			session = await withLogin(account, (secret) => signIn(account, secret, context));
+			if (dedicated) {
+				session = new ImapSession((await openConnection(account, context)).client, account);
+				return await begin(session);
+			}
+			if (selects) return (await borrow(account, context, begin)).result;
+			({ session } = await borrow(account, context, resetIfReused));
 			return await begin(session);
 		} catch (error) {
 			session?.abort();
@@ -34,29 +54,82 @@ export async function connectImap<T>(
 	}
 }
 
+/** If a kept connection turns out to be stale, the pool does `first` again on a new one. */
+async function borrow<T>(
+	account: MailboxAccount,
+	context: ConnectionContext,
+	first: Begin<T>,
+): Promise<{ session: ImapSession; result: T }> {
+	const lease = await connectionPool.lease(account, context, openConnection);
+	try {
+		const begun = await lease.begin(async ({ client }) => {
+			const session = new ImapSession(client, account);
+			return { session, result: await first(session) };
+		});
+		// A session that has ended will never give its connection back.
+		if (begun.session.usable) begun.session.lease = lease;
+		else lease.release();
+		return begun;
+	} catch (error) {
+		lease.connection.abort();
+		lease.release();
+		throw error;
+	}
+}
+
+/** Tests the link, and leaves the last session's folder, in which DELETE or RENAME would expunge. */
+async function resetIfReused(session: ImapSession): Promise<void> {
+	if (!session.client.isReused) return;
+	if (!session.client.mailbox) return await session.ping();
+	await session
+		.run('leave the folder', (client) => client.unselect())
+		.catch((error: MailError) => {
+			throw session.fail(error);
+		});
+}
+
+async function openConnection(
+	account: MailboxAccount,
+	context: ConnectionContext,
+): Promise<Reusable & { client: ImapClient }> {
+	const client = await withLogin(account, (secret) => signIn(account, secret, context));
+	return {
+		client,
+		get usable(): boolean {
+			return client.usable && !client.byeReason;
+		},
+		close: () => new ImapSession(client, account).close(),
+		abort: () => client.close(),
+	};
+}
+
 async function signIn(
 	account: MailboxAccount,
 	secret: string,
 	context: ConnectionContext,
-): Promise<ImapSession> {
+): Promise<ImapClient> {
 	const socket = await connectSocket(account, context);
 	const client = new ImapClient(socket, account, secret, context);
 	const session = new ImapSession(client, account);
-	await session
-		.run('sign in', async () => {
+	try {
+		await session.run('sign in', async () => {
 			await client.connect().catch((error: ImapFlowError) => {
 				throw signInError(error, client, account);
 			});
 			return true;
-		})
-		.catch((error: MailError) => {
-			throw session.fail(error);
 		});
+		if (client.capabilities.has('UIDONLY') && messageLimit(client) < Infinity) {
+			await session.run('show whole folders', () => client.enableUidOnly());
+		}
+	} catch (error) {
+		throw session.fail(error as MailError);
+	}
+	session.finish(cancelled());
 	context.onStep?.('signIn', account.login.user);
 	context.onStep?.('capabilities', [...client.capabilities.keys()].join(' '));
 	// imapflow would put the personal prefix before every path, those of shared folders too.
 	client.namespace = { ...client.namespace!, prefix: '' };
-	return session;
+	return client;
 }
 
 function signInError(error: ImapFlowError, client: ImapClient, account: MailboxAccount): MailError {

@@ -1,7 +1,8 @@
 import type { StoreOptions } from 'imapflow';
 
 import { MailError } from '../errors';
-import { DELETED } from './flags';
+import { fetchUids } from './fetch';
+import { DELETED, systemFlag } from './flags';
 import type { ImapSession } from './ImapSession';
 import { existingUids, searchUids } from './search';
 import { checkStorable, storeFlags } from './store';
@@ -10,7 +11,7 @@ import { messageLimit, uidSets } from './uidSets';
 const TASK = 'delete the emails';
 const MAX_SPARING_ROUNDS = 3;
 
-/** Removes these mails and no others, and throws unless they are gone. */
+/** Removes these emails and no others, and throws unless they are gone. */
 export async function deleteMails(session: ImapSession, uids: string[]): Promise<void> {
 	const { client } = session;
 	checkStorable(session, [DELETED]);
@@ -41,13 +42,13 @@ async function expungeByUid(session: ImapSession, uids: string[]): Promise<void>
 	}
 }
 
-/** EXPUNGE takes every flagged mail, so others' marks come off meanwhile (RFC 4315, 2.1). */
+/** EXPUNGE removes every `\Deleted` email, so others' emails lose that flag meanwhile (RFC 4315). */
 async function expungeSparingOthers(session: ImapSession, uids: string[]): Promise<void> {
 	await storeFlags(session, uids, 'add', [DELETED]);
 	const ours = new Set(uids);
 	const spared: string[][] = [];
 	try {
-		// Until a search finds none: one can be flagged meanwhile, and a STORE can be ignored.
+		// Repeats until none is left, as another client can flag one more, and a STORE can be ignored.
 		for (let others; (others = await flaggedByOthers(session, ours)).length > 0;) {
 			if (spared.length === MAX_SPARING_ROUNDS) throw cannotSpare();
 			spared.push(others);
@@ -59,8 +60,14 @@ async function expungeSparingOthers(session: ImapSession, uids: string[]): Promi
 	}
 }
 
+/** Confirms each find, as a server may ignore the search key, and the mark would go back on all. */
 async function flaggedByOthers(session: ImapSession, ours: Set<string>): Promise<string[]> {
-	return (await searchUids(session, { deleted: true })).filter((uid) => !ours.has(uid));
+	const others = (await searchUids(session, { deleted: true })).filter((uid) => !ours.has(uid));
+	const flagged = new Set<string>();
+	for await (const { uid, flags } of fetchUids(session, others, { flags: true })) {
+		if ([...(flags ?? [])].some((flag) => systemFlag(flag) === DELETED)) flagged.add(String(uid));
+	}
+	return others.filter((uid) => flagged.has(uid));
 }
 
 function cannotSpare(): MailError {

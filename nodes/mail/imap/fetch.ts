@@ -1,67 +1,134 @@
-import { setImmediate } from 'node:timers/promises';
 import type { FetchMessageObject, FetchQueryObject } from 'imapflow';
 
 import type { MailError } from '../errors';
-import type { MailboxPlace, MailContent, MailEntry } from '../mailbox/mailbox';
+import type { MailContent, MailEntry } from '../mailbox/mailbox';
+import { isStandIn } from '../mailbox/standIn';
 import type { ImapSession } from './ImapSession';
 import { verifyFolder } from './select';
 import { messageLimit, uidSets } from './uidSets';
 
-/** imapflow reads all the rows of a packet without letting the event loop turn. */
-const ROWS_PER_TURN = 100;
+/** A server that refuses this many emails in a row has a fault of its own, and is asked no more. */
+const MAX_REFUSED_IN_A_ROW = 25;
+
+const ENTRY_ITEMS = { size: true, flags: true, internalDate: true, labels: true };
 
 export async function describeMails(session: ImapSession, uids: string[]): Promise<MailEntry[]> {
-	const rows = new Map<string, FetchMessageObject>();
-	for (const { text } of uidSets(uids, messageLimit(session.client))) {
-		for await (const row of fetchRows(session, text, {
-			size: true,
-			flags: true,
-			internalDate: true,
-			labels: true,
-		})) {
-			// Another client's change of flags comes as a row of its own.
-			rows.set(String(row.uid), { ...rows.get(String(row.uid)), ...row });
-			if (rows.size % ROWS_PER_TURN === 0) await setImmediate();
-		}
+	const responses = new Map<string, FetchMessageObject>();
+	const add = (response: FetchMessageObject): void => {
+		// Another client's change of flags comes as a response of its own.
+		responses.set(String(response.uid), { ...responses.get(String(response.uid)), ...response });
+	};
+	const damaged: string[] = [];
+	for await (const response of fetchPastDamage(session, uids, ENTRY_ITEMS, damaged)) add(response);
+	// A damaged email is still there, so it must not pass for one that is gone.
+	for await (const response of fetchUids(session, damaged, { flags: true })) {
+		add({ size: 0, ...response });
 	}
-	return uids.flatMap((uid) => {
-		const { size, flags = [], internalDate, labels } = rows.get(uid) ?? {};
-		if (size === undefined) return [];
-		const receivedDate = typeof internalDate === 'object' ? internalDate : undefined;
-		return [{ uid, size, flags: [...flags], receivedDate, ...(labels && { labels: [...labels] }) }];
-	});
+	return uids.flatMap((uid) => toEntry(responses.get(uid)) ?? []);
 }
 
-/** Streams whole mails or their header blocks with BODY.PEEK, which sets no flag. */
+/** Lists and describes in one command. Undefined if the answer is refused, or is not complete. */
+export async function describeAfter(
+	session: ImapSession,
+	afterUid: number,
+): Promise<MailEntry[] | undefined> {
+	if (messageLimit(session.client) < Infinity) return undefined;
+	const entries: Array<MailEntry | undefined> = [];
+	try {
+		for await (const response of fetchSet(session, `${afterUid + 1}:*`, ENTRY_ITEMS)) {
+			if (response.uid > afterUid) entries.push(toEntry(response));
+		}
+	} catch (error) {
+		if (!mayConcernOneEmail(error as MailError)) throw error;
+		return undefined;
+	}
+	const isInOrder = (entry: MailEntry | undefined, at: number): entry is MailEntry =>
+		Number(entry?.uid) > Number(entries[at - 1]?.uid ?? 0);
+	return entries.every(isInOrder) ? entries : undefined;
+}
+
+function toEntry(response: FetchMessageObject | undefined): MailEntry | undefined {
+	const { uid, size, flags = [], internalDate, labels } = response ?? {};
+	if (size === undefined) return undefined;
+	const receivedDate = typeof internalDate === 'object' ? internalDate : undefined;
+	return {
+		uid: String(uid),
+		size,
+		flags: [...flags],
+		receivedDate,
+		...(labels && { labels: [...labels] }),
+	};
+}
+
+/** Streams whole emails or their header blocks with BODY.PEEK, which sets no flag. */
 export async function* fetchContent(
 	session: ImapSession,
-	place: MailboxPlace,
 	uids: string[],
 	part: 'source' | 'headers',
 ): AsyncGenerator<MailContent> {
-	for (const set of uidSets(uids, messageLimit(session.client))) {
-		const due = new Set(set.uids);
+	const due = new Set(uids);
+	for await (const response of fetchPastDamage(session, uids, { [part]: true, size: true })) {
+		const bytes = response[part];
+		// A server that fails to read an email may send it as empty.
+		if (!bytes || (bytes.length === 0 && response.size !== 0) || isStandIn(bytes)) continue;
+		if (due.delete(String(response.uid))) yield { uid: String(response.uid), bytes };
+	}
+}
+
+/**
+ * Exchange, Gmail and Yahoo fail a whole FETCH for one damaged email. Halving the rest singles it
+ * out, and its UID is added to `damaged`.
+ */
+export async function* fetchPastDamage(
+	session: ImapSession,
+	uids: string[],
+	query: FetchQueryObject,
+	damaged: string[] = [],
+): AsyncGenerator<FetchMessageObject> {
+	const sets = uidSets(uids, messageLimit(session.client)).map((set) => set.uids);
+	let isFolderVerified = false;
+	let refusedInARow = 0;
+	for (let set; (set = sets.shift());) {
+		const due = new Set(set);
 		try {
-			for await (const row of fetchRows(session, set.text, { [part]: true, size: true })) {
-				const bytes = row[part];
-				// A server that fails to read a mail may send it as empty.
-				if (!bytes || (bytes.length === 0 && row.size !== 0)) continue;
-				if (due.delete(String(row.uid))) yield { uid: String(row.uid), bytes };
+			for await (const response of fetchUids(session, set, query)) {
+				const isAnswer = (response.source ?? response.headers ?? response.size) !== undefined;
+				if (isAnswer && due.delete(String(response.uid))) refusedInARow = 0;
+				yield response;
 			}
 		} catch (error) {
-			if ((error as MailError).code !== 'COMMAND_REFUSED') throw error;
-			await verifyFolder(session, place);
-			if (set.uids.length === 1) continue;
-			// Exchange and Gmail fail a whole FETCH for one damaged mail. Halving singles it out.
+			if (!mayConcernOneEmail(error as MailError)) throw error;
+			if (!isFolderVerified) await verifyFolder(session);
+			isFolderVerified = true;
 			const rest = [...due];
 			const half = Math.ceil(rest.length / 2);
-			yield* fetchContent(session, place, rest.slice(0, half), part);
-			yield* fetchContent(session, place, rest.slice(half), part);
+			if (set.length > 1) sets.unshift(rest.slice(0, half), rest.slice(half));
+			else if (++refusedInARow === MAX_REFUSED_IN_A_ROW) throw error;
+			else damaged.push(...rest);
 		}
 	}
 }
 
-function fetchRows(
+/** Yahoo answers `NO [UNAVAILABLE]`, which should mean an outage, for a damaged email too. */
+function mayConcernOneEmail({ code, response = '' }: MailError): boolean {
+	return (
+		code === 'COMMAND_REFUSED' ||
+		(code === 'SERVER_UNAVAILABLE' && response.includes('[UNAVAILABLE]'))
+	);
+}
+
+export async function* fetchUids(
+	session: ImapSession,
+	uids: string[],
+	query: FetchQueryObject,
+): AsyncGenerator<FetchMessageObject> {
+	for (const { text } of uidSets(uids, messageLimit(session.client))) {
+		yield* fetchSet(session, text, query);
+	}
+}
+
+/** `set` is as a command takes it, such as `1:5,9`. */
+export function fetchSet(
 	session: ImapSession,
 	set: string,
 	query: FetchQueryObject,

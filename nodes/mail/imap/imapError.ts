@@ -2,6 +2,7 @@ import type { ImapFlowError } from 'imapflow';
 
 import { MailError } from '../errors';
 import type { Endpoint } from '../net/account';
+import { bandwidthBlock } from '../net/bandwidthBlock';
 import { connectionError, noGreeting } from '../net/connectionError';
 import type { ImapClient } from './ImapClient';
 
@@ -32,6 +33,8 @@ export function overlookedRefusal(task: string, client: ImapClient): MailError |
 
 /** `task` completes "The server refused to". */
 export function refused(task: string, response?: string): MailError {
+	const blocked = bandwidthBlock(response ?? '');
+	if (blocked) return blocked;
 	const message = `The server refused to ${task}${response ? `: ${response}` : ''}`;
 	if (response && (PASSING.test(response) || NOT_CONNECTED.test(response))) {
 		return new MailError('SERVER_UNAVAILABLE', message, {
@@ -43,6 +46,12 @@ export function refused(task: string, response?: string): MailError {
 		? 'Free some space in the mailbox, or have its quota raised.'
 		: "Check the server's reply, and this account's rights on the folder.";
 	return new MailError('COMMAND_REFUSED', message, { advice, response });
+}
+
+export function folderChanged(folder: string, what: string): MailError {
+	return new MailError('FOLDER_CHANGED', `The folder "${folder}" ${what} while it was open`, {
+		advice: 'Check that the folder is still there, and try again.',
+	});
 }
 
 export function imapError(
@@ -58,10 +67,13 @@ export function imapError(
 
 	if (client.byeReason) {
 		const response = client.hideSecret(`BYE ${client.byeReason}`);
-		return new MailError('CONNECTION_LOST', `${server} ended the session: ${response}`, {
-			advice: 'Try again. Servers end sessions when a token expires or a folder is replaced.',
-			response,
-		});
+		return (
+			bandwidthBlock(response) ??
+			new MailError('CONNECTION_LOST', `${server} ended the session: ${response}`, {
+				advice: 'Try again. Servers end sessions when a token expires or a folder is replaced.',
+				response,
+			})
+		);
 	}
 	if (error.code === 'ETIMEOUT' && client.greeting === undefined) return noGreeting(endpoint);
 	if (error.tlsFailed && !error.code && /STARTTLS/.test(error.message)) {

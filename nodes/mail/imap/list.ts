@@ -1,3 +1,4 @@
+import { closest } from 'fastest-levenshtein';
 import type { ListResponse, StatusQuery } from 'imapflow';
 
 import { MailError } from '../errors';
@@ -7,6 +8,8 @@ import { folderStatus } from './status';
 export type SpecialUse = 'sent' | 'drafts' | 'trash';
 
 const FOLDERS_IN_ADVICE = 20;
+
+const MARKS = ['\\All', '\\Archive', '\\Drafts', '\\Junk', '\\Sent', '\\Trash'];
 
 const listings = new WeakMap<ImapSession, Promise<ListResponse[]>>();
 
@@ -27,22 +30,56 @@ export async function listWithStatus(
 	if (session.client.capabilities.has('LIST-STATUS')) return await list(session, query);
 	const folders = await list(session);
 	await session.allTogether(folders.filter(holdsMail), async (folder) => {
-		folder.status = await folderStatus(session, folder.path, query).catch((error: MailError) => {
-			if (error.code !== 'COMMAND_REFUSED') throw error;
-			return undefined;
-		});
+		folder.status = await folderStatus(session, folder.path, query).catch(unlessRefused);
 	});
 	return folders;
 }
 
 async function list(session: ImapSession, statusQuery?: StatusQuery): Promise<ListResponse[]> {
-	const folders = await session.run('list the folders', (client) => client.list({ statusQuery }));
-	return folders.filter(({ flags }) => !flags.has('\\NonExistent') || flags.has('\\HasChildren'));
+	const folders = await listQuickly(session, statusQuery);
+	// imapflow takes every folder for subscribed unless LIST itself has named some that are.
+	if (folders.every(({ subscribed }) => subscribed)) {
+		const paths = await session
+			.run('list the subscriptions', (client) => client.subscriptions())
+			.catch(unlessRefused);
+		for (const folder of folders) {
+			folder.subscribed = folder.path === 'INBOX' || (paths?.has(folder.pathAsListed) ?? true);
+		}
+	}
+	return folders;
+}
+
+/** Takes one round trip, and does not know which folders are subscribed. */
+async function listQuickly(
+	session: ImapSession,
+	statusQuery?: StatusQuery,
+): Promise<ListResponse[]> {
+	const listed = await session.run('list the folders', (client) => client.list({ statusQuery }));
+	const folders = listed.filter(
+		({ flags }) => !flags.has('\\NonExistent') || flags.has('\\HasChildren'),
+	);
+	// imapflow guesses by name unless the server announces SPECIAL-USE. Exchange marks without it.
+	for (const mark of MARKS) {
+		const marked = folders.filter((folder) => hasAttribute(folder, mark));
+		if (marked.length === 0 || marked.some(({ specialUse }) => specialUse === mark)) continue;
+		for (const folder of folders) if (folder.specialUse === mark) folder.specialUse = undefined;
+		marked[0].specialUse = mark;
+	}
+	return folders;
+}
+
+function unlessRefused(error: MailError): undefined {
+	if (error.code !== 'COMMAND_REFUSED') throw error;
+	return undefined;
+}
+
+function hasAttribute({ flags }: ListResponse, attribute: string): boolean {
+	return [...flags].some((flag) => flag.toLowerCase() === attribute.toLowerCase());
 }
 
 /** False for a mere level of the hierarchy, such as `[Gmail]`. */
-export function holdsMail({ flags }: ListResponse): boolean {
-	return ![...flags].some((flag) => flag.toLowerCase() === '\\noselect');
+export function holdsMail(folder: ListResponse): boolean {
+	return !hasAttribute(folder, '\\Noselect');
 }
 
 /** `sent`, `trash` and so on (RFC 6154), by the server's mark or else the folder's name; or `''`. */
@@ -73,23 +110,37 @@ export function namedFolder(
 	);
 }
 
-/** The folder that a person means by `typed`: also in another case, or by its special use. */
-async function findFolder(session: ImapSession, typed: string): Promise<string> {
-	const folders = (await listFolders(session)).filter(holdsMail);
-	const named = namedFolder(session, folders, typed);
-	if (named) return named.path;
+export function foldPath(path: string): string {
+	return path.normalize().toLowerCase();
+}
 
-	const fold = (path: string): string => path.normalize().toLowerCase();
-	const spellings = [typed, serverPath(session, typed)].map(fold);
-	const alike = folders.filter(({ path }) => spellings.includes(fold(path)));
-	const use = fold(typed).replace(/^\\/, '');
-	const matches = alike.length > 0 ? alike : folders.filter((one) => specialUseOf(one) === use);
-	if (matches.length === 1 && use) return matches[0].path;
-	throw folderNotFound(typed, alike.length > 0 ? alike : folders);
+/** The folders that a person may mean by `typed`: also in another case, or by a special use. */
+export function meantFolders(
+	session: ImapSession,
+	folders: ListResponse[],
+	typed: string,
+): ListResponse[] {
+	const named = namedFolder(session, folders, typed);
+	if (named) return [named];
+	const spellings = [typed, serverPath(session, typed)].map(foldPath);
+	const alike = folders.filter(({ path }) => spellings.includes(foldPath(path)));
+	const use = foldPath(typed).replace(/^\\/, '');
+	return alike.length > 0 || !use ? alike : folders.filter((one) => specialUseOf(one) === use);
+}
+
+export async function findFolder(
+	session: ImapSession,
+	typed: string,
+	field?: string,
+): Promise<string> {
+	const folders = (await listFolders(session)).filter(holdsMail);
+	const meant = meantFolders(session, folders, typed);
+	if (meant.length === 1) return meant[0].path;
+	throw folderNotFound(typed, meant.length > 0 ? meant : folders, field);
 }
 
 export async function findSpecialFolder(session: ImapSession, use: SpecialUse): Promise<string> {
-	const folders = (await listFolders(session)).filter(holdsMail);
+	const folders = (await listQuickly(session)).filter(holdsMail);
 	const folder = folders.find((one) => specialUseOf(one) === use);
 	if (folder) return folder.path;
 	const name = use[0].toUpperCase() + use.slice(1);
@@ -98,12 +149,29 @@ export async function findSpecialFolder(session: ImapSession, use: SpecialUse): 
 	});
 }
 
-export function folderNotFound(typed: string, candidates: ListResponse[]): MailError {
+/** `field` is the label of the parameter that names the folder. */
+export function folderNotFound(
+	typed: string,
+	candidates: ListResponse[],
+	field = 'Folder',
+): MailError {
+	// By its last level too, so that "Invoices" leads to "Archive/2026/Invoices".
+	const spellings = new Map(
+		candidates.flatMap(({ path, name }) =>
+			[name, path].map((one) => [foldPath(one), path] as const),
+		),
+	);
+	const nearest = spellings.get(closest(foldPath(typed), [...spellings.keys()]));
 	const paths = candidates.slice(0, FOLDERS_IN_ADVICE).map(({ path }) => path);
 	const more = candidates.length > paths.length ? ', ...' : '';
-	return new MailError('FOLDER_NOT_FOUND', `There is no folder named "${typed}"`, {
-		advice: `Create it, or use one of these: ${paths.join(', ')}${more}.`,
-	});
+	const suggestion = nearest ? `. The closest is "${nearest}"` : '';
+	return new MailError(
+		'FOLDER_NOT_FOUND',
+		`There is no folder named "${typed}" for '${field}'${suggestion}`,
+		{
+			advice: `Create it, or use one of these: ${paths.join(', ')}${more}.`,
+		},
+	);
 }
 
 /** Tries `typed` as it is, and looks for the folder only if the server refuses that. */
@@ -111,13 +179,14 @@ export async function withFolder<T>(
 	session: ImapSession,
 	typed: string,
 	command: (path: string) => Promise<T>,
+	field?: string,
 ): Promise<T> {
 	const tried = inboxInCapitals(typed);
 	try {
 		return await command(tried);
 	} catch (error) {
 		if ((error as MailError).code !== 'COMMAND_REFUSED') throw error;
-		const path = await findFolder(session, typed);
+		const path = await findFolder(session, typed, field);
 		if (path === tried) throw error;
 		return await command(path);
 	}

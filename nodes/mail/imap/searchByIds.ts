@@ -1,23 +1,45 @@
 import type { SearchObject } from 'imapflow';
 
+import { fetchUids } from './fetch';
 import type { ImapSession } from './ImapSession';
-import { searchUnion } from './search';
-import { messageLimit, uidSets } from './uidSets';
+import { searchUids, searchUnion } from './search';
+import { searchCriteria } from './searchCriteria';
+import { readHeaderFields } from './searchHeaders';
 
 /** Keeps a command line near 1,000 octets. */
 const MAX_KEYS_LENGTH = 800;
 const KEY_OVERHEAD = 'OR HEADER IN-REPLY-TO "" '.length;
+/** More finds than this for each ID suggest that the server ignored or refused the search. */
+const USUAL_FINDS = 50;
 
-/** Mail with one of the message IDs in one of the headers, and perhaps more. */
+/**
+ * The emails with one of the message IDs in one of the headers, and perhaps more. Yahoo, Gmail and
+ * Outlook fail to search References, so there that header is read from each email, or from each
+ * that was received after `since`.
+ */
 export async function searchByMessageIds(
 	session: ImapSession,
 	headers: string[],
 	messageIds: string[],
+	since?: Date,
 ): Promise<string[]> {
+	const { client } = session;
+	const searchable = headers.filter((name) => !(client.isLargeProvider && name === 'References'));
 	const terms = messageIds.flatMap((id) =>
-		headers.map((name) => ({ length: id.length, key: { header: { [name]: id } } })),
+		searchable.map((name) => ({ length: id.length, key: { header: { [name]: id } } })),
 	);
-	return await searchAny(session, terms);
+	const found = await searchAny(session, terms);
+	const unsearched =
+		searchable.length < headers.length && messageIds.length > 0
+			? await searchUids(session, searchCriteria(client, { since }))
+			: [];
+	if (unsearched.length === 0 && found.length <= USUAL_FINDS * messageIds.length) return found;
+
+	const candidates = [...new Set([...found, ...unsearched])].sort((a, b) => Number(a) - Number(b));
+	const texts = await readHeaderFields(session, candidates, headers);
+	const words = (text: string): string[] => text.toLowerCase().match(/[^\s<>,:]+/g) ?? [];
+	const wanted = new Set(messageIds.flatMap(words));
+	return candidates.filter((uid) => words(texts.get(uid) ?? '').some((word) => wanted.has(word)));
 }
 
 export async function searchByGmailThreads(
@@ -28,17 +50,14 @@ export async function searchByGmailThreads(
 	return await searchAny(session, terms);
 }
 
-/** Gmail's conversation for each mail (X-GM-THRID). */
+/** Gmail's conversation for each email (X-GM-THRID). */
 export async function gmailThreadIds(
 	session: ImapSession,
 	uids: string[],
 ): Promise<Map<string, string>> {
 	const threadIds = new Map<string, string>();
-	for (const { text } of uidSets(uids, messageLimit(session.client))) {
-		const rows = await session.run('tell the threads', (client) =>
-			client.fetchAll(text, { threadId: true }, { uid: true }),
-		);
-		for (const { uid, threadId } of rows) if (threadId) threadIds.set(String(uid), threadId);
+	for await (const { uid, threadId } of fetchUids(session, uids, { threadId: true })) {
+		if (threadId) threadIds.set(String(uid), threadId);
 	}
 	return threadIds;
 }

@@ -8,12 +8,9 @@ import type { ImapClient } from './ImapClient';
 /** Dates are searched without time or zone (RFC 9051, 6.4.4), so each bound gets this slack. */
 const DAY_MS = 24 * 60 * 60 * 1000;
 const MAX_SIZE = 2 ** 32 - 2;
-const MAX_FRAGMENT_LENGTH = 100;
+const MAX_TEXT_LENGTH = 100;
 
-/** Gmail, Yahoo, iCloud, and any server that has a full-text index. */
-const WORD_INDEX_SIGNS = /^(X-GM-EXT-1|XYMHIGHESTMODSEQ|XAPPLEPUSHSERVICE|SEARCH=FUZZY)$/;
-
-/** Everything in `query` but `afterUid`, as keys that never match too little. */
+/** The keys of `query` that a server can be trusted not to match too little on. */
 export function searchCriteria(client: ImapClient, query: SearchQuery): SearchObject {
 	const { status, since, before, minBytes, maxBytes, body, gmailSearch } = query;
 	if (gmailSearch && !client.isGmail) {
@@ -30,11 +27,12 @@ export function searchCriteria(client: ImapClient, query: SearchQuery): SearchOb
 		before && { before: new Date(before.getTime() + DAY_MS) },
 		minBytes && minBytes > 1 && { larger: Math.min(Math.ceil(minBytes) - 1, MAX_SIZE) },
 		maxBytes && maxBytes < MAX_SIZE && { smaller: Math.floor(maxBytes) + 1 },
-		body && { body: body.replace(/[\r\n]+/g, ' ') },
-		gmailSearch && { gmraw: gmailSearch.replace(/[\r\n]+/g, ' ') },
+		bodyTerm(client, body),
 		...present.map((flag) => flagTerm(client, flag, true)),
 		...absent.map((flag) => flagTerm(client, flag, false)),
-		...(matchesWholeWords(client) ? [] : headerTerms(query)),
+		addressTerm(client, 'from', query.from),
+		addressTerm(client, 'to', query.to),
+		gmailSearch && { gmraw: gmailSearch.replace(/[\r\n]+/g, ' ') },
 	];
 	return terms.filter((term) => !!term).reduce(both, {});
 }
@@ -45,29 +43,24 @@ function both(all: SearchObject, term: SearchObject): SearchObject {
 	return repeated ? { ...term, or: [all] } : { ...all, ...term };
 }
 
-/** Such a server would not find "voice" in "Invoice", which the filters promise. */
-function matchesWholeWords({ capabilities, greeting = '' }: ImapClient): boolean {
-	return (
-		greeting.includes('Microsoft Exchange') ||
-		[...capabilities.keys()].some((name) => WORD_INDEX_SIGNS.test(name))
-	);
+/** An address is never encoded, unlike a name or a subject. A word index may still split it. */
+function addressTerm(client: ImapClient, key: 'from' | 'to', text = ''): SearchObject | false {
+	const hasWordIndex = client.isLargeProvider || client.capabilities.has('SEARCH=FUZZY');
+	const isAddress = /^[\w.+-]*@[\w.-]*$/.test(text) && !/xn--/i.test(text);
+	return isAddress && !hasWordIndex && { [key]: text.slice(0, MAX_TEXT_LENGTH) };
 }
 
-function headerTerms({ from, to, subject, headers = {} }: SearchQuery): SearchObject[] {
-	const keys = Object.entries({ from, to, subject })
-		.map(([key, text]) => [key, safeFragment(text)])
-		.filter(([, fragment]) => fragment)
-		.map(([key, fragment]) => ({ [key]: fragment }));
-	const named = Object.entries(headers)
-		.filter(([name, text]) => /^[\w-]+$/.test(name) && safeFragment(text))
-		.map(([name, text]) => ({ header: { [name]: safeFragment(text) } }));
-	return [...keys, ...named];
-}
-
-/** The longest stretch that no charset, quoting or folding can make a server read otherwise. */
-function safeFragment(text = ''): string {
-	const fragments: string[] = text.normalize('NFKC').match(/[\w@.+-]+/g) ?? [];
-	return (fragments.sort((a, b) => b.length - a.length)[0] ?? '').slice(0, MAX_FRAGMENT_LENGTH);
+/**
+ * Asks for the longest word only, as markup or a line break can stand between two words. Exchange
+ * takes only ASCII, so other letters go only to servers that are known to compare them (RFC 5255).
+ */
+function bodyTerm(client: ImapClient, text = ''): SearchObject | undefined {
+	const readsUnicode =
+		client.isGmail || [...client.capabilities.keys()].some((name) => name.startsWith('I18NLEVEL='));
+	const [word] = (text.normalize('NFKC').match(/[\p{L}\p{M}\p{N}]+/gu) ?? [])
+		.filter((one) => one.length <= MAX_TEXT_LENGTH && (readsUnicode || /^\w+$/.test(one)))
+		.sort((a, b) => b.length - a.length);
+	return word ? { body: word } : undefined;
 }
 
 function flagTerm(client: ImapClient, flag: string, present: boolean): SearchObject {
@@ -78,7 +71,7 @@ function flagTerm(client: ImapClient, flag: string, present: boolean): SearchObj
 	return present ? { keyword: flag } : { unKeyword: flag };
 }
 
-/** Gmail counts recent mail, but always as none. */
+/** Gmail reports a count of recent email, but it is always 0. */
 function recentTerm(client: ImapClient): SearchObject {
 	if (client.reportsRecent && client.capabilities.has('IMAP4rev1') && !client.isGmail) {
 		return { recent: true };

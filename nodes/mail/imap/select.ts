@@ -1,6 +1,7 @@
-import { MailError } from '../errors';
+import type { MailError } from '../errors';
 import type { MailboxPlace, OpenOptions } from '../mailbox/mailbox';
 import { accountKey } from '../net/account';
+import { folderChanged } from './imapError';
 import type { ImapSession } from './ImapSession';
 import { withFolder } from './list';
 import { folderStatus } from './status';
@@ -8,27 +9,33 @@ import { folderStatus } from './status';
 export async function selectFolder(
 	session: ImapSession,
 	typed: string,
-	{ readOnly = false }: OpenOptions = {},
+	{ readOnly = false, watchFlags = false, field }: OpenOptions = {},
 ): Promise<MailboxPlace> {
 	const { client, account } = session;
-	client.removeAllListeners('uidValidity');
-	const { path, uidValidity } = await withFolder(session, typed, (candidate) => {
-		client.assumeListed(candidate);
-		return session.run(`open "${candidate}"`, () => client.mailboxOpen(candidate, { readOnly }));
-	});
-	const place = {
+	session.place = undefined;
+	const { path, uidValidity } = await withFolder(
+		session,
+		typed,
+		(candidate) => {
+			client.assumeListed(candidate);
+			return session.run(`open "${candidate}"`, () => client.mailboxOpen(candidate, { readOnly }));
+		},
+		field,
+	);
+	session.watch.hearsFlags = watchFlags;
+	client.complained = false;
+	session.place = {
 		accountKey: accountKey(account),
 		folder: path,
 		uidValidity: String(uidValidity ?? ''),
+		...(account.trustedChecker && { trustedChecker: account.trustedChecker }),
 	};
-	client.on('uidValidity', (current: string) => {
-		if (current !== place.uidValidity) session.fail(folderChanged(path, 'was replaced'));
-	});
-	return place;
+	return session.place;
 }
 
 /** Ends the session if its folder is gone. Some servers go on serving such a folder, as empty. */
-export async function verifyFolder(session: ImapSession, place: MailboxPlace): Promise<void> {
+export async function verifyFolder(session: ImapSession): Promise<void> {
+	const place = session.place!;
 	try {
 		const { uidValidity } = await folderStatus(session, place.folder, { uidValidity: true });
 		if (uidValidity && String(uidValidity) !== place.uidValidity) {
@@ -45,10 +52,11 @@ export async function verifyFolder(session: ImapSession, place: MailboxPlace): P
 }
 
 /** Surer than `verifyFolder`, as a server may answer STATUS from the folder that it has open. */
-export async function selectAgain(session: ImapSession, { folder }: MailboxPlace): Promise<void> {
+export async function selectAgain(session: ImapSession): Promise<void> {
+	const { folder } = session.place!;
 	const { client } = session;
 	const readOnly = client.mailbox && client.mailbox.readOnly;
-	// Another UIDVALIDITY in the reply ends the session, through the listener of `selectFolder`.
+	// The session ends by itself if the reply has another UIDVALIDITY.
 	await session
 		.run(`open "${folder}"`, () => client.mailboxOpen(folder, { readOnly }))
 		.catch((error: MailError) => {
@@ -56,10 +64,4 @@ export async function selectAgain(session: ImapSession, { folder }: MailboxPlace
 			throw session.fail(isGone ? folderChanged(folder, 'was deleted or renamed') : error);
 		});
 	client.complained = false;
-}
-
-function folderChanged(folder: string, what: string): MailError {
-	return new MailError('FOLDER_CHANGED', `The folder "${folder}" ${what} while it was open`, {
-		advice: 'Check that the folder is still there, and try again.',
-	});
 }

@@ -25,7 +25,7 @@ const TLS_CODES: ErrorCode[] = ['TLS_FAILED', 'CERTIFICATE_UNTRUSTED', 'STARTTLS
 /** Connects, signs in and leaves, changing nothing. */
 export async function verifyAccount(account: Account, context: ConnectionContext): Promise<void> {
 	if (account.protocol === 'smtp') return await verifySmtp(account, context);
-	const mailbox = await openMailbox(account, 'INBOX', context);
+	const mailbox = await openMailbox(account, 'INBOX', context, { dedicated: true });
 	await mailbox.close();
 }
 

@@ -1,10 +1,12 @@
+import type { MailboxAccount } from '../net/account';
+
 /** With a UID, this says which mail is meant. POP3 has the folder INBOX and an empty UIDVALIDITY. */
 export interface MailboxPlace {
 	accountKey: string;
 	folder: string;
 	uidValidity: string;
 	/** The account's, for the sender check of this folder's mail. */
-	trustedChecker?: string;
+	trustedChecker?: MailboxAccount['trustedChecker'];
 }
 
 export interface OpenOptions {
@@ -12,6 +14,10 @@ export interface OpenOptions {
 	dedicated?: boolean;
 	/** No action will be applied. IMAP then uses EXAMINE, which leaves even `\Recent` as it is. */
 	readOnly?: boolean;
+	/** `waitForMail` also ends when a flag changes. */
+	watchFlags?: boolean;
+	/** The label of the parameter that names the folder, for errors. */
+	field?: string;
 }
 
 export interface MailboxTraits {
@@ -47,8 +53,8 @@ export type MailStatus = 'all' | 'unread' | 'read' | 'recent';
 
 /**
  * Narrows a search. Only the UID bounds and `gmailSearch` are exact. For every other key the answer
- * may hold too much, so the caller confirms it. It never holds too little, except that a server
- * with a word index finds only whole words in a body.
+ * may hold too much, so the caller confirms it. It never holds too little, except for `body`:
+ * a server finds only what it can decode, and one with a word index only whole words.
  */
 export interface SearchQuery {
 	/** Only higher UIDs, at a cost that does not depend on the folder's size. Needs `ascendingUids`. */
@@ -96,6 +102,8 @@ export interface Mailbox {
 
 	/** UIDs, oldest first, each once. */
 	search(query?: SearchQuery): Promise<string[]>;
+	/** `search` for queries without UID bounds at once. Each answer may hold the others' finds too. */
+	searchTogether?(queries: SearchQuery[]): Promise<string[][]>;
 	/** In the order asked. Mail that is gone is left out. */
 	describe(uids: string[]): Promise<MailEntry[]>;
 	/** The header blocks, streamed as `fetch` does. */
@@ -113,7 +121,8 @@ export interface Mailbox {
 
 	/**
 	 * Resolves when mail may have arrived since the last `search` began, after `timeoutMs`, or when
-	 * `signal` aborts. Rejects if the link breaks.
+	 * `signal` aborts. Rejects if the link breaks. A pooled connection that another execution needs is
+	 * given up meanwhile, so check `usable` afterwards.
 	 */
 	waitForMail(timeoutMs: number, signal?: AbortSignal): Promise<void>;
 

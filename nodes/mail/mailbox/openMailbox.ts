@@ -6,7 +6,7 @@ import type { ConnectionContext, MailboxAccount } from '../net/account';
 import { openPop3Mailbox } from '../pop3/openPop3Mailbox';
 import type { Mailbox, OpenOptions } from './mailbox';
 
-/** Connects and signs in. */
+/** Over IMAP, the connection is borrowed from the pool, and `close` gives it back. */
 export async function openMailbox(
 	account: MailboxAccount,
 	folder: string,
@@ -30,5 +30,6 @@ export async function openImapMailbox(
 		account,
 		context,
 		async (session) => new ImapMailbox(session, await selectFolder(session, folder, options)),
+		{ dedicated: options?.dedicated, selects: true },
 	);
 }

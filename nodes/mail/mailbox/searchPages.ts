@@ -1,27 +1,49 @@
 import type { Mailbox, SearchQuery } from './mailbox';
 
-const FIRST_WINDOW = 1000;
+const FIRST_PAGE_EMAILS = 1000;
 const GROWTH = 8;
 
 /**
- * The UIDs that `search` would give, in pages and in the order asked. Newest first, a large folder
- * is searched in growing windows of UIDs, so a caller that stops early does not pay for its size.
+ * The UIDs that `search` would give, in pages and in the order asked. A large folder is searched in
+ * growing ranges of UIDs, so a caller that stops early does not pay for the folder's size.
  */
 export async function* searchPages(
 	mailbox: Mailbox,
 	query: SearchQuery,
 	newestFirst: boolean,
 ): AsyncGenerator<string[]> {
-	if (!newestFirst) return yield await mailbox.search(query);
-	const { count = 0, nextUid = 0 } = mailbox;
-	const floor = query.afterUid ?? 0;
-	let { upToUid } = query;
-	// Deleted email leaves gaps, so a window is as wide as that many emails take on average.
-	let width = Math.ceil((FIRST_WINDOW * nextUid) / count);
-	for (; count > 2 * FIRST_WINDOW && width > 0 && nextUid - width > floor; width *= GROWTH) {
-		const afterUid = nextUid - width;
-		yield (await mailbox.search({ ...query, afterUid, upToUid })).reverse();
-		upToUid = Math.min(afterUid, upToUid ?? Infinity);
+	const isBounded = query.afterUid !== undefined || query.upToUid !== undefined;
+	const cuts = isBounded ? [] : pageCuts(mailbox, newestFirst);
+	const pages = [undefined, ...cuts].map((afterUid, index) =>
+		cuts.length > 0 ? { ...query, afterUid, upToUid: cuts.at(index) } : query,
+	);
+	for (const page of newestFirst ? pages.reverse() : pages) {
+		const uids = await mailbox.search(page);
+		yield newestFirst ? uids.reverse() : uids;
 	}
-	yield (await mailbox.search({ ...query, upToUid })).reverse();
+}
+
+/** The UIDs at which one page ends and the next begins, ascending. */
+function pageCuts({ count = 0, nextUid = 0 }: Mailbox, newestFirst: boolean): number[] {
+	const cuts: number[] = [];
+	// Deleted email leaves gaps, so a page is as wide as its emails take on average.
+	for (let emails = FIRST_PAGE_EMAILS; nextUid > 0 && emails * 2 < count; emails *= GROWTH) {
+		const width = Math.ceil((emails * nextUid) / count);
+		cuts.push(newestFirst ? nextUid - width : width);
+	}
+	return cuts.sort((a, b) => a - b);
+}
+
+/** What `search` would give for each query, in as few round trips as the protocol allows. */
+export async function searchEach(mailbox: Mailbox, queries: SearchQuery[]): Promise<string[][]> {
+	// The caller cannot confirm the other keys, or only by downloading each candidate.
+	const canShare = ({ afterUid, upToUid, body, gmailSearch }: SearchQuery): boolean =>
+		afterUid === undefined && upToUid === undefined && !body && !gmailSearch;
+	const sharing = queries.filter(canShare);
+	const shared = (sharing.length > 1 && (await mailbox.searchTogether?.(sharing))) || [];
+	const found: string[][] = [];
+	for (const query of queries) {
+		found.push((canShare(query) && shared.shift()) || (await mailbox.search(query)));
+	}
+	return found;
 }

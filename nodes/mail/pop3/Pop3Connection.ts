@@ -4,6 +4,7 @@ import { cancelled, MailError, withoutSecrets } from '../errors';
 import type { ConnectionContext, Endpoint } from '../net/account';
 import { connectionError, noGreeting } from '../net/connectionError';
 import { CONNECT_TIMEOUT_MS } from '../net/connectSocket';
+import { wrongProtocol } from '../net/wrongProtocol';
 import { type Command, protocolError, type Reply, ReplyParser } from './ReplyParser';
 
 /** One timer that is set anew at each sign of life. */
@@ -65,7 +66,8 @@ export class Pop3Connection {
 		const limitMs = Math.min(this.timeoutMs, CONNECT_TIMEOUT_MS);
 		this.silence.set(limitMs, () => this.fail(noGreeting(this.endpoint)));
 		return await new Promise((resolve, reject) => {
-			this.unanswered.push({ command: NO_COMMAND, resolve, reject });
+			const explain: Command['explain'] = (line) => wrongProtocol('POP3', line, this.endpoint);
+			this.unanswered.push({ command: { ...NO_COMMAND, explain }, resolve, reject });
 		});
 	}
 

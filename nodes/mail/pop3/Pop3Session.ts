@@ -1,7 +1,9 @@
 import { hash } from 'node:crypto';
 
 import { MailError } from '../errors';
+import { isStandIn } from '../mailbox/standIn';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
+import { bandwidthBlock } from '../net/bandwidthBlock';
 import { headerBytes } from '../net/headerBytes';
 import { askCapabilities, type Capabilities, describeCapabilities } from './capabilities';
 import { Listing, MAX_LISTING_BYTES, readListing } from './Listing';
@@ -31,12 +33,13 @@ export class Pop3Session {
 	private constructor(
 		readonly connection: Pop3Connection,
 		readonly capabilities: Capabilities,
+		readonly greeting: string,
 	) {
 		this.sizes = new Sizes(connection);
 	}
 
 	static async open(account: MailboxAccount, context: ConnectionContext): Promise<Pop3Session> {
-		const { connection, capabilities: before } = await signIn(account, context);
+		const { connection, capabilities: before, greeting } = await signIn(account, context);
 		try {
 			connection.pipelining = before.has('PIPELINING');
 			// Gmail offers PIPELINING only now, and EXPIRE and LOGIN-DELAY may differ for each user.
@@ -44,7 +47,7 @@ export class Pop3Session {
 				askCapabilities(connection),
 				connection.send({ line: 'UIDL', maxBodyBytes: MAX_LISTING_BYTES }),
 			]);
-			const session = new Pop3Session(connection, new Map([...before, ...after]));
+			const session = new Pop3Session(connection, new Map([...before, ...after]), greeting);
 			connection.pipelining = session.capabilities.has('PIPELINING');
 			connection.keepAlive();
 			await session.identify(uidl);
@@ -56,12 +59,14 @@ export class Pop3Session {
 		}
 	}
 
-	/** Leaves out what the server withholds. */
+	/** Leaves out what the server withholds, or sends a stand-in for. */
 	async *retrieve<T extends Numbered>(mails: T[]): AsyncGenerator<[T, Buffer]> {
 		let withheld = false;
 		for await (const [{ mail }, reply] of pipeline(this.connection, this.retrievals(mails))) {
-			if (reply.status === 'ok') yield [mail, reply.body];
-			else withheld = true;
+			const blocked = reply.status !== 'ok' && bandwidthBlock(reply.line);
+			if (blocked) throw blocked;
+			if (reply.status !== 'ok') withheld = true;
+			else if (!isStandIn(reply.body)) yield [mail, reply.body];
 		}
 		// A dying server's last words look like a refusal, and must end as a connection fault.
 		if (withheld) await this.connection.send({ line: 'NOOP' });
@@ -71,8 +76,8 @@ export class Pop3Session {
 	async *headers<T extends Numbered>(mails: T[]): AsyncGenerator<[T, Buffer]> {
 		const refused: T[] = [];
 		for await (const [{ mail }, reply] of pipeline(this.connection, mails.map(top))) {
-			if (reply.status === 'ok') yield [mail, headerBytes(reply.body)];
-			else refused.push(mail);
+			if (reply.status !== 'ok') refused.push(mail);
+			else if (!isStandIn(reply.body)) yield [mail, headerBytes(reply.body)];
 		}
 		for await (const [mail, bytes] of this.retrieve(refused)) yield [mail, headerBytes(bytes)];
 	}

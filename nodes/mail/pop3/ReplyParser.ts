@@ -10,6 +10,8 @@ export interface Command {
 	prompts?: boolean;
 	/** After a positive reply, nothing more is read as plain text. */
 	startsTls?: boolean;
+	/** May give a better error for a line that is not POP3. */
+	explain?(line: string): MailError | undefined;
 }
 
 export interface Reply {
@@ -141,8 +143,8 @@ function statusOf(line: string, command: Command): Reply['status'] {
 	if (/^\+OK/i.test(line)) return 'ok';
 	if (/^-ERR/i.test(line)) return 'refused';
 	if (command.prompts && /^\+( |$)/.test(line)) return 'prompt';
-	if (/^\* (OK|PREAUTH|BYE)/.test(line)) throw protocolError('answers as an IMAP server');
-	if (/^220[ -]/.test(line)) throw protocolError('answers as an SMTP server');
+	const explained = command.explain?.(line);
+	if (explained) throw explained;
 	// The line itself stays out of the error: it may be a piece of somebody's mail.
 	throw protocolError('sent a line that is not POP3');
 }

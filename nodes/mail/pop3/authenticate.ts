@@ -14,7 +14,7 @@ export interface Offer {
 	capabilities: Capabilities;
 }
 
-/** Proves `secret` by the one way that fits the server, and returns the server's verdict. */
+/** Proves `secret` by the one way that fits the server, and returns the server's last reply. */
 export async function authenticate(
 	connection: Pop3Connection,
 	{ type, user }: Login,
@@ -34,12 +34,12 @@ export async function authenticate(
 	const timestamp = APOP_TIMESTAMP.exec(greeting)?.[0];
 	if (!timestamp || capabilities.size === 0 || capabilities.has('USER')) {
 		const named = await connection.send({ line: `USER ${user}` });
-		const verdict =
+		const reply =
 			named.status === 'ok'
 				? await connection.send({ line: `PASS ${secret}`, secrets: [secret] })
 				: named;
-		const wantsApop = named.status !== 'ok' || /APOP/i.test(verdict.line);
-		if (verdict.status === 'ok' || !timestamp || !wantsApop) return verdict;
+		const wantsApop = named.status !== 'ok' || /APOP/i.test(reply.line);
+		if (reply.status === 'ok' || !timestamp || !wantsApop) return reply;
 	}
 	const digest = hash('md5', timestamp + secret);
 	return await connection.send({ line: `APOP ${user} ${digest}`, secrets: [digest] });

@@ -35,13 +35,19 @@ class Pop3Mailbox implements Mailbox {
 		private readonly context: ConnectionContext,
 	) {
 		const { capabilities } = session;
-		this.place = { accountKey: accountKey(account), folder: 'INBOX', uidValidity: '' };
+		this.place = {
+			accountKey: accountKey(account),
+			folder: 'INBOX',
+			uidValidity: '',
+			...(account.trustedChecker && { trustedChecker: account.trustedChecker }),
+		};
 		this.traits = {
 			ascendingUids: false,
 			snapshot: true,
 			notifies: false,
 			dropsRetrieved: expiresAtOnce(capabilities) && !/^recent:/i.test(account.login.user),
 			loginDelaySeconds: loginDelaySeconds(capabilities),
+			listsSentMail: /\bGpop\b/.test(session.greeting),
 		};
 	}
 
@@ -54,11 +60,11 @@ class Pop3Mailbox implements Mailbox {
 	}
 
 	async search(query: SearchQuery = {}): Promise<string[]> {
-		const { status = 'all', body, gmailSearch, withFlags, withoutFlags, afterUid } = query;
+		const { status = 'all', gmailSearch, withFlags, withoutFlags, afterUid } = query;
 		if (status !== 'all' || withFlags?.length || withoutFlags?.length) {
 			throw imapOnly('filter by status or flags');
 		}
-		if (body || gmailSearch || afterUid !== undefined) throw imapOnly('search on the server');
+		if (gmailSearch || afterUid !== undefined) throw imapOnly('search on the server');
 		this.session.connection.ended.throwIfAborted();
 		return this.session.listing.uids();
 	}

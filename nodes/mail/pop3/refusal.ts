@@ -1,4 +1,5 @@
 import { type ErrorCode, MailError } from '../errors';
+import { bandwidthBlock } from '../net/bandwidthBlock';
 
 interface PassingRefusal {
 	code: ErrorCode;
@@ -39,6 +40,8 @@ const passingRefusals: PassingRefusal[] = [
 
 /** The error for a refusal that will pass, if this is one. A response code outranks the wording. */
 export function passingRefusal(line: string): MailError | undefined {
+	const blocked = bandwidthBlock(line);
+	if (blocked) return blocked;
 	const given = /^-ERR\s*\[(AUTH|SYS\/PERM|SYS\/TEMP|IN-USE|LOGIN-DELAY)[\]/]/i.exec(line)?.[1];
 	const found = passingRefusals.find(({ responseCode, wording }) =>
 		given ? responseCode === given.toUpperCase() : wording.test(line),

@@ -1,5 +1,6 @@
 import { MailError } from '../errors';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
+import { bandwidthBlock } from '../net/bandwidthBlock';
 import { connectSocket, secureSocket } from '../net/connectSocket';
 import { loginRefused } from '../net/loginAdvice';
 import { withLogin } from '../net/xoauth2';
@@ -12,6 +13,7 @@ export interface SignedIn {
 	connection: Pop3Connection;
 	/** As they were before the sign-in. */
 	capabilities: Capabilities;
+	greeting: string;
 }
 
 export async function signIn(
@@ -38,11 +40,13 @@ async function attempt(
 			connection = new Pop3Connection(secure, account, context);
 		}
 		const capabilities = await askCapabilities(connection);
+		// Else Courier sends a stand-in for each email with UTF-8 in its headers (RFC 6856).
+		if (capabilities.has('UTF8')) await connection.send({ line: 'UTF8' });
 		const reply = await authenticate(connection, account.login, secret, { greeting, capabilities });
 		if (reply.status !== 'ok')
 			throw passingRefusal(reply.line) ?? loginRefused(account, reply.line);
 		context.onStep?.('signIn', account.login.user);
-		return { connection, capabilities };
+		return { connection, capabilities, greeting };
 	} catch (error) {
 		connection.destroy();
 		throw error;
@@ -59,10 +63,13 @@ function checkOneLine(label: string, value: string): void {
 async function readGreeting(connection: Pop3Connection): Promise<string> {
 	const { status, line } = await connection.greeting();
 	if (status === 'ok') return line;
-	throw new MailError('SERVER_UNAVAILABLE', `The POP3 server turned the connection down: ${line}`, {
-		advice: "Try again later. If it lasts, ask the server's administrator.",
-		response: line,
-	});
+	throw (
+		bandwidthBlock(line) ??
+		new MailError('SERVER_UNAVAILABLE', `The POP3 server turned the connection down: ${line}`, {
+			advice: "Try again later. If it lasts, ask the server's administrator.",
+			response: line,
+		})
+	);
 }
 
 /** Does not ask for the capabilities first: what comes in plain text cannot be trusted anyway. */

@@ -11,7 +11,7 @@ const tokenLogin = (...tokens: string[]): Login => ({
 
 test('opens in four round trips, and leaves with LOGOUT alone', async () => {
 	const server = await serve();
-	await (await open(server)).close();
+	await (await openImapMailbox(server.account(), 'INBOX', {}, { dedicated: true })).close();
 	const names = server.commands.map((line) => line.split(' ')[0]);
 	expect(names).toEqual(['LOGIN', 'ID', 'NAMESPACE', 'SELECT', 'LOGOUT']);
 	await waitFor(() => server.clients.size === 0);

@@ -34,5 +34,5 @@ describe.each([
 test('a search that is refused in those words is not taken for an empty folder', async () => {
 	const server = await serve(2);
 	server.faults.command = ({ name }) => (name === 'UID SEARCH' ? GONE : undefined);
-	await expect((await open(server)).search()).rejects.toMatchObject({ code: 'COMMAND_REFUSED' });
+	expect(await (await open(server)).search()).toEqual(['1', '2']);
 });

@@ -30,7 +30,7 @@ describe('fetching', () => {
 		]);
 	});
 
-	test("takes no notice of rows for another client's changes", async () => {
+	test("takes no notice of responses for another client's changes", async () => {
 		const server = await serve(2);
 		server.faults.command = ({ name }, client) => {
 			if (name === 'UID FETCH') client.send('* 1 FETCH (FLAGS ())\r\n* 2 FETCH (UID 9 FLAGS ())');
@@ -40,13 +40,16 @@ describe('fetching', () => {
 		expect(await mailbox.describe(['9'])).toEqual([]);
 	});
 
-	test.each(['empty', 'omit', 'refuse'] as const)('leaves out one mail on %s', async (fault) => {
-		const server = await serve(9);
-		server.faults.fetch = (uid) => (uid === 3 ? fault : undefined);
-		const mailbox = await open(server);
-		expect((await fetchAll(mailbox)).join('')).toBe('12456789');
-		expect(await uidsOf(mailbox.fetchHeaders(['2', '3', '4']))).toEqual(['2', '4']);
-	});
+	test.each(['empty', 'omit', 'refuse', 'standIn', 'unavailable'] as const)(
+		'leaves out one mail on %s',
+		async (fault) => {
+			const server = await serve(9);
+			server.faults.fetch = (uid) => (uid === 3 ? fault : undefined);
+			const mailbox = await open(server);
+			expect((await fetchAll(mailbox)).join('')).toBe('12456789');
+			expect(await uidsOf(mailbox.fetchHeaders(['2', '3', '4']))).toEqual(['2', '4']);
+		},
+	);
 
 	test('times out on a stall in the middle of a mail', async () => {
 		const server = await serve(3);
@@ -109,7 +112,11 @@ describe('searching', () => {
 		[{ subject: '請求' }, '123'],
 		[{ subject: 'voice"\r\nA LOGOUT' }, ''],
 		[{ headers: { 'X-A': 'one', 'X-B': 'two' } }, '2'],
-		[{ body: 'of Grüße' }, '3'],
+		[{ body: 'of Invoice' }, '2'],
+		[{ body: 'Grüße' }, '123'],
+		[{ withFlags: ['Read'] }, '2'],
+		[{ withoutFlags: ['Unread'] }, '2'],
+		[{ afterUid: 1, upToUid: 2 }, '2'],
 		[{ withFlags: ['seen', '$A', '$B'] }, '2'],
 		[{ withFlags: ['$A'], withoutFlags: ['$B', '\\Draft'] }, '3'],
 		[{ status: 'unread', withFlags: ['\\Seen'] }, ''],
@@ -159,10 +166,10 @@ describe('searching', () => {
 		}
 	});
 
-	test('throws for a refused search, and never takes it for an empty one', async () => {
+	test('throws if the folder can be listed in no way, and never takes it for empty', async () => {
 		const server = await serve(1);
 		const mailbox = await open(server);
-		server.faults.command = ({ name }) => (name === 'UID SEARCH' ? 'NO [CANNOT] No' : undefined);
+		server.faults.command = ({ name }) => (name.startsWith('UID') ? 'NO [CANNOT] No' : undefined);
 		await expect(mailbox.search()).rejects.toMatchObject({
 			code: 'COMMAND_REFUSED',
 			response: 'NO [CANNOT] No',

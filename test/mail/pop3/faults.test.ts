@@ -46,8 +46,8 @@ test('a mail that is cut off at any byte is never given out', async () => {
 });
 
 test.each<[string, string, Pop3Fault, string]>([
-	['IMAP', 'GREETING', { reply: '* OK ready' }, 'PROTOCOL_ERROR'],
-	['SMTP', 'GREETING', { reply: '220 ready' }, 'PROTOCOL_ERROR'],
+	['IMAP', 'GREETING', { reply: '* OK ready' }, 'INVALID_SETTING'],
+	['SMTP', 'GREETING', { reply: '220 ready' }, 'INVALID_SETTING'],
 	['turned the connection down', 'GREETING', { reply: '-ERR busy' }, 'SERVER_UNAVAILABLE'],
 	['line of over', 'GREETING', { rewrite: () => Buffer.alloc(20_000, 'x') }, 'PROTOCOL_ERROR'],
 	['CAPA with over', 'CAPA', { reply: `+OK\r\n${'X\r\n'.repeat(30_000)}` }, 'PROTOCOL_ERROR'],

@@ -52,7 +52,6 @@ test('refuses what only IMAP can do', async () => {
 	const mailbox = await open((await serve()).account());
 	for (const call of [
 		() => mailbox.search({ status: 'unread' }),
-		() => mailbox.search({ body: 'x' }),
 		() => mailbox.search({ withFlags: ['\\Seen'] }),
 		() => mailbox.checkAction({ type: 'markRead' }),
 		() => mailbox.apply({ type: 'move', folder: 'Done' }, ['uid-1']),

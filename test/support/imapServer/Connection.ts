@@ -15,6 +15,8 @@ export class Connection {
 	folder?: Folder;
 	readOnly = false;
 	idling = false;
+	/** RFC 9586: responses name emails by UID. */
+	uidOnly = false;
 	/** The mails that this session knows of. New ones are out of its sight until `sync`. */
 	view: StoredMail[] = [];
 	readonly recent = new Set<StoredMail>();
@@ -85,14 +87,15 @@ export class Connection {
 		const kept: StoredMail[] = [];
 		for (const mail of this.view) {
 			if (present.has(mail)) kept.push(mail);
-			else this.send(`* ${kept.length + 1} EXPUNGE`);
+			else this.send(this.uidOnly ? `* VANISHED ${mail.uid}` : `* ${kept.length + 1} EXPUNGE`);
 		}
 		this.takeNewMail();
 		if (this.view.length > kept.length) this.send(`* ${this.view.length} EXISTS`);
 	}
 
 	private takeNewMail() {
-		this.view = [...(this.folder?.mails ?? [])];
+		const { partialView = Infinity } = this.uidOnly ? {} : this.server.options;
+		this.view = (this.folder?.mails ?? []).slice(-partialView);
 		for (const mail of this.view.filter(({ recent }) => recent)) {
 			this.recent.add(mail);
 			mail.recent = this.readOnly;

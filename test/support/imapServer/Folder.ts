@@ -2,6 +2,8 @@ export interface StoredMail {
 	uid: number;
 	raw: Buffer;
 	flags: Set<string>;
+	/** Gmail's, as they are on the wire. */
+	labels: Set<string>;
 	date: Date;
 	/** Until a session selects the folder. */
 	recent: boolean;
@@ -38,7 +40,14 @@ export class Folder {
 	}
 
 	add(raw: Buffer, flags: Iterable<string> = [], date = new Date()) {
-		const mail = { uid: this.uidNext++, raw, flags: new Set(flags), date, recent: true };
+		const mail = {
+			uid: this.uidNext++,
+			raw,
+			flags: new Set(flags),
+			labels: new Set<string>(),
+			date,
+			recent: true,
+		};
 		this.mails.push(mail);
 		this.changed();
 		return mail;

@@ -27,6 +27,16 @@ export interface ImapServerOptions {
 	/** Of the personal namespace. */
 	prefix?: string;
 	wholeWordSearch?: boolean;
+	/** Yahoo: a folder shows only this many of its newest emails until UIDONLY is enabled. */
+	partialView?: number;
+	/** A search that this matches finds nothing. */
+	failsToFind?: RegExp;
+	/** Exchange: a search for other text than ASCII gets BADCHARSET. */
+	asciiSearch?: boolean;
+	/** QQ and Alimail: every search finds every email. */
+	ignoresSearchKeys?: boolean;
+	/** Proton Bridge: `n:*` is an error in an empty folder. */
+	refusesEmptyRange?: boolean;
 }
 
 /** Each can be set and unset while clients are connected. */
@@ -36,8 +46,14 @@ export interface ImapFaults {
 	ignoreDone?: boolean;
 	/** EXPUNGE and MOVE get a NO. */
 	refuseDelete?: boolean;
-	/** What becomes of one mail in a FETCH. `stall` sends half of it and then nothing. */
-	fetch?: (uid: number, part: 'source' | 'headers') => 'empty' | 'omit' | 'refuse' | 'stall' | void;
+	/**
+	 * What becomes of one mail in a FETCH. `stall` sends half of it and then nothing, `standIn` is
+	 * Exchange's notice, and `unavailable` is Yahoo's refusal.
+	 */
+	fetch?: (
+		uid: number,
+		part: 'source' | 'headers',
+	) => 'empty' | 'omit' | 'refuse' | 'stall' | 'standIn' | 'unavailable' | void;
 	/**
 	 * Replies only when the client waits, which counts `roundTrips`. `lastFirst` gives all untagged
 	 * replies first, and then ends the commands in reverse.
@@ -55,6 +71,7 @@ const NEEDS: Record<string, string> = {
 	'UID MOVE': 'MOVE',
 	'UID EXPUNGE': 'UIDPLUS',
 	IDLE: 'IDLE',
+	UNSELECT: 'UNSELECT',
 };
 
 /** An IMAP server in memory, on loopback, with one account. */

@@ -5,4 +5,5 @@ export {
 	type ImapServerOptions,
 	startImapServer,
 } from './ImapServer';
+export { exchangeStandIn } from './mailCommands';
 export { breakLinkAfter } from './breakLink';

@@ -10,6 +10,29 @@ function chosen({ view, folder }: Connection, set: Argument) {
 	return view.filter((mail) => holds(mail.uid) && present.has(mail));
 }
 
+const NO_SUCH_MESSAGE = 'NO no such message';
+
+function isRefusedRange({ server, view }: Connection, { line }: Command) {
+	return server.options.refusesEmptyRange && view.length === 0 && line.includes(':*');
+}
+
+export function exchangeStandIn(protocol: 'IMAP4' | 'POP3', uid: number) {
+	return Buffer.from(
+		'MIME-Version: 1.0\r\nFrom: Microsoft Exchange Server 2010\r\nTo: user@example.com\r\n' +
+			`Subject: Retrieval using the ${protocol} protocol failed for the following\r\n message: ${uid}` +
+			"\r\n\r\nThe server couldn't retrieve the following message.\r\n",
+	);
+}
+
+function onlyFields(block: Buffer, names: string[]) {
+	const fields = block.toString('latin1').split(/(?<=\n)(?![ \t])/);
+	const wanted = names.map((name) => `${name.toLowerCase()}:`);
+	const kept = fields.filter((field) =>
+		wanted.some((name) => field.toLowerCase().startsWith(name)),
+	);
+	return Buffer.from(`${kept.join('')}\r\n`, 'latin1');
+}
+
 function messageLimit({ server }: Connection) {
 	return Number(/MESSAGELIMIT=(\d+)/.exec([...server.capabilities].join(' '))?.[1] ?? Infinity);
 }
@@ -19,6 +42,7 @@ function onMails(
 	handler: (mails: StoredMail[], client: Connection, command: Command) => ReturnType<Handler>,
 ): Handler {
 	return (client, command) => {
+		if (isRefusedRange(client, command)) return NO_SUCH_MESSAGE;
 		const mails = chosen(client, command.args[0]);
 		const limit = messageLimit(client);
 		return mails.length > limit ? `NO [MESSAGELIMIT ${limit}] .` : handler(mails, client, command);
@@ -53,19 +77,25 @@ const transfer = onMails((mails, client, { name, args: [, path] }) => {
 
 const fetch = onMails(async (mails, client, { args: [, asked] }) => {
 	const items = [asked].flat().map(String);
-	const section = items.find((item) => item.startsWith('BODY'));
+	const fields = [asked].flat().find(Array.isArray)?.map(String);
+	const section = items
+		.find((item) => item.startsWith('BODY'))
+		?.concat(fields ? ` (${fields.join(' ')})]` : '');
 	const numbers = new Map(client.view.map((mail, index) => [mail, index + 1]));
 	for (const mail of mails) {
 		if (section?.startsWith('BODY[') && !client.readOnly) mail.flags.add('\\Seen');
 		const flags = [...mail.flags, ...(client.recent.has(mail) ? ['\\Recent'] : [])];
 		const values = [
-			`UID ${mail.uid}`,
+			!client.uidOnly && `UID ${mail.uid}`,
+			items.includes('X-GM-LABELS') &&
+				`X-GM-LABELS (${[...mail.labels].map((label) => JSON.stringify(label)).join(' ')})`,
 			items.includes('FLAGS') && `FLAGS (${flags.join(' ')})`,
 			items.includes('RFC822.SIZE') && `RFC822.SIZE ${mail.raw.length}`,
 			items.includes('X-GM-THRID') && `X-GM-THRID ${headerValues(mail, 'x-gm-thrid')[0] ?? 1}`,
 			items.includes('INTERNALDATE') && `INTERNALDATE ${writeDate(mail.date)}`,
 		];
-		const start = `* ${numbers.get(mail)} FETCH (${values.filter(Boolean).join(' ')}`;
+		const name = client.uidOnly ? `${mail.uid} UIDFETCH` : `${numbers.get(mail)} FETCH`;
+		const start = `* ${name} (${values.filter(Boolean).join(' ')}`;
 		if (!section) {
 			client.send(`${start})`);
 			continue;
@@ -74,9 +104,13 @@ const fetch = onMails(async (mails, client, { args: [, asked] }) => {
 		const fault = client.server.faults.fetch?.(mail.uid, part);
 		if (fault === 'omit') continue;
 		if (fault === 'refuse') return 'NO The requested message could not be converted';
-		const whole = part === 'headers' ? headerBlock(mail) : mail.raw;
-		const bytes = fault === 'empty' ? Buffer.alloc(0) : whole;
-		client.send(`${start} ${section.replace('.PEEK', '')} {${bytes.length}}`);
+		if (fault === 'unavailable')
+			return 'NO [UNAVAILABLE] UID FETCH Server error while fetching messages';
+		const raw = fault === 'standIn' ? exchangeStandIn('IMAP4', mail.uid) : mail.raw;
+		const whole = part === 'headers' ? headerBlock({ ...mail, raw }) : raw;
+		const bytes = fault === 'empty' ? Buffer.alloc(0) : fields ? onlyFields(whole, fields) : whole;
+		const gap = start.endsWith('(') ? '' : ' ';
+		client.send(`${start}${gap}${section.replace('.PEEK', '')} {${bytes.length}}`);
 		await client.write(fault === 'stall' ? bytes.subarray(0, bytes.length >> 1) : bytes);
 		if (fault === 'stall') return undefined;
 		client.send(')');
@@ -93,6 +127,11 @@ export const mailCommands: Record<string, Handler> = {
 	'UID EXPUNGE': onMails(expunge),
 	EXPUNGE: (client) => expunge(client.folder!.mails, client),
 
+	UNSELECT(client) {
+		client.select();
+		return 'OK Unselected';
+	},
+
 	CLOSE(client) {
 		expunge(client.folder!.mails, client);
 		client.select();
@@ -101,18 +140,26 @@ export const mailCommands: Record<string, Handler> = {
 
 	'UID STORE': onMails((mails, client, { args: [, change, flags] }) => {
 		if (client.readOnly) return 'OK Ignored, as the folder is read-only';
+		const kind = String(change).includes('X-GM-LABELS') ? 'labels' : 'flags';
 		for (const flag of flags as string[]) {
-			for (const mail of mails) mail.flags[String(change)[0] === '-' ? 'delete' : 'add'](flag);
+			for (const mail of mails) mail[kind][String(change)[0] === '-' ? 'delete' : 'add'](flag);
 		}
 		return 'OK Stored';
 	}),
 
-	'UID SEARCH'(client, { args }) {
+	'UID SEARCH'(client, command) {
+		const { options } = client.server;
+		if (isRefusedRange(client, command)) return NO_SUCH_MESSAGE;
+		if (options.asciiSearch && command.args[0] === 'CHARSET')
+			return 'NO [BADCHARSET (US-ASCII)] The specified charset is not supported.';
+		const args = options.ignoresSearchKeys ? ['ALL'] : command.args;
 		const range = args.indexOf('UID');
 		const candidates = chosen(client, range < 0 ? '1:*' : args[range + 1]);
 		// RFC 9738: only the newest are looked at, and the reply is OK all the same.
 		const searched = candidates.slice(-messageLimit(client));
-		const found = searched.filter(compileSearch(client, args));
+		const found = options.failsToFind?.test(command.line)
+			? []
+			: searched.filter(compileSearch(client, args));
 		client.send(['* SEARCH', ...found.map(({ uid }) => uid)].join(' '));
 		if (searched.length === candidates.length) return 'OK Searched';
 		return `OK [MESSAGELIMIT ${searched.length} ${searched[0].uid}] Searched in part`;

@@ -8,7 +8,7 @@ export const providers = {
 	gmail: {
 		greeting: 'Gimap ready for requests',
 		capabilities: names(
-			'IMAP4rev1 SASL-IR AUTH=XOAUTH2 AUTH=PLAIN AUTH=OAUTHBEARER ID NAMESPACE IDLE UIDPLUS MOVE QUOTA SPECIAL-USE COMPRESS=DEFLATE X-GM-EXT-1',
+			'IMAP4rev1 SASL-IR AUTH=XOAUTH2 AUTH=PLAIN AUTH=OAUTHBEARER ID NAMESPACE IDLE UIDPLUS MOVE QUOTA SPECIAL-USE UNSELECT COMPRESS=DEFLATE X-GM-EXT-1',
 		),
 		loginRefusal: 'NO [AUTHENTICATIONFAILED] Invalid credentials (Failure)',
 		wholeWordSearch: true,
@@ -23,9 +23,11 @@ export const providers = {
 	exchange: {
 		greeting: 'The Microsoft Exchange IMAP4 service is ready.',
 		capabilities: names(
-			'IMAP4 IMAP4rev1 SASL-IR AUTH=PLAIN AUTH=XOAUTH2 ID NAMESPACE IDLE UIDPLUS MOVE LITERAL+',
+			'IMAP4 IMAP4rev1 SASL-IR AUTH=PLAIN AUTH=XOAUTH2 ID NAMESPACE IDLE UIDPLUS MOVE LITERAL+ UNSELECT',
 		),
 		loginRefusal: 'NO AUTHENTICATE failed.',
+		asciiSearch: true,
+		failsToFind: /HEADER REFERENCES/i,
 		wholeWordSearch: true,
 		folders: {
 			INBOX: { permanentFlags: names('\\Seen \\Answered \\Flagged \\Deleted \\Draft $MDNSent') },
@@ -36,8 +38,10 @@ export const providers = {
 	},
 	yahoo: {
 		capabilities: names(
-			'IMAP4rev1 SASL-IR AUTH=PLAIN ID NAMESPACE UIDPLUS MOVE SPECIAL-USE XYMHIGHESTMODSEQ MESSAGELIMIT=1000',
+			'IMAP4rev1 SASL-IR AUTH=PLAIN ID NAMESPACE UIDPLUS MOVE SPECIAL-USE XYMHIGHESTMODSEQ MESSAGELIMIT=1000 ENABLE UIDONLY UNSELECT',
 		),
+		partialView: 10_000,
+		failsToFind: /HEADER REFERENCES/i,
 		wholeWordSearch: true,
 		folders: { Draft: marked('\\Drafts'), Sent: marked('\\Sent'), Trash: marked('\\Trash') },
 	},
@@ -46,4 +50,6 @@ export const providers = {
 		wholeWordSearch: true,
 		folders: { 'Deleted Messages': {}, Drafts: {}, 'Sent Messages': {} },
 	},
+	qq: { capabilities: names('IMAP4 IMAP4rev1 ID NAMESPACE IDLE'), ignoresSearchKeys: true },
+	protonBridge: { refusesEmptyRange: true },
 } satisfies Record<string, ImapServerOptions>;

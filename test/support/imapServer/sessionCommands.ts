@@ -44,6 +44,12 @@ export const sessionCommands: Record<string, Handler> = {
 		return 'OK Told';
 	},
 
+	ENABLE(client, { args }) {
+		client.uidOnly = args.includes('UIDONLY');
+		client.send(`* ENABLED ${args.join(' ')}`);
+		return 'OK Enabled';
+	},
+
 	LOGOUT(client, { tag }) {
 		client.socket.end(`* BYE Goodbye\r\n${tag} OK Signed out\r\n`);
 		return undefined;

@@ -64,9 +64,9 @@ export class Authorization {
 
 	private checkPassword(name = '', password = ''): Outcome {
 		const user = withoutRecent(name, this.options);
-		const verdict =
+		const answer =
 			this.options.checkPassword?.(user, password) ?? this.options.users?.[user] === password;
-		if (typeof verdict === 'string') return `-ERR ${verdict}`;
-		return verdict ? { name } : REFUSED;
+		if (typeof answer === 'string') return `-ERR ${answer}`;
+		return answer ? { name } : REFUSED;
 	}
 }

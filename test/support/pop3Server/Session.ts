@@ -99,7 +99,8 @@ export class Session {
 	private async run({ verb, line }: Pop3Command): Promise<string> {
 		const { options } = this.server;
 		const offered = capabilitiesOf(options, !!this.user, this.secure);
-		if (verb === 'GREETING') return `+OK ready${options.apop ? ` ${APOP_TIMESTAMP}` : ''}`;
+		if (verb === 'GREETING')
+			return `+OK ${options.gmail ? 'Gpop ' : ''}ready${options.apop ? ` ${APOP_TIMESTAMP}` : ''}`;
 		if (verb === 'CAPA') return options.capabilities === null ? '-ERR what?' : multiline(offered);
 		if (verb !== 'SASL' && Buffer.byteLength(line) > 253) return '-ERR line too long';
 		if (['TOP', 'UIDL', 'USER', 'STLS'].includes(verb) && !offered.includes(verb)) {

@@ -1,4 +1,5 @@
 import { isAbsolute } from 'node:path';
+import type { IDataObject } from 'n8n-workflow';
 
 import {
 	cameBack,
@@ -9,24 +10,31 @@ import {
 } from '../../mail/compose/forward';
 import type { OutgoingFile } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
-import { readSwitch, readText } from '../../shared/parameters/readValue';
-import { readAddresses } from '../items/addressList';
-import type { ItemInput } from '../items/draft';
-import { readFrom } from '../items/finishDraft';
-import { readOriginal, receivedImages } from '../items/receivedItem';
+import { readText } from '../../shared/parameters/readValue';
+import { readFrom, readTo } from '../items/finishDraft';
+import type { ItemFiles } from '../items/ItemFiles';
+import {
+	keySourceOf,
+	readOriginal,
+	readOriginalBody,
+	readReceived,
+	receivedImages,
+} from '../items/receivedItem';
 import { readBody } from '../items/text';
 import type { SendOperation } from './description';
 import { fromField, messageFields, toField } from './fields';
+import { composingOptions } from './options';
 
 export const forward: SendOperation = {
 	option: {
 		name: 'Forward',
 		value: 'forward',
-		action: 'Forward an email',
+		action: 'Forward a received email',
 		description: 'Send each received email on, with its attachments',
 	},
 	fields: [fromField, { ...toField, required: true }, ...messageFields],
 	options: [
+		...composingOptions,
 		{
 			displayName: 'Attach Original',
 			name: 'attachOriginal',
@@ -46,36 +54,43 @@ export const forward: SendOperation = {
 	],
 
 	async readDraft(input) {
-		const { json, get, nodeTag } = input;
-		const original = readOriginal(json);
+		const { get, filled, isOn } = input;
+		const { nodeTag } = input.sending;
+		const email = await readReceived(input);
+		const { json } = email;
+		const original = readOriginal(email);
 		const skipped =
 			cameBack(original, nodeTag) ??
-			(!readSwitch(get('options.includeAutomatic'), 'Forward Bounces') &&
-				forwardHeldBack(original));
-		if (skipped) return { skipped };
+			(!isOn('options.includeAutomatic', 'Forward Bounces') && forwardHeldBack(original));
+		if (skipped) return { skipped, reason: 'loopGuard' };
 		if (json.unreadable) throw notWhole(readText(json.unreadable));
 
 		const draft = {
-			addresses: { from: readFrom(input), to: readAddresses(get('to'), 'To Email') },
+			addresses: { from: readFrom(input), to: readTo(input) },
 			subject: forwardSubject(original),
-			body: readBody(get('contentType'), get('message')),
+			body: await readBody(get('contentType'), filled('message', 'Message')),
 			headers: forwardHeaders(original, nodeTag),
-			answers: readText(json.id),
 		};
-		if (readSwitch(get('options.attachOriginal'), 'Attach Original'))
-			return { ...draft, files: [await originalFile(input)] };
-		const files = await attachments(input);
+		const ofEmail = input.files.of(email.binary);
+		if (isOn('options.attachOriginal', 'Attach Original')) {
+			return {
+				...draft,
+				files: [await originalFile(ofEmail)],
+				keySource: keySourceOf(email, input),
+			};
+		}
+		const files = await attachments(json, ofEmail);
+		const body = await readOriginalBody(email, input);
 		// An email that is really empty still has a content type.
-		if (!original.body.contentType && !original.body.content && files.length === 0) throw noBody();
+		if (!body.contentType && !body.content && files.length === 0) throw noBody();
+		// With one item for each attachment, several items share an `id`.
+		const fileList = files.map(({ fileName, size }) => ` ${fileName} ${size}`).join('');
 		return {
 			...draft,
-			// With one item for each attachment, several items share an `id`.
-			answers:
-				draft.answers &&
-				[draft.answers, ...files.flatMap((file) => [file.fileName, file.size])].join(' '),
-			quote: (note) => withOriginal(note, original),
+			keySource: keySourceOf(email, input, fileList),
+			quote: (note) => withOriginal(note, original, body),
 			files,
-			quotedImages: await receivedImages(input),
+			quotedImages: await receivedImages(json, ofEmail),
 		};
 	},
 };
@@ -89,11 +104,11 @@ function notWhole(reason: string): MailError {
 
 function noBody(): MailError {
 	return new MailError('INVALID_INPUT', "The item does not hold the email's body", {
-		advice: "Receive it without 'Headers Only', and pass on its fields message and contentType.",
+		advice: "Receive it without 'Headers Only'.",
 	});
 }
 
-async function originalFile({ files }: ItemInput): Promise<OutgoingFile> {
+async function originalFile(files: ItemFiles): Promise<OutgoingFile> {
 	const file = files.properties.includes('raw') && (await files.find('raw'));
 	if (file) return { ...file, fileName: 'original.eml', contentType: 'message/rfc822' };
 	throw new MailError('ATTACHMENT_MISSING', 'The item does not hold the original email', {
@@ -102,7 +117,7 @@ async function originalFile({ files }: ItemInput): Promise<OutgoingFile> {
 }
 
 /** Going by `attachments` as well makes it an error when a node in between has dropped the files. */
-async function attachments({ json, files }: ItemInput): Promise<OutgoingFile[]> {
+async function attachments(json: IDataObject, files: ItemFiles): Promise<OutgoingFile[]> {
 	const properties = files.properties.filter((name) => /^attachment_\d+$/.test(name));
 	if (properties.length > 0) return await files.named(properties);
 	const stored = readText(json.attachments);

@@ -3,7 +3,30 @@ import type { INodeProperties } from 'n8n-workflow';
 import { traceOption } from '../../shared/account/connectionContext';
 import { charsetChoices } from '../../shared/parameters/fields';
 
-export const sharedOptions: INodeProperties[] = [
+/** Shown for Test Connection too, as the editor forgets an option that it hides. */
+export const lastingOptions: INodeProperties[] = [
+	{
+		displayName: 'Dry Run',
+		name: 'dryRun',
+		type: 'boolean',
+		default: false,
+		description:
+			'Whether to check everything and output a preview and an .eml file of each email, without sending',
+	},
+	{
+		displayName: 'Test Recipient',
+		name: 'testRecipient',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. me@example.com',
+		description:
+			'Every email goes to this address alone, and names its real recipients in the subject',
+	},
+	traceOption,
+];
+
+/** For the operations that write an email. */
+export const composingOptions: INodeProperties[] = [
 	{
 		displayName: 'Attachment Directory',
 		name: 'attachmentDirectory',
@@ -13,14 +36,6 @@ export const sharedOptions: INodeProperties[] = [
 		description: 'The only directory from which files may be attached by their path',
 	},
 	{
-		displayName: 'Bounce Address',
-		name: 'bounceAddress',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. bounces@example.com',
-		description: 'Where delivery reports go, in place of the sender',
-	},
-	{
 		displayName: 'Calendar Invitation',
 		name: 'calendar',
 		type: 'string',
@@ -28,6 +43,28 @@ export const sharedOptions: INodeProperties[] = [
 		default: '',
 		placeholder: 'e.g. BEGIN:VCALENDAR ...',
 		description: 'An event as iCalendar text, which mail programs show with Accept and Decline',
+	},
+	{
+		displayName: 'Encoding',
+		name: 'encoding',
+		type: 'options',
+		default: 'UTF-8',
+		allowArbitraryValues: true,
+		description:
+			'The charset of the message and the headers. For any other, switch to Expression and type its name, such as KOI8-R or MS932.',
+		options: charsetChoices,
+	},
+];
+
+/** For every operation that sends. */
+export const sendingOptions: INodeProperties[] = [
+	{
+		displayName: 'Bounce Address',
+		name: 'bounceAddress',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. bounces@example.com',
+		description: 'Where delivery reports go, in place of the sender',
 	},
 	{
 		displayName: 'Connections',
@@ -45,24 +82,6 @@ export const sharedOptions: INodeProperties[] = [
 		description: 'Whether to ask the server for a report when the email is delivered (DSN)',
 	},
 	{
-		displayName: 'Dry Run',
-		name: 'dryRun',
-		type: 'boolean',
-		default: false,
-		description:
-			'Whether to check everything and output each email as an .eml file, without sending',
-	},
-	{
-		displayName: 'Encoding',
-		name: 'encoding',
-		type: 'options',
-		default: 'UTF-8',
-		allowArbitraryValues: true,
-		description:
-			'The charset of the message and the headers. For any other, switch to Expression and type its name, such as KOI8-R or MS932.',
-		options: charsetChoices,
-	},
-	{
 		displayName: 'Header List',
 		name: 'headerList',
 		type: 'string',
@@ -77,7 +96,7 @@ export const sharedOptions: INodeProperties[] = [
 		default: '',
 		placeholder: 'e.g. invoice-{{ $json.number }}',
 		description:
-			'An email whose key this node has sent in the last 30 days is not sent again, even after a crash. Outside editor tests, Reply and Forward use the received email and the recipients by default.',
+			'An email whose key this node has sent in the last 30 days is not sent again, even after a crash. Use an expression that differs for each email. Outside the editor, Reply and Forward have a key by default.',
 	},
 	{
 		displayName: 'Priority',
@@ -106,6 +125,14 @@ export const sharedOptions: INodeProperties[] = [
 		description: "Whether to ask the recipient's mail program to confirm that the email was opened",
 	},
 	{
+		displayName: 'Send Again',
+		name: 'sendAgain',
+		type: 'boolean',
+		default: false,
+		description:
+			'Whether a run in the editor repeats the emails that went in a run before it that failed, was stopped or skipped items',
+	},
+	{
 		displayName: 'Skip Unsendable',
 		name: 'skipUnsendable',
 		type: 'boolean',
@@ -113,7 +140,6 @@ export const sharedOptions: INodeProperties[] = [
 		description:
 			"Whether to go on when an email is invalid or refused, and tell so in its item's status. A connection fault still stops the node.",
 	},
-	traceOption,
 	{
 		displayName: 'Unsubscribe URL',
 		name: 'unsubscribeUrl',
@@ -123,3 +149,12 @@ export const sharedOptions: INodeProperties[] = [
 		description: 'Adds one-click unsubscribe. The address must take a POST request.',
 	},
 ];
+
+export const allowReceivedOption: INodeProperties = {
+	displayName: 'Allow Received Emails',
+	name: 'allowReceived',
+	type: 'boolean',
+	default: false,
+	description:
+		'Whether a received email may be sent on as it is, to the recipients that its author chose',
+};

@@ -1,27 +1,76 @@
+import type { Original } from '../../mail/compose/original';
 import {
+	authorsOf,
 	replyHeaders,
 	replyHeldBack,
 	replyRecipients,
 	replySubject,
 	withQuote,
 } from '../../mail/compose/reply';
-import { readSwitch, readText } from '../../shared/parameters/readValue';
+import type { Address, BodyPart } from '../../mail/message';
+import { numberField } from '../../shared/parameters/fields';
+import { readChoice } from '../../shared/parameters/readValue';
 import { checkAddress, readAddresses } from '../items/addressList';
-import { readFrom } from '../items/finishDraft';
-import { readOriginal } from '../items/receivedItem';
+import type { ItemInput } from '../items/draft';
+import { readFrom, readTo } from '../items/finishDraft';
+import { readHeaderValue } from '../items/headers';
+import { keySourceOf, readOriginal, readOriginalBody, readReceived } from '../items/receivedItem';
+import { DEFAULT_REPLIES_PER_HOUR } from '../items/replyLimit';
 import { readBody } from '../items/text';
 import type { SendOperation } from './description';
-import { attachmentsField, fromField, messageFields } from './fields';
+import {
+	attachmentsField,
+	ccField,
+	fromField,
+	messageFields,
+	subjectField,
+	toField,
+} from './fields';
+import { composingOptions } from './options';
+
+const WRITERS = ['workflow', 'person'] as const;
 
 export const reply: SendOperation = {
 	option: {
 		name: 'Reply',
 		value: 'reply',
-		action: 'Reply to an email',
+		action: 'Reply to a received email',
 		description: 'Answer each received email in its thread',
 	},
-	fields: [fromField, ...messageFields, attachmentsField],
+	fields: [
+		fromField,
+		...messageFields,
+		attachmentsField,
+		{
+			displayName: 'Written By',
+			name: 'writtenBy',
+			type: 'options',
+			default: 'workflow',
+			options: [
+				{
+					name: 'The Workflow',
+					value: 'workflow',
+					description: 'The reply is marked as automatic, and guarded against loops and repeats',
+				},
+				{
+					name: 'A Person',
+					value: 'person',
+					description: 'Someone wrote or approved the reply, so it goes as ordinary email',
+				},
+			],
+		},
+	],
 	options: [
+		...composingOptions,
+		{ ...toField, description: "Who gets the reply, in place of the received email's sender" },
+		{ ...ccField, description: 'Who gets a copy, in place of those that Reply All would add' },
+		{ ...subjectField, description: "In place of 'Re:' and the received email's subject" },
+		numberField(
+			'repliesPerHour',
+			'Max Replies per Hour',
+			{ min: 0, default: DEFAULT_REPLIES_PER_HOUR },
+			'The most automatic replies that one address gets within an hour. It ends a loop with another responder. 0 means no limit.',
+		),
 		{
 			displayName: 'Answer Automatic Emails',
 			name: 'includeAutomatic',
@@ -36,7 +85,8 @@ export const reply: SendOperation = {
 			type: 'string',
 			default: '',
 			placeholder: 'e.g. help@example.com, sales@example.com',
-			description: "Addresses that Reply All leaves out, beside the sender's and the credential's",
+			description:
+				"Your other addresses, beside the sender's and the credential's. Reply All leaves them out.",
 		},
 		{
 			displayName: 'Quote Original',
@@ -55,37 +105,57 @@ export const reply: SendOperation = {
 	],
 
 	async readDraft(input) {
-		const { json, get, files, accountAddress } = input;
-		const original = readOriginal(json);
-		const skipped =
-			!readSwitch(get('options.includeAutomatic'), 'Answer Automatic Emails') &&
-			replyHeldBack(original);
-		if (skipped) return { skipped };
+		const { get, filled, isOn, files } = input;
+		const email = await readReceived(input);
+		const original = readOriginal(email);
+		const writtenBy = readChoice(filled('writtenBy', 'Written By'), 'Written By', WRITERS);
+		const isAutomatic = writtenBy === 'workflow';
 
 		const from = readFrom(input);
-		const others = readAddresses(get('options.ownAddresses'), 'Own Addresses');
-		const own = [...from, ...others, ...(accountAddress ? [accountAddress] : [])];
-		const { to, cc } = replyRecipients(
-			original,
-			own,
-			readSwitch(get('options.replyAll'), 'Reply All'),
-		);
-		const body = readBody(get('contentType'), get('message'));
-		const label = "the received email's addresses";
+		const toAll = isOn('options.replyAll', 'Reply All');
+		const { to, cc } = readRecipients(input, original, from, toAll);
+		const skipped =
+			isAutomatic &&
+			!isOn('options.includeAutomatic', 'Answer Automatic Emails') &&
+			replyHeldBack(original, to);
+		if (skipped) return { skipped, reason: 'loopGuard' };
+
+		const body = await readBody(get('contentType'), filled('message', 'Message'));
+		const quoted =
+			isOn('options.quoteOriginal', 'Quote Original') && (await readOriginalBody(email, input));
+		files.include(email.binary);
+		const attached = await files.given(get('attachments'));
+		const keySource = { ...keySourceOf(email, input), files: attached };
+		if (keySource.former && !toAll) keySource.former.recipients = authorsOf(original);
+		const checked = (address: Address): Address =>
+			checkAddress(address, "the received email's addresses");
 		return {
-			addresses: {
-				from,
-				to: to.map((address) => checkAddress(address, label)),
-				cc: cc.map((address) => checkAddress(address, label)),
-			},
-			subject: replySubject(original),
+			addresses: { from, to: to.map(checked), cc: cc.map(checked) },
+			subject:
+				readHeaderValue(filled('options.subject', 'Subject'), 'Subject') || replySubject(original),
 			body,
-			quote: readSwitch(get('options.quoteOriginal'), 'Quote Original')
-				? (answer) => withQuote(answer, original)
-				: undefined,
-			files: await files.named(get('attachments')),
-			headers: replyHeaders(original),
-			answers: readText(json.id),
+			quote: quoted ? (answer): BodyPart => withQuote(answer, original, quoted) : undefined,
+			files: attached,
+			headers: replyHeaders(original, isAutomatic),
+			keySource: isAutomatic ? keySource : undefined,
+			isAutomaticReply: isAutomatic,
+			hints: body.content.trim() === '' && attached.length === 0 ? ["'Message' is empty"] : [],
 		};
 	},
 };
+
+/** The options To Email and CC Email take the place of what the received email gives. */
+function readRecipients(
+	input: ItemInput,
+	original: Original,
+	from: Address[],
+	toAll: boolean,
+): { to: Address[]; cc: Address[] } {
+	const { get, accountAddress } = input;
+	const others = readAddresses(get('options.ownAddresses'), 'Own Addresses');
+	const own = [...from, ...others, ...(accountAddress ? [accountAddress] : [])];
+	const usual = replyRecipients(original, own, toAll);
+	const to = readTo(input, 'options.to');
+	const cc = readAddresses(get('options.cc'), 'CC Email');
+	return { to: to.length > 0 ? to : usual.to, cc: cc.length > 0 ? cc : usual.cc };
+}

@@ -1,18 +1,31 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
-import type { BodyPart } from '../../mail/message';
-import { readList, readSwitch } from '../../shared/parameters/readValue';
+import { isReceived } from '../../shared/emailItem/ReceivedEmails';
+import { readList, readText } from '../../shared/parameters/readValue';
 import { readAddresses } from '../items/addressList';
-import type { Draft, ItemInput } from '../items/draft';
-import { readFrom } from '../items/finishDraft';
+import type { Draft, ItemInput, Skipped } from '../items/draft';
+import { readFrom, readTo } from '../items/finishDraft';
 import { readHeaders, readHeaderValue } from '../items/headers';
-import { itemBody, refuseUnreadMessage } from '../items/itemBody';
 import { ItemFields } from '../items/ItemFields';
-import { isReceived, receivedImages } from '../items/receivedItem';
+import { receivedImages } from '../items/receivedItem';
+import {
+	BODY_NAMES,
+	refuseEmptyCells,
+	refuseMistypedNames,
+	refuseUnreadMessage,
+} from '../items/rowChecks';
 import { readBody } from '../items/text';
 import type { SendOperation } from './description';
-import { attachmentsField, fromField, messageFields, toField } from './fields';
+import {
+	attachmentsField,
+	ccField,
+	fromField,
+	messageFields,
+	subjectField,
+	toField,
+} from './fields';
+import { allowReceivedOption, composingOptions } from './options';
 
 /** The labels of n8n's own Send Email node, and what people call these columns. */
 const OTHER_NAMES: Record<string, string[]> = {
@@ -23,14 +36,14 @@ const OTHER_NAMES: Record<string, string[]> = {
 	attachments: ['attachment'],
 };
 
-const parameterFields: INodeProperties[] = [
+const emailFields: INodeProperties[] = [
 	toField,
-	{ displayName: 'CC Email', name: 'cc', type: 'string', default: '' },
-	{ displayName: 'BCC Email', name: 'bcc', type: 'string', default: '' },
-	{ displayName: 'Reply To', name: 'replyTo', type: 'string', default: '' },
-	{ displayName: 'Subject', name: 'subject', type: 'string', default: '' },
+	subjectField,
 	...messageFields,
 	attachmentsField,
+	ccField,
+	{ displayName: 'BCC Email', name: 'bcc', type: 'string', default: '' },
+	{ displayName: 'Reply To', name: 'replyTo', type: 'string', default: '' },
 	{
 		displayName: 'Headers',
 		name: 'headers',
@@ -42,113 +55,133 @@ const parameterFields: INodeProperties[] = [
 ];
 
 const FIELD_NAMES = [
-	...parameterFields.map(({ name }) => name),
+	...emailFields.map(({ name }) => name),
 	...Object.entries(OTHER_NAMES).flat(2),
 ];
+
+/** While none of these is filled, each item's fields are the email. */
+const WRITING_FIELDS = emailFields.filter(({ name }) => name !== 'contentType');
 
 export const sendMany: SendOperation = {
 	option: {
 		name: 'Send Many',
 		value: 'sendMany',
-		action: 'Send an email for each item',
+		action: 'Send an email',
 		description: 'Send one email for each input item',
 	},
 	fields: [
+		// Shown only in a stored workflow that has it at `input`, where it overrides the fields below.
 		{
 			displayName: 'Email Source',
 			name: 'source',
 			type: 'options',
 			noDataExpression: true,
-			default: 'input',
+			default: 'parameters',
 			options: [
-				{
-					name: 'Input Fields',
-					value: 'input',
-					description: 'Each item is an email, such as a row of a spreadsheet',
-				},
-				{
-					name: 'Parameters Below',
-					value: 'parameters',
-					description: 'Write the email here. An AI tool needs this.',
-				},
+				{ name: 'Input Fields', value: 'input' },
+				{ name: 'Parameters Below', value: 'parameters' },
 			],
+			displayOptions: { show: { '/source': ['input'] } },
 		},
+		fromField,
+		...emailFields.map((field) => ({ ...field, displayOptions: { hide: { source: ['input'] } } })),
 		{
 			displayName:
-				"Each item needs the fields 'to', 'subject' and 'message'. It may have 'from', 'cc', 'bcc', 'replyTo', 'contentType', 'attachments' and 'headers'.",
+				"Or leave the email above empty, and each item is an email: it needs the fields 'to', 'subject' and 'message', and may have 'from', 'cc', 'bcc', 'replyTo', 'contentType', 'attachments' and 'headers'.",
 			name: 'inputNotice',
 			type: 'notice',
 			default: '',
-			displayOptions: { show: { source: ['input'] } },
-		},
-		fromField,
-		...parameterFields.map((field) => ({
-			...field,
-			displayOptions: { show: { source: ['parameters'] } },
-		})),
-	],
-	options: [
-		{
-			displayName: 'Allow Received Emails',
-			name: 'allowReceived',
-			type: 'boolean',
-			default: false,
-			description:
-				'Whether a received email may be sent on as it is, to the recipients that its author chose',
-			displayOptions: { show: { '/source': ['input'] } },
+			displayOptions: { hide: { to: [{ _cnd: { exists: true } }] } },
 		},
 	],
+	options: [...composingOptions, allowReceivedOption],
 
 	async readDraft(input) {
-		const { json, get, files } = input;
-		if (get('source') === 'parameters')
-			return await readFields(input, get, readBody(get('contentType'), get('message')));
-
-		const row = new ItemFields(json);
-		if (row.isEmpty && files.properties.length === 0) return { skipped: 'The item is empty' };
-		if (isReceived(json) && !readSwitch(get('options.allowReceived'), 'Allow Received Emails'))
-			throw receivedItem();
-		const field = (name: string): unknown => row.get(name, ...(OTHER_NAMES[name] ?? []));
-		const draft = await readFields(input, field, itemBody(row));
-		// Without a recipient, the error about that says more. An invitation needs no message.
-		const { to = [], cc = [], bcc = [] } = draft.addresses;
-		if (to.length + cc.length + bcc.length > 0 && !get('options.calendar')) {
-			refuseUnreadMessage(row, [...FIELD_NAMES, ...readList(get('options.headerList'))]);
-		}
-		if (!isReceived(json)) return draft;
-		const body = { contentType: 'text/plain', content: '' };
-		return { ...draft, body, quote: () => draft.body, quotedImages: await receivedImages(input) };
+		const { parameters } = input.sending.node;
+		const written = WRITING_FIELDS.filter(
+			(field) => !['', '=', field.default].includes(readText(parameters[field.name])),
+		);
+		return written.length > 0 ? await fromParameters(input, written) : await fromRow(input);
 	},
 };
 
-async function readFields(
-	input: ItemInput,
-	field: (name: string) => unknown,
-	body: BodyPart,
-): Promise<Draft> {
-	const addresses = {
-		to: readAddresses(field('to'), 'To Email'),
-		cc: readAddresses(field('cc'), 'CC Email'),
-		bcc: readAddresses(field('bcc'), 'BCC Email'),
-		replyTo: readAddresses(field('replyTo'), 'Reply To'),
-		from: readFrom(input, () => field('from')),
-	};
+async function fromParameters(input: ItemInput, written: INodeProperties[]): Promise<Draft> {
+	const { get, filled, files, json } = input;
+	const hasContent = written.some(({ name }) =>
+		['subject', 'message', 'attachments'].includes(name),
+	);
+	if (
+		!hasContent &&
+		new ItemFields(json).fills('subject', ...BODY_NAMES) &&
+		!get('options.calendar')
+	) {
+		throw new MailError('INVALID_SETTING', "'Subject' and 'Message' are empty", {
+			advice: `The item's own fields are used only while '${written[0].displayName}' is empty too. Clear it, or fill in 'Subject' and 'Message'.`,
+		});
+	}
 	return {
-		addresses,
-		subject: readHeaderValue(field('subject'), 'Subject'),
-		body,
-		files: await input.files.named(field('attachments')),
-		headers: readHeaders(field('headers')),
+		addresses: { to: readTo(input), ...readOtherAddresses(get), from: readFrom(input) },
+		subject: readHeaderValue(filled('subject', 'Subject'), 'Subject'),
+		body: await readBody(get('contentType'), filled('message', 'Message')),
+		files: await files.given(get('attachments')),
+		headers: readHeaders(get('headers')),
 	};
 }
 
-function receivedItem(): MailError {
-	return new MailError(
-		'RECEIVED_ITEM',
-		'The item is a received email, whose recipients its author chose',
-		{
-			advice:
-				"Use the operation Reply or Forward. To send it on as it is, turn on the option 'Allow Received Emails'.",
+async function fromRow(input: ItemInput): Promise<Draft | Skipped> {
+	const { json, get, files, sending } = input;
+	const row = new ItemFields(json);
+	if (row.isEmpty && files.properties.length === 0) {
+		return { skipped: 'The item is empty', reason: 'empty' };
+	}
+	if (isReceived(json) && !input.isOn('options.allowReceived', 'Allow Received Emails')) {
+		throw new MailError(
+			'RECEIVED_ITEM',
+			'The item is a received email, whose recipients its author chose',
+			{
+				advice:
+					"Use the operation Reply or Forward, or fill in 'To Email', 'Subject' and 'Message'. To send it on as it is, turn on the option 'Allow Received Emails'.",
+			},
+		);
+	}
+	const field = (name: string): unknown => row.get(name, ...(OTHER_NAMES[name] ?? []));
+	const bodyName = BODY_NAMES.find((name) => row.fills(name)) ?? 'message';
+	const contentType = bodyName === 'html' ? 'html' : (field('contentType') ?? get('contentType'));
+	const draft: Draft = {
+		addresses: {
+			to: readAddresses(field('to'), 'To Email'),
+			...readOtherAddresses(field),
+			from: readFrom(input, () => field('from')),
 		},
-	);
+		subject: readHeaderValue(field('subject'), 'Subject'),
+		body: await readBody(contentType, field(bodyName)),
+		files: await files.named(field('attachments')),
+		headers: readHeaders(field('headers')),
+	};
+	if (isReceived(json)) {
+		const body = { contentType: 'text/plain', content: '' };
+		return {
+			...draft,
+			body,
+			quote: () => draft.body,
+			quotedImages: await receivedImages(json, files),
+		};
+	}
+	// Without a recipient, the error about that says more. An invitation needs no message.
+	const { to = [], cc = [], bcc = [] } = draft.addresses;
+	if (to.length + cc.length + bcc.length > 0 && !get('options.calendar')) {
+		const usedNames = [...FIELD_NAMES, ...BODY_NAMES, ...readList(get('options.headerList'))];
+		refuseMistypedNames(row, usedNames);
+		refuseUnreadMessage(row, usedNames);
+		refuseEmptyCells(row, sending.host.getInputData());
+	}
+	return draft;
+}
+
+function readOtherAddresses(field: (name: string) => unknown): Draft['addresses'] {
+	return {
+		cc: readAddresses(field('cc'), 'CC Email'),
+		bcc: readAddresses(field('bcc'), 'BCC Email'),
+		replyTo: readAddresses(field('replyTo'), 'Reply To'),
+	};
 }

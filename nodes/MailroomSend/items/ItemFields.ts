@@ -3,7 +3,7 @@ import { MailError } from '../../mail/errors';
 /** Google Sheets adds this to every row, also to an empty one. */
 const ROW_NUMBER = 'row_number';
 
-const spelling = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+export const spelling = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 
 function isBlank(value: unknown): boolean {
 	if (value === undefined || value === null) return true;
@@ -33,6 +33,10 @@ export class ItemFields {
 	/** Whether the row has such a field, even a blank one. */
 	has(name: string): boolean {
 		return Object.keys(this.row).some((own) => spelling(own) === spelling(name));
+	}
+
+	fills(...names: string[]): boolean {
+		return names.some((name) => this.names.has(spelling(name)));
 	}
 
 	/** The filled fields that have none of the given names. */

@@ -1,8 +1,9 @@
-import type { IBinaryKeyData, IDataObject, IExecuteFunctions } from 'n8n-workflow';
+import { isBinaryValue } from 'n8n-workflow';
+import type { IBinaryData, IBinaryKeyData, IDataObject, IExecuteFunctions } from 'n8n-workflow';
 import { detectExtension } from 'nodemailer/lib/mime-funcs';
 
 import { oneLine } from '../../mail/compose/original';
-import type { OutgoingFile } from '../../mail/compose/outgoingMail';
+import { MAX_FILES, type OutgoingFile, tooManyFiles } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
 import { directoryFile } from './directoryFile';
 import { requireText } from './text';
@@ -11,16 +12,46 @@ const MAX_FILE_NAME = 255;
 
 /** The files that one item can attach: its binaries, and those in the attachment directory. */
 export class ItemFiles {
-	private readonly binaries: IBinaryKeyData;
 	private readonly known = new Map<string, OutgoingFile>();
 	private readonly listed = new Set<string>();
 
 	constructor(
 		private readonly host: IExecuteFunctions,
 		private readonly itemIndex: number,
+		private binaries: IBinaryKeyData = {},
 		private readonly directory: string,
-	) {
-		this.binaries = host.getInputData()[itemIndex].binary ?? {};
+	) {}
+
+	/** The files of another item, such as the received email that this one comes from. */
+	of(binaries: IBinaryKeyData): ItemFiles {
+		return new ItemFiles(this.host, this.itemIndex, binaries, this.directory);
+	}
+
+	/** Makes these files known too, where the item has none of the same name. */
+	include(binaries: IBinaryKeyData): void {
+		this.binaries = { ...binaries, ...this.binaries };
+	}
+
+	/**
+	 * As `named`, for the parameter Attachments, whose expression can also give the binaries of an
+	 * earlier node. An item's own field must not: it could name any file that n8n has stored.
+	 */
+	async given(value: unknown): Promise<OutgoingFile[]> {
+		const entries = [value].flat().flatMap((entry): unknown[] => {
+			const inner =
+				(entry as object | undefined)?.constructor?.name === 'Object' &&
+				Object.values(entry as object);
+			return inner && inner.length > 0 && inner.every(isBinaryValue) ? inner : [entry];
+		});
+		if (entries.length > MAX_FILES) throw tooManyFiles();
+		const added: IBinaryKeyData = {};
+		const names = entries.map((entry, at) => {
+			if (!isBinaryValue(entry)) return entry;
+			added[`given file ${at + 1}`] = entry as IBinaryData;
+			return `given file ${at + 1}`;
+		});
+		this.include(added);
+		return await this.named(names);
 	}
 
 	get properties(): string[] {
@@ -78,7 +109,7 @@ export class ItemFiles {
 		});
 	}
 
-	/** A received mail can hold two files of one name, so a repeated name means the next of them. */
+	/** A received email can hold two files of one name, so a repeated name means the next of them. */
 	private propertyOf(fileName: string, isListed: boolean): string | undefined {
 		const wanted = fileName.normalize();
 		const all = this.properties.filter(
@@ -93,13 +124,14 @@ export class ItemFiles {
 
 	private async fromBinary(property: string): Promise<OutgoingFile> {
 		const { helpers } = this.host;
-		const { id, data, mimeType, fileName, fileExtension } = this.binaries[property];
+		const binary = this.binaries[property];
+		const { id, data, mimeType, fileName, fileExtension } = binary;
 		const stored = id ? await helpers.getBinaryMetadata(id).catch(unreadable(property)) : undefined;
 		return {
 			fileName: fileName || `${property}.${fileExtension ?? detectExtension(mimeType)}`,
 			contentType: mimeType ?? '',
 			size: stored?.fileSize ?? Buffer.byteLength(data ?? '', 'base64'),
-			read: async () => await helpers.getBinaryDataBuffer(this.itemIndex, property),
+			read: async () => await helpers.getBinaryDataBuffer(this.itemIndex, binary),
 		};
 	}
 }
@@ -116,7 +148,6 @@ function unreadable(name: string): (error: Error) => never {
 	};
 }
 
-const MAX_NAMES = 1000;
 const MAX_SEPARATORS_IN_NAME = 8;
 
 /**
@@ -130,11 +161,7 @@ async function findNamed<T>(
 ): Promise<T[]> {
 	// Pieces stand at the even places, and their separators between them.
 	const lists = [value].flat().map((entry) => requireText(entry, 'Attachments').split(/([,;\n])/));
-	if (lists.flat().length > 2 * MAX_NAMES) {
-		throw new MailError('INVALID_INPUT', `'Attachments' names more than ${MAX_NAMES} files`, {
-			advice: 'Pack them into an archive, or send several emails.',
-		});
-	}
+	if (lists.flat().length > 2 * MAX_FILES) throw tooManyFiles();
 	const found: T[] = [];
 	for (const pieces of lists) {
 		for (let start = 0; start < pieces.length; start += 2) {

@@ -6,6 +6,7 @@ import { newProgress, type SendProgress } from '../../mail/send/SendJob';
 interface Saved {
 	seed?: string;
 	runIndex?: number;
+	/** By item index. Failed executions of 0.2.0 hold it under this name. */
 	rows?: Record<number, SendProgress>;
 }
 
@@ -19,21 +20,23 @@ export function messageIdFrom(parts: unknown[], senderAddress: string): string {
  * On Fail and a manual retry, and shares between the passes of a loop.
  */
 export class Journal {
+	/** Which pass of a loop this is. */
+	readonly runIndex: number;
 	private readonly saved: Saved;
-	private readonly rows: Record<number, SendProgress>;
+	private readonly progress: Record<number, SendProgress>;
 	private readonly isManualRetry: boolean;
 
 	constructor(host: IExecuteFunctions) {
 		const saved = (this.saved = host.getContext('node') as Saved);
-		const runIndex = host.getWorkflowDataProxy(0).$runIndex as number;
+		const runIndex = (this.runIndex = host.getWorkflowDataProxy(0).$runIndex as number);
 		this.isManualRetry = host.getMode() === 'retry' && saved.seed !== undefined;
 		saved.seed ??= randomUUID();
-		this.rows = saved.rows = (saved.runIndex === runIndex && saved.rows) || {};
+		this.progress = saved.rows = (saved.runIndex === runIndex && saved.rows) || {};
 		saved.runIndex = runIndex;
 	}
 
 	progressOf(itemIndex: number, senderAddress: string): SendProgress {
-		return (this.rows[itemIndex] ??= newProgress(
+		return (this.progress[itemIndex] ??= newProgress(
 			messageIdFrom(this.place(itemIndex), senderAddress),
 		));
 	}

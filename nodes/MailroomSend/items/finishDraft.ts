@@ -9,13 +9,17 @@ import {
 } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
 import type { Address, BodyPart } from '../../mail/message';
-import { readList, readSwitch, readText } from '../../shared/parameters/readValue';
+import { isReceived } from '../../shared/emailItem/ReceivedEmails';
+import { assertNotBlanked } from '../../shared/parameters/expressions';
+import { readList, readText } from '../../shared/parameters/readValue';
 import { readAddresses } from './addressList';
 import type { Draft, ItemInput } from './draft';
 import { mergeHeaders, priorityHeaders, readHeaders, unsubscribeHeaders } from './headers';
 import { ItemFields } from './ItemFields';
+import { noRecipientAdvice } from './rowChecks';
 
 const MAX_RECIPIENTS = 5000;
+const LOOKS_LIKE_HTML = /<(br ?\/?|\/(p|div|a|b|i|strong|em|h[1-6]|li|td|span|html))>/i;
 
 /** The From Email parameter, else the item's, else the account's own address. */
 export function readFrom({ get, accountAddress }: ItemInput, ofItem?: () => unknown): Address[] {
@@ -28,28 +32,53 @@ export function readFrom({ get, accountAddress }: ItemInput, ofItem?: () => unkn
 	});
 }
 
-/** Applies the shared options, and throws whatever would keep the mail from being composed. */
+/** Judged by its addresses, as `{{ $json.a }}, {{ $json.b }}` is never blank as text. */
+export function readTo({ get, sending }: ItemInput, name = 'to'): Address[] {
+	const to = readAddresses(get(name), 'To Email');
+	if (to.length === 0) assertNotBlanked(sending.node, name, 'To Email', '');
+	return to;
+}
+
+/** Applies the shared options, and throws whatever would keep the email from being composed. */
 export async function finishDraft(draft: Draft, input: ItemInput): Promise<OutgoingMail> {
-	const { get } = input;
+	const { get, isOn, sending } = input;
 	const { from = [], to = [], cc = [], bcc = [], replyTo = [] } = draft.addresses;
 	const body = draft.quote?.(draft.body) ?? draft.body;
 	const images = await findImages(draft, body, input);
 	const embedded = embedImages(body, images);
 	const shown = new Set(images.values());
+	const headers = mergeHeaders(optionHeaders(input, from[0]), draft.headers, listedHeaders(input));
 	const mail: OutgoingMail = {
 		addresses: { from, to, cc, bcc, replyTo },
 		subject: draft.subject,
 		body: embedded.body,
 		files: [...embedded.files, ...draft.files.filter((file) => !shown.has(file))],
-		headers: mergeHeaders(optionHeaders(input, from[0]), draft.headers, listedHeaders(input)),
+		// A person sends a draft.
+		headers: headers.filter(
+			([name]) => sending.settings.saveTo !== 'drafts' || name.toLowerCase() !== 'auto-submitted',
+		),
 		charset: resolveCharset(readText(get('options.encoding')) || 'UTF-8'),
 		calendar: readCalendar(readText(get('options.calendar'))),
 		bounceAddress: readBounceAddress(get('options.bounceAddress')),
-		deliveryReceipt: readSwitch(get('options.deliveryReceipt'), 'Delivery Receipt'),
+		deliveryReceipt: isOn('options.deliveryReceipt', 'Delivery Receipt'),
 	};
 	checkRecipients(mail, input);
 	await checkMail(mail);
 	return mail;
+}
+
+/** What looks like a mistake in an email, but may be meant. */
+export function hintsOn({ body, hints = [] }: Draft, { get, json }: ItemInput): string[] {
+	const absent = readList(get('options.headerList')).filter(
+		(name) => !new ItemFields(json).has(name),
+	);
+	return [
+		...hints,
+		...absent.map((name) => `'Header List' names ${name}, but there is no such field`),
+		...(body.contentType === 'text/plain' && LOOKS_LIKE_HTML.test(body.content)
+			? ["The message looks like HTML, but its tags show as text unless 'Content Type' is HTML"]
+			: []),
+	];
 }
 
 async function findImages(
@@ -58,9 +87,16 @@ async function findImages(
 	{ files }: ItemInput,
 ): Promise<Map<string, OutgoingFile>> {
 	const images = new Map<string, OutgoingFile>();
-	for (const name of imageNames(draft.body)) {
+	const { markdownImages } = draft.body;
+	for (const name of markdownImages ?? imageNames(draft.body)) {
 		const file = await files.find(name);
 		if (!file) throw files.missing(name);
+		// A model that writes the Markdown must not be able to attach a document this way.
+		if (markdownImages && !file.contentType.startsWith('image/')) {
+			throw new MailError('ATTACHMENT_NOT_ALLOWED', `"${name}" in 'Message' is not an image`, {
+				advice: "Name other files in 'Attachments'.",
+			});
+		}
 		images.set(name, file);
 	}
 	for (const name of draft.quotedImages ? imageNames(whole) : []) {
@@ -70,12 +106,12 @@ async function findImages(
 	return images;
 }
 
-function optionHeaders({ get }: ItemInput, sender: Address): Header[] {
+function optionHeaders({ get, isOn }: ItemInput, sender: Address): Header[] {
 	const receipt: Header = ['Disposition-Notification-To', `<${sender.address}>`];
 	return [
 		...priorityHeaders(readText(get('options.priority'))),
 		...unsubscribeHeaders(readText(get('options.unsubscribeUrl'))),
-		...(readSwitch(get('options.readReceipt'), 'Read Receipt') ? [receipt] : []),
+		...(isOn('options.readReceipt', 'Read Receipt') ? [receipt] : []),
 	];
 }
 
@@ -113,11 +149,7 @@ function checkRecipients(mail: OutgoingMail, { json }: ItemInput): void {
 		});
 	}
 	if (length > 0) return;
-	const names = new ItemFields(json).filledNames;
-	const isUnsplit = names.length === 1 && /[;,\t|]/.test(names[0]);
 	throw new MailError('INVALID_ADDRESS', 'The email has no recipient', {
-		advice: isUnsplit
-			? `The item has the single field ${JSON.stringify(names[0])}, so its file was read with the wrong delimiter. Set 'Delimiter' in the node that reads it.`
-			: `Fill in to, cc or bcc. The item's filled fields are: ${names.slice(0, 20).join(', ') || 'none'}. If they are not its file's column names, make the node that reads the file start at the header row.`,
+		advice: isReceived(json) ? "Fill in 'To Email'." : noRecipientAdvice(json),
 	});
 }

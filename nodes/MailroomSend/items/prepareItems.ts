@@ -1,55 +1,90 @@
 import { setImmediate } from 'node:timers/promises';
 
-import { type MailError, toMailError } from '../../mail/errors';
+import { MailError, toMailError } from '../../mail/errors';
 import type { Address } from '../../mail/message';
 import { SendJob } from '../../mail/send/SendJob';
 import { readText } from '../../shared/parameters/readValue';
 import { checkAddress } from './addressList';
-import type { ReadDraft } from './draft';
-import { finishDraft } from './finishDraft';
-import { readKey } from './idempotencyKey';
+import type { Draft, ItemInput, ReadDraft, Skipped } from './draft';
+import { finishDraft, hintsOn } from './finishDraft';
+import { assertKeysNotShared, type KeyedMail, preferFormerKeys, readKey } from './idempotencyKey';
 import { ItemFiles } from './ItemFiles';
 import type { Sending } from './sending';
+import { redirectedForTest } from './testRecipient';
 
-const TURN_MS = 10;
+/** How long items are read before the event loop gets to run. */
+const SLICE_MS = 10;
 
-/** A row is a mail to send, or is left out for a reason, or cannot be sent. */
-export type PreparedItem = { job: SendJob } | { skipped: string } | { invalid: MailError };
+export interface ReadyItem extends Pick<Draft, 'isAutomaticReply' | 'hints'> {
+	job: SendJob;
+	/** The email goes to the Test Recipient, so nothing is to remember it. */
+	isTest: boolean;
+	/** An earlier run in the editor has sent it, or may have. */
+	isEditorRepeat?: boolean;
+}
+
+export type PreparedItem = ReadyItem | Skipped | { invalid: MailError };
+
+type ReadItem = KeyedMail & Omit<ReadyItem, 'job'>;
 
 /** Reads and checks every item, and sends nothing. */
 export async function prepareItems(
 	sending: Sending,
 	readDraft: ReadDraft,
 ): Promise<PreparedItem[]> {
-	const { host, parameters, journal, nodeTag } = sending;
+	const { host, parameters, journal } = sending;
 	const accountAddress = addressOfAccount(sending);
-	const rows: PreparedItem[] = [];
-	let turnEnds = performance.now() + TURN_MS;
-	for (const [index, { json }] of host.getInputData().entries()) {
-		if (performance.now() > turnEnds) {
+	const items: Array<ReadItem | Exclude<PreparedItem, ReadyItem>> = [];
+	let sliceEnds = performance.now() + SLICE_MS;
+	for (const [index, { json, binary }] of host.getInputData().entries()) {
+		if (performance.now() > sliceEnds) {
 			await setImmediate();
-			turnEnds = performance.now() + TURN_MS;
+			sliceEnds = performance.now() + SLICE_MS;
 		}
 		try {
-			const get = parameters(index);
-			const files = new ItemFiles(host, index, readText(get('options.attachmentDirectory')));
-			const input = { json, get, files, accountAddress, nodeTag };
+			const ofItem = parameters(index);
+			const directory = readText(ofItem.get('options.attachmentDirectory'));
+			const files = new ItemFiles(host, index, binary, directory);
+			const input = { ...ofItem, sending, index, json, files, accountAddress };
 			const draft = await readDraft(input);
-			if ('skipped' in draft) {
-				rows.push(draft);
-				continue;
-			}
-			const mail = await finishDraft(draft, input);
-			const key = readKey(sending, index, draft, mail) ?? journal.retryKey(index);
-			const progress = journal.progressOf(index, mail.addresses.from[0].address);
-			rows.push({ job: new SendJob(index, mail, progress, key) });
+			items.push('skipped' in draft ? draft : await readItem(draft, input));
 		} catch (error) {
 			const invalid = toMailError(error);
 			if (invalid.category === 'settings' && !host.continueOnFail()) throw invalid;
-			rows.push({ invalid });
+			items.push({ invalid });
 		}
 	}
-	return rows;
+
+	const emails = items.filter((item) => 'mail' in item);
+	assertKeysNotShared(emails.filter(({ isTest }) => !isTest));
+	await preferFormerKeys(sending, emails);
+	return items.map((item) => {
+		if (!('mail' in item)) return item;
+		const { index, mail, key = journal.retryKey(index), formerKey, ...rest } = item;
+		const progress = journal.progressOf(index, mail.addresses.from[0].address);
+		return { ...rest, job: new SendJob(index, mail, progress, key) };
+	});
+}
+
+async function readItem(draft: Draft, input: ItemInput): Promise<ReadItem> {
+	const { index, sending } = input;
+	if (input.isOn('options.dryRun', 'Dry Run') !== sending.settings.dryRun) {
+		throw new MailError(
+			'INVALID_SETTING',
+			`'Dry Run' is on for some items, but off for item ${index}`,
+			{
+				advice: 'It holds for the whole run. Part the items with an If node before this one.',
+			},
+		);
+	}
+	const mail = await finishDraft(draft, input);
+	const keys = await readKey(input, draft, mail);
+	const { isAutomaticReply } = draft;
+	const hints = hintsOn(draft, input);
+	const test = redirectedForTest(mail, input);
+	return test
+		? { index, mail: test, hints, isTest: true }
+		: { index, mail, hints, isTest: false, isAutomaticReply, ...keys };
 }
 
 function addressOfAccount({ account: { login } }: Sending): Address | undefined {

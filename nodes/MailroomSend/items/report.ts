@@ -1,7 +1,7 @@
 import type { NodeOperationError } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
-import { toNodeError } from '../../shared/nodeError';
+import { asHtml, toNodeError } from '../../shared/nodeError';
 import type { ItemOutcome, Status } from './result';
 import type { Sending } from './sending';
 
@@ -32,7 +32,7 @@ function indexesOf(outcomes: ItemOutcome[], ...statuses: Status[]): number[] {
 
 /** The error that stops the node. It accounts for every item. */
 export function stoppingError(
-	{ host }: Sending,
+	{ node, isInEditor }: Sending,
 	outcomes: ItemOutcome[],
 	fatal?: MailError,
 ): NodeOperationError | undefined {
@@ -54,14 +54,19 @@ export function stoppingError(
 		failed: 'Failed',
 		remaining: 'Not sent',
 	};
-	const account = Object.entries(lists)
+	const summary = Object.entries(lists)
 		.filter(([, indexes]) => indexes.length > 0)
 		.map(([name, indexes]) => `${labels[name as keyof typeof lists]}: ${ranges(indexes)}.`);
-	if (lists.sent.length + lists.partial.length + lists.unknown.length === 0)
-		account.unshift('Nothing was sent.');
+	if (lists.sent.length + lists.partial.length + lists.unknown.length === 0) {
+		summary.unshift('Nothing was sent.');
+	} else if (isInEditor && !outcomes.some(({ ready }) => ready?.isTest)) {
+		summary.push(
+			'If you execute again, the emails that went are not repeated, unless they change.',
+		);
+	}
 	const reached = fatal ? [] : failed[0].result.accepted;
 	if (reached.length > 0)
-		account.unshift(`This email did go to ${reached.slice(0, 100).join(', ')}.`);
+		summary.unshift(`This email did go to ${reached.slice(0, 100).join(', ')}.`);
 
 	const itemIndex = fatal ? undefined : failed[0].index;
 	const failures = failed
@@ -71,12 +76,12 @@ export function stoppingError(
 		cause.code,
 		fatal ? cause.message : `${cause.message} [item ${itemIndex}]`,
 		{
-			advice: [cause.advice, ...account].join(' '),
+			advice: [cause.advice, ...summary].join(' '),
 			response: cause.response,
 			details: { ...lists, failures },
 		},
 	);
-	return toNodeError(host.getNode(), error, itemIndex);
+	return toNodeError(node, error, itemIndex);
 }
 
 /** The run's counts and warnings for n8n's log, and hints for the editor. */
@@ -86,8 +91,8 @@ export function announce({ host, log }: Sending, outcomes: ItemOutcome[]): void 
 		const name = isLeftOver && result.status === 'skipped' ? 'not sent' : result.status;
 		counts.set(name, (counts.get(name) ?? 0) + 1);
 	}
-	const summary = Array.from(counts, ([name, count]) => `${count} ${name}`).join(', ');
-	log('info', `${outcomes.length} ${outcomes.length === 1 ? 'email' : 'emails'}: ${summary}`);
+	const totals = Array.from(counts, ([name, count]) => `${count} ${name}`).join(', ');
+	log('info', `${outcomes.length} ${outcomes.length === 1 ? 'email' : 'emails'}: ${totals}`);
 
 	const problems = outcomes.flatMap(({ index, error, result }) =>
 		[...(error ? [error.message] : []), ...(result.warnings ?? [])].map(
@@ -97,34 +102,39 @@ export function announce({ host, log }: Sending, outcomes: ItemOutcome[]): void 
 	for (const problem of problems.slice(0, MAX_LOGGED_WARNINGS)) log('warn', problem);
 	if (problems.length > MAX_LOGGED_WARNINGS) log('warn', `${problems.length} warnings in all`);
 
-	const hint = (
-		type: 'info' | 'warning',
-		text: string,
-		which: (outcome: ItemOutcome) => unknown,
-	): void => {
-		const indexes = outcomes.filter(which).map(({ index }) => index);
-		if (indexes.length === 0) return;
+	const hints = new Map<Hint[1], { type: Hint[0]; indexes: number[] }>();
+	for (const outcome of outcomes) {
+		for (const [type, text] of hintsFor(outcome)) {
+			if (!hints.has(text)) hints.set(text, { type, indexes: [] });
+			hints.get(text)!.indexes.push(outcome.index);
+		}
+	}
+	for (const [text, { type, indexes }] of hints) {
 		host.addExecutionHints({
 			type,
 			location: 'outputPane',
-			message: `${text}: ${ranges(indexes)}`,
+			message: asHtml(`${text}: ${ranges(indexes)}`),
 		});
-	};
-	hint('warning', 'May or may not have gone', ({ result }) => result.status === 'unknown');
-	hint(
-		'warning',
-		'Not sent, or not to every recipient',
-		({ error, result }) => error && result.status !== 'unknown',
-	);
-	hint('warning', "See the field 'warnings'", ({ result }) => result.warnings);
-	hint(
-		'info',
-		'Not sent again, as the idempotency key was used before',
-		({ result }) => result.status === 'alreadySent',
-	);
-	hint(
-		'info',
-		"Skipped, for the reason in 'response'",
-		(row) => row.result.status === 'skipped' && !row.error && !row.isLeftOver,
-	);
+	}
+}
+
+type Hint = [type: 'info' | 'warning', text: string];
+
+function* hintsFor({ result, error, ready }: ItemOutcome): Iterable<Hint> {
+	const { status, reason, warnings, accepted } = result;
+	if (status === 'unknown') yield ['warning', 'May or may not have gone'];
+	else if (error) yield ['warning', 'Not sent, or not to every recipient'];
+	else if (reason) yield ['info', "Skipped, for the reason in 'response'"];
+	if (warnings) yield ['warning', "See the field 'warnings'"];
+	if (ready?.isEditorRepeat) {
+		yield [
+			'warning',
+			"Not sent again to those who got an identical email in an earlier run that failed, was stopped or skipped items. To send anyway, turn on the option 'Send Again'",
+		];
+	} else if (status === 'alreadySent') {
+		yield ['info', 'Not sent again, as the idempotency key was used before'];
+	}
+	if (status === 'dryRun') yield ['warning', "Nothing was sent, as 'Dry Run' is on. See 'preview'"];
+	if (ready?.isTest && accepted.length > 0) yield ['warning', "Went only to the 'Test Recipient'"];
+	for (const text of ready?.hints ?? []) yield ['warning', text];
 }

@@ -1,12 +1,14 @@
 import type { IBinaryData, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { type MailError, toMailError } from '../../mail/errors';
-import { warnOfSharedKeys } from '../../mail/send/keys/sharedKeys';
 import type { SendJob } from '../../mail/send/SendJob';
 import { toErrorItem } from '../../shared/nodeError';
 import { dispatch, rehearse } from './dispatch';
 import type { ReadDraft } from './draft';
+import { withoutEditorRepeats } from './editorRuns';
+import { warnOfSharedKeys } from './idempotencyKey';
 import { prepareItems } from './prepareItems';
+import { limitReplies } from './replyLimit';
 import { announce, stoppingError } from './report';
 import { type ItemOutcome, outcomeOf } from './result';
 import { startSending } from './sending';
@@ -18,38 +20,37 @@ export async function sendItems(
 ): Promise<INodeExecutionData[]> {
 	const sending = await startSending(host);
 	const { settings } = sending;
-	const rows = await prepareItems(sending, readDraft);
-	const jobs = rows.flatMap((row) => ('job' in row ? row.job : []));
+	const items = await prepareItems(sending, readDraft);
 	const goesOn = settings.skipUnsendable || host.continueOnFail();
 
 	let fatal: MailError | undefined;
 	let files = new Map<SendJob, IBinaryData>();
-	if (goesOn || !rows.some((row) => 'invalid' in row)) {
-		if (settings.dryRun) files = await rehearse(sending, jobs);
-		else fatal = await dispatch(sending, jobs).catch(toMailError);
-		warnOfSharedKeys(jobs);
+	if (goesOn || !items.some((item) => 'invalid' in item)) {
+		await withoutEditorRepeats(sending, items, async () => {
+			await limitReplies(sending, items);
+			const jobs = items.flatMap((item) => ('job' in item ? item.job : []));
+			if (settings.dryRun) files = await rehearse(sending, jobs);
+			else fatal = await dispatch(sending, jobs).catch(toMailError);
+			warnOfSharedKeys(jobs);
+		});
 	}
 
-	const outcomes = rows.map((row, index) => outcomeOf(row, index, settings));
+	const outcomes = items.map((item, index) => outcomeOf(item, index, settings));
 	announce(sending, outcomes);
 	const error =
 		!host.continueOnFail() && (fatal || !goesOn) && stoppingError(sending, outcomes, fatal);
 	if (error) throw error;
 
-	const items = outcomes.map((outcome, index): INodeExecutionData => {
-		const row = rows[index];
-		const file = 'job' in row && files.get(row.job);
+	const output = outcomes.map((outcome): INodeExecutionData => {
+		const { ready, result, index } = outcome;
 		const failure = outcome.isLeftOver ? fatal : !settings.skipUnsendable && outcome.error;
 		if (failure) return errorItem(failure, outcome);
-		return {
-			json: outcome.result,
-			...(file && { binary: { data: file } }),
-			pairedItem: { item: index },
-		};
+		const file = ready && files.get(ready.job);
+		return { json: result, ...(file && { binary: { data: file } }), pairedItem: { item: index } };
 	});
 	// n8n tries a node again only if its first item is an error.
-	if (!items[0]?.json.error) sending.journal.discard();
-	return items;
+	if (!output[0]?.json.error) sending.journal.discard();
+	return output;
 }
 
 function errorItem(error: MailError, { index, result }: ItemOutcome): INodeExecutionData {

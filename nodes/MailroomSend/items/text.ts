@@ -1,3 +1,4 @@
+import { markdownToHtml } from '../../mail/compose/markdown';
 import { MailError } from '../../mail/errors';
 import type { BodyPart } from '../../mail/message';
 
@@ -10,17 +11,27 @@ export function requireText(value: unknown, label: string): string {
 	});
 }
 
-export function readBody(contentType: unknown, message: unknown): BodyPart {
-	return { contentType: readContentType(contentType), content: requireText(message, 'Message') };
+export interface MessageBody extends BodyPart {
+	/** For HTML that was made from Markdown: the files that it shows. */
+	markdownImages?: string[];
 }
 
-/** `html`, `text`, or any text/* media type. Its parameters are ours to write. */
+export async function readBody(contentType: unknown, message: unknown): Promise<MessageBody> {
+	const type = readContentType(contentType);
+	const content = requireText(message, 'Message');
+	if (type !== 'markdown') return { contentType: type, content };
+	if (content.trim() === '') return { contentType: 'text/plain', content };
+	const { html, images } = await markdownToHtml(content);
+	return { contentType: 'text/html', content: html, markdownImages: images };
+}
+
+/** `html`, `text`, `markdown`, or any text/* media type. Its parameters are ours to write. */
 function readContentType(value: unknown): string {
 	const typed = requireText(value, 'Content Type').split(';')[0].trim().toLowerCase();
 	if (/^(|text|plain|plain ?text)$/.test(typed)) return 'text/plain';
 	if (typed === 'html') return 'text/html';
-	if (/^text\/[\w.+-]+$/.test(typed)) return typed;
+	if (/^(markdown|text\/[\w.+-]+)$/.test(typed)) return typed;
 	throw new MailError('INVALID_INPUT', `"${typed}" is not a 'Content Type' for the message`, {
-		advice: 'Use text/plain or text/html. Send other content as an attachment.',
+		advice: 'Use text, html or markdown. Send other content as an attachment.',
 	});
 }

@@ -6,7 +6,7 @@ import { htmlToText } from '../parse/htmlToText';
 import { parseInThread } from '../parse/parseMessages';
 import { headerBlock, mailHeaders } from './headerLines';
 import { encodeRuns, filePart, isMailFile, type MimePart, multipart, textPart } from './mimeParts';
-import type { OutgoingFile, OutgoingMail } from './outgoingMail';
+import { MAX_FILES, type OutgoingFile, type OutgoingMail, tooManyFiles } from './outgoingMail';
 
 /** Well above what providers take: Gmail 25 MB, Microsoft 365 at most 150 MB once encoded. */
 const MAX_MAIL_BYTES = 120 * 1024 * 1024;
@@ -15,6 +15,7 @@ const UTF_8 = resolveCharset('UTF-8');
 
 /** Throws what composing would throw, without reading a file. */
 export async function checkMail(mail: OutgoingMail): Promise<void> {
+	if (mail.files.length > MAX_FILES) throw tooManyFiles();
 	const bytes = mail.files.reduce((sum, { size }) => sum + size, mail.body.content.length);
 	if (bytes > MAX_MAIL_BYTES) {
 		throw new MailError('EMAIL_TOO_LARGE', 'The email and its attachments are over 120 MB', {

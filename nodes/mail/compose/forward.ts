@@ -12,13 +12,14 @@ const MARK_DOMAIN = '@forwarded.invalid>';
 
 const isMark = (id: string): boolean => id.endsWith(MARK_DOMAIN);
 
-/** The forwarders that this very mail has passed. A person's reply to a forward ends otherwise. */
+/** The forwarders that this very email has passed. A person's reply to a forward ends in a real ID. */
 function closingMarks({ references }: Original): string[] {
 	return references.slice(references.findLastIndex((id) => !isMark(id)) + 1);
 }
 
 export function cameBack(original: Original, forwarder: string): string | undefined {
-	const marks = original.kind === 'autoReply' ? original.references : closingMarks(original);
+	const isAutomatic = original.kind === 'autoReply' || original.kind === 'notification';
+	const marks = isAutomatic ? original.references : closingMarks(original);
 	return marks.some((id) => isMark(id) && id.startsWith(`<${forwarder}.`))
 		? 'Not forwarded, as the email is a forward of this node that came back, or an automatic answer to one'
 		: undefined;
@@ -41,7 +42,7 @@ export function forwardHeaders(original: Original, forwarder: string): Header[] 
 }
 
 /** The note, then the original under its main headers. If either is HTML, the result is. */
-export function withOriginal(note: BodyPart, original: Original): BodyPart {
+export function withOriginal(note: BodyPart, original: Original, body: BodyPart): BodyPart {
 	const { from, to, cc } = original.addresses;
 	const fields = Object.entries({
 		From: listed(from),
@@ -51,7 +52,7 @@ export function withOriginal(note: BodyPart, original: Original): BodyPart {
 		Cc: listed(cc),
 	}).flatMap(([name, value]) => (value ? `${name}: ${value}` : []));
 	const heading = ['---------- Forwarded message ----------', ...fields].join('\n');
-	const parts = [note, { contentType: 'text/plain', content: heading }, original.body].filter(
+	const parts = [note, { contentType: 'text/plain', content: heading }, body].filter(
 		({ content }) => content !== '',
 	);
 	const isHtml = ({ contentType }: BodyPart): boolean => contentType === 'text/html';

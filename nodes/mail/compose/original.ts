@@ -1,7 +1,7 @@
 import { type Address, type BodyPart, formatAddress, type MessageKind } from '../message';
 import { htmlToText } from '../parse/htmlToText';
 
-/** The received mail that is answered or forwarded. An outsider wrote all of it. */
+/** The received email that is answered or forwarded. An outsider wrote all of it. */
 export interface Original {
 	messageId: string;
 	references: string[];
@@ -9,7 +9,6 @@ export interface Original {
 	subject: string;
 	kind: MessageKind;
 	addresses: Record<'from' | 'to' | 'cc' | 'replyTo', Address[]>;
-	body: BodyPart;
 }
 
 const MESSAGE_ID = /^<[!-;=?-~]{1,900}>$/;
@@ -29,8 +28,12 @@ export function plainText({ contentType, content }: BodyPart): string {
 	return contentType === 'text/html' ? htmlToText(content) : content;
 }
 
+export function escapeHtml(text: string): string {
+	return text.replace(/[&<>"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+}
+
 export function textAsHtml(text: string): string {
-	return text.replace(/[&<>"]/g, (mark) => `&#${mark.charCodeAt(0)};`).replace(/\r?\n/g, '<br>\n');
+	return escapeHtml(text).replace(/\r?\n/g, '<br>\n');
 }
 
 export function listed(addresses: Address[]): string {

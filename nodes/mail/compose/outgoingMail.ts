@@ -1,5 +1,17 @@
+import { hash } from 'node:crypto';
+
 import type { Charset } from '../charset/charset';
+import { MailError } from '../errors';
 import type { Address, AddressField, BodyPart } from '../message';
+
+/** Attachments and inline images of one email. */
+export const MAX_FILES = 1000;
+
+export function tooManyFiles(): MailError {
+	return new MailError('INVALID_INPUT', `The email has more than ${MAX_FILES} attachments`, {
+		advice: 'Pack them into an archive, or send several emails.',
+	});
+}
 
 export interface OutgoingFile {
 	fileName: string;
@@ -27,7 +39,20 @@ export interface OutgoingMail {
 	deliveryReceipt?: boolean;
 }
 
-/** Each once, whatever its case. */
+/**
+ * The same for two emails that read the same, whoever gets them. Files count by name and size.
+ * References is left out, as each forward puts a mark of its own there. Stored keys hold this.
+ */
+export function contentDigest(mail: OutgoingMail): string {
+	const { addresses, subject, body, calendar } = mail;
+	const headers = mail.headers.filter(([name]) => name !== 'References');
+	const files = mail.files.map(({ fileName, size }) => [fileName, size]);
+	const senders = [addresses.from, addresses.replyTo];
+	const parts = [senders, subject, body.contentType, body.content, calendar, headers, files];
+	return hash('sha256', JSON.stringify(parts)).slice(0, 32);
+}
+
+/** Each recipient once, whatever the case of the address. */
 export function recipientsOf({ addresses: { to, cc, bcc } }: OutgoingMail): string[] {
 	const recipients = new Map<string, string>();
 	for (const { address } of [...to, ...cc, ...bcc]) {

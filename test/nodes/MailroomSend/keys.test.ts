@@ -1,9 +1,4 @@
-import { MemoryRowStore } from '../../support/MemoryRowStore';
 import { useSendNode } from './sendHost';
-
-let mockStore: MemoryRowStore;
-jest.mock('../../../nodes/shared/n8n/n8nRowStore', () => ({ n8nRowStore: () => mockStore }));
-beforeEach(() => void (mockStore = new MemoryRowStore()));
 
 const start = useSendNode();
 const to = 'a@example.test';
@@ -26,15 +21,19 @@ test('a key goes once, also within a run, and names the mail that went', async (
 });
 
 test.each([
-	['={{ $json.numbr }}', '$json.numbr'],
-	['=invoice-{{ $json.numbr }}', '$json.numbr'],
-	['={{ $json.to }}/{{ $json.numbr }}', '$json.numbr'],
-	['=invoice-{{ $json.numbr * 1 }}', '$json.numbr * 1'],
+	['={{ $json.number }}', '$json.number'],
+	['=invoice-{{ $json.number }}', '$json.number'],
+	['={{ $json.to }}/{{ $json.number }}', '$json.number'],
+	['=invoice-{{ $json.number * 1 }}', '$json.number * 1'],
 	['=invoice-{{ $json.blank }}', '$json.blank'],
 	['={{ $json.none }}/{{ $json.blank }}', '$json.none'],
 ])('the key %s is an error, and nothing is sent', async (key, code) => {
 	const { run, server } = await start();
-	await expect(run([{ to, blank: ' ', none: null }], keyed(key))).rejects.toThrow(
+	const rows = [
+		{ to, blank: ' ', none: null },
+		{ to, number: 1 },
+	];
+	await expect(run(rows, keyed(key))).rejects.toThrow(
 		`{{ ${code} }} in 'Idempotency Key' gives nothing`,
 	);
 	expect(server.mails).toEqual([]);
@@ -52,18 +51,24 @@ test.each([false, true])(
 	'another email under a used key is told of (dry run: %s)',
 	async (dryRun) => {
 		const { prepare } = await start();
-		const rows = [
-			{ to },
-			{ to: to.toUpperCase() },
-			{ to: 'b@example.test' },
-			{ to, subject: 'New' },
-		];
+		const rows = [{ to }, { to: to.toUpperCase() }, { to, subject: 'New' }];
 		const { run, hints } = prepare(rows, keyed('k', { dryRun, connections: 1 }));
 
 		const results = (await run()).map(({ json }) => json);
 
 		const warned = [expect.stringContaining('Item 0 has the same idempotency key')];
-		expect(results.map(({ warnings }) => warnings)).toEqual([undefined, undefined, warned, warned]);
-		expect(hints).toContain("See the field 'warnings': items 2-3");
+		expect(results.map(({ warnings }) => warnings)).toEqual([undefined, undefined, warned]);
+		expect(hints).toContain("See the field 'warnings': item 2");
+	},
+);
+
+test.each([{}, { skipUnsendable: true }, { dryRun: true }])(
+	'one key for different recipients is an error before anything goes (%j)',
+	async (options) => {
+		const { run, server } = await start();
+		await expect(
+			run([{ to }, { to: 'b@example.test' }], keyed('invoice', options)),
+		).rejects.toThrow("Items 0 and 1 have the same 'Idempotency Key', but different recipients");
+		expect(server.stats.connections).toBe(0);
 	},
 );

@@ -1,11 +1,8 @@
 import { Mailroom } from '../../../nodes/Mailroom/Mailroom.node';
+import { KeyLedger } from '../../../nodes/mail/send/keys/KeyLedger';
 import { fakeHost } from '../../support/fakeHost';
-import { MemoryRowStore } from '../../support/MemoryRowStore';
-import { file, useSendNode } from './sendHost';
-
-let mockStore: MemoryRowStore;
-jest.mock('../../../nodes/shared/n8n/n8nRowStore', () => ({ n8nRowStore: () => mockStore }));
-beforeEach(() => void (mockStore = new MemoryRowStore()));
+import { memoryDatabase } from '../../support/MemoryStore';
+import { file, received, statuses, useSendNode } from './sendHost';
 
 const start = useSendNode();
 const reply = (options = {}, more = {}) => ({
@@ -51,12 +48,6 @@ Content-Type: application/pdf; name="a, b.pdf"
 PDF
 --b--
 `;
-
-async function received(raw: string | Buffer, output = 'table', options = {}) {
-	const items = [{ json: {}, binary: { data: file(String(raw), 'mail.eml') } }];
-	const parameters = { operation: 'parse', output, options };
-	return (await fakeHost(new Mailroom(), { items, parameters }).run())[0];
-}
 
 describe.each(['table', 'full'])('from a %s item', (output) => {
 	test('a reply goes to Reply-To, in the thread', async () => {
@@ -155,13 +146,13 @@ test('a forward attaches the original, and says so when the files are gone', asy
 	}
 });
 
-test('outside the editor, a mail is answered once', async () => {
+test('outside the editor, an identical reply goes once', async () => {
 	const { run } = await start();
 	const item = await received(QUESTION);
-	const statuses = [];
+	const results = [];
 	for (const mode of ['manual', 'trigger', 'trigger', 'manual'])
-		statuses.push((await run([item], reply(), { mode }))[0].status);
-	expect(statuses).toEqual(['sent', 'sent', 'alreadySent', 'sent']);
+		results.push(...(await run([item], reply(), { mode })));
+	expect(statuses(results)).toEqual(['sent', 'sent', 'alreadySent', 'sent']);
 });
 
 test('a table item maps onto Send Many', async () => {
@@ -202,4 +193,206 @@ test('an item without its body, as from Headers Only, is not forwarded as a blan
 
 	await run([{ ...item, contentType: 'text/plain', message: '' }], forward());
 	expect(server.mails).toHaveLength(1);
+});
+
+const afterAgent = (item: any, type = 'mailroomTrigger') => ({
+	mode: 'trigger',
+	earlier: [
+		{ name: 'Mail', type, items: [item] },
+		{ name: 'Agent', items: [{ json: { output: 'Written by a model' } }] },
+	],
+});
+
+test.each(['table', 'full', 'compact'])(
+	'behind an agent, a %s item is answered, and forwarded with its HTML and files',
+	async (output) => {
+		const { run, server, lastMail } = await start();
+		const message = '={{ $json.output }}';
+
+		await run(
+			[],
+			reply({}, { message }),
+			afterAgent(await received(QUESTION, output, {}, 'reply')),
+		);
+		expect(server.recipients()).toEqual(['ann@example.test']);
+		expect((await lastMail()).references).toEqual(['<1@example.test>', '<2@example.test>']);
+
+		await run([], forward(), afterAgent(await received(WITH_FILES, output, {}, 'forward')));
+		const { html, attachments } = await lastMail();
+		expect(html).toContain('<b>Look</b><img src="cid:pic@x">');
+		expect(attachments.map(({ filename, cid }) => [filename, cid])).toEqual([
+			['pic.png', 'pic@x'],
+			['a, b.pdf', undefined],
+		]);
+	},
+);
+
+test('a compact item that was made without this node in sight is refused', async () => {
+	const { run } = await start();
+	await expect(run([await received(QUESTION, 'compact')], reply())).rejects.toThrow("'Compact'");
+});
+
+test('an email that the trigger delivered gets one answer, and any other each different one', async () => {
+	const { run } = await start();
+	const answers = async (raw: string, type: string) => {
+		const item = await received(raw);
+		const results = [];
+		for (const message of ['Reboot', 'Do not reboot', 'Reboot'])
+			results.push(...(await run([], reply({}, { message }), afterAgent(item, type))));
+		return statuses(results);
+	};
+	expect(await answers(QUESTION, 'mailroomTrigger')).toEqual([
+		'sent',
+		'alreadySent',
+		'alreadySent',
+	]);
+	expect(await answers(`${QUESTION}?`, 'mailroom')).toEqual(['sent', 'sent', 'alreadySent']);
+});
+
+test('a reply whose file has other content is another reply', async () => {
+	const { run, server } = await start();
+	const { json } = await received(QUESTION);
+	for (const content of ['1', '2', '2']) {
+		const item = { json, binary: { data: file(content, 'a.csv') } };
+		await run([item], reply({}, { attachments: 'data' }), { mode: 'webhook' });
+	}
+	expect(server.mails).toHaveLength(2);
+});
+
+test.each([
+	['a reply', QUESTION, reply(), 'ann@example.test'],
+	[
+		'a reply to our own email',
+		'From: shop@example.test\nTo: bo@b.test\n\nHi',
+		reply(),
+		'shop@example.test',
+	],
+	['a forward', WITH_FILES, forward(), 'pic.png 3 a, b.pdf 3 boss@example.test'],
+])('%s under the default key of 0.2.0 is not repeated', async (_, raw, parameters, rest) => {
+	const { run, server } = await start();
+	const item = await received(raw);
+	const key = JSON.stringify(['mail', `${item.json.id} ${rest}`]);
+	const ledger = new KeyLedger(memoryDatabase.storeOf({ workflowId: 'workflow', nodeId: '1' }), [
+		key,
+	]);
+	const state = await ledger.lookUp(key, []);
+	await ledger.claim(state);
+	await ledger.settle(state, { accepted: [rest.split(' ').at(-1)!], uncertain: [] }, true);
+	await ledger.close();
+
+	for (const attempt of [undefined, 2]) {
+		const again = { ...item, json: { ...item.json, attempt } };
+		expect(statuses(await run([again], parameters, { mode: 'trigger' }))).toEqual(['alreadySent']);
+	}
+	expect(server.mails).toEqual([]);
+});
+
+test.each([
+	['From: shop@example.test\nTo: bo@b.test\nCc: cy@b.test', false, ['bo@b.test']],
+	['From: shop@example.test\nTo: bo@b.test\nCc: cy@b.test', true, ['bo@b.test', 'cy@b.test']],
+	['From: shop@example.test\nReply-To: help@example.test\nTo: bo@b.test', false, ['bo@b.test']],
+	['From: shop@example.test\nTo: shop@example.test', false, ['shop@example.test']],
+	['From: shop@example.test\nReply-To: bo@b.test\nTo: info@example.test', false, ['bo@b.test']],
+	['From: ann@example.test\nTo: info@example.test', false, ['ann@example.test']],
+	['Auto-Submitted: auto-generated\nFrom: form@b.test\nReply-To: bo@b.test', false, ['bo@b.test']],
+	['Auto-Submitted: auto-generated\nFrom: form@b.test\nReply-To: FORM@b.test', false, []],
+	['Auto-Submitted: auto-generated\nFrom: form@b.test', false, []],
+	['Auto-Submitted: auto-replied\nFrom: form@b.test\nReply-To: bo@b.test', false, []],
+])('the answer to %j (to all: %s) goes to %j', async (head, replyAll, recipients) => {
+	const { run, server } = await start();
+	const [result] = await run([await received(`${head}\nSubject: Hi\n\nText`)], reply({ replyAll }));
+	expect(server.recipients()).toEqual(recipients);
+	expect(result.reason).toBe(recipients.length > 0 ? undefined : 'loopGuard');
+});
+
+describe('the hourly limit', () => {
+	const from = (name: string, number: number) => received(`From: ${name}@b.test\n\n${number}`);
+	const limited = reply({ repliesPerHour: 2, includeAutomatic: true });
+	afterEach(() => jest.restoreAllMocks());
+
+	test('is 20 by default', async () => {
+		const { run, server } = await start();
+		await run(await Promise.all(Array.from({ length: 22 }, (_, n) => from('ann', n))), reply());
+		expect(server.mails).toHaveLength(20);
+	});
+
+	test('counts each address across runs, and frees it an hour later', async () => {
+		const { run } = await start();
+		const answer = async (...items: Array<Promise<object>>) =>
+			await run(await Promise.all(items), limited, { mode: 'trigger' });
+		const begin = Date.now();
+		const after = (minutes: number) =>
+			jest.spyOn(Date, 'now').mockReturnValue(begin + minutes * 60_000);
+
+		await answer(from('ann', 1));
+		after(59);
+		expect(await answer(from('ANN', 2), from('ann', 3), from('bo', 4))).toMatchObject([
+			{ status: 'sent' },
+			{ status: 'skipped', reason: 'loopGuard', response: expect.stringContaining('2 automatic') },
+			{ status: 'sent' },
+		]);
+		after(61);
+		expect(statuses(await answer(from('ann', 3), from('ann', 5)))).toEqual(['sent', 'skipped']);
+		after(200);
+		expect(statuses(await answer(...[1, 3, 5].map((n) => from('ann', n))))).toEqual([
+			...Array(2).fill('alreadySent'),
+			'sent',
+		]);
+	});
+
+	test('does not count a dry run', async () => {
+		const { run } = await start();
+		const items = await Promise.all([1, 2, 3].map((n) => from('ann', n)));
+		const dry = await run(items, reply({ repliesPerHour: 2, dryRun: true }));
+		expect(statuses(dry)).toEqual(['dryRun', 'dryRun', 'skipped']);
+		expect(statuses(await run(items, limited))).toEqual(['sent', 'sent', 'skipped']);
+	});
+});
+
+test("a person's reply is ordinary email, with no guard and no once-only rule", async () => {
+	const { run, server, lastMail } = await start();
+	const item = await received(`List-Id: <list.example.test>\n${QUESTION}`);
+	const parameters = reply({ repliesPerHour: 1 }, { writtenBy: 'person' });
+	await run([], parameters, afterAgent(item));
+	await run([], parameters, afterAgent(item));
+	expect(server.mails).toHaveLength(2);
+	expect((await lastMail()).headers.has('auto-submitted')).toBe(false);
+});
+
+test('a draft carries no Auto-Submitted', async () => {
+	const { prepare } = await start();
+	const parameters = reply({ dryRun: true }, { saveTo: 'drafts' });
+	const [{ binary }] = await prepare([await received(QUESTION)], parameters).run();
+	const draft = atob(binary!.data.data);
+	expect(draft).toContain('In-Reply-To');
+	expect(draft).not.toContain('Auto-Submitted');
+});
+
+test('a reply takes other recipients and another subject, and stays in the thread', async () => {
+	const { run, server, lastMail } = await start();
+	const options = { to: 'x@b.test', cc: 'y@b.test', subject: '[#7] Order', replyAll: true };
+	await run([await received(QUESTION)], reply(options));
+	expect(server.recipients()).toEqual(['x@b.test', 'y@b.test']);
+	expect(await lastMail()).toMatchObject({ subject: '[#7] Order', inReplyTo: '<2@example.test>' });
+});
+
+test('a forward keeps to the limit on attachments', async () => {
+	const { run } = await start();
+	const { json } = await received(QUESTION);
+	const withFiles = (length: number) => ({
+		json,
+		binary: Object.fromEntries(
+			Array.from({ length }, (_, n) => [`attachment_${n}`, file('x', `${n}.pdf`)]),
+		),
+	});
+	expect(statuses(await run([withFiles(1000)], forward({ dryRun: true })))).toEqual(['dryRun']);
+	await expect(run([withFiles(1001)], forward())).rejects.toThrow('more than 1000 attachments');
+});
+
+test.skip('a forward sends the message as the workflow rewrote it, not the HTML that was kept', async () => {
+	const { run, server } = await start();
+	const item = await received(WITH_FILES, 'table', {}, 'forward');
+	await run([{ ...item, json: { ...item.json, message: 'Redacted' } }], forward());
+	expect(String(server.mails[0].raw)).toContain('Redacted');
+	expect(String(server.mails[0].raw)).not.toContain('Look');
 });

@@ -85,7 +85,7 @@ test('with Skip Unsendable or Continue On Fail the other rows go', async () => {
 	]);
 	expect(skipping.log.filter((line) => line.startsWith('warn'))).toHaveLength(2);
 	expect(skipping.hints).toContain('May or may not have gone: item 2');
-	expect(await run(rows, {}, { continueOnFail: true })).toMatchObject([
+	expect(await run(rows, {}, { continueOnFail: true, mode: 'trigger' })).toMatchObject([
 		{ details: { code: 'INVALID_ADDRESS', status: 'skipped' } },
 		{ status: 'sent' },
 		{ details: { code: 'DELIVERY_UNKNOWN', status: 'unknown', to: 'u@example.test' } },

@@ -1,0 +1,92 @@
+import { hash } from 'node:crypto';
+
+import { KeyLedger } from '../../mail/send/keys/KeyLedger';
+import type { SendJob } from '../../mail/send/SendJob';
+import { n8nStore } from '../../shared/n8n/n8nStore';
+import { readNumber } from '../../shared/parameters/readValue';
+import type { PreparedItem } from './prepareItems';
+import type { Sending } from './sending';
+
+export const DEFAULT_REPLIES_PER_HOUR = 20;
+const HOUR_MS = 60 * 60 * 1000;
+
+/** When each reply to an address was let through. A retry of a reply has the same name. */
+type ReplyTimes = Record<string, number>;
+
+function digest(text: string): string {
+	return hash('sha256', text).slice(0, 20);
+}
+
+/**
+ * The rows are `replies1/<hour % 3>/<address digest>`. Two of the three hours are read, and the
+ * third is emptied, so addresses that never write again leave nothing behind.
+ */
+function hourPrefix(time: number): string {
+	return `replies1/${Math.floor(time / HOUR_MS) % 3}/`;
+}
+
+/**
+ * Skips the automatic replies that would pass the hourly limit for an address. That ends a loop
+ * with a responder that does not mark its emails as automatic.
+ */
+export async function limitReplies(sending: Sending, items: PreparedItem[]): Promise<void> {
+	const { host, parameters, settings } = sending;
+	const replies = items.flatMap((item) => ('job' in item && item.isAutomaticReply ? item.job : []));
+	if (replies.length === 0 || settings.saveTo === 'drafts') return;
+	const typed = parameters(0).get('options.repliesPerHour');
+	const limit = readNumber(typed, 'Max Replies per Hour', DEFAULT_REPLIES_PER_HOUR);
+	if (limit === 0) return;
+
+	const jobs = await stillToSend(sending, replies);
+	if (jobs.length === 0) return;
+	const now = Date.now();
+	const [last, current, next] = [now - HOUR_MS, now, now + HOUR_MS].map(hourPrefix);
+	const addressesOf = ({ mail }: SendJob): string[] =>
+		mail.addresses.to.map(({ address }) => digest(address.toLowerCase()));
+	const addresses = [...new Set(jobs.flatMap(addressesOf))];
+	const names = addresses.flatMap((address) => [last + address, current + address]);
+
+	await n8nStore(host).update<ReplyTimes>(names, (rows) => {
+		const recent = new Map(
+			addresses.map((address) => {
+				const times = Object.entries({
+					...rows.get(last + address),
+					...rows.get(current + address),
+				});
+				return [address, new Map(times.filter(([, time]) => time > now - HOUR_MS))];
+			}),
+		);
+		for (const job of jobs) {
+			const name = digest(job.key ?? job.progress.messageId);
+			const counts = addressesOf(job).map((address) => recent.get(address)!);
+			const full = counts.findIndex((times) => !times.has(name) && times.size >= limit);
+			if (full < 0) for (const times of counts) times.set(name, now);
+			else items[job.index] = overLimit(job.mail.addresses.to[full].address, limit);
+		}
+		if (settings.dryRun) return undefined;
+		return {
+			set: Array.from(recent, ([address, times]) => [current + address, Object.fromEntries(times)]),
+			removePrefixes: [next],
+		};
+	});
+}
+
+/** Emails that were answered before come again with each Get Many, and must not use up the limit. */
+async function stillToSend({ host }: Sending, jobs: SendJob[]): Promise<SendJob[]> {
+	const keys = jobs.flatMap(({ key }) => key ?? []);
+	const ledger = new KeyLedger(n8nStore(host), keys, { patienceMs: 0 });
+	const open: SendJob[] = [];
+	for (const job of jobs) {
+		const { key, pending } = job;
+		const earlier = key ? await ledger.lookUp(key, pending) : { accepted: [], uncertain: [] };
+		if (earlier.accepted.length + earlier.uncertain.length < pending.length) open.push(job);
+	}
+	return open;
+}
+
+function overLimit(address: string, limit: number): PreparedItem {
+	return {
+		skipped: `Not answered, as ${address} has had ${limit} automatic replies within an hour. The option 'Max Replies per Hour' sets that limit`,
+		reason: 'loopGuard',
+	};
+}

@@ -1,0 +1,94 @@
+import { distance } from 'fastest-levenshtein';
+import type { IDataObject, INodeExecutionData } from 'n8n-workflow';
+
+import { MailError } from '../../mail/errors';
+import { ItemFields, spelling } from './ItemFields';
+
+export const BODY_NAMES = ['message', 'body', 'html', 'text'];
+const LIKE_A_BODY_NAME = /message(?!.?id)|body|html|text|content/i;
+/** An ID, a number, an address or a URL, which is no message. */
+const TOKEN = /^[!-~]*$/;
+const ADDRESS = /^[^\s@]+@[^\s@]+$/;
+
+/** The parts that an email cannot do without, each with the names that its field may have. */
+const ESSENTIALS = { to: ['to', 'toEmail'], subject: ['subject'], message: BODY_NAMES };
+type Essential = keyof typeof ESSENTIALS;
+
+const columnsOfRun = new WeakMap<INodeExecutionData[], Set<Essential>>();
+
+/** A part counts as a column of the table where most items have its field, and some fill it. */
+function isColumn(items: INodeExecutionData[], part: Essential): boolean {
+	if (!columnsOfRun.has(items)) {
+		const rows = items.map(({ json }) => new ItemFields(json)).filter((row) => !row.isEmpty);
+		const columns = (Object.keys(ESSENTIALS) as Essential[]).filter((one) => {
+			const names = ESSENTIALS[one];
+			const having = rows.filter((row) => names.some((name) => row.has(name)));
+			return having.length > rows.length / 2 && having.some((row) => row.fills(...names));
+		});
+		columnsOfRun.set(items, new Set(columns));
+	}
+	return columnsOfRun.get(items)!.has(part);
+}
+
+/** An empty cell in a column that other rows fill is an oversight, and would send a blank email. */
+export function refuseEmptyCells(row: ItemFields, items: INodeExecutionData[]): void {
+	for (const part of Object.keys(ESSENTIALS) as Essential[]) {
+		if (row.fills(...ESSENTIALS[part]) || !isColumn(items, part)) continue;
+		throw new MailError('INVALID_INPUT', `The field '${part}' is empty, but other items fill it`, {
+			advice:
+				"Fill it in, or leave the item out. If it may be empty, write the email in the node's own fields, and end that expression with ?? ''.",
+		});
+	}
+}
+
+/** A message under a name that we do not know would be lost, and the email go out blank. */
+export function refuseUnreadMessage(row: ItemFields, usedNames: string[]): void {
+	if (BODY_NAMES.some((name) => row.has(name))) return;
+	const suspects = row
+		.except(usedNames)
+		.filter(
+			([name, value]) =>
+				typeof value === 'string' && (LIKE_A_BODY_NAME.test(name) || !TOKEN.test(value.trim())),
+		)
+		.map(([name]) => `"${name}"`);
+	if (suspects.length === 0) return;
+	throw new MailError('INVALID_INPUT', "The item has no field 'message'", {
+		advice: `Its text in ${suspects.slice(0, 10).join(', ')} would not be sent. Rename the field that holds the message to 'message'. To send an email without one, add an empty field of that name.`,
+	});
+}
+
+/** Only long names are checked, as a short one is a letter away from many real words. */
+export function refuseMistypedNames(row: ItemFields, usedNames: string[]): void {
+	const letters = (name: string): string => [...name].sort().join('');
+	for (const [name] of row.except(usedNames)) {
+		const typed = spelling(name);
+		const meant = ['subject', 'message', 'attachments', 'attachment', 'replyTo'].find(
+			(known) =>
+				Math.abs(typed.length - known.length) <= 1 &&
+				(distance(typed, spelling(known)) === 1 || letters(typed) === letters(spelling(known))) &&
+				!row.has(known),
+		);
+		if (!meant) continue;
+		throw new MailError('INVALID_INPUT', `The item has a field "${name}", but no '${meant}'`, {
+			advice: `Rename it to '${meant}'. If it is no part of the email, remove it from the item.`,
+		});
+	}
+}
+
+/** For an item that gave no recipient. */
+export function noRecipientAdvice(json: IDataObject): string {
+	const row = new ItemFields(json);
+	const names = row.filledNames;
+	if (names.length === 1 && /[;,\t|]/.test(names[0])) {
+		return `The item has the single field ${JSON.stringify(names[0])}, so its file was read with the wrong delimiter. Set 'Delimiter' in the node that reads it.`;
+	}
+	// In a file that was read without its header row, the columns are numbered or named by values.
+	const column = names.find(
+		(name) => !/^\d+$|@/.test(name) && ADDRESS.test(String(json[name]).trim()),
+	);
+	if (column) {
+		const path = /^[a-z_]\w*$/i.test(column) ? `.${column}` : `[${JSON.stringify(column)}]`;
+		return `Drag the field "${column}" into 'To Email', which makes it {{ $json${path} }}, and write the email in 'Subject' and 'Message'.`;
+	}
+	return `Fill in 'To Email', or give the item a field to, cc or bcc. Its filled fields are: ${names.slice(0, 20).join(', ') || 'none'}. If they are not its file's column names, make the node that reads the file start at the header row.`;
+}

@@ -1,22 +1,25 @@
+import { hash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { IBinaryData } from 'n8n-workflow';
 
 import { composeMail } from '../../mail/compose/composeMail';
 import { dkimSigner } from '../../mail/compose/dkimSigner';
 import { type MailError, toMailError } from '../../mail/errors';
-import type { ConnectionContext } from '../../mail/net/account';
+import { type ConnectionContext, userOf } from '../../mail/net/account';
+import { connectionPool } from '../../mail/net/ConnectionPool';
 import { deliver } from '../../mail/send/deliver';
 import { draftsTransport } from '../../mail/send/draftsTransport';
 import { FolderWriter } from '../../mail/send/FolderWriter';
 import { KeyLedger } from '../../mail/send/keys/KeyLedger';
-import { pacer } from '../../mail/send/pacer';
+import { pooledSmtp } from '../../mail/send/pooledSmtp';
 import type { SendJob } from '../../mail/send/SendJob';
+import { SendRate } from '../../mail/send/SendRate';
 import { consultLedger, type DeliveryPlan } from '../../mail/send/SendRun';
 import { SentCopies } from '../../mail/send/SentCopies';
-import { openSmtp } from '../../mail/smtp/openSmtp';
 import { connectionContext } from '../../shared/account/connectionContext';
 import { readImapAccountForSending } from '../../shared/account/readAccount';
 import { n8nRowStore } from '../../shared/n8n/n8nRowStore';
+import { n8nStore } from '../../shared/n8n/n8nStore';
 import { messageIdFrom } from './Journal';
 import type { Sending } from './sending';
 
@@ -85,8 +88,7 @@ export async function dispatch(sending: Sending, jobs: SendJob[]): Promise<MailE
 		settings.saveTo === 'sent' && !account.filesSentMail
 			? new SentCopies(async () => await openFolder('sent', cancellation), cancellation)
 			: undefined;
-	const user = 'user' in account.login ? account.login.user : '';
-	const route: Pick<DeliveryPlan, 'open' | 'connections' | 'pace'> =
+	const route: Partial<DeliveryPlan> & Pick<DeliveryPlan, 'open' | 'connections'> =
 		settings.saveTo === 'drafts'
 			? {
 					open: async (signal) => draftsTransport(await openFolder('drafts', signal)),
@@ -95,13 +97,15 @@ export async function dispatch(sending: Sending, jobs: SendJob[]): Promise<MailE
 			: {
 					async open(signal) {
 						copies?.connectEarly();
-						return await openSmtp(account, context(signal));
+						return await pooledSmtp(account, context(signal));
 					},
 					connections: settings.connections,
-					pace: pacer(
-						`${account.host}:${account.port} ${user}`,
-						settings.ratePerMinute || (account.ratePerMinute ?? 0),
-					),
+					hasRoom: () => connectionPool.hasRoom(account),
+					rate: new SendRate({
+						account: hash('sha256', `${account.host}:${account.port} ${userOf(account)}`),
+						perMinute: settings.ratePerMinute || account.ratePerMinute,
+						store: () => n8nStore(host),
+					}),
 				};
 
 	let finished = jobs.filter((job) => job.isFinished).length;
@@ -117,6 +121,8 @@ export async function dispatch(sending: Sending, jobs: SendJob[]): Promise<MailE
 		onAccepted:
 			copies && ((job, chunks): Promise<void> => copies.save(chunks, (text) => job.warn(text))),
 		onFinished: () => finished++,
+		onPause: (delayMs, response) =>
+			log('warn', `Pausing for ${Math.ceil(delayMs / 1000)} s, as the server said: ${response}`),
 	}).finally(() => clearInterval(progress));
 	await copies?.close();
 	await preparation.ledger?.sweep().catch((error: unknown) => {

@@ -44,7 +44,7 @@ export interface Lease<C extends Reusable> {
 	 * Runs the first commands, which must be safe to repeat. If a kept connection turns out to be
 	 * stale (a fault of the category `connection`, or silence), they run again on a new one.
 	 */
-	begin<T>(work: (connection: C) => Promise<T>): Promise<T>;
+	begin<T>(work: (connection: C, isKept: boolean) => Promise<T>): Promise<T>;
 	/**
 	 * Hands the connection on, with no command under way. Close or abort it first if it must not be
 	 * used again. Further calls do nothing.
@@ -147,18 +147,18 @@ export class ConnectionPool {
 				return group.slots.isAwaited;
 			},
 			begin: async (work) => {
-				if (!mayBeStale) return await work(link.connection);
+				if (!mayBeStale) return await work(link.connection, false);
 				mayBeStale = false;
 				const silence = setTimeout(cancel, this.times.staleMs);
 				try {
-					return await work(link.connection).finally(() => clearTimeout(silence));
+					return await work(link.connection, true).finally(() => clearTimeout(silence));
 				} catch (error) {
 					const isStale = !link.connection.usable || toMailError(error).category === 'connection';
 					if (!isStale) throw error;
 				}
 				link.connection.abort();
 				link = await connect();
-				return await work(link.connection);
+				return await work(link.connection, false);
 			},
 			release: () => {
 				if (isReleased) return;

@@ -1,5 +1,5 @@
 import { cancelled, type ErrorCode, MailError } from '../errors';
-import type { Endpoint } from './account';
+import type { Endpoint, Protocol } from './account';
 
 const IMPLICIT_TLS_PORTS = new Set([465, 993, 995]);
 
@@ -11,6 +11,16 @@ interface Diagnosis {
 	symptom: string;
 	advice: string;
 }
+
+const silence: Diagnosis = {
+	sign: /time(d.?)?out/i,
+	code: 'TIMEOUT',
+	symptom: 'did not answer in time',
+	advice: "Try again. If it lasts, check 'Host' and 'Port', and that no firewall blocks that port.",
+};
+
+const SMTP_BLOCKED =
+	'Some hosting providers block outgoing SMTP ports (25, 465 and 587). Ask yours to open the port, or use another one that the mail server offers, such as 2525.';
 
 const diagnoses: Diagnosis[] = [
 	{
@@ -64,13 +74,7 @@ const diagnoses: Diagnosis[] = [
 		symptom: 'cannot be reached',
 		advice: "Check 'Host', and that the network and firewall let this machine reach that port.",
 	},
-	{
-		sign: /time(d.?)?out/i,
-		code: 'TIMEOUT',
-		symptom: 'did not answer in time',
-		advice:
-			"Try again. If it lasts, check 'Host' and 'Port', and that no firewall blocks that port.",
-	},
+	silence,
 ];
 
 const linkLost: Omit<Diagnosis, 'sign'> = {
@@ -97,17 +101,37 @@ export function noGreeting({ host, port, security }: Endpoint): MailError {
 }
 
 /** Turns a network or TLS error, from Node or passed on by a mail library, into advice. */
-export function connectionError(error: unknown, endpoint: Endpoint): MailError {
+export function connectionError(
+	error: unknown,
+	endpoint: Endpoint & { protocol?: Protocol },
+): MailError {
+	return diagnose(error, endpoint, diagnoses, endpoint.protocol === 'smtp' ? SMTP_BLOCKED : '');
+}
+
+/**
+ * The same for a link that was up. Its settings have worked, so a TLS error only means that it is
+ * lost: Exim, for one, says goodbye in plain text.
+ */
+export function linkError(error: unknown, endpoint: Endpoint): MailError {
+	return diagnose(error, endpoint, [silence]);
+}
+
+function diagnose(
+	error: unknown,
+	endpoint: Endpoint,
+	candidates: Diagnosis[],
+	timeoutHint = '',
+): MailError {
 	if (error instanceof MailError) return error;
 	const { code = '', message = '', reason } = Object(error) as Record<string, string | undefined>;
 	if (code === 'ABORT_ERR') return cancelled();
 	const signs = `${code} ${message}`;
 	if (/greeting/i.test(signs)) return noGreeting(endpoint);
 
-	const found = diagnoses.find(({ sign }) => sign.test(signs)) ?? linkLost;
+	const found = candidates.find(({ sign }) => sign.test(signs)) ?? linkLost;
 	const cause = reason ?? (message || code);
 	const server = `The server ${endpoint.host}:${endpoint.port}`;
 	return new MailError(found.code, `${server} ${found.symptom}${cause && ` (${cause.trim()})`}`, {
-		advice: found.advice,
+		advice: found === silence ? `${found.advice} ${timeoutHint}`.trim() : found.advice,
 	});
 }

@@ -7,7 +7,7 @@ import { AccountConnection } from '../mailbox/AccountConnection';
 import { type Appender, fillsBatch, type Upload } from '../mailbox/Appender';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
 
-/** Stores mail in the Sent or Drafts folder. What comes while one batch is under way is the next. */
+/** Stores email in the Sent or Drafts folder. What comes while one batch is under way is the next. */
 export class FolderWriter {
 	/** Set once the link broke and could not be opened again. */
 	failure?: MailError;
@@ -44,7 +44,7 @@ export class FolderWriter {
 		while (this.gathering && fillsBatch(this.gathering)) await this.started;
 	}
 
-	/** Mails are stored in the order of the calls. Never rejects. */
+	/** Emails are stored in the order of the calls. Never rejects. */
 	async append(raw: Buffer): Promise<Upload> {
 		if (!this.gathering || fillsBatch(this.gathering)) this.gathering = this.newBatch();
 		const mail: Upload = { raw, flags: this.flags };

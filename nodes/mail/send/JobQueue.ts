@@ -1,9 +1,9 @@
 import type { SendJob } from './SendJob';
 
-/** With this many rows put off, the server needs time more than it needs new rows. */
+/** With this many emails put off, the server needs time more than it needs new emails. */
 const MAX_PUT_OFF = 500;
 
-/** Hands out rows in order, and those that were put off when their time has come. */
+/** Hands out emails in order, and those that were put off when their time has come. */
 export class JobQueue {
 	private next = 0;
 	private inHand = 0;
@@ -16,6 +16,11 @@ export class JobQueue {
 
 	get isDrained(): boolean {
 		return !this.upNext && this.putOff.length === 0 && this.inHand === 0;
+	}
+
+	/** Whether `take` would give a job that has not been tried yet, without waiting. */
+	get hasReady(): boolean {
+		return this.canStartNext && Date.now() >= this.pausedUntil;
 	}
 
 	wants(job: SendJob): boolean {
@@ -46,7 +51,7 @@ export class JobQueue {
 		this.pausedUntil = Math.max(this.pausedUntil, Date.now() + delayMs);
 	}
 
-	/** The rows up to `index` are still seen through. */
+	/** The emails up to `index` are still seen through. */
 	stopAfter(index: number): void {
 		this.lastIndex = Math.min(this.lastIndex, index);
 		this.putOff = this.putOff.filter(({ job }) => this.wants(job));
@@ -58,11 +63,15 @@ export class JobQueue {
 		return job && this.wants(job) ? job : undefined;
 	}
 
+	private get canStartNext(): boolean {
+		return this.upNext !== undefined && this.putOff.length < MAX_PUT_OFF;
+	}
+
 	private takeReady(): SendJob | undefined {
 		const now = Date.now();
 		const due = this.putOff.findIndex(({ dueAt }) => dueAt <= now);
 		if (due !== -1) return this.putOff.splice(due, 1)[0].job;
-		return this.upNext && this.putOff.length < MAX_PUT_OFF ? this.jobs[this.next++] : undefined;
+		return this.canStartNext ? this.jobs[this.next++] : undefined;
 	}
 
 	private async sleep(): Promise<void> {

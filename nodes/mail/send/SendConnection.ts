@@ -5,12 +5,16 @@ import type { SendTransport } from './SendTransport';
 
 /** Before anything has worked, the other faults point to the settings, and waiting would not help. */
 const PASSING_AT_FIRST = new Set(['SERVER_UNAVAILABLE', 'CONNECTION_LOST']);
+const MAX_SIGN_OUTS = 3;
 
 /** A worker's link to the server, opened again whenever it is lost. */
 export class SendConnection {
 	isRetired = false;
+	/** Whether this session has seen an email through. If so, its end says nothing about the next. */
+	hasWorked = false;
 	private current?: SendTransport;
-	private isStale = false;
+	private hasOpened = false;
+	private needsRenewal = false;
 	private failedOpenings = 0;
 	private signOuts = 0;
 
@@ -24,40 +28,48 @@ export class SendConnection {
 		return this.isSound && this.current?.overlaps === true;
 	}
 
-	get hasOpened(): boolean {
-		return this.current !== undefined;
+	/** Whether to hand the connection back to its pool now. `isIdle`: no email is about to start. */
+	shouldRelease(isIdle: boolean): boolean {
+		const pooled = this.current?.pooled;
+		return pooled !== undefined && (isIdle || pooled.isAwaited);
 	}
 
-	/** Undefined where none could be opened. The run then knows what follows from that. */
+	/** Undefined where none could be opened. The run has then been paused or halted as needed. */
 	async transport(): Promise<SendTransport | undefined> {
 		if (this.isRetired) return undefined;
 		if (this.isSound) return this.current;
-		await this.current?.close();
+		await this.release();
 		try {
-			const isFirst = !this.hasOpened;
 			this.current = await this.run.plan.open(this.signal);
-			this.isStale = false;
-			this.failedOpenings = 0;
-			if (isFirst) {
-				this.run.workers++;
-				this.onFirstOpen?.(this.current);
-			}
-			return this.current;
 		} catch (error) {
 			this.openingFailed(toMailError(error));
 			return undefined;
 		}
+		this.needsRenewal = this.hasWorked = false;
+		this.failedOpenings = 0;
+		if (!this.hasOpened) {
+			this.hasOpened = true;
+			this.run.workers++;
+			this.onFirstOpen?.(this.current);
+		}
+		return this.current;
 	}
 
 	worked(): void {
+		this.hasWorked = true;
 		this.signOuts = 0;
 	}
 
-	/** A token or a POP3 sign-in has run out. If a new session fares no better, it is the account. */
+	/** Has the next email go over a new connection. */
+	renew(): void {
+		this.needsRenewal = true;
+	}
+
+	/** A token or a POP3 sign-in has run out. If new sessions fare no better, it is the account. */
 	signedOut({ text }: SmtpReply): void {
-		if (this.isStale) return;
-		this.isStale = true;
-		if (++this.signOuts < 3) return;
+		if (this.needsRenewal) return;
+		this.renew();
+		if (++this.signOuts < MAX_SIGN_OUTS) return;
 		this.run.halt(
 			new MailError('LOGIN_REFUSED', `The server wants a sign-in before it takes email: ${text}`, {
 				advice: "Check the credential's sign-in and 'Security'.",
@@ -66,7 +78,7 @@ export class SendConnection {
 		);
 	}
 
-	/** Leaves the rows to the other connections. The last one stays. */
+	/** Leaves the emails to the other connections, and tells whether it did. The last one stays. */
 	retire(): boolean {
 		if (this.isRetired) return true;
 		const own = this.hasOpened ? 1 : 0;
@@ -75,21 +87,28 @@ export class SendConnection {
 		return (this.isRetired = true);
 	}
 
-	async close(): Promise<void> {
-		await this.current?.close();
+	/** Hands a sound connection back to its pool, and closes any other. */
+	async release(): Promise<void> {
+		const { current, isSound } = this;
+		this.current = undefined;
+		if (current?.pooled && isSound && !this.isRetired) current.pooled.release();
+		else await current?.close();
 	}
 
 	private get isSound(): boolean {
-		return this.current?.usable === true && !this.isStale;
+		return this.current?.usable === true && !this.needsRenewal;
 	}
 
 	private openingFailed(error: MailError): void {
+		const { run, hasOpened } = this;
 		if (this.retire()) return;
-		const mayPass = this.hasOpened
-			? error.category === 'connection'
-			: PASSING_AT_FIRST.has(error.code);
-		const delayMs = mayPass ? this.run.backOff(this.failedOpenings++) : undefined;
-		if (delayMs === undefined) this.run.halt(error);
-		else this.run.queue.pause(delayMs);
+		// A server that has taken email and now turns us away may be enforcing a limit.
+		if (hasOpened && error.code === 'SERVER_UNAVAILABLE') {
+			return run.throttle.pause(error.response ?? error.message);
+		}
+		const mayPass = hasOpened ? error.category === 'connection' : PASSING_AT_FIRST.has(error.code);
+		const delayMs = mayPass ? run.backOff(this.failedOpenings++) : undefined;
+		if (delayMs === undefined) run.halt(error);
+		else run.queue.pause(delayMs);
 	}
 }

@@ -1,28 +1,19 @@
 import { type OutgoingMail, recipientsOf } from '../compose/outgoingMail';
 import { MailError } from '../errors';
 import type { Deliveries } from './keys/KeyLedger';
-import type { Refusal } from './refusal';
+import { type Refusal, refusalError } from './refusal';
 import type { Envelope } from './SendTransport';
 
 const CUT_OFF = 'An earlier sending under this key was cut off, or is still under way';
 
-const REFUSAL_ERRORS = {
-	sender: [
-		'SENDER_REFUSED',
-		"Use a 'From Email' and 'Bounce Address' that the account may send from.",
-	],
-	recipient: ['RECIPIENT_REFUSED', 'Correct or remove the address.'],
-	email: ['EMAIL_REFUSED', "The server's reply says what it objects to."],
-} as const;
-
-/** What has become of a row. Plain JSON, as it is kept from one try of the node to the next. */
+/** What has become of an email. Plain JSON, as it is kept from one try of the node to the next. */
 export interface SendProgress extends Deliveries {
 	messageId: string;
 	/** The Message-ID that the server put in place of ours. */
 	serverMessageId?: string;
 	response: string;
 	warnings: string[];
-	/** The row's failure is no news, so it does not stop the other rows. */
+	/** The email's failure is no news, so it does not stop the other emails. */
 	isKnownToFail: boolean;
 }
 
@@ -37,15 +28,18 @@ export function newProgress(messageId: string): SendProgress {
 	};
 }
 
-/** One row on its way out. */
+/** One email on its way out. */
 export class SendJob {
-	readonly refusals: Refusal[] = [];
-	/** What was sent under the same key, by another execution or row. */
+	/** Those that are final. */
+	refusals: Refusal[] = [];
+	/** What was sent under the same key, by another execution or email. */
 	readonly earlier: Deliveries = { accepted: [], uncertain: [] };
-	/** Why the mail could not be offered at all. */
+	/** Why the email could not be offered at all. */
 	fault?: MailError;
 	/** Tries since the last one that reached somebody. */
 	setbacks = 0;
+	/** The serial number of the first of these tries that the server put off without a clear reason. */
+	refusedSince?: number;
 
 	constructor(
 		readonly index: number,
@@ -62,7 +56,7 @@ export class SendJob {
 		return [...this.earlier.uncertain, ...this.progress.uncertain];
 	}
 
-	/** Those who certainly lack the mail, and whom the server has not refused for good. */
+	/** Those who certainly lack the email, and whom the server has not refused for good. */
 	get pending(): string[] {
 		const refused = this.refusals.map(({ address }) => address);
 		const done = [...this.accepted, ...this.uncertain, ...refused];
@@ -74,7 +68,7 @@ export class SendJob {
 		return this.fault !== undefined || this.pending.length === 0;
 	}
 
-	/** Why not every recipient is known to have the mail, leaving aside those still pending. */
+	/** Why not every recipient is known to have the email, leaving aside those still pending. */
 	get error(): MailError | undefined {
 		const { uncertain } = this;
 		if (uncertain.length > 0) {
@@ -85,18 +79,14 @@ export class SendJob {
 			});
 		}
 		if (this.fault || this.refusals.length === 0) return this.fault;
-		const [{ of, reply }] = this.refusals;
-		const [code, advice] = REFUSAL_ERRORS[of];
+		const [first] = this.refusals;
 		const to = some(this.refusals.map(({ address }) => address));
 		const what = {
 			sender: `the sender ${this.sender}`,
 			recipient: to,
 			email: `the email to ${to}`,
 		};
-		return new MailError(code, `The server refused ${what[of]}: ${reply.text}`, {
-			advice: reply.code < 500 ? 'It was tried several times. Try again later.' : advice,
-			response: reply.text,
-		});
+		return refusalError(first, what[first.of]);
 	}
 
 	envelope(bytes: number, maxRecipients = Infinity): Envelope {
@@ -117,15 +107,26 @@ export class SendJob {
 	adopt({ accepted, uncertain }: Deliveries): void {
 		this.earlier.accepted.push(...accepted);
 		this.earlier.uncertain.push(...uncertain);
-		// Else a merge that crashed could never be run to its end.
+		// If this failure stopped the run, a merge that once crashed could never be run to its end.
 		if (uncertain.length > 0) this.progress.isKnownToFail = true;
+	}
+
+	forgetSetbacks(): void {
+		this.setbacks = 0;
+		this.refusedSince = undefined;
+	}
+
+	/** Takes back refusals that turned out to concern the account. Their recipients are pending again. */
+	withdraw(matches: (refusal: Refusal) => boolean): void {
+		this.refusals = this.refusals.filter((refusal) => !matches(refusal));
+		this.progress.isKnownToFail &&= this.error !== undefined;
 	}
 
 	warn(...warnings: string[]): void {
 		this.progress.warnings = [...new Set([...this.progress.warnings, ...warnings])];
 	}
 
-	private get sender(): string {
+	get sender(): string {
 		return this.mail.bounceAddress ?? this.mail.addresses.from[0].address;
 	}
 }

@@ -1,13 +1,14 @@
 import { setMaxListeners } from 'node:events';
 
 import { leastBytes } from '../compose/composeMail';
-import { MailError } from '../errors';
+import type { MailError } from '../errors';
 import { JobQueue } from './JobQueue';
 import type { KeyLedger, KeyState } from './keys/KeyLedger';
-import type { Pacer } from './pacer';
-import { classifyRefusal, type Refusal, type RefusalClass } from './refusal';
+import { RefusalPolicy } from './RefusalPolicy';
 import type { SendJob } from './SendJob';
+import { SendRate } from './SendRate';
 import type { SendTransport } from './SendTransport';
+import { Throttle } from './Throttle';
 
 const BACK_OFF_MS = [1000, 2000, 4000, 8000, 16_000];
 
@@ -16,27 +17,38 @@ export interface DeliveryPlan {
 	open(signal: AbortSignal): Promise<SendTransport>;
 	compose(job: SendJob): Promise<Buffer[]>;
 	connections: number;
-	/** Whether a row that fails keeps the rows after it from being sent. */
+	/** Whether a further connection can be had without waiting for another execution. */
+	hasRoom?(): boolean;
+	/** Whether an email that fails keeps the emails after it from being sent. */
 	stopsAtFailure: boolean;
-	pace?: Pacer;
+	rate?: SendRate;
 	ledger?: KeyLedger;
-	/** Told which earlier attempts a key has, before its mail is composed. */
+	/** Told which earlier attempts a key has, before its email is composed. */
 	onKey?(job: SendJob, state: KeyState): void;
-	/** Called once for a mail, when the server first accepts it. */
+	/** Called once for an email, when the server first accepts it. */
 	onAccepted?(job: SendJob, chunks: Buffer[]): Promise<void>;
 	onFinished?(job: SendJob): void;
+	/** Told when the whole run pauses, and of the server's reply that caused it. */
+	onPause?(delayMs: number, response: string): void;
 	signal?: AbortSignal;
 	/** The pause before each further try. */
 	backOffMs?: number[];
 }
 
-/** What the connections of one delivery share, and the rules on what follows a try. */
+/** What the workers of one delivery share. */
 export class SendRun {
 	readonly queue: JobQueue;
-	/** Why the run ended early, where no single row is to blame. */
+	readonly rate: SendRate;
+	readonly throttle = new Throttle(this);
+	readonly policy = new RefusalPolicy(this);
+	readonly hasOneSender: boolean;
+	/** Why the run ended early, where no single email is to blame. */
 	fatal?: MailError;
-	/** Workers that have had a connection and still take rows. */
+	/** Workers that have had a connection and still take emails. */
 	workers = 0;
+	attempts = 0;
+	/** In one transaction, as far as the server's refusals have shown. */
+	maxRecipients = Infinity;
 	private readonly halting = new AbortController();
 
 	constructor(
@@ -44,6 +56,8 @@ export class SendRun {
 		readonly plan: DeliveryPlan,
 	) {
 		this.queue = new JobQueue(jobs);
+		this.rate = plan.rate ?? new SendRate();
+		this.hasOneSender = jobs.every(({ sender }) => sender === jobs[0].sender);
 		setMaxListeners(0, this.halting.signal);
 	}
 
@@ -62,14 +76,19 @@ export class SendRun {
 		this.queue.stopAfter(-1);
 	}
 
-	/** A row that the server has ruled out in advance counts as invalid: it fails before any is sent. */
-	checkRows(transport: SendTransport): void {
+	limitRecipients(limit: number): void {
+		this.maxRecipients = Math.min(this.maxRecipients, limit);
+	}
+
+	/** An email that the server has ruled out in advance is invalid: it fails before any is sent. */
+	checkAll(transport: SendTransport): void {
 		for (const job of this.jobs.filter(({ isFinished }) => !isFinished)) {
 			job.fault = transport.objection(job.envelope(leastBytes(job.mail)));
 			if (job.fault && this.plan.stopsAtFailure) this.queue.stopAfter(-1);
 		}
 	}
 
+	/** Ends a worker's turn with a job. An unfinished one comes round again after `delayMs`. */
 	release(job: SendJob, delayMs = 0): void {
 		if (job.isFinished) {
 			if (job.error && this.plan.stopsAtFailure && !job.progress.isKnownToFail) {
@@ -80,39 +99,9 @@ export class SendRun {
 		}
 		this.queue.release(job, delayMs);
 	}
-
-	/** The link broke while nothing could have gone. */
-	retryAfterBreak(job: SendJob, error: MailError): void {
-		const delayMs = this.backOff(job.setbacks++);
-		if (delayMs === undefined) this.halt(error);
-		this.release(job, delayMs);
-	}
-
-	/** Records the refusals that are final, and returns the verdicts and when to try the others again. */
-	judge(
-		job: SendJob,
-		refusals: Refusal[],
-		othersTaken: boolean,
-	): { verdicts: Set<RefusalClass>; delayMs: number } {
-		const backOffMs = this.backOff(job.setbacks);
-		const verdicts = new Set<RefusalClass>();
-		let delayMs: number | undefined;
-		for (const refusal of refusals) {
-			const verdict = classifyRefusal(refusal, othersTaken);
-			verdicts.add(verdict);
-			if (verdict === 'quota') this.halt(quotaExceeded(refusal));
-			else if (verdict === 'signedOut' || verdict === 'tooManyRecipients') continue;
-			else if (verdict === 'permanent' || backOffMs === undefined) job.refusals.push(refusal);
-			else delayMs = backOffMs;
-		}
-		if (delayMs === undefined) return { verdicts, delayMs: 0 };
-		job.setbacks++;
-		if (verdicts.has('throttled')) this.queue.pause(delayMs);
-		return { verdicts, delayMs };
-	}
 }
 
-/** Tells the job who has its mail already. */
+/** Tells the job who has its email already. */
 export async function consultLedger(
 	job: SendJob,
 	{ ledger, onKey }: Pick<DeliveryPlan, 'ledger' | 'onKey'>,
@@ -122,11 +111,4 @@ export async function consultLedger(
 	onKey?.(job, state);
 	job.adopt(state);
 	return state;
-}
-
-function quotaExceeded({ reply }: Refusal): MailError {
-	return new MailError('QUOTA_EXCEEDED', `The account's sending quota is used up: ${reply.text}`, {
-		advice: 'Retry this execution when the quota has reset, usually within 24 hours.',
-		response: reply.text,
-	});
 }

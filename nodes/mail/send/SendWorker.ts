@@ -1,6 +1,7 @@
 import { type MailError, toMailError } from '../errors';
 import type { KeyState } from './keys/KeyLedger';
 import type { Refusal } from './refusal';
+import type { Attempt } from './RefusalPolicy';
 import type { SendConnection } from './SendConnection';
 import type { SendJob } from './SendJob';
 import { consultLedger, type SendRun } from './SendRun';
@@ -9,9 +10,16 @@ import { recordHandover, sortReplies, type TransactionResult } from './transacti
 
 const NOTHING: TransactionResult = { accepted: [], uncertain: [], refusals: [] };
 
-/** Carries rows over one connection, until none is left or the server wants fewer connections. */
+interface Transaction {
+	chunks: Buffer[];
+	key?: KeyState;
+	taken: string[];
+	refusals: Refusal[];
+}
+
+/** Sends emails over one connection, until none is left or the server wants fewer connections. */
 export class SendWorker {
-	/** The last mails' handovers, which the next mail's envelope overlaps. None rejects. */
+	/** The last emails' handovers, which the next email's envelope overlaps. None rejects. */
 	private readonly handovers: Array<Promise<void>> = [];
 
 	constructor(
@@ -20,35 +28,39 @@ export class SendWorker {
 	) {}
 
 	async work(): Promise<void> {
-		for (let job; !this.connection.isRetired && (job = await this.run.queue.take());) {
+		const { run, connection } = this;
+		for (;;) {
+			if (connection.shouldRelease(!run.queue.hasReady || run.rate.isSlow)) await this.letGo();
+			const job = connection.isRetired ? undefined : await run.queue.take();
+			if (!job) return await this.letGo();
 			try {
-				await this.carry(job);
+				await this.send(job);
 			} catch (error) {
 				this.recover(job, toMailError(error));
 			}
 		}
-		await this.finishInFlight();
-		await this.connection.close();
 	}
 
-	private async carry(job: SendJob): Promise<void> {
+	private async send(job: SendJob): Promise<void> {
 		const { run, connection } = this;
 		const key = await consultLedger(job, run.plan);
 		if (job.isFinished) return run.release(job);
-		await run.plan.pace?.(run.halted);
+		await run.rate.turn(run.halted);
 		const chunks = await run.plan.compose(job);
 		if (!connection.canOverlap) await this.finishInFlight();
 		const transport = run.queue.wants(job) && (await connection.transport());
-		// The first connection shows what the server takes, which can rule out this row or end the run.
+		// The first connection shows what the server takes, which can rule out this email or end the run.
 		if (!transport || job.isFinished || !run.queue.wants(job)) return run.release(job);
 
 		const bytes = chunks.reduce((sum, { length }) => sum + length, 0);
-		const envelope = job.envelope(bytes, transport.maxRecipients);
+		const envelope = job.envelope(bytes, Math.min(transport.maxRecipients, run.maxRecipients));
+		const serial = ++run.attempts;
 		const replies = await transport.offer(envelope);
 		await this.finishInFlight((transport.maxHandovers ?? 1) - 1);
-		const { taken, refusals } = sortReplies(envelope, replies);
-		if (taken.length === 0) return this.conclude(job, refusals, false);
-		// The server now awaits the mail, and dropping the link is the only way to take that back.
+		const { agreed, taken, refusals } = sortReplies(envelope, replies);
+		const attempt: Attempt = { job, connection, serial, agreed };
+		if (taken.length === 0) return run.release(job, run.policy.apply(attempt, refusals));
+		// The server now awaits the email, and dropping the link is the only way to take that back.
 		let mayGo = false;
 		try {
 			const isWanted = run.queue.wants(job) && !connection.isRetired;
@@ -58,16 +70,18 @@ export class SendWorker {
 		}
 		if (!mayGo) return run.release(job);
 		job.warn(...replies.warnings);
-		await this.handOver(job, transport, { chunks, key, taken, refusals });
+		await this.handOver(attempt, transport, { chunks, key, taken, refusals });
 	}
 
 	private async handOver(
-		job: SendJob,
+		attempt: Attempt,
 		transport: SendTransport,
 		transaction: Transaction,
 	): Promise<void> {
+		const { job } = attempt;
 		const { chunks, key, taken, refusals } = transaction;
-		const { plan } = this.run;
+		const { run } = this;
+		const { plan } = run;
 		const { handover } = await transport.send(chunks).catch(async (error: unknown) => {
 			if (key) await plan.ledger?.settle(key, NOTHING, false);
 			throw error;
@@ -80,13 +94,10 @@ export class SendWorker {
 				if (key) await plan.ledger?.settle(key, outcome, isWhole);
 				if (isAccepted && isFirst) await plan.onAccepted?.(job, chunks);
 			} catch (error) {
-				this.run.halt(toMailError(error));
+				run.halt(toMailError(error));
 			}
-			if (isAccepted) {
-				job.setbacks = 0;
-				this.connection.worked();
-			}
-			this.conclude(job, [...refusals, ...outcome.refusals], true);
+			if (isAccepted) run.policy.noteAccepted(attempt);
+			run.release(job, run.policy.apply(attempt, [...refusals, ...outcome.refusals]));
 		});
 		this.handovers.push(settling);
 	}
@@ -95,24 +106,20 @@ export class SendWorker {
 		while (this.handovers.length > leftOpen) await this.handovers.shift();
 	}
 
-	private conclude(job: SendJob, refusals: Refusal[], othersTaken: boolean): void {
-		const { verdicts, delayMs } = this.run.judge(job, refusals, othersTaken);
-		if (verdicts.has('signedOut')) this.connection.signedOut(refusals[0].reply);
-		if (verdicts.has('tooManyConnections')) this.connection.retire();
-		this.run.release(job, delayMs);
+	private async letGo(): Promise<void> {
+		await this.finishInFlight();
+		await this.connection.release();
 	}
 
+	/** For what was thrown before the email's last byte, so that nothing can have gone. */
 	private recover(job: SendJob, error: MailError): void {
-		if (error.category === 'connection') return this.run.retryAfterBreak(job, error);
-		if (error.category === 'input' || error.category === 'server') job.fault = error;
-		else this.run.halt(error);
-		this.run.release(job);
+		const { run } = this;
+		let delayMs: number | undefined = 0;
+		if (error.category === 'input' || error.code === 'SMTPUTF8_UNAVAILABLE') job.fault = error;
+		else if (error.category !== 'connection') run.halt(error);
+		// Servers end sessions after so many emails or refusals, which is no reason to wait.
+		else if (!this.connection.hasWorked) delayMs = run.backOff(job.setbacks++);
+		if (delayMs === undefined) run.halt(error);
+		run.release(job, delayMs);
 	}
-}
-
-interface Transaction {
-	chunks: Buffer[];
-	key?: KeyState;
-	taken: string[];
-	refusals: Refusal[];
 }

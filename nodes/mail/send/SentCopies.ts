@@ -10,7 +10,7 @@ const FIRST_REST_MS = 30_000;
 
 type Warn = (warning: string) => void;
 
-/** Puts copies in the Sent folder. The mail has gone by then, so a failure is only a warning. */
+/** Puts copies in the Sent folder. The email has gone by then, so a failure is only a warning. */
 export class SentCopies {
 	private writer?: Promise<FolderWriter>;
 	/** When a failure to connect is forgotten. Never for a refused sign-in, which could lock the account. */
@@ -28,7 +28,7 @@ export class SentCopies {
 		this.currentWriter().catch(() => {});
 	}
 
-	/** Resolves when the copy is in line, so that the next mail does not wait for it. */
+	/** Resolves when the copy is in line, so that the next email does not wait for it. */
 	async save(chunks: Buffer[], warn: Warn): Promise<void> {
 		const raw = Buffer.concat(chunks);
 		const fail = (error: unknown): void =>

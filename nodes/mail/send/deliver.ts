@@ -1,3 +1,15 @@
+/**
+ * The sender. `deliver` puts one SendJob for each email in a JobQueue, and starts a SendWorker for
+ * each connection. A worker takes an email through these steps:
+ *
+ * 1. Look up its idempotency key, wait for its turn at the account's SendRate, and compose it.
+ * 2. Offer the envelope. This delivers nothing, so after any fault it is simply repeated.
+ * 3. Claim the key, and upload the email. Until the last byte, a fault still means that nothing went.
+ * 4. Wait for the server's word. Without one the outcome is unknown, and the email is never resent.
+ *
+ * The next email's steps 1 and 2 overlap step 4. RefusalPolicy decides whether a refusal fails a
+ * recipient, renews the connection, pauses the run (Throttle) or stops it.
+ */
 import { setMaxListeners } from 'node:events';
 
 import { MailError } from '../errors';
@@ -6,9 +18,9 @@ import type { SendJob } from './SendJob';
 import { type DeliveryPlan, SendRun } from './SendRun';
 import { SendWorker } from './SendWorker';
 
-/** A further connection pays only if it has a few mails to carry. */
-const ROWS_FOR_A_CONNECTION = 3;
-/** After a cancellation, how long the mails that have left may wait for the server's word. */
+/** A further connection pays only if it has a few emails to carry. */
+const EMAILS_FOR_A_CONNECTION = 3;
+/** After a cancellation, how long the emails that have left may wait for the server's word. */
 const GRACE_MS = 3000;
 
 /** Sends what the jobs still lack. Returns the fault that ended the run early, if one did. */
@@ -28,16 +40,17 @@ export async function deliver(jobs: SendJob[], plan: DeliveryPlan): Promise<Mail
 
 	const workers: Array<Promise<void>> = [];
 	const join = async (): Promise<void> => {
+		if (plan.hasRoom?.() === false) return;
 		const connection = new SendConnection(run, dropping.signal);
 		if (!(await connection.transport())) return;
-		if (run.queue.isDrained) await connection.close();
+		if (run.queue.isDrained) await connection.release();
 		else workers.push(new SendWorker(run, connection).work());
 	};
 	// The others wait for the first, so that a wrong password is tried once.
 	const first = new SendConnection(run, dropping.signal, (transport) => {
-		run.checkRows(transport);
+		run.checkAll(transport);
 		if (!run.queue.wants(open[0])) return;
-		const wanted = Math.min(plan.connections, Math.ceil(open.length / ROWS_FOR_A_CONNECTION));
+		const wanted = Math.min(plan.connections, Math.ceil(open.length / EMAILS_FOR_A_CONNECTION));
 		for (let count = 1; count < wanted; count++) void join();
 	});
 	workers.push(new SendWorker(run, first).work());

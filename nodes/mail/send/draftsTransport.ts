@@ -5,7 +5,7 @@ import type { Handover, SendTransport } from './SendTransport';
 
 const OK = smtpReply(250, ['Saved as a draft']);
 
-/** Takes mail as an SMTP server does, so that drafts get the same retries and keys. */
+/** Takes email as an SMTP server does, so that drafts get the same retries and keys. */
 export function draftsTransport(drafts: FolderWriter): SendTransport {
 	return {
 		get usable(): boolean {

@@ -1,7 +1,7 @@
 import { toMailError } from '../errors';
 import { isPositive } from '../smtp/reply';
 import type { Deliveries } from './keys/KeyLedger';
-import type { Refusal } from './refusal';
+import { blamesSender, type Refusal } from './refusal';
 import type { SendJob } from './SendJob';
 import type { Envelope, EnvelopeReplies, Handover } from './SendTransport';
 
@@ -9,25 +9,31 @@ export interface TransactionResult extends Deliveries {
 	refusals: Refusal[];
 }
 
-/** Sorts the replies to an envelope. `taken` are those for whom the server now awaits the mail. */
+/**
+ * Sorts the replies to an envelope. `agreed` counts the recipients that the server had nothing
+ * against, and `taken` are those for whom it now awaits the email.
+ */
 export function sortReplies(
 	{ recipients }: Envelope,
 	replies: EnvelopeReplies,
-): { taken: string[]; refusals: Refusal[] } {
+): { agreed: number; taken: string[]; refusals: Refusal[] } {
 	const { sender, data } = replies;
+	const agreed = replies.recipients.filter(isPositive).length;
 	const taken: string[] = [];
 	const refusals: Refusal[] = [];
 	recipients.forEach((address, at) => {
 		const reply = replies.recipients[at];
 		if (!isPositive(sender)) refusals.push({ address, reply: sender, of: 'sender' });
-		else if (!isPositive(reply)) refusals.push({ address, reply, of: 'recipient' });
-		else if (data && data.code !== 354) refusals.push({ address, reply: data, of: 'email' });
+		else if (!isPositive(reply)) {
+			const of = agreed === 0 && blamesSender(reply) ? 'sender' : 'recipient';
+			refusals.push({ address, reply, of });
+		} else if (data && data.code !== 354) refusals.push({ address, reply: data, of: 'email' });
 		else taken.push(address);
 	});
-	return { taken, refusals };
+	return { agreed, taken, refusals };
 }
 
-/** Waits for the server's word on a mail whose last byte has gone, and notes it on the job. */
+/** Waits for the server's word on an email whose last byte has gone, and notes it on the job. */
 export async function recordHandover(
 	job: SendJob,
 	taken: string[],

@@ -3,7 +3,7 @@ import { StringDecoder } from 'node:string_decoder';
 
 import { MailError, withoutSecrets } from '../errors';
 import type { ConnectionContext, Endpoint } from '../net/account';
-import { connectionError, noGreeting } from '../net/connectionError';
+import { linkError, noGreeting } from '../net/connectionError';
 import { type SmtpReply, smtpReply } from './reply';
 
 const REPLY_TIMEOUT_MS = 120_000;
@@ -34,7 +34,7 @@ export class SmtpLink {
 		private readonly endpoint: Endpoint,
 		private readonly context: ConnectionContext,
 	) {
-		const lost = (error?: unknown): void => this.fail(connectionError(error, endpoint));
+		const lost = (error?: unknown): void => this.fail(linkError(error, endpoint));
 		socket.on('data', this.receive).on('error', lost).on('end', lost);
 		socket.on('close', () => lost());
 	}
@@ -72,7 +72,7 @@ export class SmtpLink {
 		this.assertUsable();
 	}
 
-	/** Sends the last bytes of a mail. From here on the server may have it. */
+	/** Sends the last bytes of an email. From here on the server may have it. */
 	async endData(bytes: Buffer, timeoutMs: number): Promise<SmtpReply> {
 		this.context.trace?.('C: (the email) .');
 		const reply = this.nextReply(timeoutMs);
@@ -94,13 +94,13 @@ export class SmtpLink {
 	quit(): void {
 		if (this.failure) return;
 		this.context.trace?.('C: QUIT');
-		this.failure = connectionError(undefined, this.endpoint);
+		this.failure = linkError(undefined, this.endpoint);
 		this.socket.off('data', this.receive).end('QUIT\r\n');
 		setTimeout(() => this.socket.destroy(), 1000).unref();
 	}
 
 	abort(): void {
-		this.fail(connectionError(undefined, this.endpoint));
+		this.fail(linkError(undefined, this.endpoint));
 	}
 
 	/** What is written in one tick leaves in one packet. */
@@ -124,8 +124,7 @@ export class SmtpLink {
 		if (this.waiters[0]) this.deadline = setTimeout(this.timeOut, this.waiters[0].timeoutMs);
 	}
 
-	private readonly timeOut = (): void =>
-		this.fail(connectionError(new Error('timeout'), this.endpoint));
+	private readonly timeOut = (): void => this.fail(linkError(new Error('timeout'), this.endpoint));
 
 	private readonly receive = (chunk: Buffer): void => {
 		const lines = (this.unread + this.decoder.write(chunk)).split('\n');
@@ -155,7 +154,7 @@ export class SmtpLink {
 		this.restartDeadline();
 		// 421 ends the session (RFC 5321, 3.8), and a reply that nobody asked for would shift all others.
 		if (reply.code === 421 || !waiter) {
-			this.fail(connectionError(new Error(reply.text), this.endpoint));
+			this.fail(linkError(new Error(reply.text), this.endpoint));
 		}
 	}
 

@@ -8,18 +8,24 @@ import type { SmtpLink } from './SmtpLink';
 
 /** RFC 5321, 4.5.3.2.6: giving up sooner turns a slow virus scan into an unknown outcome. */
 const HANDOVER_TIMEOUT_MS = 600_000;
+/**
+ * After so many envelopes in a row that led to no email, a new session is quicker: Postfix then
+ * delays each further reply by a second, and Exim soon drops the link.
+ */
+const MAX_FRUITLESS_ENVELOPES = 5;
 const WRITE_BYTES = 64 * 1024;
 const END_OF_DATA = Buffer.from('.\r\n');
 
 /**
- * With PIPELINING a mail takes one round trip, as the next envelope follows the last mail's final
- * dot (RFC 2920, 3.1). Only one mail is ever past its last byte without a reply.
+ * With PIPELINING an email takes one round trip, as the next envelope follows the last email's final
+ * dot (RFC 2920, 3.1). Only one email is ever past its last byte without a reply.
  */
 export class SmtpSession implements SendTransport {
 	readonly overlaps: boolean;
 	/** Every server must take this many (RFC 5321, 4.5.3.1.8), and Gmail takes no more. */
 	readonly maxRecipients = 100;
-	private needsReset = false;
+	/** Envelopes since the last email. */
+	private envelopes = 0;
 
 	constructor(
 		private readonly link: SmtpLink,
@@ -30,7 +36,7 @@ export class SmtpSession implements SendTransport {
 	}
 
 	get usable(): boolean {
-		return this.link.usable;
+		return this.link.usable && this.envelopes < MAX_FRUITLESS_ENVELOPES;
 	}
 
 	objection({ international, bytes }: Envelope): MailError | undefined {
@@ -55,8 +61,7 @@ export class SmtpSession implements SendTransport {
 	async offer(envelope: Envelope): Promise<EnvelopeReplies> {
 		const objection = this.objection(envelope);
 		if (objection) throw objection;
-		if (this.needsReset) await this.link.command('RSET');
-		this.needsReset = true;
+		if (this.envelopes++ > 0) await this.link.command('RSET');
 
 		const receipt = envelope.deliveryReceipt && this.extensions.has('DSN');
 		const parameters = `${envelope.international ? ' SMTPUTF8' : ''}${receipt ? ' RET=HDRS' : ''}`;
@@ -72,19 +77,19 @@ export class SmtpSession implements SendTransport {
 	}
 
 	async send(chunks: Buffer[]): Promise<{ handover: Promise<Handover> }> {
-		// What ended the link before the mail began says nothing about the mail.
+		// What ended the link before the email began says nothing about the email.
 		this.link.assertUsable();
 		let rest: Buffer[];
 		try {
 			rest = await this.upload(chunks);
 		} catch (error) {
-			// A server may refuse a mail without waiting for its end. Sending it again would not help.
+			// A server may refuse an email without waiting for its end. Sending it again would not help.
 			const reply = this.link.unaskedReply;
 			if (reply && reply.code >= 500) return { handover: Promise.resolve({ reply }) };
 			throw error;
 		}
 		this.link.assertUsable();
-		this.needsReset = false;
+		this.envelopes = 0;
 		const ended = this.link.endData(Buffer.concat([...rest, END_OF_DATA]), HANDOVER_TIMEOUT_MS);
 		return {
 			handover: ended.then((reply) => ({
@@ -122,7 +127,7 @@ export class SmtpSession implements SendTransport {
 		const replies = answers.flatMap((answer) =>
 			answer.status === 'fulfilled' ? answer.value : [],
 		);
-		// A server may hang up once it has refused the mail. Else a missing reply is a broken link.
+		// A server may hang up once it has refused the email. Else a missing reply is a broken link.
 		const last = replies.at(-1);
 		const isRefused =
 			last?.code === 421 ||

@@ -1,3 +1,4 @@
+import { composeMail } from '../../../nodes/mail/compose/composeMail';
 import { draftsTransport } from '../../../nodes/mail/send/draftsTransport';
 import { FolderWriter } from '../../../nodes/mail/send/FolderWriter';
 import type { SendJob } from '../../../nodes/mail/send/SendJob';
@@ -62,12 +63,14 @@ describe('drafts', () => {
 		const server = await serve(0, { folders });
 		const jobs = jobsTo('a', 'b');
 		let mails = 0;
-		const pace = async () => {
-			if (++mails !== 2) return;
-			await waitFor(() => jobs[0].isFinished);
-			await endSessions(server, failing(1, 'drop'));
+		const compose = async ({ mail, progress }: SendJob) => {
+			if (++mails === 2) {
+				await waitFor(() => jobs[0].isFinished);
+				await endSessions(server, failing(1, 'drop'));
+			}
+			return await composeMail(mail, progress.messageId);
 		};
-		await saveDrafts(server, jobs, { pace });
+		await saveDrafts(server, jobs, { compose });
 		expect(jobs.map(({ error }) => error)).toEqual([undefined, undefined]);
 		expect(header(server, 'Drafts', 'To')).toEqual(at('a', 'b'));
 	});

@@ -1,4 +1,4 @@
-import { pacer } from '../../../nodes/mail/send/pacer';
+import { SendRate } from '../../../nodes/mail/send/SendRate';
 import { greet } from '../../../nodes/mail/smtp/greet';
 import { SmtpSession } from '../../../nodes/mail/smtp/SmtpSession';
 import {
@@ -143,10 +143,10 @@ test('the rate holds over all connections, and from one run to the next', async 
 	for (const count of [7, 1, 1, 1]) {
 		await send(smtp.account, jobsTo(...numbered(count)), {
 			connections: 3,
-			pace: pacer('account', 240),
+			rate: new SendRate({ account: 'a', perMinute: 1200 }),
 		});
 	}
-	expect(performance.now() - started).toBeGreaterThan(9 * 250);
+	expect(performance.now() - started).toBeGreaterThan(9 * 50);
 });
 
 test('an international address asks for SMTPUTF8, and fails only its row without it', async () => {

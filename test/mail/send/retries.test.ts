@@ -59,7 +59,6 @@ describe.each([
 	});
 
 	test.each([
-		['onMailFrom', '553 5.7.1 Not yours', 'SENDER_REFUSED', 1],
 		['onMail', '554 5.7.1 Spam', 'EMAIL_REFUSED', 1],
 		['onRecipient', '450 4.2.1 Busy', 'RECIPIENT_REFUSED', 4],
 	])('%s answering %s fails the row', async (hook, reply, code, tries) => {

@@ -4,6 +4,7 @@ import type { OutgoingMail } from '../../../nodes/mail/compose/outgoingMail';
 import type { ConnectionContext, SmtpAccount } from '../../../nodes/mail/net/account';
 import { deliver } from '../../../nodes/mail/send/deliver';
 import { newProgress, SendJob } from '../../../nodes/mail/send/SendJob';
+import { SendRate } from '../../../nodes/mail/send/SendRate';
 import type { DeliveryPlan } from '../../../nodes/mail/send/SendRun';
 import { openSmtp } from '../../../nodes/mail/smtp/openSmtp';
 import { type SmtpServer, type SmtpServerOptions, startSmtpServer } from '../../support/smtpServer';
@@ -50,6 +51,7 @@ export function send(
 		connections: 1,
 		stopsAtFailure: false,
 		backOffMs: [5, 10, 20],
+		rate: new SendRate({ minuteMs: 50 }),
 		...plan,
 	});
 }

@@ -69,7 +69,9 @@ export class RefusalPolicy {
 			case 'signedOut':
 				return connection.signedOut(reply);
 			case 'sessionEnded':
-				return connection.hasWorked ? connection.renew() : run.throttle.pause(reply.text);
+				connection.renew();
+				// If a new session is refused too, it is not the session.
+				return connection.hasWorked ? undefined : run.throttle.pause(reply.text);
 			case 'tooManyConnections':
 				return connection.retire() ? undefined : run.throttle.pause(reply.text);
 			case 'throttled':
@@ -107,7 +109,7 @@ export class RefusalPolicy {
 		const { run } = this;
 		const { job, connection, serial } = attempt;
 		// It may be a cap for each session, in words that we do not know.
-		if (refusal.of === 'email' && connection.hasWorked) connection.renew();
+		if (refusal.of === 'email') connection.renew();
 		const streak = this.extendStreak(job, refusal);
 		// Retries of a few bad addresses also come in a row, so only new emails call for a pause.
 		if (streak && job.setbacks === 0) run.throttle.pause(refusal.reply.text);

@@ -3,8 +3,6 @@ import type { Mailbox } from './mailbox';
 
 /** A mailbox that may be opened several times over, and in which UIDs keep their meaning. */
 export class MailboxSession {
-	/** While set, `close` keeps the connection for further work. Not for POP3, where closing commits. */
-	staysOpen = false;
 	private current?: Mailbox;
 	private uidValidity?: string;
 
@@ -27,7 +25,6 @@ export class MailboxSession {
 	}
 
 	async close(): Promise<void> {
-		if (this.staysOpen) return;
 		await this.current?.close();
 		this.current = undefined;
 	}

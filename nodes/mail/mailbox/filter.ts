@@ -1,30 +1,55 @@
-import type { Address, MessageHead, MessageKind } from '../message';
-import type { MailEntry, SearchQuery } from './mailbox';
+import { domainToASCII } from 'node:url';
+
+import { RECENT, SEEN } from '../imap/flags';
+import type { Address, Message, MessageHead, MessageKind } from '../message';
+import { senderCheck } from '../parse/header/senderCheck';
+import { htmlToText } from '../parse/htmlToText';
+import type { MailboxPlace, MailEntry, SearchQuery } from './mailbox';
 
 /** A mail must meet every condition that is set. Dates are those of receipt. */
-export interface MailFilter extends Omit<SearchQuery, 'afterUid' | 'from' | 'to'> {
-	/** Any one of these, as part of a name or an address. */
+export interface MailFilter extends Omit<SearchQuery, 'afterUid' | 'upToUid' | 'from' | 'to'> {
+	/** Any one of these: a whole address, `@` and a domain, or else part of a name or an address. */
 	from?: string[];
 	to?: string[];
+	senderCheck?: 'notFailed' | 'passed';
 	/** Known only after parsing, as the body can decide it. */
 	kinds?: MessageKind[];
+}
+
+const ADDRESS_OR_DOMAIN = /^[^\s@]*@[^\s@.]+(\.[^\s@.]+)+$/;
+const INTERNATIONAL_DOMAIN = /@.*(xn--|\P{ASCII})/iu;
+
+/** The part of the filter that a server can narrow down. Its answer has to be confirmed. */
+export function toSearchQuery(filter: MailFilter): SearchQuery {
+	const { from, to, kinds: _kinds, senderCheck: _senderCheck, ...query } = filter;
+	// A server would not find an international domain that the header has in its other spelling.
+	const searchable = (parties: string[] = []): string | undefined =>
+		parties.length === 1 && !INTERNATIONAL_DOMAIN.test(parties[0]) ? parties[0] : undefined;
+	return { ...query, from: searchable(from), to: searchable(to) };
 }
 
 function fold(text: string): string {
 	return text.normalize('NFKC').toLowerCase().replace(/\s+/g, ' ');
 }
 
-function contains(text: string, part: string): boolean {
-	return fold(text).includes(fold(part));
+function contains(text: string, part = ''): boolean {
+	return part === '' || fold(text).includes(fold(part));
+}
+
+function canonical(address: string): string {
+	const lower = address.toLowerCase();
+	if (!INTERNATIONAL_DOMAIN.test(lower)) return lower;
+	return lower.replace(/[^@]+$/, (domain) => domainToASCII(domain) || domain);
+}
+
+function isParty({ name, address }: Address, wanted: string): boolean {
+	if (!ADDRESS_OR_DOMAIN.test(wanted)) return contains(`${name} <${address}>`, wanted);
+	const [own, other] = [canonical(address), canonical(wanted)];
+	return other.startsWith('@') ? own.endsWith(other) : own === other;
 }
 
 function namesAny(addresses: Address[], wanted: string[] | undefined): boolean {
-	return (
-		!wanted ||
-		addresses.some(({ name, address }) =>
-			wanted.some((part) => contains(`${name} <${address}>`, part)),
-		)
-	);
+	return !wanted || addresses.some((address) => wanted.some((party) => isParty(address, party)));
 }
 
 function inPeriod({ since, before }: MailFilter, date: Date | null): boolean {
@@ -32,17 +57,24 @@ function inPeriod({ since, before }: MailFilter, date: Date | null): boolean {
 	return (!since || date >= since) && (!before || date < before);
 }
 
-function hasStatus({ status }: MailFilter, flags: string[]): boolean {
-	if (status === 'recent') return flags.includes('\\Recent');
-	if (status === 'read') return flags.includes('\\Seen');
-	return status !== 'unread' || !flags.includes('\\Seen');
+export function matchesFlags(filter: MailFilter, flags: string[]): boolean {
+	const { status, withFlags = [], withoutFlags = [] } = filter;
+	const has = (flag: string): boolean =>
+		flags.some((own) => own.toLowerCase() === flag.toLowerCase());
+	return (
+		(status !== 'recent' || has(RECENT)) &&
+		(status !== 'read' || has(SEEN)) &&
+		(status !== 'unread' || !has(SEEN)) &&
+		withFlags.every(has) &&
+		!withoutFlags.some(has)
+	);
 }
 
 /** Whether the mail can still match, by what the server's listing tells. */
 export function matchesEntry(filter: MailFilter, entry: MailEntry): boolean {
 	const { size, flags, receivedDate } = entry;
 	return (
-		hasStatus(filter, flags) &&
+		matchesFlags(filter, flags) &&
 		size >= (filter.minBytes ?? 0) &&
 		size <= (filter.maxBytes ?? Infinity) &&
 		(!receivedDate || inPeriod(filter, receivedDate))
@@ -50,20 +82,41 @@ export function matchesEntry(filter: MailFilter, entry: MailEntry): boolean {
 }
 
 export function needsHead(filter: MailFilter, entry: MailEntry): boolean {
-	const needsDate = (filter.since ?? filter.before) && !entry.receivedDate;
-	return Boolean(filter.from || filter.to || filter.subject || filter.headers || needsDate);
+	const { from, to, subject, headers, since, before } = filter;
+	const needsDate = (since ?? before) && !entry.receivedDate;
+	return Boolean(from || to || subject || headers || filter.senderCheck || needsDate);
 }
 
-export function matchesHead(filter: MailFilter, entry: MailEntry, head: MessageHead): boolean {
+function passesSenderCheck(filter: MailFilter, head: MessageHead, place: MailboxPlace): boolean {
+	if (!filter.senderCheck) return true;
+	const { result } = senderCheck(head, place.trustedChecker);
+	return filter.senderCheck === 'passed' ? result === 'pass' : result !== 'fail';
+}
+
+export function matchesHead(
+	filter: MailFilter,
+	entry: MailEntry,
+	head: MessageHead,
+	place: MailboxPlace,
+): boolean {
 	return (
 		namesAny(head.addresses.from, filter.from) &&
 		namesAny(head.addresses.to, filter.to) &&
-		contains(head.subject, filter.subject ?? '') &&
+		contains(head.subject, filter.subject) &&
 		inPeriod(filter, entry.receivedDate ?? head.receivedDate ?? head.date) &&
 		Object.entries(filter.headers ?? {}).every(([wanted, part]) =>
 			head.headers.some(
 				({ name, value }) => name === wanted.toLowerCase() && contains(value, part),
 			),
-		)
+		) &&
+		passesSenderCheck(filter, head, place)
+	);
+}
+
+/** The text part may be a mere stub, so the HTML is searched too, where `message` has its detail. */
+export function matchesContent({ kinds, body }: MailFilter, message: Message): boolean {
+	return (
+		(!kinds || kinds.includes(message.kind)) &&
+		(contains(message.body.content, body) || contains(htmlToText(message.detail?.html ?? ''), body))
 	);
 }

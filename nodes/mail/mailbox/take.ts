@@ -1,11 +1,8 @@
-import type { CharsetOptions } from '../message';
+import type { ParseOptions } from '../message';
 import { downloadBatch, type DownloadOptions, inBatches } from './download';
-import type { MailFilter } from './filter';
 import type { Mailbox, MailEntry } from './mailbox';
 import type { RawMail } from './rawMail';
-import { selectMails } from './select';
-
-const MAX_UIDS_AT_ONCE = 2000;
+import { screenMails, type Selection } from './select';
 
 /** A mail that was read. One without items was skipped or filtered out, and uses up no limit. */
 export interface Taken {
@@ -13,16 +10,13 @@ export interface Taken {
 }
 
 export interface MailReader<T extends Taken> extends DownloadOptions {
-	filter: MailFilter;
-	charset: CharsetOptions;
+	parse: ParseOptions;
+	/** Whether to pass over a mail without downloading it. */
+	skips(entry: MailEntry): boolean;
+	/** In place of `downloadBatch`. */
+	download?: typeof downloadBatch;
 	/** Gives a result for each mail in order, and stops once `limit` of them have items. */
 	read(mails: RawMail[], limit: number): Promise<T[]>;
-}
-
-export interface Take<T> {
-	taken: T[];
-	/** The UIDs that the limit cut off. */
-	rest: string[];
 }
 
 export function countOutput(taken: Taken[]): number {
@@ -31,61 +25,62 @@ export function countOutput(taken: Taken[]): number {
 
 /** Downloads the next batch while the last one is read. Returns the entries that were not reached. */
 async function readEntries<T extends Taken>(
-	mailbox: Mailbox,
+	selection: Selection,
 	entries: MailEntry[],
 	limit: number,
 	reader: MailReader<T>,
 ): Promise<{ taken: T[]; rest: MailEntry[] }> {
+	const { download = downloadBatch } = reader;
 	const taken: T[] = [];
 	let room = limit;
-	let last: MailEntry | undefined;
+	let lastUid: string | undefined;
 	const read = async (mails: RawMail[]): Promise<void> => {
-		const results = await reader.read(mails, room);
+		// The kind is left to the reader, which has to parse each mail anyway.
+		const { body } = selection.filter;
+		const { matching, undecided } = await screenMails(mails, { body }, reader.parse);
+		selection.undecided.push(...undecided.map(({ entry }) => entry.uid));
+		const results = await reader.read(matching, room);
 		taken.push(...results);
 		room -= countOutput(results);
-		last = mails[results.length - 1]?.entry;
+		lastUid = matching[results.length - 1]?.entry.uid;
 	};
 	let reading = Promise.resolve();
 	for (const batch of inBatches(entries, reader)) {
-		const [mails] = await Promise.all([downloadBatch(mailbox, batch, reader), reading]);
+		const downloading = download(selection.mailbox, batch, reader);
+		// After a failure the mailbox may serve the next item, so no download is left running.
+		await Promise.allSettled([downloading, reading]);
+		const [mails] = await Promise.all([downloading, reading]);
 		if (room === 0) break;
 		reading = read(mails);
 	}
 	await reading;
-	return { taken, rest: last && room === 0 ? entries.slice(entries.indexOf(last) + 1) : [] };
+	const reached = room === 0 ? entries.findIndex(({ uid }) => uid === lastUid) + 1 : Infinity;
+	return { taken, rest: entries.slice(reached) };
 }
 
 /**
- * Reads the mails among `uids` that pass the filter, until `limit` are output. It asks the server
- * for just that many at first, and for ever more as mails turn out not to count.
+ * Reads the selection's mails until `limit` are output. It downloads just that many at first, and
+ * ever more as mails turn out not to count.
  */
 export async function takeMails<T extends Taken>(
-	mailbox: Mailbox,
-	uids: string[],
+	selection: Selection,
 	limit: number,
 	reader: MailReader<T>,
-): Promise<Take<T>> {
+): Promise<T[]> {
 	let taken: T[] = [];
-	let selected: MailEntry[] = [];
-	let examined = 0;
-	let output = 0;
-	while (output < limit && (selected.length > 0 || examined < uids.length)) {
-		if (selected.length === 0) {
-			const count = Math.min(Math.max(limit, examined * 3), MAX_UIDS_AT_ONCE);
-			const next = uids.slice(examined, examined + count);
-			examined += next.length;
-			for await (const page of selectMails(mailbox, next, reader.filter, reader.charset)) {
-				selected.push(...page);
-			}
-		}
-		const room = limit - output;
-		const passedOver = taken.length - output;
-		const round = await readEntries(mailbox, selected.splice(0, room + passedOver), room, reader);
+	let room = limit;
+	let passedOver = 0;
+	while (room > 0) {
+		const entries = await selection.take(room + passedOver, reader.parse);
+		if (entries.length === 0) break;
+		const wanted = entries.filter((entry) => !reader.skips(entry));
+		const round = await readEntries(selection, wanted, room, reader);
+		selection.selected.unshift(...round.rest);
 		taken = taken.concat(round.taken);
-		output += countOutput(round.taken);
-		selected = [...round.rest, ...selected];
+		room -= countOutput(round.taken);
+		passedOver += entries.length - countOutput(round.taken);
 	}
-	return { taken, rest: [...selected.map(({ uid }) => uid), ...uids.slice(examined)] };
+	return taken;
 }
 
 /**
@@ -93,22 +88,37 @@ export async function takeMails<T extends Taken>(
  * stay, every run would give the same ones, so these make way for the mails behind them.
  */
 export async function takePastStuckMails<T extends Taken>(
-	mailbox: Mailbox,
-	uids: string[],
+	selection: Selection,
 	limit: number,
 	reader: MailReader<T>,
 	stays: (mail: T) => boolean,
-): Promise<Take<T>> {
+): Promise<T[]> {
 	const leaving = (mails: T[]): number => countOutput(mails.filter((mail) => !stays(mail)));
-	let { taken, rest } = await takeMails(mailbox, uids, limit, reader);
-	while (rest.length > 0 && leaving(taken) === 0) {
-		const more = await takeMails(mailbox, rest, limit, reader);
-		taken = taken.concat(more.taken);
-		rest = more.rest;
-	}
+	let taken: T[] = [];
+	do {
+		taken = taken.concat(await takeMails(selection, limit, reader));
+	} while (leaving(taken) === 0 && (await selection.mayHaveMore()));
 	let room = limit - leaving(taken);
-	const fitted = taken.map((mail) =>
+	return taken.map((mail) =>
 		mail.items.length > 0 && stays(mail) && room-- <= 0 ? { ...mail, items: [] } : mail,
 	);
-	return { taken: fitted, rest };
+}
+
+/**
+ * A `downloadBatch` that fills each round trip up with the mails that `upcoming` names, and answers
+ * from those where it can. It holds one batch at a time.
+ */
+export function readingAhead(upcoming: () => MailEntry[]): typeof downloadBatch {
+	let held = new Map<string, RawMail>();
+	return async (mailbox: Mailbox, entries, options) => {
+		if (!entries.every(({ uid }) => held.has(uid))) {
+			const distinct = new Map([...entries, ...upcoming()].map((entry) => [entry.uid, entry]));
+			const [batch] = inBatches([...distinct.values()], options);
+			const mails = await downloadBatch(mailbox, batch, options);
+			held = new Map(mails.map((mail) => [mail.entry.uid, mail]));
+		}
+		// Copies, because a reader frees the bytes, and a later one may want the same mail.
+		const mails = entries.flatMap(({ uid }) => held.get(uid) ?? []);
+		return mails.map((mail) => ({ ...mail, bytes: Buffer.from(mail.bytes) }));
+	};
 }

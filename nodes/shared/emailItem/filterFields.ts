@@ -1,13 +1,16 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { byLabel } from '../parameters/fields';
+import { byLabel, dateField } from '../parameters/fields';
 
 /** Not hidden on POP3 but refused: n8n drops a hidden value, and more mail would then be deleted. */
-export const IMAP_FILTER = { hint: 'IMAP only' };
+const IMAP_FILTER = { hint: 'IMAP only' };
 
-const PARTY = 'Part of a name or address, in any case. With several addresses, any one matches.';
+const PARTY =
+	'A whole address, a domain such as @example.com, or part of a name or address. Separate several with semicolons.';
+const FLAGS =
+	'Flags (Read, Unread, Answered, Flagged, Draft, Deleted) or keywords, separated by commas';
 
-const commonFilters: INodeProperties[] = [
+const filters: INodeProperties[] = [
 	{
 		displayName: 'From',
 		name: 'from',
@@ -28,26 +31,17 @@ const commonFilters: INodeProperties[] = [
 			{ name: 'Calendar Invitation', value: 'calendar' },
 			{ name: 'Complaint', value: 'complaint' },
 			{ name: 'Mailing List', value: 'list' },
+			{ name: 'Notification', value: 'notification' },
 			{ name: 'Ordinary Email', value: 'message' },
 			{ name: 'Read Receipt', value: 'readReceipt' },
 		],
 	},
-	{
-		displayName: 'Received Before',
-		name: 'before',
-		type: 'dateTime',
-		default: '',
-		description:
-			"Only emails that the server received before this time, in the workflow's time zone",
-	},
-	{
-		displayName: 'Received Since',
-		name: 'since',
-		type: 'dateTime',
-		default: '',
-		description:
-			"Only emails that the server received at or after this time, in the workflow's time zone",
-	},
+	dateField('before', 'Received Before', 'Only emails that the server received before this time'),
+	dateField(
+		'since',
+		'Received Since',
+		'Only emails that the server received at or after this time',
+	),
 	{
 		displayName: 'Status',
 		name: 'status',
@@ -81,17 +75,114 @@ const commonFilters: INodeProperties[] = [
 		placeholder: 'e.g. support@example.com',
 		description: PARTY,
 	},
+	{
+		displayName: 'Body Text',
+		name: 'body',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. order 1042',
+		description: 'Part of the body, in any case. Emails are downloaded to search it.',
+	},
+	{
+		displayName: 'Gmail Search',
+		name: 'gmailSearch',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. has:attachment label:invoices',
+		description: "A search as in Gmail's search box. Other servers refuse it.",
+		...IMAP_FILTER,
+	},
+	{
+		displayName: 'Headers',
+		name: 'headers',
+		type: 'fixedCollection',
+		placeholder: 'Add header',
+		default: {},
+		typeOptions: { multipleValues: true },
+		options: [
+			{
+				displayName: 'Header',
+				name: 'header',
+				values: [
+					{
+						displayName: 'Name',
+						name: 'name',
+						type: 'string',
+						default: '',
+						placeholder: 'e.g. In-Reply-To',
+					},
+					{
+						displayName: 'Contains',
+						name: 'value',
+						type: 'string',
+						default: '',
+						description: 'Part of the value, in any case. If empty, the header only has to exist.',
+					},
+				],
+			},
+		],
+	},
+	{
+		displayName: 'Max Size (KB)',
+		name: 'maxSizeKb',
+		type: 'number',
+		default: 0,
+		typeOptions: { minValue: 0 },
+		description: 'Only emails of at most this size. 0 is no limit.',
+	},
+	{
+		displayName: 'Min Size (KB)',
+		name: 'minSizeKb',
+		type: 'number',
+		default: 0,
+		typeOptions: { minValue: 0 },
+		description: 'Only emails of at least this size',
+	},
+	{
+		displayName: 'With Flags',
+		name: 'withFlags',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. Flagged',
+		description: `${FLAGS}. An email must have them all.`,
+		...IMAP_FILTER,
+	},
+	{
+		displayName: 'Without Flags',
+		name: 'withoutFlags',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. Answered, $Processed',
+		description: `${FLAGS}. An email must have none of them.`,
+		...IMAP_FILTER,
+	},
+	{
+		displayName: 'Sender Check',
+		name: 'senderCheck',
+		type: 'options',
+		default: 'any',
+		description: 'What your mail server found when it checked the From address (SPF, DKIM, DMARC)',
+		options: [
+			{ name: 'Any', value: 'any' },
+			{
+				name: 'Not Failed',
+				value: 'notFailed',
+				description: 'Leaves out emails that the server found to be forged',
+			},
+			{
+				name: 'Passed',
+				value: 'passed',
+				description: "Only emails that are proven to come from the sender's domain",
+			},
+		],
+	},
 ];
 
-export function filtersFieldWith(further: INodeProperties[]): INodeProperties {
-	return {
-		displayName: 'Filters',
-		name: 'filters',
-		type: 'collection',
-		placeholder: 'Add filter',
-		default: {},
-		options: byLabel([...commonFilters, ...further]),
-	};
-}
-
-export const filtersField: INodeProperties = filtersFieldWith([]);
+export const filtersField: INodeProperties = {
+	displayName: 'Filters',
+	name: 'filters',
+	type: 'collection',
+	placeholder: 'Add filter',
+	default: {},
+	options: byLabel(filters),
+};

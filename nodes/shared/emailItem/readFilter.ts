@@ -1,10 +1,11 @@
-import type { INode } from 'n8n-workflow';
+import type { INode, INodeProperties } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
-import { systemFlag } from '../../mail/imap/flags';
+import { resolveFlags } from '../../mail/imap/flags';
 import type { MailFilter } from '../../mail/mailbox/filter';
 import { MESSAGE_KINDS } from '../../mail/message';
-import { emptyExpression, holdsExpression } from '../parameters/expressions';
+import { emptyExpression, expressionParameters } from '../parameters/expressions';
+import { findFields } from '../parameters/fieldReferences';
 import {
 	type GetParameter,
 	readChoice,
@@ -14,17 +15,46 @@ import {
 	readText,
 	readWords,
 } from '../parameters/readValue';
+import { filtersField } from './filterFields';
 
-/** Several addresses are alternatives. Text without an address, such as "Doe, Jo", stays whole. */
-function readParties(value: unknown): string[] {
-	return readList(value, /[\r\n]/).flatMap(
-		(line) => line.match(/[^\s<>,;"、，]*@[^\s<>,;"、，]*/g) ?? line,
-	);
+const DOMAIN = /^[\p{L}\d-]+(\.[\p{L}\d-]+)*\.\p{L}{2,}$/u;
+
+/** Splits at `separators` outside of quotation marks. */
+function splitOutsideQuotes(text: string, separators: string): string[] {
+	return readList(text.match(new RegExp(`(?:"[^"]*"|[^${separators}])+`, 'g')) ?? []);
 }
 
-/** Unlike `readFlags`, takes flags that cannot be set, such as `\Recent`. */
-function readSearchFlags(value: unknown): string[] {
-	return readWords(value).map((flag) => systemFlag(flag) ?? flag);
+/** The addresses and domains in one entry of a list, without their names, or else its text. */
+function readParty(entry: string): string[] {
+	const bracketed = entry.replace(/^"[^"]*"/, '').match(/(?<=<)[^<>]*@[^<>]*(?=>)/g);
+	const words = bracketed ?? (entry.includes('@') ? entry.split(/[\s<>"()]+/) : undefined);
+	if (!words) return [entry.replace(/^"(.*)"$/, '$1')];
+	return words
+		.map((word) => word.trim().replace(/^(mailto:|\*(?=@))|^'|'$/gi, ''))
+		.filter((word) => word.includes('@') || DOMAIN.test(word));
+}
+
+/** Commas separate only beside an address or a domain: "Doe, Jo" is one name. */
+function readLineOfParties(line: string, label: string): string[] {
+	const entries = splitOutsideQuotes(line, ',、，');
+	const isName = (entry: string): boolean => !entry.includes('@') && !DOMAIN.test(entry);
+	if (entries.every(isName)) return entries.length > 1 ? [line] : entries.flatMap(readParty);
+	// "Doe, Jo <jo@example.com>" may be one person, and "Doe" alone would match many.
+	const unclear = entries.findIndex(
+		(entry, index) => isName(entry) && /^[^"<]+</.test(entries[index + 1] ?? ''),
+	);
+	if (unclear < 0) return entries.flatMap(readParty);
+	const text = `${entries[unclear]}, ${entries[unclear + 1]}`;
+	throw new MailError('INVALID_SETTING', `"${text}" in '${label}' may be one person or two`, {
+		advice: 'For one, enter the address alone. Separate two with a semicolon.',
+	});
+}
+
+function readParties(value: unknown, label: string): string[] {
+	return readList(value, /[\r\n]/)
+		.flatMap((text) => splitOutsideQuotes(text, ';；'))
+		.flatMap((line) => readLineOfParties(line, label))
+		.filter((party) => /[^\s@]/.test(party));
 }
 
 function readHeaders(value: unknown): Record<string, string> {
@@ -52,10 +82,12 @@ function isSet(value: unknown): boolean {
 /** Holds only the conditions that are set. */
 export function readFilter(filters: Record<string, unknown>, timezone: string): MailFilter {
 	const status = readChoice(filters.status, 'Status', ['all', 'unread', 'read', 'recent']);
+	const check = readChoice(filters.senderCheck, 'Sender Check', ['any', 'notFailed', 'passed']);
+	const flags = resolveFlags(readWords(filters.withFlags), readWords(filters.withoutFlags));
 	const filter: MailFilter = {
 		status: status === 'all' ? undefined : status,
-		from: readParties(filters.from),
-		to: readParties(filters.to),
+		from: readParties(filters.from, 'From'),
+		to: readParties(filters.to, 'To'),
 		subject: readText(filters.subject),
 		since: readDate(filters.since, 'Received Since', timezone),
 		before: readDate(filters.before, 'Received Before', timezone),
@@ -63,31 +95,62 @@ export function readFilter(filters: Record<string, unknown>, timezone: string): 
 		body: readText(filters.body),
 		headers: readHeaders(filters.headers),
 		minBytes: Math.ceil(readNumber(filters.minSizeKb, 'Min Size (KB)', 0) * 1024),
-		maxBytes: Math.floor(readNumber(filters.maxSizeKb, 'Max Size (KB)', 0) * 1024),
-		withFlags: readSearchFlags(filters.withFlags),
-		withoutFlags: readSearchFlags(filters.withoutFlags),
+		maxBytes: readNumber(filters.maxSizeKb, 'Max Size (KB)', 0) * 1024,
+		withFlags: flags.present,
+		withoutFlags: flags.absent,
+		senderCheck: check === 'any' ? undefined : check,
 		gmailSearch: readText(filters.gmailSearch),
 	};
 	return Object.fromEntries(Object.entries(filter).filter(([, value]) => isSet(value)));
 }
 
-function leafPaths(stored: unknown, path: string): string[] {
-	if (typeof stored !== 'object' || stored === null) return [path];
-	return Object.entries(stored).flatMap(([name, value]) => leafPaths(value, `${path}.${name}`));
+function invalid(message: string, advice: string): MailError {
+	return new MailError('INVALID_SETTING', message, { advice });
 }
 
-/** For a node that moves or deletes what it takes: an empty filter would match every email. */
-export function refuseEmptyFilters(node: INode, get: GetParameter): void {
-	for (const path of leafPaths(node.parameters.filters, 'filters')) {
-		const code = holdsExpression(node, path) && emptyExpression(node, path, get(path, ''));
-		if (!code) continue;
-		throw new MailError(
-			'INVALID_SETTING',
-			`The expression {{${code}}} in 'Filters' gives nothing`,
-			{
-				advice:
-					'Emails that the filter is meant to spare would be moved or deleted. Check the field that it names.',
-			},
-		);
+/** Also true of a list or of rows with nothing in them, and of separators alone. */
+function isEmpty(value: unknown, name: string): boolean {
+	if (Array.isArray(value) || value?.constructor?.name === 'Object') {
+		return Object.values(value as object).every((part) => isEmpty(part, name));
+	}
+	const isList = ['from', 'to', 'kind', 'withFlags', 'withoutFlags'].includes(name);
+	return (isList ? /^[\s,;、，；@"]*$/ : /^$/).test(readText(value));
+}
+
+/**
+ * An empty filter would match every email. One whose expression provides for a missing value, or
+ * takes an agent's argument, is simply off, unless the node moves or deletes what it takes.
+ */
+export function refuseEmptyFilters(node: INode, get: GetParameter, removesMail = true): void {
+	const optional = new Set<string>();
+	for (const { path, label, expressions } of expressionParameters(node, [filtersField])) {
+		const code = emptyExpression(node, path, get(path, ''));
+		if (code === undefined) continue;
+		const isOptional = expressions.every((one) => findFields(one).isOptional);
+		if (!isOptional || removesMail) {
+			throw invalid(
+				`The filter '${label}' is empty, because {{${code}}} gives nothing`,
+				removesMail
+					? 'Emails that the filter is meant to spare would be moved or deleted. Fill the field that it names, or leave the item out.'
+					: "Fill the field that it names. To search without the filter in that case, add ?? '' after it.",
+			);
+		}
+		optional.add(path.split('.')[1]);
+	}
+	const values = Object(get('filters', {})) as Record<string, unknown>;
+	for (const { name, displayName } of filtersField.options as INodeProperties[]) {
+		if (!(name in Object(node.parameters.filters)) || optional.has(name)) continue;
+		if (isEmpty(values[name], name)) {
+			throw invalid(
+				`The filter '${displayName}' is empty`,
+				'It would match every email. Fill it, or remove it.',
+			);
+		}
+		if (name !== 'headers' && readText(values[name]).includes('[object Object]')) {
+			throw invalid(
+				`The filter '${displayName}' was given an object`,
+				'Make its expression name the field inside it that holds the text.',
+			);
+		}
 	}
 }

@@ -6,7 +6,7 @@ import { findFields } from './fieldReferences';
 import { readText } from './readValue';
 
 /** `options.name` reaches into a collection. */
-function valueAt(parameters: unknown, path: string): unknown {
+export function valueAt(parameters: unknown, path: string): unknown {
 	return path.split('.').reduce((value, name) => Object(value)[name], parameters);
 }
 

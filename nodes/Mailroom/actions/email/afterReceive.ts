@@ -1,4 +1,6 @@
 import { MailError, toMailError } from '../../../mail/errors';
+import { RECENT, SEEN } from '../../../mail/imap/flags';
+import { type MailFilter, matchesFlags } from '../../../mail/mailbox/filter';
 import { type MailAction, removesMail } from '../../../mail/mailbox/mailbox';
 import type { MailboxSession } from '../../../mail/mailbox/MailboxSession';
 import type { TakenMail } from './itemReader';
@@ -7,7 +9,7 @@ import type { ReceiveRequest } from './receiveRequest';
 
 const DELETE: MailAction = { type: 'delete' };
 
-/** Every action that the job may come to apply. */
+/** Every action that the request may come to apply. */
 export function possibleActions({ action, settings }: ReceiveRequest): MailAction[] {
 	return [...(action ? [action] : []), ...(settings.onUnreadable === 'delete' ? [DELETE] : [])];
 }
@@ -22,15 +24,22 @@ export function actionFor(
 	return wasShown && action && !removesMail(action) ? action : undefined;
 }
 
+/** Whether a mail with these flags no longer passes `filter` once the action is applied. */
+export function takesOutOf(filter: MailFilter, action: MailAction, flags: string[]): boolean {
+	if (removesMail(action)) return true;
+	const others = flags.filter((flag) => flag !== SEEN);
+	return !matchesFlags(filter, action.type === 'markRead' ? [...others, SEEN] : others);
+}
+
 async function applyActions(
 	session: MailboxSession,
-	job: ReceiveRequest,
+	request: ReceiveRequest,
 	due: TakenMail[],
 ): Promise<void> {
-	for (const action of possibleActions(job)) {
-		const mails = due.filter((mail) => actionFor(job, mail) === action);
+	for (const action of possibleActions(request)) {
+		const mails = due.filter((mail) => actionFor(request, mail) === action);
 		if (mails.length === 0) continue;
-		const uids = mails.map(({ uid }) => uid);
+		const uids = [...new Set(mails.map(({ uid }) => uid))];
 		const relocation = await (await session.open()).apply(action, uids);
 		if (!relocation) continue;
 		for (const { uid, items } of mails) {
@@ -43,13 +52,15 @@ async function applyActions(
 /** Asks in a new session, as POP3 shows what a QUIT did only there. In doubt, the answer is no. */
 async function areUntouched(session: MailboxSession, mails: TakenMail[]): Promise<boolean> {
 	const state = (list: Array<{ uid: string; flags: string[] }>): string =>
-		JSON.stringify(
-			list.map(({ uid, flags }) => [uid, flags.filter((f) => f !== '\\Recent').sort()]),
-		);
+		JSON.stringify([
+			...new Map(list.map(({ uid, flags }) => [uid, flags.filter((f) => f !== RECENT).sort()])),
+		]);
 	session.abort();
 	try {
 		const mailbox = await session.open();
-		return state(await mailbox.describe(mails.map(({ uid }) => uid))) === state(mails);
+		return (
+			state(await mailbox.describe([...new Set(mails.map(({ uid }) => uid))])) === state(mails)
+		);
 	} catch {
 		return false;
 	}
@@ -61,12 +72,12 @@ async function areUntouched(session: MailboxSession, mails: TakenMail[]): Promis
  */
 export async function afterReceive(
 	session: MailboxSession,
-	job: ReceiveRequest,
+	request: ReceiveRequest,
 	taken: TakenMail[],
 ): Promise<{ changed: boolean; failure?: MailError }> {
-	const due = taken.filter((mail) => actionFor(job, mail));
+	const due = taken.filter((mail) => actionFor(request, mail));
 	try {
-		await applyActions(session, job, due);
+		await applyActions(session, request, due);
 		return { changed: due.length > 0 };
 	} catch (error) {
 		const { code, category, message, advice, response, details } = toMailError(error);

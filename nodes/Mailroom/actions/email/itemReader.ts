@@ -1,6 +1,6 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { WITHHELD } from '../../../mail/mailbox/download';
+import { HEADERS_ONLY, WITHHELD } from '../../../mail/mailbox/download';
 import { freeMail } from '../../../mail/mailbox/rawMail';
 import type { MailReader } from '../../../mail/mailbox/take';
 import { type ReadOutcome, receiveBatch } from '../../../shared/emailItem/receiveItems';
@@ -18,13 +18,16 @@ export interface TakenMail {
 export function itemReader(
 	host: IExecuteFunctions,
 	settings: ReceiveSettings,
+	skips: MailReader<TakenMail>['skips'],
 ): MailReader<TakenMail> {
 	return {
-		filter: settings.filter,
-		charset: settings.parse,
+		parse: settings.parse,
 		maxBytes: settings.maxBytes,
-		headersOnly: settings.headersOnly,
+		// The Body Text filter needs the body, also where the item is to leave it out.
+		headersOnly: settings.headersOnly && !settings.filter.body,
+		skips,
 		async read(mails, limit): Promise<TakenMail[]> {
+			if (settings.headersOnly) for (const mail of mails) mail.incomplete ??= HEADERS_ONLY;
 			const received = await receiveBatch(host, mails, settings, limit);
 			for (const { mail } of received) freeMail(mail);
 			return received.map(({ mail, items, outcome }) => ({

@@ -1,30 +1,33 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { toMailError } from '../../../mail/errors';
+import type { MailAction, MailEntry } from '../../../mail/mailbox/mailbox';
 import { MailboxSession } from '../../../mail/mailbox/MailboxSession';
 import { openMailbox } from '../../../mail/mailbox/openMailbox';
 import { connectionContext } from '../../../shared/account/connectionContext';
-import { checkDirectory } from '../../../shared/emailItem/saveToDirectory';
-import { emails, hintUnreadable } from '../../../shared/emailItem/unreadable';
 import { toErrorItem, toNodeError } from '../../../shared/nodeError';
-import type { GetParameter } from '../../../shared/parameters/readValue';
-import { afterReceive, possibleActions } from './afterReceive';
-import type { TakenMail } from './itemReader';
-import { readReceiveRequest, type ReceiveRequest } from './receiveRequest';
+import { actionFor, afterReceive, possibleActions, takesOutOf } from './afterReceive';
+import { type Receipt, type ReceiveResult, reportRun } from './receiveReport';
+import { readReceiveRequests, type ReceiveRequest, type RequestForm } from './receiveRequest';
 
-export interface Receiver<Limits> {
-	readLimits(get: GetParameter): Limits;
-	/** Builds the items, and changes nothing on the server. */
-	take(session: MailboxSession, job: ReceiveRequest<Limits>): Promise<TakenMail[]>;
+/** Builds one request's items, and changes nothing on the server. */
+export type Take<Limits> = (
+	request: ReceiveRequest<Limits>,
+	skips: (entry: MailEntry) => boolean,
+) => Promise<Receipt>;
+
+export interface Receiver<Limits> extends RequestForm<Limits> {
+	/** Prepares for requests that differ only in filter and limits. They are then taken in order. */
+	begin(session: MailboxSession, requests: Array<ReceiveRequest<Limits>>): Promise<Take<Limits>>;
 }
 
-function sessionFor(host: IExecuteFunctions, job: ReceiveRequest): MailboxSession {
+function sessionFor(host: IExecuteFunctions, request: ReceiveRequest): MailboxSession {
 	const signal = host.getExecutionCancelSignal();
-	const context = connectionContext(host, { trace: job.settings.trace, signal });
-	const actions = possibleActions(job);
+	const context = connectionContext(host, { trace: request.settings.trace, signal });
+	const actions = possibleActions(request);
 	const options = { readOnly: actions.length === 0 };
 	return new MailboxSession(async () => {
-		const mailbox = await openMailbox(job.account, job.folder, context, options);
+		const mailbox = await openMailbox(request.account, request.folder, context, options);
 		try {
 			for (const action of actions) await mailbox.checkAction(action);
 			return mailbox;
@@ -35,118 +38,107 @@ function sessionFor(host: IExecuteFunctions, job: ReceiveRequest): MailboxSessio
 	});
 }
 
-/** Whether `sessionFor` would open the same for both. POP3 shows its changes only in a new session. */
-function sharesSession(job: ReceiveRequest, next: ReceiveRequest | undefined): boolean {
-	const keyOf = (one: ReceiveRequest): string =>
-		JSON.stringify([one.account, one.folder, one.settings.trace, possibleActions(one)]);
-	return job.account.protocol === 'imap' && next !== undefined && keyOf(job) === keyOf(next);
+/** Runs of requests that can share a session, their downloads and one After Receiving. */
+function inGroups<Request extends ReceiveRequest>(requests: Request[]): Request[][] {
+	const groups: Request[][] = [];
+	let lastKey: string | undefined;
+	for (const request of requests) {
+		const { account, folder, action, newestFirst, settings } = request;
+		const { filter, ...options } = settings;
+		const key = JSON.stringify([account, folder, action, newestFirst, options, !filter.body]);
+		if (key !== lastKey) groups.push([]);
+		groups.at(-1)!.push(request);
+		lastKey = key;
+	}
+	return groups;
 }
 
-/** All are read first, so that a bad value in a later item stops the node before any change. */
-async function distinctJobs<Limits>(
-	host: IExecuteFunctions,
+type Fail = (error: unknown, itemIndex: number) => void;
+
+/** A request does not get a mail that After Receiving of an earlier one would have hidden from it. */
+async function takeGroup<Limits>(
+	session: MailboxSession,
+	requests: Array<ReceiveRequest<Limits>>,
 	receiver: Receiver<Limits>,
-	fail: (error: unknown, itemIndex: number) => void,
-): Promise<Array<[itemIndex: number, job: ReceiveRequest<Limits>]>> {
-	const jobs = new Map<string, [number, ReceiveRequest<Limits>]>();
-	for (const itemIndex of host.getInputData().keys()) {
+	fail: Fail,
+): Promise<ReceiveResult[]> {
+	const results: ReceiveResult[] = [];
+	const due = new Map<string, MailAction | undefined>();
+	let take: Take<Limits> | undefined;
+	for (const [position, request] of requests.entries()) {
 		try {
-			const job = await readReceiveRequest(host, itemIndex, receiver.readLimits);
-			const key = JSON.stringify(job);
-			if (jobs.has(key)) continue;
-			const { attachments } = job.settings;
-			if (attachments.type === 'directory')
-				await checkDirectory(host.helpers, attachments.directory);
-			jobs.set(key, [itemIndex, job]);
+			take ??= await receiver.begin(session, requests);
+			const receipt = await take(request, ({ uid, flags }) => {
+				const action = due.get(uid);
+				return action !== undefined && takesOutOf(request.settings.filter, action, flags);
+			});
+			for (const mail of receipt.taken)
+				due.set(mail.uid, due.get(mail.uid) ?? actionFor(request, mail));
+			results.push({ request, ...receipt });
 		} catch (error) {
-			fail(error, itemIndex);
+			// Only the fault of one email leaves the session fit for the other requests.
+			if (toMailError(error).category === 'message') {
+				fail(error, request.itemIndex);
+				continue;
+			}
+			session.abort();
+			for (const { itemIndex } of requests.slice(position)) fail(error, itemIndex);
+			break;
 		}
 	}
-	return [...jobs.values()];
+	return results;
 }
 
 /**
- * Runs each distinct job of the input items. A node that throws has no output, so once mail may
+ * Runs each distinct request of the input items. A node that throws has no output, so once mail may
  * have changed on a server, a failure becomes an error item even without Continue On Fail.
  */
 export async function runReceiveRequests<Limits>(
 	host: IExecuteFunctions,
 	receiver: Receiver<Limits>,
 ): Promise<INodeExecutionData[]> {
-	const results: Array<{ job: ReceiveRequest; taken: TakenMail[]; itemIndex: number }> = [];
+	let results: ReceiveResult[] = [];
 	const errors: INodeExecutionData[] = [];
 	let changedMail = false;
 
-	function fail(error: unknown, itemIndex: number): void {
+	const fail: Fail = (error, itemIndex) => {
 		if (!changedMail && !host.continueOnFail()) throw toNodeError(host.getNode(), error, itemIndex);
 		const { message, code } = toMailError(error);
 		host.logger.error(`${host.getNode().name}: ${message} (${code})`);
 		errors.push(toErrorItem(error, itemIndex));
-	}
+	};
 
-	const jobs = await distinctJobs(host, receiver, fail);
-	let kept: MailboxSession | undefined;
-	for (const [position, [itemIndex, job]] of jobs.entries()) {
-		const session = kept ?? sessionFor(host, job);
-		kept = undefined;
-		session.staysOpen = sharesSession(job, jobs.at(position + 1)?.[1]);
+	async function finish(session: MailboxSession, done: ReceiveResult[]): Promise<unknown> {
 		try {
-			const taken = await receiver.take(session, job);
-			const { changed, failure } = await afterReceive(session, job, taken);
-			results.push({ job, taken, itemIndex });
+			const taken = done.flatMap((result) => result.taken);
+			const { changed, failure } = await afterReceive(session, done[0].request, taken);
+			results = results.concat(done);
 			changedMail ||= changed;
-			if (failure) fail(failure, itemIndex);
-			else if (session.staysOpen) kept = session;
+			return failure;
 		} catch (error) {
-			fail(error, itemIndex);
-		} finally {
-			if (!kept) session.abort();
+			return error;
 		}
 	}
 
-	reportRun(host, results, errors.length);
-	const items = results.flatMap(({ taken, itemIndex }) =>
+	for (const group of inGroups(await readReceiveRequests(host, receiver, fail))) {
+		const session = sessionFor(host, group[0]);
+		try {
+			const done = await takeGroup(session, group, receiver, fail);
+			const failure = done.length > 0 && (await finish(session, done));
+			if (failure) for (const { request } of done) fail(failure, request.itemIndex);
+		} finally {
+			session.abort();
+		}
+	}
+
+	const notes = reportRun(host, results, errors.length);
+	const items = results.flatMap(({ taken, request: { itemIndex } }) =>
 		taken.flatMap((mail) =>
 			mail.items.map((item) => ({ ...item, pairedItem: { item: itemIndex } })),
 		),
 	);
 	// Errors go last: if the first item is one, Retry On Fail throws this output away.
-	return [...items, ...errors];
+	return [...items, ...notes, ...errors];
 }
 
-type Fate = 'flag' | 'skip' | 'delete';
-
-function fateOf({ settings }: ReceiveRequest, { outcome, items }: TakenMail): Fate | undefined {
-	if (outcome !== 'unreadable' && outcome !== 'withheld') return undefined;
-	if (items.length > 0) return 'flag';
-	return outcome === 'unreadable' && settings.onUnreadable === 'delete' ? 'delete' : 'skip';
-}
-
-export function logCount(host: IExecuteFunctions, verb: string, count: number): void {
-	host.logger.info(`${host.getNode().name}: ${verb} ${emails(count)}`, {
-		workflowId: host.getWorkflow().id,
-		executionId: host.getExecutionId(),
-	});
-}
-
-function reportRun(
-	host: IExecuteFunctions,
-	results: Array<{ job: ReceiveRequest; taken: TakenMail[] }>,
-	errorCount: number,
-): void {
-	const output = results.flatMap(({ taken }) => taken.filter(({ items }) => items.length > 0));
-	logCount(host, 'received', output.length);
-
-	const fates = results.flatMap(({ job, taken }) => taken.map((mail) => fateOf(job, mail)));
-	for (const fate of ['flag', 'skip', 'delete'] as const) {
-		hintUnreadable(host, fates.filter((other) => other === fate).length, fate);
-	}
-	if (errorCount > 0 && !host.continueOnFail()) {
-		host.addExecutionHints({
-			type: 'danger',
-			location: 'outputPane',
-			message:
-				'The node failed after it had begun to change emails on the server. It kept its output so that none is lost. The error is in the last item.',
-		});
-	}
-}
+export { logCount } from './receiveReport';

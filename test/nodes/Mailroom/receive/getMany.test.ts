@@ -50,7 +50,7 @@ test.each([
 	[{ maxSizeKb: 1, from: 'billing' }, ['b']],
 	[{ headers: { header: [{ name: 'X-Ticket:', value: '47' }, { name: '' }] } }, ['b']],
 	[{ headers: { header: [{ name: 'x-ticket' }] } }, ['b']],
-	[{ subject: ' ', from: '', kind: [] }, ['a', 'b', 'c']],
+	[{ status: 'all', maxSizeKb: 0, senderCheck: 'any' }, ['a', 'b', 'c']],
 ])('the filter %j finds %j', async (filters, found) => {
 	const received = receivedAt(new Date('2026-03-05T00:00:00Z'));
 	const server = await serverWith([
@@ -100,7 +100,7 @@ test('runs once for each distinct set of parameters, paired with its first item'
 		{ json: { subject: 'b' }, pairedItem: { item: 0 } },
 		{ json: { subject: 'a' }, pairedItem: { item: 2 } },
 	]);
-	expect(server.logins).toBe(2);
+	expect(server.logins).toBe(1);
 });
 
 test('for any mix of mail, the limit counts what is output, and only that is deleted', async () => {

@@ -9,7 +9,6 @@ import { count, failsWith, mailroom, serverWith } from './setup';
 
 test.each([
 	{ filters: { status: 'unread' } },
-	{ filters: { body: 'order 1042' } },
 	{ filters: { withoutFlags: 'Flagged', gmailSearch: 'is:unread', withFlags: 'Seen' } },
 	{ afterReceive: 'move', moveTo: 'Archive' },
 	{ folder: 'Archive' },
@@ -20,29 +19,6 @@ test.each([
 	const { run } = mailroom(server, { afterReceive: 'delete', ...parameters });
 	await expect(run()).rejects.toMatchObject(failsWith('NOT_SUPPORTED'));
 	expect(count(server, 'DELE')).toBe(0);
-});
-
-test.each([
-	{ from: '={{ $json.typo }}' },
-	{ from: '=@{{ $json.typo }}', subject: 'One' },
-	{ subject: '={{ $json.typo }} ' },
-	{ before: '={{ $json.typo }}' },
-	{ headers: { header: [{ name: 'Subject', value: '={{ $json.typo }}' }] } },
-])('the filter %j deletes nothing, and is optional where emails stay', async (filters) => {
-	const server = await serverWith([sampleMail('One')]);
-	await expect(mailroom(server, { filters, afterReceive: 'delete' }).run()).rejects.toThrow(
-		"{{ $json.typo }} in 'Filters' gives nothing",
-	);
-	expect(count(server, 'DELE')).toBe(0);
-	expect(await mailroom(server, { filters }).run()).toHaveLength(1);
-});
-
-test('a filter that is filled by an expression, or left empty, lets emails be deleted', async () => {
-	const server = await serverWith([sampleMail('One'), sampleMail('Two')]);
-	const filters = { subject: '={{ $json.wanted }}', from: '' };
-	const items = [{ json: { wanted: 'Two' } }];
-	await mailroom(server, { filters, afterReceive: 'delete' }, { items }).run();
-	expect(count(server, 'DELE')).toBe(1);
 });
 
 test('POP3 takes the status that filters nothing', async () => {

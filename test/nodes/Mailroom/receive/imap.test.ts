@@ -33,7 +33,7 @@ test('items with filters of their own share a connection, and see what earlier o
 	const parameters = (index: number) => ({ ...moving, filters: { subject: wanted[index] } });
 	const items = await run(parameters, { items: wanted.map(() => ({ json: {} })) });
 	expect(subjects(items)).toEqual(['ab', 'b', 'c']);
-	expect([server.connections, server.commands.at(-1)]).toEqual([1, 'LOGOUT']);
+	expect(server.connections).toBe(1);
 	expect(server.folder('Done').mails).toHaveLength(3);
 });
 

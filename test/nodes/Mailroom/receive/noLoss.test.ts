@@ -89,12 +89,17 @@ test.each([
 	expect(server.uids()).toEqual(['uid-1']);
 });
 
-test('a filter does not pass over a mail whose headers never come', async () => {
+test('a mail whose headers never come is reported, stays, and blocks no filter', async () => {
 	const server = await serverWith(two(), {
 		fault: ({ line }) => /^(TOP|RETR) 1/.test(line) && { reply: '-ERR damaged' },
 	});
-	const run = mailroom(server, { filters: { subject: 'b' } }).run();
-	await expect(run).rejects.toMatchObject(failsWith('EMAIL_WITHHELD'));
+	const node = mailroom(
+		server,
+		deleting({ onUnreadable: 'delete' }, { filters: { subject: 'b' } }),
+	);
+	expect(subjects(await node.run())).toEqual(['b']);
+	expect(node.hints).toEqual([expect.stringContaining('1 email (UID uid-1)')]);
+	expect(server.uids()).toEqual(['uid-1']);
 });
 
 test('a delete that is refused for all is an error, so no mail is processed twice', async () => {

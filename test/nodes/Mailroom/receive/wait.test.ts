@@ -36,13 +36,34 @@ test('in a loop, each pass gives the next mail', async () => {
 	expect([subjects(await node.run()), subjects(await node.run())]).toEqual([['a'], ['b']]);
 });
 
+test('automatic replies are passed over and stay, unless Kind asks for them', async () => {
+	const automatic = (subject: string, value: string) =>
+		sampleMail(subject, { headers: { 'Auto-Submitted': value } });
+	const mails = [automatic('away', 'auto-replied'), automatic('code', 'auto-generated')];
+	const server = await serverWith(mails);
+	const node = mailroom(server, waiting({ includeExisting: true, afterReceive: 'delete' }));
+	expect(subjects(await node.run())).toEqual(['code']);
+	expect(node.hints.join()).toMatch(/Email Count.*automatic reply was passed over/);
+	const asking = waiting({ includeExisting: true, filters: { kind: ['autoReply'] } });
+	expect(subjects(await mailroom(server, asking).run())).toEqual(['away']);
+});
+
+test('a mail whose headers are withheld at first is taken once they come', async () => {
+	const server = await serverWith([sampleMail('a')], {
+		fault: ({ line, connection }) =>
+			connection === 1 && /^(TOP|RETR)/.test(line) && { reply: '-ERR' },
+	});
+	const parameters = waiting({ includeExisting: true, filters: { subject: 'a' } });
+	expect(subjects(await mailroom(server, parameters).run())).toEqual(['a']);
+});
+
 test('the time limit ends it with no items and a hint, sooner than the next poll', async () => {
 	const server = await serverWith([sampleMail('old')]);
 	const node = mailroom(server, waiting({ timeLimit: 0.3, pollInterval: 3600 }));
 	const start = Date.now();
 	expect(await node.run()).toEqual([]);
 	expect(Date.now() - start).toBeGreaterThanOrEqual(300);
-	expect(node.hints).toEqual([expect.stringContaining('No matching email')]);
+	expect(node.hints).toEqual([expect.stringMatching(/^No matching email.*Time Limit/)]);
 });
 
 test('each new mail starts the idle time afresh', async () => {
@@ -53,7 +74,9 @@ test('each new mail starts the idle time afresh', async () => {
 		return undefined;
 	};
 	const limits = { messageCount: 0, timeLimit: 0, idleTime: 0.4, includeExisting: true };
-	expect(await mailroom(server, waiting(limits)).run()).toHaveLength(5);
+	const node = mailroom(server, waiting(limits));
+	expect(await node.run()).toHaveLength(5);
+	expect(node.hints).toEqual([expect.stringMatching(/^5 emails.*Idle Time/)]);
 });
 
 test('a locked mailbox only postpones the check', async () => {

@@ -1,0 +1,84 @@
+import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+
+import { countOutput } from '../../../mail/mailbox/take';
+import { emails, hintUnreadable } from '../../../shared/emailItem/unreadable';
+import { asHtml } from '../../../shared/nodeError';
+import type { TakenMail } from './itemReader';
+import type { ReceiveRequest } from './receiveRequest';
+
+/** A hint in the editor. An agent's model sees no hints, so it gets the message as a last item. */
+export interface Note {
+	message: string;
+	type?: 'warning';
+	only?: 'editor' | 'model';
+}
+
+/** What one request gave. */
+export interface Receipt {
+	taken: TakenMail[];
+	/** The UIDs of mails to which the filter could not be applied. */
+	undecided: string[];
+	notes: Note[];
+}
+
+export interface ReceiveResult extends Receipt {
+	request: ReceiveRequest;
+}
+
+const UIDS_NAMED = 5;
+
+type Fate = 'flag' | 'skip' | 'delete';
+
+function fateOf({ settings }: ReceiveRequest, { outcome, items }: TakenMail): Fate | undefined {
+	if (outcome !== 'unreadable' && outcome !== 'withheld') return undefined;
+	if (items.length > 0) return 'flag';
+	return outcome === 'unreadable' && settings.onUnreadable === 'delete' ? 'delete' : 'skip';
+}
+
+function undecidedNotes(host: IExecuteFunctions, results: ReceiveResult[]): Note[] {
+	const uids = [...new Set(results.flatMap(({ undecided }) => undecided))];
+	if (uids.length === 0) return [];
+	const named = uids.slice(0, UIDS_NAMED).join(', ') + (uids.length > UIDS_NAMED ? ', …' : '');
+	const message = `The filters could not be applied to ${emails(uids.length)} (UID ${named}), left unchanged on the server. The server does not hand such an email over, or it is above Max Email Size.`;
+	host.logger.warn(`${host.getNode().name}: ${message}`);
+	return [{ message, type: 'warning' }];
+}
+
+export function logCount(host: IExecuteFunctions, verb: string, count: number): void {
+	host.logger.info(`${host.getNode().name}: ${verb} ${emails(count)}`, {
+		workflowId: host.getWorkflow().id,
+		executionId: host.getExecutionId(),
+	});
+}
+
+/** Logs the run and adds its hints. Returns the item with the notes for a model, if there is one. */
+export function reportRun(
+	host: IExecuteFunctions,
+	results: ReceiveResult[],
+	errorCount: number,
+): INodeExecutionData[] {
+	logCount(host, 'received', countOutput(results.flatMap(({ taken }) => taken)));
+	const notes = [...results.flatMap((result) => result.notes), ...undecidedNotes(host, results)];
+	const distinct = [...new Map(notes.map((note) => [note.message, note])).values()];
+	for (const { message, type = 'info', only } of distinct) {
+		if (only === 'model') continue;
+		host.addExecutionHints({ type, location: 'outputPane', message: asHtml(message) });
+	}
+
+	const fates = results.flatMap(({ request, taken }) => taken.map((mail) => fateOf(request, mail)));
+	for (const fate of ['flag', 'skip', 'delete'] as const) {
+		hintUnreadable(host, fates.filter((other) => other === fate).length, fate);
+	}
+	if (errorCount > 0 && !host.continueOnFail()) {
+		host.addExecutionHints({
+			type: 'danger',
+			location: 'outputPane',
+			message:
+				'The node failed after it had begun to change emails on the server. It kept its output so that none is lost. The error is in the last item.',
+		});
+	}
+
+	const forModel = distinct.filter(({ only }) => only !== 'editor').map(({ message }) => message);
+	if (forModel.length === 0 || !host.getNode().type.endsWith('Tool')) return [];
+	return [{ json: { note: forModel.join(' ') }, pairedItem: { item: 0 } }];
+}

@@ -1,0 +1,40 @@
+import { getHeapStatistics } from 'node:v8';
+import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+
+import { MailError } from '../../mail/errors';
+
+const MB = 1024 * 1024;
+/**
+ * Heap that n8n needs for each character of a node's output, beside the items themselves. It joins
+ * the execution's data into one text, of two bytes a character, to save it and to send it on.
+ */
+const BYTES_PER_CHARACTER = 6;
+/** V8 refuses to make a text of more than about 512 million characters. */
+const MAX_CHARACTERS = 450 * MB;
+/** Garbage can fill the heap for a moment, which is no reason to refuse a small run. */
+const ALWAYS_FITS = 8 * MB;
+
+const charactersOfRun = new WeakMap<IExecuteFunctions, number>();
+
+/** About the length of the value as JSON. */
+function lengthOf(value: unknown): number {
+	if (typeof value === 'string') return value.length + 8;
+	if (typeof value !== 'object' || value === null) return 8;
+	let length = 0;
+	for (const [key, part] of Object.entries(value)) length += key.length + lengthOf(part);
+	return length;
+}
+
+/** Counts `items` towards the node's run, and throws before that grows large enough to crash n8n. */
+export function assertItemsFit(host: IExecuteFunctions, items: INodeExecutionData[]): void {
+	const characters = (charactersOfRun.get(host) ?? 0) + lengthOf(items);
+	charactersOfRun.set(host, characters);
+	if (characters <= ALWAYS_FITS) return;
+	const room = getHeapStatistics().total_available_size / BYTES_PER_CHARACTER;
+	if (characters <= Math.min(room, MAX_CHARACTERS)) return;
+	const size = `more than ${Math.floor(characters / MB)} MB of text`;
+	throw new MailError('OUTPUT_TOO_LARGE', `The emails, ${size}, would not fit n8n's memory`, {
+		advice:
+			"Take fewer emails in one run, set 'Output' to Simple or Compact, or give n8n more memory.",
+	});
+}

@@ -1,0 +1,229 @@
+import { Mailroom } from '../../../../nodes/Mailroom/Mailroom.node';
+import { fakeHost, type FakeHostOptions } from '../../../support/fakeHost';
+import { type ImapServer, startImapServer } from '../../../support/imapServer';
+import { largeMail, sampleMail } from '../../../support/sampleMail';
+import { count, failsWith, mailroom, serverWith, subjects } from './setup';
+
+describe('From', () => {
+	const senders = {
+		anna: 'Anna <Anna@Acme.test>',
+		joanna: 'joanna@acme.test',
+		evil: 'anna@acme.test.evil.test',
+		named: '"anna@acme.test" <x@evil.test>',
+		sub: 'bo@mail.acme.test',
+		doe: '"Doe, Jo" <jo@other.test>',
+		idn: 'info@xn--bcher-kva.test',
+	};
+	const find = async (from: unknown) => {
+		const mails = Object.entries(senders).map(([subject, From]) =>
+			sampleMail(subject, { headers: { From } }),
+		);
+		const node = mailroom(await serverWith(mails), { filters: { from } });
+		return { found: subjects(await node.run()).join(' '), hints: node.hints };
+	};
+
+	test.each([
+		[' ANNA@acme.TEST ', 'anna'],
+		['Anna Smith <anna@acme.test>', 'anna'],
+		['mailto:anna@acme.test', 'anna'],
+		['@ACME.test', 'anna joanna'],
+		['*@acme.test', 'anna joanna'],
+		['@bücher.test', 'idn'],
+		['anna@', 'anna joanna evil named'],
+		['acme.test', 'anna joanna evil named sub'],
+		['Doe, Jo', 'doe'],
+		['"Doe, Jo"', 'doe'],
+		['"Doe, Jo" <jo@other.test>, anna@acme.test,', 'anna doe'],
+		['joanna, bo@mail.acme.test', 'joanna sub'],
+		['anna@acme.test other.test', 'anna doe'],
+		['mail.acme.test, other.test', 'sub doe'],
+		['joanna; Doe, Jo\n\nbo@', 'joanna sub doe'],
+		["={{ ['joanna', '', 'jo@other.test'] }}", 'joanna doe'],
+	])('%j finds %s', async (from, found) => expect((await find(from)).found).toBe(found));
+
+	test('names with a comma between them get a hint, or an error beside an address', async () => {
+		expect(await find('joanna, doe')).toEqual({
+			found: '',
+			hints: [expect.stringContaining('semicolons')],
+		});
+		await expect(find('Doe, Jo <jo@other.test>')).rejects.toThrow('one person or two');
+	});
+});
+
+describe('a filter that would match every email', () => {
+	async function attempt(filters: object, afterReceive: string, options: FakeHostOptions = {}) {
+		const server = await serverWith([sampleMail('One'), sampleMail('Two')]);
+		const result = await mailroom(server, { filters, afterReceive }, options)
+			.run()
+			.catch((error) => error);
+		return { result, connections: server.connections, deleted: count(server, 'DELE') };
+	}
+	const refused = (text: string) => ({
+		result: { message: expect.stringContaining(text) },
+		connections: 0,
+	});
+	const filtersOf = (code: string) => [
+		{ from: `={{ ${code} }}` },
+		{ from: `=@{{ ${code} }}`, subject: 'o' },
+		{ subject: `={{ ${code} }} ` },
+		{ before: `={{ ${code} }}` },
+		{ status: `={{ ${code} }}` },
+		{ maxSizeKb: `={{ ${code} }}` },
+		{ headers: { header: [{ name: 'Subject', value: `={{ ${code} }}` }] } },
+	];
+
+	test.each(filtersOf('$json.emial'))('%j: a mistyped field is refused', async (filters) => {
+		const items = [{ json: { email: 'a@example.com' } }];
+		expect(await attempt(filters, 'leave', { items })).toMatchObject(
+			refused('"emial", which no item has. The nearest is "email"'),
+		);
+	});
+
+	test.each(filtersOf('$json.cell'))('%j: an empty cell is refused', async (filters) => {
+		const items = [{ json: { cell: '' } }];
+		expect(await attempt(filters, 'leave', { items })).toMatchObject(
+			refused('$json.cell }} gives nothing'),
+		);
+	});
+
+	test.each(filtersOf("$json.cell ?? ''"))('%j is optional where emails stay', async (filters) => {
+		expect((await attempt(filters, 'leave')).result).toHaveLength(2);
+		expect(await attempt(filters, 'delete')).toMatchObject(refused('gives nothing'));
+	});
+
+	test.each([
+		{ from: '' },
+		{ to: ' , ' },
+		{ subject: ' ' },
+		{ before: '' },
+		{ since: null },
+		{ kind: [] },
+		{ withoutFlags: ',' },
+		{ headers: {} },
+		{ headers: { header: [{ name: '', value: '' }] } },
+	])('%j was added and left empty', async (filters) => {
+		expect(await attempt(filters, 'leave')).toMatchObject(refused('is empty'));
+	});
+
+	test('an object is refused', async () => {
+		const items = [{ json: { from: { address: 'a@example.com' } } }];
+		expect(await attempt({ from: '={{ $json.from }}' }, 'leave', { items })).toMatchObject(
+			refused('an object'),
+		);
+	});
+
+	test('with Continue On Fail, only the item with the empty cell fails', async () => {
+		const items = [{ json: {} }, { json: { wanted: 'Two' } }];
+		const options = { items, continueOnFail: true };
+		expect(await attempt({ subject: '={{ $json.wanted }}' }, 'delete', options)).toMatchObject({
+			result: [
+				{ json: { subject: 'Two' } },
+				{ json: { error: expect.any(String) }, pairedItem: { item: 0 } },
+			],
+			deleted: 1,
+		});
+	});
+});
+
+test.each([
+	['Limit', { limit: '={{ $json.cell }}' }],
+	['Order', { order: '={{ $json.cell }}' }],
+	['After Receiving', { afterReceive: '={{ $json.cell }}' }],
+	['Headers Only', { options: { headersOnly: '={{ $json.cell }}' } }],
+	['Attachment Names', { options: { attachmentNames: '={{ $json.cell }}' } }],
+	['Time Limit (Seconds)', { operation: 'wait', timeLimit: '={{ $json.cell }}' }],
+])('an empty cell does not turn %s into its default', async (label, parameters) => {
+	const node = mailroom(await serverWith([]), parameters, { items: [{ json: { cell: null } }] });
+	await expect(node.run()).rejects.toThrow(`'${label}' is empty`);
+});
+
+test('Body Text is found after decoding, in text or HTML, and an email too large to search stays', async () => {
+	const text = Buffer.from('Ihre Bestellung für\r\nKöln').toString('base64');
+	const headers = {
+		'Content-Type': 'text/plain; charset=utf-8',
+		'Content-Transfer-Encoding': 'base64',
+	};
+	const alternative = [
+		'--b',
+		'',
+		'View online',
+		'--b',
+		'Content-Type: text/html',
+		'',
+		'f&uuml;r <b>K&ouml;ln</b>',
+		'--b--',
+	];
+	const server = await serverWith([
+		sampleMail('other'),
+		largeMail('large'),
+		sampleMail('text', { text, headers }),
+		sampleMail('html', {
+			text: alternative.join('\r\n'),
+			headers: { 'Content-Type': 'multipart/alternative; boundary=b' },
+		}),
+	]);
+	const filters = { body: 'FÜR köln' };
+	const listed = await mailroom(server, {
+		filters,
+		limit: 1,
+		options: { headersOnly: true },
+	}).run();
+	expect(listed).toMatchObject([{ json: { subject: 'text', message: '', unreadable: '' } }]);
+
+	const options = { maxMessageKb: 1, onUnreadable: 'delete' };
+	const node = mailroom(server, { filters, options, afterReceive: 'delete' });
+	expect(subjects(await node.run())).toEqual(['text', 'html']);
+	expect(node.hints).toEqual([expect.stringContaining('UID uid-2')]);
+	expect(server.uids()).toEqual(['uid-1', 'uid-2']);
+});
+
+test('Sender Check goes by the trusted server, and is refused without one', async () => {
+	const checked = (subject: string, report: string) =>
+		sampleMail(subject, { headers: { 'Authentication-Results': report } });
+	const server = await serverWith([
+		checked('real', 'mx.example.net; dmarc=pass header.from=example.com'),
+		checked('forged', 'mx.example.net; dmarc=fail header.from=example.com'),
+		checked('claimed', 'evil.test; dmarc=pass header.from=example.com'),
+	]);
+	const credential = { ...server.credential(), trustedChecker: 'mx.example.net' };
+	const find = (senderCheck: string, options = {}) =>
+		mailroom(server, { filters: { senderCheck } }, options).run();
+	expect(subjects(await find('passed', { credential }))).toEqual(['real']);
+	expect(subjects(await find('notFailed', { credential }))).toEqual(['real', 'claimed']);
+	await expect(find('notFailed')).rejects.toMatchObject(failsWith('INVALID_SETTING'));
+});
+
+describe.each(['searches', 'ignores search keys'])('on an IMAP server that %s', (manner) => {
+	let server: ImapServer;
+
+	beforeEach(async () => {
+		server = await startImapServer({ security: 'none' });
+		server.addMail(sampleMail('unread'));
+		server.addMail(sampleMail('read', { text: 'order 1042' }), { flags: ['\\Seen'] });
+		server.addMail(sampleMail('paid'), { flags: ['\\Flagged', '$Paid'] });
+		server.faults.command = ({ name }, client) => {
+			if (name !== 'UID SEARCH' || manner === 'searches') return undefined;
+			client.send(
+				`* SEARCH ${server
+					.folder()
+					.mails.map(({ uid }) => uid)
+					.join(' ')}`,
+			);
+			return 'OK';
+		};
+	});
+	afterEach(() => server.close());
+
+	test.each([
+		[{ withoutFlags: 'Unread' }, ['read']],
+		[{ withFlags: 'READ' }, ['read']],
+		[{ withFlags: 'unread', withoutFlags: '$paid' }, ['unread']],
+		[{ withoutFlags: 'Read', withFlags: 'flagged; $PAID' }, ['paid']],
+		[{ body: 'ORDER 10' }, ['read']],
+	])('%j deletes only %j', async (filters, found) => {
+		const parameters = { filters, afterReceive: 'delete' };
+		const { run } = fakeHost(new Mailroom(), { credential: server.credential, parameters });
+		expect(subjects(await run())).toEqual(found);
+		expect(server.folder().mails).toHaveLength(2);
+	});
+});

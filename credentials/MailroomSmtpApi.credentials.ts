@@ -1,7 +1,13 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
 import { dkimFields } from './dkimFields';
-import { passwordFields, securityChoices, serverFields, trustFields } from './serverFields';
+import {
+	customOnly,
+	passwordFields,
+	securityChoices,
+	serverFields,
+	trustFields,
+} from './serverFields';
 
 const forPopBeforeSmtp = { show: { login: ['popBeforeSmtp'] } };
 
@@ -56,6 +62,16 @@ export class MailroomSmtpApi implements ICredentialType {
 			options: securityChoices,
 			default: 'starttls',
 			displayOptions: forPopBeforeSmtp,
+		},
+		{
+			displayName: 'Client Name',
+			name: 'clientName',
+			type: 'string',
+			default: '',
+			placeholder: 'e.g. n8n.example.com',
+			hint: "Optional. Some relays, such as Google's, refuse a machine that has no name in your domain.",
+			description: 'The name with which n8n greets the server (EHLO)',
+			displayOptions: customOnly,
 		},
 		...trustFields,
 		...dkimFields,

@@ -32,4 +32,13 @@ export const oAuth2AccountFields: INodeProperties[] = [
 		description: 'The mailbox to use. It may be a shared mailbox that the user or app can open.',
 		required: true,
 	},
+	{
+		displayName: 'SMTP User',
+		name: 'smtpUser',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. name@example.com',
+		hint: 'Only to send from a shared mailbox: the address of the person who connects',
+		displayOptions: { hide: { provider: ['google'] } },
+	},
 ];

@@ -2,9 +2,10 @@ import type { INodeProperties } from 'n8n-workflow';
 
 import { customOnly } from './serverFields';
 
-const MICROSOFT_SCOPES = ['IMAP.AccessAsUser.All', 'POP.AccessAsUser.All', 'SMTP.Send']
-	.map((permission) => `https://outlook.office.com/${permission}`)
-	.join(' ');
+function microsoftScope(...permissions: string[]): string {
+	const urls = permissions.map((permission) => `https://outlook.office.com/${permission}`);
+	return `'offline_access ${urls.join(' ')}'`;
+}
 
 function microsoftUrl(path: string): string {
 	return `'https://login.microsoftonline.com/' + ($self.tenant.trim() || 'common') + '/oauth2/v2.0/${path}'`;
@@ -30,22 +31,40 @@ function byProvider(microsoft: string, google: string): Pick<INodeProperties, 't
 
 const emptyForCustom = { default: '', displayOptions: customOnly };
 
-/** These take the places of the fields of the same names in n8n's `oAuth2Api`. */
+/** All but Send Only take the places of the fields of the same names in n8n's `oAuth2Api`. */
 export const oAuth2ClientFields: INodeProperties[] = [
+	shownAs(
+		{
+			displayName: 'Grant Type',
+			name: 'grantType',
+			type: 'options',
+			options: [
+				{
+					name: 'Authorization Code',
+					value: 'authorizationCode',
+					description: 'A person signs in',
+				},
+				{
+					name: 'Client Credentials',
+					value: 'clientCredentials',
+					description: 'App-only: the app signs in as itself. Not for Outlook.com.',
+				},
+				{ name: 'PKCE', value: 'pkce', description: 'A person signs in, with a proof key' },
+			],
+			default: 'authorizationCode',
+		},
+		// With Google a person always signs in, so there is nothing to choose.
+		{ displayOptions: { hide: { provider: ['google'] } } },
+	),
 	{
-		displayName: 'Grant Type',
-		name: 'grantType',
-		type: 'options',
-		options: [
-			{ name: 'Authorization Code', value: 'authorizationCode', description: 'A person signs in' },
-			{
-				name: 'Client Credentials',
-				value: 'clientCredentials',
-				description: 'App-only: the app signs in as itself. Not for Google or Outlook.com.',
-			},
-			{ name: 'PKCE', value: 'pkce', description: 'A person signs in, with a proof key' },
-		],
-		default: 'authorizationCode',
+		displayName: 'Send Only',
+		name: 'sendOnly',
+		type: 'boolean',
+		noDataExpression: true,
+		default: false,
+		description:
+			"Whether to ask only for permission to send. Reading a mailbox often needs an administrator's consent. After a change, connect the account again.",
+		displayOptions: { show: { provider: ['microsoft'], grantType: ['authorizationCode', 'pkce'] } },
 	},
 	shownAs(
 		{
@@ -77,7 +96,7 @@ export const oAuth2ClientFields: INodeProperties[] = [
 			displayName: 'Scope',
 			name: 'scope',
 			...byProvider(
-				`($self.grantType === 'clientCredentials' ? 'https://outlook.office365.com/.default' : 'offline_access ${MICROSOFT_SCOPES}')`,
+				`($self.grantType === 'clientCredentials' ? 'https://outlook.office365.com/.default' : $self.sendOnly ? ${microsoftScope('SMTP.Send')} : ${microsoftScope('IMAP.AccessAsUser.All', 'POP.AccessAsUser.All', 'SMTP.Send')})`,
 				'https://mail.google.com/',
 			),
 		},

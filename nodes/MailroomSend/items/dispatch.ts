@@ -18,7 +18,6 @@ import { consultLedger, type DeliveryPlan } from '../../mail/send/SendRun';
 import { SentCopies } from '../../mail/send/SentCopies';
 import { connectionContext } from '../../shared/account/connectionContext';
 import { readImapAccountForSending } from '../../shared/account/readAccount';
-import { n8nRowStore } from '../../shared/n8n/n8nRowStore';
 import { n8nStore } from '../../shared/n8n/n8nStore';
 import { messageIdFrom } from './Journal';
 import type { Sending } from './sending';
@@ -37,8 +36,8 @@ function prepare(
 	return {
 		compose: async ({ mail, progress }) =>
 			await sign(await composeMail(mail, progress.messageId, isDraft)),
-		ledger: keys.length > 0 ? new KeyLedger(n8nRowStore(host), keys) : undefined,
-		// Made from the key, so that `alreadySent` and `unknown` can name the mail that went before.
+		ledger: keys.length > 0 ? new KeyLedger(n8nStore(host), keys) : undefined,
+		// Made from the key, so that `alreadySent` and `unknown` can name the email that went before.
 		onKey({ index, mail, progress }, { key, period }) {
 			if (key === journal.retryKey(index)) return;
 			progress.messageId = messageIdFrom([nodeTag, key, period], mail.addresses.from[0].address);
@@ -46,7 +45,7 @@ function prepare(
 	};
 }
 
-/** Composes each mail that would be sent into an .eml file. Opens no connection and takes no key. */
+/** Composes each email that would be sent into an .eml file. Opens no connection and takes no key. */
 export async function rehearse(
 	sending: Sending,
 	jobs: SendJob[],
@@ -75,7 +74,7 @@ export async function rehearse(
 	return files;
 }
 
-/** Sends the mails, or saves them as drafts. Returns the fault that ended the run early, if any. */
+/** Sends the emails, or saves them as drafts. Returns the fault that ended the run early, if any. */
 export async function dispatch(sending: Sending, jobs: SendJob[]): Promise<MailError | undefined> {
 	const { host, account, settings, log } = sending;
 	const preparation = prepare(sending, jobs);
@@ -125,8 +124,8 @@ export async function dispatch(sending: Sending, jobs: SendJob[]): Promise<MailE
 			log('warn', `Pausing for ${Math.ceil(delayMs / 1000)} s, as the server said: ${response}`),
 	}).finally(() => clearInterval(progress));
 	await copies?.close();
-	await preparation.ledger?.sweep().catch((error: unknown) => {
-		log('warn', `Expired idempotency keys were not removed: ${toMailError(error).message}`);
+	await preparation.ledger?.close().catch((error: unknown) => {
+		log('warn', `Idempotency keys could not be brought up to date: ${toMailError(error).message}`);
 	});
 	return fatal;
 }

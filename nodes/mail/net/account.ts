@@ -49,6 +49,8 @@ export interface SmtpAccount extends Endpoint {
 	login: Login | { type: 'none' } | { type: 'popBeforeSmtp'; pop3: MailboxAccount };
 	/** With `starttls`: go on in plain text if the server offers none, as n8n's own credential does. */
 	starttlsOptional?: boolean;
+	/** Go on without signing in if the server offers no AUTH, as n8n's own credential does. */
+	signInOptional?: boolean;
 	/** The name to give in EHLO. */
 	clientName?: string;
 	dkim?: { domain: string; selector: string; privateKey: string };

@@ -43,7 +43,11 @@ function isMicrosoft(host: string): boolean {
 function tokenAdvice({ host, protocol }: Account): string {
 	const name = protocol.toUpperCase();
 	if (isMicrosoft(host)) {
-		return `Check that Email Address is a mailbox that the connected user or app may open, that the app has the ${name} permission, and that ${name} is on for the mailbox. App-only access also needs New-ServicePrincipal and Add-MailboxPermission.`;
+		const shared =
+			protocol === 'smtp'
+				? ' For a shared mailbox, put the address of the person who connected into SMTP User.'
+				: '';
+		return `Check that Email Address is a mailbox that the connected user or app may open, that the app has the ${name} permission, and that ${name} is on for the mailbox and not blocked by security defaults.${shared} App-only access also needs New-ServicePrincipal and Add-MailboxPermission.`;
 	}
 	if (presetOfHost(host) === presets.gmail) {
 		return 'Check that Email Address is the Google account that was connected. Then connect the credential again, and allow access to Gmail.';

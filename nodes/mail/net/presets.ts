@@ -86,3 +86,10 @@ export function presetOfHost(host: string): Preset | undefined {
 		Object.values(servers).some((server) => server.host === host),
 	);
 }
+
+/** Zoho has hosts for each region and plan, so it is not among the providers to choose from. */
+const ZOHO = /^smtp(pro)?\.zoho(cloud)?\.(com?\.)?[a-z]{2,3}$/;
+
+export function sendingRulesOf(host: string): Preset['sending'] {
+	return ZOHO.test(host) ? { filesSentMail: true } : presetOfHost(host)?.sending;
+}

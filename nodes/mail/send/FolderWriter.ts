@@ -1,20 +1,26 @@
 import { setImmediate } from 'node:timers/promises';
 
+import { KeyedMutex } from '../async';
 import type { MailError } from '../errors';
 import { DRAFT, SEEN } from '../imap/flags';
 import { findSpecialFolder } from '../imap/list';
 import { AccountConnection } from '../mailbox/AccountConnection';
-import { type Appender, fillsBatch, type Upload } from '../mailbox/Appender';
+import { Appender, fillsBatch, type Upload } from '../mailbox/Appender';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
 
-/** Stores email in the Sent or Drafts folder. What comes while one batch is under way is the next. */
+interface Batch {
+	mails: Upload[];
+	stored: Promise<void>;
+}
+
+/** Stores email in Sent or Drafts. What comes while one batch is under way makes up the next. */
 export class FolderWriter {
 	/** Set once the link broke and could not be opened again. */
 	failure?: MailError;
-	private gathering?: Upload[];
-	/** When the newest batch leaves, and when it is done. */
-	private started: Promise<void> = Promise.resolve();
-	private stored: Promise<void> = Promise.resolve();
+	private readonly oneAtATime = new KeyedMutex();
+	/** The newest batch, until it leaves. */
+	private gathering?: Batch;
+	private underWay?: Promise<void>;
 
 	private constructor(
 		private readonly connection: AccountConnection,
@@ -31,7 +37,7 @@ export class FolderWriter {
 		const connection = new AccountConnection(account, context);
 		try {
 			const folder = await findSpecialFolder(await connection.imap(), use);
-			const appender = await connection.appender(folder);
+			const appender = await Appender.open(connection, folder);
 			return new FolderWriter(connection, appender, use === 'sent' ? [SEEN] : [SEEN, DRAFT]);
 		} catch (error) {
 			await connection.close();
@@ -41,33 +47,33 @@ export class FolderWriter {
 
 	/** Resolves once no full batch is waiting, which keeps memory bounded. */
 	async room(): Promise<void> {
-		while (this.gathering && fillsBatch(this.gathering)) await this.started;
+		while (this.gathering && fillsBatch(this.gathering.mails)) {
+			await this.underWay;
+			await setImmediate();
+		}
 	}
 
 	/** Emails are stored in the order of the calls. Never rejects. */
 	async append(raw: Buffer): Promise<Upload> {
-		if (!this.gathering || fillsBatch(this.gathering)) this.gathering = this.newBatch();
+		if (!this.gathering || fillsBatch(this.gathering.mails)) {
+			const mails: Upload[] = [];
+			this.gathering = { mails, stored: this.oneAtATime.run(() => this.store(mails)) };
+		}
 		const mail: Upload = { raw, flags: this.flags };
-		this.gathering.push(mail);
-		await this.stored;
+		this.gathering.mails.push(mail);
+		await this.gathering.stored;
 		return mail;
 	}
 
 	async close(): Promise<void> {
-		await this.stored;
-		await this.connection.close();
+		await this.oneAtATime.run(() => this.connection.close());
 	}
 
-	private newBatch(): Upload[] {
-		const batch: Upload[] = [];
-		this.started = this.stored.then(async () => {
-			await setImmediate();
-			if (this.gathering === batch) this.gathering = undefined;
-		});
-		this.stored = this.started.then(async () => {
-			await this.appender.store(batch);
-			this.failure = await this.connection.failure();
-		});
-		return batch;
+	private async store(mails: Upload[]): Promise<void> {
+		// Lets the emails that are ready in this tick join the batch.
+		await setImmediate();
+		if (this.gathering?.mails === mails) this.gathering = undefined;
+		await (this.underWay = this.appender.store(mails));
+		this.failure = await this.connection.failure();
 	}
 }

@@ -1,10 +1,9 @@
 import { MailError, toMailError } from '../errors';
+import { isBriefFault } from '../net/retryOpening';
 import type { SmtpReply } from '../smtp/reply';
 import type { SendRun } from './SendRun';
 import type { SendTransport } from './SendTransport';
 
-/** Before anything has worked, the other faults point to the settings, and waiting would not help. */
-const PASSING_AT_FIRST = new Set(['SERVER_UNAVAILABLE', 'CONNECTION_LOST']);
 const MAX_SIGN_OUTS = 3;
 
 /** A worker's link to the server, opened again whenever it is lost. */
@@ -106,7 +105,7 @@ export class SendConnection {
 		if (hasOpened && error.code === 'SERVER_UNAVAILABLE') {
 			return run.throttle.pause(error.response ?? error.message);
 		}
-		const mayPass = hasOpened ? error.category === 'connection' : PASSING_AT_FIRST.has(error.code);
+		const mayPass = hasOpened ? error.category === 'connection' : isBriefFault(error);
 		const delayMs = mayPass ? run.backOff(this.failedOpenings++) : undefined;
 		if (delayMs === undefined) run.halt(error);
 		else run.queue.pause(delayMs);

@@ -110,5 +110,9 @@ export async function consultLedger(
 	const state = await ledger.lookUp(job.key, job.pending);
 	onKey?.(job, state);
 	job.adopt(state);
+	if (state.wasForOthers)
+		job.warn(
+			'This idempotency key was used before for other recipients, so this email is not sent. Use a key that differs for each email',
+		);
 	return state;
 }

@@ -7,6 +7,8 @@ export interface Envelope {
 	bytes: number;
 	/** An address in the envelope or the headers has a local part that is not ASCII. */
 	international: boolean;
+	/** The email holds bytes that are not ASCII. Unknown until it is composed. */
+	isEightBit?: boolean;
 	deliveryReceipt: boolean;
 }
 

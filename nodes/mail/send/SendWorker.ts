@@ -1,3 +1,5 @@
+import { isAscii } from 'node:buffer';
+
 import { type MailError, toMailError } from '../errors';
 import type { KeyState } from './keys/KeyLedger';
 import type { Refusal } from './refusal';
@@ -53,7 +55,10 @@ export class SendWorker {
 		if (!transport || job.isFinished || !run.queue.wants(job)) return run.release(job);
 
 		const bytes = chunks.reduce((sum, { length }) => sum + length, 0);
-		const envelope = job.envelope(bytes, Math.min(transport.maxRecipients, run.maxRecipients));
+		const envelope = {
+			...job.envelope(bytes, Math.min(transport.maxRecipients, run.maxRecipients)),
+			isEightBit: !chunks.every(isAscii),
+		};
 		const serial = ++run.attempts;
 		const replies = await transport.offer(envelope);
 		await this.finishInFlight((transport.maxHandovers ?? 1) - 1);
@@ -115,7 +120,9 @@ export class SendWorker {
 	private recover(job: SendJob, error: MailError): void {
 		const { run } = this;
 		let delayMs: number | undefined = 0;
-		if (error.category === 'input' || error.code === 'SMTPUTF8_UNAVAILABLE') job.fault = error;
+		// COMMAND_REFUSED is a server that turned the connection away.
+		const isOwn = ['input', 'server'].includes(error.category) && error.code !== 'COMMAND_REFUSED';
+		if (isOwn) job.fault = error;
 		else if (error.category !== 'connection') run.halt(error);
 		// Servers end sessions after so many emails or refusals, which is no reason to wait.
 		else if (!this.connection.hasWorked) delayMs = run.backOff(job.setbacks++);

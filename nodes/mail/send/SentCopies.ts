@@ -1,11 +1,9 @@
-import { sleep } from '../async';
 import { type MailError, toMailError } from '../errors';
+import { retryOpening } from '../net/retryOpening';
 import type { FolderWriter } from './FolderWriter';
 
-/** These come at once and often pass at once, so the sending can wait for another try. */
-const BRIEF_FAULTS = ['CONNECTION_LOST', 'SERVER_UNAVAILABLE'];
 const PAUSES_MS = [500, 2000];
-/** Doubles each time, as every try at a silent server holds up the sending. */
+/** How long no copy is tried after an outage. It doubles, as a silent server holds up the sending. */
 const FIRST_REST_MS = 30_000;
 
 type Warn = (warning: string) => void;
@@ -13,7 +11,7 @@ type Warn = (warning: string) => void;
 /** Puts copies in the Sent folder. The email has gone by then, so a failure is only a warning. */
 export class SentCopies {
 	private writer?: Promise<FolderWriter>;
-	/** When a failure to connect is forgotten. Never for a refused sign-in, which could lock the account. */
+	/** When to connect again after a failure. Never after a refused sign-in: that locks accounts. */
 	private restsUntil = Infinity;
 	private restMs = FIRST_REST_MS;
 	private readonly saving = new Set<Promise<void>>();
@@ -23,7 +21,7 @@ export class SentCopies {
 		private readonly signal?: AbortSignal,
 	) {}
 
-	/** Lets the sign-in overlap the sender's. A failure is told with each copy. */
+	/** Signs in to IMAP while SMTP does. A failure is told later, with each copy. */
 	connectEarly(): void {
 		this.currentWriter().catch(() => {});
 	}
@@ -65,19 +63,12 @@ export class SentCopies {
 
 	private async connect(): Promise<FolderWriter> {
 		this.restsUntil = Infinity;
-		for (let tries = 0; ; tries++) {
-			try {
-				return await this.open();
-			} catch (thrown) {
-				const error = toMailError(thrown);
-				if (BRIEF_FAULTS.includes(error.code) && tries < PAUSES_MS.length) {
-					await sleep(PAUSES_MS[tries], this.signal);
-					continue;
-				}
-				if (mayPass(error)) this.restsUntil = Date.now() + this.restMs;
-				this.restMs *= 2;
-				throw error;
-			}
+		try {
+			return await retryOpening(this.open, { pausesMs: PAUSES_MS, signal: this.signal });
+		} catch (error) {
+			if (mayPass(toMailError(error))) this.restsUntil = Date.now() + this.restMs;
+			this.restMs *= 2;
+			throw error;
 		}
 	}
 }

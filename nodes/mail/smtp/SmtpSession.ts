@@ -64,8 +64,12 @@ export class SmtpSession implements SendTransport {
 		if (this.envelopes++ > 0) await this.link.command('RSET');
 
 		const receipt = envelope.deliveryReceipt && this.extensions.has('DSN');
-		const parameters = `${envelope.international ? ' SMTPUTF8' : ''}${receipt ? ' RET=HDRS' : ''}`;
-		const mail = `MAIL FROM:<${envelope.sender}>${parameters}`;
+		const parameters = [
+			envelope.isEightBit && this.extensions.has('8BITMIME') && 'BODY=8BITMIME',
+			envelope.international && 'SMTPUTF8',
+			receipt && 'RET=HDRS',
+		].filter(Boolean);
+		const mail = [`MAIL FROM:<${envelope.sender}>`, ...parameters].join(' ');
 		const notify = receipt ? ' NOTIFY=SUCCESS,FAILURE,DELAY' : '';
 		const rcpts = envelope.recipients.map((address) => `RCPT TO:<${address}>${notify}`);
 		const replies = await (this.overlaps ? this.together(mail, rcpts) : this.inTurn(mail, rcpts));

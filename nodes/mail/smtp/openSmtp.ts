@@ -27,6 +27,7 @@ async function openSignedIn(
 
 	return await withLogin({ ...account, login }, async (secret) => {
 		const greeted = await greet(account, context);
+		if (account.signInOptional && !greeted.extensions.has('AUTH')) return greeted;
 		try {
 			await signIn(greeted, { ...account, login }, secret);
 		} catch (error) {

@@ -1,3 +1,5 @@
+import { createHmac } from 'node:crypto';
+
 import { MailError } from '../errors';
 import type { Login, SmtpAccount } from '../net/account';
 import { loginRefused } from '../net/loginAdvice';
@@ -33,6 +35,13 @@ const mechanisms: Record<string, Mechanism> = {
 		}
 		return reply;
 	},
+	async 'CRAM-MD5'(link, user, password) {
+		const reply = await link.command('AUTH CRAM-MD5');
+		if (reply.code !== CONTINUE) return reply;
+		const challenge = Buffer.from(reply.lines[0], 'base64');
+		const digest = createHmac('md5', password).update(challenge).digest('hex');
+		return await link.command('', base64(`${user} ${digest}`));
+	},
 	async XOAUTH2(link, user, token) {
 		const reply = await authenticate(link, 'XOAUTH2', xoauth2Response(user, token));
 		// Gmail explains a bad token in a continuation, and refuses it after an empty line.
@@ -46,7 +55,7 @@ export async function signIn(
 	secret: string,
 ): Promise<void> {
 	const offered = extensions.get('AUTH') ?? [];
-	const wanted = account.login.type === 'oAuth2' ? ['XOAUTH2'] : ['PLAIN', 'LOGIN'];
+	const wanted = account.login.type === 'oAuth2' ? ['XOAUTH2'] : ['PLAIN', 'LOGIN', 'CRAM-MD5'];
 	const name = wanted.find((candidate) => offered.includes(candidate));
 	if (!name) throw noMechanism(account, wanted, extensions.has('STARTTLS'));
 
@@ -65,6 +74,6 @@ function noMechanism(
 		advice:
 			security === 'none' && hasTls
 				? "Set 'Security' to STARTTLS: most servers offer sign-in only over TLS."
-				: "Check 'Port' (465 or 587) and the kind of credential. If the server needs no sign-in, say so in the credential.",
+				: "Check 'Port' (465 or 587) and the kind of credential. If the server needs none, set 'Sign-In' to None.",
 	});
 }

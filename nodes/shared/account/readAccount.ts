@@ -1,6 +1,5 @@
 import type { MailboxAccount, SmtpAccount } from '../../mail/net/account';
-import { readText } from '../parameters/readValue';
-import { type AccountHost, type CredentialData, readRequired } from './credentialData';
+import { type AccountHost, type CredentialData, readOptional } from './credentialData';
 import { readOAuth2MailboxAccount, readOAuth2SmtpAccount } from './oAuth2Credential';
 import { passwordMailboxAccount, passwordSmtpAccount } from './passwordCredential';
 
@@ -56,16 +55,15 @@ export function builtInImapAccount(data: CredentialData): MailboxAccount {
 	return passwordMailboxAccount({ ...data, security }, 'imap');
 }
 
-/** With SSL/TLS off, n8n's Send Email takes STARTTLS where it is offered, unless that is disabled. */
+/** n8n's Send Email uses STARTTLS and signs in only where the server offers them. */
 export function builtInSmtpAccount(data: CredentialData): SmtpAccount {
 	const withoutTls = data.disableStartTls === true ? 'none' : 'starttls';
 	const security = data.secure === false ? withoutTls : 'tls';
-	const login = data.user || data.password ? 'password' : 'none';
+	const login = data.user && data.password ? 'password' : 'none';
 	return {
 		...passwordSmtpAccount({ ...data, security, login }),
 		starttlsOptional: security === 'starttls',
-		clientName: readText(data.hostName)
-			? readRequired(data.hostName, 'Client Host Name')
-			: undefined,
+		signInOptional: true,
+		clientName: readOptional(data.hostName, 'Client Host Name'),
 	};
 }

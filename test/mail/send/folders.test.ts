@@ -45,7 +45,7 @@ describe('drafts', () => {
 		expect(jobs.filter(({ accepted }) => accepted.length !== 1)).toEqual([]);
 		expect(header(server, 'Drafts', 'To')).toEqual(at(...numbered(100)));
 		expect(state(server, 'Drafts')[0]).toBe('1 \\Seen \\Draft');
-		expect(server.connections).toBe(breakAt === Infinity ? 1 : 3);
+		expect(server.connections).toBe(breakAt === Infinity ? 1 : 2);
 		expect(server.roundTrips).toBeLessThan(breakAt === Infinity ? 20 : 50);
 	});
 
@@ -118,8 +118,8 @@ describe('Sent copies', () => {
 		await save(...numbered(100).slice(25));
 		expect(sent(server, 'APPEND').length).toBeGreaterThanOrEqual(50);
 		expect(await close()).toEqual({ saved: numbered(100), warnings: [] });
-		// The greeting, LOGIN, ID, NAMESPACE, LIST, LSUB and STATUS, and four batches.
-		expect([server.connections, server.roundTrips]).toEqual([1, 11]);
+		// The greeting, LOGIN, ID, NAMESPACE, LIST and STATUS, and four batches.
+		expect([server.connections, server.roundTrips]).toEqual([1, 10]);
 	});
 
 	test.each(['drop', 'NO [UNAVAILABLE] Busy'])('outlast a first sign-in with %s', async (reply) => {

@@ -1,4 +1,5 @@
-import type { FunctionsBase, NodeTypeAndVersion } from 'n8n-workflow';
+import { hash } from 'node:crypto';
+import type { FunctionsBase, IBinaryData, IDataObject, NodeTypeAndVersion } from 'n8n-workflow';
 
 import type { BodyPart, Message, ParseOptions } from '../../mail/message';
 import type { ReceiveSettings } from './settings';
@@ -10,6 +11,15 @@ import type { ReceiveSettings } from './settings';
 
 /** The whole body. For a compact item, the entry also has the keys `cc`, `replyTo` and `references`. */
 export const BODY_PROPERTY = 'body';
+
+export function messageHash(message: unknown): string {
+	return hash('sha1', String(message), 'base64');
+}
+
+/** False once a node has rewritten the item's `message`, which then wins over the binary. */
+export function isBodyOf(body: IBinaryData, json: IDataObject): boolean {
+	return body.messageHash === messageHash(json.message);
+}
 
 type Host = Pick<FunctionsBase, 'getNode' | 'getChildNodes' | 'getParentNodes'>;
 

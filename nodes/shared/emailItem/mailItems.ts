@@ -11,7 +11,7 @@ import { filterFiles } from '../../mail/mailbox/fileFilter';
 import type { RawMail } from '../../mail/mailbox/rawMail';
 import type { Message, MessageFile } from '../../mail/message';
 import { nameAfterSubject } from '../../mail/parse/content/file';
-import { BODY_PROPERTY, isForwarded, missingBody } from './forAnswering';
+import { BODY_PROPERTY, isForwarded, messageHash, missingBody } from './forAnswering';
 import { itemJson, type ItemSource, TABLE_FIELDS } from './itemJson';
 import { fileNotSaved, pathSegment, saveToDirectory } from './saveToDirectory';
 import type { ReceiveSettings } from './settings';
@@ -126,6 +126,7 @@ export async function mailItems(
 		}
 		for (const [name, data] of Object.entries(sources)) binary[name] = { ...data };
 		const json = itemJson({ ...source, files });
+		if (binary[BODY_PROPERTY]) binary[BODY_PROPERTY].messageHash = messageHash(json.message);
 		return Object.keys(binary).length > 0 ? { json, binary } : { json };
 	});
 }

@@ -18,7 +18,7 @@ export const MESSAGE_KINDS = [
 
 export type MessageKind = (typeof MESSAGE_KINDS)[number];
 
-export const BODY_TYPES = ['text', 'html', 'firstText', 'plainOnly'] as const;
+export const BODY_TYPES = ['text', 'html', 'markdown', 'firstText', 'plainOnly'] as const;
 
 export type BodyType = (typeof BODY_TYPES)[number];
 
@@ -32,6 +32,8 @@ export interface ParseOptions {
 	detailed?: boolean;
 	/** Gives the files inside attached mails in place of the .eml. */
 	unpackAttachedMessages?: boolean;
+	/** Puts inline images into the HTML as `data:` URLs. */
+	embedImages?: boolean;
 }
 
 export type CharsetOptions = ParseOptions;
@@ -52,6 +54,13 @@ export interface MessageHead {
 	kind: MessageKind;
 }
 
+/** The mail that a file came in. */
+export interface Provenance {
+	from: Address[];
+	date: Date | null;
+	subject: string;
+}
+
 export interface MessageFile {
 	/** Never empty, and without any directory part. */
 	fileName: string;
@@ -60,7 +69,11 @@ export interface MessageFile {
 	/** An image that the HTML shows. */
 	inline: boolean;
 	contentId: string;
+	/** The Content-Location, by which the HTML can name an image too. */
+	location?: string;
 	sha256?: string;
+	/** The attached mail that the file was unpacked from. */
+	origin?: Provenance;
 }
 
 export interface BodyPart {

@@ -11,6 +11,10 @@ export interface Expected {
 	from?: string[];
 	to?: string[];
 	date?: string | null;
+	text?: string;
+	newText?: string;
+	/** Exactly these files, in order. */
+	fileNames?: string[];
 	textIncludes?: string[];
 	attachments?: Array<{ fileName: string; sha256: string }>;
 	bounce?: Array<{ recipient: string; action: string; status?: string }>;
@@ -58,6 +62,17 @@ export function findMisses(message: Message, expected: Expected): string[] {
 	);
 
 	const text = normalize(message.detail?.text ?? '');
+	compare('text', text, expected.text && normalize(expected.text));
+	compare(
+		'newText',
+		normalize(message.detail?.newText ?? ''),
+		expected.newText && normalize(expected.newText),
+	);
+	compare(
+		'fileNames',
+		message.files.map(({ fileName }) => fileName).join('|'),
+		expected.fileNames?.join('|'),
+	);
 	for (const snippet of expected.textIncludes ?? []) {
 		if (!text.includes(normalize(snippet))) misses.push(`text lacks ${JSON.stringify(snippet)}`);
 	}

@@ -14,8 +14,10 @@ export const LIMITS = {
 	/** Of the body's text and HTML. Attached text files do not count. */
 	textBytes: 32 * MB,
 	textLines: 2_000_000,
-	/** Of what is unpacked from attached mails, uuencode and winmail.dat. */
+	/** Of what is unpacked from attached mails, S/MIME, uuencode, winmail.dat and .msg. */
 	unpackedBytes: 256 * MB,
+	/** Of the images that are embedded in the HTML, each as often as it is shown. */
+	embeddedBytes: 48 * MB,
 	/** MIME parts, and files unpacked from them. */
 	parts: 5000,
 	depth: 50,
@@ -27,10 +29,13 @@ const EXCESS: Record<keyof typeof LIMITS, string> = {
 	totalHeaderBytes: `has more than ${LIMITS.totalHeaderBytes / MB} MB of headers in its parts`,
 	textBytes: `has more than ${LIMITS.textBytes / MB} MB of text`,
 	unpackedBytes: `unpacks to more than ${LIMITS.unpackedBytes / MB} MB`,
+	embeddedBytes: `has more than ${LIMITS.embeddedBytes / MB} MB of images to embed`,
 	textLines: `has more than ${LIMITS.textLines} lines of text`,
 	parts: `has more than ${LIMITS.parts} parts`,
 	depth: `has parts nested more than ${LIMITS.depth} deep`,
 };
+
+export const ENCRYPTED = 'The email is encrypted';
 
 export class LimitExceeded extends Error {}
 
@@ -44,7 +49,10 @@ const MAX_WARNINGS = 20;
 export class ParseContext {
 	readonly charsets: CharsetReader;
 	readonly warnings = new Set<string>();
+	/** Why the mail is unreadable although its files can be handed over, as an encrypted one's can. */
+	unreadable = '';
 	private readonly spent = {
+		embeddedBytes: 0,
 		parts: 0,
 		textBytes: 0,
 		textLines: 0,
@@ -58,6 +66,10 @@ export class ParseContext {
 
 	warn(warning: string): void {
 		if (this.warnings.size < MAX_WARNINGS) this.warnings.add(warning);
+	}
+
+	remaining(limit: keyof ParseContext['spent']): number {
+		return LIMITS[limit] - this.spent[limit];
 	}
 
 	spend(limit: keyof ParseContext['spent'], amount: number): void {

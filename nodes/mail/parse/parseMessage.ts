@@ -8,10 +8,13 @@ import { headFromHeaders } from './header/head';
 import { contentOf, leavesOf, mendSavedMail, type Part, readPart } from './mime/part';
 import { newText } from './newText';
 import { signatureOf } from './signature';
-import { checkLimit, LimitExceeded, ParseContext } from './ParseContext';
+import { isMsg, msgToMime } from './outlook/msgToMime';
+import { checkLimit, ENCRYPTED, LimitExceeded, ParseContext } from './ParseContext';
 import { NO_BODY, unreadableMessage } from './parseHeadSync';
 import { readBounce } from './report/bounce';
 import { kindFromParts } from './report/kind';
+
+const PGP_LEAD_LENGTH = 500;
 
 /** Parses on the calling thread. Bad mail gives a message that is `unreadable`, never an error. */
 export function parseMessage(bytes: Buffer, options: ParseOptions): Message {
@@ -28,12 +31,15 @@ export function parseMessage(bytes: Buffer, options: ParseOptions): Message {
 function readMessage(bytes: Buffer, options: ParseOptions): Message {
 	checkLimit('messageBytes', bytes.length);
 	const context = new ParseContext(options);
-	const root = readPart(mendSavedMail(bytes), context);
+	const mime = isMsg(bytes) ? msgToMime(bytes, context, 0) : mendSavedMail(bytes);
+	if (!mime) return unreadableMessage(bytes, options, 'The .msg file is damaged');
+	const root = readPart(mime, context);
 	const content = readContent(root, context, options.unpackAttachedMessages ?? false);
-	const bodies = new Bodies(content);
+	const bodies = new Bodies(content, context, options.embedImages);
 	// The body comes before the head, as it has more text from which to guess a missing charset.
 	const body = bodies.choose(options.bodyType ?? 'text');
 	const head = headFromHeaders(root.headers, context.charsets);
+	if ([content.texts.at(0), body].some(isPgpMessage)) context.unreadable ||= ENCRYPTED;
 	const lacksPlainText = !body && options.bodyType === 'plainOnly';
 
 	const message: Message = {
@@ -42,7 +48,7 @@ function readMessage(bytes: Buffer, options: ParseOptions): Message {
 		body: body ?? (lacksPlainText ? NO_BODY : firstTextFile(root, context)),
 		files: content.files,
 		warnings: [],
-		unreadable: lacksPlainText ? 'The email has no plain text part' : '',
+		unreadable: context.unreadable || (lacksPlainText ? 'The email has no plain text part' : ''),
 	};
 	if (options.detailed) {
 		const ownText = newText(bodies.text, head);
@@ -58,6 +64,11 @@ function readMessage(bytes: Buffer, options: ParseOptions): Message {
 			file.sha256 = createHash('sha256').update(file.content).digest('hex');
 	}
 	return { ...message, warnings: [...context.warnings] };
+}
+
+/** PGP without MIME. A gateway may have put a notice above it. */
+function isPgpMessage(text?: BodyPart): boolean {
+	return /^-----BEGIN PGP MESSAGE-----/m.test(text?.content.slice(0, PGP_LEAD_LENGTH) ?? '');
 }
 
 function firstTextFile(root: Part, context: ParseContext): BodyPart {

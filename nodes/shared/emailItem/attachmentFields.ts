@@ -44,7 +44,17 @@ export const attachmentOptions: INodeProperties[] = [
 		default: '',
 		placeholder: 'e.g. ~/.n8n-files/mail',
 		description:
-			'Each email gets a directory in here, named after its message ID. It must be a place where n8n may write files.',
+			"A place where n8n may write files. Each email gets a directory in it, unless you add the option 'File Path'.",
+		displayOptions: { show: { attachments: ['directory'] } },
+	},
+	{
+		displayName: 'File Path',
+		name: 'filePath',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. {domain}/{year}-{month}/{fileName}',
+		description:
+			"Where each file goes below 'Directory'. You can use {sender}, {senderName}, {domain}, {date}, {year}, {month}, {day}, {subject}, {messageId}, {fileName}, {name} and {extension}.",
 		displayOptions: { show: { attachments: ['directory'] } },
 	},
 	{
@@ -95,6 +105,7 @@ export const attachmentOptions: INodeProperties[] = [
 		name: 'unpackAttachedEmails',
 		type: 'boolean',
 		default: false,
-		description: 'Whether to give the files inside an attached email in place of its .eml file',
+		description:
+			'Whether to give the files inside an attached email in place of its .eml or .msg file',
 	},
 ];

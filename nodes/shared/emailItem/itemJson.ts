@@ -3,10 +3,12 @@ import type { IDataObject } from 'n8n-workflow';
 import { mailId } from '../../mail/mailbox/mailId';
 import type { RawMail } from '../../mail/mailbox/rawMail';
 import {
+	type Address,
 	type AddressField,
 	formatAddress,
 	type Message,
 	type MessageFile,
+	type Provenance,
 } from '../../mail/message';
 import { senderCheck } from '../../mail/parse/header/senderCheck';
 import { withoutSignature } from '../../mail/parse/signature';
@@ -30,13 +32,27 @@ type Field = (source: ItemSource) => IDataObject[string];
 
 const SEPARATOR = ', ';
 
+function joinAddresses(parties: Address[], { addressOnly }: ReceiveSettings): string {
+	return parties
+		.map((party) => (addressOnly ? party.address : formatAddress(party)))
+		.filter((text) => text !== '')
+		.join(SEPARATOR);
+}
+
 const addressList =
 	(field: AddressField): Field =>
 	({ message, settings }) =>
-		message.addresses[field]
-			.map((party) => (settings.addressOnly ? party.address : formatAddress(party)))
-			.filter((text) => text !== '')
-			.join(SEPARATOR);
+		joinAddresses(message.addresses[field], settings);
+
+function sentDate({ mail, message }: ItemSource): Date | null {
+	return message.date ?? mail.entry.receivedDate ?? message.receivedDate;
+}
+
+/** The attached email that the file was unpacked from, else the email itself. */
+export function provenanceOf({ origin }: MessageFile, source: ItemSource): Provenance {
+	const { addresses, subject } = source.message;
+	return origin ?? { from: addresses.from, date: sentDate(source), subject };
+}
 
 function headers({ message, settings: { output, headerList } }: ItemSource): IDataObject {
 	if (output === 'table' && headerList.length === 0) return {};
@@ -62,8 +78,7 @@ function shortText({ message: { detail }, settings: { maxTextLength } }: ItemSou
 /** People map these to database columns, so the names and their order are fixed, and none is added. */
 export const TABLE_FIELDS = {
 	messageId: ({ message }) => message.messageId,
-	sentDate: ({ mail, message }) =>
-		(message.date ?? mail.entry.receivedDate ?? message.receivedDate)?.toISOString() ?? null,
+	sentDate: (source) => sentDate(source)?.toISOString() ?? null,
 	headers,
 	from: addressList('from'),
 	to: addressList('to'),
@@ -90,15 +105,17 @@ const FULL_FIELDS = {
 	newText: ({ message }) => message.detail?.newText ?? '',
 	addresses: ({ message }) => ({ ...message.addresses }),
 	bodyParts: ({ message }) => message.detail?.bodyParts ?? [],
-	files: ({ files }) =>
-		files.map((file) => ({
-			...describeFile(file),
-			sha256: file.sha256,
-			inline: file.inline,
-			contentId: file.contentId,
-			binaryProperty: file.binaryProperty,
-			path: file.path,
-		})),
+	files: (source) =>
+		source.files.map((file) => {
+			const { sha256, inline, contentId, binaryProperty, path } = file;
+			const { from, date } = provenanceOf(file, source);
+			return {
+				...describeFile(file),
+				...{ sha256, inline, contentId, binaryProperty, path },
+				from: joinAddresses(from, source.settings),
+				sentDate: date?.toISOString() ?? null,
+			};
+		}),
 	bounce: ({ message }) => message.detail?.bounce ?? null,
 	receivedDate: ({ mail, message }) =>
 		(mail.entry.receivedDate ?? message.receivedDate)?.toISOString() ?? null,

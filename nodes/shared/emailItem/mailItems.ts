@@ -11,9 +11,10 @@ import { filterFiles } from '../../mail/mailbox/fileFilter';
 import type { RawMail } from '../../mail/mailbox/rawMail';
 import type { Message, MessageFile } from '../../mail/message';
 import { nameAfterSubject } from '../../mail/parse/content/file';
+import { pathSegment } from './filePath';
 import { BODY_PROPERTY, isForwarded, messageHash, missingBody } from './forAnswering';
-import { itemJson, type ItemSource, TABLE_FIELDS } from './itemJson';
-import { fileNotSaved, pathSegment, saveToDirectory } from './saveToDirectory';
+import { itemJson, type ItemSource, provenanceOf, TABLE_FIELDS } from './itemJson';
+import { fileNotSaved, saveToDirectory } from './saveToDirectory';
 import type { ReceiveSettings } from './settings';
 
 const FILES_AT_ONCE = 4;
@@ -34,13 +35,19 @@ async function storeBinary(helpers: Helpers, file: MessageFile): Promise<IBinary
 
 async function storeFiles(
 	helpers: Helpers,
-	{ mail, message, settings: { attachments: target } }: ItemSource,
+	source: ItemSource,
 	files: MessageFile[],
 ): Promise<StoredFile[]> {
+	const { mail, message, settings } = source;
+	const target = settings.attachments;
 	if (files.length === 0 || target.type === 'none') return files.map((file) => ({ file }));
 	if (target.type === 'directory') {
-		const name = message.messageId || `no-id-${hash('sha256', mail.bytes).slice(0, 32)}`;
-		const paths = await saveToDirectory(helpers, target, name, files);
+		const mailName = message.messageId || `no-id-${hash('sha256', mail.bytes).slice(0, 32)}`;
+		const list = files.map((file) => ({
+			path: target.filePath({ ...provenanceOf(file, source), fileName: file.fileName, mailName }),
+			content: file.content,
+		}));
+		const paths = await saveToDirectory(helpers, target, list);
 		return files.map((file, index) => ({ file, path: paths[index] }));
 	}
 	return await pMap(files, async (file) => ({ file, data: await storeBinary(helpers, file) }), {

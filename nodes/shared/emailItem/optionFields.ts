@@ -23,6 +23,11 @@ const messageOptions: INodeProperties[] = [
 		options: [
 			{ name: 'Text', value: 'text', description: 'The plain text, else text made from the HTML' },
 			{ name: 'HTML', value: 'html', description: 'The HTML, else the plain text' },
+			{
+				name: 'Markdown',
+				value: 'markdown',
+				description: 'The HTML as Markdown, else the plain text',
+			},
 			{ name: 'First Text Part', value: 'firstText', description: 'The first text part as it is' },
 			{
 				name: 'Plain Text Only',
@@ -30,6 +35,15 @@ const messageOptions: INodeProperties[] = [
 				description: 'An email without plain text counts as unreadable',
 			},
 		],
+	},
+	{
+		displayName: 'Embed Images in HTML',
+		name: 'embedImages',
+		type: 'boolean',
+		default: false,
+		description:
+			"Whether to put the email's inline images into its HTML, so that it can be archived as one file. The HTML is in the Full output, or in 'message' with Body Type HTML.",
+		displayOptions: { hide: { '/output': ['compact'] } },
 	},
 	{
 		displayName: 'Encoding',
@@ -46,7 +60,7 @@ const messageOptions: INodeProperties[] = [
 		],
 	},
 	{
-		displayName: 'Header List',
+		displayName: 'Headers to Include',
 		name: 'headerList',
 		type: 'string',
 		default: '',
@@ -89,12 +103,12 @@ const messageOptions: INodeProperties[] = [
 
 const keepingPolicies = [
 	{
-		name: 'Flag',
+		name: 'Output With Reason',
 		value: 'flag',
 		description: "Gives an item with the headers, and the reason in the field 'unreadable'",
 	},
 	{ name: 'Skip', value: 'skip', description: 'Gives no item, and logs a warning' },
-	{ name: 'Stop', value: 'stop', description: 'Fails with an error' },
+	{ name: 'Stop With Error', value: 'stop', description: 'Fails with an error' },
 ];
 
 const onUnreadable: INodeProperties = {
@@ -102,7 +116,7 @@ const onUnreadable: INodeProperties = {
 	name: 'onUnreadable',
 	type: 'options',
 	default: 'flag',
-	description: 'What to do with an email that is too large or cannot be read whole',
+	description: 'What to do with an email that is too large, is encrypted or cannot be read whole',
 	options: keepingPolicies,
 };
 

@@ -8,6 +8,7 @@ import type { Message, MessageHead } from '../../mail/message';
 import { NO_BODY } from '../../mail/parse/parseHeadSync';
 import { freeFiles, parseMessages } from '../../mail/parse/parseMessages';
 import { parseOptionsFor } from './forAnswering';
+import { assertItemsFit } from './itemMemory';
 import { mailItems } from './mailItems';
 import type { ReceiveSettings } from './settings';
 import { hintUnreadable, reportUnreadable } from './unreadable';
@@ -90,6 +91,7 @@ export async function receiveBatch(
 		parseMails(host, mails, settings, limit),
 		async ({ mail, message, outcome, isOutput }) => {
 			const items = isOutput ? await mailItems(host, mail, message, settings) : [];
+			assertItemsFit(host, items);
 			freeFiles(message);
 			return { mail, head: headOf(message), items, outcome };
 		},

@@ -1,18 +1,23 @@
-import { hash } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
 import { lstat, mkdir, rm } from 'node:fs/promises';
-import { basename, dirname, extname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { FileSystemHelperFunctions, ResolvedFilePath } from 'n8n-workflow';
 
 import { KeyedMutex } from '../../mail/async';
 import { MailError } from '../../mail/errors';
-import type { MessageFile } from '../../mail/message';
+import { numberedName } from './filePath';
 import type { DirectoryTarget } from './settings';
 
 type Files = FileSystemHelperFunctions;
 
-/** One mail at a time writes to a folder, so that none compares its file with a half-written one. */
+export interface FileToSave {
+	/** The folders below the directory, and the file's name last. */
+	path: string[];
+	content: Buffer;
+}
+
+/** One file at a time is written to a folder, so that none is compared with a half-written one. */
 const folderLocks = new KeyedMutex();
 
 function codeOf(error: unknown): string {
@@ -70,47 +75,52 @@ async function claim(files: Files, path: ResolvedFilePath, content: Buffer): Pro
 	}
 }
 
-async function saveNumbered(files: Files, folder: string, list: MessageFile[]): Promise<string[]> {
-	const paths = new Set<string>();
-	const nextNumbers = new Map<string, number>();
-	for (const { fileName, content } of list) {
-		const name = pathSegment(fileName);
-		let number = nextNumbers.get(name) ?? 0;
-		let path: ResolvedFilePath;
-		do path = allowed(files, join(folder, numberedName(name, number++)));
-		while (paths.has(path) || !(await claim(files, path, content)));
-		nextNumbers.set(name, number);
-		paths.add(path);
+/** None of the folders below `root` may be a link, which could lead elsewhere. */
+async function makeFolders(files: Files, root: string, names: string[]): Promise<void> {
+	let folder = root;
+	for (const name of names) {
+		folder = allowed(files, join(folder, name));
+		if ((await lstatIfThere(folder))?.isSymbolicLink()) throw pathBlocked(folder);
 	}
-	return [...paths];
+	await mkdir(folder, { recursive: true });
 }
 
-async function saveOver(files: Files, folder: string, list: MessageFile[]): Promise<string[]> {
-	const paths: string[] = [];
-	for (const { fileName, content } of list) {
-		const path = allowed(files, join(folder, pathSegment(fileName)));
-		if ((await lstatIfThere(path))?.isSymbolicLink()) throw pathBlocked(path);
-		await files.writeContentToFile(path, content);
-		paths.push(path);
-	}
-	return paths;
-}
-
-/** Writes one mail's files to `<directory>/<mailName>/`, and returns the path of each. */
+/** Writes one mail's files, and returns the full path of each. */
 export async function saveToDirectory(
 	files: Files,
 	{ directory, onNameClash }: DirectoryTarget,
-	mailName: string,
-	list: MessageFile[],
+	list: FileToSave[],
 ): Promise<string[]> {
 	const root = await checkDirectory(files, directory);
-	const folder = allowed(files, join(root, pathSegment(mailName)));
-	const save = async (): Promise<string[]> => {
-		if ((await lstatIfThere(folder))?.isSymbolicLink()) throw pathBlocked(folder);
-		await mkdir(folder, { recursive: true });
-		return await (onNameClash === 'number' ? saveNumbered : saveOver)(files, folder, list);
+	const folders = new Set<string>();
+	const nextNumbers = new Map<string, number>();
+	const claimed = new Set<string>();
+
+	const saveOver = async (wanted: string, content: Buffer): Promise<string> => {
+		if ((await lstatIfThere(wanted))?.isSymbolicLink()) throw pathBlocked(wanted);
+		await files.writeContentToFile(allowed(files, wanted), content);
+		return wanted;
 	};
-	return await folderLocks.run(save, folder);
+	const saveNumbered = async (wanted: string, content: Buffer): Promise<string> => {
+		let number = nextNumbers.get(wanted) ?? 0;
+		let path: ResolvedFilePath;
+		do path = allowed(files, join(dirname(wanted), numberedName(basename(wanted), number++)));
+		while (claimed.has(path) || !(await claim(files, path, content)));
+		nextNumbers.set(wanted, number);
+		claimed.add(path);
+		return path;
+	};
+	const save = onNameClash === 'number' ? saveNumbered : saveOver;
+
+	const paths: string[] = [];
+	for (const { path, content } of list) {
+		const wanted = join(root, ...path);
+		const folder = dirname(wanted);
+		if (!folders.has(folder)) await makeFolders(files, root, path.slice(0, -1));
+		folders.add(folder);
+		paths.push(await folderLocks.run(async () => await save(wanted, content), folder));
+	}
+	return paths;
 }
 
 function pathBlocked(path: string): MailError {
@@ -125,39 +135,4 @@ export function fileNotSaved(error: unknown): MailError {
 	return new MailError('FILE_NOT_SAVED', `A file could not be saved: ${(error as Error).message}`, {
 		advice: "Check free space and permissions on n8n's machine. The email was not changed.",
 	});
-}
-
-/** File systems allow 255. The rest is room for a number. */
-const MAX_NAME_BYTES = 240;
-const MAX_EXTENSION_LENGTH = 16;
-
-/** What Windows or Unix refuses, controls, and the marks that make a name read backwards. */
-const RESTRICTED = /[<>:"/\\|?*\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]|[. ]$/gu;
-/** Windows' devices, and the one name that n8n bars by default. */
-const RESERVED = /^(?:(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)|\.git$)/i;
-
-function splitExtension(name: string): [stem: string, extension: string] {
-	const extension = extname(name);
-	if (!extension || extension.length > MAX_EXTENSION_LENGTH) return [name, ''];
-	return [name.slice(0, -extension.length), extension];
-}
-
-/** The hash keeps names apart that differ only in the part that is cut. */
-function shorten(name: string): string {
-	const [stem, extension] = splitExtension(name);
-	const ending = `~${hash('sha256', name).slice(0, 12)}${extension}`;
-	const room = new Uint8Array(MAX_NAME_BYTES - Buffer.byteLength(ending));
-	return stem.slice(0, new TextEncoder().encodeInto(stem, room).read) + ending;
-}
-
-/** Makes text that a sender chose into one harmless name of a file or directory. */
-export function pathSegment(text: string): string {
-	const cleaned = text.replace(RESTRICTED, '_');
-	const name = cleaned === '' || RESERVED.test(cleaned) ? `_${cleaned}` : cleaned;
-	return Buffer.byteLength(name) > MAX_NAME_BYTES ? shorten(name) : name;
-}
-
-export function numberedName(name: string, number: number): string {
-	const [stem, extension] = splitExtension(name);
-	return number === 0 ? name : `${stem}_${number}${extension}`;
 }

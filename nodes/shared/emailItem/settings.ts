@@ -17,6 +17,7 @@ import {
 	readText,
 	readWords,
 } from '../parameters/readValue';
+import { type FilePath, readFilePath } from './filePath';
 import { readFilter } from './readFilter';
 
 export const DEFAULT_MAX_MESSAGE_KB = 51_200;
@@ -25,6 +26,7 @@ export const DEFAULT_MAX_TEXT_LENGTH = 1000;
 export interface DirectoryTarget {
 	type: 'directory';
 	directory: string;
+	filePath: FilePath;
 	onNameClash: 'number' | 'overwrite';
 }
 
@@ -48,7 +50,10 @@ export interface ReceiveSettings {
 
 type Collection = Record<string, unknown>;
 
-function readAttachmentTarget(options: Collection): ReceiveSettings['attachments'] {
+function readAttachmentTarget(
+	options: Collection,
+	timezone: string,
+): ReceiveSettings['attachments'] {
 	const type = readChoice(options.attachments, 'Attachments', ['binary', 'directory', 'none']);
 	if (type !== 'directory') return { type };
 	const directory = expandHome(readText(options.directory));
@@ -58,7 +63,8 @@ function readAttachmentTarget(options: Collection): ReceiveSettings['attachments
 		});
 	}
 	const onNameClash = readChoice(options.onNameClash, 'On Name Clash', ['number', 'overwrite']);
-	return { type, directory: resolve(directory), onNameClash };
+	const filePath = readFilePath(readText(options.filePath), timezone);
+	return { type, directory: resolve(directory), filePath, onNameClash };
 }
 
 function readFileFilter(options: Collection): FileFilter {
@@ -84,6 +90,7 @@ function readParseOptions(options: Collection, detailed: boolean): ParseOptions 
 		bodyType: readChoice(options.bodyType, 'Body Type', BODY_TYPES),
 		detailed,
 		unpackAttachedMessages: readSwitch(options.unpackAttachedEmails, 'Unpack Attached Emails'),
+		embedImages: readSwitch(options.embedImages, 'Embed Images in HTML'),
 	};
 }
 
@@ -103,7 +110,7 @@ export function readReceiveSettings(get: GetParameter, timezone: string): Receiv
 		onUnreadable: readChoice(options.onUnreadable, 'On Unreadable Email', policies),
 		addressOnly: readSwitch(options.addressOnly, 'Address Only'),
 		headerList: readList(options.headerList, /[\s,;:、，]/),
-		attachments: readAttachmentTarget(options),
+		attachments: readAttachmentTarget(options, timezone),
 		fileFilter: readFileFilter(options),
 		itemPerAttachment: readSwitch(options.itemPerAttachment, 'One Item per Attachment'),
 		includeRaw: readSwitch(options.includeRaw, 'Include Original'),

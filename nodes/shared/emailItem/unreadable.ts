@@ -8,7 +8,7 @@ import type { ReceiveSettings } from './settings';
 type Policy = ReceiveSettings['onUnreadable'];
 
 const FATES: Record<Exclude<Policy, 'stop'>, string> = {
-	flag: "flagged. The field 'unreadable' gives the reason",
+	flag: "output all the same. The field 'unreadable' gives the reason",
 	skip: "skipped. n8n's log gives the reason",
 	delete: "left out, to be deleted. n8n's log gives the reason",
 };
@@ -27,7 +27,7 @@ export function reportUnreadable(
 	const subject = uid ? `The email with UID ${uid}` : 'The email';
 	if (policy === 'stop') {
 		throw new MailError('EMAIL_UNREADABLE', `${subject} is unreadable: ${unreadable}`, {
-			advice: "Remove the cause, or set 'On Unreadable Email' to flag or skip such emails.",
+			advice: "Remove the cause, or set 'On Unreadable Email' to output or skip such emails.",
 			details: { uid, folder, messageId },
 		});
 	}

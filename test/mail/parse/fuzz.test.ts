@@ -8,7 +8,7 @@ import { parseHeadSync } from '../../../nodes/mail/parse/parseHeadSync';
 import { fullOptions, readExpectations } from '../../conformance/compare';
 import { DELIVERY_REPORT, PROSE_BOUNCE } from './report/reports';
 import { base64Part, bytesOf, multipart, parse, part } from './samples';
-import { COMPRESSED_RTF, property, RICH_WINMAIL, winmail } from './tnef/winmail';
+import { COMPRESSED_RTF, property, RICH_WINMAIL, winmail } from './outlook/winmail';
 
 /** `FUZZ_SECONDS=45 npx jest fuzz` runs each target for that long, on a new seed. */
 const seconds = Number(process.env.FUZZ_SECONDS ?? 0);
@@ -68,11 +68,11 @@ async function fuzz(samples: Buffer[], check: (bytes: Buffer) => Promise<void>) 
 		process.stdout.write(`${expect.getState().currentTestName}: ${result.numRuns} runs\n`);
 }
 
-/** A fault inside the parser would show as an unreadable mail. */
+/** A fault inside the parser would show as a mail that is unreadable for another reason. */
 async function expectReadable(mail: Buffer) {
 	const encoding = ['auto', 'JISAutoDetect', 'EUC-KR'][mail.length % 3];
 	const message = await parse(mail, { encoding, unpackAttachedMessages: true });
-	expect(message.unreadable).toBe('');
+	expect(message.unreadable).toMatch(/^$|(is damaged|is encrypted)$/);
 	expect(message.names.filter((name) => /^\.*$|[/\\\0\r\n]/.test(name))).toEqual([]);
 	expect(parseHeadSync(mail, fullOptions).headers).toHaveLength(message.headers.length);
 }

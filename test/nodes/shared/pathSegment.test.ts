@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 
-import { numberedName, pathSegment } from '../../../nodes/shared/emailItem/saveToDirectory';
+import { numberedName, pathSegment } from '../../../nodes/shared/emailItem/filePath';
 
 test.each([
 	['請求書 3.pdf', '請求書 3.pdf'],

@@ -1,4 +1,4 @@
-import type { IExecuteFunctions, INodeProperties } from 'n8n-workflow';
+import type { IBinaryKeyData, IExecuteFunctions, INodeProperties } from 'n8n-workflow';
 
 import { MailError } from '../../../mail/errors';
 
@@ -11,15 +11,30 @@ export const inputFileField: INodeProperties = {
 	hint: 'The name of the input binary field that holds the .eml file',
 };
 
+/** The received email's original, else the only file that is named or typed as an email, else the only file. */
+function findEmailFile(binaries: IBinaryKeyData): string | undefined {
+	if (binaries.raw) return 'raw';
+	const all = Object.keys(binaries);
+	const emails = all.filter((name) => {
+		const { fileName = '', mimeType } = binaries[name];
+		return /\.(eml|msg|mbox)$/i.test(fileName) || mimeType === 'message/rfc822';
+	});
+	return [emails, all].find((names) => names.length === 1)?.[0];
+}
+
 export async function readInputFile(host: IExecuteFunctions, itemIndex: number): Promise<Buffer> {
 	const value = host.getNodeParameter(inputFileField.name, itemIndex) as string;
-	const property = typeof value === 'string' ? value.trim() : value;
+	const named = typeof value === 'string' ? value.trim() : value;
+	const binaries = host.getInputData()[itemIndex].binary ?? {};
+	// A name that was typed is never replaced, so that a typo shows.
+	const isOpen = named === inputFileField.default && !binaries[named];
+	const property = (isOpen && findEmailFile(binaries)) || named;
 	try {
 		host.helpers.assertBinaryData(itemIndex, property);
 	} catch {
-		const present = Object.keys(host.getInputData()[itemIndex].binary ?? {}).join(', ') || 'none';
+		const present = Object.keys(binaries).join(', ') || 'none';
 		throw new MailError('INVALID_INPUT', `Item ${itemIndex} has no binary field "${property}"`, {
-			advice: `Set 'Input Binary Field' to the field with the .eml file. The item has: ${present}.`,
+			advice: `Set 'Input Binary Field' to the field with the email. The item has: ${present}.`,
 		});
 	}
 	return await host.helpers.getBinaryDataBuffer(itemIndex, property);

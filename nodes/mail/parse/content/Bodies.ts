@@ -1,5 +1,8 @@
 import type { BodyPart, BodyType } from '../../message';
+import { htmlToMarkdown } from '../htmlToMarkdown';
 import { htmlToText } from '../htmlToText';
+import type { ParseContext } from '../ParseContext';
+import { embedImages } from './inlineImages';
 import type { Content } from './readContent';
 import type { TextPart } from './view';
 
@@ -8,7 +11,11 @@ export class Bodies {
 	private madeText?: string;
 	private madeHtml?: string;
 
-	constructor(private readonly content: Content) {}
+	constructor(
+		private readonly content: Content,
+		private readonly context: ParseContext,
+		private readonly embedsImages = false,
+	) {}
 
 	get text(): string {
 		return (this.madeText ??= joinTexts(this.content.body('text/plain').map(asPlainText)));
@@ -16,9 +23,15 @@ export class Bodies {
 
 	/** Empty where the mail has no HTML. */
 	get html(): string {
-		const texts = this.content.body('text/html');
-		const filled = texts.filter((text) => text.isFilled);
-		return (this.madeHtml ??= filled.some(isHtml) ? filled.map(asHtml).join('\n') : '');
+		const { content, context, embedsImages } = this;
+		return (this.madeHtml ??= embedsImages
+			? embedImages(this.sentHtml(), content.files, context)
+			: this.sentHtml());
+	}
+
+	private sentHtml(): string {
+		const filled = this.content.body('text/html').filter((text) => text.isFilled);
+		return filled.some(isHtml) ? filled.map(asHtml).join('\n') : '';
 	}
 
 	/** Undefined where the mail has no such body. */
@@ -26,6 +39,8 @@ export class Bodies {
 		const { texts, body } = this.content;
 		if (bodyType === 'firstText') return texts.length > 0 ? toBodyPart(texts[0]) : undefined;
 		if (bodyType === 'html' && this.html) return { contentType: 'text/html', content: this.html };
+		const markdown = bodyType === 'markdown' && htmlToMarkdown(this.sentHtml(), this.context);
+		if (markdown) return { contentType: 'text/markdown', content: markdown };
 		if (bodyType !== 'plainOnly') return { contentType: 'text/plain', content: this.text };
 
 		if (!texts.some(isPlain)) return undefined;

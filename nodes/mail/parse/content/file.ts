@@ -1,8 +1,13 @@
 import libmime from 'libmime';
 
 import type { MessageFile } from '../../message';
+import { typeOfContent } from './typeOfContent';
 
 const UNKNOWN_TYPE = 'application/octet-stream';
+const GENERIC_TYPE =
+	/^(application|binary)\/(x-)?(octet-?stream|binary|unknown|(force-)?download|file)$/;
+/** From a root, a drive, a share, a scheme or a step up, or with the backslashes of a Windows path. */
+const PATH = /^([/\\~]|\.[/\\]|[a-z]+:[/\\])|\.\.[/\\]|\\.*\\/i;
 const MAX_SUBJECT_IN_NAME = 100;
 
 /** Where libmime's choice is not the one that people expect. */
@@ -22,6 +27,7 @@ export interface FileSource {
 	content: Buffer;
 	contentType?: string;
 	contentId?: string;
+	location?: string;
 }
 
 /** Gives a file the name or the type that its sender left out. */
@@ -30,15 +36,17 @@ export function toFile({
 	content,
 	contentType = UNKNOWN_TYPE,
 	contentId = '',
+	location,
 }: FileSource): MessageFile {
-	const fileName = baseName(name) || `attachment.${extensionFor(contentType)}`;
-	const isVague = contentType === UNKNOWN_TYPE && fileName.includes('.');
+	const givenName = baseName(name);
+	const type = GENERIC_TYPE.test(contentType) ? guessType(givenName, content) : contentType;
 	return {
-		fileName,
-		contentType: isVague ? libmime.detectMimeType(fileName) : contentType,
+		fileName: givenName || `attachment.${extensionFor(type)}`,
+		contentType: type,
 		content,
 		inline: false,
 		contentId: contentId.replace(/[<>\s]/g, ''),
+		...(location && { location }),
 	};
 }
 
@@ -48,10 +56,20 @@ export function nameAfterSubject(subject: string, extension: string): string {
 	return `${stem || 'message'}.${extension}`;
 }
 
+/** A path is cut to its last name. Any other slash, as in `Invoice 12/2026.pdf`, is part of the name. */
 function baseName(name: string): string {
-	const last = name.slice(Math.max(name.lastIndexOf('/'), name.lastIndexOf('\\')) + 1);
+	const last = PATH.test(name.slice(0, 1000))
+		? name.slice(Math.max(name.lastIndexOf('/'), name.lastIndexOf('\\')) + 1)
+		: name.replace(/[/\\]/g, '_');
 	const printable = last.replace(/(?!\t)\p{Cc}/gu, '').trim();
 	return /^\.*$/.test(printable) ? '' : printable;
+}
+
+/** A container such as ZIP can hold many formats, so there the name tells more. */
+function guessType(name: string, content: Buffer): string {
+	const { type, isContainer } = typeOfContent(content) ?? {};
+	const named = name.includes('.') ? libmime.detectMimeType(name) : UNKNOWN_TYPE;
+	return type && (!isContainer || named === UNKNOWN_TYPE) ? type : named;
 }
 
 function extensionFor(contentType: string): string {

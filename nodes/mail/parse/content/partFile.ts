@@ -1,5 +1,5 @@
 import type { MessageFile } from '../../message';
-import { headerValue, readHeaderBlock } from '../header/headerBlock';
+import { contentTypeOf, headerValue, readHeaderBlock } from '../header/headerBlock';
 import { decodeHeaderText } from '../header/headerText';
 import { textParameter } from '../header/parameters';
 import type { Part } from '../mime/part';
@@ -8,7 +8,7 @@ import { nameAfterSubject, toFile } from './file';
 
 export function givenName({ headers }: Part, { charsets }: ParseContext): string {
 	const nameIn = (header: string, parameter: string): string => {
-		const value = headerValue(headers, header);
+		const value = header === 'content-type' ? contentTypeOf(headers) : headerValue(headers, header);
 		return /name/i.test(value) ? textParameter(value, parameter, charsets).trim() : '';
 	};
 	return (
@@ -30,6 +30,7 @@ export function partFile(
 		content,
 		contentType: part.type,
 		contentId: headerValue(part.headers, 'content-id'),
+		location: headerValue(part.headers, 'content-location'),
 	});
 }
 

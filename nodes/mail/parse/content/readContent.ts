@@ -1,7 +1,6 @@
-import { unescape } from 'node:querystring';
-
 import { isUnreadableCharset } from '../../charset/CharsetReader';
 import type { MessageFile } from '../../message';
+import { headFromHeaders } from '../header/head';
 import { headerValue } from '../header/headerBlock';
 import { mainValue } from '../header/parameters';
 import {
@@ -13,9 +12,11 @@ import {
 	textContentOf,
 } from '../mime/part';
 import { findUuencodedFiles } from '../mime/uuencode';
+import { isMsg, msgToMime } from '../outlook/msgToMime';
+import { isTnef, readTnef } from '../outlook/readTnef';
 import type { ParseContext } from '../ParseContext';
-import { isTnef, readTnef } from '../tnef/readTnef';
 import { toFile } from './file';
+import { markInlineImages } from './inlineImages';
 import { givenName, partFile } from './partFile';
 import { partText } from './partText';
 import { EMPTY_VIEW, inSequence, oneOf, TextPart, type View } from './view';
@@ -37,7 +38,6 @@ export function readContent(root: Part, context: ParseContext, unpackMessages: b
 class ContentReader {
 	private readonly texts: TextPart[] = [];
 	private readonly files: MessageFile[] = [];
-	private readonly locations = new Map<MessageFile, string>();
 	private readonly winmailBodies: View[] = [];
 
 	constructor(
@@ -47,7 +47,7 @@ class ContentReader {
 
 	readMail(root: Part): Content {
 		const body = oneOf([this.read(root, true), ...this.winmailBodies]);
-		markInlineImages(this.files, this.locations, this.texts);
+		markInlineImages(this.files, this.texts);
 		return { body, texts: this.texts, files: this.files };
 	}
 
@@ -57,12 +57,21 @@ class ContentReader {
 		if (children.length === 0) return this.readLeaf(part, leads);
 		if (type === 'multipart/alternative')
 			return oneOf(children.map((child) => this.read(child, leads)));
+		// A Mac's resource fork comes first, under the name of the file that follows (RFC 1740).
+		if (type === 'multipart/appledouble' && children.length === 2)
+			return this.readDataFork(children);
 		const start = children.find(
 			({ headers }) => headerValue(headers, 'content-id') === parameters.get('start'),
 		);
 		return inSequence(
 			children.map((child) => this.read(child, leads && child === (start ?? children[0]))),
 		);
+	}
+
+	private readDataFork([resources, data]: Part[]): View {
+		if (resources.type !== 'application/applefile') this.read(resources, false);
+		this.addFile(data, givenName(data, this.context) || givenName(resources, this.context));
+		return EMPTY_VIEW;
 	}
 
 	private readLeaf(part: Part, leads: boolean): View {
@@ -95,10 +104,13 @@ class ContentReader {
 
 	private addFile(part: Part, name: string): void {
 		const file = partFile(part, name, contentOf(part, this.context), this.context);
-		this.locations.set(file, headerValue(part.headers, 'content-location'));
-		const unpacked = this.unpack(file, part.depth + 1);
-		// A container without files stays, or nothing would show that it was there.
-		this.files.push(...(unpacked.length > 0 ? unpacked : [file]));
+		this.files.push(...this.opened(file, part.depth + 1));
+	}
+
+	/** A container without files stays, or nothing would show that it was there. */
+	private opened(file: MessageFile, depth: number): MessageFile[] {
+		const unpacked = this.unpack(file, depth);
+		return unpacked.length > 0 ? unpacked : [file];
 	}
 
 	private unpack(file: MessageFile, depth: number): MessageFile[] {
@@ -106,15 +118,43 @@ class ContentReader {
 			const hasText = this.texts.some((text) => text.isFilled);
 			const { files, texts, isWhole } = readTnef(file.content, this.context, depth, !hasText);
 			this.winmailBodies.push(...texts.map((text) => this.addText(text)));
-			return isWhole ? files : [...files, file];
+			const opened = files.flatMap((inner) => this.opened(inner, depth + 1));
+			return isWhole ? opened : [...opened, file];
 		}
-		if (!this.unpackMessages || !/^message\/(rfc822|global)$/.test(file.contentType)) return [];
-		this.context.spend('unpackedBytes', file.content.length);
-		return readContent(
-			readPart(mendSavedMail(file.content), this.context, depth),
+		if (file.contentType === 'multipart/signed') return this.readSignedPart(file.content, depth);
+		return this.unpackMessages ? this.filesOfAttachedMail(file, depth) : [];
+	}
+
+	/** In winmail.dat, a clear-signed email is one file, which is a MIME part with its headers. */
+	private readSignedPart(bytes: Buffer, depth: number): MessageFile[] {
+		const { body, texts, files } = readContent(
+			readPart(bytes, this.context, depth),
 			this.context,
-			true,
-		).files;
+			this.unpackMessages,
+		);
+		this.texts.push(...texts);
+		this.winmailBodies.push(body);
+		return files;
+	}
+
+	private filesOfAttachedMail(
+		{ content, contentType, fileName }: MessageFile,
+		depth: number,
+	): MessageFile[] {
+		const { context } = this;
+		const isOutlook = isMsg(content);
+		if (!isOutlook && !/^message\/(rfc822|global)$/.test(contentType)) return [];
+		const bytes = isOutlook ? msgToMime(content, context, depth) : content;
+		if (!bytes) {
+			context.warn(`"${fileName.slice(0, 100)}" is damaged, so it could not be unpacked`);
+			return [];
+		}
+		context.spend('unpackedBytes', content.length);
+		const root = readPart(mendSavedMail(bytes), context, depth);
+		const { files } = readContent(root, context, true);
+		const { addresses, date, subject } = headFromHeaders(root.headers, context.charsets);
+		for (const file of files) file.origin ??= { from: addresses.from, date, subject };
+		return files;
 	}
 
 	/** Gives the text that is left around them. */
@@ -130,31 +170,5 @@ class ContentReader {
 			position = file.end;
 		}
 		return position === 0 ? content : Buffer.concat([...rest, content.subarray(position)]);
-	}
-}
-
-const SOURCE = /\bcid:([^"'\s<>)]+)|\b(?:src|background)=["']?(?!cid:)([^"'\s<>]+)/gi;
-
-/** Only the HTML tells: senders mark photos `inline` that it never shows, and logos `attachment`. */
-function markInlineImages(
-	files: MessageFile[],
-	locations: Map<MessageFile, string>,
-	texts: TextPart[],
-): void {
-	const images = files.filter(
-		(file) =>
-			/^image\/|\/octet-stream$/.test(file.contentType) && (file.contentId || locations.get(file)),
-	);
-	if (images.length === 0) return;
-
-	const shown = new Set<string>();
-	for (const text of texts.filter(({ contentType }) => contentType === 'text/html')) {
-		for (const [, contentId, url] of text.content.matchAll(SOURCE)) {
-			shown.add(url ?? `cid:${unescape(contentId).toLowerCase()}`);
-		}
-	}
-	for (const image of images) {
-		image.inline ||=
-			shown.has(`cid:${image.contentId.toLowerCase()}`) || shown.has(locations.get(image) ?? '');
 	}
 }

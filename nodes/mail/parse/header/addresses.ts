@@ -10,16 +10,41 @@ const ENCODED_WORD = /=\?[^?\s]{1,60}\?[bq]\?[^?]{0,1000}\?=/gi;
 const MISSING_COMMA =
 	/@[\w.-]+(?: (?= {0,9}[\w.+-]{1,64}@[\w.-]+(?:$|[, ;](?! ?<)))|> (?=[^,;:<>()]{0,200}<))/g;
 
+const NAME_BEFORE_ADDRESS = /(^|>, ?)([^<>]{1,200})(?=<[^<>\s]{1,320}>\s?(?:,|$))/g;
+
 /** Lent to a local address such as `<MAILER-DAEMON>`, which the parser would take for a name. */
 const NO_DOMAIN = '@no-domain.invalid';
 
 /**
  * Raw bytes are decoded before the list is split, as JIS holds `<` and `,`. Encoded words are
- * decoded after it, so that a name can never pose as an address.
+ * decoded after it, so that a name can never pose as an address beside the real one.
  */
 export function parseAddresses(value: string, charsets: CharsetReader): Address[] {
-	const text = decodeRawBytes(value, charsets)
-		.replace(ENCODED_WORD, escapeSpecials)
+	const text = decodeRawBytes(value, charsets);
+	const parties = splitList(text.replace(ENCODED_WORD, escapeSpecials), charsets);
+	if (parties.some(({ address }) => address) || !text.includes('=?')) return parties;
+	// Some scripts encode the whole value, addresses and all.
+	const decoded = decodeWords(text, charsets);
+	return decoded.includes('@') ? splitList(decoded, charsets) : parties;
+}
+
+/** An unclosed comment or quotation would swallow the addresses after it, as in `Ann :-( <a@b>`. */
+function quoteUnbalanced(list: string): string {
+	if (isBalanced(list)) return list;
+	return list.replace(NAME_BEFORE_ADDRESS, (whole, lead: string, name: string) =>
+		isBalanced(name) ? whole : `${lead}"${name.trim().replace(/["\\]/g, '')}" `,
+	);
+}
+
+function isBalanced(text: string): boolean {
+	if (!/["(]/.test(text)) return true;
+	const pieces = text.replace(/\\./g, '').split('"');
+	const unquoted = pieces.filter((_, index) => index % 2 === 0).join('');
+	return pieces.length % 2 === 1 && unquoted.split('(').length <= unquoted.split(')').length;
+}
+
+function splitList(list: string, charsets: CharsetReader): Address[] {
+	const text = quoteUnbalanced(list)
 		.replace(/^([\w.+-]+) \(([^()"]+)\)$/, '"$2" <$1>')
 		.replace(MISSING_COMMA, '$&,')
 		.replace(/<([\w.+-]+)>/g, `<$1${NO_DOMAIN}>`);

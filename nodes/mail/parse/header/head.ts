@@ -3,12 +3,12 @@ import type { Address, MessageHead } from '../../message';
 import { kindFromHeaders } from '../report/kind';
 import { parseAddresses } from './addresses';
 import { parseDate } from './date';
-import { headerValue, type RawHeader } from './headerBlock';
+import { contentTypeOf, headerValue, type RawHeader } from './headerBlock';
 import { decodeHeaderText, decodeRawBytes } from './headerText';
 import { readParameters } from './parameters';
 
 export function headFromHeaders(raw: RawHeader[], charsets: CharsetReader): MessageHead {
-	charsets.noteMailCharset(readParameters(headerValue(raw, 'content-type')).get('charset') ?? '');
+	charsets.noteMailCharset(readParameters(contentTypeOf(raw)).get('charset') ?? '');
 	const headers = raw.map(({ name, value }) => ({
 		name,
 		// The sender's address is quoted in this header. Decoded, it could pose as a further result.

@@ -55,6 +55,18 @@ export function headerValue(headers: RawHeader[], name: string): string {
 	return headers.find((header) => header.name === name)?.value ?? '';
 }
 
+/** Where a script has added a second Content-Type, the one that tells more than plain text counts. */
+export function contentTypeOf(headers: RawHeader[]): string {
+	const values = headers.filter(({ name }) => name === 'content-type').map(({ value }) => value);
+	if (values.length < 2) return values[0] ?? '';
+	return (
+		values.find((value) => /^multipart\/.*boundary/i.test(value)) ??
+		values.find((value) => !/^(text\/plain|$)/i.test(value)) ??
+		values.find((value) => /charset/i.test(value)) ??
+		values[0]
+	);
+}
+
 /** The offset after the first empty line. */
 function findEmptyLine(bytes: Buffer): number | undefined {
 	for (let start = 0; start <= LIMITS.headerBytes;) {

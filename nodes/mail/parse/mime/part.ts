@@ -1,6 +1,7 @@
-import { headerValue, type RawHeader, readHeaderBlock } from '../header/headerBlock';
+import { contentTypeOf, headerValue, type RawHeader, readHeaderBlock } from '../header/headerBlock';
 import { joinSections, mainValue, readParameters } from '../header/parameters';
-import { checkLimit, type ParseContext } from '../ParseContext';
+import { checkLimit, ENCRYPTED, type ParseContext } from '../ParseContext';
+import { readCms } from './smime';
 import { preambleOf, splitMultipart } from './splitMultipart';
 import { decodeTransfer } from './transferEncoding';
 
@@ -28,7 +29,7 @@ export function readPart(
 	checkLimit('headerBytes', bodyStart);
 	context.spend('totalHeaderBytes', bodyStart);
 
-	const contentType = headerValue(headers, 'content-type');
+	const contentType = contentTypeOf(headers);
 	const part: Part = {
 		headers,
 		type: mediaType(mainValue(contentType), defaultType),
@@ -39,7 +40,48 @@ export function readPart(
 	};
 	if (part.type.startsWith('multipart/')) readChildren(part, context);
 	else if (part.type.startsWith('text/')) context.charsets.noteMailCharset(charsetOf(part));
+	else if (isSmime(part)) unwrapSmime(part, context);
+	if (isEncrypted(part)) context.unreadable ||= ENCRYPTED;
 	return part;
+}
+
+/** The email's own S/MIME wrapping, as against a signed document such as `invoice.xml.p7m`. */
+function isSmime({ type, parameters, headers, depth }: Part): boolean {
+	const isLabelled = /^application\/(x-)?pkcs7-mime$/.test(type);
+	if (!isLabelled && type !== 'application/octet-stream') return false;
+	const name =
+		parameters.get('name') ??
+		/filename[*\s]*=(?:[\s"]*|utf-8'')([^";]+)/i.exec(
+			headerValue(headers, 'content-disposition'),
+		)?.[1];
+	return (
+		/^smime\.p7[mz]$/i.test(name ?? '') ||
+		(isLabelled && (!name || (depth === 0 && !/\.\w+\.p7m$/i.test(name))))
+	);
+}
+
+/** What is signed becomes the part's only child. Anything else stays a file. */
+function unwrapSmime(part: Part, context: ParseContext): void {
+	const content = readCms(contentOf(part, context), context);
+	if (content === 'encrypted') context.unreadable ||= ENCRYPTED;
+	else if (content === 'damaged') context.unreadable ||= "The email's S/MIME content is damaged";
+	else if (content !== 'none') {
+		context.spend('unpackedBytes', content.length);
+		const isText =
+			!content.subarray(0, LEAD_BYTES).includes(0) && !content.subarray(0, 5).includes('%PDF');
+		const hasHeaders = isText && contentTypeOf(readHeaderBlock(content).headers) !== '';
+		// Without -text, OpenSSL signs a text or a file as it is.
+		const header = `Content-Type: ${isText ? 'text/plain' : 'application/octet-stream'}\r\n\r\n`;
+		const entity = hasHeaders ? content : Buffer.concat([Buffer.from(header), content]);
+		part.children = [readPart(entity, context, part.depth + 1)];
+	}
+}
+
+/** PGP/MIME (RFC 3156), also after Exchange has relabelled it, and Microsoft's protected messages. */
+function isEncrypted({ type, body }: Part): boolean {
+	// A file such as invoice.pdf.gpg has this type too, but is longer than the version line.
+	if (type === 'application/pgp-encrypted') return body.length < 64;
+	return type === 'multipart/encrypted' || type === 'application/x-microsoft-rpmsg-message';
 }
 
 export function contentOf(part: Part, context: ParseContext): Buffer {

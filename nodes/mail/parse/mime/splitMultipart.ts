@@ -1,3 +1,5 @@
+import { contentTypeOf, readHeaderBlock } from '../header/headerBlock';
+import { readParameters } from '../header/parameters';
 import type { ParseContext } from '../ParseContext';
 
 const LF = 0x0a;
@@ -31,7 +33,10 @@ export function* splitMultipart(
 	}
 
 	while (delimiter) {
-		const next = findDelimiter(body, marker, delimiter.end);
+		let next = findDelimiter(body, marker, delimiter.end);
+		if (next && opensTwin(body.subarray(delimiter.end, next.start), marker)) {
+			next = afterTwin(body, marker, next);
+		}
 		const bytes = body.subarray(
 			delimiter.end,
 			next ? withoutLineBreak(body, next.start) : undefined,
@@ -43,6 +48,26 @@ export function* splitMultipart(
 		}
 		delimiter = next;
 	}
+}
+
+/** Whether these bytes are the headers of a multipart that reuses its parent's boundary. */
+function opensTwin(bytes: Buffer, marker: Buffer): boolean {
+	if (bytes.length > PREAMBLE_BYTES || !bytes.includes(marker.subarray(2))) return false;
+	const contentType = contentTypeOf(readHeaderBlock(bytes).headers);
+	const boundary = readParameters(contentType).get('boundary');
+	return /^multipart/i.test(contentType) && `--${boundary}` === marker.toString('latin1');
+}
+
+/** The first delimiter after a twin has closed, given the twin's own first one. */
+function afterTwin(body: Buffer, marker: Buffer, first: Delimiter): Delimiter | undefined {
+	let delimiter: Delimiter | undefined = first;
+	for (let open = 1; delimiter && open > 0;) {
+		const next = findDelimiter(body, marker, delimiter.end);
+		if (delimiter.closes) open--;
+		else if (opensTwin(body.subarray(delimiter.end, next?.start), marker)) open++;
+		delimiter = next;
+	}
+	return delimiter;
 }
 
 /** What stands before the first part, unless it is the usual note for programs without MIME. */

@@ -58,5 +58,5 @@ function continuesField(line: string, field: string): boolean {
 
 /** `rfc822; ann@example.com`, `smtp; 550 ...` */
 function withoutType(value: string): string {
-	return value.replace(/^[\w-]{0,40} ?;\s*/, '');
+	return value.replace(/^[\w./-]{0,40}\s{0,9};\s*/, '');
 }

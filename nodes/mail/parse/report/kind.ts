@@ -1,5 +1,5 @@
 import type { MessageHead, MessageKind } from '../../message';
-import { headerValue } from '../header/headerBlock';
+import { contentTypeOf, headerValue } from '../header/headerBlock';
 import { mainValue, readParameters } from '../header/parameters';
 import { leavesOf, type Part } from '../mime/part';
 
@@ -24,7 +24,7 @@ export function kindFromHeaders(head: Head): MessageKind {
 	const has = (...names: string[]): boolean =>
 		head.headers.some(({ name }) => names.includes(name));
 
-	const contentType = header('content-type');
+	const contentType = contentTypeOf(head.headers);
 	const reportType = readParameters(contentType).get('report-type') ?? '';
 	const reported = reportKind(reportType.toLowerCase());
 	if (reported && mainValue(contentType) === 'multipart/report') return reported;

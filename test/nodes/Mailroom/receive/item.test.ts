@@ -70,6 +70,8 @@ test('the full item adds its fields behind those', async () => {
 					contentId: '',
 					binaryProperty: 'attachment_0',
 					path: '',
+					from: 'billing@example.com',
+					sentDate: '2026-03-04T09:30:00.000Z',
 				},
 			],
 			bounce: null,

@@ -46,7 +46,7 @@ test.each([
 	[String.raw`{\colortbl;\red0;}{\*\generator x;}a\par {\b b}\tab\{c\}\\`, 'a\nb\t{c}\\'],
 	[String.raw`caf\'e9 \u8364?5 {\uc2\u26085\'93\'fa}\u-10179?\u-8704?`, 'café €5 日😀'],
 	[String.raw`{\fonttbl{\f1\fcharset204 A;}{\f2\fcharset128 B;}}\f1\'c4\'e0 \f2\'95\\`, 'Да 表'],
-	[String.raw`\fromhtml1 {\*\htmltag64 <p>}Hi{\*\htmltag72 </p>}\htmlrtf\par\htmlrtf0 `, 'Hi\n'],
+	[String.raw`\fromhtml1 {\*\htmltag64 <p>}Hi{\*\htmltag72 </p>}\htmlrtf\par\htmlrtf0 `, 'Hi'],
 ])('the RTF %s is read as text', async (rtf, text) => {
 	const uncompressed = Buffer.from(`${'\0'.repeat(8)}MELA\0\0\0\0{\\rtf1\\ansi ${rtf}}`);
 	expect(await parse(asPart(winmail([property(0x1009, uncompressed)])))).toMatchObject({ text });

@@ -21,19 +21,29 @@ const CODE_PAGES: Record<number, number> = {
 
 interface Group {
 	isShown: boolean;
+	/** After \htmlrtf, which starts what only readers of RTF are to show. */
+	isRtfOnly?: boolean;
+	/** Inside \htmltag, whose content is markup. */
+	isMarkup?: boolean;
 	font?: number;
 	/** How many characters follow each \u, for readers that lack Unicode. */
 	fallbackLength: number;
 }
 
-export function rtfToText(rtf: Buffer, context: ParseContext): string {
+/** Whether Outlook made the RTF from HTML, whose tags it then keeps inside (MS-OXRTFEX). */
+export function holdsHtml(rtf: Buffer): boolean {
+	return /^\{\\rtf1[^{]*\\fromhtml1/.test(rtf.toString('latin1', 0, 256));
+}
+
+/** The text that the RTF shows, or the HTML that it was made from. */
+export function readRtf(rtf: Buffer, form: 'text' | 'html', context: ParseContext): string {
 	context.spend('textBytes', rtf.length);
-	const reader = new RtfReader(context);
+	const reader = new RtfReader(form === 'html', context);
 	for (const [, word, number, hex, symbol, run] of rtf.toString('latin1').matchAll(TOKEN)) {
 		if (hex) reader.addBytes(String.fromCharCode(parseInt(hex, 16)));
 		else if (run) reader.addBytes(run);
 		else if (/^\\[\\{}]$/.test(symbol)) reader.addBytes(symbol[1]);
-		else reader.control(word ?? symbol, Number(number ?? 0));
+		else reader.control(word ?? symbol, Number(number ?? (word === 'htmlrtf' ? 1 : 0)));
 	}
 	return reader.end();
 }
@@ -49,10 +59,13 @@ class RtfReader {
 	private bytes = '';
 	private text = '';
 
-	constructor(private readonly context: ParseContext) {}
+	constructor(
+		private readonly givesHtml: boolean,
+		private readonly context: ParseContext,
+	) {}
 
 	addBytes(bytes: string): void {
-		if (this.group.isShown) this.bytes += bytes.slice(this.toSkip);
+		if (this.isWritten) this.bytes += bytes.slice(this.toSkip);
 		this.toSkip = Math.max(0, this.toSkip - bytes.length);
 	}
 
@@ -63,13 +76,16 @@ class RtfReader {
 		if (name === '{' && this.outer.length < MAX_DEPTH) this.outer.push({ ...group });
 		else if (name === '}') this.group = this.outer.pop() ?? group;
 		else if (UNSHOWN.has(name)) group.isShown = false;
+		else if (name === 'htmltag' && this.givesHtml)
+			this.group = { ...group, isShown: true, isRtfOnly: false, isMarkup: true };
+		else if (name === 'htmlrtf' && this.givesHtml) group.isRtfOnly = number !== 0;
 		else if (name === 'uc') group.fallbackLength = number;
 		else if (name === 'f') group.font = number;
 		else if (name === 'deff') this.defaultFont = number;
 		else if (name === 'ansicpg') this.codePage = number;
 		else if (name === 'fcharset') this.fontCodePages.set(group.font, CODE_PAGES[number]);
-		else if (group.isShown) {
-			this.text += name === 'u' ? String.fromCharCode(number) : (CHARACTERS.get(name) ?? '');
+		else if (this.isWritten) {
+			this.write(name === 'u' ? String.fromCharCode(number) : (CHARACTERS.get(name) ?? ''));
 		}
 	}
 
@@ -78,10 +94,20 @@ class RtfReader {
 		return this.text.replaceAll('\0', '').toWellFormed();
 	}
 
+	private get isWritten(): boolean {
+		return this.group.isShown && !this.group.isRtfOnly;
+	}
+
+	private write(text: string): void {
+		const isHtmlText = this.givesHtml && !this.group.isMarkup;
+		this.text += isHtmlText ? text.replaceAll('<', '&lt;') : text;
+	}
+
 	private decodeBytes(): void {
 		if (this.bytes === '') return;
-		const codePage = this.fontCodePages.get(this.group.font ?? this.defaultFont) ?? this.codePage;
-		this.text += this.context.charsets.read(Buffer.from(this.bytes, 'latin1'), `cp${codePage}`);
+		const { font = this.defaultFont, isMarkup } = this.group;
+		const codePage = (isMarkup ? undefined : this.fontCodePages.get(font)) ?? this.codePage;
+		this.write(this.context.charsets.read(Buffer.from(this.bytes, 'latin1'), `cp${codePage}`));
 		this.bytes = '';
 	}
 }

@@ -1,4 +1,15 @@
-export class Truncated extends Error {}
+/** A structure that ends early or contradicts itself. */
+export class Damaged extends Error {}
+
+/** Keeps what `read` did before it came to a damaged place. */
+export function tolerateDamage(state: { isWhole: boolean }, read: () => void): void {
+	try {
+		read();
+	} catch (error) {
+		if (!(error instanceof Damaged)) throw error;
+		state.isWhole = false;
+	}
+}
 
 /** Reads little-endian fields in turn, and never past the end. */
 export class Cursor {
@@ -26,7 +37,7 @@ export class Cursor {
 	}
 
 	private advance(length: number): number {
-		if (length > this.remaining) throw new Truncated();
+		if (length > this.remaining) throw new Damaged();
 		this.position += length;
 		return this.position - length;
 	}

@@ -1,13 +1,6 @@
 import type { ParseContext } from '../ParseContext';
-import { Cursor, Truncated } from './Cursor';
-
-export interface Property {
-	type: number;
-	value: Buffer;
-}
-
-export const STRING_UTF16 = 0x1f;
-export const OBJECT = 0x0d;
+import { Cursor, Damaged, tolerateDamage } from './Cursor';
+import { OBJECT, type Properties, PROPERTY, STRING_UTF16 } from './properties';
 
 const MULTI_VALUED = 0x1000;
 const FIRST_NAMED_ID = 0x8000;
@@ -19,7 +12,7 @@ const FIXED_SIZES = new Map([
 ]);
 
 /** Adds each property of a MAPI list (MS-OXTNEF) to `properties`, by its ID. */
-function readProperties(bytes: Buffer, properties: Map<number, Property>): void {
+function readProperties(bytes: Buffer, properties: Properties): void {
 	const cursor = new Cursor(bytes);
 	for (let left = cursor.uint(4); left > 0; left--) {
 		const flaggedType = cursor.uint(2);
@@ -29,7 +22,7 @@ function readProperties(bytes: Buffer, properties: Map<number, Property>): void 
 
 		const fixedSize = FIXED_SIZES.get(type);
 		// Nothing tells where a value of an unknown type ends.
-		if (!fixedSize && !SIZED_TYPES.has(type)) throw new Truncated();
+		if (!fixedSize && !SIZED_TYPES.has(type)) throw new Damaged();
 		const isCounted = !fixedSize || flaggedType !== type;
 		for (let values = isCounted ? cursor.uint(4) : 1; values > 0; values--) {
 			properties.set(id, { type, value: cursor.takePadded(fixedSize ?? cursor.uint(4)) });
@@ -44,21 +37,6 @@ function skipName(cursor: Cursor): void {
 	if (isString) cursor.takePadded(idOrLength);
 }
 
-/** MAPI property IDs. The older attributes are stored under the IDs that took their place. */
-export const PROPERTY = {
-	body: 0x1000,
-	compressedRtf: 0x1009,
-	html: 0x1013,
-	displayName: 0x3001,
-	data: 0x3701,
-	shortName: 0x3704,
-	longName: 0x3707,
-	mediaType: 0x370e,
-	contentId: 0x3712,
-	htmlCodePage: 0x3fde,
-	codePage: 0x3ffd,
-};
-
 const ATTACHMENT_START = 0x9002;
 const PROPERTY_LISTS = new Set([0x9003, 0x9005]);
 const ATTRIBUTE_PROPERTIES = new Map([
@@ -71,8 +49,6 @@ const MESSAGE_LEVEL = 1;
 const ATTACHMENT_LEVEL = 2;
 const SIGNATURE_AND_KEY_BYTES = 6;
 const SMALLEST_ATTRIBUTE_BYTES = 11;
-
-export type Properties = Map<number, Property>;
 
 export interface TnefStream {
 	message: Properties;
@@ -92,18 +68,9 @@ export function readAttributes(bytes: Buffer, context: ParseContext): TnefStream
 	return stream;
 }
 
-export function tolerateDamage(state: { isWhole: boolean }, read: () => void): void {
-	try {
-		read();
-	} catch (error) {
-		if (!(error instanceof Truncated)) throw error;
-		state.isWhole = false;
-	}
-}
-
 function readAttribute(cursor: Cursor, stream: TnefStream, context: ParseContext): void {
 	const level = cursor.uint(1);
-	if (level !== MESSAGE_LEVEL && level !== ATTACHMENT_LEVEL) throw new Truncated();
+	if (level !== MESSAGE_LEVEL && level !== ATTACHMENT_LEVEL) throw new Damaged();
 	const id = cursor.uint(4) & 0xffff;
 	const value = cursor.take(cursor.uint(4));
 	cursor.take(2);

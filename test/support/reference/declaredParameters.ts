@@ -37,18 +37,31 @@ function describe(form: string, field: INodeProperties, prefix = ''): Parameter[
 
 function ofNode(path: string): Parameter[] {
 	const { displayName, properties } = load(path).description;
+	// A node with a single resource hides it, and its fields do not name it.
+	const isFlat = properties.some(({ name, type }) => name === 'resource' && type === 'hidden');
+	const resourceOf = (field: INodeProperties) =>
+		isFlat ? undefined : field.displayOptions?.show?.resource?.[0];
 	const labelOf = (name: string, value: unknown, resource?: unknown) =>
 		properties
-			.find((one) => one.name === name && one.displayOptions?.show?.resource?.[0] === resource)
+			.find((one) => one.name === name && resourceOf(one) === resource)
 			.options.find((option) => option.value === value).name;
 
 	return properties.flatMap((field: INodeProperties) => {
-		const { resource: [resource] = [], operation: operations } = field.displayOptions?.show ?? {};
+		const resource = resourceOf(field);
 		const group = resource ? labelOf('resource', resource) : displayName.replace(/.* (?=Trig)/, '');
-		const forms = operations?.map(
-			(value) => (resource === 'folder' ? 'Folder: ' : '') + labelOf('operation', value, resource),
-		);
-		return (forms ?? [group]).flatMap((form) => describe(form, field));
+		const formsOf = ({ displayOptions }: INodeProperties, key = 'operation') =>
+			displayOptions?.show?.[key]?.map(
+				(value) =>
+					(resource === 'folder' ? 'Folder: ' : '') + labelOf('operation', value, resource),
+			);
+		if (isFlat && field.type === 'collection') {
+			return (field.options as INodeProperties[]).flatMap((one) =>
+				(formsOf(one, '/operation') ?? [group]).flatMap((form) =>
+					describe(form, one, `${field.name}.`),
+				),
+			);
+		}
+		return (formsOf(field) ?? [group]).flatMap((form) => describe(form, field));
 	});
 }
 

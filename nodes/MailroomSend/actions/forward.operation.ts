@@ -22,7 +22,7 @@ import {
 } from '../items/receivedItem';
 import { readBody } from '../items/text';
 import type { SendOperation } from './description';
-import { fromField, messageFields, toField } from './fields';
+import { fromField, messageFields, messageIdField, toField } from './fields';
 import { composingOptions } from './options';
 
 export const forward: SendOperation = {
@@ -32,7 +32,7 @@ export const forward: SendOperation = {
 		action: 'Forward a received email',
 		description: 'Send each received email on, with its attachments',
 	},
-	fields: [fromField, { ...toField, required: true }, ...messageFields],
+	fields: [fromField, { ...toField, required: true }, ...messageFields, messageIdField],
 	options: [
 		...composingOptions,
 		{
@@ -56,7 +56,7 @@ export const forward: SendOperation = {
 	async readDraft(input) {
 		const { get, filled, isOn } = input;
 		const { nodeTag } = input.sending;
-		const email = await readReceived(input);
+		const email = await readReceived(input, true);
 		const { json } = email;
 		const original = readOriginal(email);
 		const skipped =

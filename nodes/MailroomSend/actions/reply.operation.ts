@@ -1,3 +1,5 @@
+import type { IDataObject } from 'n8n-workflow';
+
 import type { Original } from '../../mail/compose/original';
 import {
 	authorsOf,
@@ -8,12 +10,14 @@ import {
 	withQuote,
 } from '../../mail/compose/reply';
 import type { Address, BodyPart } from '../../mail/message';
+import { addressOf } from '../../shared/emailItem/ReceivedEmails';
 import { numberField } from '../../shared/parameters/fields';
-import { readChoice } from '../../shared/parameters/readValue';
+import { readChoice, readText } from '../../shared/parameters/readValue';
 import { checkAddress, readAddresses } from '../items/addressList';
 import type { ItemInput } from '../items/draft';
 import { readFrom, readTo } from '../items/finishDraft';
 import { readHeaderValue } from '../items/headers';
+import type { MailboxChange } from '../items/mailboxChanges';
 import { keySourceOf, readOriginal, readOriginalBody, readReceived } from '../items/receivedItem';
 import { DEFAULT_REPLIES_PER_HOUR } from '../items/replyLimit';
 import { readBody } from '../items/text';
@@ -23,6 +27,7 @@ import {
 	ccField,
 	fromField,
 	messageFields,
+	messageIdField,
 	subjectField,
 	toField,
 } from './fields';
@@ -59,12 +64,21 @@ export const reply: SendOperation = {
 				},
 			],
 		},
+		messageIdField,
 	],
 	options: [
 		...composingOptions,
 		{ ...toField, description: "Who gets the reply, in place of the received email's sender" },
 		{ ...ccField, description: 'Who gets a copy, in place of those that Reply All would add' },
 		{ ...subjectField, description: "In place of 'Re:' and the received email's subject" },
+		{
+			displayName: 'Mark Answered',
+			name: 'markAnswered',
+			type: 'boolean',
+			default: false,
+			description:
+				'Whether the received email gets the Answered flag once the reply has gone. It needs the IMAP credential.',
+		},
 		numberField(
 			'repliesPerHour',
 			'Max Replies per Hour',
@@ -138,11 +152,21 @@ export const reply: SendOperation = {
 			files: attached,
 			headers: replyHeaders(original, isAutomatic),
 			keySource: isAutomatic ? keySource : undefined,
+			change: readMarkAnswered(email.json, input),
 			isAutomaticReply: isAutomatic,
 			hints: body.content.trim() === '' && attached.length === 0 ? ["'Message' is empty"] : [],
 		};
 	},
 };
+
+function readMarkAnswered(
+	json: IDataObject,
+	{ isOn, sending }: ItemInput,
+): MailboxChange | undefined {
+	if (!isOn('options.markAnswered', 'Mark Answered')) return undefined;
+	sending.mailbox.assertAvailable("'Mark Answered'");
+	return { type: 'markAnswered', folder: readText(json.folder), address: addressOf(json) };
+}
 
 /** The options To Email and CC Email take the place of what the received email gives. */
 function readRecipients(

@@ -2,12 +2,14 @@ import { hash, randomUUID } from 'node:crypto';
 import type { IExecuteFunctions } from 'n8n-workflow';
 
 import { newProgress, type SendProgress } from '../../mail/send/SendJob';
+import type { Result } from './result';
 
 interface Saved {
 	seed?: string;
 	runIndex?: number;
 	/** By item index. Failed executions of 0.2.0 hold it under this name. */
 	rows?: Record<number, SendProgress>;
+	results?: Record<number, Result>;
 }
 
 export function messageIdFrom(parts: unknown[], senderAddress: string): string {
@@ -31,7 +33,8 @@ export class Journal {
 		const runIndex = (this.runIndex = host.getWorkflowDataProxy(0).$runIndex as number);
 		this.isManualRetry = host.getMode() === 'retry' && saved.seed !== undefined;
 		saved.seed ??= randomUUID();
-		this.progress = saved.rows = (saved.runIndex === runIndex && saved.rows) || {};
+		if (saved.runIndex !== runIndex) this.discard();
+		this.progress = saved.rows ??= {};
 		saved.runIndex = runIndex;
 	}
 
@@ -39,6 +42,15 @@ export class Journal {
 		return (this.progress[itemIndex] ??= newProgress(
 			messageIdFrom(this.place(itemIndex), senderAddress),
 		));
+	}
+
+	/** For an item that a retry could not read again, as its draft is gone. */
+	keepResult(itemIndex: number, result: Result): void {
+		(this.saved.results ??= {})[itemIndex] = result;
+	}
+
+	resultOf(itemIndex: number): Result | undefined {
+		return this.saved.results?.[itemIndex];
 	}
 
 	/** One failed execution can be retried twice, and neither retry sees the other's context. */
@@ -49,6 +61,7 @@ export class Journal {
 	/** For when n8n will not try this run again, so that the execution's data stays small. */
 	discard(): void {
 		delete this.saved.rows;
+		delete this.saved.results;
 	}
 
 	private place(itemIndex: number): unknown[] {

@@ -1,8 +1,9 @@
 import type { IDataObject } from 'n8n-workflow';
 
-import type { Header, OutgoingFile } from '../../mail/compose/outgoingMail';
+import type { ExistingMail, Header, OutgoingFile } from '../../mail/compose/outgoingMail';
 import type { Address, AddressField, BodyPart } from '../../mail/message';
 import type { ItemFiles } from './ItemFiles';
+import type { MailboxChange } from './mailboxChanges';
 import type { ItemParameters } from './parameters';
 import type { Sending } from './sending';
 import type { MessageBody } from './text';
@@ -39,6 +40,8 @@ export interface Draft {
 	quote?: (body: BodyPart) => BodyPart;
 	/** The images of the quoted HTML, by Content-ID. */
 	quotedImages?: Map<string, OutgoingFile>;
+	existing?: ExistingMail;
+	change?: MailboxChange;
 	/** An idempotency key that takes the place of the user's and of the default one. */
 	key?: string;
 	keySource?: KeySource;

@@ -68,7 +68,7 @@ export async function withoutEditorRepeats(
 			executionId,
 			time: Date.now(),
 			isComplete:
-				items.every((item) => 'job' in item) &&
+				items.every((item) => 'job' in item || 'done' in item) &&
 				emails.every(({ job }) => job.isFinished && !job.error),
 			copies: unkeyed.flatMap(({ job }) => sentCopies(sending, job)),
 		};

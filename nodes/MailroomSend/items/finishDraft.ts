@@ -61,6 +61,7 @@ export async function finishDraft(draft: Draft, input: ItemInput): Promise<Outgo
 		calendar: readCalendar(readText(get('options.calendar'))),
 		bounceAddress: readBounceAddress(get('options.bounceAddress')),
 		deliveryReceipt: isOn('options.deliveryReceipt', 'Delivery Receipt'),
+		existing: draft.existing,
 	};
 	checkRecipients(mail, input);
 	await checkMail(mail);

@@ -9,13 +9,14 @@ import type { Draft, ItemInput, ReadDraft, Skipped } from './draft';
 import { finishDraft, hintsOn } from './finishDraft';
 import { assertKeysNotShared, type KeyedMail, preferFormerKeys, readKey } from './idempotencyKey';
 import { ItemFiles } from './ItemFiles';
+import type { Result } from './result';
 import type { Sending } from './sending';
 import { redirectedForTest } from './testRecipient';
 
 /** How long items are read before the event loop gets to run. */
 const SLICE_MS = 10;
 
-export interface ReadyItem extends Pick<Draft, 'isAutomaticReply' | 'hints'> {
+export interface ReadyItem extends Pick<Draft, 'isAutomaticReply' | 'hints' | 'change'> {
 	job: SendJob;
 	/** The email goes to the Test Recipient, so nothing is to remember it. */
 	isTest: boolean;
@@ -23,7 +24,7 @@ export interface ReadyItem extends Pick<Draft, 'isAutomaticReply' | 'hints'> {
 	isEditorRepeat?: boolean;
 }
 
-export type PreparedItem = ReadyItem | Skipped | { invalid: MailError };
+export type PreparedItem = ReadyItem | Skipped | { invalid: MailError } | { done: Result };
 
 type ReadItem = KeyedMail & Omit<ReadyItem, 'job'>;
 
@@ -40,6 +41,11 @@ export async function prepareItems(
 		if (performance.now() > sliceEnds) {
 			await setImmediate();
 			sliceEnds = performance.now() + SLICE_MS;
+		}
+		const done = journal.resultOf(index);
+		if (done) {
+			items.push({ done });
+			continue;
 		}
 		try {
 			const ofItem = parameters(index);
@@ -62,6 +68,7 @@ export async function prepareItems(
 		if (!('mail' in item)) return item;
 		const { index, mail, key = journal.retryKey(index), formerKey, ...rest } = item;
 		const progress = journal.progressOf(index, mail.addresses.from[0].address);
+		progress.messageId = mail.existing?.messageId || progress.messageId;
 		return { ...rest, job: new SendJob(index, mail, progress, key) };
 	});
 }
@@ -79,12 +86,12 @@ async function readItem(draft: Draft, input: ItemInput): Promise<ReadItem> {
 	}
 	const mail = await finishDraft(draft, input);
 	const keys = await readKey(input, draft, mail);
-	const { isAutomaticReply } = draft;
+	const { isAutomaticReply, change } = draft;
 	const hints = hintsOn(draft, input);
 	const test = redirectedForTest(mail, input);
 	return test
 		? { index, mail: test, hints, isTest: true }
-		: { index, mail, hints, isTest: false, isAutomaticReply, ...keys };
+		: { index, mail, hints, isTest: false, isAutomaticReply, change, ...keys };
 }
 
 function addressOfAccount({ account: { login } }: Sending): Address | undefined {

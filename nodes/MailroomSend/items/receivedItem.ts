@@ -5,21 +5,99 @@ import addressparser from 'nodemailer/lib/addressparser';
 import { oneLine, type Original } from '../../mail/compose/original';
 import type { OutgoingFile } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
+import { findByMessageId } from '../../mail/mailbox/findByMessageId';
+import { locate } from '../../mail/mailbox/locate';
+import type { RawMail } from '../../mail/mailbox/rawMail';
 import type { Address, BodyPart, MessageKind } from '../../mail/message';
 import { BODY_PROPERTY } from '../../shared/emailItem/forAnswering';
-import { isReceived, type ReceivedEmail } from '../../shared/emailItem/ReceivedEmails';
+import { addressOf, isReceived, type ReceivedEmail } from '../../shared/emailItem/ReceivedEmails';
+import { receiveItems } from '../../shared/emailItem/receiveItems';
+import { readReceiveSettings } from '../../shared/emailItem/settings';
 import { readText } from '../../shared/parameters/readValue';
 import type { ItemInput, KeySource } from './draft';
 import type { ItemFiles } from './ItemFiles';
 
-/** The email that an item is to answer or forward. */
-export async function readReceived({ sending, index }: ItemInput): Promise<ReceivedEmail> {
-	const email = sending.received.of(index);
-	if (!lacksFields(email)) return email;
-	throw new MailError('INVALID_INPUT', "The email was received with the Output 'Compact'", {
-		advice:
-			"That leaves out Reply-To and cuts the text. Execute the node that receives it again, or set its Output to 'Simple'.",
+const MAX_COPIES = 5;
+
+/** The email to answer or forward: the one in Message-ID, else the one that the item comes from. */
+export async function readReceived(input: ItemInput, needsFiles = false): Promise<ReceivedEmail> {
+	const { received, mailbox } = input.sending;
+	const name = readText(input.filled('messageId', 'Message-ID'));
+	const known = name ? onlyOne(received.named(input.index, name), name) : received.of(input.index);
+	// What a search gave to an agent has no files.
+	const lacksFiles = needsFiles && name && mailbox.isAvailable && isEmpty(known?.binary);
+	if (known && !lacksFields(known) && !lacksFiles) return known;
+	if (known && !mailbox.isAvailable) {
+		throw new MailError('INVALID_INPUT', "The email was received with the Output 'Compact'", {
+			advice:
+				"That leaves out Reply-To and cuts the text. Set that node's Output to 'Simple', or give this node an IMAP credential, so that it can read the email itself.",
+		});
+	}
+	mailbox.assertAvailable(`No earlier node or tool gave the email ${name}. Looking for it`);
+	const fetched = await fetchReceived(input, known?.json ?? { messageId: name }, needsFiles);
+	return { ...fetched, fromTrigger: known?.fromTrigger ?? false };
+}
+
+function isEmpty(binary: object = {}): boolean {
+	return Object.keys(binary).length === 0;
+}
+
+export function bracketed(messageId: string): string {
+	return `<${messageId.replace(/^<|>$/g, '').trim()}>`;
+}
+
+/** Anyone can write an email with another's Message-ID, and would then get the answer to it. */
+function onlyOne<T extends { json: IDataObject }>(emails: T[], name: string): T | undefined {
+	const authors = emails.map(({ json }) =>
+		JSON.stringify([json.messageId, json.from, json.replyTo ?? '']),
+	);
+	if (new Set(authors).size <= 1) return emails[0];
+	throw new MailError(
+		'EMAIL_MISMATCH',
+		`"${name}" in 'Message-ID' names several different emails`,
+		{
+			advice: "Get the one that you mean with a Mailroom node or tool, and give its field 'id'.",
+		},
+	);
+}
+
+/** Reads the email from the mailbox: at its place if that is known, else by its Message-ID. */
+async function fetchReceived(
+	{ sending: { host, mailbox }, isOn }: ItemInput,
+	json: IDataObject,
+	needsFiles: boolean,
+): Promise<Omit<ReceivedEmail, 'fromTrigger'>> {
+	const [folder, messageId] = [readText(json.folder), bracketed(readText(json.messageId))];
+	const found = await mailbox.use(async (connection) => {
+		const [entries] = folder
+			? await locate(await connection.mailbox(folder, 'read'), [addressOf(json)])
+			: [];
+		if (Array.isArray(entries)) return [{ folder, entry: entries[0] }];
+		return (await findByMessageId(connection, [messageId])).get(messageId) ?? [];
 	});
+	const mails: RawMail[] = [];
+	for (const copy of found.slice(0, MAX_COPIES)) mails.push(await mailbox.download(copy));
+	const options = {
+		attachments: needsFiles ? 'binary' : 'none',
+		includeRaw: isOn('options.attachOriginal', 'Attach Original'),
+	};
+	const given: IDataObject = { output: 'full', options };
+	const settings = readReceiveSettings(
+		(name, fallback) => given[name] ?? fallback,
+		host.getTimezone(),
+	);
+	const item = onlyOne(
+		(await receiveItems(host, mails, settings)).flatMap(({ items }) => items),
+		messageId,
+	);
+	if (item) return { json: item.json, binary: item.binary ?? {} };
+	throw new MailError(
+		'EMAIL_NOT_FOUND',
+		`There is no email with Message-ID ${messageId} in the mailbox`,
+		{
+			advice: "Give the field 'messageId' of an email that was received in this mailbox.",
+		},
+	);
 }
 
 /** A compact item keeps the rest in a binary, but only where it knew that this node follows. */
@@ -73,7 +151,10 @@ export function keySourceOf(email: ReceivedEmail, input: ItemInput, suffix = '')
 		id: (readText(id) || readText(messageId)) + suffix,
 		// In a sub-workflow, only the trigger's own field shows where the email is from.
 		isOnce: email.fromTrigger || attempt !== undefined,
-		former: isReceived(input.json) ? { id: readText(input.json.id) + suffix } : undefined,
+		former:
+			isReceived(input.json) && input.json.messageId === messageId
+				? { id: readText(input.json.id) + suffix }
+				: undefined,
 	};
 }
 

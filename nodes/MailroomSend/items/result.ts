@@ -36,6 +36,7 @@ export interface ItemOutcome {
 
 export function outcomeOf(item: PreparedItem, index: number, settings: SendSettings): ItemOutcome {
 	if ('job' in item) return outcomeOfEmail(item, settings);
+	if ('done' in item) return { index, result: item.done, isLeftOver: false };
 	const error = 'invalid' in item ? item.invalid : undefined;
 	const result: Result = {
 		status: 'skipped',
@@ -60,7 +61,7 @@ function outcomeOfEmail(ready: ReadyItem, settings: SendSettings): ItemOutcome {
 	const response = status === 'alreadySent' ? repeat : progress.response;
 	const result: Result = {
 		status,
-		messageId: progress.serverMessageId ?? progress.messageId,
+		messageId: progress.serverMessageId ?? (mail.existing?.messageId || progress.messageId),
 		to: addressList(mail.addresses.to),
 		accepted: progress.accepted,
 		rejected: job.refusals.map(({ address, reply }) => ({

@@ -7,11 +7,12 @@ import { dispatch, rehearse } from './dispatch';
 import type { ReadDraft } from './draft';
 import { withoutEditorRepeats } from './editorRuns';
 import { warnOfSharedKeys } from './idempotencyKey';
+import { changeMailbox } from './mailboxChanges';
 import { prepareItems } from './prepareItems';
 import { limitReplies } from './replyLimit';
 import { announce, stoppingError } from './report';
 import { type ItemOutcome, outcomeOf } from './result';
-import { startSending } from './sending';
+import { type Sending, startSending } from './sending';
 
 /** The one path from items to the wire. Gives one item for each that came in. */
 export async function sendItems(
@@ -19,7 +20,11 @@ export async function sendItems(
 	readDraft: ReadDraft,
 ): Promise<INodeExecutionData[]> {
 	const sending = await startSending(host);
-	const { settings } = sending;
+	return await send(sending, readDraft).finally(async () => await sending.mailbox.close());
+}
+
+async function send(sending: Sending, readDraft: ReadDraft): Promise<INodeExecutionData[]> {
+	const { host, settings } = sending;
 	const items = await prepareItems(sending, readDraft);
 	const goesOn = settings.skipUnsendable || host.continueOnFail();
 
@@ -33,6 +38,10 @@ export async function sendItems(
 			else fatal = await dispatch(sending, jobs).catch(toMailError);
 			warnOfSharedKeys(jobs);
 		});
+		await changeMailbox(
+			sending,
+			items.filter((item) => 'job' in item),
+		);
 	}
 
 	const outcomes = items.map((item, index) => outcomeOf(item, index, settings));

@@ -6,6 +6,7 @@ import { readSmtpAccount } from '../../shared/account/readAccount';
 import { ReceivedEmails } from '../../shared/emailItem/ReceivedEmails';
 import { readChoice, readNumber, readSwitch } from '../../shared/parameters/readValue';
 import { Journal } from './Journal';
+import { OwnMailbox } from './OwnMailbox';
 import { type ItemParameters, itemParameters } from './parameters';
 
 const MAX_CONNECTIONS = 20;
@@ -49,6 +50,7 @@ export interface Sending {
 	account: SmtpAccount;
 	journal: Journal;
 	received: ReceivedEmails;
+	mailbox: OwnMailbox;
 	/** Tells this node from every other, on any n8n. */
 	nodeTag: string;
 	isInEditor: boolean;
@@ -59,11 +61,15 @@ export async function startSending(host: IExecuteFunctions): Promise<Sending> {
 	const node = host.getNode();
 	const parameters = itemParameters(host, node);
 	const identity = JSON.stringify([host.getInstanceId(), host.getWorkflow().id, node.id]);
+	const settings = readSendSettings(host, parameters);
+	const mailbox = new OwnMailbox(host, node, settings.trace);
+	if (settings.saveTo !== 'none' && !settings.dryRun) mailbox.assertAvailable("'Save To'");
 	return {
 		host,
 		node,
 		parameters,
-		settings: readSendSettings(host, parameters),
+		settings,
+		mailbox,
 		account: await readSmtpAccount(host, 0),
 		journal: new Journal(host),
 		received: new ReceivedEmails(host),

@@ -11,7 +11,7 @@ export function redirectedForTest(mail: OutgoingMail, input: ItemInput): Outgoin
 	if (to.length === 0) return undefined;
 	const real = recipientsOf(mail);
 	const more = real.length > NAMED_IN_SUBJECT ? ` and ${real.length - NAMED_IN_SUBJECT} more` : '';
-	const { addresses } = mail;
+	const { addresses, existing } = mail;
 	const headers = Object.entries({ To: addresses.to, Cc: addresses.cc, Bcc: addresses.bcc })
 		.filter(([, list]) => list.length > 0)
 		.map(([name, list]): Header => [`X-Test-${name}`, list.map((one) => one.address).join(', ')]);
@@ -20,5 +20,11 @@ export function redirectedForTest(mail: OutgoingMail, input: ItemInput): Outgoin
 		addresses: { ...addresses, to, cc: [], bcc: [] },
 		subject: `[Test for ${real.slice(0, NAMED_IN_SUBJECT).join(', ')}${more}] ${mail.subject}`,
 		headers: [...mail.headers, ...headers],
+		// Some servers drop a second email with the same Message-ID, which would be the real one.
+		existing: existing && {
+			...existing,
+			messageId: '',
+			rewritten: [...existing.rewritten, 'To', 'Cc', 'Bcc', 'Subject'],
+		},
 	};
 }

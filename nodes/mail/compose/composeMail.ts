@@ -4,7 +4,8 @@ import { resolveCharset } from '../charset/encodingOption';
 import { MailError } from '../errors';
 import { htmlToText } from '../parse/htmlToText';
 import { parseInThread } from '../parse/parseMessages';
-import { headerBlock, mailHeaders } from './headerLines';
+import { composeExisting } from './composeExisting';
+import { dateAndId, headerBlock, mailHeaders } from './headerLines';
 import { encodeRuns, filePart, isMailFile, type MimePart, multipart, textPart } from './mimeParts';
 import { MAX_FILES, type OutgoingFile, type OutgoingMail, tooManyFiles } from './outgoingMail';
 
@@ -39,12 +40,12 @@ export async function composeMail(
 	messageId: string,
 	showBcc = false,
 ): Promise<Buffer[]> {
+	if (mail.existing) return await composeExisting(mail, mail.existing, messageId, showBcc);
 	const attached = await fileParts(mail, ({ contentId }) => !contentId);
 	const { headers, chunks } = multipart('mixed', [await contentPart(mail), ...attached]);
 	const head = headerBlock([
 		...mailHeaders(mail, showBcc),
-		['Message-ID', messageId],
-		['Date', new Date().toUTCString().replace('GMT', '+0000')],
+		...dateAndId(messageId),
 		['MIME-Version', '1.0'],
 		...headers,
 	]);

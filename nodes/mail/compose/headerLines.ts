@@ -23,7 +23,14 @@ function headerLine([name, value]: Header): string {
 	});
 }
 
-/** The headers that do not depend on when the mail is sent, or on its parts. */
+export function dateAndId(messageId: string): Header[] {
+	return [
+		['Message-ID', messageId],
+		['Date', new Date().toUTCString().replace('GMT', '+0000')],
+	];
+}
+
+/** The headers that do not depend on when the email is sent, or on its parts. */
 export function mailHeaders(mail: OutgoingMail, showBcc = false): Header[] {
 	const { addresses, charset } = mail;
 	const { from, to, cc, bcc, replyTo } = addresses;

@@ -96,7 +96,7 @@ export function multipart(subtype: string, parts: MimePart[]): MimePart {
 const RUN_LENGTH = 128 * 1024;
 
 /** Cuts a text between lines, which then end in CRLF, and lets the event loop turn at each cut. */
-async function* lineRuns(text: string | Buffer): AsyncGenerator<string> {
+export async function* lineRuns(text: string | Buffer): AsyncGenerator<string> {
 	for (let start = 0; start < text.length;) {
 		if (start > 0) await setImmediate();
 		const end = text.indexOf('\n', start + RUN_LENGTH) + 1 || text.length;

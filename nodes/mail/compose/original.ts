@@ -11,7 +11,7 @@ export interface Original {
 	addresses: Record<'from' | 'to' | 'cc' | 'replyTo', Address[]>;
 }
 
-const MESSAGE_ID = /^<[!-;=?-~]{1,900}>$/;
+export const MESSAGE_ID = /^<[!-;=?-~]{1,900}>$/;
 const MAX_REFERENCES = 20;
 
 export function oneLine(text: string): string {

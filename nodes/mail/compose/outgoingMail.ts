@@ -25,6 +25,17 @@ export interface OutgoingFile {
 
 export type Header = [name: string, value: string];
 
+/** An email that is already written. Its body and most of its headers go as they are. */
+export interface ExistingMail {
+	/** Empty if it needs one. */
+	messageId: string;
+	/** Of all its bytes. */
+	digest: string;
+	/** The headers that are written anew from the `OutgoingMail`, such as a From that it lacks. */
+	rewritten: string[];
+	read(): Promise<Buffer>;
+}
+
 export interface OutgoingMail {
 	/** `from` is never empty, and the domains are ASCII. */
 	addresses: Record<AddressField, Address[]>;
@@ -37,6 +48,8 @@ export interface OutgoingMail {
 	calendar?: string;
 	bounceAddress?: string;
 	deliveryReceipt?: boolean;
+	/** Goes in place of `body` and `files`. It may hold 8-bit bytes. */
+	existing?: ExistingMail;
 }
 
 /**
@@ -44,6 +57,7 @@ export interface OutgoingMail {
  * References is left out, as each forward puts a mark of its own there. Stored keys hold this.
  */
 export function contentDigest(mail: OutgoingMail): string {
+	if (mail.existing) return mail.existing.digest;
 	const { addresses, subject, body, calendar } = mail;
 	const headers = mail.headers.filter(([name]) => name !== 'References');
 	const files = mail.files.map(({ fileName, size }) => [fileName, size]);

@@ -228,8 +228,11 @@ test.each(['table', 'full', 'compact'])(
 );
 
 test('a compact item that was made without this node in sight is refused', async () => {
-	const { run } = await start();
-	await expect(run([await received(QUESTION, 'compact')], reply())).rejects.toThrow("'Compact'");
+	const { prepare } = await start();
+	const { host, run } = prepare([await received(QUESTION, 'compact')], reply());
+	const node = { ...host.getNode(), credentials: {} };
+	host.getNode = () => node;
+	await expect(run()).rejects.toThrow("'Compact'");
 });
 
 test('an email that the trigger delivered gets one answer, and any other each different one', async () => {

@@ -1,0 +1,235 @@
+import { hash } from 'node:crypto';
+
+import { MESSAGE_ID, oneLine } from '../../mail/compose/original';
+import { MailError } from '../../mail/errors';
+import { DELETED, DRAFT } from '../../mail/imap/flags';
+import { findSpecialFolder } from '../../mail/imap/list';
+import type { AccountConnection } from '../../mail/mailbox/AccountConnection';
+import { CHARSET } from '../../mail/mailbox/fetchHeads';
+import type { FoundMail } from '../../mail/mailbox/findByMessageId';
+import { emailNotFound, locate, type MailAddress } from '../../mail/mailbox/locate';
+import type { AddressField, Address } from '../../mail/message';
+import { readHeaderBlock } from '../../mail/parse/header/headerBlock';
+import { mendSavedMail } from '../../mail/parse/mime/part';
+import { LIMITS } from '../../mail/parse/ParseContext';
+import { parseHead, parseInThread } from '../../mail/parse/parseMessages';
+import { addressOf, isReceived } from '../../shared/emailItem/ReceivedEmails';
+import { readText } from '../../shared/parameters/readValue';
+import { checkAddress } from '../items/addressList';
+import type { Draft, ItemInput } from '../items/draft';
+import { readFrom } from '../items/finishDraft';
+import type { MailboxChange } from '../items/mailboxChanges';
+import { bracketed } from '../items/receivedItem';
+import type { SendOperation } from './description';
+import { messageIdField } from './fields';
+import { allowReceivedOption } from './options';
+
+const DEFAULT_PROPERTY = 'data';
+/** A larger draft is downloaded again at its turn, so that only those in flight are in memory. */
+const KEPT_DRAFT_BYTES = 128 * 1024;
+
+interface Source {
+	bytes: Buffer;
+	read(): Promise<Buffer>;
+	change?: MailboxChange;
+}
+
+export const sendExisting: SendOperation = {
+	option: {
+		name: 'Send Existing',
+		value: 'sendExisting',
+		action: 'Send a draft or an email file',
+		description: 'Send a draft from the mailbox, or an .eml file, as it is',
+	},
+	fields: [
+		{
+			displayName: 'Input Binary Field',
+			name: 'binaryProperty',
+			type: 'string',
+			default: DEFAULT_PROPERTY,
+			description:
+				'The field that holds the .eml file. Without one, the draft that the item names is sent, and leaves the Drafts folder.',
+		},
+		{
+			...messageIdField,
+			description: 'The draft to send. If empty, it is the one that the input item names.',
+		},
+	],
+	options: [allowReceivedOption],
+
+	async readDraft(input) {
+		const { read, change, ...source } = (await fileSource(input)) ?? (await draftSource(input));
+		const bytes = mendSavedMail(source.bytes);
+		const head = await parseHead(bytes.subarray(0, LIMITS.headerBytes), CHARSET);
+		const list = (field: AddressField): Address[] =>
+			head.addresses[field]
+				.filter(({ address }) => address !== '')
+				.map(({ name, address }) =>
+					checkAddress({ name: oneLine(name), address }, `the email's ${field}`),
+				);
+		const [from, to, cc, bcc] = (['from', 'to', 'cc', 'bcc'] as const).map(list);
+		assertSendable(bytes, to.length + cc.length + bcc.length);
+		const wasReceived = !change && head.headers.some(({ name }) => name === 'received');
+		if (wasReceived && !input.isOn('options.allowReceived', 'Allow Received Emails')) {
+			throw new MailError(
+				'RECEIVED_ITEM',
+				'The file is a received email, whose recipients its author chose',
+				{
+					advice:
+						"Use the operation Forward. To send it as it is, turn on the option 'Allow Received Emails'.",
+				},
+			);
+		}
+
+		const messageId = MESSAGE_ID.test(head.messageId) ? head.messageId : '';
+		return {
+			addresses: {
+				from: from.length > 0 ? from : readFrom(input),
+				to,
+				cc,
+				bcc,
+				replyTo: list('replyTo'),
+			},
+			subject: oneLine(head.subject),
+			...(await contentForPreview(bytes, input)),
+			headers: [],
+			existing: {
+				messageId,
+				digest: hash('sha256', bytes).slice(0, 32),
+				read: async () => mendSavedMail(await read()),
+				rewritten: [
+					...(from.length > 0 ? [] : ['From']),
+					...(to.length + cc.length > 0 ? [] : ['To']),
+				],
+			},
+			// A file without a Message-ID is a template, which may well be sent each day.
+			keySource: messageId || change ? { id: messageId, isOnce: false } : undefined,
+			change,
+		};
+	},
+};
+
+function assertSendable(bytes: Buffer, recipients: number): void {
+	if (recipients === 0) {
+		throw new MailError('INVALID_ADDRESS', 'The file or draft is not an email with a recipient', {
+			advice: 'Give a draft or an .eml file that has To, Cc or Bcc.',
+		});
+	}
+	if (bytes.includes(0) || readHeaderBlock(bytes).bodyStart > LIMITS.headerBytes) {
+		throw new MailError(
+			'INVALID_INPUT',
+			'The email holds binary data or oversized headers, which SMTP cannot carry',
+			{
+				advice: 'Save it again as an .eml file from a mail program.',
+			},
+		);
+	}
+}
+
+/** Only a dry run shows the text and the files, so only that parses them. */
+async function contentForPreview(
+	bytes: Buffer,
+	{ sending }: ItemInput,
+): Promise<Pick<Draft, 'body' | 'files'>> {
+	const message = sending.settings.dryRun ? await parseInThread(bytes, CHARSET) : undefined;
+	return {
+		body: { contentType: '', content: message?.body.content ?? '' },
+		files: (message?.files ?? []).map(({ fileName, contentType, content }) => ({
+			fileName,
+			contentType,
+			size: content.length,
+			read: async () => Buffer.alloc(0),
+		})),
+	};
+}
+
+async function fileSource({ get, filled, files }: ItemInput): Promise<Source | undefined> {
+	if (readText(get('messageId')) !== '') return undefined;
+	const given = filled('binaryProperty', 'Input Binary Field');
+	const isDefault = ['', DEFAULT_PROPERTY].includes(readText(given));
+	if (isDefault && !files.properties.includes(DEFAULT_PROPERTY)) return undefined;
+	const [file, ...others] = await files.given(isDefault ? DEFAULT_PROPERTY : given);
+	if (file && others.length === 0) return { bytes: await file.read(), read: file.read };
+	throw new MailError('INVALID_INPUT', "'Input Binary Field' does not name a single file", {
+		advice: 'Give each email an item of its own.',
+	});
+}
+
+async function draftSource(input: ItemInput): Promise<Source> {
+	const { mailbox } = input.sending;
+	const places = namedDraft(input);
+	mailbox.assertAvailable('Sending a draft');
+	const found = await mailbox.use(async (connection) => await findDraft(connection, places));
+	const download = async (): Promise<{ bytes: Buffer; uidValidity: string }> => {
+		const { bytes, incomplete, place } = await mailbox.download(found);
+		if (!incomplete) return { bytes, uidValidity: place.uidValidity };
+		throw new MailError('EMAIL_UNREADABLE', `The draft cannot be read: ${incomplete}`, {
+			advice: 'Send it from a mail program.',
+		});
+	};
+	const { bytes, uidValidity } = await download();
+	const kept = bytes.length <= KEPT_DRAFT_BYTES ? bytes : undefined;
+	return {
+		bytes,
+		read: async () => kept ?? (await download()).bytes,
+		change: {
+			type: 'removeDraft',
+			folder: found.folder,
+			address: { uid: found.entry.uid, uidValidity },
+		},
+	};
+}
+
+/** Without a folder, it is the Drafts folder. */
+type Place = { folder?: string; address: MailAddress };
+
+/** Where to look, in order. A mail program gives a draft a new UID each time that it saves it. */
+function namedDraft({ filled, json, sending, index }: ItemInput): Place[] {
+	// The result of saving a draft names it by `messageId` alone.
+	const typed =
+		readText(filled('messageId', 'Message-ID')) || (!isReceived(json) && readText(json.messageId));
+	if (typed) return [{ address: { messageId: bracketed(typed) } }];
+	if (sending.received.allOf(index).length === 0) {
+		throw new MailError(
+			'INVALID_INPUT',
+			`The item has no binary field '${DEFAULT_PROPERTY}', and names no draft`,
+			{
+				advice:
+					"Set 'Input Binary Field' to the field with the .eml file, or 'Message-ID' to that of a draft.",
+			},
+		);
+	}
+	const email = sending.received.of(index).json;
+	const [folder, messageId] = [readText(email.folder), readText(email.messageId)];
+	return [
+		...(folder ? [{ folder, address: addressOf(email) }] : []),
+		...(messageId || !folder ? [{ address: { messageId } }] : []),
+	];
+}
+
+async function findDraft(connection: AccountConnection, places: Place[]): Promise<FoundMail> {
+	const drafts = await findSpecialFolder(await connection.imap(), 'drafts');
+	let failure: MailError | undefined;
+	for (const { folder: typed = drafts, address } of places) {
+		const mailbox = await connection.mailbox(typed, 'read');
+		const { folder } = mailbox.place;
+		const [found] = await locate(mailbox, [address]);
+		if (found instanceof MailError && found.code !== 'EMAIL_NOT_FOUND') throw found;
+		const entry =
+			found instanceof MailError
+				? undefined
+				: found.findLast(({ flags }) => !flags.includes(DELETED));
+		if (entry && (folder === drafts || entry.flags.includes(DRAFT))) return { folder, entry };
+		if (entry) {
+			throw new MailError('RECEIVED_ITEM', `The item's email in "${folder}" is not a draft`, {
+				advice:
+					"Set 'Message-ID' to that of the draft. To pass on a received email, use the operation Forward.",
+			});
+		}
+		failure = emailNotFound(
+			mailbox.place,
+			'uid' in address ? `UID ${address.uid}` : `Message-ID ${address.messageId}`,
+		);
+	}
+	throw failure!;
+}

@@ -14,6 +14,15 @@ test('a node error keeps our message, and gives the advice, code and category', 
 	});
 });
 
+test('a description is HTML in which our text shows as it is', () => {
+	const advice = 'Use `A & B` <a@example.com>, not &lt;.';
+	const failure = new MailError('INVALID_INPUT', 'Not <b@example.com>', { advice });
+	expect(toNodeError({ ...node, position: [0, 0] }, failure)).toMatchObject({
+		message: 'Not <b@example.com>',
+		description: 'Use &#96;A & B&#96; &lt;a@example.com&gt;, not &amp;lt;. (INVALID_INPUT)',
+	});
+});
+
 test('an error item has only the keys with which n8n routes it to the error output', () => {
 	expect(Object.keys(toErrorItem(error, 0).json)).toEqual(['error', 'details']);
 });

@@ -10,6 +10,7 @@ import { type GetParameter, readSwitch } from '../../shared/parameters/readValue
 
 export interface InputItem {
 	index: number;
+	isOnlyItem: boolean;
 	json: IDataObject;
 	node: INode;
 	get: GetParameter;
@@ -62,13 +63,16 @@ export class ActionRun {
 		const node = host.getNode();
 		// An email that Parse read from a file is in no mailbox.
 		const emails = new ReceivedEmails(host, ({ uid, folder }) => Boolean(uid || folder));
+		const isOnlyItem = this.outputs.length === 1;
 		const tasks: Task[][] = [];
 		for (const [index, { json }] of host.getInputData().entries()) {
 			const get: GetParameter = (name, fallback) => host.getNodeParameter(name, index, fallback);
 			const evaluate = (code: string): unknown => host.evaluateExpression(`{{ ${code} }}`, index);
 			await this.attempt([{ index }], async () => {
 				const connection = await this.connection(index);
-				tasks.push(await read({ index, json, node, get, evaluate, connection, emails }));
+				tasks.push(
+					await read({ index, isOnlyItem, json, node, get, evaluate, connection, emails }),
+				);
 			});
 		}
 		return tasks.flat();

@@ -5,6 +5,7 @@ import type { Relocation } from '../mailbox/mailbox';
 import { deleteMails } from './expunge';
 import { DELETED } from './flags';
 import { overlookedRefusal } from './imapError';
+import type { ImapClient } from './ImapClient';
 import type { ImapSession } from './ImapSession';
 import { withFolder } from './list';
 import { prepareCreate } from './manageFolders';
@@ -24,42 +25,74 @@ export interface DestinationOptions {
 	field?: string;
 	/** Create the folder if there is none. */
 	create?: boolean;
+	/** Saves a round trip. A folder that is gone is then noticed only when an email is to go there. */
+	mayRemember?: boolean;
 }
 
-/** A folder that takes mail from the selected one. */
+interface Found {
+	folder: string;
+	end: FolderEnd;
+}
+
+/** What each typed path meant when it was last used on a connection, which the pool may keep. */
+const remembered = new WeakMap<ImapClient, Map<string, Found>>();
+
+async function lookUp(
+	session: ImapSession,
+	typed: string,
+	{ field = 'Move To', create = false }: DestinationOptions,
+): Promise<Found> {
+	const memory = remembered.get(session.client) ?? new Map<string, Found>();
+	remembered.set(session.client, memory);
+	memory.delete(typed);
+	const status = (path: string): Promise<StatusObject> =>
+		folderStatus(session, path, { uidValidity: true, uidNext: true });
+	const {
+		path,
+		uidValidity = '',
+		uidNext = 1,
+	} = await withFolder(session, typed, status, field).catch(async (error: MailError) => {
+		if (!create || error.code !== 'FOLDER_NOT_FOUND') throw error;
+		const createFolder = await prepareCreate(session, typed, field);
+		return await status((await createFolder()).folder);
+	});
+	const found = { folder: path, end: { uidValidity: String(uidValidity), lastUid: uidNext - 1 } };
+	memory.set(typed, found);
+	return found;
+}
+
+/** A folder that takes emails from the selected one. */
 export class Destination {
-	/** Mail that was copied for a move but not deleted. Another try must not copy it again. */
+	/** Emails that were copied for a move but not deleted. Another try must not copy them again. */
 	private readonly halfMoved = new Map<string, string | undefined>();
 	private uidValidity: string;
 
 	private constructor(
 		private readonly session: ImapSession,
-		readonly folder: string,
-		/** When the folder was found. */
-		readonly end: FolderEnd,
+		private found: Found,
+		/** Set while the folder is only remembered, and may be gone. */
+		private lookUpAgain?: () => Promise<Found>,
 	) {
-		this.uidValidity = end.uidValidity;
+		this.uidValidity = found.end.uidValidity;
 	}
 
 	static async find(
 		session: ImapSession,
 		typed: string,
-		{ field = 'Move To', create = false }: DestinationOptions = {},
+		options: DestinationOptions = {},
 	): Promise<Destination> {
-		const query = { uidValidity: true, uidNext: true };
-		const status = (path: string): Promise<StatusObject> => folderStatus(session, path, query);
-		const {
-			path,
-			uidValidity = '',
-			uidNext = 1,
-		} = await withFolder(session, typed, status).catch(async (error: MailError) => {
-			if (!create || error.code !== 'FOLDER_NOT_FOUND') throw error;
-			const createFolder = await prepareCreate(session, typed);
-			return await status((await createFolder()).folder);
-		});
-		void field;
-		const end = { uidValidity: String(uidValidity), lastUid: uidNext - 1 };
-		return new Destination(session, path, end);
+		const find = (): Promise<Found> => lookUp(session, typed, options);
+		const known = options.mayRemember && remembered.get(session.client)?.get(typed);
+		return known ? new Destination(session, known, find) : new Destination(session, await find());
+	}
+
+	get folder(): string {
+		return this.found.folder;
+	}
+
+	/** As it was when the folder was found. */
+	get end(): FolderEnd {
+		return this.found.end;
 	}
 
 	async copy(uids: string[]): Promise<Relocation> {
@@ -76,7 +109,7 @@ export class Destination {
 			await this.transfer('move', uids, moved);
 			return this.relocation(uids, moved);
 		}
-		// iCloud has no MOVE, and imapflow's stand-in would expunge what others have flagged.
+		// iCloud has no MOVE, and imapflow's fallback would expunge what others have flagged.
 		const uncopied = uids.filter((uid) => !halfMoved.has(uid));
 		await this.transfer('copy', uncopied, halfMoved);
 		await deleteMails(session, uids);
@@ -85,7 +118,7 @@ export class Destination {
 		return relocation;
 	}
 
-	/** Enters each mail in `done` as its command succeeds, with its new UID if the server tells. */
+	/** Enters each email in `done` as its command succeeds, with its new UID if the server tells. */
 	private async transfer(
 		verb: 'copy' | 'move',
 		uids: string[],
@@ -100,7 +133,7 @@ export class Destination {
 				if (newUid || !refusal) done.set(uid, newUid);
 			}
 			if (!refusal) continue;
-			// Dovecot refuses the whole command for one mail that another program has just removed.
+			// Dovecot refuses the whole command for one email that another program has just removed.
 			await session.ping();
 			const left = await existingUids(session, set.uids);
 			if (left.length === set.uids.length) throw refusal;
@@ -116,10 +149,19 @@ export class Destination {
 		const { session, folder } = this;
 		const task = `${verb} the emails to "${folder}"`;
 		const method = verb === 'copy' ? 'messageCopy' : 'messageMove';
-		return await session.run(task, async (client) => {
-			const result = await client[method](set, folder, { uid: true });
-			return result && { ...result, refusal: overlookedRefusal(task, client) };
-		});
+		return await session
+			.run(task, async (client) => {
+				const result = await client[method](set, folder, { uid: true });
+				return result && { ...result, refusal: overlookedRefusal(task, client) };
+			})
+			.catch(async (error: MailError) => {
+				const { lookUpAgain } = this;
+				if (!lookUpAgain || error.code !== 'COMMAND_REFUSED') throw error;
+				this.lookUpAgain = undefined;
+				this.found = await lookUpAgain();
+				this.uidValidity = this.end.uidValidity;
+				return await this.command(verb, set);
+			});
 	}
 
 	private relocation(uids: string[], done: Map<string, string | undefined>): Relocation {

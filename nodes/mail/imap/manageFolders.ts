@@ -2,20 +2,34 @@ import type { ListResponse } from 'imapflow';
 
 import { MailError } from '../errors';
 import type { ImapSession } from './ImapSession';
-import { folderNotFound, holdsMail, listFolders, namedFolder, serverPath } from './list';
+import {
+	folderNotFound,
+	foldPath,
+	holdsMail,
+	listFolders,
+	meantFolders,
+	namedFolder,
+	serverPath,
+} from './list';
 import { folderStatus } from './status';
 
 /** Makes a change that has passed its checks. */
 export type Change<Result> = () => Promise<Result>;
 
-/** A folder that exists already is no error, so that a workflow can make sure of it on each run. */
+/**
+ * A folder that exists already is no error, so that a workflow can make sure of it on each run. That
+ * goes for any folder that the path finds, as a new `invoices` would take the emails of `Invoices`.
+ */
 export async function prepareCreate(
 	session: ImapSession,
 	typed: string,
+	field = 'Path',
 ): Promise<Change<{ folder: string; created: boolean }>> {
-	const existing = namedFolder(session, (await listFolders(session)).filter(holdsMail), typed);
-	if (existing) return async () => ({ folder: existing.path, created: false });
-	const folder = serverPath(session, typed);
+	const folders = await listFolders(session);
+	const existing = meantFolders(session, folders.filter(holdsMail), typed);
+	if (existing.length > 1) throw folderNotFound(typed, existing, field);
+	if (existing.length === 1) return async () => ({ folder: existing[0].path, created: false });
+	const folder = newPathOf(session, folders, typed);
 	return () =>
 		session.run(`create "${folder}"`, async (client) => {
 			const { created } = await client.mailboxCreate(folder);
@@ -29,9 +43,10 @@ export async function prepareRename(
 	newTyped: string,
 ): Promise<Change<{ folder: string; previousFolder: string }>> {
 	const { folder, subfolders, others } = await changeableFolder(session, typed);
-	const newPath = serverPath(session, newTyped);
-	if (namedFolder(session, others, newTyped)) {
-		throw new MailError('FOLDER_EXISTS', `There is a folder named "${newPath}" already`, {
+	const newPath = newPathOf(session, others, newTyped);
+	const [twin] = meantFolders(session, others, newTyped);
+	if (twin) {
+		throw new MailError('FOLDER_EXISTS', `'New Path' means "${twin.path}", which exists already`, {
 			advice: 'Choose another name, or move the emails instead.',
 		});
 	}
@@ -57,7 +72,7 @@ export async function prepareDelete(
 ): Promise<Change<{ folder: string; emails: number; deleted: true }>> {
 	const { folder, subfolders } = await changeableFolder(session, typed);
 	const { path } = folder;
-	// Some servers would take the subfolders along, mail and all.
+	// Some servers would take the subfolders along, emails and all.
 	if (subfolders.length > 0) {
 		throw new MailError('FOLDER_NOT_EMPTY', `The folder "${path}" has subfolders`, {
 			advice: `Delete them first, such as "${subfolders[0].path}".`,
@@ -79,10 +94,22 @@ export async function prepareDelete(
 		});
 }
 
+/** Spells the folders above a new one as they exist, so that `archive/2026` makes no second Archive. */
+function newPathOf(session: ImapSession, folders: ListResponse[], typed: string): string {
+	const path = serverPath(session, typed).normalize();
+	const [parent] = folders
+		.filter(({ path: above, delimiter }) =>
+			foldPath(path + delimiter).startsWith(foldPath(above + delimiter)),
+		)
+		.map((folder) => folder.path)
+		.sort((a, b) => b.length - a.length || Number(path.startsWith(b)) - Number(path.startsWith(a)));
+	return parent ? parent + path.slice(parent.normalize().length) : path;
+}
+
 /** Whether the paths may be one folder, or one may lie in the other, so that order matters. */
 export function areRelated(session: ImapSession, typed: string, otherTyped: string): boolean {
 	const [shorter, longer] = [typed, otherTyped]
-		.map((path) => serverPath(session, path).normalize().toLowerCase())
+		.map((path) => foldPath(serverPath(session, path)))
 		.sort((a, b) => a.length - b.length);
 	// Any sign may be the separator, as each namespace has its own.
 	return longer.startsWith(shorter) && !/^[\p{L}\p{N}]/u.test(longer.slice(shorter.length));
@@ -96,7 +123,7 @@ async function changeableFolder(
 	const folders = await listFolders(session);
 	const folder = namedFolder(session, folders, typed);
 	if (!folder) throw folderNotFound(typed, folders);
-	// RENAME would move all its mail away (RFC 9051, 6.3.6).
+	// RENAME would move all its emails away (RFC 9051, 6.3.6).
 	if (folder.path === 'INBOX') {
 		throw new MailError('INVALID_SETTING', 'INBOX cannot be renamed or deleted', {
 			advice: 'Choose another folder.',

@@ -1,12 +1,11 @@
 import { MailError, toMailError } from '../errors';
-import { connectImap } from '../imap/connectImap';
+import { connectImap, type ConnectOptions } from '../imap/connectImap';
 import { Destination, type DestinationOptions } from '../imap/Destination';
 import { ImapMailbox } from '../imap/ImapMailbox';
 import type { ImapSession } from '../imap/ImapSession';
 import { findSpecialFolder } from '../imap/list';
 import { selectFolder } from '../imap/select';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
-import { Appender } from './Appender';
 import type { Mailbox } from './mailbox';
 import { openMailbox } from './openMailbox';
 
@@ -22,7 +21,6 @@ export class AccountConnection {
 	private trashFolder?: string;
 	private selected?: { typed: string; access: Access; mailbox: ImapMailbox };
 	private readonly destinations = new Map<string, Promise<Destination>>();
-	private readonly appenders = new Map<string, Appender>();
 	/** Of each folder when it was first opened, since the UIDs in hand hold only under that one. */
 	private readonly uidValidities = new Map<string, string>();
 
@@ -32,45 +30,44 @@ export class AccountConnection {
 	) {}
 
 	async imap(): Promise<ImapSession> {
-		if (this.account.protocol === 'pop3') {
-			throw new MailError('NOT_SUPPORTED', 'POP3 cannot do this operation', {
-				advice: 'POP3 can only get and delete emails. Use an IMAP credential.',
-			});
-		}
-		if (!this.session || !(await this.session).usable) {
-			this.selected = undefined;
-			this.destinations.clear();
-			this.session = connectImap(this.account, this.context, async (session) => session);
-		}
-		return await this.session;
+		return (await this.openSession()) ?? (await this.connect(async () => {}));
 	}
 
-	/** Good until another folder is asked for. */
-	async mailbox(typed: string, access: Access): Promise<Mailbox> {
+	/** Good until another folder is asked for. `field` is the label of the parameter that names it. */
+	async mailbox(typed: string, access: Access, field?: string): Promise<Mailbox> {
 		if (this.account.protocol === 'pop3') {
 			if (!this.pop3 || !(await this.pop3).usable) {
 				this.pop3 = openMailbox(this.account, typed, this.context);
 			}
 			return await this.pop3;
 		}
-		const session = await this.imap();
+		let session = await this.openSession();
 		const { selected } = this;
-		if (
-			selected?.access === access &&
-			[selected.typed, selected.mailbox.place.folder].includes(typed)
-		) {
-			return selected.mailbox;
-		}
+		const names = [selected?.typed, selected?.mailbox.place.folder];
+		if (session && selected?.access === access && names.includes(typed)) return selected.mailbox;
+
 		this.selected = undefined;
-		const place = await selectFolder(session, typed, { readOnly: access === 'read' });
-		if ((this.uidValidities.get(place.folder) ?? place.uidValidity) !== place.uidValidity) {
-			throw new MailError(
-				'UID_OUTDATED',
-				`The folder "${place.folder}" was replaced during the run`,
-				{
-					advice: 'Get the emails again, as their UIDs have changed.',
+		let refusal: unknown;
+		const select = async (on: ImapSession): Promise<void> => {
+			refusal = undefined;
+			await selectFolder(on, typed, { readOnly: access === 'read', field }).catch(
+				(error: MailError) => {
+					// A folder that cannot be opened must not cost the other items their connection.
+					if (!['FOLDER_NOT_FOUND', 'COMMAND_REFUSED'].includes(error.code)) throw error;
+					refusal = error;
 				},
 			);
+		};
+		if (session) await select(session);
+		else session = await this.connect(select, { selects: true });
+		if (refusal) throw refusal;
+
+		const place = session.place!;
+		if ((this.uidValidities.get(place.folder) ?? place.uidValidity) !== place.uidValidity) {
+			const message = `The folder "${place.folder}" was replaced during the run`;
+			throw new MailError('UID_OUTDATED', message, {
+				advice: 'Get the emails again, as their UIDs have changed.',
+			});
 		}
 		this.uidValidities.set(place.folder, place.uidValidity);
 		this.selected = { typed, access, mailbox: new ImapMailbox(session, place) };
@@ -86,16 +83,9 @@ export class AccountConnection {
 		return await this.destinations.get(key)!;
 	}
 
-	/** One for each folder, however it is typed, so that its mail stays in order. */
-	async appender(typed: string): Promise<Appender> {
-		const { folder, end } = await this.destination(typed);
-		if (!this.appenders.has(folder)) this.appenders.set(folder, new Appender(this, folder, end));
-		return this.appenders.get(folder)!;
-	}
-
 	async trash(): Promise<Destination> {
 		this.trashFolder ??= await findSpecialFolder(await this.imap(), 'trash');
-		return await this.destination(this.trashFolder);
+		return await this.destination(this.trashFolder, { mayRemember: true });
 	}
 
 	/** Why IMAP could not connect, if it could not. */
@@ -107,5 +97,27 @@ export class AccountConnection {
 	async close(): Promise<void> {
 		await this.session?.then((session) => session.close()).catch(() => {});
 		await this.pop3?.then((mailbox) => mailbox.close()).catch(() => {});
+	}
+
+	private async openSession(): Promise<ImapSession | undefined> {
+		const session = await this.session;
+		return session?.usable ? session : undefined;
+	}
+
+	private async connect(
+		first: (session: ImapSession) => Promise<void>,
+		options?: ConnectOptions,
+	): Promise<ImapSession> {
+		if (this.account.protocol === 'pop3') {
+			throw new MailError('NOT_SUPPORTED', 'POP3 cannot do this operation', {
+				advice: 'POP3 can only get and delete emails. Use an IMAP credential.',
+			});
+		}
+		this.selected = undefined;
+		this.destinations.clear();
+		const begin = (session: ImapSession): Promise<ImapSession> =>
+			first(session).then(() => session);
+		this.session = connectImap(this.account, this.context, begin, options);
+		return await this.session;
 	}
 }

@@ -7,11 +7,13 @@ import type { MailEntry } from './mailbox';
 
 const MAX_THREAD_MAILS = 2000;
 const LINKING_HEADERS = ['Message-ID', 'References', 'In-Reply-To'];
+/** Where References cannot be searched, it is read from emails up to this much older than the thread. */
+const LOOK_BACK_MS = 30 * 24 * 60 * 60 * 1000;
 
 interface Member extends FoundMail {
 	messageId: string;
 	time: number;
-	/** Mails that share one are in the same thread: message IDs, or on Gmail the thread's ID. */
+	/** Emails that share one are in the same thread: message IDs, or on Gmail the thread's ID. */
 	links: string[];
 }
 
@@ -58,12 +60,13 @@ async function searchLinks(
 	links: string[],
 	known: Map<string, Member>,
 ): Promise<Member[]> {
-	const mailbox = await connection.mailbox(typed, 'read');
+	const mailbox = await connection.mailbox(typed, 'read', 'Other Folders');
 	const { folder } = mailbox.place;
 	const session = await connection.imap();
+	const oldest = [...known.values()].reduce((time, one) => Math.min(time, one.time), Date.now());
 	const uids = session.client.isGmail
 		? await searchByGmailThreads(session, links)
-		: await searchByMessageIds(session, LINKING_HEADERS, links);
+		: await searchByMessageIds(session, LINKING_HEADERS, links, new Date(oldest - LOOK_BACK_MS));
 	const unknown = uids.filter((uid) => !known.has(keyOf({ folder, entry: { uid } })));
 	return await readMembers(connection, folder, await mailbox.describe(unknown));
 }

@@ -21,7 +21,9 @@ export const createFolderOption: INodeProperties = {
 
 export function readDestination(item: InputItem, name: string, field: string): DestinationPlan {
 	const create = readItemSwitch(item, 'options.createFolder', 'Create Folder');
-	return { folder: readRequiredFolder(item, name, field), field, create };
+	// Of several items, none is changed before every destination has been checked.
+	const mayRemember = item.isOnlyItem;
+	return { folder: readRequiredFolder(item, name, field), field, create, mayRemember };
 }
 
 export async function findDestination(

@@ -97,7 +97,7 @@ describe('after a broken link', () => {
 		breakLinkAfter(server, count);
 		expect(await appending(server, mails)()).toEqual(uids(40));
 		expect(stored(server)).toEqual(mails);
-		expect(server.connections).toBe(3);
+		expect(server.connections).toBe(2);
 	});
 
 	test.each([{}, without('UIDPLUS')])('equal emails are counted, old ones not', async (options) => {

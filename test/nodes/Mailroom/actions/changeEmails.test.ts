@@ -45,6 +45,40 @@ test('one connection and one MOVE for each destination serve all items', async (
 	expect(state(server, 'Done')).toHaveLength(50);
 });
 
+test('one email in each run takes three commands on a kept connection', async () => {
+	const server = await serve(4, { folders });
+	const [first, second, third, fourth] = await received(server);
+	await act(server, moveTo('done'), [first]);
+	server.commands.length = 0;
+	expect(await act(server, moveTo('done'), [second])).toMatchObject([{ folder: 'Done', uid: '2' }]);
+	expect(server.commands.map((line) => /^(UID )?\w+/.exec(line)![0])).toEqual([
+		'SELECT',
+		'UID FETCH',
+		'UID MOVE',
+	]);
+
+	server.folders.delete('Done');
+	const creating = { ...moveTo('done'), options: { createFolder: true } };
+	expect(await act(server, creating, [third])).toMatchObject([{ folder: 'done', uid: '1' }]);
+	server.folders.delete('done');
+	await expect(act(server, moveTo('done'), [fourth])).rejects.toMatchObject(
+		failure('FOLDER_NOT_FOUND'),
+	);
+	expect([server.connections, state(server)]).toEqual([1, ['4']]);
+});
+
+test('folders that are missing fail their own items, over one connection', async () => {
+	const server = await serve(1);
+	const items = ['A', 'B', 'INBOX'].map((folder) => ({ uid: 1, folder }));
+	const missing = { details: { code: 'FOLDER_NOT_FOUND' } };
+	expect(await act(server, remove, items, onward)).toMatchObject([
+		{ deleted: true },
+		missing,
+		missing,
+	]);
+	expect(server.connections).toBe(1);
+});
+
 test('a UID that is gone stops the node before any change, or fails its item alone', async () => {
 	const server = await serve(2, { folders });
 	const items = [inInbox('9'), inInbox('1'), inInbox('1:*')];

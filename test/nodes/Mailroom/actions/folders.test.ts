@@ -31,7 +31,42 @@ test("Create spells the path the server's way, and accepts a folder that exists"
 	expect(server.folders.has(created.folder)).toBe(true);
 });
 
+test('Create makes no near-twin of a folder, or of the folder above', async () => {
+	const folders = { Invoices: {}, Ausgang: { attributes: ['\\Sent'] }, 'Bu\u0308ro': {} };
+	const server = await serve(0, { folders });
+	const paths = ['invoices', 'Sent', 'Büro', 'inbox', 'INVOICES/Paid', 'invoices/paid'];
+	expect(
+		await act(
+			server,
+			folder('create', { path: '={{ $json.path }}' }),
+			paths.map((path) => ({ path })),
+		),
+	).toEqual([
+		...['Invoices', 'Ausgang', 'Bu\u0308ro', 'INBOX'].map((folder) => ({ folder, created: false })),
+		{ folder: 'Invoices/Paid', created: true },
+		{ folder: 'Invoices/Paid', created: false },
+	]);
+});
+
 test.each([
+	['Folder', { operation: 'delete', folder: path('Invocies') }],
+	['Move To', { operation: 'move', moveTo: path('Invocies') }],
+	['Copy To', { operation: 'copy', copyTo: path('Invocies') }],
+	['Folder', { operation: 'append', folder: path('Invocies'), source: 'text', eml: mail(1) }],
+	['Other Folders', { operation: 'getThread', options: { otherFolders: 'Invocies' } }],
+])(
+	'a missing folder is told with its field, %s, and the closest one',
+	async (field, parameters) => {
+		const server = await serve(0, { folders: { Orders: {}, Invoices: {} } });
+		server.addMail(mail(1, 'Message-ID: <1@example.com>\r\n'));
+		await expect(act(server, { uid: '1', folder: path('INBOX'), ...parameters })).rejects.toThrow(
+			`There is no folder named "Invocies" for '${field}'. The closest is "Invoices"`,
+		);
+	},
+);
+
+test.each([
+	['rename', { folder: path('Work'), newPath: 'full' }, 'FOLDER_EXISTS'],
 	['rename', { folder: path('Work'), newPath: 'Full' }, 'FOLDER_EXISTS'],
 	['rename', { folder: path('inbox'), newPath: 'Old' }, 'INVALID_SETTING'],
 	['rename', { folder: path('Work'), newPath: ' ' }, 'INVALID_SETTING'],

@@ -102,8 +102,30 @@ describe('Get Thread', () => {
 		expect(subjects(await act(server, { operation: 'getThread' }, items))).toEqual(
 			names.flatMap((name) => [name, `re-${name}`]),
 		);
-		expect(sent(server, 'UID SEARCH').length).toBeGreaterThan(70);
+		expect(sent(server, 'UID SEARCH').length).toBeGreaterThan(50);
 		expect(server.roundTrips).toBeLessThan(30);
+	});
+
+	test.each([
+		['cannot search References', providers.yahoo],
+		['ignores search keys', providers.qq],
+		['refuses to search', {}],
+	])('is whole on a server that %s', async (fault, options) => {
+		const server = await serve(0, options);
+		server.addMail(letter('question', 1));
+		server.addMail(letter('other', 2));
+		server.addMail(
+			letter('answer', 3, { References: '<question@example.com> <lost@example.com>' }),
+		);
+		if (fault === 'refuses to search') {
+			server.faults.command = ({ name }) => (name === 'UID SEARCH' ? 'BAD Unknown' : undefined);
+		}
+		const parameters = {
+			operation: 'getThread',
+			findBy: 'messageId',
+			messageId: 'question@example.com',
+		};
+		expect(subjects(await act(server, parameters))).toEqual(['question', 'answer']);
 	});
 
 	test('looks in the folders that are named', async () => {

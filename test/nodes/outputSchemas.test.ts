@@ -10,6 +10,11 @@ import { sampleMail } from '../support/sampleMail';
 import { path, received, serve } from './Mailroom/actions/setup';
 import { useSendNode } from './MailroomSend/sendHost';
 
+jest.mock(
+	'../../nodes/shared/n8n/n8nStore',
+	() => require('../support/MemoryStore').n8nStoreModule,
+);
+
 interface Schema {
 	type: string | string[];
 	properties?: Record<string, Schema>;
@@ -96,7 +101,10 @@ describe('Mailroom Send', () => {
 			address.startsWith('gone') ? '550 5.1.1 No such user' : undefined;
 		const to = 'team@example.com, gone@example.com';
 		const [original] = await received(await mailbox());
-		const [item] = await run([{ ...original, replyTo: to }], {
+		const data = binary(sampleMail('Offer', { headers: { To: to } }), 'offer.eml');
+		const input =
+			operation === 'sendExisting' ? { json: {}, binary: { data } } : { ...original, replyTo: to };
+		const [item] = await run([input], {
 			operation,
 			source: 'parameters',
 			to,

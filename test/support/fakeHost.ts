@@ -4,7 +4,7 @@ import { realpath, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, sep } from 'node:path';
 import { runInNewContext } from 'node:vm';
 import { isExpression, NodeHelpers } from 'n8n-workflow';
-import type { IExecuteFunctions, INodeExecutionData, INodeType } from 'n8n-workflow';
+import type { IBinaryData, IExecuteFunctions, INodeExecutionData, INodeType } from 'n8n-workflow';
 
 export interface EarlierNode {
 	name: string;
@@ -160,8 +160,8 @@ export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
 			assertBinaryData(index: number, name: string) {
 				if (!items[index].binary?.[name]) throw new Error('No such binary field');
 			},
-			getBinaryDataBuffer: async (index: number, name: string) =>
-				Buffer.from(items[index].binary![name].data, 'base64'),
+			getBinaryDataBuffer: async (index: number, file: string | IBinaryData) =>
+				Buffer.from((typeof file === 'string' ? items[index].binary![file] : file).data, 'base64'),
 			...options.helpers,
 		},
 		...options.members,

@@ -89,7 +89,11 @@ describe('Get Thread', () => {
 		expect(server.connections).toBe(1);
 	});
 
-	test.each([{}, providers.yahoo])('asks for 100 threads in few round trips', async (options) => {
+	// Yahoo cannot search References, which is fetched instead.
+	test.each([
+		[30, {}],
+		[40, providers.yahoo],
+	])('asks for 100 threads in under %i round trips', async (most, options) => {
 		const server = await serve(0, { ...options, folders: { Sent: {} } });
 		const names = Array.from({ length: 100 }, (_, n) => `question${n}`);
 		for (const name of names) {
@@ -103,7 +107,7 @@ describe('Get Thread', () => {
 			names.flatMap((name) => [name, `re-${name}`]),
 		);
 		expect(sent(server, 'UID SEARCH').length).toBeGreaterThan(50);
-		expect(server.roundTrips).toBeLessThan(30);
+		expect(server.roundTrips).toBeLessThan(most);
 	});
 
 	test.each([

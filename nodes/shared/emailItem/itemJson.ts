@@ -126,7 +126,7 @@ const FULL_FIELDS = {
 	threadId: ({ mail, message }) =>
 		message.references[0] ?? (message.messageId || mailId(mail.place, mail.entry.uid)),
 	signature: ({ message }) => message.detail?.signature ?? '',
-	senderCheck: ({ message }) => ({ ...senderCheck(message) }),
+	senderCheck: ({ mail, message }) => ({ ...senderCheck(message, mail.place.trustedChecker) }),
 	skippedFiles: ({ skippedFiles }) => skippedFiles.map(describeFile),
 	labels: ({ mail }) => mail.entry.labels ?? [],
 } satisfies Record<string, Field>;

@@ -4,8 +4,12 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 
 import { parseDate } from '../../../nodes/mail/parse/header/date';
+import { senderCheck } from '../../../nodes/mail/parse/header/senderCheck';
+import { mailsInFile } from '../../../nodes/mail/parse/mailFile';
+import { isMsg } from '../../../nodes/mail/parse/outlook/msgToMime';
 import { parseHeadSync } from '../../../nodes/mail/parse/parseHeadSync';
 import { fullOptions, readExpectations } from '../../conformance/compare';
+import { HTML_IN_RTF, INVOICE_MSG } from './outlook/msg';
 import { DELIVERY_REPORT, PROSE_BOUNCE } from './report/reports';
 import { base64Part, bytesOf, multipart, parse, part } from './samples';
 import { COMPRESSED_RTF, property, RICH_WINMAIL, winmail } from './outlook/winmail';
@@ -74,6 +78,7 @@ async function expectReadable(mail: Buffer) {
 	const message = await parse(mail, { encoding, unpackAttachedMessages: true });
 	expect(message.unreadable).toMatch(/^$|(is damaged|is encrypted)$/);
 	expect(message.names.filter((name) => /^\.*$|[/\\\0\r\n]/.test(name))).toEqual([]);
+	if (isMsg(mail)) return;
 	expect(parseHeadSync(mail, fullOptions).headers).toHaveLength(message.headers.length);
 }
 
@@ -95,6 +100,52 @@ test('winmail.dat', () =>
 	fuzz([RICH_WINMAIL, winmail([property(0x1009, COMPRESSED_RTF)])], (bytes) =>
 		expectReadable(bytesOf(base64Part('application/ms-tnef', bytes))),
 	));
+
+test('.msg', () => fuzz([INVOICE_MSG], expectReadable));
+
+test('HTML inside RTF', () =>
+	fuzz([HTML_IN_RTF], (rtf) =>
+		expectReadable(bytesOf(base64Part('application/ms-tnef', winmail([property(0x1009, rtf)])))),
+	));
+
+test('S/MIME', () => {
+	const samples = ['bare-text', 'signed-streamed', 'digested', 'encrypted'].map((name) =>
+		Buffer.from(
+			readFileSync(join(__dirname, `smime/${name}.eml`), 'latin1').split(/\n\r?\n/)[1],
+			'base64',
+		),
+	);
+	return fuzz(samples, (bytes) =>
+		expectReadable(bytesOf(base64Part('application/pkcs7-mime', bytes))),
+	);
+});
+
+test('mbox', () =>
+	fuzz([bytesOf('From a 1:00\nTo: a\n\n>From b\n\n'.repeat(3))], async (bytes) => {
+		const mails = mailsInFile(bytes);
+		expect(Buffer.concat(mails).length).toBeLessThanOrEqual(bytes.length);
+		for (const mail of mails) await expectReadable(mail);
+	}));
+
+test('Markdown', () => {
+	const html =
+		'<table><tr><td>a<td><a href="http://a">b</a><tr><td>c<td></table><ol><li><pre>d</ol>';
+	return fuzz([bytesOf(html)], async (bytes) => {
+		const mail = bytesOf(base64Part('text/html', bytes));
+		expect((await parse(mail, { bodyType: 'markdown' })).unreadable).toBe('');
+	});
+});
+
+test('no change to a comment makes a sender check pass', () =>
+	fuzz([bytesOf('a (b) "c" dmarc=pass; dkim=pass header.d=a.test')], async (bytes) => {
+		const comment = bytes
+			.toString('latin1')
+			.replace(/[\r\n]/g, '')
+			.replace(/[()\\]/g, '\\$&');
+		const mail = `Authentication-Results: mx; spf=none (${comment})\nFrom: a@a.test\n\n`;
+		const head = parseHeadSync(bytesOf(mail), fullOptions);
+		expect(senderCheck(head, { names: ['mx'] }).result).toBe('unknown');
+	}));
 
 test('bounces', () => fuzz([DELIVERY_REPORT, PROSE_BOUNCE].map(bytesOf), expectReadable));
 

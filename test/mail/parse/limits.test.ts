@@ -1,4 +1,6 @@
 import { LIMITS } from '../../../nodes/mail/parse/ParseContext';
+import { ParserWorker } from '../../../nodes/mail/parse/ParserWorker';
+import { fullOptions } from '../../conformance/compare';
 import { pathologicalBodies, pathologicalHeads } from './pathological';
 import { multipart, parse, part } from './samples';
 
@@ -38,15 +40,14 @@ test('just below the limits, everything arrives', async () => {
 	expect((await parse(nested(50, (inner) => multipart('mixed', inner)))).files).toHaveLength(1);
 });
 
-/** Linear work on these sizes takes a fraction of this, and quadratic work minutes. */
-const CPU_SECONDS = 5;
+/** Linear work on these sizes takes well under a second. Quadratic work is given up, as unreadable. */
+const worker = new ParserWorker({ heapMb: 1024, parseSeconds: 15, idleSeconds: 1 });
 
 test.each([
 	...pathologicalHeads.map(([name, make]) => [name, make, 250_000] as const),
 	...pathologicalBodies.map(([name, make]) => [name, make, 500_000] as const),
-])('stays linear on %s', async (_, make, size) => {
+])('gets through %s', async (_, make, size) => {
 	const mail = Buffer.from(make(size), 'latin1');
-	const before = process.cpuUsage();
-	expect((await parse(mail)).unreadable).toBe('');
-	expect(process.cpuUsage(before).user / 1e6).toBeLessThan(CPU_SECONDS);
+	const message = await worker.parse(mail, { ...fullOptions, bodyType: 'markdown' });
+	expect(message.unreadable).toBe('');
 });

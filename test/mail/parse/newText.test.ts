@@ -26,6 +26,12 @@ test.each([
 	'Ann さんは書きました:',
 	`2026년 3월 3일 (화) 오전 9:15, ${ANN}님이 작성:`,
 	`> 2026. 3. 3. 오전 9:15, ${ANN} 작성:\n>`,
+	`Op di 3 mrt 2026 om 09:15 schreef ${ANN}:`,
+	'W dniu 3.03.2026 o 09:15, Ann pisze:',
+	`вт, 3 мар. 2026 г. в 09:15, ${ANN}:`,
+	`${ANN} 于2026年3月3日周二 09:15写道：`,
+	`Il giorno mar 3 mar 2026 alle ore 09:15 Ann <\nann@example.com> ha\nscritto:`,
+	`> ${ANN} kirjoitti 3.3.2026 kello 9.15:\n>`,
 	'26. 3. 3. 09:15에 Ann 이(가) 쓴 글:',
 ])('drops the quote under %j', async (attribution) => {
 	expect(await newText(`Yes.\n\n${attribution}\n\n> Well?\n>\n>> Hm\n`, 'Re: a')).toBe('Yes.');
@@ -42,6 +48,55 @@ test.each([
 	expect(
 		await newText(`Yes.\n\n${from} ${ANN}\n${sent} 2026\n${subject} a\n\nWell?`, 'RE: a'),
 	).toBe('Yes.');
+});
+
+const THREAD = ['From: Bo <bo@example.com>', `To: ${ANN}`, 'In-Reply-To: <a@example.com>'];
+
+test.each([
+	[
+		'VS: Tilaus',
+		`Lähettäjä: ${ANN}\nLähetetty: 3. maaliskuuta 2026 9.15\nVastaanottaja: Bo\nAihe: Tilaus`,
+	],
+	['YNT: Sipariş', '*Kimden:* Ann\n*Gönderildi:* 3 Mart 2026\n*Konu:* Sipariş'],
+	[
+		'Another subject',
+		`Van: ${ANN}\nVerzonden: 3 maart 2026 09:15\nAan: bo@example.com\nOnderwerp: Order`,
+	],
+])('drops the header block in any language, under the subject %s', async (subject, heading) => {
+	expect(await newText(`Yes.\n\n${heading}\n\nWell?`, subject, ...THREAD)).toBe('Yes.');
+});
+
+test.each([
+	['Re: Order', 'My details:\nName: Bo\nEmail: bo@example.com\nDate: 3 March 2026 09:15\nRoom: 4'],
+	['Re: Order', 'Hi\n\nEmail: bo@example.com\nPickup: 2026-03-03 09:15\nName: Bo\nSeats: 2'],
+	['Re: Order', 'Hi\n\nTicket: 7\nTitle: Order\nDue: 2026-03-03 09:15'],
+	['Re: Order', 'The log of 3 March 2026 says:\n> error'],
+	[
+		'TRS: Order',
+		'Look.\n\nDari: cy@example.com\nDikirim: 3 Maret 2026 09:15\nSubjek: Order\n\nPay',
+	],
+])("keeps the sender's own lines under %s: %j", async (subject, text) => {
+	expect(await newText(text, subject, ...THREAD)).toBe(text);
+});
+
+test.each([
+	['Yes.\n', '-- \nBo\nAcme Ltd'],
+	['Yes.\n\n', 'Med vänliga hälsningar,\nBo Lee\nAcme AB'],
+	['Yes.\n\n', 'Bo Lee\nSales\n+44 20 7946 0000'],
+	['Yes.\n\n', 'Sent from my iPhone'],
+	['Yes.\n\n', 'Von meinem iPad gesendet'],
+	['Who should go?\nAnn\nBo', ''],
+	['Please add:\n\nBo Lee\nbo@example.com', ''],
+	['Yes.\n\nThanks,\nBo\n\nPS: not before May', ''],
+	['Yes.\n\nThanks,\nBo\nBut only if the price holds.', ''],
+	['Hello\nIt fails on my iPhone', ''],
+	['Bo', ''],
+])('after %j the signature is %j', async (message, signature) => {
+	const text = message + signature;
+	expect(await read(text, 'a', 'From: Bo Lee <bo@example.com>')).toMatchObject({
+		newText: text,
+		signature,
+	});
 });
 
 test('keeps what is written below the quote', async () => {

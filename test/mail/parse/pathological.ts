@@ -59,6 +59,9 @@ const BODY_UNITS: Record<string, string[]> = {
 			'> a\n',
 			'>\n\n',
 			'From: a\n',
+			'a: b\n\n',
+			'a:',
+			'a: 2026 1:00 a@b\n',
 			'On 1 wrote:\n> a\n',
 			'-',
 			'\xe4',
@@ -72,6 +75,9 @@ const BODY_UNITS: Record<string, string[]> = {
 	'Content-Transfer-Encoding: base64': ['=', 'QQ==', '= ', '\n'],
 	'Content-Transfer-Encoding: x-uuencode': ['M\n', '\n', ' '],
 	'Content-Type: multipart/mixed; boundary=b': ['--b', '--b\n', '--b--\n', '--bb\n', '-', '--b \r'],
+	'Content-Type: multipart/mixed; boundary=t': [
+		`--t\nContent-Type: multipart/mixed; boundary=t\n\n${'x'.repeat(200)}\n--t--\n`,
+	],
 	'From: MAILER-DAEMON@example.com': [
 		'Final-Recipient: a\n',
 		'Action: a\n b\n',

@@ -49,11 +49,11 @@ export function readPart(
 function isSmime({ type, parameters, headers, depth }: Part): boolean {
 	const isLabelled = /^application\/(x-)?pkcs7-mime$/.test(type);
 	if (!isLabelled && type !== 'application/octet-stream') return false;
+	const disposition = readParameters(headerValue(headers, 'content-disposition'));
 	const name =
 		parameters.get('name') ??
-		/filename[*\s]*=(?:[\s"]*|utf-8'')([^";]+)/i.exec(
-			headerValue(headers, 'content-disposition'),
-		)?.[1];
+		disposition.get('filename') ??
+		disposition.get('filename*')?.replace(/^.*'/, '');
 	return (
 		/^smime\.p7[mz]$/i.test(name ?? '') ||
 		(isLabelled && (!name || (depth === 0 && !/\.\w+\.p7m$/i.test(name))))
@@ -67,14 +67,16 @@ function unwrapSmime(part: Part, context: ParseContext): void {
 	else if (content === 'damaged') context.unreadable ||= "The email's S/MIME content is damaged";
 	else if (content !== 'none') {
 		context.spend('unpackedBytes', content.length);
-		const isText =
-			!content.subarray(0, LEAD_BYTES).includes(0) && !content.subarray(0, 5).includes('%PDF');
-		const hasHeaders = isText && contentTypeOf(readHeaderBlock(content).headers) !== '';
-		// Without -text, OpenSSL signs a text or a file as it is.
-		const header = `Content-Type: ${isText ? 'text/plain' : 'application/octet-stream'}\r\n\r\n`;
-		const entity = hasHeaders ? content : Buffer.concat([Buffer.from(header), content]);
-		part.children = [readPart(entity, context, part.depth + 1)];
+		part.children = [readPart(asEntity(content), context, part.depth + 1)];
 	}
+}
+
+/** Without -text, OpenSSL signs a text or a file as it is, with no headers. */
+function asEntity(content: Buffer): Buffer {
+	if (contentTypeOf(readHeaderBlock(content).headers)) return content;
+	const isFile = /^%PDF|\0/.test(content.toString('latin1', 0, LEAD_BYTES));
+	const header = `Content-Type: ${isFile ? 'application/octet-stream' : 'text/plain'}\r\n\r\n`;
+	return Buffer.concat([Buffer.from(header), content]);
 }
 
 /** PGP/MIME (RFC 3156), also after Exchange has relabelled it, and Microsoft's protected messages. */

@@ -12,6 +12,9 @@ test.each([
 	['name="unclosed.pdf', 'unclosed.pdf'],
 	['name="../../etc/a.pdf"', 'a.pdf'],
 	['name="C:\\My Files\\a.pdf"', 'a.pdf'],
+	['name="Invoice 12/2026.pdf"', 'Invoice 12_2026.pdf'],
+	['name="RE 1/2/26.pdf"', 'RE 1_2_26.pdf'],
+	['name="/tmp/a.pdf"', 'a.pdf'],
 	['name=".."', 'attachment.pdf'],
 	['name=""', 'attachment.pdf'],
 	["name=plain.pdf; name*=utf-8''%C3%A4%00.pdf", 'ä.pdf'],
@@ -43,6 +46,59 @@ test('a mail that is only a file has that file, typed by its name, and no text',
 	expect(await parse(base64Part('application/octet-stream; name=a.pdf', '%PDF'))).toMatchObject({
 		text: '',
 		files: [{ fileName: 'a.pdf', contentType: 'application/pdf', content: Buffer.from('%PDF') }],
+	});
+});
+
+test.each([
+	[
+		'application/octet-stream; name="Rechnung 2026.12"',
+		'\n%PDF-1.7',
+		'Rechnung 2026.12',
+		'application/pdf',
+	],
+	['application/x-download; name=scan.123', '%PDF-1.7', 'scan.123', 'application/pdf'],
+	['application/octet-stream', '\xff\xd8\xff', 'attachment.jpg', 'image/jpeg'],
+	[
+		'binary/octet-stream; name=a',
+		'PK\x03\x04 xl/workbook.xml',
+		'a',
+		expect.stringContaining('sheet'),
+	],
+	[
+		'application/octet-stream; name=a.odt',
+		'PK\x03\x04',
+		'a.odt',
+		expect.stringContaining('opendoc'),
+	],
+	['image/png; name=a', '%PDF-1.7', 'a', 'image/png'],
+])(
+	'the content types a file only under a generic label: %s',
+	async (label, content, fileName, contentType) => {
+		const { files } = await parse(withFile(base64Part(label, Buffer.from(content, 'latin1'))));
+		expect(files).toMatchObject([{ fileName, contentType }]);
+	},
+);
+
+describe('embedding images', () => {
+	const mail = (html: string, content = 'x') =>
+		multipart(
+			'related',
+			part('text/html', html),
+			base64Part('image/png', content, 'Content-ID: <a@x>', 'Content-Location: logo.png'),
+		);
+
+	test('replaces each address that names one of the images', async () => {
+		const html =
+			'<img src="cid:A%40x"><td background=logo.png style="url(cid:a@x)"><img src="cid:b">';
+		const url = 'data:image/png;base64,eA==';
+		expect((await parse(mail(html), { embedImages: true })).html).toBe(
+			`<img src="${url}"><td background=${url} style="url(${url})"><img src="cid:b">`,
+		);
+	});
+
+	test('has a limit, however often one image is shown', async () => {
+		const repeated = mail('<img src=cid:a@x>'.repeat(10_000), 'x'.repeat(1_000_000));
+		expect((await parse(repeated, { embedImages: true })).unreadable).toContain('images to embed');
 	});
 });
 

@@ -36,6 +36,9 @@ test.each([
 	['Ann <@relay.x.org:a@x.org>', 'Ann <a@x.org>'],
 	['root (Cron Daemon)', 'Cron Daemon <root>'],
 	[`'a@x.org', <mailto:b@x.org>`, 'a@x.org|b@x.org'],
+	['Ann :-( <a@x.org>, "Bo (B" <b@x.org>', '"Ann :-(" <a@x.org>|"Bo (B" <b@x.org>'],
+	['Ann 5" <a@x.org>', 'Ann 5 <a@x.org>'],
+	['=?utf-8?q?B=C3=B6_=3Cb=40x.org=3E?=', 'Bö <b@x.org>'],
 	['undisclosed-recipients:;', ''],
 	['a@x.org\nTo: b@x.org', 'a@x.org|b@x.org'],
 ])('the addresses %j are %j', (raw, formatted) => {

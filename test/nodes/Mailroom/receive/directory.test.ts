@@ -104,3 +104,59 @@ test('a full disk is an error, and leaves no stump', async () => {
 	await expect(run).rejects.toMatchObject(failsWith('FILE_NOT_SAVED'));
 	expect(stored()).toEqual({});
 });
+
+describe('File Path', () => {
+	const invoice = (headers = {}) => sampleMail('Re: 1/2', { files: [csv('1')], headers });
+
+	test.each([
+		['{domain}/{year}-{month}/{fileName}', 'example.com/2026-03/a.csv'],
+		['/{ Sender Name }\\{DATE} {subject}/', 'Billing/2026-03-04 Re_ 1_2/a.csv'],
+		['in/{sender}', 'in/billing@example.com/a.csv'],
+		['{day}_{name}.{extension}', '04_a.csv'],
+		['{messageId}.csv', '_Re12@example.com_.csv'],
+	])('%s gives %s', async (filePath, path) => {
+		await save([invoice()], { filePath });
+		expect(stored()).toEqual({ [path]: '1' });
+	});
+
+	test('what a sender wrote stays one segment', async () => {
+		const mails = ['..', '../../x', '{domain}'].map((Subject) =>
+			invoice({ Subject, From: null, Date: null }),
+		);
+		await save(mails, { filePath: '{subject}/{domain}-{year}' });
+		expect(Object.keys(stored()).sort()).toEqual(
+			['.._.._x', '._', '{domain}'].map((name) => `${name}/unknown-unknown/a.csv`),
+		);
+	});
+
+	test("an unpacked file goes by its own email's sender, and dates by the workflow's time zone", async () => {
+		const content = invoice({ From: 'a@ACME.example', Date: '31 Dec 2026 20:00 +0000' });
+		const forward = mail([{ name: 'in.eml', type: 'message/rfc822', content }, csv('2')]);
+		const options = {
+			attachments: 'directory',
+			directory,
+			filePath: '{domain}/{year}',
+			unpackAttachedEmails: true,
+		};
+		await parser([forward], { options }, { filesFolder, timezone: 'Asia/Tokyo' }).run();
+		expect(stored()).toEqual({ 'acme.example/2027/a.csv': '1', 'example.com/2026/a.csv': '2' });
+	});
+
+	test('no link is followed at any level', async () => {
+		fs.mkdirSync(directory, { recursive: true });
+		fs.symlinkSync(outside, join(directory, 'example.com'));
+		await expect(save([invoice()], { filePath: '{domain}/{year}' })).rejects.toMatchObject(
+			failsWith('PATH_BLOCKED'),
+		);
+		expect(fs.readdirSync(outside)).toEqual([]);
+	});
+
+	test.each(['{domian}', '../{fileName}', '~/{fileName}', '{{year}}', '{year'])(
+		'%s is refused',
+		async (filePath) => {
+			await expect(save([invoice()], { filePath })).rejects.toMatchObject(
+				failsWith('INVALID_SETTING'),
+			);
+		},
+	);
+});

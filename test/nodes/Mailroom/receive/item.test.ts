@@ -162,3 +162,90 @@ test('a missing binary field is an error for that item', async () => {
 		{ json: { details: { code: 'INVALID_INPUT' } }, pairedItem: { item: 1 } },
 	]);
 });
+
+test('the compact item has the new text without its signature, cut with a mark', async () => {
+	const text = `${'😀'.repeat(10)}\r\n-- \r\nBo\r\n\r\nOn 3/3/26 09:15, Ann wrote:\r\n> Well?`;
+	const mail = sampleMail('Hi', { headers, text });
+	const [{ json }] = await parse(mail, {}, 'compact');
+	expect(Object.keys(json).join(' ')).toBe(
+		'id uid uidValidity folder messageId threadId sentDate from to subject message attachments kind flags unreadable',
+	);
+	expect(json.message).toBe('😀'.repeat(10));
+	const [cut] = await parse(mail, { maxTextLength: 5 }, 'compact');
+	expect(cut.json.message).toBe('😀😀… [cut: 16 more characters]');
+});
+
+test.each([
+	[{ References: '<1@x> <2@x>', 'In-Reply-To': '<2@x>' }, '<1@x>'],
+	[{ 'In-Reply-To': '<2@x>' }, '<2@x>'],
+	[{}, '<a@example.com>'],
+	[{ 'Message-ID': null }, undefined],
+])('with %j, threadId is %s or else the ID', async (thread, threadId) => {
+	const [{ json }] = await parse(sampleMail('a', { headers: thread }), {}, 'compact');
+	expect(json.threadId).toBe(threadId ?? json.id);
+});
+
+test('a PDF is kept by its content, and what is left out is listed', async () => {
+	const mail = sampleMail('a', {
+		files: [{ name: 'Rechnung 2026.12', content: '%PDF-1.4' }, files[1]],
+	});
+	expect((await parse(mail, { attachmentTypes: 'pdf' }, 'full'))[0].json).toMatchObject({
+		attachments: 'Rechnung 2026.12',
+		skippedFiles: [{ fileName: 'report-1.csv', contentType: 'text/csv', size: 3000 }],
+	});
+});
+
+describe('before Mailroom Send', () => {
+	const mail = sampleMail('Re: 1/2', {
+		headers: { ...headers, 'Reply-To': 'c@example.com' },
+		files,
+	});
+	async function binaries(operation: string, parameters: object, asTool = false) {
+		const sender = {
+			name: 'Send',
+			type: `n8n-nodes-mailroom.mailroomSend${asTool ? 'Tool' : ''}`,
+			parameters: { operation },
+		};
+		const members = {
+			getChildNodes: () => [asTool ? { name: 'Agent', type: 'agent' } : sender],
+			getParentNodes: (name: string) => (name === 'Agent' ? [sender] : []),
+		};
+		return (await parser([mail], parameters, { members }).run())[0].binary ?? {};
+	}
+	const onlyCsv = { options: { attachmentTypes: 'csv' } };
+
+	test.each([false, true])(
+		'a Forward gets the HTML and its images (as a tool: %s)',
+		async (asTool) => {
+			expect(await binaries('forward', onlyCsv, asTool)).toEqual({
+				attachment_0: expect.objectContaining({ fileName: 'report-1.csv' }),
+				inline_0: expect.objectContaining({ contentId: 'logo' }),
+				body: expect.objectContaining({
+					mimeType: 'text/html',
+					data: btoa('Hello<img src="cid:logo">'),
+				}),
+			});
+		},
+	);
+
+	test.each([
+		['forward', { output: 'full' }],
+		['forward', { options: { bodyType: 'html' } }],
+		['reply', {}],
+		['sendMany', { output: 'compact' }],
+	])('nothing is added for %s after %j', async (operation, parameters) => {
+		expect(Object.keys(await binaries(operation, parameters))).toEqual([
+			'attachment_0',
+			'attachment_1',
+			'attachment_2',
+		]);
+	});
+
+	test('a Reply gets what the compact item lacks', async () => {
+		expect((await binaries('reply', { output: 'compact' })).body).toMatchObject({
+			mimeType: 'text/plain',
+			replyTo: 'c@example.com',
+			references: '<1@example.com>, <2@example.com>',
+		});
+	});
+});

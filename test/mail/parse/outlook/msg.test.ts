@@ -1,0 +1,121 @@
+import { randomBytes } from 'node:crypto';
+
+import { base64Part, multipart, parse, part } from '../samples';
+import { type Contents, HTML_IN_RTF, HTML_OF_RTF, INVOICE_MSG, msg, uncompressedRtf } from './msg';
+import { property, winmail } from './winmail';
+
+const attached = (bytes: Buffer) =>
+	multipart(
+		'mixed',
+		part('text/plain', 'See'),
+		base64Part('application/octet-stream; name=a.msg', bytes),
+	);
+
+test('an .msg gives its head, both bodies and its files', async () => {
+	const message = await parse(INVOICE_MSG);
+	expect(message).toMatchObject({
+		subject: 'Rechnung für März',
+		date: new Date('2027-01-04T09:30:00Z'),
+		messageId: '<invoice@acme.example>',
+		references: ['<order@example.com>'],
+		addresses: {
+			from: [{ name: 'Lee, Jörg', address: 'joerg@acme.example' }],
+			to: [{ name: 'Desk', address: 'desk@example.com' }],
+			cc: [{ name: 'Bo', address: 'bo@example.com' }],
+		},
+		text: 'Bitte zahlen.\n',
+		html: HTML_OF_RTF,
+		files: [
+			{ fileName: "März's.pdf", contentType: 'application/pdf', inline: false },
+			{ fileName: 'logo.png', inline: true, content: Buffer.from('png') },
+			{ fileName: 'Order 7.eml', contentType: 'message/rfc822' },
+		],
+		warnings: [],
+	});
+	expect(await parse(message.files[2].content)).toMatchObject({
+		subject: 'Order 7',
+		names: ['order.csv'],
+	});
+});
+
+test('the headers with which it was received win, except those about its parts', async () => {
+	const headers = 'From: Ann <ann@example.com>\r\nList-Id: <a>\r\nContent-Type: image/png\r\n\r\n';
+	expect(
+		await parse(
+			msg({
+				0x007d: headers,
+				0x0c1f: 'b@example.com',
+				0x0037: 'a\r\nBcc: c@example.com',
+				0x1000: 'Hi',
+			}),
+		),
+	).toMatchObject({
+		addresses: { from: [{ address: 'ann@example.com' }], bcc: [] },
+		kind: 'list',
+		text: 'Hi',
+	});
+});
+
+test.each([{ 0x3ffd: 932 }, { 0x3fde: 50220 }])(
+	'8-bit text is read in the code page of %j',
+	async (page) => {
+		const subject = { ansi: Buffer.from('93fa967b8cea', 'hex') };
+		expect(await parse(msg({ ...page, 0x0037: subject } as never))).toMatchObject({
+			subject: '日本語',
+			warnings: [],
+		});
+	},
+);
+
+test('a body that is only RTF gives its text and a file', async () => {
+	const bytes = msg({ 0x1009: uncompressedRtf(String.raw`{\rtf1 Hi}`) });
+	expect(await parse(bytes)).toMatchObject({ text: 'Hi', html: '', names: ['body.rtf'] });
+});
+
+test('HTML inside the RTF of winmail.dat comes out as HTML, also beside a plain text', async () => {
+	const file = base64Part('application/ms-tnef', winmail([property(0x1009, HTML_IN_RTF)]));
+	expect(await parse(multipart('mixed', part('text/plain', 'Text'), file))).toMatchObject({
+		text: 'Text',
+		html: HTML_OF_RTF,
+	});
+});
+
+test('a file too large for the allocation table in the header arrives whole', async () => {
+	const content = randomBytes(8_000_000);
+	const { files } = await parse(msg({}, { attachments: [{ 0x3707: 'a.bin', 0x3701: content }] }));
+	expect(files[0].content.equals(content)).toBe(true);
+});
+
+test('an attached .msg is a file, or is unpacked with the sender of each file', async () => {
+	expect((await parse(attached(INVOICE_MSG))).names).toEqual(['a.msg']);
+	const { files } = await parse(attached(INVOICE_MSG), { unpackAttachedMessages: true });
+	expect(files.map(({ fileName, origin }) => [fileName, origin?.from[0].address])).toEqual([
+		["März's.pdf", 'joerg@acme.example'],
+		['logo.png', 'joerg@acme.example'],
+		['order.csv', 'ann@shop.example'],
+	]);
+});
+
+function withCircularDirectory() {
+	const bytes = Buffer.from(INVOICE_MSG);
+	const directory = bytes.readUInt32LE(48);
+	bytes.writeUInt32LE(directory, (bytes.readUInt32LE(76) + 1) * 512 + directory * 4);
+	return bytes;
+}
+
+test.each([
+	['cut short', INVOICE_MSG.subarray(0, -3000)],
+	['circular', withCircularDirectory()],
+])('one that is %s is unreadable, and stays a file where it is attached', async (_, bytes) => {
+	expect((await parse(bytes)).unreadable).toBe('The .msg file is damaged');
+	expect(await parse(attached(bytes), { unpackAttachedMessages: true })).toMatchObject({
+		names: ['a.msg'],
+		warnings: [expect.stringContaining('damaged')],
+	});
+});
+
+test('the limit on nesting holds', async () => {
+	const nested = (depth: number): Contents =>
+		depth ? { attachments: [[{}, {}, nested(depth - 1)]] } : {};
+	expect((await parse(msg({}, nested(51)))).unreadable).toContain('50 deep');
+});

@@ -34,6 +34,9 @@ smtp_dns_support_level = disabled
 lmtp_dns_support_level = disabled
 smtpd_peername_lookup = no
 smtpd_relay_restrictions = reject_unauth_destination
+smtpd_sender_restrictions = check_sender_access inline:{ banned@${POSTFIX_DOMAIN}=REJECT }
+smtpd_recipient_restrictions = check_recipient_access regexp:{ {/^unknown/ 550 5.1.1 User unknown} }
+anvil_rate_time_unit = 2s
 smtpd_reject_unlisted_recipient = no
 smtpd_data_restrictions = reject_unauth_pipelining
 smtpd_forbid_unauth_pipelining = yes
@@ -42,8 +45,10 @@ in_flow_delay = 0
 `;
 
 // Without an smtp client among its services, this Postfix cannot send anything out.
-const masterCf = (port: number) => `
+const masterCf = (port: number, limitedPort: number) => `
 127.0.0.1:${port} inet n - n - - smtpd
+127.0.0.1:${limitedPort} inet n - n - - smtpd
+  -o smtpd_client_message_rate_limit=5 -o smtpd_client_event_limit_exceptions=
 cleanup unix n - n - 0 cleanup
 qmgr unix n - n 300 1 qmgr
 rewrite unix - - n - - trivial-rewrite
@@ -62,12 +67,12 @@ postlog unix-dgram n - n - 1 postlogd
 /** A Postfix of its own on loopback, which hands mail for one domain to an LMTP port. */
 export async function startPostfix(lmtpPort: number) {
 	const folder = await temporaryFolder('postfix');
-	const port = await freePort();
+	const [port, limitedPort] = [await freePort(), await freePort()];
 	const config = join(folder, 'config');
 	await chmod(folder, 0o755);
 	await Promise.all([mkdir(config), mkdir(join(folder, 'queue'))]);
 	await writeFile(join(config, 'main.cf'), mainCf(folder, lmtpPort));
-	await writeFile(join(config, 'master.cf'), masterCf(port));
+	await writeFile(join(config, 'master.cf'), masterCf(port, limitedPort));
 	// Makes the queue's directories.
 	execFileSync('/usr/sbin/postfix', ['-c', config, 'check']);
 	const daemons = execFileSync('/usr/sbin/postconf', ['-c', config, '-h', 'daemon_directory']);
@@ -76,6 +81,8 @@ export async function startPostfix(lmtpPort: number) {
 	await service.start();
 	return {
 		credential: { provider: 'custom', host: '127.0.0.1', port, security: 'none', login: 'none' },
+		/** Takes five emails in two seconds. */
+		limitedPort,
 		log: () => readFile(join(folder, 'log'), 'utf8'),
 		close: () => service.stop(),
 	};

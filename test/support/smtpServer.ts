@@ -124,7 +124,8 @@ export async function startSmtpServer(options: SmtpServerOptions = {}) {
 
 	server.on('error', () => {});
 	server.server.on('connection', (socket: Socket) => {
-		const { remotePort } = socket;
+		// Else each pipelined reply waits 40 ms for the client's acknowledgement.
+		const { remotePort } = socket.setNoDelay();
 		links.set(remotePort, { socket, number: ++stats.connections });
 		stats.mostOpen = Math.max(stats.mostOpen, ++stats.open);
 		socket.once('close', () => closed(remotePort));

@@ -39,7 +39,7 @@ function prepare(
 		ledger: keys.length > 0 ? new KeyLedger(n8nStore(host), keys) : undefined,
 		// Made from the key, so that `alreadySent` and `unknown` can name the email that went before.
 		onKey({ index, mail, progress }, { key, period }) {
-			if (key === journal.retryKey(index)) return;
+			if (key === journal.retryKey(index) || mail.existing?.messageId) return;
 			progress.messageId = messageIdFrom([nodeTag, key, period], mail.addresses.from[0].address);
 		},
 	};

@@ -9,6 +9,7 @@ export class JobQueue {
 	private inHand = 0;
 	private lastIndex = Infinity;
 	private pausedUntil = 0;
+	private lastWasRetry = false;
 	private putOff: Array<{ job: SendJob; dueAt: number }> = [];
 	private readonly sleepers = new Set<() => void>();
 
@@ -70,7 +71,10 @@ export class JobQueue {
 	private takeReady(): SendJob | undefined {
 		const now = Date.now();
 		const due = this.putOff.findIndex(({ dueAt }) => dueAt <= now);
-		if (due !== -1) return this.putOff.splice(due, 1)[0].job;
+		// Repeated failures take turns with new emails, which show whether the server takes any at all.
+		const givesWay = this.lastWasRetry && this.canStartNext && this.putOff[due]?.job.setbacks > 0;
+		this.lastWasRetry = due !== -1 && !givesWay;
+		if (this.lastWasRetry) return this.putOff.splice(due, 1)[0].job;
 		return this.canStartNext ? this.jobs[this.next++] : undefined;
 	}
 

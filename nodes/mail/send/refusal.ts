@@ -44,8 +44,9 @@ const RATE =
 	/\brate(\b|limit)|throttl|too (fast|quickly|much mail)|slow down|send(ing)? (quota|limit)|per (hour|day)/i;
 /** RFC 3463: the recipient's mailbox is disabled, busy or full. Such replies may speak of rates. */
 const MAILBOX_STATUS = /^\d+ [45]\.2\.[12] /;
+/** Not "Invalid recipient", which OpenSMTPD also says to a sender that may not relay. */
 const ABOUT_RECIPIENT =
-	/^\d+ [45]\.(1\.([0-6]|10)|2\.[0-4]) |^501 |no such|unknown|mailbox|unroute?able|not (exist|found)|invalid (recipient|address)|gr[ae]ylist/i;
+	/^\d+ [45]\.(1\.([0-6]|10)|2\.[0-4]) |^501 |no such|unknown|mailbox|unroute?able|not (exist|found)|invalid address|gr[ae]ylist/i;
 const ABOUT_SIZE = /^5\d\d 5\.(3\.4|2\.3) |^5.*(too (large|big|long)|size)/i;
 /** Postfix and Exim give their word on the sender and the client only at RCPT TO. */
 const ABOUT_SENDER =

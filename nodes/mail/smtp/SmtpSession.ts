@@ -39,12 +39,21 @@ export class SmtpSession implements SendTransport {
 		return this.link.usable && this.envelopes < MAX_FRUITLESS_ENVELOPES;
 	}
 
-	objection({ international, bytes }: Envelope): MailError | undefined {
+	objection({ international, isEightBit, bytes }: Envelope): MailError | undefined {
 		if (international && !this.extensions.has('SMTPUTF8')) {
 			return new MailError(
 				'SMTPUTF8_UNAVAILABLE',
 				'An address has non-ASCII characters before its @, and the server does not offer SMTPUTF8',
 				{ advice: 'Use an ASCII address for that person, or another server.' },
+			);
+		}
+		if (isEightBit && !this.extensions.has('8BITMIME')) {
+			return new MailError(
+				'NOT_SUPPORTED',
+				'The email holds 8-bit text, and the server does not offer 8BITMIME',
+				{
+					advice: 'Save the email as quoted-printable or base64, or use another server.',
+				},
 			);
 		}
 		const limit = Number(this.extensions.get('SIZE')?.[0]);
@@ -65,7 +74,7 @@ export class SmtpSession implements SendTransport {
 
 		const receipt = envelope.deliveryReceipt && this.extensions.has('DSN');
 		const parameters = [
-			envelope.isEightBit && this.extensions.has('8BITMIME') && 'BODY=8BITMIME',
+			envelope.isEightBit && 'BODY=8BITMIME',
 			envelope.international && 'SMTPUTF8',
 			receipt && 'RET=HDRS',
 		].filter(Boolean);

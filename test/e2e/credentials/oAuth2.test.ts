@@ -56,6 +56,23 @@ test('a token that is refused again after its renewal is an error', async () => 
 	expect(app.grants).toEqual(['authorization_code', 'refresh_token']);
 });
 
+test('a shared mailbox sends under SMTP User', async () => {
+	const shared = 'shared@example.test';
+	const { node, connect } = await stage.account((person) => ({ user: shared, smtpUser: person }));
+	await connect();
+	const run = await stage.n8n.run([node('mailroomSend')], [row(shared, 'to@example.test')]);
+	expect([run.json()[0].status, stage.smtp.mails.at(-1)?.from]).toEqual(['sent', shared]);
+});
+
+test('Send Only asks Microsoft for SMTP alone', async () => {
+	const data = { clientId: 'id', clientSecret: 'secret', user: 'a@example.test', sendOnly: true };
+	// The sign-in address is read, and never opened.
+	const url = await stage.authorizationUrl(
+		await stage.n8n.createCredential('mailroomOAuth2Api', data),
+	);
+	expect(url.searchParams.get('scope')).toBe('offline_access https://outlook.office.com/SMTP.Send');
+});
+
 test('a merge runs through an expiry, and its three connections share one renewal', async () => {
 	const { user, app, node, connect } = await stage.account();
 	await connect();

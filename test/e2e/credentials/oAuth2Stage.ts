@@ -2,17 +2,17 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import { startDovecot } from '../../support/dovecot';
-import { type Credential, startN8n } from '../../support/n8n';
+import { type Credential, type N8nOptions, startN8n } from '../../support/n8n';
 import { startSmtpServer } from '../../support/smtpServer';
 import { startTokenServer } from '../../support/tokenServer';
 
 export type OAuth2Stage = Awaited<ReturnType<typeof startOAuth2Stage>>;
 
 /** n8n, a token server, and a Dovecot and an SMTP server that take that server's tokens. */
-export async function startOAuth2Stage() {
+export async function startOAuth2Stage(options: N8nOptions = { env: { N8N_LOG_LEVEL: 'debug' } }) {
 	const tokens = await startTokenServer();
 	const [n8n, dovecot, smtp] = await Promise.all([
-		startN8n({ env: { N8N_LOG_LEVEL: 'debug' } }),
+		startN8n(options),
 		startDovecot(),
 		startSmtpServer({
 			security: 'starttls',
@@ -37,7 +37,7 @@ export async function startOAuth2Stage() {
 	}
 
 	/** A new mailbox with its app and its credential, not yet connected. */
-	async function account(overrides: object = {}) {
+	async function account(overrides: object | ((address: string) => object) = {}) {
 		const user = dovecot.user();
 		const app = tokens.register(user.address);
 		const credential = await n8n.createCredential('mailroomOAuth2Api', {
@@ -50,7 +50,7 @@ export async function startOAuth2Stage() {
 			smtpPort: smtp.port,
 			smtpSecurity: 'starttls',
 			caCertificate: dovecot.ca,
-			...overrides,
+			...(typeof overrides === 'function' ? overrides(user.address) : overrides),
 		});
 		const node = (type: string, parameters: object = {}) => ({
 			type,

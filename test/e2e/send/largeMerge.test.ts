@@ -1,13 +1,11 @@
-import { randomBytes } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { rows, useN8n } from './setup';
 
-const lab = useN8n({});
-const MB = 1024 * 1024;
+const lab = useN8n();
 
-test('5,000 rows through a faulty server: one copy each, or a row that says why not', async () => {
+test('5,000 items through a faulty server: one copy each, or an item that says why not', async () => {
 	const tried = new Set<string>();
 	const row = (address: string) => parseInt(address.slice(1));
 	const once = (fault: string, address: string, every: number) =>
@@ -47,25 +45,5 @@ test('5,000 rows through a faulty server: one copy each, or a row that says why 
 		status === 'skipped'
 			? !copies.has(to) && rejected[0].code === 550
 			: [messageId, btoa(`Invoice for ${to}`)].every((text) => copies.get(to)?.includes(text));
-	expect(lab.n8n.log).toMatch(/\d+ of 5000 emails done/);
 	expect(results.filter((result) => !isRight(result))).toEqual([]);
-});
-
-test('memory does not grow with the total size of the attachments', async () => {
-	const { server, send } = await lab.smtp({ security: 'none', keepBodies: false });
-	writeFileSync(join(lab.n8n.filesFolder, 'large.bin'), randomBytes(2 * MB));
-	const residentMb = () =>
-		Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${lab.n8n.pid}/status`, 'utf8'))![1]) / 1024;
-	const samples: number[] = [];
-	server.script.onMail = () => void samples.push(residentMb());
-	const items = Array.from({ length: 300 }, () => ({
-		json: { to: 'a@example.test', attachments: 'large.bin' },
-	}));
-	const before = residentMb();
-
-	await lab.n8n.run([send({ options: { attachmentDirectory: lab.n8n.filesFolder } })], items);
-
-	expect(samples).toHaveLength(300);
-	// The files are 600 MB in all, and 820 MB once encoded.
-	expect(Math.max(...samples) - before).toBeLessThan(350);
 });

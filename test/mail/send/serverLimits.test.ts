@@ -90,3 +90,26 @@ test('a refusal in the middle of a mail is final, and the other rows go', async 
 		response: '552 5.3.4 Message is too long',
 	});
 });
+
+test('8-bit bytes are announced, and go to no server that lacks 8BITMIME', async () => {
+	const [modern, old] = [await start(), await start({ server: { hide8BITMIME: true } })];
+	const compose = async () => [Buffer.from('Subject: a\r\n\r\nGrüße\r\n')];
+	const jobs = jobsTo('a');
+	await send(modern.account, jobsTo('a'), { compose });
+	await send(old.account, jobs, { compose });
+	expect(modern.mails[0].parameters[0]).toEqual({ BODY: '8BITMIME' });
+	expect([jobs[0].error?.code, old.mails]).toEqual(['NOT_SUPPORTED', []]);
+});
+
+test('only the emails that are under way are in memory', async () => {
+	const smtp = await start();
+	let [composed, most] = [0, 0];
+	const compose = async () => {
+		most = Math.max(most, ++composed - smtp.mails.length);
+		return [Buffer.from('Subject: a\r\n\r\n')];
+	};
+	await send(smtp.account, jobsTo(...numbered(300)), { compose, connections: 3 });
+	expect(smtp.mails).toHaveLength(300);
+	// Each connection has one email that awaits the server's word, and the next.
+	expect(most).toBeLessThanOrEqual(6);
+});

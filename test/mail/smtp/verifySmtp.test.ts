@@ -1,8 +1,12 @@
 import { once } from 'node:events';
+import { writeSync } from 'node:fs';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
+import { TLSSocket } from 'node:tls';
 
 import type { SmtpAccount } from '../../../nodes/mail/net/account';
+import { connectionError } from '../../../nodes/mail/net/connectionError';
 import { verifySmtp } from '../../../nodes/mail/smtp/openSmtp';
+import { certificates } from '../../support/certificates';
 import { useSmtpServers } from '../send/setup';
 
 const start = useSmtpServers();
@@ -134,4 +138,44 @@ test('falls back to HELO', async () => {
 		{ trace: (line) => trace.push(line) },
 	);
 	expect(trace).toContain('C: HELO n8n.test');
+});
+
+test('signs in with CRAM-MD5 where nothing else is offered', async () => {
+	// The example of RFC 2195.
+	const challenge = btoa('<1896.697170952@postoffice.reston.mci.net>');
+	const replies = ['250-x\r\n250 AUTH CRAM-MD5\r\n', `334 ${challenge}\r\n`, '235 OK\r\n'];
+	const heard: string[] = [];
+	const account = await rawServer((socket) => {
+		socket.write('220 x\r\n');
+		socket.on('data', (line) => heard.push(`${line}`) && socket.write(replies.shift() ?? ''));
+	});
+	const login = { type: 'password', user: 'tim', password: 'tanstaaftanstaaf' } as const;
+	await verifySmtp({ ...account, login }, {});
+	expect(atob(heard[2])).toBe('tim b913a602c7eda7a495b4e6e7334d3890');
+});
+
+test("n8n's own credential goes on without a sign-in that is not offered", async () => {
+	const server = await start({ server: { disabledCommands: ['AUTH'] } });
+	await verifySmtp({ ...server.account, signInOptional: true }, {});
+	expect(server.stats).toMatchObject({ connections: 1, logins: 0 });
+});
+
+test('after the handshake, a TLS error is a lost link', async () => {
+	const { cert, key, ca } = await certificates();
+	const account = await rawServer((socket) => {
+		const secure = new TLSSocket(socket, { isServer: true, cert, key }).on('error', () => {});
+		secure.write('220 x\r\n');
+		secure.once('data', () => writeSync((socket as any)._handle.fd, '554 Too many commands\r\n'));
+	}, 'tls');
+	expect(await failure({ ...account, caCertificate: ca })).toMatchObject({
+		code: 'CONNECTION_LOST',
+	});
+});
+
+test('a time-out on connecting mentions blocked ports, for SMTP only', () => {
+	const adviceFor = (protocol: 'smtp' | 'imap') =>
+		connectionError({ code: 'ETIMEDOUT' }, { protocol, host: 'a.test', port: 1, security: 'tls' })
+			.advice;
+	expect(adviceFor('smtp')).toContain('block outgoing SMTP');
+	expect(adviceFor('imap')).not.toContain('SMTP');
 });

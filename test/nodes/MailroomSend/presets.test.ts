@@ -1,5 +1,6 @@
 import type { SmtpAccount } from '../../../nodes/mail/net/account';
 import { useSendNode } from './sendHost';
+import { failing } from '../../mail/send/setup';
 
 let mockAccount: SmtpAccount;
 jest.mock('../../../nodes/shared/account/readAccount', () => ({
@@ -36,4 +37,18 @@ test("the provider's rate applies by default", async () => {
 	await run([row, row, row]);
 
 	expect(performance.now() - started).toBeGreaterThan(1000);
+});
+
+test('a long run logs its progress and its pauses', async () => {
+	const intervals = jest.spyOn(global, 'setInterval');
+	const { server, prepare } = await start({
+		onMailFrom: failing(1, '454 Maximum sending rate exceeded'),
+		onMail: () => void (intervals.mock.calls.find(([, ms]) => ms === 10_000)![0] as () => void)(),
+	});
+	mockAccount = server.account;
+	const { run, log } = prepare([row]);
+
+	await run().finally(() => intervals.mockRestore());
+
+	expect(log.join('\n')).toMatch(/Pausing for 1 s, as the server said: 454[^]*0 of 1 emails done/);
 });

@@ -42,6 +42,7 @@ test.each([
 	[{ provider: 'microsoft', grantType: 'clientCredentials' }, 'Tenant must name'],
 	[{ provider: 'google', grantType: 'clientCredentials' }, 'Google does not offer'],
 	[{ provider: 'google', user: 'a\x01auth=b' }, 'control character'],
+	[{ provider: 'microsoft', sendOnly: true }, 'Send Only is on'],
 	[{ provider: 'other' }, 'Provider is not known'],
 ])('%j is refused', async (data, message) => {
 	await expect(readMailboxAccount(hostWith(data))).rejects.toThrow(message);
@@ -55,6 +56,11 @@ test.each([
 		'https://login.microsoftonline.com/example.test/oauth2/v2.0/token',
 	],
 	['accessTokenUrl', { provider: 'custom' }, ''],
+	[
+		'scope',
+		{ provider: 'microsoft', sendOnly: true },
+		'offline_access https://outlook.office.com/SMTP.Send',
+	],
 	[
 		'scope',
 		{ provider: 'microsoft', grantType: 'clientCredentials' },
@@ -81,4 +87,19 @@ test.each([
 		expect(NodeHelpers.displayParameter(form, inEditor[index], null, null)).toBe(shown);
 		expect(loaded?.[name]).toBe(properties[index].default);
 	}
+});
+
+test('a shared mailbox is read under its own address, and sent from under SMTP User', async () => {
+	const host = hostWith({ provider: 'microsoft', smtpUser: ' person@example.test ' });
+	expect((await readMailboxAccount(host)).login.user).toBe('name@example.test');
+	expect((await readSmtpAccount(host)).login).toMatchObject({ user: 'person@example.test' });
+});
+
+test.each([
+	['microsoft', true],
+	['google', false],
+])('with %s the form offers a Grant Type: %s', (provider, shown) => {
+	const inEditor = JSON.parse(JSON.stringify(new MailroomOAuth2Api().properties));
+	const field = inEditor.find(({ name }) => name === 'grantType');
+	expect(NodeHelpers.displayParameter({ provider }, field, null, null)).toBe(shown);
 });

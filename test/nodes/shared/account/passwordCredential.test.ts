@@ -44,6 +44,29 @@ describe('presets', () => {
 		expect(exchange).toMatchObject({ ratePerMinute: 30, filesSentMail: true });
 		expect(passwordSmtpAccount(custom).filesSentMail).toBeUndefined();
 	});
+
+	test.each(['smtp.zoho.com', 'smtppro.zoho.eu', 'smtp.zoho.com.au', 'smtp.zohocloud.ca'])(
+		'%s files sent email itself',
+		(host) => {
+			expect(passwordSmtpAccount({ ...custom, host }).filesSentMail).toBe(true);
+		},
+	);
+});
+
+test.each([
+	[' ', undefined],
+	['https://N8N.example.test/', 'n8n.example.test'],
+	['192.0.2.1', '[192.0.2.1]'],
+	['[192.0.2.1]', '[192.0.2.1]'],
+	['[IPv6:2001:db8::1]', '[IPv6:2001:db8::1]'],
+])('the Client Name %j is %j', (clientName, name) => {
+	expect(passwordSmtpAccount({ ...custom, clientName }).clientName).toBe(name);
+});
+
+test('a Client Name that is no host name is refused', () => {
+	expect(() => passwordSmtpAccount({ ...custom, clientName: 'My Shop' })).toThrow(
+		'Client Name is not',
+	);
 });
 
 describe('Trusted Checker', () => {

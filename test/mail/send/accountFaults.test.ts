@@ -1,0 +1,240 @@
+import { classifyRefusal } from '../../../nodes/mail/send/refusal';
+import type { SendJob } from '../../../nodes/mail/send/SendJob';
+import { SendRate } from '../../../nodes/mail/send/SendRate';
+import { smtpReply } from '../../../nodes/mail/smtp/reply';
+import { MemoryStore } from '../../support/MemoryStore';
+import { at, jobOf, jobsTo, mailTo, numbered, send, useSmtpServers } from './setup';
+
+const start = useSmtpServers();
+const failed = (jobs: SendJob[]) => jobs.filter(({ error }) => error).map(({ index }) => index);
+const EXCHANGE_LIMIT =
+	'421 4.4.2 Message submission rate for this client has exceeded the configured limit';
+
+test.each([
+	['recipient', '550 5.1.1 <rate@a.test>: User unknown', 'own'],
+	['recipient', '450 4.2.1 The user is receiving mail at a rate that prevents delivery', 'own'],
+	['recipient', '450 4.7.1 Recipient address rejected: Greylisted', 'own'],
+	['recipient', '524 5.2.4 Mailing list expansion problem', 'own'],
+	['recipient', '554 5.7.1 <a@b.test>: Relay access denied', 'unclear'],
+	['recipient', '550 Invalid recipient: <a@b.test>', 'unclear'],
+	['recipient', '451 4.7.1 Ratelimit exceeded', 'throttled'],
+	['recipient', '550 5.1.1 User has exceeded its 24-hour sending limit', 'quota'],
+	['recipient', '550 Domain has exceeded the max emails per hour', 'quota'],
+	['sender', '452 4.5.3 Too many recipients: Too many messages sent', 'sessionEnded'],
+	['sender', '421 too many messages in this connection', 'sessionEnded'],
+	['sender', '450 4.7.1 Error: too much mail from 192.0.2.1', 'throttled'],
+	['sender', EXCHANGE_LIMIT, 'minuteLimit'],
+	['email', '452 4.4.5 Maximum number of messages per session exceeded', 'sessionEnded'],
+	['email', '552 5.3.4 Message size exceeds fixed limit', 'own'],
+	['email', '554 5.7.1 Spam', 'unclear'],
+] as const)('a refused %s with "%s" is %s', (of, text, expected) => {
+	const reply = smtpReply(parseInt(text), [text.slice(4)]);
+	expect(classifyRefusal({ address: '', reply, of }, false)).toBe(expected);
+});
+
+describe('a lasting fault of the account stops the run, and fails no item', () => {
+	test.each([
+		[
+			'onMail',
+			'554 5.2.0 STOREDRV.Submission.Exception:OutboundSpamException; RefuseQuota',
+			'QUOTA_EXCEEDED',
+			1,
+		],
+		[
+			'onMail',
+			'554 5.2.252 SendAsDenied; a@b.test not allowed to send as c@b.test',
+			'SENDER_REFUSED',
+			1,
+		],
+		[
+			'onMail',
+			'550 5.2.252 Sender throttled due to continuous invalid recipients',
+			'QUOTA_EXCEEDED',
+			1,
+		],
+		['onMail', '554 5.2.2 mailbox full; STOREDRV.Submission.Exception', 'QUOTA_EXCEEDED', 1],
+		['onMail', '554 Nein, id=ID', 'EMAIL_REFUSED', 3],
+		['onMailFrom', '553 Nein', 'SENDER_REFUSED', 3],
+		['onRecipient', '553 5.7.1 Sender address rejected: not owned by user', 'SENDER_REFUSED', 3],
+		['onRecipient', '554 5.7.1 Relay access denied', 'RECIPIENT_REFUSED', 10],
+	])('%s answering %s', async (hook, reply, code, tries) => {
+		let refusals = 0;
+		const smtp = await start({
+			[hook]: () => (smtp.mails.length < 5 ? '' : reply.replace('=ID', `=${++refusals}`)),
+		});
+		const jobs = jobsTo(...numbered(100));
+
+		expect(await send(smtp.account, jobs)).toMatchObject({ code });
+
+		expect([refusals, failed(jobs), smtp.mails.length]).toEqual([tries, [], 5]);
+		expect(jobs.filter(({ isFinished }) => !isFinished)).toHaveLength(95);
+		expect(jobs.filter(({ progress }) => progress.isKnownToFail)).toEqual([]);
+	});
+
+	test('a refused sender does so at once, also for one email', async () => {
+		const onMailFrom = jest.fn(() => '553 5.7.1 Not yours');
+		const jobs = jobsTo('a');
+		const fatal = await send((await start({ onMailFrom })).account, jobs);
+		expect([fatal?.code, onMailFrom.mock.calls.length, failed(jobs)]).toEqual([
+			'SENDER_REFUSED',
+			1,
+			[],
+		]);
+	});
+});
+
+describe("an item's own fault fails only that item", () => {
+	test.each([
+		['554 5.7.1 Spam', [1, 2, 4, 5]],
+		['552 5.3.4 Too large', [1, 2, 3, 4, 5]],
+	])('with %s for the items %j', async (reply, bad) => {
+		const smtp = await start({ onMail: ({ to }) => (bad.includes(Number(to[0][1])) ? reply : '') });
+		const jobs = jobsTo(...numbered(7));
+		expect([await send(smtp.account, jobs), failed(jobs)]).toEqual([undefined, bad]);
+	});
+
+	test('with one refused sender among others', async () => {
+		const smtp = await start({
+			onMailFrom: (from) => (from[0] === 'x' ? '553 5.7.1 Not yours' : ''),
+		});
+		const jobs = [jobOf(mailTo(at('a'), { bounceAddress: at('x')[0] })), jobOf(mailTo(at('b')), 1)];
+		expect(await send(smtp.account, jobs)).toBeUndefined();
+		expect([jobs[0].error?.code, smtp.recipients()]).toEqual(['SENDER_REFUSED', at('b')]);
+	});
+
+	test('with an unclear 4xx that lasts while other emails go', async () => {
+		const smtp = await start({ onRecipient: (to) => (to[0] === 'a' ? '451 Local problem' : '') });
+		const jobs = jobsTo('a', 'b');
+		expect([await send(smtp.account, jobs), failed(jobs)]).toEqual([undefined, [0]]);
+	});
+});
+
+describe('a passing fault of the account fails no item', () => {
+	const minuteMs = 600;
+
+	/** Takes five emails in any minute, counted where `hook` is asked. */
+	async function limitedServer(hook: string, reply: string) {
+		const times: number[] = [];
+		const refused: number[] = [];
+		const smtp = await start({
+			[hook]() {
+				const now = Date.now();
+				const isOver = times.filter((time) => time > now - minuteMs).length >= 5;
+				(isOver ? refused : times).push(now);
+				return isOver ? reply : '';
+			},
+		});
+		return { smtp, refused };
+	}
+
+	test.each(['onMailFrom', 'onMail'])(
+		"Exchange's limit at %s pauses all for a minute, and the rate is learnt",
+		async (hook) => {
+			const { smtp, refused } = await limitedServer(hook, EXCHANGE_LIMIT);
+			const jobs = jobsTo(...numbered(17));
+			const rate = new SendRate({ minuteMs });
+
+			expect(await send(smtp.account, jobs, { connections: 3, rate })).toBeUndefined();
+
+			expect([smtp.recipients(), failed(jobs)]).toEqual([at(...numbered(17)).sort(), []]);
+			// Without the rate, each further five emails would meet the limit again.
+			expect(refused.length).toBeLessThanOrEqual(4);
+			expect(smtp.stats.logins).toBeLessThanOrEqual(6);
+		},
+	);
+
+	test('the pause and the rate hold for the runs that follow', async () => {
+		const { smtp, refused } = await limitedServer('onMailFrom', EXCHANGE_LIMIT);
+		for (const name of numbered(17)) {
+			await send(smtp.account, jobsTo(name), { rate: new SendRate({ account: 'loop', minuteMs }) });
+		}
+		expect(smtp.mails).toHaveLength(17);
+		expect(refused.length).toBeLessThanOrEqual(1);
+	});
+
+	test.each(['onMailFrom', 'onRecipient', 'onMail'])(
+		'nor does a limit in unknown words at %s',
+		async (hook) => {
+			const { smtp } = await limitedServer(hook, '451 Nicht jetzt');
+			const jobs = jobsTo(...numbered(30));
+
+			const fatal = await send(smtp.account, jobs, { rate: new SendRate({ minuteMs }) });
+
+			expect(failed(jobs)).toEqual([]);
+			// With few emails left, nothing tells such a reply from their own fault, and the run stops.
+			expect(smtp.mails.length).toBeGreaterThanOrEqual(fatal ? 20 : 30);
+			expect(new Set(smtp.recipients()).size).toBe(smtp.mails.length);
+		},
+	);
+
+	test.each([
+		['onMailFrom', EXCHANGE_LIMIT, 'SERVER_UNAVAILABLE'],
+		['onMailFrom', '451 4.3.0 Later', 'SERVER_UNAVAILABLE'],
+		['onMail', '432 4.3.2 Concurrent connections limit exceeded', 'SERVER_UNAVAILABLE'],
+		['onRecipient', '451 4.3.0 Temporary lookup failure', 'RECIPIENT_REFUSED'],
+	])('if %s never stops answering %s, the run ends', async (hook, reply, code) => {
+		const smtp = await start({ [hook]: () => reply });
+		const jobs = jobsTo('a', 'b');
+		expect([(await send(smtp.account, jobs))?.code, failed(jobs)]).toEqual([code, []]);
+	});
+
+	test('a cancellation ends the pause', async () => {
+		const cancel = new AbortController();
+		const smtp = await start({ onMailFrom: () => EXCHANGE_LIMIT });
+		const plan = { rate: new SendRate(), signal: cancel.signal, onPause: () => cancel.abort() };
+		expect(await send(smtp.account, jobsTo('a'), plan)).toMatchObject({ code: 'CANCELLED' });
+	});
+});
+
+test.each([
+	['onMailFrom', '452 4.5.3 Too many recipients: Too many messages sent'],
+	['onMailFrom', '550 Too many messages in this session'],
+	['onMailFrom', 'drop'],
+	['onMail', '452 4.4.5 Maximum number of messages per session exceeded'],
+])('a cap for each session (%s, %s) costs a new connection and no pause', async (hook, reply) => {
+	const smtp = await start({
+		server: { hidePIPELINING: reply === 'drop' },
+		[hook]: (_: unknown, number: number) =>
+			smtp.mails.filter(({ connection }) => connection === number).length >= 4 ? reply : '',
+	});
+	expect(
+		await send(smtp.account, jobsTo(...numbered(10)), {
+			backOffMs: [],
+			onPause: () => {
+				throw new Error('Paused');
+			},
+		}),
+	).toBeUndefined();
+	expect([smtp.recipients(), smtp.stats.connections]).toEqual([at(...numbered(10)), 3]);
+});
+
+test("Amazon SES's 50 recipients are found out once", async () => {
+	const onMail = jest.fn(({ to }) =>
+		to.length > 50 ? '554 Transaction failed: Recipient count exceeds 50.' : '',
+	);
+	const smtp = await start({ onMail });
+	const job = jobOf(mailTo(at(...numbered(120))));
+	await send(smtp.account, [job]);
+	expect([job.error, onMail.mock.calls.length]).toEqual([undefined, 4]);
+	expect(smtp.mails.map(({ to }) => to.length)).toEqual([50, 50, 20]);
+});
+
+describe("a set rate's shared row", () => {
+	const signal = new AbortController().signal;
+
+	test("makes a process wait for another's email", async () => {
+		const store = new MemoryStore();
+		const startedElsewhere = await store.updateShared('rate/one', () => Date.now());
+		await new SendRate({ account: 'one', perMinute: 600, store: () => store }).turn(signal);
+		expect(Number(store.shared.get('rate/one')) - startedElsewhere).toBeGreaterThanOrEqual(100);
+	});
+
+	test('is done without where there is no store', async () => {
+		const store = jest.fn(() => {
+			throw new Error('Not saved');
+		});
+		await new SendRate({ account: 'two', perMinute: 600, store }).turn(signal);
+		await new SendRate({ account: 'three', store }).turn(signal);
+		expect(store).toHaveBeenCalledTimes(1);
+	});
+});

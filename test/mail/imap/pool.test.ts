@@ -1,0 +1,221 @@
+import { connectImap } from '../../../nodes/mail/imap/connectImap';
+import { ImapClient } from '../../../nodes/mail/imap/ImapClient';
+import { folderStatus } from '../../../nodes/mail/imap/status';
+import { verifyAccount } from '../../../nodes/mail/mailbox/checkConnection';
+import { openMailbox } from '../../../nodes/mail/mailbox/openMailbox';
+import type { ConnectionContext, MailboxAccount } from '../../../nodes/mail/net/account';
+import { FolderWriter } from '../../../nodes/mail/send/FolderWriter';
+import { CAPABILITIES, providers } from '../../support/imapServer';
+import { serve as servePop3 } from '../../support/pop3Server/testing';
+import { waitFor } from '../../support/waitFor';
+import { mail, open, sent, serve, state } from './setup';
+
+/** One run's use of the inbox. */
+async function list(account: MailboxAccount, context: ConnectionContext = {}) {
+	const mailbox = await openMailbox(account, 'INBOX', context);
+	const uids = await mailbox.search();
+	await mailbox.close();
+	return { uids, uidValidity: mailbox.place.uidValidity };
+}
+
+test('runs share one sign-in, and each sees new email and a replaced folder', async () => {
+	const server = await serve(1);
+	const first = await list(server.account());
+	server.addMail(mail(2));
+	expect(await list(server.account())).toEqual({ ...first, uids: ['1', '2'] });
+	const { uidValidity } = server.createFolder('INBOX');
+	expect(await list(server.account())).toEqual({ uids: [], uidValidity: String(uidValidity) });
+	expect(server.connections).toBe(1);
+});
+
+test('Sent copies of separate runs share it too', async () => {
+	const server = await serve(0, providers.exchange);
+	for (const subject of ['one', 'two']) {
+		await list(server.account());
+		const writer = await FolderWriter.open(server.account(), 'sent', {});
+		await writer.append(Buffer.from(mail(subject)));
+		await writer.close();
+	}
+	expect([server.connections, state(server, 'Sent Items').length]).toEqual([1, 2]);
+});
+
+test('another password or other trust does not get the connection', async () => {
+	const server = await serve();
+	await list(server.account());
+	const login = { type: 'password', user: server.user, password: 'wrong' } as const;
+	await expect(list(server.account({ login }))).rejects.toMatchObject({ code: 'LOGIN_REFUSED' });
+	await expect(list(server.account({ caCertificate: undefined }))).rejects.toMatchObject({
+		code: 'CERTIFICATE_UNTRUSTED',
+	});
+});
+
+test('the network policy is asked again', async () => {
+	const server = await serve();
+	await list(server.account());
+	const checkHost = () => {
+		throw new Error('barred');
+	};
+	await expect(
+		list(server.account(), { network: { checkHost, lookup: jest.fn() } }),
+	).rejects.toMatchObject({ code: 'HOST_BLOCKED' });
+});
+
+describe.each([
+	['opening a folder', async (account: MailboxAccount) => (await list(account)).uids.length],
+	[
+		'other work',
+		(account: MailboxAccount) =>
+			connectImap(account, {}, async (session) => {
+				const { messages } = await folderStatus(session, 'INBOX', { messages: true });
+				await session.close();
+				return messages;
+			}),
+	],
+])('a stale connection costs only a reconnect, for %s', (_work, count) => {
+	test.each(['closed while idle', 'reset at the next command', 'BYE at the next command'])(
+		'%s',
+		async (how) => {
+			const server = await serve(2);
+			await list(server.account());
+			const [kept] = server.clients;
+			if (how === 'closed while idle') kept.socket.destroy();
+			server.faults.command = (_command, client) => {
+				if (client !== kept) return undefined;
+				if (how.startsWith('BYE')) client.bye('Session invalidated - AccessTokenExpired');
+				else client.socket.destroy();
+				return 'silence';
+			};
+			expect(await count(server.account())).toBe(2);
+			expect(server.connections).toBe(2);
+		},
+	);
+});
+
+test('a kept connection that has gone silent is replaced', async () => {
+	const server = await serve(1);
+	await list(server.account(), { timeoutMs: 1500 });
+	const [kept] = server.clients;
+	server.faults.command = (_command, client) => (client === kept ? 'silence' : undefined);
+	expect((await list(server.account(), { timeoutMs: 1500 })).uids).toEqual(['1']);
+});
+
+test('a renewed token gets a connection of its own', async () => {
+	const tokens: string[] = [];
+	const server = await serve(0, { checkToken: (token) => !!tokens.push(token) });
+	let current = 'first';
+	const getAccessToken = async () => current;
+	const account = server.account({ login: { type: 'oAuth2', user: server.user, getAccessToken } });
+	await list(account);
+	await list(account);
+	current = 'second';
+	await list(account);
+	expect(tokens).toEqual(['first', 'second']);
+});
+
+test('40 runs at once stay within 8 connections', async () => {
+	const server = await serve(1);
+	const runs = await Promise.all(Array.from({ length: 40 }, () => list(server.account())));
+	expect(runs.flatMap(({ uids }) => uids)).toHaveLength(40);
+	expect(server.connections).toBeLessThanOrEqual(8);
+});
+
+test('runs queue where the server allows fewer', async () => {
+	const server = await serve(1);
+	server.faults.command = ({ name }) =>
+		name === 'LOGIN' && [...server.clients].filter(({ signedIn }) => signedIn).length >= 2
+			? 'NO [ALERT] Too many simultaneous connections. (Failure)'
+			: undefined;
+	const runs = await Promise.all(Array.from({ length: 12 }, () => list(server.account())));
+	expect(runs.flatMap(({ uids }) => uids)).toHaveLength(12);
+});
+
+test('waits that hold every connection make way for a run', async () => {
+	const server = await serve(1);
+	const ending = new AbortController();
+	const waiting = await Promise.all(Array.from({ length: 8 }, () => open(server)));
+	const waits = waiting.map((mailbox) => mailbox.waitForMail(600_000, ending.signal));
+	expect((await list(server.account())).uids).toEqual(['1']);
+	expect(server.connections).toBe(8);
+	ending.abort();
+	await Promise.all(waits);
+});
+
+test('a mailbox that was closed cannot reach the next run', async () => {
+	const server = await serve(1);
+	const earlier = await open(server);
+	await earlier.close();
+	const later = await open(server);
+	await expect(earlier.apply({ type: 'delete' }, ['1'])).rejects.toThrow();
+	earlier.abort();
+	expect(await later.search()).toEqual(['1']);
+	expect(server.connections).toBe(1);
+});
+
+test('a connection with a FETCH still arriving, or a cancelled one, is not kept', async () => {
+	const server = await serve(50);
+	const reading = await open(server);
+	for await (const { uid } of reading.fetchHeaders(await reading.search())) if (uid === '2') break;
+	await reading.close();
+	const cancelling = new AbortController();
+	await open(server, { signal: cancelling.signal });
+	cancelling.abort();
+	await waitFor(() => server.clients.size === 0);
+	expect(server.connections).toBe(2);
+});
+
+test("an ended run's cancellation does not reach the next run", async () => {
+	const server = await serve(1);
+	const cancelling = new AbortController();
+	await list(server.account(), { signal: cancelling.signal });
+	const later = await open(server);
+	cancelling.abort();
+	expect(await later.search()).toEqual(['1']);
+});
+
+test.each([[['UNSELECT']], [[]]])(
+	"renaming the last run's folder expunges nothing (%j)",
+	async (more) => {
+		const server = await serve(0, {
+			capabilities: [...CAPABILITIES, ...more],
+			folders: { Old: {} },
+		});
+		server.addMail(mail(1), { folder: 'Old', flags: ['\\Deleted'] });
+		await (await open(server, {}, 'Old')).close();
+		await connectImap(server.account(), {}, async (session) => {
+			await session.run('rename', (client) => client.mailboxRename('Old', 'New'));
+			await session.close();
+		});
+		expect([server.connections, state(server, 'New')]).toEqual([1, ['1 \\Deleted']]);
+	},
+);
+
+test('a connection test signs in anew, and keeps nothing', async () => {
+	const server = await serve();
+	const account = server.account();
+	await list(account);
+	await verifyAccount(account, {});
+	expect([sent(server, 'LOGIN').length, sent(server, 'LOGOUT').length]).toEqual([2, 1]);
+	server.password = 'changed';
+	await expect(verifyAccount(account, {})).rejects.toMatchObject({ code: 'LOGIN_REFUSED' });
+});
+
+test('POP3 is never kept', async () => {
+	const server = await servePop3();
+	await list(server.account());
+	await list(server.account());
+	expect(server.logins).toBe(2);
+	await waitFor(() => server.openConnections === 0);
+});
+
+test("imapflow's queue is overridden only while commands are pipelined", async () => {
+	const server = await serve();
+	await connectImap(server.account(), {}, async (session) => {
+		const isPlain = () => Object.getPrototypeOf(session.client) === ImapClient.prototype;
+		expect([isPlain(), await session.allTogether([1], async () => isPlain()), isPlain()]).toEqual([
+			true,
+			[false],
+			true,
+		]);
+		await session.close();
+	});
+});

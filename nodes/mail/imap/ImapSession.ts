@@ -10,7 +10,7 @@ import { folderChanged, imapError, refused } from './imapError';
 import { MailWatch } from './MailWatch';
 import { withPipelining } from './PipeliningClient';
 
-/** How many commands callers send ahead. It bounds what a broken link leaves in doubt. */
+/** How many commands are pipelined at once, and so how many a broken link can leave unanswered. */
 export const COMMANDS_AT_ONCE = 25;
 
 /**
@@ -80,7 +80,7 @@ export class ImapSession {
 		return await (this.failure ? all() : withPipelining(this.client, all));
 	}
 
-	/** The same for any number of values, where one failure is that of all. */
+	/** `together` for any number of values, in batches. Throws the first failure. */
 	async allTogether<Value, Result>(
 		values: Value[],
 		work: (value: Value) => Promise<Result>,

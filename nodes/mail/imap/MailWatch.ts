@@ -18,7 +18,7 @@ export class MailWatch {
 		this.wake?.();
 	}
 
-	/** Leaves IDLE running: the next command ends it, at no round trip of ours. */
+	/** Leaves IDLE running, as imapflow ends it before the next command. */
 	async wait(timeoutMs: number, signal?: AbortSignal): Promise<void> {
 		if (!this.announced && !this.failure && !signal?.aborted) {
 			await new Promise<void>((resolve) => {

@@ -48,7 +48,7 @@ export async function connectImap<T>(
 			const response = (error as MailError).response ?? '';
 			if (!NOT_CONNECTED.test(response)) throw error;
 			if (attempt === NOT_CONNECTED_PAUSES_MS.length) throw loginRefused(account, response);
-			// The next connection reports a cancellation.
+			// A cancellation ends the pause early, and the next attempt throws it.
 			await sleep(NOT_CONNECTED_PAUSES_MS[attempt], context.signal);
 		}
 	}

@@ -25,7 +25,7 @@ export function refusalOf(error: ImapFlowError, client: ImapClient): string | un
 	return client.hideSecret([responseStatus, code && `[${code}]`, text].filter(Boolean).join(' '));
 }
 
-/** imapflow reports success for a NO in these words, whatever the command, and only logs it. */
+/** imapflow takes a NO that says "messages no longer exist" for success, and only logs it. */
 export function overlookedRefusal(task: string, client: ImapClient): MailError | undefined {
 	const response = client.lastLoggedError && refusalOf(client.lastLoggedError, client);
 	return response?.includes('messages no longer exist') ? refused(task, response) : undefined;

@@ -6,7 +6,7 @@ import { messageLimit, uidSets } from './uidSets';
 
 const GMAIL_LABELS = ['Inbox', 'Important', 'Starred', 'Sent', 'Draft', 'Spam', 'Trash'];
 
-/** A server answers OK to a flag that it will forget (RFC 9051, 7.1), so this comes first. */
+/** A server answers OK to a flag that it will forget (RFC 9051, 7.1), so ask beforehand. */
 export function checkStorable({ client }: ImapSession, flags: string[]): void {
 	// Without a folder the link is gone, which the command itself reports.
 	if (!client.mailbox) return;

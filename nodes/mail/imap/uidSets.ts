@@ -10,7 +10,7 @@ export interface UidSet {
 	uids: string[];
 }
 
-/** Anything else could name other mail, as `1:*` does. */
+/** Only such a value may go into a command, since one such as `1:*` would name other email. */
 export function isUid(value: string): boolean {
 	return /^[1-9]\d*$/.test(value) && Number(value) <= MAX_UID;
 }

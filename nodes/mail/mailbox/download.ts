@@ -6,7 +6,7 @@ import type { RawMail } from './rawMail';
 export const HEADERS_ONLY = 'Only the headers were asked for';
 export const WITHHELD = 'The server lists this email but did not hand it over';
 
-/** Each batch costs a round trip in which the link stands idle. */
+/** Batches are large, as the link stands idle for a round trip between two. */
 const BATCH_BYTES = 12 * 1024 * 1024;
 const BATCH_MAILS = 500;
 

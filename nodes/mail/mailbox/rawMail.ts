@@ -11,7 +11,7 @@ export interface RawMail {
 	incomplete?: string;
 }
 
-/** For downloaded mail whose items are made. */
+/** Frees the bytes without waiting for the garbage collector. Call it once the items are made. */
 export function freeMail({ bytes }: RawMail): void {
 	const sharesMemory = bytes.length !== bytes.buffer.byteLength;
 	if (!sharesMemory) freeMemory(bytes.buffer);

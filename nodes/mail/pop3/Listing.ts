@@ -4,7 +4,7 @@ import { protocolError } from './ReplyParser';
 
 /** About two million mails. */
 export const MAX_LISTING_BYTES = 128 * 1024 * 1024;
-const LINES_PER_TURN = 10_000;
+const LINES_BETWEEN_YIELDS = 10_000;
 /** Joins a shared UIDL and the copy's number. RFC 1939 keeps this character out of UIDLs. */
 const COPY_MARK = '×';
 
@@ -18,7 +18,7 @@ export async function readListing(
 		const end = body.indexOf(0x0a, start) + 1 || body.length;
 		const line = body.toString('latin1', start, end).trim();
 		start = end;
-		if (count % LINES_PER_TURN === 0) await setImmediate();
+		if (count % LINES_BETWEEN_YIELDS === 0) await setImmediate();
 		if (line === '') continue;
 		const match = /^(\d{1,9})[ \t]+(\S.*)$/s.exec(line);
 		// A line passed over would hide a mail, and a number given twice would delete a wrong one.
@@ -30,9 +30,9 @@ export async function readListing(
 }
 
 /**
- * The mails of one session, by uid. Copies that share a UIDL are `U`, `U×2`, `U×3` in order of
- * arrival, so a new copy renames none. They are listed last copy first: a caller that works from
- * the top then deletes from the end, which renames none either.
+ * The emails of one session, by uid. Copies that share a UIDL are named `U`, `U×2`, `U×3` in order
+ * of arrival, so a new copy renames none. `uids` gives the last copy first, so that a caller who
+ * deletes in that order removes the highest name first, which renames none either.
  */
 export class Listing {
 	private readonly numbers = new Map<string, number>();

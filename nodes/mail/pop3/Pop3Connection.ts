@@ -86,7 +86,7 @@ export class Pop3Connection {
 		this.watch();
 	}
 
-	/** While reading is held, the server's silence is our doing and has no deadline. */
+	/** Pauses the socket, and with it the time-out, as the server then cannot be heard. */
 	holdReading(held: boolean): void {
 		if (held === this.socket.isPaused()) return;
 		if (held) this.socket.pause();

@@ -68,7 +68,7 @@ export class Pop3Session {
 			if (reply.status !== 'ok') withheld = true;
 			else if (!isStandIn(reply.body)) yield [mail, reply.body];
 		}
-		// A dying server's last words look like a refusal, and must end as a connection fault.
+		// A server that is about to hang up also says -ERR. NOOP then fails as a lost connection.
 		if (withheld) await this.connection.send({ line: 'NOOP' });
 	}
 
@@ -95,7 +95,7 @@ export class Pop3Session {
 		const { listing } = this;
 		if (status === 'ok')
 			return await readListing(body, (number, uidl) => listing.add(number, uidl));
-		// Other identities for one session would make all old mail look new.
+		// Where UIDL usually works, naming the emails by digest this once would make them all look new.
 		if (this.capabilities.has('UIDL') || passingRefusal(line)) {
 			throw commandRefused('list the mailbox', line);
 		}
@@ -122,7 +122,7 @@ function noIdentity(response: string): MailError {
 /** Lines that servers with mbox files rewrite as mail is read. */
 const BOOKKEEPING = /^(Status|X-Status|X-Keywords|X-UID|X-IMAP(base)?|Content-Length):.*\r?\n/gim;
 
-/** Stands in for a UIDL. The server's own Received line tells two deliveries apart. */
+/** Takes the place of a UIDL. The server's own Received line tells two deliveries apart. */
 function headerDigest(headers: Buffer): string {
 	return hash('sha256', headers.toString('latin1').replace(BOOKKEEPING, '')).slice(0, 40);
 }

@@ -3,7 +3,7 @@ import { pipeline } from './pipeline';
 import type { Pop3Connection } from './Pop3Connection';
 import { commandRefused } from './refusal';
 
-/** Up to here, the whole list is about as quick as one line of it. */
+/** For up to this many emails, LIST of all is about as quick as LIST of one. */
 const SMALL_MAILBOX = 1000;
 
 /** The sizes that LIST gives. They are estimates: no reply is ever checked or cut by them. */

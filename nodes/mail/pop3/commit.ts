@@ -32,12 +32,12 @@ export async function commit(
 	await leave(session);
 
 	const fresh = await reopen(account, { ...context, onStep: undefined });
-	// With fewer copies of a UIDL than before, its uids may have passed to mail that is to stay.
+	// Copies that share a UIDL are named by position. If one has gone, a name may now mean another.
 	const same = uids.filter((uid) => fresh.listing.copiesOf(uid) >= session.listing.copiesOf(uid));
 	await deleteAndQuit(fresh, same);
 }
 
-/** Commits nothing. Nothing rests on the answers either, so a dead link gets only a moment. */
+/** Ends the session with the mailbox unchanged. No reply matters, so a dead link is dropped soon. */
 async function leave({ connection, retrieved }: Pop3Session): Promise<void> {
 	const timer = setTimeout(() => connection.destroy(), LEAVE_TIMEOUT_MS);
 	const send = (line: string): Promise<unknown> => connection.send({ line }).catch(() => {});
@@ -57,10 +57,11 @@ async function resetsOnlyThisSession(connection: Pop3Connection): Promise<boolea
 	return reply?.status === 'refused';
 }
 
+/** Whether QUIT cannot make the server hide an email that was retrieved and is to stay. */
 function mayQuit({ listing, retrieved, capabilities }: Pop3Session, uids: string[]): boolean {
 	const deleted = new Set(uids.map((uid) => listing.numberOf(uid)));
 	if ([...retrieved].every((number) => deleted.has(number))) return true;
-	// Where a second sign-in would be refused, go by what the server says of retrieved mail.
+	// A login delay rules out a second session, so trust the server if it does not announce EXPIRE 0.
 	return loginDelaySeconds(capabilities) > 0 && !expiresAtOnce(capabilities);
 }
 
@@ -71,7 +72,7 @@ async function reopen(account: MailboxAccount, context: ConnectionContext): Prom
 		} catch (error) {
 			if (toMailError(error).code !== 'MAILBOX_LOCKED') throw error;
 		}
-		// The next connection reports a cancellation.
+		// A cancellation ends the pause early, and the next attempt throws it.
 		await sleep(pauseMs, context.signal);
 	}
 	return await Pop3Session.open(account, context);

@@ -127,7 +127,7 @@ class Pop3Mailbox implements Mailbox {
 		}
 	}
 
-	/** Only numbers reach a command, never a uid. */
+	/** Adds each email's message number, which commands take, and leaves out those not listed. */
 	private numbered<T extends { uid: string }>(mails: T[]): Array<T & { number: number }> {
 		return mails.flatMap((mail) => {
 			const number = this.session.listing.numberOf(mail.uid);

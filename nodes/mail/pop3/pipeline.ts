@@ -41,7 +41,7 @@ export async function* pipeline<T extends Request>(
 	try {
 		for (const request of requests) {
 			const pending = connection.send(request.command);
-			// A failure is thrown where its turn comes, in `take`.
+			// `take` throws the failure when it reaches this request.
 			pending.then(
 				({ body }) => hold(body.length),
 				() => {},

@@ -1,17 +1,21 @@
+import { chown, rename, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+
 import { startInNamespace } from './debianServers';
 import { freePort } from './freePort';
 
 const PASSWORD = 'courier-secret';
+const COURIER_ID = 2002;
 
 /** Debian's settings, with the accounts in a file of their own. */
 const script = (users: string[], ports: { imap: number; pop3: number; plain: number }) => `
-account courier 2002
+account courier ${COURIER_ID}
 cp -a "$ROOT"/etc/{courier,gamin} /etc/
 mkdir -p /run/courier/authdaemon
 digest=$(openssl passwd -1 ${PASSWORD})
 for user in ${users.join(' ')}; do
 	mkdir -p "$DIR/home/$user/Maildir"/{cur,new,tmp}
-	printf '%s\\tuid=2002|gid=2002|home=%s|systempw=%s\\n' "$user" "$DIR/home/$user" "$digest"
+	printf '%s\\tuid=${COURIER_ID}|gid=${COURIER_ID}|home=%s|systempw=%s\\n' "$user" "$DIR/home/$user" "$digest"
 done > /etc/courier/userdb
 chown -R courier: "$DIR/home"
 chmod 600 /etc/courier/userdb
@@ -38,5 +42,15 @@ export async function startCourier(users: string[]) {
 	const server = await startInNamespace('courier', script(users, ports), {
 		readyPort: ports.plain,
 	});
-	return { ...server, ports, password: PASSWORD };
+	/** As a mail server would. Courier does not mark email that was added by APPEND as recent. */
+	async function deliver(user: string, mail: Buffer) {
+		const name = `${Date.now()}.test`;
+		const [draft, final] = ['tmp', 'new'].map((part) =>
+			join(server.folder, 'home', user, 'Maildir', part, name),
+		);
+		await writeFile(draft, mail.toString('latin1').replaceAll('\r\n', '\n'), 'latin1');
+		await chown(draft, COURIER_ID, COURIER_ID);
+		await rename(draft, final);
+	}
+	return { ...server, ports, password: PASSWORD, deliver };
 }

@@ -77,7 +77,10 @@ export class ImapMailbox implements Mailbox {
 	async searchTogether(queries: SearchQuery[]): Promise<string[][]> {
 		const { session } = this;
 		await this.catchUp();
-		const searches = queries.map((query) => searchCriteria(session.client, query));
+		// Each search of an address reads the whole folder, which `narrowByHeaders` does once for all.
+		const searches = queries.map((query) =>
+			searchCriteria(session.client, { ...query, from: undefined, to: undefined }),
+		);
 		const distinct = new Map(searches.map((criteria) => [JSON.stringify(criteria), criteria]));
 		const uids = await searchUnion(session, [...distinct.values()]);
 		return await narrowByHeaders(session, uids, queries);

@@ -1,11 +1,11 @@
 import type { ImapFlowError } from 'imapflow';
 
-import { sleep } from '../async';
 import { cancelled, type MailError } from '../errors';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
 import { connectionPool, type Reusable } from '../net/ConnectionPool';
 import { connectSocket } from '../net/connectSocket';
 import { loginRefused } from '../net/loginAdvice';
+import { retryOpening } from '../net/retryOpening';
 import { withLogin } from '../net/xoauth2';
 import { ImapClient } from './ImapClient';
 import { imapError, NOT_CONNECTED, refusalOf } from './imapError';
@@ -33,25 +33,21 @@ export async function connectImap<T>(
 	begin: Begin<T>,
 	{ dedicated, selects }: ConnectOptions = {},
 ): Promise<T> {
-	for (let attempt = 0; ; attempt++) {
-		let session: ImapSession | undefined;
-		try {
-			if (dedicated) {
-				session = new ImapSession((await openConnection(account, context)).client, account);
-				return await begin(session);
-			}
-			if (selects) return (await borrow(account, context, begin)).result;
-			({ session } = await borrow(account, context, resetIfReused));
-			return await begin(session);
-		} catch (error) {
-			session?.abort();
-			const response = (error as MailError).response ?? '';
-			if (!NOT_CONNECTED.test(response)) throw error;
-			if (attempt === NOT_CONNECTED_PAUSES_MS.length) throw loginRefused(account, response);
-			// A cancellation ends the pause early, and the next attempt throws it.
-			await sleep(NOT_CONNECTED_PAUSES_MS[attempt], context.signal);
-		}
-	}
+	const attempt = async (): Promise<T> => {
+		if (selects && !dedicated) return (await borrow(account, context, begin)).result;
+		const session = dedicated
+			? new ImapSession((await openConnection(account, context)).client, account)
+			: (await borrow(account, context, resetIfReused)).session;
+		return await begin(session).catch((error: unknown) => {
+			session.abort();
+			throw error;
+		});
+	};
+	const mayPass = ({ response = '' }: MailError): boolean => NOT_CONNECTED.test(response);
+	const retries = { pausesMs: NOT_CONNECTED_PAUSES_MS, mayPass, signal: context.signal };
+	return await retryOpening(attempt, retries).catch((error: MailError) => {
+		throw mayPass(error) ? loginRefused(account, error.response!) : error;
+	});
 }
 
 /** If a kept connection turns out to be stale, the pool does `first` again on a new one. */

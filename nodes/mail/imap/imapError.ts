@@ -3,7 +3,7 @@ import type { ImapFlowError } from 'imapflow';
 import { MailError } from '../errors';
 import type { Endpoint } from '../net/account';
 import { bandwidthBlock } from '../net/bandwidthBlock';
-import { connectionError, noGreeting } from '../net/connectionError';
+import { connectionError, linkError, noGreeting } from '../net/connectionError';
 import type { ImapClient } from './ImapClient';
 
 /** Exchange: IMAP is off for the mailbox, the mailbox is the wrong one, or a passing fault. */
@@ -91,5 +91,7 @@ export function imapError(
 			advice: "Check that 'Port' belongs to IMAP. The protocol trace shows the dialogue.",
 		});
 	}
-	return connectionError({ code: error.code, message: error.message }, endpoint);
+	// Until the sign-in, imapflow may still be starting TLS.
+	const diagnose = client.authenticated ? linkError : connectionError;
+	return diagnose({ code: error.code, message: error.message }, endpoint);
 }

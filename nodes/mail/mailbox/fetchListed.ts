@@ -1,4 +1,3 @@
-import { MailError } from '../errors';
 import type { Mailbox, MailContent, MailEntry } from './mailbox';
 
 /**
@@ -31,23 +30,4 @@ export async function fetchListedHeaders(
 	const fetch = (wanted: MailEntry[]): AsyncIterable<MailContent> =>
 		mailbox.fetchHeaders(wanted.map(({ uid }) => uid));
 	return await fetchListed(mailbox, entries, fetch, onHeaders);
-}
-
-/** For a caller that must not pass over a mail: throws if the server withholds any. */
-export async function fetchAllHeaders(
-	mailbox: Mailbox,
-	entries: MailEntry[],
-	onHeaders: (entry: MailEntry, bytes: Buffer) => void | Promise<void>,
-): Promise<void> {
-	const withheld = await fetchListedHeaders(mailbox, entries, onHeaders);
-	if (withheld.length > 0) {
-		throw new MailError(
-			'EMAIL_WITHHELD',
-			`The server lists the email with UID ${withheld[0].uid} but does not hand over its headers`,
-			{
-				advice: 'Try again. If it keeps happening, move that email away with a mail program.',
-				details: { uids: withheld.map(({ uid }) => uid) },
-			},
-		);
-	}
 }

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 
 import { cancelled, MailError, withoutSecrets } from '../errors';
 import type { ConnectionContext, Endpoint } from '../net/account';
-import { connectionError, noGreeting } from '../net/connectionError';
+import { linkError, noGreeting } from '../net/connectionError';
 import { CONNECT_TIMEOUT_MS } from '../net/connectSocket';
 import { wrongProtocol } from '../net/wrongProtocol';
 import { type Command, protocolError, type Reply, ReplyParser } from './ReplyParser';
@@ -55,7 +55,7 @@ export class Pop3Connection {
 	) {
 		this.ended = this.end.signal;
 		this.timeoutMs = context.timeoutMs ?? REPLY_TIMEOUT_MS;
-		const lost = (error?: unknown): void => this.fail(connectionError(error, endpoint));
+		const lost = (error?: unknown): void => this.fail(linkError(error, endpoint));
 		socket.on('data', (chunk: Buffer) => this.receive(chunk));
 		socket.on('error', lost).on('close', () => lost());
 		if (socket.destroyed) lost(socket.errored);
@@ -140,7 +140,7 @@ export class Pop3Connection {
 				}
 			}
 		} catch (error) {
-			this.fail(connectionError(error, this.endpoint));
+			this.fail(linkError(error, this.endpoint));
 		}
 	}
 
@@ -161,9 +161,7 @@ export class Pop3Connection {
 		if (this.ended.aborted || this.socket.isPaused()) return this.silence.clear();
 		if (waiting) {
 			const silent = (): Error => new Error(`timeout after ${this.timeoutMs / 1000} s`);
-			return this.silence.set(this.timeoutMs, () =>
-				this.fail(connectionError(silent(), this.endpoint)),
-			);
+			return this.silence.set(this.timeoutMs, () => this.fail(linkError(silent(), this.endpoint)));
 		}
 		if (!this.keepsAlive) return this.silence.clear();
 		// A failed NOOP ends the connection, which the next call reports.

@@ -1,6 +1,6 @@
-import { sleep } from '../async';
 import { MailError, toMailError } from '../errors';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
+import { retryOpening } from '../net/retryOpening';
 import { expiresAtOnce, loginDelaySeconds } from './capabilities';
 import { pipeline } from './pipeline';
 import type { Pop3Connection } from './Pop3Connection';
@@ -31,7 +31,14 @@ export async function commit(
 	}
 	await leave(session);
 
-	const fresh = await reopen(account, { ...context, onStep: undefined });
+	const fresh = await retryOpening(
+		() => Pop3Session.open(account, { ...context, onStep: undefined }),
+		{
+			pausesMs: LOCK_PAUSES_MS,
+			mayPass: ({ code }) => code === 'MAILBOX_LOCKED',
+			signal: context.signal,
+		},
+	);
 	// Copies that share a UIDL are named by position. If one has gone, a name may now mean another.
 	const same = uids.filter((uid) => fresh.listing.copiesOf(uid) >= session.listing.copiesOf(uid));
 	await deleteAndQuit(fresh, same);
@@ -63,19 +70,6 @@ function mayQuit({ listing, retrieved, capabilities }: Pop3Session, uids: string
 	if ([...retrieved].every((number) => deleted.has(number))) return true;
 	// A login delay rules out a second session, so trust the server if it does not announce EXPIRE 0.
 	return loginDelaySeconds(capabilities) > 0 && !expiresAtOnce(capabilities);
-}
-
-async function reopen(account: MailboxAccount, context: ConnectionContext): Promise<Pop3Session> {
-	for (const pauseMs of LOCK_PAUSES_MS) {
-		try {
-			return await Pop3Session.open(account, context);
-		} catch (error) {
-			if (toMailError(error).code !== 'MAILBOX_LOCKED') throw error;
-		}
-		// A cancellation ends the pause early, and the next attempt throws it.
-		await sleep(pauseMs, context.signal);
-	}
-	return await Pop3Session.open(account, context);
 }
 
 async function deleteAndQuit({ connection, listing }: Pop3Session, uids: string[]): Promise<void> {

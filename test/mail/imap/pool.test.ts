@@ -1,3 +1,6 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+
 import { connectImap } from '../../../nodes/mail/imap/connectImap';
 import { ImapClient } from '../../../nodes/mail/imap/ImapClient';
 import { folderStatus } from '../../../nodes/mail/imap/status';
@@ -198,6 +201,19 @@ test('a connection test signs in anew, and keeps nothing', async () => {
 	server.password = 'changed';
 	await expect(verifyAccount(account, {})).rejects.toMatchObject({ code: 'LOGIN_REFUSED' });
 });
+
+test.each(['tls', 'starttls'] as const)(
+	'a process exits while it keeps one (%s)',
+	async (security) => {
+		const server = await serve(0, { security });
+		const program = `require('./nodes/mail/mailbox/openMailbox.ts')
+		.openMailbox(${JSON.stringify(server.account())}, 'INBOX', {})
+		.then((mailbox) => mailbox.close())`;
+		await promisify(execFile)(process.execPath, ['--import', 'tsx', '--eval', program]);
+		// Had the connection held the process until it expired, it would have signed out.
+		expect(server.commands.at(-1)).toBe('SELECT INBOX');
+	},
+);
 
 test('POP3 is never kept', async () => {
 	const server = await servePop3();

@@ -40,14 +40,14 @@ test('wakes for mail that comes in IDLE, and for mail that came just before', as
 
 test('takes repeated keys, dates and non-ASCII text in a search', async () => {
 	const user = dovecot.user();
-	user.write(['a', 'b'].map((name) => sampleMail(name, { text: `Grüße ${name}` })));
+	user.write(['Alice', 'Bertram'].map((name) => sampleMail(name, { text: `Grüße ${name}` })));
 	await open(user);
 	await user.imap(async (client) => {
 		await client.mailboxOpen('INBOX');
 		await client.messageFlagsAdd('1:2', ['One', 'Two']);
 	});
 	const query = { withFlags: ['One', 'Two'], withoutFlags: ['X', 'Y', 'seen'], since: new Date() };
-	expect(await mailbox.search({ ...query, body: 'üße b', status: 'recent' })).toEqual(['2']);
+	expect(await mailbox.search({ ...query, body: 'üße Bertram', status: 'recent' })).toEqual(['2']);
 });
 
 test.each(['delete', 'rename'])('a %s of the open folder ends the session', async (change) => {

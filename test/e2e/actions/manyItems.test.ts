@@ -137,7 +137,7 @@ test('30 folders are created, renamed, counted and deleted, each with its own re
 	expect(run.json('quota')).toMatchObject(renamed.map(() => ({ limitBytes: 100 * 2 ** 20 })));
 	expect(run.json('delete')).toMatchObject(counts);
 	expect(await user.folders()).toEqual(['INBOX']);
-	expect(proxy.connections).toBe(5);
+	expect(proxy.connections).toBe(1);
 });
 
 test('Get Many with a filter for each item signs in once', async () => {

@@ -8,13 +8,14 @@ import { waitFor } from '../../support/waitFor';
 import { launchChromium, signIn } from './browser';
 import { Editor } from './Editor';
 
-let n8n: N8n, imap: ImapServer, pop3: Pop3Server, browser: Browser;
+let n8n: N8n, imap: ImapServer, bareImap: ImapServer, pop3: Pop3Server, browser: Browser;
 let profile: BrowserContext, editor: Editor;
 
 beforeAll(async () => {
-	[n8n, imap, pop3, browser] = await Promise.all([
+	[n8n, imap, bareImap, pop3, browser] = await Promise.all([
 		sharedN8n(),
 		startImapServer({ folders: { Invoices: {}, Done: {} } }),
+		startImapServer(),
 		startPop3Server(),
 		launchChromium(),
 	]);
@@ -24,7 +25,9 @@ beforeAll(async () => {
 });
 beforeEach(async () => void (editor = new Editor(await profile.newPage())));
 afterEach(() => editor.page.close());
-afterAll(() => Promise.all([browser?.close(), n8n?.close(), imap?.close(), pop3?.stop()]));
+afterAll(() =>
+	Promise.all([browser?.close(), n8n?.close(), imap?.close(), bareImap?.close(), pop3?.stop()]),
+);
 
 const picked = (value: string) => ({ __rl: true, mode: 'list', value, cachedResultName: value });
 const imapCredential = () => n8n.createCredential('mailroomImapApi', imap.credential);
@@ -39,12 +42,14 @@ const pickCredential = ({ name }: { name: string }) =>
 	editor.choose(editor.part('node-credentials-select').first(), name);
 
 test('a Folder that n8n clears shows as missing, and POP3 asks for no folder', async () => {
-	const otherImap = await imapCredential();
+	const otherImap = await n8n.createCredential('mailroomImapApi', bareImap.credential);
 	const forPop3 = await n8n.createCredential('mailroomPop3Api', pop3.credential());
 	const parameters = { folder: picked('Invoices'), afterSuccess: 'move', moveTo: picked('Done') };
 	const workflow = await open({ type: 'mailroomTrigger', parameters });
 	const folder = editor.part('resource-locator-folder');
 
+	await folder.waitFor();
+	// n8n clears a folder that the other account does not have.
 	await pickCredential(otherImap);
 	await folder.locator('[data-test-id="parameter-issues"]').waitFor();
 

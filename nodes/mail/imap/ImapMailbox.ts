@@ -16,7 +16,7 @@ import { describeAfter, describeMails, fetchContent } from './fetch';
 import { DELETED, SEEN } from './flags';
 import type { ImapSession } from './ImapSession';
 import { searchUids, searchUnion } from './search';
-import { searchCriteria } from './searchCriteria';
+import { asksForRecent, searchCriteria } from './searchCriteria';
 import { narrowByHeaders } from './searchHeaders';
 import { selectAgain, verifyFolder } from './select';
 import { checkStorable, storeFlags } from './store';
@@ -64,6 +64,7 @@ export class ImapMailbox implements Mailbox {
 		const { session } = this;
 		const arrived = await this.describeArrivals(query);
 		if (arrived) return arrived.map(({ uid }) => uid);
+		if (session.hasOlderView && asksForRecent(query)) await selectAgain(session);
 		const reachesNewest = query.upToUid === undefined;
 		await (reachesNewest ? this.catchUp() : session.ping());
 		const uids = await searchUids(session, searchCriteria(session.client, query), query);
@@ -76,6 +77,7 @@ export class ImapMailbox implements Mailbox {
 
 	async searchTogether(queries: SearchQuery[]): Promise<string[][]> {
 		const { session } = this;
+		if (session.hasOlderView && queries.some(asksForRecent)) await selectAgain(session);
 		await this.catchUp();
 		// Each search of an address reads the whole folder, which `narrowByHeaders` does once for all.
 		const searches = queries.map((query) =>

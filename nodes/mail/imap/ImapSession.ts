@@ -21,6 +21,8 @@ export class ImapSession {
 	readonly watch: MailWatch;
 	/** The selected folder. */
 	place?: MailboxPlace;
+	/** An earlier session selected the folder, so `\Recent` still shows as it was then. */
+	hasOlderView = false;
 	/** Set where the connection is the pool's, to which `close` gives it back. */
 	lease?: Pick<Lease<Reusable>, 'isAwaited' | 'release'>;
 	private readonly listeners: Array<[event: string, listener: (value: never) => void]> = [

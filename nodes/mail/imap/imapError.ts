@@ -48,6 +48,12 @@ export function refused(task: string, response?: string): MailError {
 	return new MailError('COMMAND_REFUSED', message, { advice, response });
 }
 
+/** For `catch`, where a refusal only means that there is no answer. */
+export function unlessRefused(error: MailError): undefined {
+	if (error.code !== 'COMMAND_REFUSED') throw error;
+	return undefined;
+}
+
 export function folderChanged(folder: string, what: string): MailError {
 	return new MailError('FOLDER_CHANGED', `The folder "${folder}" ${what} while it was open`, {
 		advice: 'Check that the folder is still there, and try again.',

@@ -2,6 +2,7 @@ import { closest } from 'fastest-levenshtein';
 import type { ListResponse, StatusQuery } from 'imapflow';
 
 import { MailError } from '../errors';
+import { unlessRefused } from './imapError';
 import type { ImapSession } from './ImapSession';
 import { folderStatus } from './status';
 
@@ -66,11 +67,6 @@ async function listQuickly(
 		marked[0].specialUse = mark;
 	}
 	return folders;
-}
-
-function unlessRefused(error: MailError): undefined {
-	if (error.code !== 'COMMAND_REFUSED') throw error;
-	return undefined;
 }
 
 function hasAttribute({ flags }: ListResponse, attribute: string): boolean {

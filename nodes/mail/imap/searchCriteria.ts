@@ -37,6 +37,10 @@ export function searchCriteria(client: ImapClient, query: SearchQuery): SearchOb
 	return terms.filter((term) => !!term).reduce(both, {});
 }
 
+export function asksForRecent({ status, withFlags = [], withoutFlags = [] }: SearchQuery): boolean {
+	return status === 'recent' || [...withFlags, ...withoutFlags].includes(RECENT);
+}
+
 /** An object holds a key once, so a repeated one goes into a group: imapflow's `or` of one. */
 function both(all: SearchObject, term: SearchObject): SearchObject {
 	const repeated = Object.keys(term).some((key) => key in all);

@@ -1,10 +1,15 @@
+import type { MailboxObject } from 'imapflow';
+
 import type { MailError } from '../errors';
 import type { MailboxPlace, OpenOptions } from '../mailbox/mailbox';
 import { accountKey } from '../net/account';
-import { folderChanged } from './imapError';
+import { folderChanged, unlessRefused } from './imapError';
 import type { ImapSession } from './ImapSession';
 import { withFolder } from './list';
 import { folderStatus } from './status';
+
+/** From this size on, opening a folder can cost more than a round trip: Dovecot rereads a maildir. */
+const LARGE_FOLDER = 5000;
 
 export async function selectFolder(
 	session: ImapSession,
@@ -12,16 +17,22 @@ export async function selectFolder(
 	{ readOnly = false, watchFlags = false, field }: OpenOptions = {},
 ): Promise<MailboxPlace> {
 	const { client, account } = session;
+	const kept = readOnly && !session.place ? await keptFolder(session, typed) : undefined;
 	session.place = undefined;
-	const { path, uidValidity } = await withFolder(
-		session,
-		typed,
-		(candidate) => {
-			client.assumeListed(candidate);
-			return session.run(`open "${candidate}"`, () => client.mailboxOpen(candidate, { readOnly }));
-		},
-		field,
-	);
+	session.hasOlderView = kept !== undefined;
+	const { path, uidValidity } =
+		kept ??
+		(await withFolder(
+			session,
+			typed,
+			(candidate) => {
+				client.assumeListed(candidate);
+				return session.run(`open "${candidate}"`, () =>
+					client.mailboxOpen(candidate, { readOnly }),
+				);
+			},
+			field,
+		));
 	session.watch.hearsFlags = watchFlags;
 	client.complained = false;
 	session.place = {
@@ -31,6 +42,20 @@ export async function selectFolder(
 		...(account.trustedChecker && { trustedChecker: account.trustedChecker }),
 	};
 	return session.place;
+}
+
+/** A large folder that the connection's last session left open for reading, if it is unchanged. */
+async function keptFolder(session: ImapSession, path: string): Promise<MailboxObject | undefined> {
+	const { client } = session;
+	const folder = client.mailbox;
+	if (!folder || folder.path !== path || !folder.readOnly || folder.exists < LARGE_FOLDER)
+		return undefined;
+	await session.ping();
+	const { exists } = folder;
+	const query = { uidValidity: true, uidNext: true, messages: true };
+	const status = await folderStatus(session, path, query).catch(unlessRefused);
+	const isSame = status?.uidValidity === folder.uidValidity && status.messages === exists;
+	return isSame && !client.complained ? folder : undefined;
 }
 
 /** Ends the session if its folder is gone. Some servers go on serving such a folder, as empty. */
@@ -64,4 +89,5 @@ export async function selectAgain(session: ImapSession): Promise<void> {
 			throw session.fail(isGone ? folderChanged(folder, 'was deleted or renamed') : error);
 		});
 	client.complained = false;
+	session.hasOlderView = false;
 }

@@ -31,6 +31,23 @@ test('runs share one sign-in, and each sees new email and a replaced folder', as
 	expect(server.connections).toBe(1);
 });
 
+test('a large folder stays open for reading, until it is replaced or Recent is asked for', async () => {
+	const server = await serve(5000);
+	const read = async (query = {}) => {
+		const mailbox = await openMailbox(server.account(), 'INBOX', {}, { readOnly: true });
+		const { length } = await mailbox.search(query);
+		await mailbox.close();
+		return [length, sent(server, 'EXAMINE').length];
+	};
+	await read();
+	server.addMail(mail('new'));
+	expect(await read()).toEqual([5001, 1]);
+	for (const stored of server.folder().mails) stored.recent = false;
+	expect(await read({ status: 'recent' })).toEqual([0, 2]);
+	server.createFolder('INBOX');
+	expect(await read()).toEqual([0, 3]);
+});
+
 test('Sent copies of separate runs share it too', async () => {
 	const server = await serve(0, providers.exchange);
 	for (const subject of ['one', 'two']) {

@@ -117,6 +117,8 @@ export class RefusalPolicy {
 		if (this.hasTriesLeft(job)) return 'putOff';
 		if (run.throttle.isActive) return run.throttle.pause(refusal.reply.text);
 		if (this.lastAcceptedSerial >= job.refusedSince) return void job.refusals.push(refusal);
+		// The emails that have not been tried yet will tell whose fault it is.
+		if (run.queue.hasReady) return 'putOff';
 		run.halt(refusalError(refusal, `item ${job.index}, and has taken no other email since`));
 	}
 

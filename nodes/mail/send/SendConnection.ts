@@ -27,10 +27,13 @@ export class SendConnection {
 		return this.isSound && this.current?.overlaps === true;
 	}
 
-	/** Whether to hand the connection back to its pool now. `isIdle`: no email is about to start. */
-	shouldRelease(isIdle: boolean): boolean {
-		const pooled = this.current?.pooled;
-		return pooled !== undefined && (isIdle || pooled.isAwaited);
+	get isPooled(): boolean {
+		return this.current?.pooled !== undefined;
+	}
+
+	/** Whether someone is waiting for one of the account's connections. */
+	get isAwaited(): boolean {
+		return this.current?.pooled?.isAwaited === true;
 	}
 
 	/** Undefined where none could be opened. The run has then been paused or halted as needed. */

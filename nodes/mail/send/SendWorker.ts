@@ -32,7 +32,11 @@ export class SendWorker {
 	async work(): Promise<void> {
 		const { run, connection } = this;
 		for (;;) {
-			if (connection.shouldRelease(!run.queue.hasReady || run.rate.isSlow)) await this.letGo();
+			const { isPooled, isAwaited } = connection;
+			const isIdle = !run.queue.hasReady || run.rate.isSlow;
+			if (isAwaited || (isPooled && isIdle)) await this.letGo();
+			// With more workers than connections, each would have to queue for every email.
+			if (isAwaited) connection.retire();
 			const job = connection.isRetired ? undefined : await run.queue.take();
 			if (!job) return await this.letGo();
 			try {

@@ -52,7 +52,7 @@ export async function popBeforeSmtp(
 ): Promise<void> {
 	try {
 		const { connection } = await signInToPop3(account, { ...context, onStep: undefined });
-		// The sign-in is all that counts, so a rude goodbye is no failure.
+		// The sign-in is all that counts, so a QUIT that fails does not matter.
 		await connection.send({ line: 'QUIT' }).catch(() => {});
 		connection.destroy();
 	} catch (error) {

@@ -9,8 +9,8 @@ export function networkPolicy(helpers: HostHelpers): NetworkPolicy {
 	const filter = helpers.getSecureEgressFilter();
 	return {
 		checkHost(host): void {
-			const verdict = filter.validateConnectionHost(host);
-			if (!verdict.ok) throw verdict.error;
+			const result = filter.validateConnectionHost(host);
+			if (!result.ok) throw result.error;
 		},
 		lookup: filter.createSecureLookup(),
 	};

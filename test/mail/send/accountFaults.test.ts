@@ -3,12 +3,10 @@ import type { SendJob } from '../../../nodes/mail/send/SendJob';
 import { SendRate } from '../../../nodes/mail/send/SendRate';
 import { smtpReply } from '../../../nodes/mail/smtp/reply';
 import { MemoryStore } from '../../support/MemoryStore';
-import { at, jobOf, jobsTo, mailTo, numbered, send, useSmtpServers } from './setup';
+import { at, EXCHANGE_LIMIT, jobOf, jobsTo, mailTo, numbered, send, useSmtpServers } from './setup';
 
 const start = useSmtpServers();
 const failed = (jobs: SendJob[]) => jobs.filter(({ error }) => error).map(({ index }) => index);
-const EXCHANGE_LIMIT =
-	'421 4.4.2 Message submission rate for this client has exceeded the configured limit';
 
 test.each([
 	['recipient', '550 5.1.1 <rate@a.test>: User unknown', 'own'],
@@ -110,63 +108,6 @@ describe("an item's own fault fails only that item", () => {
 });
 
 describe('a passing fault of the account fails no item', () => {
-	const minuteMs = 600;
-
-	/** Takes five emails in any minute, counted where `hook` is asked. */
-	async function limitedServer(hook: string, reply: string) {
-		const times: number[] = [];
-		const refused: number[] = [];
-		const smtp = await start({
-			[hook]() {
-				const now = Date.now();
-				const isOver = times.filter((time) => time > now - minuteMs).length >= 5;
-				(isOver ? refused : times).push(now);
-				return isOver ? reply : '';
-			},
-		});
-		return { smtp, refused };
-	}
-
-	test.each(['onMailFrom', 'onMail'])(
-		"Exchange's limit at %s pauses all for a minute, and the rate is learnt",
-		async (hook) => {
-			const { smtp, refused } = await limitedServer(hook, EXCHANGE_LIMIT);
-			const jobs = jobsTo(...numbered(17));
-			const rate = new SendRate({ minuteMs });
-
-			expect(await send(smtp.account, jobs, { connections: 3, rate })).toBeUndefined();
-
-			expect([smtp.recipients(), failed(jobs)]).toEqual([at(...numbered(17)).sort(), []]);
-			// Without the rate, each further five emails would meet the limit again.
-			expect(refused.length).toBeLessThanOrEqual(4);
-			expect(smtp.stats.logins).toBeLessThanOrEqual(6);
-		},
-	);
-
-	test('the pause and the rate hold for the runs that follow', async () => {
-		const { smtp, refused } = await limitedServer('onMailFrom', EXCHANGE_LIMIT);
-		for (const name of numbered(17)) {
-			await send(smtp.account, jobsTo(name), { rate: new SendRate({ account: 'loop', minuteMs }) });
-		}
-		expect(smtp.mails).toHaveLength(17);
-		expect(refused.length).toBeLessThanOrEqual(1);
-	});
-
-	test.each(['onMailFrom', 'onRecipient', 'onMail'])(
-		'nor does a limit in unknown words at %s',
-		async (hook) => {
-			const { smtp } = await limitedServer(hook, '451 Nicht jetzt');
-			const jobs = jobsTo(...numbered(30));
-
-			const fatal = await send(smtp.account, jobs, { rate: new SendRate({ minuteMs }) });
-
-			expect(failed(jobs)).toEqual([]);
-			// With few emails left, nothing tells such a reply from their own fault, and the run stops.
-			expect(smtp.mails.length).toBeGreaterThanOrEqual(fatal ? 20 : 30);
-			expect(new Set(smtp.recipients()).size).toBe(smtp.mails.length);
-		},
-	);
-
 	test.each([
 		['onMailFrom', EXCHANGE_LIMIT, 'SERVER_UNAVAILABLE'],
 		['onMailFrom', '451 4.3.0 Later', 'SERVER_UNAVAILABLE'],

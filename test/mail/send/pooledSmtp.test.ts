@@ -145,6 +145,16 @@ describe("the provider's limit of connections", () => {
 		expect([new Set(results), smtp.mails.length]).toEqual([new Set(['sent']), 6]);
 	});
 
+	test('leaves a merge with as many workers as the server takes connections', async () => {
+		const smtp = await start({ onConnect: (_, number) => (number > 2 ? '421 4.7.0 Busy' : '') });
+		const leases = jest.spyOn(pool, 'lease');
+		// The merge must still be running when the server turns the third connection away.
+		smtp.script.onMail = async () =>
+			void (await waitFor(() => smtp.stats.connections === 3 && smtp.stats.open === 2));
+		expect(await run(smtp.account, numbered(100), {}, { connections: 3 })).toBe('sent');
+		expect(leases.mock.calls.length).toBeLessThan(10);
+	});
+
 	test('gives way when nothing comes free, and a wait can be cancelled', async () => {
 		pool = new ConnectionPool({ stallMs: 50 });
 		const account = { ...(await start()).account, maxConnections: 1 };

@@ -23,7 +23,7 @@ test.each([
 		'554 5.2.0 STOREDRV.Submission.Exception:SubmissionQuotaExceededException',
 	],
 	['SES', 'onMailFrom', '454 Throttling failure: Daily message quota exceeded.'],
-])("%s's daily quota stops the run, and the rows stay unsent", async (_, hook, reply) => {
+])("%s's daily quota stops the run, and the items stay unsent", async (_, hook, reply) => {
 	const smtp = await start({ [hook]: () => (smtp.mails.length > 0 ? reply : '') });
 	const jobs = jobsTo('a', 'b', 'c');
 
@@ -40,7 +40,7 @@ test("a recipient's full mailbox is no quota of ours, and is not retried", async
 	expect([fatal, onRecipient.mock.calls.length]).toEqual([undefined, 2]);
 });
 
-test("SES's 454 for its rate pauses the run, and then that row goes", async () => {
+test("SES's 454 for its rate pauses the run, and then that item goes", async () => {
 	const times: number[] = [];
 	const smtp = await start({
 		onMailFrom: () =>
@@ -149,7 +149,7 @@ test('the rate holds over all connections, and from one run to the next', async 
 	expect(performance.now() - started).toBeGreaterThan(9 * 50);
 });
 
-test('an international address asks for SMTPUTF8, and fails only its row without it', async () => {
+test('an international address asks for SMTPUTF8, and fails only its item without it', async () => {
 	const [modern, old] = [await start(), await start({ server: { hideSMTPUTF8: true } })];
 	const jobs = jobsTo('jürgen', 'b');
 

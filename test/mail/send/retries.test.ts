@@ -61,7 +61,7 @@ describe.each([
 	test.each([
 		['onMail', '554 5.7.1 Spam', 'EMAIL_REFUSED', 1],
 		['onRecipient', '450 4.2.1 Busy', 'RECIPIENT_REFUSED', 4],
-	])('%s answering %s fails the row', async (hook, reply, code, tries) => {
+	])('%s answering %s fails the item', async (hook, reply, code, tries) => {
 		const answer = jest.fn(() => reply);
 		const jobs = jobsTo('a');
 		await send((await start({ server, [hook]: answer })).account, jobs);
@@ -82,7 +82,7 @@ describe.each([
 		expect(smtp.recipients()).toEqual(at('a', 'b', 'c'));
 	});
 
-	test('a failure stops the rows after it, and those before it are seen through', async () => {
+	test('a failure stops the items after it, and those before it are seen through', async () => {
 		const smtp = await start({
 			server,
 			onRecipient: failing(1, '450 4.2.1 Busy'),

@@ -13,10 +13,10 @@ describe.each([
 	['SMTPUTF8_UNAVAILABLE', { hideSMTPUTF8: true }, mailTo(at('jürgen'))],
 	// Under the limit as a file, and over it in base64.
 	['EMAIL_TOO_LARGE', { size: 10_000 }, withFile('big', 8000)],
-])('a late row that would fail with %s', (code, server, mail) => {
+])('a late item that would fail with %s', (code, server, mail) => {
 	const rows = () => [...jobsTo(...numbered(9)), jobOf(mail, 9)];
 
-	test('keeps every row from being sent', async () => {
+	test('keeps every item from being sent', async () => {
 		const smtp = await start({ server });
 		const jobs = rows();
 		await send(smtp.account, jobs, { stopsAtFailure: true, connections: 3 });
@@ -55,7 +55,7 @@ test.each(['tokenexpired', '"daily limit"'])(
 	},
 );
 
-test('a refusal in the middle of a mail is final, and the other rows go', async () => {
+test('a refusal in the middle of a mail is final, and the other items go', async () => {
 	const seen = { uploads: 0, mails: 0 };
 	const server = createServer((socket) => {
 		let lines = -1;

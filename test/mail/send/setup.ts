@@ -68,3 +68,6 @@ export function useSmtpServers() {
 	return async (options?: SmtpServerOptions) =>
 		servers[servers.push(await startSmtpServer(options)) - 1];
 }
+
+export const EXCHANGE_LIMIT =
+	'421 4.4.2 Message submission rate for this client has exceeded the configured limit';

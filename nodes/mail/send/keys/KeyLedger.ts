@@ -150,10 +150,6 @@ export class KeyLedger {
 		await this.store.write({ remove, set: remove.length < oldest.size ? [[SWEPT, current]] : [] });
 	}
 
-	async sweep(): Promise<void> {
-		await this.close();
-	}
-
 	/** Returns the last period that was swept. Where there is none, this node is new to format 2. */
 	private async open(): Promise<number> {
 		return await (this.opening ??= this.store.getOne<number>(SWEPT).then(async (swept) => {

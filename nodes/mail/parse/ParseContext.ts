@@ -68,10 +68,6 @@ export class ParseContext {
 		if (this.warnings.size < MAX_WARNINGS) this.warnings.add(warning);
 	}
 
-	remaining(limit: keyof ParseContext['spent']): number {
-		return LIMITS[limit] - this.spent[limit];
-	}
-
 	spend(limit: keyof ParseContext['spent'], amount: number): void {
 		this.spent[limit] += amount;
 		checkLimit(limit, this.spent[limit]);

@@ -9,6 +9,7 @@ const MAIL_HEADERS =
 /** The line that starts each email of an mbox (RFC 4155), above the email's first header. */
 const POSTMARK = /^From (?:[^\r\n]*\d:\d\d[^\r\n]*|\S*[ \t]*)\r?\n(?=[!-9;-~]+:)/;
 const POSTMARK_BYTES = 300;
+const LEAD_BYTES = 1024;
 const LF = 0x0a;
 const CR = 0x0d;
 
@@ -16,9 +17,9 @@ const CR = 0x0d;
 export function mailsInFile(bytes: Buffer): Buffer[] {
 	if (isMsg(bytes)) return [bytes];
 	const start = mendSavedMail(bytes.subarray(0, LIMITS.headerBytes));
-	const lead = start.toString('latin1', 0, POSTMARK_BYTES);
+	const lead = start.toString('latin1', 0, LEAD_BYTES);
 	const isMail =
-		/^(>?From |[!#-9;-z]+[ \t]*:)/.test(lead) &&
+		/^\s*(>?From |[!#-9;-z]+[ \t]*:)/.test(lead) &&
 		readHeaderBlock(start).headers.some(({ name }) => MAIL_HEADERS.test(name));
 	if (!isMail) return [];
 	const mails = POSTMARK.test(lead) ? splitMbox(mendSavedMail(bytes)) : [];

@@ -24,7 +24,6 @@ const SUBJECT_PREFIXES = /^(\p{L}{1,6}\s?[:：]\s*|\[[^\]]{0,40}\]\s*){0,10}/u;
 
 /** `Name: value`, where the name is up to three words and may be in asterisks for bold. */
 const FIELD = /^\*?[\p{L}\p{M}]{1,20}(?:[ -][\p{L}\p{M}]{1,20}){0,2}\s?[:：]\*?(?!\/\/)(.*)/u;
-const MAY_HOLD_HISTORY = /^>|^[^\n:：]{1,64}[:：].*\n(.*\n)?[^\n:：]{1,64}[:：]/m;
 const FROM_FIELD = /^\*?(From|Von|De|差出人|送信者|보낸 ?사람)\s?[:：]/i;
 const HEADING_LINES = 12;
 const MAX_PARTIES = 20;
@@ -34,10 +33,14 @@ type Head = Pick<MessageHead, 'subject' | 'references' | 'addresses'>;
 /** The text without the history that a reply quotes. Whatever may be the sender's own is kept. */
 export function newText(text: string, head: Head): string {
 	// What is forwarded is the point of the mail, not its history.
-	if (FORWARD_SUBJECT.test(head.subject) || !MAY_HOLD_HISTORY.test(text)) return text.trim();
+	if (FORWARD_SUBJECT.test(head.subject) || !mayHoldHistory(text)) return text.trim();
 	const lines = text.split('\n');
-	const own = withoutLastQuote(lines.slice(0, headingStart(lines, head)));
+	const own = withoutLastQuote(lines.slice(0, headingStart(lines, head)), head);
 	return own.join('\n').trim() || text.trim();
+}
+
+function mayHoldHistory(text: string): boolean {
+	return text.startsWith('>') || ['\n>', ':', '：'].some((mark) => text.includes(mark));
 }
 
 /** Where the first block of header lines begins that heads an earlier email of the thread. */
@@ -93,7 +96,7 @@ function topicOf(subject: string): string {
 }
 
 /** Answers written between quotes need them; there, the last quote has no attribution of its own. */
-function withoutLastQuote(lines: string[]): string[] {
+function withoutLastQuote(lines: string[], head: Head): string[] {
 	const last = lines.findLastIndex(isQuoted);
 	if (last < 0) return lines;
 	const above = lines.findLastIndex(
@@ -102,6 +105,7 @@ function withoutLastQuote(lines: string[]): string[] {
 	const start = attributionStart(
 		lines,
 		lines.findIndex((line, index) => index > above && isQuoted(line)),
+		REPLY_SUBJECT.test(head.subject) || head.references.length > 0,
 	);
 	if (start === undefined) return lines;
 
@@ -109,7 +113,11 @@ function withoutLastQuote(lines: string[]): string[] {
 	return before.concat(lines.slice(last + 1));
 }
 
-function attributionStart(lines: string[], quoteStart: number): number | undefined {
+function attributionStart(
+	lines: string[],
+	quoteStart: number,
+	isReply: boolean,
+): number | undefined {
 	// Apple Mail puts the attribution inside the quote.
 	const inside = lines.slice(quoteStart, quoteStart + 3).map((line) => line.replace(/^> ?/, ''));
 	if ([1, 2, 3].some((count) => isAttribution(inside.slice(0, count)))) return quoteStart;
@@ -123,7 +131,7 @@ function attributionStart(lines: string[], quoteStart: number): number | undefin
 	const line = lines[end - 1].trim();
 	const isDateless =
 		line.length < 100 && DATELESS_ATTRIBUTION.test(line) && !/\b(you|I|we|du|ich)\b/i.test(line);
-	return isDateless || SEPARATOR.test(line) ? end - 1 : undefined;
+	return isDateless || (isReply && SEPARATOR.test(line)) ? end - 1 : undefined;
 }
 
 /** Ends in a colon, and has a date with a time or an address. */

@@ -27,7 +27,9 @@ export function freeFiles({ files }: Message): void {
 	for (const { content } of files) freeMemory(content.buffer);
 }
 
-function isInline(mails: Buffer[]): boolean {
+function isInline(mails: Buffer[], { bodyType, embedImages }: ParseOptions): boolean {
+	// With these, even a small mail can be long work.
+	if (bodyType === 'markdown' || embedImages) return false;
 	return mails.length === 1 && mails[0].length <= INLINE_BYTES && !worker.isRunning;
 }
 
@@ -43,7 +45,7 @@ function begin(bytes: Buffer, options: ParseOptions): Promise<Message> {
 
 /** Begins on the first of the mails that `parseMessages` will soon be given. */
 export function parseAhead(mails: Buffer[], options: ParseOptions): void {
-	if (isInline(mails)) return;
+	if (isInline(mails, options)) return;
 	let bytes = 0;
 	for (const mail of mails.slice(0, WINDOW.mails)) {
 		if (bytes >= WINDOW.bytes) return;
@@ -57,7 +59,7 @@ export async function* parseMessages(
 	mails: Buffer[],
 	options: ParseOptions,
 ): AsyncIterable<Message> {
-	if (isInline(mails)) {
+	if (isInline(mails, options)) {
 		await setImmediate();
 		const message = parseMessage(mails[0], options);
 		message.files.forEach(ownBytes);

@@ -19,12 +19,15 @@ const TAIL_LENGTH = 4000;
  * closing above it, or a phone's "Sent from" line. In doubt there is none, as callers drop it.
  */
 export function signatureOf(text: string, sender?: Address): string {
-	const lines = text.slice(-TAIL_LENGTH).split('\n');
+	const lines = text
+		.slice(-TAIL_LENGTH)
+		.split('\n')
+		.slice(-MAX_LINES.delimited - 1);
 	const trimmed = lines.map((line) => line.trim());
 	const delimiter = lines.findLastIndex((line) => DELIMITER.test(line));
 	const last = lines.length - 1;
 	const starts = [
-		lines.length - delimiter <= MAX_LINES.delimited ? delimiter : -1,
+		delimiter,
 		signedAt(trimmed, sender?.name ?? ''),
 		SENT_WORD.test(trimmed[last]) && SENT_FROM.test(trimmed[last]) ? last : -1,
 	].filter((start) => start > 0);
@@ -45,11 +48,10 @@ export function withoutSignature({
 function signedAt(lines: string[], senderName: string): number {
 	const wordsOf = (text: string): string[] => text.toLowerCase().match(/\p{L}+/gu) ?? [];
 	const nameWords = wordsOf(senderName);
-	const isName = (line: string): boolean =>
-		line.length < 60 &&
-		!/\d/.test(line) &&
-		wordsOf(line).length > 0 &&
-		wordsOf(line).every((word) => nameWords.includes(word));
+	const isName = (line: string): boolean => {
+		const words = line.length <= senderName.length + 2 && !/\d/.test(line) ? wordsOf(line) : [];
+		return words.length > 0 && words.every((word) => nameWords.includes(word));
+	};
 	const name = lines.findIndex(
 		(line, index) => index > 0 && lines.length - index <= MAX_LINES.signed && isName(line),
 	);

@@ -28,15 +28,23 @@ test('Parse reads every case, each with its own options', async () => {
 			binary: { data: binary(readFileSync(join(folder, file)), file) },
 		})),
 	);
-	expect(run.json()).toMatchObject(
-		cases.map(([, { subject, date, textIncludes = [], attachments = [], bounce }]) => ({
-			subject,
-			sentDate: date,
+	const items = run.json();
+	expect(items).toMatchObject(
+		cases.map(([, { subject, date, textIncludes = [''], attachments, bounce }]) => ({
+			...(subject !== undefined && { subject }),
+			...(date !== undefined && { sentDate: date }),
 			text: expect.stringContaining(textIncludes[0]),
-			files: bounce ? [{ fileName: 'delivery-status.txt' }] : attachments,
+			...(bounce
+				? { files: [{ fileName: 'delivery-status.txt' }] }
+				: attachments && { files: attachments }),
 			bounce: bounce ? { recipients: bounce } : null,
 			unreadable: '',
 		})),
+	);
+	expect(items.map(({ files }) => files.length)).toEqual(
+		cases.map(([, { bounce, attachments, fileNames }]) =>
+			bounce ? 1 : ((attachments ?? fileNames)?.length ?? 0),
+		),
 	);
 });
 

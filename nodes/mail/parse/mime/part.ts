@@ -55,14 +55,14 @@ function isSmime({ type, parameters, headers, depth }: Part): boolean {
 		disposition.get('filename') ??
 		disposition.get('filename*')?.replace(/^.*'/, '');
 	return (
-		/^smime\.p7[mz]$/i.test(name ?? '') ||
+		/^smime\.p7m$/i.test(name ?? '') ||
 		(isLabelled && (!name || (depth === 0 && !/\.\w+\.p7m$/i.test(name))))
 	);
 }
 
 /** What is signed becomes the part's only child. Anything else stays a file. */
 function unwrapSmime(part: Part, context: ParseContext): void {
-	const content = readCms(contentOf(part, context), context);
+	const content = readCms(contentOf(part, context));
 	if (content === 'encrypted') context.unreadable ||= ENCRYPTED;
 	else if (content === 'damaged') context.unreadable ||= "The email's S/MIME content is damaged";
 	else if (content !== 'none') {

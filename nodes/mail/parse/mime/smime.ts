@@ -1,21 +1,19 @@
-import { inflateSync } from 'node:zlib';
 import type * as Asn1 from 'asn1js';
 
-import { LIMITS, type ParseContext } from '../ParseContext';
+import { LIMITS } from '../ParseContext';
 
 /** What a CMS structure (RFC 5652) holds. One of certificates alone, or a detached signature, has no content. */
 export type CmsContent = Buffer | 'none' | 'encrypted' | 'damaged';
 
 const PKCS = '1.2.840.113549.1';
 const DATA = `${PKCS}.7.1`;
-const COMPRESSED = `${PKCS}.9.16.1.9`;
-/** Signed, digested, authenticated and compressed data, which can be read without a key. */
-const OPEN_TYPES = new Set([`${PKCS}.7.2`, `${PKCS}.7.5`, `${PKCS}.9.16.1.2`, COMPRESSED]);
+/** Signed, digested and authenticated data, which can be read without a key. */
+const OPEN_TYPES = new Set([`${PKCS}.7.2`, `${PKCS}.7.5`, `${PKCS}.9.16.1.2`]);
 /** Outlook cuts the content into pieces of about 1 KB, and a certificate has some 100 nodes. */
 const maxNodes = (bytes: Buffer): number => 10_000 + Math.ceil(bytes.length / 500);
 
 /** Takes out the content, and checks no signature. */
-export function readCms(bytes: Buffer, context: ParseContext): CmsContent {
+export function readCms(bytes: Buffer): CmsContent {
 	// eslint-disable-next-line @typescript-eslint/no-require-imports -- few emails need it
 	const asn1 = require('asn1js') as typeof Asn1;
 	const childrenOf = (node?: Asn1.AsnType): Asn1.AsnType[] =>
@@ -46,10 +44,7 @@ export function readCms(bytes: Buffer, context: ParseContext): CmsContent {
 				: fields.findLast((field) => typeOf(field) && field instanceof asn1.Sequence);
 		const wrapped = childrenOf(holder).at(1);
 		if (!wrapped) return holder ? 'none' : 'damaged';
-		const content = Buffer.concat(piecesOf(wrapped));
-		return type === COMPRESSED
-			? inflateSync(content, { maxOutputLength: context.remaining('unpackedBytes') + 1 })
-			: content;
+		return Buffer.concat(piecesOf(wrapped));
 	} catch {
 		return 'damaged';
 	}

@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { deflateSync } from 'node:zlib';
 
 import { attachment, property, winmail } from '../outlook/winmail';
 import { msg } from '../outlook/msg';
@@ -18,20 +17,6 @@ test.each(['signed', 'signed-streamed', 'signed-x-pkcs7', 'signed-twice', 'diges
 		expect(String(message.files[0].content)).toMatch(/^%PDF-1.4 (x{70}\r\n){59}x{70}\r?$/);
 	},
 );
-
-test('compressed data is unpacked', async () => {
-	const content = deflateSync('Content-Type: text/plain\r\n\r\nHi');
-	// RFC 3274: the type, the version, the algorithm zlib, and the content.
-	const start =
-		'3080060b2a864886f70d0109100109a0803080020100300d060b2a864886f70d0109100308308006092a864886f70d010701a08004';
-	const cms = Buffer.concat([
-		Buffer.from(start, 'hex'),
-		Buffer.of(content.length),
-		content,
-		Buffer.alloc(10),
-	]);
-	expect((await parse(base64Part('application/pkcs7-mime; name=smime.p7z', cms))).text).toBe('Hi');
-});
 
 test('text that was signed without headers is the body', async () => {
 	expect((await parse(sample('bare-text'))).text).toBe('Note: please pay.\n');

@@ -75,8 +75,10 @@ export class CharsetReader {
 	}
 
 	private find(label: string): Charset | undefined {
-		if (!this.labels.has(label) && this.labels.size < MAX_LABELS)
+		if (label === '') return undefined;
+		if (!this.labels.has(label) && this.labels.size < MAX_LABELS) {
 			this.labels.set(label, findCharset(label));
+		}
 		return this.labels.get(label);
 	}
 

@@ -128,7 +128,7 @@ test('the trigger keeps the HTML and its images for a Forward further on', async
 	const node = await nodesFor('imap', user.credential('imap'));
 	const parameters = { startFrom: 'beginning', options: { skipInlineImages: true } };
 	const nothingPasses = { type: 'splitOut', parameters: { fieldToSplitOut: 'absent' } };
-	const smtp = await n8n.createCredential('mailroomSmtpApi', { host: '127.0.0.1' });
+	const smtp = await n8n.createCredential('mailroomSmtpApi', user.credential('imap'));
 	const workflow = await n8n.createWorkflow([
 		node(parameters, { type: 'mailroomTrigger', name: 'Trigger' }),
 		nothingPasses,

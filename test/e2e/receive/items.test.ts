@@ -1,4 +1,5 @@
-import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmdirSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 import { binary, type Execution } from '../../support/n8n';
@@ -134,15 +135,16 @@ describe('saving to a directory', () => {
 
 	test("obeys n8n's file access rules, also through links, and then deletes nothing", async () => {
 		const { user, save } = await saver();
-		const outside = join(n8n.folder, 'outside');
+		const outside = mkdtempSync(join(tmpdir(), 'mailroom-outside-'));
 		const trapped = join(n8n.filesFolder, 'trapped');
-		for (const folder of [outside, trapped]) mkdirSync(folder, { recursive: true });
+		mkdirSync(trapped, { recursive: true });
 		symlinkSync(outside, join(n8n.filesFolder, 'link'));
 		symlinkSync(outside, join(trapped, '_same@example.com_'));
 		for (const directory of [join(outside, 'a'), join(n8n.filesFolder, 'link', 'a'), trapped]) {
 			expect((await save(directory, 'delete')).error.context.code).toBe('PATH_BLOCKED');
 		}
 		expect(readdirSync(outside)).toEqual([]);
+		rmdirSync(outside);
 		expect(await user.subjects()).toHaveLength(2);
 	});
 });

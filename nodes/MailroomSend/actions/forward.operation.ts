@@ -116,7 +116,7 @@ async function originalFile(files: ItemFiles): Promise<OutgoingFile> {
 	});
 }
 
-/** Going by `attachments` as well makes it an error when a node in between has dropped the files. */
+/** The field `attachments` is read too, so that files which were not kept are an error. */
 async function attachments(json: IDataObject, files: ItemFiles): Promise<OutgoingFile[]> {
 	const properties = files.properties.filter((name) => /^attachment_\d+$/.test(name));
 	if (properties.length > 0) return await files.named(properties);

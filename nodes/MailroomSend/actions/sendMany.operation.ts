@@ -84,15 +84,14 @@ export const sendMany: SendOperation = {
 			displayOptions: { show: { '/source': ['input'] } },
 		},
 		fromField,
-		...emailFields.map((field) => ({ ...field, displayOptions: { hide: { source: ['input'] } } })),
 		{
 			displayName:
-				"Or leave the email above empty, and each item is an email: it needs the fields 'to', 'subject' and 'message', and may have 'from', 'cc', 'bcc', 'replyTo', 'contentType', 'attachments' and 'headers'.",
+				"Write the email here, or leave it empty to send each item's own 'to', 'subject' and 'message'",
 			name: 'inputNotice',
 			type: 'notice',
 			default: '',
-			displayOptions: { hide: { to: [{ _cnd: { exists: true } }] } },
 		},
+		...emailFields.map((field) => ({ ...field, displayOptions: { hide: { source: ['input'] } } })),
 	],
 	options: [...composingOptions, allowReceivedOption],
 

@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import type { IDataObject } from 'n8n-workflow';
 import addressparser from 'nodemailer/lib/addressparser';
 
@@ -9,7 +8,7 @@ import { findByMessageId } from '../../mail/mailbox/findByMessageId';
 import { locate } from '../../mail/mailbox/locate';
 import type { RawMail } from '../../mail/mailbox/rawMail';
 import type { Address, BodyPart, MessageKind } from '../../mail/message';
-import { BODY_PROPERTY } from '../../shared/emailItem/forAnswering';
+import { BODY_PROPERTY, isBodyOf } from '../../shared/emailItem/forAnswering';
 import { addressOf, isReceived, type ReceivedEmail } from '../../shared/emailItem/ReceivedEmails';
 import { receiveItems } from '../../shared/emailItem/receiveItems';
 import { readReceiveSettings } from '../../shared/emailItem/settings';
@@ -129,19 +128,12 @@ export async function readOriginalBody(
 	{ sending, index }: ItemInput,
 ): Promise<BodyPart> {
 	if (json.html) return { contentType: 'text/html', content: String(json.html) };
-	const content = String(json.message ?? '');
 	const kept = binary[BODY_PROPERTY];
-	if (
-		kept &&
-		(kept.messageHash ?? hash('sha1', content, 'base64')) === hash('sha1', content, 'base64')
-	) {
+	if (kept && isBodyOf(kept, json)) {
 		const bytes = await sending.host.helpers.getBinaryDataBuffer(index, kept);
 		return { contentType: kept.mimeType, content: bytes.toString() };
 	}
-	return {
-		contentType: readText(json.contentType ?? kept?.mimeType.replace('html', 'plain')),
-		content,
-	};
+	return { contentType: readText(json.contentType), content: String(json.message ?? '') };
 }
 
 /** `suffix` tells apart the items that one email was split into. */

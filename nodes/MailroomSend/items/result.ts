@@ -61,7 +61,7 @@ function outcomeOfEmail(ready: ReadyItem, settings: SendSettings): ItemOutcome {
 	const response = status === 'alreadySent' ? repeat : progress.response;
 	const result: Result = {
 		status,
-		messageId: progress.serverMessageId ?? (mail.existing?.messageId || progress.messageId),
+		messageId: progress.serverMessageId ?? progress.messageId,
 		to: addressList(mail.addresses.to),
 		accepted: progress.accepted,
 		rejected: job.refusals.map(({ address, reply }) => ({

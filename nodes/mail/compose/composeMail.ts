@@ -28,13 +28,13 @@ export async function checkMail(mail: OutgoingMail): Promise<void> {
 	for (const { fileName } of mail.files) encodeText(fileName, mail.charset);
 }
 
-/** The composed mail is no smaller. An attached mail may go without base64, which adds 78 for 57. */
+/** A lower bound on the composed size. Base64 makes 78 bytes of 57, but an .eml may go without it. */
 export function leastBytes({ files }: OutgoingMail): number {
 	const sizes = files.map((file) => (isMailFile(file) ? file.size : (file.size * 78) / 57));
 	return Math.floor(sizes.reduce((sum, size) => sum + size, 0));
 }
 
-/** The mail in pieces, of which the last ends with CRLF. Only a draft shows its Bcc. */
+/** The email in pieces, of which the last ends with CRLF. Only a draft shows its Bcc. */
 export async function composeMail(
 	mail: OutgoingMail,
 	messageId: string,
@@ -79,14 +79,14 @@ async function plainPart(html: string, charset: Charset): Promise<MimePart> {
 	return await textPart(text, charset).catch(async () => await textPart(text, UTF_8));
 }
 
-/** Large HTML would hold up the event loop, so the parser's thread reads it, as a mail. */
+/** Large HTML would hold up the event loop, so the parser's thread reads it, as an email. */
 async function textOf(html: string): Promise<string> {
 	if (html.length <= LARGE_HTML_CHARACTERS) return htmlToText(html);
 	const { body, unreadable } = await parseInThread(
 		Buffer.from(`Content-Type: text/html\r\n\r\n${html}`),
 		{ encoding: 'UTF-8', preferMessageEncoding: false },
 	);
-	// The parser's limits on received mail are lower than ours on sending.
+	// The parser's limits on received email are lower than ours on sending.
 	return unreadable ? htmlToText(html) : body.content;
 }
 

@@ -18,7 +18,7 @@ export function dkimSigner(dkim: SmtpAccount['dkim']): Signer {
 	return async (chunks) => (await signer.sign(Readable.from(paced(chunks))).toArray()) as Buffer[];
 }
 
-/** Lets the event loop run while a large mail is hashed. */
+/** Lets the event loop run while a large email is hashed. */
 async function* paced(chunks: Buffer[]): AsyncGenerator<Buffer> {
 	for (const chunk of chunks) {
 		if (chunk.length > 64 * 1024) await setImmediate();

@@ -50,14 +50,14 @@ export function mailHeaders(mail: OutgoingMail, showBcc = false): Header[] {
 	headers.push(['Subject', headerText(mail.subject, charset)]);
 	for (const [name, value] of mail.headers) {
 		const isVerbatim = MACHINE_READ.test(name);
-		// The sender's own address may be international, as the mail then goes with SMTPUTF8.
+		// The sender's own address may be international, as the email then goes with SMTPUTF8.
 		if (isVerbatim && value !== `<${from[0].address}>`) checkAscii(name, value);
 		headers.push([name, isVerbatim ? value : headerText(value, charset)]);
 	}
 	return headers;
 }
 
-/** A line would also be folded at a no-break space, and what follows would end the header block. */
+/** Also because folding breaks a line at a no-break space, which would end the header block. */
 function checkAscii(name: string, value: string): void {
 	if (!/[^\t -~]/.test(value)) return;
 	throw new MailError('INVALID_HEADER', `The header ${name} holds a character that is not ASCII`, {

@@ -43,7 +43,7 @@ export function addressesText(addresses: Address[], charset: Charset): string {
 	return addresses.map(mailbox).join(', ');
 }
 
-/** Content-Type's `name`: an encoded word is not standard there, but it is what older readers take. */
+/** Content-Type's `name`. An encoded word is not standard there, but it is what older readers take. */
 export function nameParameter(fileName: string, charset: Charset): string {
 	return `name=${quoteString(headerText(fileName, charset))}`;
 }

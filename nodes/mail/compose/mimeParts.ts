@@ -52,7 +52,7 @@ export function isMailFile({ contentType }: OutgoingFile): boolean {
 	return /^message\/rfc822/i.test(contentType);
 }
 
-/** The mail as a part that readers open in place, if it can go as it is. */
+/** The email as a part that readers open in place, if it can go as it is. */
 async function attachedMail(bytes: Buffer): Promise<Buffer[] | undefined> {
 	const runs: Buffer[] = [];
 	for await (const run of lineRuns(bytes)) {

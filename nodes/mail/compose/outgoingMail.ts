@@ -19,7 +19,7 @@ export interface OutgoingFile {
 	size: number;
 	/** Set for an image that the HTML shows. */
 	contentId?: string;
-	/** Called when the mail is composed, so that only the files in flight are in memory. */
+	/** Called when the email is composed, so that only the files in flight are in memory. */
 	read(): Promise<Buffer>;
 }
 

@@ -32,7 +32,7 @@ export async function encodeBinary(bytes: Buffer): Promise<EncodedContent> {
 	return { encoding: 'base64', chunks };
 }
 
-/** Every mail is 7-bit on the wire, so no relay has a reason to recode it and break its signature. */
+/** Every email is 7-bit on the wire, so no relay has a reason to recode it and break its signature. */
 export async function encodeLines(runs: Buffer[]): Promise<EncodedContent> {
 	if (runs.every(isSevenBit)) return { encoding: '7bit', chunks: runs };
 	const bytes = Buffer.concat(runs);

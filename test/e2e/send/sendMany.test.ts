@@ -68,7 +68,6 @@ test('500 rows from expressions share three connections and logins', async () =>
 	const { server, send } = await lab.smtp();
 	const names = Array.from({ length: 500 }, (_, n) => `r${n}`);
 	const parameters = {
-		source: 'parameters',
 		to: '={{ $json.to }}',
 		subject: '=Hi {{ $json.subject }}',
 	};
@@ -186,7 +185,7 @@ test("sends with n8n's own credential, and after a POP3 sign-in", async () => {
 
 test('an AI Agent sends with the node as its tool', async () => {
 	const { server, send } = await lab.smtp();
-	const parameters = { source: 'parameters', to: "={{ $fromAI('to') }}", message: 'Hello' };
+	const parameters = { to: "={{ $fromAI('to') }}", message: 'Hello' };
 	const tool = send(parameters, { type: 'mailroomSendTool', name: 'Send' });
 
 	const results = await runAgent(

@@ -1,4 +1,7 @@
+import { NodeHelpers } from 'n8n-workflow';
+
 import { file, statuses, useSendNode } from './sendHost';
+import { MailroomSend } from '../../../nodes/MailroomSend/MailroomSend.node';
 
 const start = useSendNode();
 const ann = { name: 'Ann', email: 'ann@example.test', test: true };
@@ -197,4 +200,16 @@ test('Markdown shows an image of the item, and attaches nothing else', async () 
 
 	expect((await lastMail()).attachments.map(({ cid }) => cid)).toEqual(['logo']);
 	await expect(send('![](cid:secret)')).rejects.toThrow('not an image');
+});
+
+test("each operation's tool tells the model what that operation does", () => {
+	const { description } = new MailroomSend();
+	const describe = (operation: string) =>
+		NodeHelpers.makeDescription({ resource: 'email', operation }, description);
+	expect(['sendMany', 'reply', 'forward', 'sendExisting'].map(describe)).toEqual([
+		'Send an email in Mailroom Send',
+		'Reply to a received email in Mailroom Send',
+		'Forward a received email in Mailroom Send',
+		'Send a draft or an email file in Mailroom Send',
+	]);
 });

@@ -392,7 +392,7 @@ test('a forward keeps to the limit on attachments', async () => {
 	await expect(run([withFiles(1001)], forward())).rejects.toThrow('more than 1000 attachments');
 });
 
-test.skip('a forward sends the message as the workflow rewrote it, not the HTML that was kept', async () => {
+test('a forward sends the message as the workflow rewrote it, not the HTML that was kept', async () => {
 	const { run, server } = await start();
 	const item = await received(WITH_FILES, 'table', {}, 'forward');
 	await run([{ ...item, json: { ...item.json, message: 'Redacted' } }], forward());

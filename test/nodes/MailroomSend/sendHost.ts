@@ -15,9 +15,6 @@ jest.mock(
 	'../../../nodes/shared/n8n/n8nStore',
 	() => require('../../support/MemoryStore').n8nStoreModule,
 );
-jest.mock('../../../nodes/shared/n8n/n8nRowStore', () => ({
-	n8nRowStore: require('../../support/MemoryStore').n8nStoreModule.n8nStore,
-}));
 jest.mock('../../../nodes/shared/n8n/executionStatus', () => ({
 	executionStatus: async (id: string) => mockStatuses.get(id),
 }));

@@ -1,0 +1,234 @@
+import { simpleParser } from 'mailparser';
+
+import { type Dovecot, startDovecot } from '../../support/dovecot';
+import { binary, type NodeSpec } from '../../support/n8n';
+import { runAgent } from '../../support/n8n/agent';
+import { waitFor } from '../../support/waitFor';
+import { addresses, rows, useN8n } from './setup';
+
+const lab = useN8n();
+let dovecot: Dovecot;
+
+const DRAFTS = `namespace inbox {
+	inbox = yes
+	mailbox Entwurf {
+		auto = create
+		special_use = \\Drafts
+	}
+}`;
+
+beforeAll(async () => void (dovecot = await startDovecot(DRAFTS)));
+afterAll(() => dovecot?.close());
+
+const webForm = (number: number) =>
+	`From: form@example.test
+Reply-To: ann@example.test
+Auto-Submitted: auto-generated
+Message-ID: <${number}@example.test>
+Subject: Order ${number}
+Content-Type: multipart/related; boundary=b
+
+--b
+Content-Type: text/html
+
+<b>Broken</b><img src="cid:pic@x">
+--b
+Content-Type: image/png; name=pic.png
+Content-ID: <pic@x>
+
+PNG
+--b--
+`.replaceAll('\n', '\r\n');
+
+async function mailbox(...mails: string[]) {
+	const user = dovecot.user();
+	user.write(mails);
+	return { user, imap: await lab.n8n.createCredential('mailroomImapApi', user.credential('imap')) };
+}
+
+/** Drops every field and file, as an AI Agent does. */
+const replacing = (name: string, jsonOutput: string): NodeSpec => ({
+	type: 'set',
+	name,
+	typeVersion: 3.4,
+	parameters: { mode: 'raw', jsonOutput },
+});
+
+test('behind a node that drops the email, web forms are answered up to the limit, and forwarded whole', async () => {
+	const { server, send, credential } = await lab.smtp();
+	const { user, imap } = await mailbox(webForm(1), webForm(2));
+	const reply = {
+		operation: 'reply',
+		contentType: 'markdown',
+		message: '={{ $json.output }}',
+		options: { markAnswered: true, repliesPerHour: 1 },
+	};
+	const workflow = await lab.n8n.createWorkflow([
+		{ type: 'mailroomTrigger', credentials: [imap], parameters: { startFrom: 'beginning' } },
+		replacing('Model', '{ "output": "**Sorry**" }'),
+		send(reply, { name: 'Reply', credentials: [credential, imap] }),
+		send({ operation: 'forward', to: 'boss@example.test' }, { name: 'Forward' }),
+	]);
+
+	await workflow.publish();
+	const executions = await workflow.waitForExecutions(2, 'success');
+	await workflow.unpublish();
+
+	const replies = executions.flatMap((execution) => execution.json('Reply'));
+	expect(replies.map(({ status, reason }) => reason ?? status).sort()).toEqual([
+		'loopGuard',
+		'sent',
+	]);
+	expect(server.recipients()).toEqual(addresses('ann', 'boss', 'boss'));
+	const mailTo = (name: string) =>
+		simpleParser(server.mails.find(({ to }) => to[0].startsWith(name))!.raw, {
+			keepCidLinks: true,
+		});
+	expect((await mailTo('ann')).html).toContain('<strong>Sorry</strong>');
+	expect(await mailTo('boss')).toMatchObject({
+		html: expect.stringContaining('<b>Broken</b><img src="cid:pic@x">'),
+		attachments: [{ cid: 'pic@x' }],
+	});
+	expect((await user.messages()).filter(({ flags }) => flags.includes('\\Answered'))).toHaveLength(
+		1,
+	);
+});
+
+test('an email that a workflow gets itself has each different reply, and an identical one once', async () => {
+	const { server, send } = await lab.smtp();
+	const { imap } = await mailbox(webForm(1));
+	const path = crypto.randomUUID();
+	const workflow = await lab.n8n.createWorkflow([
+		{
+			type: 'webhook',
+			typeVersion: 2,
+			webhookId: path,
+			parameters: { path, responseMode: 'lastNode' },
+		},
+		{ type: 'mailroom', credentials: [imap] },
+		send({ operation: 'reply', message: "={{ $('webhook').item.json.query.say }}" }),
+	]);
+
+	await workflow.publish();
+	const results: any[] = [];
+	for (const say of ['Reboot', 'Do not reboot', 'Do not reboot']) {
+		results.push(await (await fetch(`${lab.n8n.url}/webhook/${path}?say=${say}`)).json());
+	}
+	await workflow.unpublish();
+
+	expect(results.map(({ status }) => status)).toEqual(['sent', 'sent', 'alreadySent']);
+	expect(server.mails).toHaveLength(2);
+});
+
+test('an agent finds an email, drafts a reply and forwards it, and the draft is sent later', async () => {
+	const { server, send, credential } = await lab.smtp();
+	const { user, imap } = await mailbox(webForm(1), webForm(2));
+	const credentials = [credential, imap];
+	const messageId = "={{ $fromAI('messageId') }}";
+	const tool = (name: string, parameters: object) =>
+		send({ messageId, ...parameters }, { type: 'mailroomSendTool', name, credentials });
+
+	const [, [drafted]] = await runAgent(
+		lab.n8n,
+		[
+			{
+				type: 'mailroomTool',
+				name: 'Search',
+				credentials: [imap],
+				parameters: { output: 'compact' },
+			},
+			tool('Draft', {
+				operation: 'reply',
+				saveTo: 'drafts',
+				message: "={{ $fromAI('text') }}",
+				options: { cc: "={{ $fromAI('cc', 'Optional', 'string', '') }}" },
+			}),
+			tool('Forward', { operation: 'forward', to: 'boss@example.test' }),
+		],
+		[
+			['Search', {}],
+			['Draft', { messageId: '<2@example.test>', text: 'A new one is on its way' }],
+			['Forward', { messageId: '<2@example.test>' }],
+		],
+	);
+	expect(drafted).toMatchObject({ status: 'draft', to: 'ann@example.test' });
+	expect((await simpleParser(server.mails[0].raw)).attachments).toHaveLength(1);
+
+	const run = await lab.n8n.run(
+		[send({ operation: 'sendExisting' }, { credentials })],
+		[{ json: drafted }],
+	);
+
+	expect(run.json()).toMatchObject([{ status: 'sent', messageId: drafted.messageId }]);
+	const answer = await simpleParser(server.mails[1].raw);
+	expect(answer).toMatchObject({ subject: 'Re: Order 2', inReplyTo: '<2@example.test>' });
+	expect(answer.headers.has('auto-submitted')).toBe(false);
+	expect(await user.messages('Entwurf')).toEqual([]);
+});
+
+test("a typo stops the node, an earlier node's binary is attached, and a dry run's file can be sent", async () => {
+	const { server, send } = await lab.smtp();
+	const nodes = (message: string) => [
+		replacing('Row', '{ "name": "Ann" }'),
+		send(
+			{
+				to: 'ann@example.test',
+				bcc: 'audit@example.test',
+				message,
+				attachments: "={{ $('Start').item.binary.data }}",
+				options: { dryRun: true },
+			},
+			{ name: 'Write' },
+		),
+		send({ operation: 'sendExisting', options: { testRecipient: 'me@example.test' } }),
+	];
+	const items = [{ json: {}, binary: { data: binary('%PDF', 'invoice.pdf') } }];
+
+	const { error } = await lab.n8n.run(nodes('=Dear {{ $json.nmae }}'), items);
+	const run = await lab.n8n.run(nodes('=Dear {{ $json.name }}'), items);
+
+	expect(error.message).toMatch(/'Message'.*"nmae".*"name"/);
+	expect(run.json('Write')[0].preview).toMatchObject({
+		message: 'Dear Ann',
+		attachments: 'invoice.pdf',
+	});
+	expect(server.recipients()).toEqual(addresses('me'));
+	expect(String((await simpleParser(server.mails[0].raw)).attachments[0].content)).toBe('%PDF');
+});
+
+test('in the editor, a loop that failed in another node does not send its first passes again', async () => {
+	const { server, send } = await lab.smtp();
+	const workflow = await lab.n8n.createWorkflow([
+		{ type: 'splitInBatches', name: 'Loop', typeVersion: 3, after: ['Start', 'Send'] },
+		{
+			...replacing('Row', "={{ $json.subject === 'bad' ? 'not JSON' : JSON.stringify($json) }}"),
+			after: [['Loop', 1]],
+		},
+		send({}, { name: 'Send' }),
+	]);
+
+	expect((await workflow.run(rows('a', 'b', 'bad'))).status).toBe('error');
+	await workflow.run(rows('a', 'b', 'c'));
+	expect(server.recipients()).toEqual(addresses('a', 'b', 'c'));
+
+	await workflow.run();
+	expect(server.mails).toHaveLength(6);
+});
+
+test('in the editor, the run after a stopped one sends the rest', async () => {
+	let release = () => {};
+	const held = new Promise<void>((resolve) => (release = resolve));
+	let isHeld = false;
+	const { server, send } = await lab.smtp({
+		onMail: ({ to }) => (to[0].startsWith('b') && (isHeld = true) ? held : undefined),
+	});
+	const workflow = await lab.n8n.createWorkflow([send({ options: { connections: 1 } })]);
+
+	const id = await workflow.start(rows('a', 'b', 'c', 'd'));
+	await waitFor(() => isHeld);
+	await lab.n8n.executions.stop(id);
+	release();
+	await workflow.run();
+
+	expect(server.recipients()).toEqual(addresses('a', 'b', 'c', 'd'));
+});

@@ -1,0 +1,71 @@
+import type { Browser, BrowserContext } from 'playwright-core';
+
+import { FROM, rows, useN8n } from '../send/setup';
+import { launchChromium, signIn } from './browser';
+import { Editor } from './Editor';
+
+const lab = useN8n();
+let browser: Browser, profile: BrowserContext, editor: Editor;
+
+beforeAll(async () => {
+	browser = await launchChromium();
+	profile = await signIn(browser, lab.n8n.url);
+});
+beforeEach(async () => void (editor = new Editor(await profile.newPage())));
+afterEach(() => editor.page.close());
+afterAll(() => browser?.close());
+
+const field = (name: string) => editor.part(`parameter-input-${name}`);
+
+test('"send email" finds the node, and it opens with To Email, Subject and Message in sight', async () => {
+	await lab.smtp();
+	await editor.page.goto('/workflow/new');
+	await editor.part('canvas-plus-button').click();
+	await (await editor.search('send email', 'Mailroom Send')).click();
+	await editor.entry('Send an email').click();
+
+	for (const name of ['to', 'subject', 'message']) {
+		const { y, height } = (await field(name).boundingBox())!;
+		expect(y + height).toBeLessThan(editor.page.viewportSize()!.height);
+	}
+	expect(await field('source').count()).toBe(0);
+	expect(await editor.textOf('node-parameters')).not.toContain('IMAP Credential');
+});
+
+test('Dry Run survives a change of operation, and says that nothing went', async () => {
+	const { server, send } = await lab.smtp();
+	const workflow = await lab.n8n.createWorkflow([send({ options: { dryRun: true } })]);
+	await editor.openNode(workflow.id, 'mailroomSend');
+
+	for (const name of ['Reply', 'Test Connection', 'Send Many']) {
+		await editor.choose(field('operation'), name);
+		if (name === 'Reply') await editor.waitForText('node-parameters', 'IMAP Credential');
+	}
+	await editor.fill('from', FROM);
+	await editor.fill('to', 'ann@example.test');
+	await editor.fill('message', '<p>Hello</p>');
+	await editor.execute();
+
+	await editor.waitForText('output-panel', 'Nothing was sent');
+	await editor.waitForText('output-panel', 'looks like HTML');
+	await editor.waitForText('output-panel', 'preview');
+	expect(server.mails).toEqual([]);
+});
+
+test('after a refusal, Execute sends only the rest, and says how to send all', async () => {
+	const { server, send } = await lab.smtp({
+		onRecipient: (to) => (to.startsWith('c') ? '550 5.1.1 No such user' : ''),
+	});
+	const items = rows('a', 'b', 'c', 'd', 'e');
+	const workflow = await lab.n8n.createWorkflow([send({ options: { connections: 1 } })]);
+	await lab.n8n.rest.call('PATCH', `workflows/${workflow.id}`, { pinData: { Start: items } });
+	await editor.openNode(workflow.id, 'mailroomSend');
+
+	await editor.execute();
+	await editor.waitForText('output-panel', 'are not repeated');
+	server.script.onRecipient = undefined;
+	await editor.execute();
+
+	await editor.waitForText('output-panel', "turn on the option 'Send Again'");
+	expect(server.recipients()).toEqual(items.map(({ json }) => json.to));
+});

@@ -39,7 +39,9 @@ export async function searchByMessageIds(
 	const texts = await readHeaderFields(session, candidates, headers);
 	const words = (text: string): string[] => text.toLowerCase().match(/[^\s<>,:]+/g) ?? [];
 	const wanted = new Set(messageIds.flatMap(words));
-	return candidates.filter((uid) => words(texts.get(uid) ?? '').some((word) => wanted.has(word)));
+	return candidates.filter(
+		(uid) => !texts.has(uid) || words(texts.get(uid)!).some((word) => wanted.has(word)),
+	);
 }
 
 export async function searchByGmailThreads(

@@ -54,17 +54,22 @@ function addressTerm(client: ImapClient, key: 'from' | 'to', text = ''): SearchO
 	return isAddress && !hasWordIndex && { [key]: text.slice(0, MAX_TEXT_LENGTH) };
 }
 
-/**
- * Asks for the longest word only, as markup or a line break can stand between two words. Exchange
- * takes only ASCII, so other letters go only to servers that are known to compare them (RFC 5255).
- */
+/** Asks for the longest word only, as markup or a line break can stand between two words. */
 function bodyTerm(client: ImapClient, text = ''): SearchObject | undefined {
-	const readsUnicode =
-		client.isGmail || [...client.capabilities.keys()].some((name) => name.startsWith('I18NLEVEL='));
 	const [word] = (text.normalize('NFKC').match(/[\p{L}\p{M}\p{N}]+/gu) ?? [])
-		.filter((one) => one.length <= MAX_TEXT_LENGTH && (readsUnicode || /^\w+$/.test(one)))
+		.filter((one) => one.length <= MAX_TEXT_LENGTH && findsWord(client, one))
 		.sort((a, b) => b.length - a.length);
 	return word ? { body: word } : undefined;
+}
+
+/**
+ * Exchange takes only ASCII. A server that compares Unicode (RFC 5255) still searches HTML as it is
+ * written, where a Latin letter with an accent is often a reference such as `&uuml;`.
+ */
+function findsWord({ isGmail, capabilities }: ImapClient, word: string): boolean {
+	if (isGmail || /^\w+$/.test(word)) return true;
+	const comparesUnicode = [...capabilities.keys()].some((name) => name.startsWith('I18NLEVEL='));
+	return comparesUnicode && !/\p{Script=Latin}/u.test(word);
 }
 
 function flagTerm(client: ImapClient, flag: string, present: boolean): SearchObject {

@@ -1,3 +1,5 @@
+import { isUtf8 } from 'node:buffer';
+
 import type { SearchQuery } from '../mailbox/mailbox';
 import { parseHead } from '../parse/parseMessages';
 import { fetchPastDamage } from './fetch';
@@ -8,7 +10,7 @@ const NEEDS_DECODING = /=\?|[^\t-\r -~]/;
 
 /**
  * The text of some header fields of each email, decoded and in lower case. It has no entry for an
- * email whose fields the server withholds.
+ * email whose fields the server withholds, or whose encoding only the other headers can tell.
  */
 export async function readHeaderFields(
 	session: ImapSession,
@@ -17,7 +19,7 @@ export async function readHeaderFields(
 ): Promise<Map<string, string>> {
 	const texts = new Map<string, string>();
 	for await (const { uid, headers } of fetchPastDamage(session, uids, { headers: names })) {
-		if (headers) texts.set(String(uid), fold(await decode(headers)));
+		if (headers && isUtf8(headers)) texts.set(String(uid), fold(await decode(headers)));
 	}
 	return texts;
 }

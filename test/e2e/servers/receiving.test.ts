@@ -94,14 +94,16 @@ for (const [name, start] of Object.entries(realServers)) {
 				flags: ['$Paid'],
 			});
 			await account.add([sampleMail('large', { text: 'x '.repeat(2000) })]);
+			const html = { text: '<p>Gr&uuml;&szlig;e</p>', headers: { 'Content-Type': 'text/html' } };
+			await account.add([sampleMail('html', html)], { flags: ['\\Answered'] });
 			const cases: Array<[object, string[]]> = [
-				[{ status: 'unread' }, ['other', 'large']],
+				[{ status: 'unread' }, ['other', 'large', 'html']],
 				[{ withFlags: 'flagged, Read' }, ['read']],
 				[{ withFlags: '$paid' }, ['other']],
 				[{ withoutFlags: 'Unread' }, ['read']],
 				[{ from: 'ANNA@acme.test' }, ['read']],
 				[{ body: 'order 1042' }, ['read']],
-				[{ body: 'grüße' }, ['read']],
+				[{ body: 'grüße' }, ['read', 'html']],
 				[{ headers: { header: [{ name: 'X-Ticket', value: 't-4' }] } }, ['read']],
 				[{ minSizeKb: 2 }, ['large']],
 				[{ since: '2020-01-01', subject: 'THE' }, ['other']],
@@ -145,6 +147,7 @@ for (const [name, start] of Object.entries(realServers)) {
 			const run = await n8n.run(
 				[
 					node('Append', 'append', { folder: folder('Sent') }),
+					node('Get', 'get', { findBy: 'messageId', messageId: 'question@example.com' }),
 					node('Thread', 'getThread', {
 						findBy: 'messageId',
 						messageId: 'answer@example.com',
@@ -153,6 +156,7 @@ for (const [name, start] of Object.entries(realServers)) {
 				],
 				[{ json: {}, binary: { data: binary(sampleMail('answer', { headers }), 'answer.eml') } }],
 			);
+			expect(run.json('Get')).toMatchObject([{ subject: 'question', folder: 'INBOX' }]);
 			expect(run.json('Thread')).toMatchObject([
 				{ subject: 'question', folder: 'INBOX' },
 				{ subject: 'answer', folder: sent },

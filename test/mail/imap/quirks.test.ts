@@ -69,6 +69,12 @@ test.each([
 	expect(await (await open(server)).search({ subject: 'invoice 7' })).toEqual(['3']);
 });
 
+test('a subject in an undeclared encoding stays a candidate', async () => {
+	const server = await serve(1);
+	server.addMail(Buffer.from('Subject: \x82\x56\r\n\r\n', 'latin1'));
+	expect(await (await open(server)).search({ subject: '7' })).toEqual(['2']);
+});
+
 test('an address is found however its domain is spelled', async () => {
 	const server = await serve(1);
 	server.addMail('From: anna@xn--bcher-kva.test\r\n\r\n');

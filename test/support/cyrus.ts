@@ -3,7 +3,10 @@ import { freePort } from './freePort';
 
 const PASSWORD = 'cyrus-secret';
 
-/** Debian's settings: names such as `INBOX.Folder`, and no idled, so IDLE tells of mail late. */
+/**
+ * As on Debian, folders have names such as `INBOX.Folder`, and without idled IDLE tells of email
+ * late. Debian's minute between two POP3 sign-ins is left out, as the tests would sit it out.
+ */
 const imapdConf = (folder: string) => `
 configdirectory: ${folder}/conf
 defaultpartition: default

@@ -13,7 +13,7 @@ export interface RealServer {
 	close(): Promise<void>;
 }
 
-/** Each starts a server that has these users, with the settings that Debian ships. */
+/** Each starts a server that has these users. */
 export const realServers: Record<string, (users: string[]) => Promise<RealServer>> = {
 	async Dovecot() {
 		const dovecot = await startDovecot();

@@ -1,6 +1,6 @@
 import { MessageChannel } from 'node:worker_threads';
 
-/** Less is not worth the call. */
+/** Freeing less than this is not worth the call. */
 const MIN_BYTES = 8 * 1024;
 
 /** What is transferred to a closed port is freed at once. */
@@ -8,8 +8,9 @@ const { port1: closedPort } = new MessageChannel();
 closedPort.close();
 
 /**
- * Left to the garbage collector, each 64 MB of mail costs a full collection of n8n's large heap.
- * Every view of `memory` becomes empty, and no write to a file or socket may still be using one.
+ * Frees `memory` now. Left to the garbage collector, each 64 MB of mail would cost a full
+ * collection of n8n's large heap. Every view of `memory` becomes empty, so no write to a file
+ * or socket may still be using one.
  */
 export function freeMemory(memory: ArrayBufferLike): void {
 	if (memory.byteLength >= MIN_BYTES) closedPort.postMessage(null, [memory as ArrayBuffer]);

@@ -10,10 +10,10 @@ const UTF_16: Charset = { label: 'UTF-16', codec: 'utf16' };
 const JIS: Charset = { label: 'ISO-2022-JP', codec: 'iso2022jp' };
 const WESTERN: Charset = { label: 'windows-1252', codec: 'windows1252' };
 
-/** One other character alone can be chance: `ß«` in ISO-8859-1 is valid UTF-8. */
+/** Text that is surely UTF-8. A single rare character can be chance: `ß«` in ISO-8859-1 is valid UTF-8. */
 const TELLING_UTF_8 = /[\xa0-\u017f\u2010-\u20ac\ufeff]|[^\0-\x7f]{2}/;
 
-/** Looking one up is slow, and only a forged mail has more. */
+/** Looking a label up is slow, and only a forged mail has more different ones. */
 const MAX_LABELS = 200;
 
 /** Labels by which a sender says that it does not know. */

@@ -4,7 +4,7 @@ import type { ParseOptions } from '../message';
 const KB = 1024;
 const MB = 1024 * KB;
 
-/** Each is well above real mail; docs/item.md lists them. */
+/** Each limit is well above real mail; docs/item.md lists them. */
 export const LIMITS = {
 	messageBytes: 256 * MB,
 	/** Of one header block. */

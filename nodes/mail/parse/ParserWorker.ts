@@ -9,9 +9,9 @@ import { type PackedMessage, unpack } from './wire';
 
 export interface WorkerLimits {
 	heapMb: number;
-	/** For one mail. */
+	/** The longest that one mail may take. */
 	parseSeconds: number;
-	/** After this, the thread ends and its memory is freed. */
+	/** After so long without work, the thread ends and its memory is freed. */
 	idleSeconds: number;
 }
 
@@ -22,7 +22,7 @@ interface ParseTask {
 	reject(error: MailError): void;
 }
 
-const COPY_BYTES_PER_TURN = 4 * 1024 * 1024;
+const COPY_BYTES_PER_STEP = 4 * 1024 * 1024;
 const YOUNG_HEAP_MB = 16;
 
 /**
@@ -69,7 +69,7 @@ export class ParserWorker {
 		thread.on('messageerror', (error: Error) => this.fail(thread, error));
 		thread.on('error', (error: Error) => this.fail(thread, error));
 		thread.on('exit', () => this.fail(thread, new Error('it ended')));
-		// Counted in ticks, so that time in which the whole process stood still is held against no mail.
+		// Seconds are counted, not read from a clock, so a pause of the whole process times no mail out.
 		this.clock = setInterval(() => this.tick(), 1000).unref();
 		return thread;
 	}
@@ -98,7 +98,7 @@ export class ParserWorker {
 				`The email needs more than ${this.limits.heapMb} MB of memory to parse`,
 			);
 		}
-		// No mail is to blame, so none may become unreadable, which could delete it.
+		// No mail caused this. Calling one unreadable could get it deleted, so all of them fail instead.
 		const failure = new MailError(
 			'UNEXPECTED',
 			`The thread that parses emails failed: ${error.message}`,
@@ -126,12 +126,12 @@ export class ParserWorker {
 	}
 }
 
-/** Hands over a copy, as the caller keeps its bytes. It is made in steps that block for no time. */
+/** Sends the thread a copy, as the caller keeps its bytes. Copying in steps keeps the event loop free. */
 async function post(thread: Worker, { bytes, options }: ParseTask): Promise<void> {
 	const copy = Buffer.allocUnsafeSlow(bytes.length);
-	for (let start = 0; start < bytes.length; start += COPY_BYTES_PER_TURN) {
+	for (let start = 0; start < bytes.length; start += COPY_BYTES_PER_STEP) {
 		if (start > 0) await setImmediate();
-		bytes.copy(copy, start, start, start + COPY_BYTES_PER_TURN);
+		bytes.copy(copy, start, start, start + COPY_BYTES_PER_STEP);
 	}
 	thread.postMessage({ bytes: copy, options }, [copy.buffer]);
 }

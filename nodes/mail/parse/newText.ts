@@ -95,7 +95,7 @@ function topicOf(subject: string): string {
 	return subject.trim().replace(SUBJECT_PREFIXES, '').toLowerCase();
 }
 
-/** Answers written between quotes need them; there, the last quote has no attribution of its own. */
+/** Drops the last quote if it has an attribution. Between answers it has none, and is kept for them. */
 function withoutLastQuote(lines: string[], head: Head): string[] {
 	const last = lines.findLastIndex(isQuoted);
 	if (last < 0) return lines;

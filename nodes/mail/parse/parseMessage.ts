@@ -16,7 +16,11 @@ import { kindFromParts } from './report/kind';
 
 const PGP_LEAD_LENGTH = 500;
 
-/** Parses on the calling thread. Bad mail gives a message that is `unreadable`, never an error. */
+/**
+ * From bytes to a message, on the calling thread: `mime/` cuts the bytes into a tree of parts,
+ * `content/` sorts those into the body and the files, and `header/` and `report/` read the rest.
+ * Bad mail gives a message that is `unreadable`, never an error.
+ */
 export function parseMessage(bytes: Buffer, options: ParseOptions): Message {
 	try {
 		return readMessage(bytes, options);

@@ -8,7 +8,7 @@ import { parseMessage } from './parseMessage';
 import { ParserWorker } from './ParserWorker';
 import { ownBytes } from './wire';
 
-/** So little is parsed sooner than a thread starts. */
+/** A single mail up to this size is parsed on the main thread, which is faster than starting another. */
 const INLINE_BYTES = 32 * 1024;
 /** How far parsing runs ahead of the caller. */
 const WINDOW = { bytes: 8 * 1024 * 1024, mails: 64 };
@@ -16,19 +16,19 @@ const WINDOW = { bytes: 8 * 1024 * 1024, mails: 64 };
 const worker = new ParserWorker({ heapMb: 1024, parseSeconds: 60, idleSeconds: 30 });
 const begunAhead = new WeakMap<Buffer, { options: ParseOptions; parsed: Promise<Message> }>();
 
-/** One mail's head, text and files, for our own use rather than an item. */
+/** One mail's head, text and files, whatever body and detail the item's options ask for. */
 export function parseInThread(bytes: Buffer, options: ParseOptions): Promise<Message> {
 	const { encoding, preferMessageEncoding } = options;
 	return worker.parse(bytes, { encoding, preferMessageEncoding });
 }
 
-/** For a message from `parseMessages`, whose files share their memory with nothing else. */
+/** Empties the files of a message from `parseMessages`, which share their memory with nothing else. */
 export function freeFiles({ files }: Message): void {
 	for (const { content } of files) freeMemory(content.buffer);
 }
 
 function isInline(mails: Buffer[], { bodyType, embedImages }: ParseOptions): boolean {
-	// With these, even a small mail can be long work.
+	// Markdown and embedded images can be long work even for a small mail.
 	if (bodyType === 'markdown' || embedImages) return false;
 	return mails.length === 1 && mails[0].length <= INLINE_BYTES && !worker.isRunning;
 }
@@ -38,12 +38,12 @@ function begin(bytes: Buffer, options: ParseOptions): Promise<Message> {
 	begunAhead.delete(bytes);
 	if (ahead && isDeepStrictEqual(ahead.options, options)) return ahead.parsed;
 	const parsed = worker.parse(bytes, options);
-	// The caller may stop before it has awaited this one.
+	// The caller may stop before it has awaited this mail, and an unhandled rejection would end n8n.
 	parsed.catch(() => {});
 	return parsed;
 }
 
-/** Begins on the first of the mails that `parseMessages` will soon be given. */
+/** Starts parsing the first of `mails`, so that a later `parseMessages` of the same Buffers finds them done. */
 export function parseAhead(mails: Buffer[], options: ParseOptions): void {
 	if (isInline(mails, options)) return;
 	let bytes = 0;

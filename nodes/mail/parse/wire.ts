@@ -48,7 +48,7 @@ function replaceTexts(message: Message, replace: (text: string) => string): void
 	for (const part of detail.bodyParts) part.content = replace(part.content);
 }
 
-/** A small view would carry its whole buffer along, and keep it alive. */
+/** Gives the file memory of its own, unless it fills most of its buffer: a view keeps all of that alive. */
 export function ownBytes(file: MessageFile): void {
 	const { length, buffer } = file.content;
 	if (length >= POOLED_BYTES && length * 2 > buffer.byteLength) return;

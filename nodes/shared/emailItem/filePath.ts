@@ -83,7 +83,7 @@ export function readFilePath(typed: string, timezone: string): FilePath {
 		);
 }
 
-/** File systems allow 255. The rest is room for a number. */
+/** File systems allow 255 bytes. The rest is room for the number that a name clash adds. */
 const MAX_NAME_BYTES = 240;
 const MAX_EXTENSION_LENGTH = 16;
 

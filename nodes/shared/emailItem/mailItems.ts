@@ -95,7 +95,7 @@ async function storeInlineImages(
 	if (!isForwarded(host)) return [];
 	const binaries = new Map(stored.map(({ file, data }) => [file, data]));
 	return await pMap(
-		files.filter(({ inline, contentId }) => inline && contentId),
+		files.filter(({ inline, contentId, origin }) => inline && contentId && !origin),
 		async (file) => binaries.get(file) ?? (await storeBinary(host.helpers, file)),
 		{ concurrency: FILES_AT_ONCE },
 	);

@@ -69,7 +69,7 @@ async function claim(files: Files, path: ResolvedFilePath, content: Buffer): Pro
 		return true;
 	} catch (error) {
 		if (codeOf(error) === 'EEXIST') return await claim(files, path, content);
-		// A stump would keep the name, and push the whole file to a numbered one on the next try.
+		// A partly written file would keep the name, and push the whole file to a numbered one on the next try.
 		if (['ENOSPC', 'EDQUOT', 'EFBIG'].includes(codeOf(error))) await rm(path, { force: true });
 		throw error;
 	}

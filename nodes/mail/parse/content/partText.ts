@@ -10,7 +10,7 @@ const LARGE_BYTES = 1024 * 1024;
 const CR = 0x0d;
 const LF = 0x0a;
 
-/** With `\n` for every line break, whatever the transport did to them. */
+/** A part's decoded text, with `\n` for every line break. */
 export function partText(part: Part, content: Buffer, context: ParseContext): string {
 	context.spend('textBytes', content.length);
 	// A null byte is the mark of UTF-16 and UTF-32, where the bytes of CRLF can be another character.
@@ -25,7 +25,7 @@ export function partText(part: Part, content: Buffer, context: ParseContext): st
 	return isFlowed ? libmime.decodeFlowed(lines, says('delsp', 'yes')) : lines;
 }
 
-/** Replacing in a decoded text takes several times its size in memory. */
+/** Turns CRLF into LF in the bytes, since replacing in a large string takes several times its size. */
 function withoutCrlf(content: Buffer): Buffer {
 	const bytes = Buffer.allocUnsafe(content.length);
 	let length = 0;

@@ -77,7 +77,8 @@ class ContentReader {
 	private readLeaf(part: Part, leads: boolean): View {
 		const name = givenName(part, this.context);
 		const isAttached = mainValue(headerValue(part.headers, 'content-disposition')) === 'attachment';
-		// A text in the body's place that has only one mark of a file is both.
+		// A text in the body's place with a name or an `attachment` disposition, but not both, is the
+		// body and a file too.
 		const isBody =
 			BODY_TYPES.test(part.type) && (leads ? !(name && isAttached) : !name && !isAttached);
 		if (!isBody) {
@@ -157,7 +158,7 @@ class ContentReader {
 		return files;
 	}
 
-	/** Gives the text that is left around them. */
+	/** Adds the uuencoded blocks of a text to the files, and returns the text around them. */
 	private takeUuencodedFiles(part: Part): Buffer {
 		const content = textContentOf(part, this.context);
 		const rest: Buffer[] = [];

@@ -10,9 +10,10 @@ const ENCODED_WORD = /=\?[^?\s]{1,60}\?[bq]\?[^?]{0,1000}\?=/gi;
 const MISSING_COMMA =
 	/@[\w.-]+(?: (?= {0,9}[\w.+-]{1,64}@[\w.-]+(?:$|[, ;](?! ?<)))|> (?=[^,;:<>()]{0,200}<))/g;
 
+/** One entry's name, up to its address in brackets. */
 const NAME_BEFORE_ADDRESS = /(^|>, ?)([^<>]{1,200})(?=<[^<>\s]{1,320}>\s?(?:,|$))/g;
 
-/** Lent to a local address such as `<MAILER-DAEMON>`, which the parser would take for a name. */
+/** Added for a moment to an address such as `<MAILER-DAEMON>`, which the parser would take for a name. */
 const NO_DOMAIN = '@no-domain.invalid';
 
 /**

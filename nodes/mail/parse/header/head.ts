@@ -48,7 +48,7 @@ function receivedDate(headers: RawHeader[]): Date | null {
 	return null;
 }
 
-/** Each with its angle brackets, which some senders leave out. */
+/** The message IDs in a header, each with its angle brackets, which some senders leave out. */
 export function parseMessageIds(value: string): string[] {
 	const bracketed = value.match(/<[^<>]+>/g);
 	if (bracketed) return bracketed.map((id) => id.replace(/\s/g, '')).filter((id) => id !== '<>');

@@ -9,7 +9,7 @@ export function decodeRawBytes(value: string, charsets: CharsetReader): string {
 	return /[^\t -~]/.test(value) ? charsets.read(Buffer.from(value, 'latin1')) : value;
 }
 
-/** Neighbours in one charset are decoded together, as a character may be cut between them. */
+/** Decodes RFC 2047 words. Adjacent ones of one charset are joined first: a character may span two. */
 export function decodeWords(text: string, charsets: CharsetReader): string {
 	if (!text.includes('=?')) return text;
 	let decoded = '';

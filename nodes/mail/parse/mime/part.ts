@@ -16,7 +16,7 @@ export interface Part {
 	depth: number;
 }
 
-/** Attached mails stay whole, as leaves. */
+/** Reads a MIME entity into a tree of parts. Attached mails are not opened: they stay leaves. */
 export function readPart(
 	bytes: Buffer,
 	context: ParseContext,
@@ -90,7 +90,7 @@ export function contentOf(part: Part, context: ParseContext): Buffer {
 	return decodeTransfer(part.body, headerValue(part.headers, 'content-transfer-encoding'), context);
 }
 
-/** As `contentOf`, but words that are only labelled base64 stay words. */
+/** As `contentOf`, but plain text that is wrongly labelled base64 is left as it is. */
 export function textContentOf(part: Part, context: ParseContext): Buffer {
 	const isBase64 = /base64/i.test(headerValue(part.headers, 'content-transfer-encoding'));
 	const isWords = isBase64 && /^\s*(\S{1,20} +){3}\S/.test(part.body.toString('latin1', 0, 100));
@@ -129,7 +129,7 @@ function readChildren(part: Part, context: ParseContext): void {
 		context.spend('unpackedBytes', decoded.length);
 		part.children = split(decoded);
 	}
-	// Without parts, what is there is all that the sender wrote.
+	// A multipart in which no part is found is shown as text, so that nothing is lost.
 	if (part.children.length === 0) part.type = 'text/plain';
 	else if (part.depth === 0) showPreamble(part);
 }

@@ -13,7 +13,7 @@ const CHARACTERS = new Map(
 		...{ endash: '–', emdash: '—', '\\~': '\xa0', '\\_': '-' },
 	}),
 );
-/** By a font's \fcharset. */
+/** The code page for each value of a font's \fcharset. */
 const CODE_PAGES: Record<number, number> = {
 	...{ 0: 1252, 128: 932, 129: 949, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258 },
 	...{ 177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250 },
@@ -55,7 +55,7 @@ class RtfReader {
 	private defaultFont = 0;
 	private codePage = 1252;
 	private toSkip = 0;
-	/** Kept together, as a character can take two of them. */
+	/** Bytes not yet decoded. They are collected first, as a character can take two. */
 	private bytes = '';
 	private text = '';
 

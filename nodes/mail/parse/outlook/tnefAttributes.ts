@@ -39,6 +39,7 @@ function skipName(cursor: Cursor): void {
 
 const ATTACHMENT_START = 0x9002;
 const PROPERTY_LISTS = new Set([0x9003, 0x9005]);
+/** TNEF's older attributes are stored under the properties that took their place. */
 const ATTRIBUTE_PROPERTIES = new Map([
 	[0x800c, PROPERTY.body],
 	[0x800f, PROPERTY.data],
@@ -56,7 +57,7 @@ export interface TnefStream {
 	isWhole: boolean;
 }
 
-/** Keeps all that comes before a damaged place. */
+/** Reads a TNEF stream (MS-OXTNEF) into properties, and keeps all that comes before a damaged place. */
 export function readAttributes(bytes: Buffer, context: ParseContext): TnefStream {
 	const stream: TnefStream = { message: new Map(), attachments: [], isWhole: true };
 	const cursor = new Cursor(bytes);

@@ -56,7 +56,7 @@ function continuesField(line: string, field: string): boolean {
 	return /^[ \t]/.test(line) || (field === 'diagnostic-code' && /^\d{3}[ -]/.test(line));
 }
 
-/** `rfc822; ann@example.com`, `smtp; 550 ...` */
+/** Drops the type from `rfc822; ann@example.com` or `smtp; 550 ...`. */
 function withoutType(value: string): string {
 	return value.replace(/^[\w./-]{0,40}\s{0,9};\s*/, '');
 }

@@ -31,7 +31,7 @@ function byProvider(microsoft: string, google: string): Pick<INodeProperties, 't
 
 const emptyForCustom = { default: '', displayOptions: customOnly };
 
-/** All but Send Only take the places of the fields of the same names in n8n's `oAuth2Api`. */
+/** Where n8n's `oAuth2Api` has a field of the same name, ours takes its place. */
 export const oAuth2ClientFields: INodeProperties[] = [
 	shownAs(
 		{
@@ -56,6 +56,15 @@ export const oAuth2ClientFields: INodeProperties[] = [
 		// With Google a person always signs in, so there is nothing to choose.
 		{ displayOptions: { hide: { provider: ['google'] } } },
 	),
+	// The editor keeps a hidden field's value, and shows no connect button for this one.
+	{
+		displayName:
+			'Google has no Client Credentials. To get the connect button back, choose the provider Microsoft, set Grant Type to Authorization Code, and choose Google again.',
+		name: 'googleGrantNotice',
+		type: 'notice',
+		default: '',
+		displayOptions: { show: { provider: ['google'], grantType: ['clientCredentials'] } },
+	},
 	{
 		displayName: 'Send Only',
 		name: 'sendOnly',

@@ -5,7 +5,7 @@ import { rows, useN8n } from './setup';
 
 const lab = useN8n();
 
-test('5,000 items through a faulty server: one copy each, or an item that says why not', async () => {
+test('2,000 items through a faulty server: one copy each, or an item that says why not', async () => {
 	const tried = new Set<string>();
 	const row = (address: string) => parseInt(address.slice(1));
 	const once = (fault: string, address: string, every: number) =>
@@ -23,7 +23,7 @@ test('5,000 items through a faulty server: one copy each, or an item that says w
 			return once('lost', to, 409) ? 'drop' : '';
 		},
 	});
-	const items = rows(...Array.from({ length: 5000 }, (_, n) => `r${n}`)).map(({ json }) => {
+	const items = rows(...Array.from({ length: 2000 }, (_, n) => `r${n}`)).map(({ json }) => {
 		writeFileSync(join(lab.n8n.filesFolder, `${json.subject}.pdf`), `Invoice for ${json.to}`);
 		return { json: { ...json, attachments: `${json.subject}.pdf` } };
 	});

@@ -47,11 +47,14 @@ function both(all: SearchObject, term: SearchObject): SearchObject {
 	return repeated ? { ...term, or: [all] } : { ...all, ...term };
 }
 
-/** An address is never encoded, unlike a name or a subject. A word index may still split it. */
+/**
+ * An address is never encoded, unlike a name or a subject, but a word index may split it. HEADER
+ * searches the text, where Dovecot's TO and FROM miss an address in a list with semicolons.
+ */
 function addressTerm(client: ImapClient, key: 'from' | 'to', text = ''): SearchObject | false {
 	const hasWordIndex = client.isLargeProvider || client.capabilities.has('SEARCH=FUZZY');
 	const isAddress = /^[\w.+-]*@[\w.-]*$/.test(text) && !/xn--/i.test(text);
-	return isAddress && !hasWordIndex && { [key]: text.slice(0, MAX_TEXT_LENGTH) };
+	return isAddress && !hasWordIndex && { header: { [key]: text.slice(0, MAX_TEXT_LENGTH) } };
 }
 
 /** Asks for the longest word only, as markup or a line break can stand between two words. */

@@ -86,7 +86,11 @@ for (const [name, start] of Object.entries(realServers)) {
 
 		test('each filter finds its emails, and no others', async () => {
 			const { account, node } = await newAccount();
-			const from = { From: 'Anna <anna@acme.test>', 'X-Ticket': 'T-47' };
+			const from = {
+				From: 'Anna <anna@acme.test>',
+				To: 'a@example.com; sales@example.com',
+				'X-Ticket': 'T-47',
+			};
 			await account.add([sampleMail('read', { text: 'Grüße, order 1042', headers: from })], {
 				flags: ['\\Seen', '\\Flagged'],
 			});
@@ -102,6 +106,7 @@ for (const [name, start] of Object.entries(realServers)) {
 				[{ withFlags: '$paid' }, ['other']],
 				[{ withoutFlags: 'Unread' }, ['read']],
 				[{ from: 'ANNA@acme.test' }, ['read']],
+				[{ from: '@acme.test', to: 'sales@example.com' }, ['read']],
 				[{ body: 'order 1042' }, ['read']],
 				[{ body: 'grüße' }, ['read', 'html']],
 				[{ headers: { header: [{ name: 'X-Ticket', value: 't-4' }] } }, ['read']],

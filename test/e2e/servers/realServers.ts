@@ -1,8 +1,9 @@
-import { ImapFlow } from 'imapflow';
+import type { ImapFlow } from 'imapflow';
 
 import { startCourier } from '../../support/courier';
 import { startCyrus } from '../../support/cyrus';
 import { startDovecot } from '../../support/dovecot';
+import { withImap } from '../../support/withImap';
 
 export interface RealServer {
 	/** Over TLS. */
@@ -39,25 +40,8 @@ export class RealAccount {
 	}
 
 	/** Folders are given without the `INBOX.` that Cyrus and Courier put before them. */
-	async imap<T>(use: (client: ImapFlow) => Promise<T>) {
-		const { host, port, user, password: pass, caCertificate: ca } = this.credential('imap');
-		const client = new ImapFlow({
-			host,
-			port,
-			secure: true,
-			tls: { ca },
-			auth: { user, pass },
-			logger: false,
-			disableAutoEnable: true,
-		});
-		// The command under way fails with the same error.
-		client.on('error', () => {});
-		try {
-			await client.connect();
-			return await use(client);
-		} finally {
-			client.close();
-		}
+	imap<T>(use: (client: ImapFlow) => Promise<T>) {
+		return withImap(this.credential('imap'), use);
 	}
 
 	add(mails: Buffer[], { folder = 'INBOX', flags = [] as string[] } = {}) {

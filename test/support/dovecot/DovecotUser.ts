@@ -1,8 +1,9 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ImapFlow } from 'imapflow';
+import type { ImapFlow } from 'imapflow';
 import { createTransport } from 'nodemailer';
 
+import { withImap } from '../withImap';
 import { PASSWORD } from './configuration';
 import type { Dovecot } from './Dovecot';
 import { createMaildir, type WriteOptions, writeToMaildir } from './maildir';
@@ -54,23 +55,8 @@ export class DovecotUser {
 	}
 
 	/** A connection of its own for anything else, as another person's mail program. */
-	async imap<T>(use: (client: ImapFlow) => Promise<T>) {
-		const client = new ImapFlow({
-			host: '127.0.0.1',
-			port: this.dovecot.ports.imaps,
-			secure: true,
-			tls: { ca: this.dovecot.ca },
-			auth: { user: this.address, pass: this.password },
-			logger: false,
-		});
-		// The command under way fails with the same error.
-		client.on('error', () => {});
-		try {
-			await client.connect();
-			return await use(client);
-		} finally {
-			client.close();
-		}
+	imap<T>(use: (client: ImapFlow) => Promise<T>) {
+		return withImap(this.credential('imap'), use);
 	}
 
 	async createFolder(folder: string) {

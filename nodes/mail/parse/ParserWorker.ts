@@ -117,7 +117,7 @@ export class ParserWorker {
 			this.parse(bytes, options).then(resolve, reject);
 	}
 
-	/** Gives the tasks that were left. */
+	/** Ends the thread, and returns the tasks that it had not finished. */
 	private stop(): ParseTask[] {
 		clearInterval(this.clock);
 		void this.thread?.terminate();

@@ -60,12 +60,14 @@ export function missingBody(
 	{ body, detail }: Message,
 	{ output }: ReceiveSettings,
 ): BodyPart | undefined {
-	if (!detail || output === 'full') return undefined;
-	const html = { contentType: 'text/html', content: detail.html };
-	if (output === 'table') {
-		return isForwarded(host) && html.content && body.content !== html.content ? html : undefined;
+	if (output === 'full') return undefined;
+	const html = isForwarded(host) && detail?.html;
+	if (html && (output === 'compact' || html !== body.content)) {
+		return { contentType: 'text/html', content: html };
 	}
-	if (isForwarded(host) && html.content) return html;
-	const isAnswered = isForwarded(host) || laterOperations(host).has('reply');
-	return isAnswered ? { contentType: 'text/plain', content: detail.text } : undefined;
+	// An email of which only the headers were read can be answered, but has no body to forward.
+	const needsText = isForwarded(host) ? detail : laterOperations(host).has('reply');
+	return output === 'compact' && needsText
+		? { contentType: 'text/plain', content: detail?.text ?? '' }
+		: undefined;
 }

@@ -20,6 +20,7 @@ const messageOptions: INodeProperties[] = [
 		default: 'text',
 		description: "Which body goes into the field 'message'",
 		displayOptions: { hide: { '/output': ['compact'] } },
+		// eslint-disable-next-line n8n-nodes-base/node-param-options-type-unsorted-items -- the usual choices come first
 		options: [
 			{ name: 'Text', value: 'text', description: 'The plain text, else text made from the HTML' },
 			{ name: 'HTML', value: 'html', description: 'The HTML, else the plain text' },

@@ -20,6 +20,11 @@ const RECIPIENT_HEADERS = ['To', 'Cc', 'Bcc'];
 const MS_FROM_1601_TO_1970 = 11_644_473_600_000;
 const BASE64_LINE_BYTES = 57;
 
+interface MsgFile extends FileSource {
+	/** An attached email that was written here, and so needs no transfer encoding. */
+	isWritten?: boolean;
+}
+
 /** Word and Excel files have the same container, but no streams of these names. */
 export function isMsg(bytes: Buffer): boolean {
 	return isCompoundFile(bytes) && bytes.includes('__substg1.0_', 0, 'utf16le');
@@ -72,7 +77,7 @@ function writeMessage(
 	checkLimit('parts', attachments.length);
 	const files = attachments.flatMap((attachment) => filesOf(attachment, message, context, depth));
 	const parts = [
-		...(texts.length > 0 ? [multipart('alternative', texts.map(textPart))] : []),
+		...(texts.length > 0 ? [multipart('alternative', texts.map(textPart), depth)] : []),
 		...[...files, ...(rtf.file ? [rtf.file] : [])].map(filePart),
 	];
 	const head = headerLines(
@@ -81,7 +86,7 @@ function writeMessage(
 	);
 	const mail = Buffer.concat([
 		Buffer.from([...head, 'MIME-Version: 1.0', ''].join('\r\n')),
-		parts.length > 0 ? multipart('mixed', parts) : Buffer.from('\r\n'),
+		parts.length > 0 ? multipart('mixed', parts, depth) : Buffer.from('\r\n'),
 	]);
 	context.spend('unpackedBytes', mail.length);
 	return mail;
@@ -92,14 +97,14 @@ function filesOf(
 	message: MapiMessage,
 	context: ParseContext,
 	depth: number,
-): FileSource[] {
+): MsgFile[] {
 	const properties = propertiesOf(attachment);
 	const described = message.describe(properties);
 	const inner = attachment.storages.get(INNER_STORAGE);
 	if (inner?.streams.has(FIXED_STREAM)) {
 		const content = writeMessage(inner, HEADER_BYTES.attachedMessage, context, depth + 1);
 		const name = nameAfterSubject(described.name.replace(/\.msg$/i, ''), 'eml');
-		return [{ name, contentType: 'message/rfc822', content }];
+		return [{ name, contentType: 'message/rfc822', content, isWritten: true }];
 	}
 	// An object that is embedded in an RTF body, such as a PDF, keeps its file in one of these.
 	const content =
@@ -177,12 +182,13 @@ function textPart({ contentType, content }: TextPart): Buffer {
 	return base64Part([`Content-Type: ${contentType}; charset=utf-8`], Buffer.from(content));
 }
 
-function filePart(source: FileSource): Buffer {
+function filePart(source: MsgFile): Buffer {
 	// Outlook keeps a clear-signed email as one attachment, which is a MIME part with its headers.
 	if (source.contentType === 'multipart/signed') return source.content;
 	const { fileName, contentType, contentId, content } = toFile(source);
 	const name = encodeURIComponent(fileName.toWellFormed()).replaceAll("'", '%27');
-	return base64Part(
+	const write = source.isWritten ? unencodedPart : base64Part;
+	return write(
 		[
 			`Content-Type: ${contentType.startsWith('multipart/') ? 'application/octet-stream' : contentType}`,
 			`Content-Disposition: attachment; filename*=utf-8''${name}`,
@@ -190,6 +196,11 @@ function filePart(source: FileSource): Buffer {
 		],
 		content,
 	);
+}
+
+/** In base64, emails within emails would grow by a third at each level. */
+function unencodedPart(headers: string[], content: Buffer): Buffer {
+	return Buffer.concat([Buffer.from(`${headers.join('\r\n')}\r\n\r\n`), content]);
 }
 
 function base64Part(headers: string[], content: Buffer): Buffer {
@@ -200,9 +211,9 @@ function base64Part(headers: string[], content: Buffer): Buffer {
 	return Buffer.from(`${lines.join('\r\n')}\r\n`);
 }
 
-function multipart(subtype: string, parts: Buffer[]): Buffer {
-	// Base64 has no `_`, so no line of a part can look like this.
-	const boundary = `msg_${subtype}`;
+function multipart(subtype: string, parts: Buffer[], depth: number): Buffer {
+	// No part can hold this: base64 has no `_`, and an attached email has another depth.
+	const boundary = `msg_${depth}_${subtype}`;
 	return Buffer.concat([
 		Buffer.from(`Content-Type: multipart/${subtype}; boundary=${boundary}\r\n`),
 		...parts.flatMap((part) => [Buffer.from(`\r\n--${boundary}\r\n`), part]),

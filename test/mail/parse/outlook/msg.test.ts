@@ -114,8 +114,9 @@ test.each([
 	});
 });
 
-test('the limit on nesting holds', async () => {
+test('nested emails stay small, up to the limit', async () => {
 	const nested = (depth: number): Contents =>
 		depth ? { attachments: [[{}, {}, nested(depth - 1)]] } : {};
+	expect((await parse(msg({}, nested(45)))).files[0].content.length).toBeLessThan(20_000);
 	expect((await parse(msg({}, nested(51)))).unreadable).toContain('50 deep');
 });

@@ -8,17 +8,18 @@ import {
 	NodeConnectionTypes,
 } from 'n8n-workflow';
 
-import { nothingToRetry } from '../mail/trigger/reports';
+import { MailError, toMailError } from '../mail/errors';
 import { credentialTest } from '../shared/account/credentialTests';
 import { mailboxCredentials } from '../shared/account/fields';
 import { assertSupportedHost } from '../shared/n8n/supportedHost';
 import { toNodeError } from '../shared/nodeError';
 import { listSearch } from '../shared/parameters/listSearch';
-import type { BatchTicket } from './batchTransfer';
 import { executeBatch } from './executeBatch';
 import { properties } from './fields';
 import { previewNewest } from './previewNewest';
-import { startWatching } from './startWatching';
+import { refuseItemFields } from './readTriggerParameters';
+import { startTrigger } from './startTrigger';
+import type { Ticket } from './ticket';
 
 export class MailroomTrigger implements INodeType {
 	description: INodeTypeDescription = {
@@ -28,7 +29,7 @@ export class MailroomTrigger implements INodeType {
 		group: ['trigger'],
 		version: 1,
 		subtitle: '={{ $parameter.mode === "schedule" ? "on a schedule" : "in real time" }}',
-		description: 'Starts the workflow when an email arrives over IMAP or POP3',
+		description: 'Receive and manage email over IMAP or POP3, or start a workflow when one arrives',
 		eventTriggerDescription: 'Fetching the newest matching email',
 		activationMessage: 'New emails now start this workflow.',
 		defaults: { name: 'Mailroom Trigger' },
@@ -45,22 +46,32 @@ export class MailroomTrigger implements INodeType {
 		if (this.getMode() === 'manual') return {};
 		try {
 			assertSupportedHost(this.helpers);
-			return await startWatching(this);
+			refuseItemFields(this.getNode());
+			return await startTrigger(this);
 		} catch (error) {
 			const nodeError = toNodeError(this.getNode(), error);
 			// Of an error at publishing, n8n shows only the message.
-			nodeError.message = `${nodeError.message}. ${nodeError.description}`;
+			const { message, advice, code } = toMailError(error);
+			nodeError.message = `${message}. ${advice} (${code})`;
 			throw nodeError;
 		}
 	}
 
 	/** n8n runs this as each execution's first step, so files made here belong to the execution. */
 	async execute(this: IExecuteFunctions): Promise<INodeExecutionData[][]> {
-		const ticket = this.getInputData()[0]?.json as Partial<BatchTicket> | undefined;
+		const { batch, report } = (this.getInputData()[0]?.json ?? {}) as Ticket;
 		try {
 			assertSupportedHost(this.helpers);
-			if (ticket?.batchId) return [await executeBatch(this, ticket as BatchTicket)];
-			if (this.getMode() === 'retry') throw nothingToRetry();
+			// n8n offers Retry for a report too, and for an execution that failed in this step.
+			if (this.getMode() === 'retry') {
+				throw new MailError('DELIVERY_EXPIRED', 'This execution holds no email to run again', {
+					advice:
+						"Nothing is lost. Retry the execution in which a later node failed, or see the email's state with the Mailroom node's Trigger: Get Status.",
+				});
+			}
+			if (report) throw new MailError(report.code, report.message, report);
+			if (batch) return [await executeBatch(this, batch)];
+			refuseItemFields(this.getNode());
 			return [await previewNewest(this)];
 		} catch (error) {
 			throw toNodeError(this.getNode(), error);

@@ -1,5 +1,6 @@
 import { MailError } from '../mail/errors';
 import type { MessageHead } from '../mail/message';
+import { ITEM_FIELD_NAMES } from '../shared/emailItem/itemJson';
 import { readText } from '../shared/parameters/readValue';
 
 export interface AddedFields {
@@ -7,11 +8,8 @@ export interface AddedFields {
 	fromHeaders: Array<[name: string, header: string]>;
 }
 
-/** Other nodes rely on these to find and answer the mail, so an added field may not replace one. */
-export const ITEM_FIELD_NAMES =
-	`messageId sentDate headers from to cc bcc replyTo subject contentType
-	message attachments id uid uidValidity folder references kind unreadable text html newText
-	addresses bodyParts files bounce receivedDate size flags warnings attempt`.split(/\s+/);
+/** Other nodes rely on these to find and answer the email, so an added field may not replace one. */
+const RESERVED_NAMES: string[] = [...ITEM_FIELD_NAMES, 'attempt'];
 
 type Row = Record<string, unknown>;
 
@@ -22,7 +20,7 @@ function rowsOf(list: unknown): Row[] {
 
 function readName(value: unknown, label: string): string {
 	const name = readText(value);
-	if (name !== '' && !ITEM_FIELD_NAMES.includes(name)) return name;
+	if (name !== '' && !RESERVED_NAMES.includes(name)) return name;
 	throw new MailError('INVALID_SETTING', `"${name}" cannot be a field's name in '${label}'`, {
 		advice: "Give each row a name that is not one of the item's own fields.",
 	});
@@ -41,7 +39,7 @@ export function readAddedFields(options: Row): AddedFields {
 	};
 }
 
-/** A header that the mail has wins over a default of the same name. */
+/** A header that the email has wins over a default of the same name. */
 export function addedFieldValues({ defaults, fromHeaders }: AddedFields, head: MessageHead): Row {
 	const fields = new Map<string, unknown>(defaults);
 	for (const [name, header] of fromHeaders) {

@@ -1,35 +1,42 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { Receipt } from '../mail/trigger/ledger/Receipt';
-import { batchExpired } from '../mail/trigger/reports';
-import { n8nRowStore } from '../shared/n8n/n8nRowStore';
-import { type BatchTicket, localBatches, unpack } from './batchTransfer';
+import { toMailError } from '../mail/errors';
+import { receiptWriter } from '../mail/trigger/ledger/receipt';
+import { keepsFailedExecutions } from '../shared/n8n/executionRecords';
+import { n8nStore } from '../shared/n8n/n8nStore';
+import { type BatchTicket, localBatches, unpack } from './ticket';
 import { readItemSettings, triggerItems } from './triggerItems';
 
-/** The first step of an execution: turns the batch into items, and tells the trigger how that went. */
+/** With any other error, n8n or the settings are at fault, and the emails use up no attempt. */
+const FAILED_ATTEMPTS = ['EMAIL_UNREADABLE', 'OUTPUT_TOO_LARGE', 'CANCELLED'];
+
+/** The first step of an execution: takes the batch, and turns it into items. */
 export async function executeBatch(
 	host: IExecuteFunctions,
-	{ batchId, mails }: BatchTicket,
+	{ claim, deliveries: packed }: BatchTicket,
 ): Promise<INodeExecutionData[]> {
-	const batch = localBatches.get(batchId);
-	localBatches.delete(batchId);
-	const settings = readItemSettings(host);
-	if (batch) {
-		const { items, outcomes } = await triggerItems(host, batch.deliveries, settings);
-		await batch.earlierSettled;
-		batch.outcomes = outcomes;
-		return items;
+	const local = localBatches.get(claim.receiptKey);
+	const deliveries = local?.deliveries ?? packed?.map(unpack);
+	const note = local?.note ?? receiptWriter(n8nStore(host), claim);
+	const receipt = {
+		executionId: host.getExecutionId(),
+		keepsFailure: keepsFailedExecutions(host.getWorkflowSettings()),
+	};
+	if (!deliveries || !(await note(receipt))) {
+		host.addExecutionHints({
+			message:
+				'The trigger was restarted before this execution began, and delivers its emails in another.',
+			location: 'outputPane',
+		});
+		return [];
 	}
-	if (!mails) throw batchExpired();
-	const receipt = new Receipt(n8nRowStore(host), batchId);
-	const seconds = timeLimitSeconds(host);
-	if (seconds > 0) await (await receipt.timeLimit()).write(seconds);
-	const { items, outcomes } = await triggerItems(host, mails.map(unpack), settings);
-	await receipt.writeOutcomes(outcomes);
-	return items;
-}
-
-function timeLimitSeconds(host: IExecuteFunctions): number {
-	const { executionTimeout = Number(process.env.EXECUTIONS_TIMEOUT) } = host.getWorkflowSettings();
-	return Math.ceil(executionTimeout);
+	try {
+		const { items, outcomes } = await triggerItems(host, deliveries, readItemSettings(host));
+		if (outcomes.some((outcome) => outcome !== 'whole')) await note({ ...receipt, outcomes });
+		return items;
+	} catch (error) {
+		const { code, message } = toMailError(error);
+		if (!FAILED_ATTEMPTS.includes(code)) await note({ ...receipt, fault: message }).catch(() => {});
+		throw error;
+	}
 }

@@ -1,34 +1,38 @@
 import {
 	type CronExpression,
+	type INode,
 	type ITriggerFunctions,
 	toCronExpression,
 	type TriggerTime,
 } from 'n8n-workflow';
 
 import { MailError } from '../mail/errors';
+import { resolveFlags } from '../mail/imap/flags';
 import { removesMail } from '../mail/mailbox/mailbox';
-import type { ParseOptions } from '../mail/message';
 import type { TriggerSettings } from '../mail/trigger/triggerSettings';
+import { parseOptionsFor } from '../shared/emailItem/forAnswering';
 import { refuseEmptyFilters } from '../shared/emailItem/readFilter';
 import { readAction, readReceiveSettings } from '../shared/emailItem/settings';
-import { readFolder, readNamedFolder } from '../shared/parameters/folderField';
+import { expressionParameters } from '../shared/parameters/expressions';
+import { readFolder, readMailboxFolder } from '../shared/parameters/folderField';
 import {
 	type GetParameter,
 	readChoice,
 	readDate,
+	readList,
 	readNumber,
+	readWords,
 } from '../shared/parameters/readValue';
 import { readAddedFields } from './addedFields';
+import { properties } from './fields';
 
 /** What an interval of 0 means. */
 const SHORTEST_INTERVAL_MS = 500;
 
 export interface TriggerParameters {
 	settings: TriggerSettings;
-	folder: string;
 	schedule: CronExpression[];
 	trace: boolean;
-	parse: ParseOptions;
 }
 
 function invalid(message: string, advice: string): MailError {
@@ -54,45 +58,89 @@ function readSchedule(get: GetParameter): CronExpression[] {
 	throw invalid("'Poll Times' is empty", "Add a time, or set 'Mode' to Real Time.");
 }
 
-/** Moved mail would get a new UID there, and arrive again without end. */
-function refuseWatchedFolder(folder: string, target: string | undefined, label: string): void {
-	if (target !== folder) return;
-	throw invalid(`'${label}' is the folder that the trigger watches`, 'Choose another folder.');
+/** The flag of Flag Added, as the server spells it. */
+export function readFlag(
+	get: GetParameter,
+	{ protocol }: { protocol: string },
+): string | undefined {
+	// 0.2.0 had one event, under this name.
+	const event = readChoice(get('event', ''), 'Event', ['received', 'newEmail', 'flagAdded']);
+	if (event !== 'flagAdded') return undefined;
+	if (protocol === 'pop3')
+		throw invalid('POP3 has no flags', "Set 'Event' to Email Received, or use IMAP.");
+	const typed = readWords(get('flag', 'flagged'));
+	const [flag] = resolveFlags(typed).present;
+	if (typed.length === 1 && flag) return flag;
+	throw invalid(
+		"'Flag' must name one flag that a person can set",
+		'Enter flagged, or one keyword.',
+	);
+}
+
+/** A trigger has no input, so an expression that reads items gives nothing. */
+export function refuseItemFields(node: INode): void {
+	for (const { label, expressions } of expressionParameters(node, properties)) {
+		const used = /\$(json|binary|input|node)\b|\$\(/.exec(expressions.join(' '))?.[0];
+		if (!used) continue;
+		throw invalid(
+			`'${label}' uses ${used.replace('$(', 'another node')}, but a trigger has no input`,
+			'Enter a fixed value. To work with the fields of an email, add a node after the trigger.',
+		);
+	}
+}
+
+/** Moved email would get a new UID there, and arrive again without end. */
+function refuseWatchedFolder(watched: string[], target: string | undefined, label: string): void {
+	if (target === undefined || !watched.includes(target)) return;
+	throw invalid(`'${label}' is a folder that the trigger watches`, 'Choose another folder.');
 }
 
 /** Throws for a bad value before anything connects. */
-export function readTriggerParameters(host: ITriggerFunctions): TriggerParameters {
+export function readTriggerParameters(
+	host: ITriggerFunctions,
+	account: { protocol: string },
+): TriggerParameters {
 	const get: GetParameter = (name, fallback) => host.getNodeParameter(name, fallback);
 	const timezone = host.getTimezone();
+	const isImap = account.protocol === 'imap';
+	const action = get('afterSuccess', 'leave');
+	if (!isImap && action !== 'leave' && action !== 'delete') {
+		throw new MailError('NOT_SUPPORTED', 'POP3 cannot mark or move emails', {
+			advice: "Set 'After Success' to Leave on Server or Delete, or use IMAP.",
+		});
+	}
+	const afterSuccess = readAction(get, 'afterSuccess');
+	refuseEmptyFilters(host.getNode(), get, afterSuccess !== undefined && removesMail(afterSuccess));
 	const receive = readReceiveSettings(get, timezone);
 	const options = get('options', {}) as Record<string, unknown>;
 	// Only executions use these, but a bad name should stop the publishing.
 	readAddedFields(options);
 	const inRealTime = readChoice(get('mode', ''), 'Mode', ['realTime', 'schedule']) === 'realTime';
 	const pollInterval = readNumber(options.pollInterval, 'Poll Interval', 60) * 1000;
-	const folder = readNamedFolder(get('folder', 'INBOX'), 'Folder');
-	const afterSuccess = readAction(get, 'afterSuccess');
-	if (afterSuccess && removesMail(afterSuccess)) refuseEmptyFilters(host.getNode(), get);
-	const errorFolder = readFolder(options.errorFolder) || undefined;
-	if (afterSuccess?.type === 'move') refuseWatchedFolder(folder, afterSuccess.folder, 'Move To');
-	refuseWatchedFolder(folder, errorFolder, 'Error Folder');
+	const folder = readMailboxFolder(get('folder', 'INBOX'), account);
+	const otherFolders = isImap ? readList(options.otherFolders) : [];
+	const errorFolder = (isImap && readFolder(options.errorFolder)) || undefined;
+	const watched = [folder, ...otherFolders];
+	if (afterSuccess?.type === 'move') refuseWatchedFolder(watched, afterSuccess.folder, 'Move To');
+	refuseWatchedFolder(watched, errorFolder, 'Error Folder');
 	return {
-		folder,
 		schedule: inRealTime ? [] : readSchedule(get),
 		trace: receive.trace,
-		parse: receive.parse,
 		settings: {
+			folder,
+			otherFolders,
+			flag: readFlag(get, account),
 			pollIntervalMs: inRealTime ? Math.max(pollInterval, SHORTEST_INTERVAL_MS) : undefined,
 			startFrom: readStart(get, timezone),
 			filter: receive.filter,
-			charset: receive.parse,
+			parse: parseOptionsFor(host, receive),
 			maxMessageBytes: receive.maxBytes,
 			afterSuccess,
 			deleteUnreadable: receive.onUnreadable === 'delete',
 			errorFolder,
 			batchSize: readCount(options.batchSize, 'Batch Size', 1, 10_000),
 			concurrency: readCount(options.concurrency, 'Concurrency', 1, 100),
-			flushLatencyMs: readNumber(options.flushLatency, 'Flush Latency', 0) * 1000,
+			flushLatencyMs: readNumber(options.flushLatency, 'Max Wait for a Full Batch', 0) * 1000,
 			maxPerInterval:
 				Math.ceil(readNumber(options.maxPerInterval, 'Max Emails per Interval', 0)) || Infinity,
 			maxAttempts: readCount(options.maxAttempts, 'Max Attempts', 3, 1000),

@@ -1,6 +1,8 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import type { Delivery, MailOutcome } from '../mail/trigger/ports';
+import type { EmailOutcome } from '../mail/trigger/ledger/format';
+import type { Delivery } from '../mail/trigger/ports';
+import { deliveryId } from '../mail/trigger/reports';
 import { receiveItems } from '../shared/emailItem/receiveItems';
 import { readReceiveSettings, type ReceiveSettings } from '../shared/emailItem/settings';
 import { type AddedFields, addedFieldValues, readAddedFields } from './addedFields';
@@ -22,14 +24,16 @@ export async function triggerItems(
 	host: IExecuteFunctions,
 	deliveries: Delivery[],
 	settings: ItemSettings,
-): Promise<{ items: INodeExecutionData[]; outcomes: MailOutcome[] }> {
+): Promise<{ items: INodeExecutionData[]; outcomes: EmailOutcome[] }> {
 	const mails = deliveries.map(({ mail }) => mail);
 	const received = await receiveItems(host, mails, settings);
 	for (const [index, { head, items }] of received.entries()) {
 		const added = addedFieldValues(settings.addedFields, head);
+		const { mail, attempt, restore } = deliveries[index];
+		const id = restore && { id: deliveryId(mail.place, mail.entry.uid, restore) };
 		for (const item of items) {
 			Object.assign(item, {
-				json: { ...item.json, attempt: deliveries[index].attempt, ...added },
+				json: { ...item.json, ...id, attempt, ...added },
 				pairedItem: { item: 0 },
 			});
 		}

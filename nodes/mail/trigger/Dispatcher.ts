@@ -1,7 +1,9 @@
-import type { Delivery, DeliveryResult, TriggerPorts } from './ports';
+import type { RawMail } from '../mailbox/rawMail';
+import type { Email } from './ledger/Ledger';
+import type { TriggerPorts } from './ports';
 import type { TriggerSettings } from './triggerSettings';
 
-/** With small batches, this many mails still share one request to the server. */
+/** With small batches, this many emails still share one request to the server. */
 const MIN_BUFFERED_MAILS = 100;
 /** An idle workflow waits only for this many, and works on them while the rest comes. */
 const MIN_FIRST_MAILS = 10;
@@ -11,24 +13,32 @@ export interface Room {
 	bytes: number;
 }
 
+export interface Downloaded {
+	email: Email;
+	mail: RawMail;
+	restore?: number;
+	/** False once the email has changed, as when a person's Retry has finished it. */
+	isCurrent(): boolean;
+}
+
 export interface DispatchListener {
-	/** Never rejects. No later execution's workflow begins until this is done. */
-	settle(batch: Delivery[], result: DeliveryResult): Promise<void>;
+	/** Runs one execution, and returns how long to pause before the next. Never rejects. */
+	run(batch: Downloaded[]): Promise<number>;
 	changed(): void;
 }
 
-/** Holds the next batch's downloaded mail, and starts executions as slots become free. */
+/** Holds downloaded email, and starts executions as slots become free. */
 export class Dispatcher {
-	private retries: Delivery[] = [];
-	private buffer: Array<Delivery & { addedAt: number }> = [];
+	/** An email that has been tried before runs alone, so that it cannot fail others. */
+	private retries: Downloaded[] = [];
+	private buffer: Array<Downloaded & { addedAt: number }> = [];
 	private bufferedBytes = 0;
 	private moreComing = false;
 	private closed = false;
-	private flushTimer?: AbortController;
-	private takenSlots = 0;
-	/** From the start of an execution until its end is in the ledger. */
+	private pausedUntil = 0;
+	private timer?: AbortController;
+	private runsSuspect = false;
 	private readonly running = new Set<Promise<void>>();
-	private settlements: Promise<unknown> = Promise.resolve();
 
 	constructor(
 		private readonly settings: TriggerSettings,
@@ -48,9 +58,12 @@ export class Dispatcher {
 		return this.retries.length === 0;
 	}
 
-	/** Nothing until half the buffer is free, so that downloads come in few large requests. */
+	/**
+	 * How much more may be downloaded. Undefined while the buffer is over half full, so that fetches
+	 * stay large.
+	 */
 	get room(): Room | undefined {
-		const { maxBatchBytes } = this.ports.handOff;
+		const { maxBatchBytes } = this.ports.executor;
 		const isIdle = this.running.size + this.waiting === 0;
 		const capacity = Math.max(
 			this.settings.batchSize,
@@ -61,12 +74,12 @@ export class Dispatcher {
 		return { mails: capacity - this.buffer.length, bytes: maxBatchBytes - this.bufferedBytes };
 	}
 
-	add(delivery: Delivery): void {
-		if (delivery.attempt > 1) {
-			this.retries.push(delivery);
+	add(downloaded: Downloaded): void {
+		if (downloaded.email.key) {
+			this.retries.push(downloaded);
 		} else {
-			this.buffer.push({ ...delivery, addedAt: this.ports.clock.now() });
-			this.bufferedBytes += delivery.mail.bytes.length;
+			this.buffer.push({ ...downloaded, addedAt: this.ports.clock.now() });
+			this.bufferedBytes += downloaded.mail.bytes.length;
 		}
 		this.dispatch();
 	}
@@ -80,7 +93,7 @@ export class Dispatcher {
 	/** Starts no more executions, and waits for those that run. */
 	async close(): Promise<void> {
 		this.closed = true;
-		this.flushTimer?.abort();
+		this.timer?.abort();
 		this.retries = [];
 		this.buffer = [];
 		await Promise.all(this.running);
@@ -89,37 +102,38 @@ export class Dispatcher {
 	private get hasFullBatch(): boolean {
 		return (
 			this.buffer.length >= this.settings.batchSize ||
-			this.bufferedBytes >= this.ports.handOff.maxBatchBytes
+			this.bufferedBytes >= this.ports.executor.maxBatchBytes
 		);
 	}
 
 	private dispatch(): void {
-		while (!this.closed && this.takenSlots < this.settings.concurrency) {
-			const batch = this.takesRetry ? this.takeBatch() : this.retries.splice(0, 1);
-			if (batch.length === 0) return;
-			const run: Promise<void> = this.run(batch).then(() => {
-				this.running.delete(run);
-				this.listener.changed();
-			});
-			this.running.add(run);
+		const pause = this.pausedUntil - this.ports.clock.now();
+		if (pause > 0) return this.dispatchAfter(pause);
+		while (!this.closed && !this.runsSuspect && this.running.size < this.settings.concurrency) {
+			// An email during which n8n died runs with no other beside it, so that it takes none along.
+			const isSuspect = Boolean(this.retries[0]?.email.crashes);
+			if (isSuspect && this.running.size > 0) return;
+			const taken = this.retries.length > 0 ? this.retries.splice(0, 1) : this.takeBatch();
+			if (taken.length === 0) return;
+			const batch = taken.filter((one) => one.isCurrent());
+			if (batch.length > 0) this.start(batch, isSuspect);
+			else this.listener.changed();
 		}
 	}
 
-	/** n8n sets up the next execution while this one's end is written to the ledger. */
-	private async run(batch: Delivery[]): Promise<void> {
-		const earlierSettled = this.settlements;
-		this.takenSlots++;
-		const result = await this.ports.handOff.deliver(batch, earlierSettled);
-		await earlierSettled;
-		const settled = this.listener.settle(batch, result);
-		this.settlements = this.settlements.then(() => settled);
-		this.takenSlots--;
-		this.dispatch();
-		this.listener.changed();
-		await settled;
+	private start(batch: Downloaded[], isSuspect: boolean): void {
+		this.runsSuspect = isSuspect;
+		const run: Promise<void> = this.listener.run(batch).then((pauseMs) => {
+			this.running.delete(run);
+			this.runsSuspect = false;
+			if (pauseMs > 0) this.pausedUntil = this.ports.clock.now() + pauseMs;
+			this.dispatch();
+			this.listener.changed();
+		});
+		this.running.add(run);
 	}
 
-	private takeBatch(): Delivery[] {
+	private takeBatch(): Downloaded[] {
 		if (this.buffer.length === 0) return [];
 		if (!this.hasFullBatch) {
 			if (this.moreComing) return [];
@@ -132,7 +146,7 @@ export class Dispatcher {
 		let count = 0;
 		let bytes = 0;
 		for (const { mail } of this.buffer.slice(0, this.settings.batchSize)) {
-			if (count > 0 && bytes + mail.bytes.length > this.ports.handOff.maxBatchBytes) break;
+			if (count > 0 && bytes + mail.bytes.length > this.ports.executor.maxBatchBytes) break;
 			bytes += mail.bytes.length;
 			count++;
 		}
@@ -141,9 +155,10 @@ export class Dispatcher {
 	}
 
 	private dispatchAfter(ms: number): void {
-		this.flushTimer?.abort();
-		this.flushTimer = new AbortController();
-		const { signal } = this.flushTimer;
+		if (this.closed) return;
+		this.timer?.abort();
+		this.timer = new AbortController();
+		const { signal } = this.timer;
 		void this.ports.clock.sleep(ms, signal).then(() => signal.aborted || this.dispatch());
 	}
 }

@@ -1,149 +1,233 @@
+import { toMailError } from '../errors';
 import { downloadMails } from '../mailbox/download';
-import type { Mailbox, MailEntry } from '../mailbox/mailbox';
+import type { RawMail } from '../mailbox/rawMail';
 import type { Dispatcher, Room } from './Dispatcher';
-import type { FolderLedger } from './ledger/folderLedger';
+import { marksOf, summaryOf } from './fingerprint';
+import type { Email, Folder, Ledger } from './ledger/Ledger';
 import type { TriggerPorts } from './ports';
-import { withheld } from './reports';
-import type { Retries, Retry } from './Retries';
-import { describeListed, screen } from './screening';
+import { tooLargeToFilter, withheld } from './reports';
+import { postpone } from './Runs';
+import { type Candidate, Screening } from './screening';
 import type { TriggerSettings } from './triggerSettings';
+import type { OpenFolder, WatchedFolders } from './WatchedFolders';
 
 const SCREENED_AT_ONCE = 250;
-/** A mail on which the session breaks this often in a row is set aside, so that later mail flows. */
+/** An email on which the link breaks this often in a row is put off, so that later email flows. */
 const MAX_BREAKS = 3;
-const REPORT_AT_FAILED_DOWNLOAD = 3;
+const REPORT_AT_POSTPONEMENT = 3;
+const LONGEST_POSTPONEMENT_MS = 60 * 60_000;
 
-/** Takes open mail from the server to the dispatcher, as fast as the workflow takes it. */
+interface Listing {
+	folder: Folder;
+	numbering: number;
+	uids: string[];
+}
+
+/** Takes pending email from the server to the dispatcher, as fast as the workflow takes it. */
 export class Intake {
-	private unscreened: string[] = [];
-	private wanted: MailEntry[] = [];
+	private unscreened: Listing[] = [];
+	private wanted: Candidate[] = [];
+	/** Emails with a row that are due for another try. */
+	private readonly again = new Set<Email>();
+	/** An email's entry here ends with any change to it, which voids its place in every queue. */
+	private readonly current = new WeakMap<Email, Candidate>();
 	/** What is left of this interval's cap. */
 	private allowance = 0;
 	private breaks = { uid: '', count: 0 };
-	/** After a break, this many mails go one by one, as any of them can be the cause. */
+	/** After a break, this many emails go one by one, as any of them can be the cause. */
 	private singly = 0;
 
 	constructor(
-		private readonly ledger: FolderLedger,
-		private readonly retries: Retries,
+		private readonly ledger: Ledger,
+		private readonly folders: WatchedFolders,
 		private readonly dispatcher: Dispatcher,
 		private readonly settings: TriggerSettings,
 		private readonly ports: TriggerPorts,
+		private readonly user: string,
 	) {}
 
 	get isEmpty(): boolean {
 		return this.unscreened.length + this.wanted.length === 0;
 	}
 
-	/** Whether more new mail can be downloaded in this interval. */
+	/** Whether more new email can be downloaded in this interval. */
 	get hasMore(): boolean {
 		return this.allowance > 0 && !this.isEmpty;
 	}
 
-	/** When `step` next has something to do, unless mail arrives or an execution ends. */
-	get dueAt(): number {
-		if (this.hasMore && this.dispatcher.room) return 0;
-		return this.allowance > 0 && this.dispatcher.takesRetry ? this.retries.nextDueAt : Infinity;
+	get hasWork(): boolean {
+		return this.takesAgain || (this.hasMore && this.dispatcher.room !== undefined);
+	}
+
+	unscreenedIn(folder: Folder): number {
+		return this.unscreened.reduce(
+			(sum, one) => sum + (one.folder === folder ? one.uids.length : 0),
+			0,
+		);
 	}
 
 	beginInterval(): void {
 		this.allowance = this.settings.maxPerInterval - this.dispatcher.waiting;
 	}
 
-	add(uid: string): void {
-		this.unscreened.push(uid);
+	noteUpdate(email: Email): void {
+		this.current.delete(email);
+		this.again.delete(email);
+		const isDue = email.state === 'pending' && !email.dueAt && !email.displacedAt;
+		if (isDue && this.folders.pathOf(email.folderId)) this.again.add(email);
 	}
 
-	async step(mailbox: Mailbox): Promise<void> {
-		const retry = this.dispatcher.takesRetry ? this.retries.takeDue() : undefined;
-		const { room } = this.dispatcher;
-		if (retry) await this.downloadAgain(mailbox, retry);
-		else if (this.wanted.length === 0) await this.screenNext(mailbox);
-		else if (room) await this.downloadNext(mailbox, room);
+	/** Looks for new email in the folder, and returns how many emails the server listed. */
+	async check(path: string): Promise<number> {
+		const open = await this.folders.open(path);
+		const { folder } = open;
+		const { uids, listed } = await this.screening(open).listNew();
+		if (uids.length > 0) this.unscreened.push({ folder, numbering: folder.row.numbering, uids });
+		else this.endSorting(folder);
+		return listed;
 	}
 
-	private async screenNext(mailbox: Mailbox): Promise<void> {
-		const uids = this.unscreened.slice(0, this.singly > 0 ? 1 : SCREENED_AT_ONCE);
+	async step(): Promise<void> {
+		if (this.takesAgain) await this.downloadAgain();
+		else if (this.wanted.length === 0) await this.screenNext();
+		else await this.downloadNext(this.dispatcher.room);
+	}
+
+	private get takesAgain(): boolean {
+		return this.again.size > 0 && this.allowance > 0 && this.dispatcher.takesRetry;
+	}
+
+	private screening({ mailbox, folder }: OpenFolder): Screening {
+		return new Screening(mailbox, folder, this.ledger, this.settings, this.ports.clock.now());
+	}
+
+	/** Undefined for a folder that is no longer watched. */
+	private async open(folderId: string): Promise<OpenFolder | undefined> {
+		const path = this.folders.pathOf(folderId);
+		return path === undefined ? undefined : await this.folders.open(path);
+	}
+
+	private async screen(open: OpenFolder, emails: Email[]): Promise<Candidate[]> {
+		const screened = await this.screening(open).screen(emails);
+		for (const email of screened.withheld) this.putOff(email);
+		for (const candidate of screened.wanted) this.current.set(candidate.email, candidate);
+		return screened.wanted;
+	}
+
+	private async screenNext(): Promise<void> {
+		const [{ folder, numbering, uids }] = this.unscreened;
+		const open = await this.open(folder.id);
+		if (!open) folder.seen.unadmit();
+		if (!open || numbering !== folder.row.numbering) return void this.unscreened.shift();
+		const emails = uids
+			.slice(0, this.singly > 0 ? 1 : SCREENED_AT_ONCE)
+			.map((uid): Email => ({ folderId: folder.id, uid, state: 'pending', attempts: 0 }));
 		try {
-			const screened = await screen(mailbox, uids, this.ledger, this.settings);
-			this.wanted = screened.wanted;
-			for (const uid of screened.withheld) this.setAside(mailbox, firstTry(uid));
+			this.wanted = await this.screen(open, emails);
+			this.singly -= uids.splice(0, emails.length).length;
 		} catch (error) {
-			this.singly = Math.max(this.singly, uids.length);
-			if (this.brokeTooOften(uids[0]))
-				this.setAside(mailbox, firstTry(this.unscreened.shift() as string));
+			if (this.brokeTooOften(error, emails)) this.putOff(emails[0]);
+			// Those that were dealt with before the break must not be screened a second time.
+			const left = emails.filter(({ key, state }) => !key && state === 'pending');
+			uids.splice(0, emails.length, ...left.map(({ uid }) => uid));
 			throw error;
+		} finally {
+			if (uids.length === 0) this.unscreened.shift();
 		}
-		this.unscreened.splice(0, uids.length);
-		this.singly -= uids.length;
+		if (this.unscreenedIn(folder) === 0) this.endSorting(folder);
 	}
 
-	private async downloadNext(mailbox: Mailbox, room: Room): Promise<void> {
-		const asked = new Set<string>();
+	private endSorting(folder: Folder): void {
+		const { sortsUntil = Infinity, horizon } = folder.row;
+		if (sortsUntil > this.ports.clock.now() || this.unscreenedIn(folder) > 0) return;
+		// Under Flag Added, an email of any age is new once its flag is set.
+		this.ledger.updateFolder(folder, {
+			sortsUntil: undefined,
+			horizon: this.settings.flag ? 0 : horizon,
+		});
+	}
+
+	private async downloadNext(room: Room | undefined): Promise<void> {
+		const open = await this.open(this.wanted[0].email.folderId);
+		this.wanted = this.wanted.filter((one) => open && this.current.get(one.email) === one);
+		if (!open || !room) return;
 		const most = this.singly > 0 ? 1 : Math.min(room.mails, this.allowance);
-		let bytes = 0;
-		for (const { uid, size } of this.wanted) {
-			if (asked.size >= most || bytes >= room.bytes) break;
-			asked.add(uid);
-			bytes += size;
+		let count = 0;
+		for (let bytes = 0; count < Math.min(most, this.wanted.length) && bytes < room.bytes; count++) {
+			bytes += this.wanted[count].entry.size;
 		}
-		const done = new Set<string>();
+		const asked = new Map(this.wanted.slice(0, count).map((one) => [one.entry.uid, one]));
 		try {
-			const entries = this.wanted.slice(0, asked.size);
-			for await (const mail of downloadMails(mailbox, entries, this.settings.maxMessageBytes)) {
-				asked.delete(mail.entry.uid);
-				done.add(mail.entry.uid);
-				this.singly--;
-				this.allowance--;
-				this.dispatcher.add({ mail, attempt: 1 });
-			}
+			await this.download(open, asked);
 		} catch (error) {
-			const [next] = asked;
-			this.singly = Math.max(this.singly, asked.size);
-			asked.clear();
-			if (next !== undefined && this.brokeTooOften(next)) asked.add(next);
+			const left = [...asked.values()];
+			this.wanted.splice(0, count, ...left);
+			const emails = left.map(({ email }) => email);
+			if (this.brokeTooOften(error, emails)) this.putOff(emails[0]);
 			throw error;
-		} finally {
-			for (const uid of asked) this.setAside(mailbox, firstTry(uid));
-			this.wanted = this.wanted.filter(({ uid }) => !done.has(uid) && !asked.has(uid));
 		}
+		this.wanted.splice(0, count);
+		this.singly -= count;
 	}
 
-	private async downloadAgain(mailbox: Mailbox, retry: Retry): Promise<void> {
-		let isDone = false;
+	private async downloadAgain(): Promise<void> {
+		const [email] = this.again;
+		const open = await this.open(email.folderId);
+		if (!this.again.delete(email) || !open) return;
 		try {
-			// A mail that has run before may since have been read, and must not be filtered out for it.
-			const screened = await (retry.failedAttempts > 0
-				? describeListed(mailbox, [retry.uid], this.ledger)
-				: screen(mailbox, [retry.uid], this.ledger, this.settings));
-			isDone = screened.wanted.length + screened.withheld.length === 0;
-			for await (const mail of downloadMails(
-				mailbox,
-				screened.wanted,
-				this.settings.maxMessageBytes,
-			)) {
-				isDone = true;
-				this.allowance--;
-				this.dispatcher.add({ mail, attempt: retry.failedAttempts + 1 });
-			}
-		} finally {
-			if (!isDone) this.setAside(mailbox, retry);
+			const wanted = await this.screen(open, [email]);
+			await this.download(open, new Map(wanted.map((one) => [one.entry.uid, one])));
+		} catch (error) {
+			if (isBlocked(error)) this.noteUpdate(email);
+			else this.putOff(email);
+			throw error;
 		}
 	}
 
-	private brokeTooOften(uid: string): boolean {
+	/** Removes from `asked`, which is by UID, each email that has come. */
+	private async download(open: OpenFolder, asked: Map<string, Candidate>): Promise<void> {
+		const entries = [...asked.values()].map(({ entry }) => entry);
+		const screening = this.screening(open);
+		for await (const mail of downloadMails(open.mailbox, entries, this.settings.maxMessageBytes)) {
+			const candidate = asked.get(mail.entry.uid) as Candidate;
+			const { email } = candidate;
+			Object.assign(email, marksOf(mail.entry, mail.bytes));
+			const isAccepted = email.attempts > 0 || (await screening.accepts(mail, this.user));
+			asked.delete(mail.entry.uid);
+			if (isAccepted === false) this.ledger.finish(email);
+			if (isAccepted === undefined) this.giveUpUnfiltered(email, mail);
+			if (!isAccepted) continue;
+			this.allowance--;
+			const isCurrent = (): boolean => this.current.get(email) === candidate;
+			this.dispatcher.add({ email, mail, restore: open.folder.row.restore, isCurrent });
+		}
+		for (const { email } of asked.values()) this.putOff(email);
+	}
+
+	/** It may or may not match, so it is neither delivered nor passed over in silence. */
+	private giveUpUnfiltered(email: Email, { bytes, incomplete, place }: RawMail): void {
+		const summary = summaryOf(bytes, this.settings.parse);
+		this.ledger.update(email, { state: 'givenUp', summary, reason: incomplete });
+		this.ports.report(tooLargeToFilter(email, place.folder));
+	}
+
+	private brokeTooOften(error: unknown, emails: Email[]): boolean {
+		if (isBlocked(error) || emails.length === 0) return false;
+		const [{ uid }] = emails;
+		this.singly = Math.max(this.singly, emails.length);
 		this.breaks = { uid, count: this.breaks.uid === uid ? this.breaks.count + 1 : 1 };
 		return this.breaks.count >= MAX_BREAKS;
 	}
 
-	private setAside(mailbox: Mailbox, retry: Retry): void {
-		if (retry.failedDownloads + 1 === REPORT_AT_FAILED_DOWNLOAD) {
-			this.ports.report(withheld(retry.uid, mailbox.place.folder));
-		}
-		this.retries.afterFailedDownload(retry);
+	private putOff(email: Email): void {
+		if (email.state !== 'pending' || email.dueAt) return;
+		const error = withheld(email.uid, this.folders.pathOf(email.folderId) ?? '');
+		postpone(this.ledger, email, error.message, this.ports.clock.now(), LONGEST_POSTPONEMENT_MS);
+		if (email.postponements === REPORT_AT_POSTPONEMENT) this.ports.report(error);
 	}
 }
 
-function firstTry(uid: string): Retry {
-	return { uid, failedAttempts: 0, failedDownloads: 0 };
+/** A block of the whole account is no fault of the email that was being asked for. */
+function isBlocked(error: unknown): boolean {
+	return toMailError(error).code === 'BANDWIDTH_EXCEEDED';
 }

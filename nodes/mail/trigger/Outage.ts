@@ -9,12 +9,16 @@ const PATIENCE_MS = 20 * 60_000;
 const LONGEST_PAUSE_MS = 60_000;
 /** Providers lock an account that fails to sign in too often. */
 const LONGEST_PAUSE_AFTER_REFUSAL_MS = 5 * 60_000;
+/** Gmail's block lasts up to a day, and each command during it is wasted. */
+const PAUSE_WHEN_BLOCKED_MS = { first: 15 * 60_000, longest: 60 * 60_000 };
 /** A session that breaks sooner than this, again and again, must not mean a login each second. */
 const SHORT_SESSION_MS = 10_000;
 const FREE_SHORT_SESSIONS = 3;
 
 /** A run of failures, which is reported once. */
 export class Outage {
+	/** The last failure, until the trigger works again. */
+	error?: MailError;
 	private failures = 0;
 	private since = 0;
 	private reported = false;
@@ -30,12 +34,17 @@ export class Outage {
 			this.since = now;
 			this.shortSessions = now - this.resumedAt < SHORT_SESSION_MS ? this.shortSessions + 1 : 0;
 		}
+		this.error = error;
+		const isBlocked = error.code === 'BANDWIDTH_EXCEEDED';
 		const lasts = isBusy(error) ? now - this.since > PATIENCE_MS : this.failures > QUIET_FAILURES;
-		if (lasts && !this.reported) {
+		if ((lasts || isBlocked) && !this.reported) {
 			this.reported = true;
 			this.ports.report(error);
 		} else if (this.failures === 1) {
-			this.ports.warn(`${error.message}. Trying again.`);
+			this.ports.log('warn', `${error.message}. Trying again.`);
+		}
+		if (isBlocked) {
+			return backOff(PAUSE_WHEN_BLOCKED_MS.first, this.failures, PAUSE_WHEN_BLOCKED_MS.longest);
 		}
 		const isRefusal = error.category === 'authentication';
 		const pause = backOff(
@@ -47,12 +56,17 @@ export class Outage {
 		return pause;
 	}
 
-	/** Sessions that bring mail are worth their logins, however short. */
+	/** Sessions that bring email are worth their logins, however short. */
 	noteDelivery(): void {
 		this.shortSessions = 0;
 	}
 
 	end(): void {
+		if (this.reported) {
+			const minutes = Math.round((this.ports.clock.now() - this.since) / 60_000);
+			this.ports.log('info', `Connected again, after an outage of ${minutes} min`);
+		}
+		this.error = undefined;
 		this.failures = 0;
 		this.reported = false;
 	}

@@ -1,22 +1,29 @@
-import type { MailError } from '../errors';
+import { MailError } from '../errors';
 import type { Mailbox } from '../mailbox/mailbox';
-import type { PendingActions } from './PendingActions';
-import type { TriggerPorts } from './ports';
-import { serverDropsMail } from './reports';
-import { actionsOf, type TriggerSettings } from './triggerSettings';
+import type { Connection, TriggerAccount, TriggerPorts } from './ports';
 
-/** The trigger's one connection. */
+export function serverOf({ host, port }: TriggerAccount): string {
+	return `${host.toLowerCase()}:${port}`;
+}
+
+/** The trigger's one connection, however many folders it watches. */
 export class Session {
+	connection?: Connection;
+	/** The folder that is open. */
 	mailbox?: Mailbox;
-	/** Whether anything was asked of this connection yet. */
+	/** Its path, unless the server has refused to open another folder since. */
+	selected?: string;
+	/** Whether any email was listed or read over this connection yet. */
 	isUsed = false;
+	/** Set once the credential names another mailbox than `account`. */
+	isOutdated = false;
 	private link = new AbortController();
 	private loginDelayMs = 0;
 	private delayIsEnforced = false;
 	private endedAt = 0;
 
 	constructor(
-		private readonly settings: TriggerSettings,
+		readonly account: TriggerAccount,
 		private readonly ports: TriggerPorts,
 	) {}
 
@@ -25,22 +32,37 @@ export class Session {
 		return this.delayIsEnforced ? this.endedAt + this.loginDelayMs : 0;
 	}
 
-	async open(): Promise<Mailbox> {
-		this.link = new AbortController();
-		const mailbox = await this.ports.openMailbox(this.link.signal);
-		this.mailbox = mailbox;
-		this.isUsed = false;
-		this.loginDelayMs = mailbox.traits.loginDelaySeconds * 1000;
-		await this.checkSettings(mailbox);
-		return mailbox;
+	/** Reads the credential again, which n8n lets people edit under a running trigger. */
+	async confirmAccount(): Promise<TriggerAccount> {
+		const current = await this.ports.readAccount();
+		const { account } = this;
+		if (current.accountKey === account.accountKey && current.port === account.port) return current;
+		this.isOutdated = true;
+		throw new MailError('CANCELLED', 'The credential now names another mailbox', {
+			advice: 'The trigger goes on with that mailbox.',
+		});
 	}
 
-	/** Tells whether closing removed mail from the server. */
-	async close(owed: PendingActions): Promise<boolean> {
-		if (!this.mailbox) return false;
-		const removed = await owed.commit(this.mailbox);
-		this.drop();
-		return removed;
+	async open(): Promise<Connection> {
+		this.link = new AbortController();
+		const { signal } = this.link;
+		const connection = await (await this.confirmAccount()).connect(signal);
+		this.connection = connection;
+		this.mailbox = connection.first;
+		this.selected = connection.first.place.folder;
+		this.isUsed = false;
+		this.loginDelayMs = connection.first.traits.loginDelaySeconds * 1000;
+		return connection;
+	}
+
+	/** Needs an open connection. */
+	async select(path: string): Promise<Mailbox> {
+		if (this.selected === path) return this.mailbox as Mailbox;
+		// After a refused SELECT, no folder is open.
+		this.selected = undefined;
+		this.mailbox = await (this.connection as Connection).select(path);
+		this.selected = path;
+		return this.mailbox;
 	}
 
 	/** Also ends a connection that is still being opened. */
@@ -49,17 +71,6 @@ export class Session {
 		if (this.mailbox) this.endedAt = this.ports.clock.now();
 		this.link.abort();
 		this.mailbox?.abort();
-		this.mailbox = undefined;
-	}
-
-	private async checkSettings(mailbox: Mailbox): Promise<void> {
-		const { startFrom, afterSuccess, filter } = this.settings;
-		const emptiesMailbox = startFrom === 'beginning' && afterSuccess?.type === 'delete';
-		if (mailbox.traits.dropsRetrieved && !emptiesMailbox) throw serverDropsMail();
-		for (const action of actionsOf(this.settings).values()) await mailbox.checkAction(action);
-		// Refused by a server without such flags, where the filter would match all or nothing for ever.
-		const { status } = filter;
-		if (status === 'recent' || (status && mailbox.traits.snapshot))
-			await mailbox.search({ status });
+		this.mailbox = this.connection = this.selected = undefined;
 	}
 }

@@ -1,52 +1,101 @@
-import { isDeepStrictEqual } from 'node:util';
-
 import { type MailError, toMailError } from '../errors';
 import type { Mailbox } from '../mailbox/mailbox';
-import { openFolderLedger } from './ledger/folderLedger';
-import { firstPublication } from './ledger/publication';
-import { Outage } from './Outage';
-import { Pipeline } from './Pipeline';
-import type { TriggerPorts } from './ports';
+import { Dispatcher } from './Dispatcher';
+import { Intake } from './Intake';
+import type { StatusRow } from './ledger/format';
+import type { Email, Folder, Ledger } from './ledger/Ledger';
+import type { Outage } from './Outage';
+import { PendingActions } from './PendingActions';
+import type { TriggerAccount, TriggerPorts } from './ports';
+import { listingClogged } from './reports';
+import { Runs } from './Runs';
 import { Session } from './Session';
-import { setOldMailApart } from './startPoint';
-import type { TriggerSettings } from './triggerSettings';
+import { actionsOf, type TriggerSettings } from './triggerSettings';
+import { WatchedFolders } from './WatchedFolders';
 
 /** How long a locked mailbox is held for a workflow that shows no progress. */
 const LINGER_MS = 2000;
+/** The end of an execution waits this long to share a write with the start of the next. */
+const SAVE_DELAY_MS = 200;
+const REVIEW_INTERVAL_MS = 5000;
+const SHORTEST_REVIEW_INTERVAL_MS = 250;
+/** How often given-up emails are looked for, new folders are found, and the status is renewed. */
+const UPKEEP_INTERVAL_MS = 60_000;
+/** The server announces email only in the open folder, so several folders are checked in turn. */
+const ROUND_MS = { least: 5000, perFolder: 1000 };
+/** Gmail lists about 250 emails at a time. */
+const CLOGGED_LISTING = 200;
 
 export interface WatcherOptions {
-	/** The folder as the settings name it, which is known without a connection. */
-	folder: string;
-	isFirstPublishing(): boolean;
-	/** Called when the first connection has set the start point, or has failed. */
-	onFirstResult(error?: MailError): void;
+	personIsPublishing: boolean;
+	/** Called when a connection has been made or has failed. Only the first call counts. */
+	onResult(error?: MailError): void;
 }
 
-/** The trigger's loop: it alone talks to the server, one step at a time, until it is stopped. */
+/** Works on one mailbox for as long as it owns the ledger. It alone talks to the server. */
 export class Watcher {
+	readonly folders: WatchedFolders;
 	private readonly session: Session;
-	private readonly outage: Outage;
+	private readonly runs: Runs;
+	private readonly dispatcher: Dispatcher;
+	private readonly intake: Intake;
+	private readonly actions: PendingActions;
 	private readonly stopping = new AbortController();
-	private pipeline?: Pipeline;
 	private pause = new AbortController();
+	private reviewPause = new AbortController();
+	private nextReviewAt = 0;
 	private nextIntervalAt: number;
+	private nextRoundAt = Infinity;
+	private nextUpkeepAt = 0;
 	private intervalIsNew = false;
-	private checkIsDue = false;
+	/** The paths of the folders to check. */
+	private checksDue = new Set<string>();
+	private checksAll = false;
+	private isClogged = false;
+	private saveIsPlanned = false;
 	private lastProgressAt = 0;
+	private readonly lastChecks = new Map<Folder, number>();
+	private readonly reportedMissing = new Set<string>();
+	private status?: StatusRow;
 
 	constructor(
+		private readonly ledger: Ledger,
+		account: TriggerAccount,
+		private readonly outage: Outage,
 		private readonly settings: TriggerSettings,
 		private readonly ports: TriggerPorts,
 		private readonly options: WatcherOptions,
 	) {
-		this.session = new Session(settings, ports);
-		this.outage = new Outage(ports);
+		this.session = new Session(account, ports);
+		const folders = new WatchedFolders(
+			ledger,
+			this.session,
+			settings,
+			ports,
+			options.personIsPublishing,
+		);
+		this.folders = folders;
+		this.runs = new Runs(ledger, settings, ports, account.accountKey);
+		this.dispatcher = new Dispatcher(settings, ports, {
+			run: (batch) => this.runs.start(batch),
+			changed: () => this.executionEnded(),
+		});
+		this.intake = new Intake(ledger, folders, this.dispatcher, settings, ports, account.user);
+		this.actions = new PendingActions(actionsOf(settings), ledger, folders, this.session, ports);
+		ledger.onUpdate = (email) => this.route(email);
+		folders.onWatch = ({ id }) => {
+			for (const email of ledger.emails) if (email.folderId === id) this.route(email);
+		};
 		this.nextIntervalAt = this.inRealTime ? 0 : Infinity;
 	}
 
-	/** Resolves after `stop`, when the last execution is in the ledger. Never rejects. */
+	/** Resolves after `stop`, or once the credential names another mailbox or the ledger is lost. */
 	async run(): Promise<void> {
-		while (!this.stopping.signal.aborted) {
+		await this.folders.noteStart();
+		// Emails whose execution ended while no trigger ran go first, in their order.
+		await this.review();
+		void this.keepReviewing();
+		while (!this.isOver) {
 			try {
 				await this.step();
 			} catch (error) {
@@ -56,168 +105,314 @@ export class Watcher {
 		await this.windDown();
 	}
 
-	/** Begins a poll interval: checks for mail, and renews the cap. */
+	/** Begins a poll interval: checks for email, and renews the cap. */
 	check(): void {
-		this.checkIsDue = true;
-		this.intervalIsNew = true;
+		this.checksAll = this.intervalIsNew = true;
 		this.pause.abort();
 	}
 
 	stop(): void {
 		this.stopping.abort();
 		this.pause.abort();
-		void this.pipeline?.dispatcher.close();
+		this.reviewPause.abort();
+		void this.dispatcher.close();
 		if (!this.session.mailbox) this.session.drop();
 	}
 
-	/** For a stop that cannot wait any longer. What is owed stays in the ledger. */
+	/** For a stop that cannot wait any longer. What remains to be done stays in the ledger. */
 	disconnect(): void {
 		this.session.drop();
+	}
+
+	private get isOver(): boolean {
+		return this.stopping.signal.aborted || this.session.isOutdated || this.ledger.rows.isTakenOver;
 	}
 
 	private get inRealTime(): boolean {
 		return this.settings.pollIntervalMs !== undefined;
 	}
 
+	/** A check waits for the backlog, and for the workflow to catch up with it. */
+	private get mustCheck(): boolean {
+		const isDue = this.checksAll || this.checksDue.size > 0;
+		return isDue && this.intake.isEmpty && this.dispatcher.room !== undefined;
+	}
+
+	private get hasWork(): boolean {
+		return this.actions.isDue || this.mustCheck || this.intake.hasWork;
+	}
+
+	private route(email: Email): void {
+		this.intake.noteUpdate(email);
+		this.actions.noteUpdate(email);
+		if ((email.dueAt ?? Infinity) < this.nextReviewAt) {
+			this.nextReviewAt = email.dueAt as number;
+			this.reviewPause.abort();
+		}
+	}
+
 	private async step(): Promise<void> {
-		const now = this.ports.clock.now();
+		const { session, intake, actions, ports } = this;
+		const now = ports.clock.now();
 		if (now >= this.nextIntervalAt) {
 			this.nextIntervalAt = now + (this.settings.pollIntervalMs as number);
 			this.check();
 		}
-		const { pipeline, session } = this;
-		if (!pipeline) return await this.connect();
-		if (this.intervalIsNew) pipeline.intake.beginInterval();
+		if (now >= this.nextRoundAt) [this.checksAll, this.nextRoundAt] = [true, Infinity];
+		if (this.intervalIsNew) intake.beginInterval();
 		this.intervalIsNew = false;
-		if (!this.hasWork(pipeline)) return await this.rest(pipeline);
+		// The first connection sets the start point, also on a schedule.
+		if (this.folders.isFound && !this.hasWork) return await this.rest();
 
 		const { mailbox } = session;
 		if (!mailbox) return await this.connect();
 		const { snapshot, dropsRetrieved } = mailbox.traits;
-		if (pipeline.owed.isDue) {
-			await pipeline.owed.apply(mailbox);
-			// Once such a server has handed over mail, deleting takes a second login.
-			if (dropsRetrieved && !session.isUsed) await this.release(pipeline);
-		} else if (!this.mustCheck(pipeline)) {
+		if (actions.isDue) {
+			if (await actions.applyNext()) this.checksAll = true;
+			// Once such a server has handed over email, deleting takes a second login.
+			if (dropsRetrieved && !session.isUsed && !actions.isDue) await this.release();
+		} else if (!this.mustCheck) {
 			session.isUsed = true;
-			await pipeline.intake.step(mailbox);
+			await intake.step();
 		} else if (snapshot && session.isUsed) {
-			await this.release(pipeline);
+			await this.release();
 		} else {
 			session.isUsed = true;
-			await pipeline.check(mailbox);
-			this.checkIsDue = false;
+			await this.checkNext();
 		}
-		pipeline.dispatcher.expectMore(pipeline.intake.hasMore);
-		this.lastProgressAt = this.ports.clock.now();
+		this.dispatcher.expectMore(intake.hasMore);
+		this.lastProgressAt = ports.clock.now();
+		this.saveSoon();
 	}
 
-	/** A check waits for the backlog, and for the workflow to catch up with it. */
-	private mustCheck({ intake, dispatcher }: Pipeline): boolean {
-		return this.checkIsDue && intake.isEmpty && dispatcher.room !== undefined;
+	private async checkNext(): Promise<void> {
+		const { folders, actions, ports } = this;
+		const now = ports.clock.now();
+		if (this.checksAll) {
+			if (now >= this.nextUpkeepAt) {
+				this.nextUpkeepAt = now + UPKEEP_INTERVAL_MS;
+				if (this.settings.otherFolders.length > 0) await this.findFolders();
+				await actions.sweep();
+			}
+			// The main folder comes last, so that it is the one that stays open.
+			const [main, ...others] = folders.watched.keys();
+			this.checksDue = new Set([...others, main]);
+			this.checksAll = false;
+			actions.retryDeferred();
+			if (others.length > 0 && this.inRealTime) {
+				this.nextRoundAt = now + Math.max(ROUND_MS.least, ROUND_MS.perFolder * others.length);
+			}
+		}
+		const [path] = this.checksDue;
+		if (folders.watched.has(path)) await this.checkFolder(path);
+		this.checksDue.delete(path);
 	}
 
-	private hasWork(pipeline: Pipeline): boolean {
-		const { owed, intake } = pipeline;
-		return owed.isDue || this.mustCheck(pipeline) || intake.dueAt <= this.ports.clock.now();
+	private async checkFolder(path: string): Promise<void> {
+		const { session, intake, ledger, ports } = this;
+		const now = ports.clock.now();
+		const [confirmed, listing] = await Promise.allSettled([
+			session.confirmAccount(),
+			intake.check(path),
+		]);
+		if (confirmed.status === 'rejected') throw confirmed.reason;
+		if (listing.status === 'rejected') throw listing.reason;
+		const folder = this.folders.watched.get(path) as Folder;
+		this.lastChecks.set(folder, now);
+		const isAtRest = intake.isEmpty && [...ledger.emails].every(({ state }) => state === 'givenUp');
+		// Stored with the next review, so that a check that finds nothing costs no write of its own.
+		if (intake.isEmpty && this.dispatcher.waiting === 0) folder.row.caughtUpAt = now;
+		const wasClogged = this.isClogged;
+		const dropsRetrieved = session.mailbox?.traits.dropsRetrieved ?? false;
+		this.isClogged = dropsRetrieved && listing.value >= CLOGGED_LISTING && isAtRest;
+		if (this.isClogged && !wasClogged) ports.report(listingClogged(listing.value));
 	}
 
-	private async rest(pipeline: Pipeline): Promise<void> {
+	private async rest(): Promise<void> {
 		const { clock } = this.ports;
 		const { mailbox } = this.session;
-		let until = Math.min(this.nextIntervalAt, pipeline.intake.dueAt);
+		let until = Math.min(this.nextIntervalAt, this.nextRoundAt);
 		if (mailbox && (mailbox.traits.snapshot || !this.inRealTime)) {
-			const releaseAt = this.releaseAt(mailbox, pipeline);
-			if (releaseAt <= clock.now()) return await this.release(pipeline);
+			const releaseAt = this.releaseAt(mailbox);
+			if (releaseAt <= clock.now()) return await this.release();
 			until = Math.min(until, releaseAt);
 		}
-		if (mailbox) this.outage.end();
+		if (mailbox) this.endOutage();
 		this.pause = new AbortController();
 		const { signal } = this.pause;
-		if (!this.inRealTime || !mailbox?.traits.notifies || this.checkIsDue) {
+		const [main] = this.folders.watched.keys();
+		const checkIsDue = this.checksAll || this.checksDue.size > 0;
+		if (!this.inRealTime || !mailbox?.traits.notifies || checkIsDue) {
 			return await clock.sleep(until - clock.now(), signal);
 		}
-		await mailbox.waitForMail(until - clock.now(), signal);
-		if (!signal.aborted) this.checkIsDue = true;
+		// A check after selecting it again finds what came meanwhile.
+		if (this.session.selected === main) await mailbox.waitForMail(until - clock.now(), signal);
+		if (!signal.aborted) this.checksDue.add(main);
 	}
 
 	/** A POP3 session locks out everyone else, the workflow's own nodes too. */
-	private releaseAt(mailbox: Mailbox, { dispatcher }: Pipeline): number {
-		if (!dispatcher.isBusy) return 0;
+	private releaseAt(mailbox: Mailbox): number {
+		if (!this.dispatcher.isBusy) return 0;
 		return mailbox.traits.loginDelaySeconds > 0 ? Infinity : this.lastProgressAt + LINGER_MS;
 	}
 
-	private async release(pipeline: Pipeline): Promise<void> {
-		// A server that lists only its oldest mails shows more once some are deleted.
-		if (await this.session.close(pipeline.owed)) this.checkIsDue = true;
-		this.outage.end();
+	private async release(): Promise<void> {
+		const { mailbox } = this.session;
+		// A server that lists only its oldest emails shows more once some are deleted.
+		if (mailbox && (await this.actions.commit(mailbox))) this.checksAll = true;
+		this.session.drop();
+		this.endOutage();
+		this.saveSoon();
 	}
 
 	private async connect(): Promise<void> {
 		const { clock } = this.ports;
 		const wait = this.session.nextLoginAt - clock.now();
 		if (wait > 0) return await clock.sleep(wait, this.stopping.signal);
-		const mailbox = await this.session.open();
-		if (!isDeepStrictEqual(mailbox.place, this.pipeline?.place)) await this.openPipeline(mailbox);
-		this.options.onFirstResult();
+		await this.session.open();
+		await this.findFolders();
+		const [main] = this.folders.watched.keys();
+		await this.folders.open(main);
+		// Only this session is told which emails are recent, so it looks before anything can cut it off.
+		if (this.settings.filter.status === 'recent') await this.checkFolder(main);
+		this.noteStatus();
+		await this.ledger.rows.save();
+		this.options.onResult();
 	}
 
-	private async openPipeline(mailbox: Mailbox): Promise<void> {
-		const { settings, ports } = this;
-		if (this.pipeline) {
-			await this.pipeline.dispatcher.close();
-			await this.pipeline.flush();
-			this.pipeline = undefined;
-			this.check();
+	/** A missing folder refuses a publishing. Later it is reported, and the other folders go on. */
+	private async findFolders(): Promise<void> {
+		for (const error of await this.folders.find()) {
+			this.options.onResult(error);
+			const isNews = !this.reportedMissing.has(error.message);
+			this.reportedMissing.add(error.message);
+			if (isNews && !this.isOver) this.ports.report(error);
 		}
-		const ledger = await openFolderLedger(ports.store, mailbox, ports.clock);
-		const pipeline = new Pipeline(mailbox.place, ledger, settings, ports, {
-			stopping: this.stopping.signal,
-			changed: () => this.executionEnded(pipeline),
-		});
-		if (!ledger.started) {
-			const place = { ...mailbox.place, folder: this.options.folder };
-			const { seconds } = await firstPublication(ports.store, place, ports.clock);
-			const publication = { seconds, isUnderWay: this.options.isFirstPublishing };
-			pipeline.take(await setOldMailApart(mailbox, ledger, settings, publication));
-			this.checkIsDue = false;
-		}
-		this.pipeline = pipeline;
 	}
 
-	private executionEnded(pipeline: Pipeline): void {
+	private endOutage(): void {
+		const hadFailed = this.outage.error !== undefined;
+		this.outage.end();
+		if (hadFailed) this.noteStatus();
+	}
+
+	private executionEnded(): void {
 		this.outage.noteDelivery();
 		this.lastProgressAt = this.ports.clock.now();
+		this.saveSoon();
 		// Leaving IDLE costs a round trip, so only for a reason.
 		const idles = this.inRealTime && this.session.mailbox?.traits.notifies;
-		if (!idles || this.hasWork(pipeline) || pipeline.intake.dueAt < Infinity) this.pause.abort();
+		if (!idles || this.hasWork || this.isOver) this.pause.abort();
+	}
+
+	private saveSoon(): void {
+		if (this.saveIsPlanned || !this.ledger.rows.hasChanges) return;
+		this.saveIsPlanned = true;
+		void this.ports.clock.sleep(SAVE_DELAY_MS).then(async () => {
+			this.saveIsPlanned = false;
+			// What fails to be written is kept for the next save, and the review tells of it.
+			await this.ledger.rows.save().catch(() => {});
+		});
+	}
+
+	private async keepReviewing(): Promise<void> {
+		const { clock } = this.ports;
+		let failed = false;
+		while (!this.isOver) {
+			const earliest = clock.now() + SHORTEST_REVIEW_INTERVAL_MS;
+			const wait = (): number => Math.max(earliest, this.nextReviewAt) - clock.now();
+			while (!this.isOver && wait() > 0) {
+				this.reviewPause = new AbortController();
+				await clock.sleep(wait(), this.reviewPause.signal);
+			}
+			try {
+				// A credential that cannot be read is reported when the next connection needs it.
+				if (!this.isOver) await this.session.confirmAccount().catch(() => {});
+				if (!this.isOver) await this.review();
+				failed = false;
+			} catch (error) {
+				if (!failed && !this.isOver) this.ports.log('warn', toMailError(error).message);
+				failed = true;
+			}
+			if (this.hasWork) this.pause.abort();
+		}
+		this.stop();
+	}
+
+	private async review(): Promise<void> {
+		const now = this.ports.clock.now();
+		this.nextReviewAt = now + REVIEW_INTERVAL_MS;
+		await this.runs.review();
+		for (const { dueAt = 0 } of this.ledger.emails) {
+			if (dueAt > now) this.nextReviewAt = Math.min(this.nextReviewAt, dueAt);
+		}
+		this.noteStatus();
+		await this.ledger.rows.save();
+	}
+
+	/** Changes the status row only if there is news, or it is time to show a sign of life. */
+	private noteStatus(): void {
+		const { ledger, folders, intake, outage } = this;
+		const { accountKey, port } = this.session.account;
+		const now = this.ports.clock.now();
+		const before = this.status ?? ledger.formerStatus;
+		const watched = [...folders.watched.values()].map((folder) => ({
+			id: folder.id,
+			path: folder.row.path,
+			lastCheck:
+				this.lastChecks.get(folder) ??
+				before?.folders.find(({ id }) => id === folder.id)?.lastCheck,
+			queued:
+				intake.unscreenedIn(folder) +
+				[...ledger.emails].filter(({ key, folderId }) => !key && folderId === folder.id).length,
+		}));
+		const unreached = before?.folders ?? [{ id: '', path: this.settings.folder, queued: 0 }];
+		const isFresh = this.status && now - this.status.aliveAt < UPKEEP_INTERVAL_MS;
+		const status: StatusRow = {
+			accountKey,
+			port,
+			connected: folders.isFound && !outage.error && !this.isOver,
+			lastError: outage.error?.message ?? this.runs.fault ?? '',
+			aliveAt: this.isOver ? 0 : isFresh ? (this.status as StatusRow).aliveAt : now,
+			folders: folders.isFound ? watched : unreached,
+		};
+		if (JSON.stringify(status) === JSON.stringify(this.status)) return;
+		this.status = status;
+		ledger.rows.set(ledger.rows.keys.status, status);
+		for (const folder of folders.watched.values()) ledger.updateFolder(folder);
 	}
 
 	private async recover(error: MailError): Promise<void> {
 		this.session.drop(error);
-		this.pipeline?.owed.sessionLost();
-		this.pipeline?.dispatcher.expectMore(false);
-		this.options.onFirstResult(error);
-		if (this.stopping.signal.aborted) return;
-		if (this.inRealTime) this.checkIsDue = true;
-		await this.ports.clock.sleep(this.outage.note(error), this.stopping.signal);
+		this.actions.sessionLost();
+		this.dispatcher.expectMore(false);
+		this.folders.noteFailure();
+		if (!this.isOver) this.options.onResult(error);
+		if (this.isOver) return;
+		if (this.inRealTime) this.checksAll = true;
+		const pauseMs = this.outage.note(error);
+		this.noteStatus();
+		this.saveSoon();
+		await this.ports.clock.sleep(pauseMs, this.stopping.signal);
 	}
 
 	private async windDown(): Promise<void> {
-		const { pipeline, session } = this;
+		const { session, actions, ledger } = this;
+		this.stop();
+		this.noteStatus();
 		try {
-			if (!pipeline) return;
-			await pipeline.dispatcher.close();
-			try {
-				if (session.mailbox) await pipeline.owed.apply(session.mailbox);
-				await session.close(pipeline.owed);
-			} finally {
-				await pipeline.flush();
-			}
+			await ledger.rows.save();
+			// The next owner of the ledger follows the executions that still run.
+			if (session.isOutdated) return;
+			await this.dispatcher.close();
+			while (session.mailbox && actions.isDue) await actions.applyNext();
+			if (session.mailbox) await actions.commit(session.mailbox);
 		} catch (error) {
-			this.ports.warn(`While stopping: ${toMailError(error).message}`);
+			const { code, message } = toMailError(error);
+			if (code !== 'CANCELLED') this.ports.log('warn', `While stopping: ${message}`);
 		} finally {
 			session.drop();
+			await ledger.rows.save().catch(() => {});
 		}
 	}
 }

@@ -1,6 +1,6 @@
 import { sleep } from '../async';
-import { toMailError } from '../errors';
-import type { TriggerPorts } from './ports';
+
+export const DAY_MS = 24 * 60 * 60_000;
 
 export interface Clock {
 	now(): number;
@@ -12,28 +12,4 @@ export const systemClock: Clock = { now: () => Date.now(), sleep };
 
 export function backOff(firstMs: number, failures: number, longestMs: number): number {
 	return Math.min(firstMs * 2 ** (failures - 1), Math.max(firstMs, longestMs));
-}
-
-export interface RetryContext extends Pick<TriggerPorts, 'clock' | 'warn'> {
-	stopping: AbortSignal;
-}
-
-/**
- * For a call to n8n's database without which finished mail would be delivered again. Repeats it
- * until it succeeds, or the trigger stops. `task` completes "Cannot".
- */
-export async function retryUntilStopped<T>(
-	task: string,
-	call: () => Promise<T>,
-	{ clock, warn, stopping }: RetryContext,
-): Promise<T | undefined> {
-	for (let failures = 1; ; failures++) {
-		try {
-			return await call();
-		} catch (error) {
-			warn(`Cannot ${task} in n8n's database: ${toMailError(error).message}`);
-			if (stopping.aborted) return undefined;
-			await clock.sleep(backOff(1000, failures, 30_000), stopping);
-		}
-	}
 }

@@ -1,28 +1,49 @@
 import { MailError } from '../errors';
+import type { MailboxPlace } from '../mailbox/mailbox';
 import { mailId } from '../mailbox/mailId';
-import type { CharsetOptions } from '../message';
-import { parseHeadSync } from '../parse/parseHeadSync';
-import { INLINE_HEADER_BYTES } from '../parse/parseMessages';
-import type { Delivery } from './ports';
+import type { FolderRow } from './ledger/format';
+import type { Email } from './ledger/Ledger';
 
 const UIDS_SHOWN = 20;
 
+/** An item's `id`. Where a restored server reuses a UID, it still differs from the earlier email's. */
+export function deliveryId(place: MailboxPlace, uid: string, restore?: number): string {
+	return mailId(place, restore ? `${uid}/${restore}` : uid);
+}
+
+function nameOf({ uid, summary }: Email, folder: string): string {
+	const name = summary ? `"${summary.subject}" from ${summary.from || 'no sender'}` : 'an email';
+	return `${name} (UID ${uid} in ${folder})`;
+}
+
 export function givenUp(
-	{ mail, attempt }: Delivery,
-	reason: string,
-	errorFolder: string | undefined,
-	charset: CharsetOptions,
+	email: Email,
+	context: { accountKey: string; folder?: FolderRow; node?: string; errorFolder?: string },
 ): MailError {
-	const { uid } = mail.entry;
-	const { messageId } = parseHeadSync(mail.bytes.subarray(0, INLINE_HEADER_BYTES), charset);
+	const { uid, attempts, reason, summary, executionIds } = email;
+	const { accountKey, node, errorFolder } = context;
+	const { path: folder = '', uidValidity = '', restore } = context.folder ?? {};
+	const executionId = executionIds?.at(-1);
+	const failure = `Execution ${executionId}${node ? `, node '${node}'` : ''}: ${reason}`;
+	const id = deliveryId({ accountKey, folder, uidValidity }, uid, restore);
 	return new MailError(
 		'DELIVERY_GIVEN_UP',
-		`Gave up on the email with UID ${uid} in ${mail.place.folder} after attempt ${attempt}: ${reason}`,
+		`Gave up on ${nameOf(email, folder)} after attempt ${attempts}. ${failure}`,
 		{
-			advice: errorFolder
-				? `It goes to ${errorFolder}. Fix the workflow, then move it back to run it again.`
-				: 'It stays on the server. Fix the workflow, then retry the last execution that failed on it.',
-			details: { id: mailId(mail.place, uid), uid, messageId },
+			advice: `The email ${errorFolder ? `goes to ${errorFolder}` : 'stays on the server'}. Fix the workflow, then retry that execution, or hand the email back with the Mailroom node's Trigger: Retry.`,
+			details: { id, uid, folder, ...summary, failedNode: node, executionId },
+		},
+	);
+}
+
+export function tooLargeToFilter(email: Email, folder: string): MailError {
+	return new MailError(
+		'DELIVERY_GIVEN_UP',
+		`The Body filter cannot be applied to ${nameOf(email, folder)}. ${email.reason}`,
+		{
+			advice:
+				"The email stays on the server. Raise 'Max Email Size', then hand the email back with the Mailroom node's Trigger: Retry.",
+			details: { uid: email.uid, folder, ...email.summary },
 		},
 	);
 }
@@ -68,17 +89,4 @@ export function listingClogged(count: number): MailError {
 		`The POP3 server lists ${count} emails that were filtered out, flagged or given up, and may hide newer ones behind them`,
 		{ advice: 'Delete or archive those emails in a mail program, or use IMAP.' },
 	);
-}
-
-/** n8n offers Retry for a report too, and then runs the trigger's step without any mail. */
-export function nothingToRetry(): MailError {
-	return new MailError('DELIVERY_EXPIRED', 'This execution holds no email to run again', {
-		advice: 'Retry the execution in which a later node failed on the email.',
-	});
-}
-
-export function batchExpired(): MailError {
-	return new MailError('DELIVERY_EXPIRED', 'The emails of this execution are no longer in memory', {
-		advice: 'Nothing is lost: the trigger delivers unfinished emails again by itself.',
-	});
 }

@@ -1,14 +1,19 @@
 import type { MailFilter } from '../mailbox/filter';
 import type { MailAction } from '../mailbox/mailbox';
-import type { CharsetOptions } from '../message';
-import type { PendingAction } from './ledger/MailRows';
+import type { ParseOptions } from '../message';
+import type { PendingAction } from './ledger/format';
 
 export interface TriggerSettings {
-	/** Undefined on a schedule, where `Watcher.check` starts each interval. */
+	/** As a person typed them. Among the others, `*` stands for all incoming folders. */
+	folder: string;
+	otherFolders: string[];
+	/** For Flag Added: the flag as the server spells it. */
+	flag?: string;
+	/** Undefined on a schedule, where `Trigger.check` starts each interval. */
 	pollIntervalMs?: number;
 	startFrom: 'now' | 'beginning' | Date;
 	filter: MailFilter;
-	charset: CharsetOptions;
+	parse: ParseOptions;
 	maxMessageBytes: number;
 	afterSuccess?: MailAction;
 	deleteUnreadable: boolean;
@@ -22,7 +27,7 @@ export interface TriggerSettings {
 	retryDelayMs: number;
 }
 
-/** Every action that these settings can owe the server. */
+/** Every action that these settings can ask of the server. */
 export function actionsOf(settings: TriggerSettings): Map<PendingAction, MailAction> {
 	const { afterSuccess, deleteUnreadable, errorFolder } = settings;
 	const actions = new Map<PendingAction, MailAction>();

@@ -22,6 +22,7 @@ describe.each(['imap', 'pop3'] as const)('%s', (kind) => {
 		}
 		expect(world.succeeded).toEqual(['good 1', 'good 2']);
 		expect(world.reportCodes).toEqual(['CONNECTION_LOST', 'CONNECTION_LOST']);
+		expect(world.log.filter((line) => line.startsWith('Connected again'))).toHaveLength(2);
 	});
 
 	test('published while the server is down, it starts from the time of publishing', async () => {
@@ -85,7 +86,7 @@ describe.each(['imap', 'pop3'] as const)('%s', (kind) => {
 		expect(world.reportCodes).toEqual(['ACTION_REFUSED']);
 	});
 
-	test('mail whose execution waits, and flagged mail, is finished but not deleted', async () => {
+	test('mail whose execution waits, and unreadable mail, is not deleted', async () => {
 		const world = new World(kind);
 		world.server.add('wait', 'unreadable', 'good');
 		await world.publish(deleting);
@@ -110,10 +111,12 @@ describe.each(['imap', 'pop3'] as const)('%s', (kind) => {
 		const world = new World(kind);
 		world.server.add('good 1', 'good 2');
 		await world.publish(deleting);
-		const add = jest.spyOn(world.store, 'add').mockRejectedValue(new Error('database is down'));
+		const update = jest
+			.spyOn(world.store, 'update')
+			.mockRejectedValue(new Error('database is down'));
 		await world.clock.advance(10 * MINUTE);
 		expect(world.server.mails).toHaveLength(2);
-		add.mockRestore();
+		update.mockRestore();
 		await world.clock.advance(MINUTE);
 		expect(world.succeeded).toEqual(['good 1', 'good 2']);
 		expect(world.server.mails).toEqual([]);

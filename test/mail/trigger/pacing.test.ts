@@ -37,10 +37,10 @@ describe.each(['imap', 'pop3'] as const)('%s', (kind) => {
 
 	test('while the ledger is slow to take a result, no later mail reaches the workflow', async () => {
 		const world = await backlog(numbered('good', 5));
-		const add = world.store.add.bind(world.store);
-		jest.spyOn(world.store, 'add').mockImplementationOnce(async (...args) => {
+		const update = world.store.update.bind(world.store);
+		jest.spyOn(world.store, 'update').mockImplementationOnce(async (...args) => {
 			await world.clock.sleep(MINUTE);
-			return await add(...args);
+			return await update(...args);
 		});
 		await world.clock.advance(MINUTE);
 		expect(world.executions).toHaveLength(1);
@@ -74,7 +74,7 @@ describe.each(['imap', 'pop3'] as const)('%s', (kind) => {
 		await world.clock.advance(10 * MINUTE);
 		expect(world.executions).toEqual([]);
 		world.server.add('good 2');
-		world.watcher.check();
+		world.trigger.check();
 		await world.clock.advance(SECOND);
 		world.server.add('good 3');
 		await world.clock.advance(10 * MINUTE);

@@ -16,8 +16,7 @@ test('a POP3 mail that one listing leaves out still gets its retry', async () =>
 
 test('a server that drops the link at each IDLE is not signed in to every second', async () => {
 	const world = new World('imap');
-	const open = world.server.open.bind(world.server);
-	world.server.open = () => ({ ...open(), waitForMail: () => Promise.reject(lost()) });
+	world.server.alter = () => ({ waitForMail: () => Promise.reject(lost()) });
 	await world.publish();
 	await world.clock.advance(10 * MINUTE);
 	world.server.add('good');
@@ -46,12 +45,7 @@ test('a move that breaks the link holds up no later mail, and is made up for', a
 test('fingerprints are still written after one write of them failed', async () => {
 	const world = new World('imap');
 	await world.publish();
-	const add = world.store.add.bind(world.store);
-	world.store.add = async (row, ...rest) => {
-		if (!row.endsWith('/fingerprints')) return await add(row, ...rest);
-		world.store.add = add;
-		throw new Error('The database is locked');
-	};
+	jest.spyOn(world.store, 'update').mockRejectedValueOnce(new Error('The database is locked'));
 	for (const name of ['good 1', 'good 2']) {
 		world.server.add(name);
 		await world.clock.advance(10 * SECOND);
@@ -65,15 +59,10 @@ test('fingerprints are still written after one write of them failed', async () =
 
 test('a status filter that POP3 refuses lets no mail be deleted', async () => {
 	const world = new World('pop3');
-	const open = world.server.open.bind(world.server);
-	world.server.open = () => {
-		const mailbox = open();
-		const refusal = new MailError('NOT_SUPPORTED', 'No flags', { advice: 'Use IMAP.' });
-		return {
-			...mailbox,
-			search: (query) => (query?.status ? Promise.reject(refusal) : mailbox.search(query)),
-		};
-	};
+	const refusal = new MailError('NOT_SUPPORTED', 'No flags', { advice: 'Use IMAP.' });
+	world.server.alter = (mailbox) => ({
+		search: (query) => (query?.status ? Promise.reject(refusal) : mailbox.search(query)),
+	});
 	world.server.add('good');
 	await world.publish({
 		startFrom: 'beginning',
@@ -83,4 +72,57 @@ test('a status filter that POP3 refuses lets no mail be deleted', async () => {
 	await world.clock.advance(MINUTE);
 	expect(world.reportCodes).toEqual(['NOT_SUPPORTED']);
 	expect(world.server.mails).toHaveLength(1);
+});
+
+test("Gmail's bandwidth block is reported at once, waited out, and blamed on no email", async () => {
+	const world = new World('imap');
+	await world.publish();
+	let commands = 0;
+	world.server.fault = (call) => {
+		if (call !== 'fetch' && commands === 0) return;
+		commands++;
+		throw new MailError('BANDWIDTH_EXCEEDED', 'Blocked', { advice: 'Wait.' });
+	};
+	world.server.add('good 1', 'good 2');
+	await world.clock.advance(SECOND);
+	expect(world.reportCodes).toEqual(['BANDWIDTH_EXCEEDED']);
+	await world.clock.advance(4 * 60 * MINUTE);
+	expect(commands).toBeLessThan(8);
+	world.server.fault = () => {};
+	await world.clock.advance(61 * MINUTE);
+	expect(world.deliveries).toEqual(['good 1 #1', 'good 2 #1']);
+	expect(world.reports).toHaveLength(1);
+});
+
+test("over Gmail's POP3, the account's own sent email starts nothing and is not deleted", async () => {
+	const world = new World('gmailPop3');
+	const from = 'From: Me <USER@example.com>';
+	world.server.put('INBOX', { name: 'sent', headers: from });
+	world.server.put('INBOX', {
+		name: 'note to self',
+		headers: `Delivered-To: user@example.com\r\n${from}`,
+	});
+	await world.publish({ startFrom: 'beginning', afterSuccess: { type: 'delete' } });
+	await world.clock.advance(5 * MINUTE);
+	expect(world.succeeded).toEqual(['note to self']);
+	expect(world.server.names()).toEqual(['sent']);
+});
+
+test('Status: Recent still delivers an email whose download was cut off, or whose n8n died', async () => {
+	const world = new World('imap');
+	await world.publish({ filter: { status: 'recent' } });
+	world.server.fault = (call) => {
+		if (call !== 'fetch') return;
+		world.server.fault = () => {};
+		world.crash();
+		throw lost();
+	};
+	world.server.add('good 1', 'good 2');
+	await world.clock.advance(MINUTE);
+	await world.stop();
+	world.server.add('seen by another program');
+	await world.server.connect().first.search();
+	await world.publish({ filter: { status: 'recent' } });
+	await world.clock.advance(MINUTE);
+	expect(world.succeeded).toEqual(['good 1', 'good 2']);
 });

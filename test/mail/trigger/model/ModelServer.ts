@@ -1,5 +1,6 @@
 import { MailError } from '../../../../nodes/mail/errors';
 import type { Mailbox, MailAction } from '../../../../nodes/mail/mailbox/mailbox';
+import type { Connection } from '../../../../nodes/mail/trigger/ports';
 import type { VirtualClock } from './VirtualClock';
 
 export type ServerKind = 'imap' | 'pop3' | 'gmailPop3';
@@ -8,63 +9,146 @@ interface ModelMail {
 	uid: string;
 	name: string;
 	received: Date;
+	flags: string[];
+	/** In place of the Received header. */
+	headers?: string;
+}
+
+class ModelFolder {
+	mails: ModelMail[] = [];
+	uidValidity = 7;
+	nextUid = 1;
+	/** Mail from this UID on is recent to the next session that sees it. */
+	firstRecent = 1;
 }
 
 export const lost = () => new MailError('CONNECTION_LOST', 'The link broke', { advice: 'Wait.' });
 
 export const nameOf = (bytes: Buffer) => /Subject: (.*)\r/.exec(bytes.toString())![1];
 
-const bytesOf = ({ name, received }: ModelMail) =>
-	Buffer.from(`Received: by mx; ${received.toUTCString()}\r\nSubject: ${name}\r\n\r\nText\r\n`);
+const bytesOf = ({ name, received, headers }: ModelMail) =>
+	Buffer.from(
+		`${headers ?? `Received: by mx; ${received.toUTCString()}`}\r\nSubject: ${name}\r\n\r\nText\r\n`,
+	);
 
 /** What the Mailbox contract promises, in memory, so that a run takes no real time. */
 export class ModelServer {
-	mails: ModelMail[] = [];
+	readonly folders = new Map(
+		['INBOX', 'Other', 'Done', 'Errors', 'Sent'].map((path) => [path, new ModelFolder()]),
+	);
 	actions: Array<{ name: string; action: MailAction }> = [];
 	logins = 0;
 	openSessions = 0;
 	downloads = 0;
-	uidValidity = 7;
 	window = 4;
+	tellsNewUids = true;
 	/** Throws to make the named call fail. */
 	fault: (call: string, names: string[]) => void = () => {};
+	/** Changes each mailbox that is opened. */
+	alter: (mailbox: Mailbox) => Partial<Mailbox> = () => ({});
 	withheld = new Set<string>();
-	private nextUid = 1;
 	private arrival = new AbortController();
+	private restarts = 0;
 
 	constructor(
 		readonly kind: ServerKind,
 		private readonly clock: VirtualClock,
 	) {}
 
+	get mails() {
+		return this.folder().mails;
+	}
+
+	set mails(mails) {
+		this.folder().mails = mails;
+	}
+
+	folder(path = 'INBOX') {
+		const folder = this.folders.get(path);
+		if (folder) return folder;
+		throw new MailError('FOLDER_NOT_FOUND', `There is no folder ${path}`, { advice: 'Create it.' });
+	}
+
+	names(path?: string) {
+		return this.folder(path).mails.map(({ name }) => name);
+	}
+
 	add(...names: string[]) {
-		for (const name of names) {
-			const uid = this.kind === 'imap' ? String(this.nextUid++) : `uidl-${this.nextUid++}`;
-			this.mails.push({ uid, name, received: new Date(this.clock.now()) });
-		}
+		for (const name of names) this.put('INBOX', { name });
+	}
+
+	put(path: string, mail: Partial<ModelMail> & { name: string }) {
+		const number = this.folder(path).nextUid++;
+		const uid = this.kind === 'imap' ? String(number) : `uidl-${number}`;
+		this.folder(path).mails.push({ received: new Date(this.clock.now()), flags: [], ...mail, uid });
+		this.arrival.abort();
+		return uid;
+	}
+
+	move(name: string, from: string, to: string) {
+		const { mails } = this.folder(from);
+		const [mail] = mails.splice(
+			mails.findIndex((one) => one.name === name),
+			1,
+		);
+		return this.put(to, mail);
+	}
+
+	setFlags(name: string, flags: string[]) {
+		this.mails.find((mail) => mail.name === name)!.flags = flags;
 		this.arrival.abort();
 	}
 
 	renumber() {
-		this.uidValidity++;
-		this.nextUid = 1;
-		for (const mail of this.mails) mail.uid = String(this.nextUid++);
+		const folder = this.folder();
+		folder.uidValidity++;
+		folder.nextUid = 1;
+		for (const mail of folder.mails) mail.uid = String(folder.nextUid++);
+		this.restart();
+	}
+
+	/** Returns the function that restores the inbox as it is now, with its UIDVALIDITY and next UID. */
+	backUp() {
+		const backup = structuredClone(this.folder());
+		return () => {
+			Object.assign(this.folder(), backup);
+			this.restart();
+		};
+	}
+
+	restart() {
+		this.restarts++;
 		this.arrival.abort();
 	}
 
-	open(): Mailbox {
+	connect(accountKey = 'account'): Connection {
 		this.fault('open', []);
 		this.logins++;
 		this.openSessions++;
+		const link = { isOpen: true, restarts: this.restarts, selected: '' };
+		return {
+			first: this.select('INBOX', accountKey, link),
+			select: async (path) => this.select(path, accountKey, link),
+			findFolder: async (typed) => this.folder(typed) && typed,
+			incomingFolders: async () => [...this.folders.keys()].filter((path) => path !== 'Sent'),
+		};
+	}
+
+	private select(path: string, accountKey: string, link): Mailbox {
+		const folder = this.folder(path);
+		link.selected = path;
 		const isImap = this.kind === 'imap';
-		const { uidValidity } = this;
-		const snapshot = this.mails.slice(0, this.kind === 'gmailPop3' ? this.window : undefined);
+		const snapshot = folder.mails.slice(0, this.kind === 'gmailPop3' ? this.window : undefined);
+		const { firstRecent } = folder;
 		let toDelete: ModelMail[] = [];
-		let isOpen = true;
 		const visible = (call: string, uids?: string[]) => {
-			if (!isOpen || uidValidity !== this.uidValidity) throw lost();
+			if (!link.isOpen || link.restarts !== this.restarts) throw lost();
+			if (link.selected !== path) throw new Error(`${path} is not the open folder`);
+			folder.firstRecent = folder.nextUid;
 			const wanted = new Set(uids);
-			const mails = (isImap ? this.mails : snapshot).filter(({ uid }) => !uids || wanted.has(uid));
+			const mails = (isImap ? folder.mails : snapshot).filter(
+				({ uid }) => !uids || wanted.has(uid),
+			);
 			this.fault(
 				call,
 				mails.map(({ name }) => name),
@@ -72,31 +156,40 @@ export class ModelServer {
 			return mails;
 		};
 		const perform = (action: MailAction, mails: ModelMail[]) => {
+			if (action.type === 'move') this.folder(action.folder);
 			for (const { name } of mails) this.actions.push({ name, action });
-			if (action.type !== 'move' && action.type !== 'delete') return;
-			this.mails = this.mails.filter((mail) => !mails.includes(mail));
+			if (action.type === 'delete')
+				folder.mails = folder.mails.filter((one) => !mails.includes(one));
+			if (action.type !== 'move') return undefined;
+			const moved = mails.map(
+				({ uid, name }) => [uid, this.move(name, path, action.folder)] as const,
+			);
+			const uids = new Map(this.tellsNewUids ? moved : []);
+			return {
+				folder: action.folder,
+				uidValidity: `${this.folder(action.folder).uidValidity}`,
+				uids,
+			};
 		};
 		const stream = async function* (mails: ModelMail[]) {
 			for (const mail of mails) yield { uid: mail.uid, bytes: bytesOf(mail) };
 		};
 		const abort = () => {
-			if (isOpen) this.openSessions--;
-			isOpen = false;
+			if (link.isOpen) this.openSessions--;
+			link.isOpen = false;
 		};
-		return {
-			place: {
-				accountKey: 'account',
-				folder: 'INBOX',
-				uidValidity: isImap ? `${uidValidity}` : '',
-			},
+		const mailbox: Mailbox = {
+			place: { accountKey, folder: path, uidValidity: isImap ? `${folder.uidValidity}` : '' },
 			traits: {
 				ascendingUids: isImap,
 				snapshot: !isImap,
 				notifies: isImap,
 				dropsRetrieved: this.kind === 'gmailPop3',
 				loginDelaySeconds: 0,
+				listsSentMail: this.kind === 'gmailPop3',
 			},
 			usable: true,
+			nextUid: isImap ? folder.nextUid : undefined,
 			search: async ({ afterUid } = {}) => {
 				this.arrival = new AbortController();
 				const uids = visible('search').map(({ uid }) => uid);
@@ -106,7 +199,7 @@ export class ModelServer {
 				visible('describe', uids).map((mail) => ({
 					uid: mail.uid,
 					size: bytesOf(mail).length,
-					flags: [],
+					flags: [...mail.flags, ...(Number(mail.uid) >= firstRecent ? ['\\Recent'] : [])],
 					receivedDate: isImap ? mail.received : undefined,
 				})),
 			fetchHeaders: (uids) => stream(visible('fetchHeaders', uids)),
@@ -121,8 +214,8 @@ export class ModelServer {
 			checkAction: async () => {},
 			apply: async (action, uids) => {
 				const mails = visible('apply', uids);
-				if (isImap) perform(action, mails);
-				else toDelete = [...toDelete, ...mails];
+				if (isImap) return perform(action, mails);
+				toDelete = [...toDelete, ...mails];
 				return undefined;
 			},
 			waitForMail: async (ms, signal) => {
@@ -139,5 +232,6 @@ export class ModelServer {
 			},
 			abort,
 		};
+		return { ...mailbox, ...this.alter(mailbox) };
 	}
 }

@@ -1,20 +1,25 @@
 import type { MailError } from '../../../../nodes/mail/errors';
-import { firstPublication } from '../../../../nodes/mail/trigger/ledger/publication';
-import type { Delivery, DeliveryResult } from '../../../../nodes/mail/trigger/ports';
+import { receiptWriter } from '../../../../nodes/mail/trigger/ledger/receipt';
+import { LedgerView } from '../../../../nodes/mail/trigger/ledger/status';
+import type { Batch, ExecutionState, TriggerPorts } from '../../../../nodes/mail/trigger/ports';
+import { deliveryId } from '../../../../nodes/mail/trigger/reports';
+import { Trigger } from '../../../../nodes/mail/trigger/Trigger';
 import type { TriggerSettings } from '../../../../nodes/mail/trigger/triggerSettings';
-import { Watcher } from '../../../../nodes/mail/trigger/Watcher';
-import { MemoryRowStore } from '../../../support/MemoryRowStore';
+import { MemoryDatabase } from '../../../support/MemoryStore';
 import { ModelServer, nameOf, type ServerKind } from './ModelServer';
 import { VirtualClock } from './VirtualClock';
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
+export const DAY = 24 * 60 * MINUTE;
 
 const defaults: TriggerSettings = {
+	folder: 'INBOX',
+	otherFolders: [],
 	pollIntervalMs: MINUTE,
 	startFrom: 'now',
 	filter: {},
-	charset: { encoding: 'auto', preferMessageEncoding: true },
+	parse: { encoding: 'auto', preferMessageEncoding: true },
 	maxMessageBytes: 1_000_000,
 	deleteUnreadable: false,
 	batchSize: 1,
@@ -27,36 +32,63 @@ const defaults: TriggerSettings = {
 
 const never = new Promise<never>(() => {});
 
-interface Execution {
+/** One run of n8n's main process. */
+interface Life {
+	over: boolean;
+	trigger: Trigger;
+	ended: Promise<void>;
+}
+
+interface Execution extends ExecutionState {
+	id: string;
+	retryOf?: string;
 	names: string[];
 	attempts: number[];
+	ids: string[];
 	at: number;
 	downloadsBefore: number;
-	status?: DeliveryResult['status'];
 }
 
 /**
- * A server, a database and a workflow around the real loop. A mail's name decides its fate: `bad`
- * always fails, `flaky` fails at first, `wait` waits, and `unreadable` is that.
+ * A server, a database and an n8n around the real trigger. An email's name decides its fate: `bad`
+ * always fails, `flaky` fails at first, `wait` waits until the test ends it, `killer` takes n8n down,
+ * and `unreadable` is that.
  */
 export class World {
 	readonly clock = new VirtualClock();
-	readonly store = new MemoryRowStore();
-	readonly server: ModelServer;
+	readonly database = new MemoryDatabase();
+	readonly store = this.database.storeOf({ workflowId: 'workflow', nodeId: 'node' });
+	/** The server that the credential names. */
+	server: ModelServer;
+	credential = { host: 'mail', port: 1, user: 'user@example.com', accountKey: 'account' };
+	/** Those that the workflow saw. */
 	readonly executions: Execution[] = [];
 	readonly reports: MailError[] = [];
-	/** Each call to the outside is two steps: one before its effect and one after. */
+	readonly log: string[] = [];
+	/** Each call that can change something outside is two steps: one before its effect and one after. */
 	steps = 0;
 	crashAt: number[] = [];
 	crashes = 0;
 	executionMs = 100;
-	watcher!: Watcher;
-	private life = { over: false };
-	private loop = Promise.resolve();
+	/** Executions run on workers, which outlive the main process. */
+	queueMode = false;
+	/** Whether the trigger's own step fails for these emails, as on a full disk. */
+	hostFault: (names: string[]) => boolean = () => false;
+	faultyExecutions = 0;
+	/** What n8n's record shows of an execution. */
+	recordOf: (execution: Execution) => ExecutionState | undefined = (execution) => execution;
+	keepsFailure = true;
+	/** n8n's own list, which also has the executions that ended in the trigger's step. */
+	readonly records: Execution[] = [];
+	private life!: Life;
 	private settings = defaults;
 
 	constructor(kind: ServerKind) {
 		this.server = new ModelServer(kind, this.clock);
+	}
+
+	get trigger() {
+		return this.life.trigger;
 	}
 
 	get succeeded() {
@@ -65,62 +97,127 @@ export class World {
 			.flatMap(({ names }) => names);
 	}
 
+	/** Each delivery, as its email's name and attempt. */
+	get deliveries() {
+		return this.executions.flatMap(({ names, attempts }) =>
+			names.map((name, index) => `${name} #${attempts[index]}`),
+		);
+	}
+
 	get reportCodes() {
 		return this.reports.map(({ code }) => code);
 	}
 
-	async publish(settings: Partial<TriggerSettings> = {}) {
+	async view() {
+		return (await LedgerView.ofAccount(this.database, this.credential))[0];
+	}
+
+	async status() {
+		return (await this.view()).folders(this.clock.now());
+	}
+
+	rowsLike(pattern: RegExp) {
+		return [...this.store.rows.keys()].filter((key) => pattern.test(key));
+	}
+
+	/** Without `stop` before, the trigger that ran so far goes on, as on a second main. */
+	async publish(settings: Partial<TriggerSettings> = {}, { byPerson = false } = {}) {
 		this.settings = { ...defaults, ...settings };
-		const place = { accountKey: 'account', folder: 'INBOX' };
-		let { isNow } = await firstPublication(this.store, place, this.clock);
-		this.start(() => isNow);
+		const trigger = this.start(byPerson);
 		await this.clock.advance(0);
-		isNow = false;
+		return trigger;
 	}
 
 	async stop() {
-		this.watcher.stop();
+		this.trigger.stop();
 		await this.clock.advance(this.executionMs);
-		await this.loop;
+		await this.life.ended;
 	}
 
-	private start(isFirstPublishing: () => boolean) {
-		const life = (this.life = { over: false });
-		const ports = {
+	/** n8n dies, and starts again five seconds later. */
+	crash(life = this.life) {
+		if (life.over) return;
+		life.over = true;
+		this.crashes++;
+		life.trigger.stop();
+		for (const record of this.queueMode ? [] : this.records) {
+			if (record.status === 'running') record.status = 'crashed';
+		}
+		void this.clock.sleep(5 * SECOND).then(() => this.start(false));
+	}
+
+	/** A person's Retry of an execution. The test sets the status of the one that is returned. */
+	retry({ id, names }: Execution, status: Execution['status']) {
+		return this.record({ retryOf: id, names, status });
+	}
+
+	private record(fields: Partial<Execution>) {
+		const id = String(this.records.length + 1);
+		const execution = { id, status: 'running', at: this.clock.now(), ...fields } as Execution;
+		this.records.push(execution);
+		return execution;
+	}
+
+	private start(byPerson: boolean) {
+		const life = (this.life = { over: false } as Life);
+		const alive = async () => (life.over ? await never : undefined);
+		const ports: TriggerPorts = {
 			clock: this.clock,
-			store: this.mortal(this.store),
-			handOff: this.mortal({ maxBatchBytes: 1_000_000, deliver: this.execute }),
-			openMailbox: async () =>
-				life.over
-					? await never
-					: this.mortal(this.server.open(), ['abort', 'fetch', 'fetchHeaders']),
-			report: (error: MailError) => void (life.over || this.reports.push(error)),
-			warn: () => {},
+			store: this.mortal(this.store, life, ['write']),
+			executor: {
+				runsElsewhere: this.queueMode,
+				maxBatchBytes: 1_000_000,
+				execute: async (batch) => {
+					await alive();
+					const state = await this.execute(batch, life);
+					await alive();
+					return state;
+				},
+				lookUp: async (ids) => {
+					const states = ids.map(
+						(id) => [id, this.recordOf(this.records[Number(id) - 1])] as const,
+					);
+					return new Map(states.filter(([, state]) => state) as Array<[string, ExecutionState]>);
+				},
+				manualRetries: async () => this.records.filter(({ retryOf }) => retryOf) as any[],
+			},
+			readAccount: async () => {
+				const { server, credential } = this;
+				const calls = ['search', 'describe', 'apply', 'close', 'waitForMail'];
+				return {
+					...credential,
+					protocol: server.kind === 'imap' ? 'imap' : 'pop3',
+					connect: async () => {
+						await alive();
+						const connection = server.connect(credential.accountKey);
+						return {
+							...connection,
+							first: this.mortal(connection.first, life, calls),
+							select: async (path) => this.mortal(await connection.select(path), life, calls),
+						};
+					},
+				};
+			},
+			report: (error) => void (life.over || this.reports.push(error)),
+			log: (_, message) => void this.log.push(message),
 		};
-		const options = { folder: 'INBOX', isFirstPublishing, onFirstResult: () => {} };
-		this.watcher = new Watcher(this.settings, ports, options);
-		this.loop = this.watcher.run();
+		life.trigger = new Trigger(this.settings, ports, byPerson);
+		life.ended = life.trigger.run();
+		return life.trigger;
 	}
 
-	/** Once the process has crashed, its calls have no effect and never return. */
-	private mortal<T extends object>(target: T, synchronous: string[] = []): T {
-		const { life } = this;
+	/** Once the process has crashed, the named calls have no effect and never return. */
+	private mortal<T extends object>(target: T, life: Life, calls: string[]): T {
 		const step = async () => {
-			if (!life.over && this.crashAt.includes(++this.steps)) {
-				life.over = true;
-				this.crashes++;
-				this.watcher.stop();
-				void this.clock.sleep(5 * SECOND).then(() => this.start(() => false));
-			}
+			if (!life.over && this.crashAt.includes(++this.steps)) this.crash(life);
 			if (life.over) await never;
 		};
 		return new Proxy(target, {
 			get: (_, key: string) => {
-				const member = target[key];
-				if (typeof member !== 'function' || synchronous.includes(key)) return member;
+				if (!calls.includes(key)) return target[key];
 				return async (...args) => {
 					await step();
-					const result = await member.apply(target, args);
+					const result = await target[key](...args);
 					await step();
 					return result;
 				};
@@ -128,29 +225,43 @@ export class World {
 		});
 	}
 
-	private execute = async (
-		batch: Delivery[],
-		earlierSettled: Promise<unknown>,
-	): Promise<DeliveryResult> => {
-		await earlierSettled;
-		const names = batch.map(({ mail }) => nameOf(mail.bytes));
-		const attempts = batch.map(({ attempt }) => attempt);
-		const execution: Execution = {
-			names,
-			attempts,
-			at: this.clock.now(),
-			downloadsBefore: this.server.downloads,
+	private async execute({ deliveries, claim, note: noteHere }: Batch, life: Life) {
+		const note = this.queueMode ? receiptWriter(this.store, claim) : noteHere;
+		const names = deliveries.map(({ mail }) => nameOf(mail.bytes));
+		const attempts = deliveries.map(({ attempt }) => attempt);
+		const ids = deliveries.map(({ mail, restore }) =>
+			deliveryId(mail.place, mail.entry.uid, restore),
+		);
+		const execution = this.record({ names, attempts, ids, downloadsBefore: this.server.downloads });
+		const receipt = { executionId: execution.id, keepsFailure: this.keepsFailure };
+		const end = (status: Execution['status']) => {
+			if (execution.status === 'running') execution.status = status;
+			return { status, reason: 'The workflow failed', node: 'Work' };
 		};
+		try {
+			if (!(await note(receipt))) return end('success');
+			if (this.hostFault(names)) {
+				this.faultyExecutions++;
+				await note({ ...receipt, fault: 'The disk is full' });
+				return end('failed');
+			}
+			const outcomes = names.map((name) =>
+				name.startsWith('unreadable') ? 'unreadable' : 'whole',
+			);
+			if (outcomes.includes('unreadable')) await note({ ...receipt, outcomes });
+		} catch {
+			return end('failed');
+		}
 		this.executions.push(execution);
 		await this.clock.sleep(this.executionMs * (names[0].includes('slow') ? 5 : 1));
+		if (names.some((name) => name.startsWith('killer'))) this.crash(life);
 		const fails = names.some(
 			(name, index) => name.startsWith('bad') || (name.startsWith('flaky') && attempts[index] < 2),
 		);
-		const waits = names.some((name) => name.startsWith('wait'));
-		execution.status = fails ? 'failed' : waits ? 'waiting' : 'success';
-		const outcomes = names.map((name) => (name.startsWith('unreadable') ? 'unreadable' : 'whole'));
-		return { status: execution.status, outcomes, reason: 'The workflow failed' };
-	};
+		return end(
+			fails ? 'failed' : names.some((name) => name.startsWith('wait')) ? 'waiting' : 'success',
+		);
+	}
 }
 
 export const numbered = (prefix: string, count: number) =>

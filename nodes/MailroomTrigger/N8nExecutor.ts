@@ -1,0 +1,103 @@
+import type { IDataObject, IRun, ITriggerFunctions } from 'n8n-workflow';
+
+import { type MailError, toMailError } from '../mail/errors';
+import type { ParseOptions } from '../mail/message';
+import { parseAhead } from '../mail/parse/parseMessages';
+import type { Batch, ExecutionState, Executor, ManualRetry } from '../mail/trigger/ports';
+import {
+	type ExecutionRecord,
+	findExecutions,
+	findManualRetries,
+	isQueueMode,
+	readFailure,
+} from '../shared/n8n/executionRecords';
+import { toNodeError } from '../shared/nodeError';
+import { localBatches, pack, type Ticket } from './ticket';
+
+/** Email that passes through n8n's database takes many times its size in memory. */
+const MAX_PACKED_BATCH_BYTES = 8 * 1024 * 1024;
+const MAX_LOCAL_BATCH_BYTES = 24 * 1024 * 1024;
+/** What n8n says of an execution whose worker died. */
+const WORKER_LOST = /failed to be processed too many times/;
+
+/** Runs each batch, and each report, as an n8n execution. */
+export class N8nExecutor implements Executor {
+	readonly runsElsewhere = isQueueMode();
+	readonly maxBatchBytes = this.runsElsewhere ? MAX_PACKED_BATCH_BYTES : MAX_LOCAL_BATCH_BYTES;
+
+	constructor(
+		private readonly host: ITriggerFunctions,
+		private readonly parse: ParseOptions,
+	) {}
+
+	async execute(batch: Batch): Promise<ExecutionState> {
+		const { claim, deliveries } = batch;
+		try {
+			if (!this.runsElsewhere) {
+				localBatches.set(claim.receiptKey, batch);
+				// n8n takes longer to set up an execution than most email takes to parse.
+				parseAhead(
+					deliveries.map(({ mail }) => mail.bytes),
+					this.parse,
+				);
+			}
+			const packed = this.runsElsewhere ? deliveries.map(pack) : undefined;
+			const { status, data } = await this.emit({ batch: { claim, deliveries: packed } });
+			const { error, lastNodeExecuted } = data?.resultData ?? {};
+			return stateOf(status, { reason: error?.message, node: lastNodeExecuted });
+		} catch (error) {
+			return stateOf('error', { reason: toMailError(error).message });
+		} finally {
+			localBatches.delete(claim.receiptKey);
+		}
+	}
+
+	async lookUp(ids: string[]): Promise<Map<string, ExecutionState>> {
+		const states = new Map<string, ExecutionState>();
+		for (const { id, status } of await findExecutions(ids)) {
+			states.set(id, stateOf(status, status === 'error' ? await readFailure(id) : {}));
+		}
+		return states;
+	}
+
+	async manualRetries(afterId: string): Promise<ManualRetry[]> {
+		const retries = await findManualRetries(this.host.getWorkflow().id as string, afterId);
+		return retries.map(({ id, retryOf, status }) => ({
+			id,
+			retryOf: String(retryOf),
+			...stateOf(status),
+		}));
+	}
+
+	/**
+	 * A report fails in the trigger's own step, so it reaches the error workflow that is chosen now.
+	 * n8n's `saveFailedExecution` knows only the one that was chosen when the trigger started.
+	 */
+	report(error: MailError): void {
+		const { host } = this;
+		const node = host.getNode();
+		const save = (): void => host.saveFailedExecution(toNodeError(node, error));
+		// A step that continues on error would hand the report to the workflow as an item.
+		if (node.continueOnFail || (node.onError ?? 'stopWorkflow') !== 'stopWorkflow') return save();
+		const { code, message, advice, response, details } = error;
+		this.emit({ report: { code, message, advice, response, details } }).catch(save);
+	}
+
+	private async emit(ticket: Ticket): Promise<IRun> {
+		const done = this.host.helpers.createDeferredPromise<IRun>();
+		this.host.emit([[{ json: ticket as IDataObject }]], undefined, done);
+		return await done.promise;
+	}
+}
+
+function stateOf(
+	status: ExecutionRecord['status'],
+	failure: Omit<ExecutionState, 'status'> = {},
+): ExecutionState {
+	if (status === 'crashed' || WORKER_LOST.test(failure.reason ?? '')) return { status: 'crashed' };
+	if (status === 'error') return { status: 'failed', ...failure };
+	if (status === 'canceled') {
+		return { status: 'failed', ...failure, reason: 'The execution was stopped or timed out' };
+	}
+	return { status: status === 'new' || status === 'unknown' ? 'running' : status };
+}

@@ -1,0 +1,130 @@
+import type { CronExpression, ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
+
+import { MailError, toMailError } from '../mail/errors';
+import { accountKey } from '../mail/net/account';
+import { systemClock } from '../mail/trigger/clock';
+import { connectAccount } from '../mail/trigger/connectAccount';
+import type { TriggerPorts } from '../mail/trigger/ports';
+import { Trigger } from '../mail/trigger/Trigger';
+import { connectionContext } from '../shared/account/connectionContext';
+import { readMailboxAccount } from '../shared/account/readAccount';
+import { n8nStore } from '../shared/n8n/n8nStore';
+import { N8nExecutor } from './N8nExecutor';
+import { readTriggerParameters, type TriggerParameters } from './readTriggerParameters';
+
+/** Longer than a connection takes to time out. */
+const FIRST_CONNECTION_WAIT_MS = 20_000;
+/** An execution that runs on after this is followed by the ledger's next owner. */
+const UNPUBLISH_WAIT_MS = 5000;
+/** n8n gives a shutdown 30 s in all. */
+const SHUTDOWN_WAIT_MS = 20_000;
+const SHUTDOWN_SIGNALS = ['SIGTERM', 'SIGINT'];
+/** n8n tries a refused publishing four more times within 15 s. */
+const REFUSAL_KEPT_MS = 30_000;
+
+const running = new Set<Trigger>();
+let shutdownEndsAt: number | undefined;
+/** By the workflow's static data, which is one object for all tries of one publishing. */
+const refusals = new WeakMap<object, Map<string, { error: MailError; at: number }>>();
+
+/** n8n closes workflows one after another, and those not yet closed would go on starting executions. */
+function stopAll(): void {
+	shutdownEndsAt ??= Date.now() + SHUTDOWN_WAIT_MS;
+	for (const trigger of running) trigger.stop();
+}
+
+function track(trigger: Trigger, isRunning: boolean): void {
+	if (isRunning) running.add(trigger);
+	else running.delete(trigger);
+	for (const signal of SHUTDOWN_SIGNALS) {
+		process.off(signal, stopAll);
+		if (running.size > 0) process.once(signal, stopAll);
+	}
+}
+
+async function within<T>(ms: number, promise: Promise<T>): Promise<T | void> {
+	const timer = new AbortController();
+	try {
+		return await Promise.race([promise, systemClock.sleep(ms, timer.signal)]);
+	} finally {
+		timer.abort();
+	}
+}
+
+function portsOf(host: ITriggerFunctions, { settings, trace }: TriggerParameters): TriggerPorts {
+	const executor = new N8nExecutor(host, settings.parse);
+	const { name } = host.getNode();
+	const options = { watchFlags: settings.flag !== undefined };
+	return {
+		clock: systemClock,
+		store: n8nStore(host),
+		executor,
+		async readAccount() {
+			const account = await readMailboxAccount(host);
+			return {
+				protocol: account.protocol,
+				host: account.host,
+				port: account.port,
+				user: account.login.user,
+				accountKey: accountKey(account),
+				connect: (signal) =>
+					connectAccount(
+						account,
+						settings.folder,
+						connectionContext(host, { trace, signal }),
+						options,
+					),
+			};
+		},
+		report: (error) => executor.report(error),
+		log: (level, message) =>
+			host.logger[level](`${name}: ${message}`, { workflowId: host.getWorkflow().id }),
+	};
+}
+
+function schedule(host: ITriggerFunctions, expression: CronExpression, tick: () => void): void {
+	try {
+		host.helpers.registerCron({ expression }, tick);
+	} catch (error) {
+		const reason = toMailError(error).message;
+		throw new MailError(
+			'INVALID_SETTING',
+			`"${expression}" in 'Poll Times' is not a cron expression: ${reason}`,
+			{
+				advice:
+					'Enter five fields, or six with seconds first, such as */5 * * * * for every five minutes.',
+			},
+		);
+	}
+}
+
+export async function startTrigger(host: ITriggerFunctions): Promise<ITriggerResponse> {
+	const publishing = host.getWorkflowStaticData('global');
+	const nodeId = host.getNode().id;
+	// Five sign-ins with a wrong password can lock an account.
+	const earlier = refusals.get(publishing)?.get(nodeId);
+	if (earlier && Date.now() - earlier.at < REFUSAL_KEPT_MS) throw earlier.error;
+
+	const parameters = readTriggerParameters(host, await readMailboxAccount(host));
+	const personIsPublishing = ['activate', 'update'].includes(host.getActivationMode());
+	const trigger = new Trigger(parameters.settings, portsOf(host, parameters), personIsPublishing);
+	for (const expression of parameters.schedule) schedule(host, expression, () => trigger.check());
+	track(trigger, true);
+	const ended = trigger.run();
+	const closeFunction = async (): Promise<void> => {
+		trigger.stop();
+		await within(shutdownEndsAt ? shutdownEndsAt - Date.now() : UNPUBLISH_WAIT_MS, ended);
+		trigger.disconnect();
+		track(trigger, false);
+	};
+
+	const error = personIsPublishing && (await within(FIRST_CONNECTION_WAIT_MS, trigger.started));
+	trigger.confirmPublishing();
+	if (!error) return { closeFunction };
+	await closeFunction();
+	refusals.set(
+		publishing,
+		(refusals.get(publishing) ?? new Map()).set(nodeId, { error, at: Date.now() }),
+	);
+	throw error;
+}

@@ -1,0 +1,322 @@
+import { randomUUID } from 'node:crypto';
+
+import { freeMail } from '../mailbox/rawMail';
+import { backOff, DAY_MS } from './clock';
+import type { Downloaded } from './Dispatcher';
+import { summaryOf } from './fingerprint';
+import type { EmailRow, ReceiptRow } from './ledger/format';
+import { type Email, FRESH_START, type Ledger } from './ledger/Ledger';
+import type { NoteReceipt } from './ledger/receipt';
+import type { ExecutionState, TriggerPorts } from './ports';
+import { givenUp } from './reports';
+import type { TriggerSettings } from './triggerSettings';
+
+const LONGEST_POSTPONEMENT_MS = 5 * 60_000;
+const LONGEST_PAUSE_MS = 60_000;
+/** An email at which n8n fails this often in a row may be the cause, and lets others go first. */
+const FAULTS_BEFORE_POSTPONING = 3;
+const MAX_REASON_LENGTH = 500;
+const REASONS: Partial<Record<ExecutionState['status'], string>> = {
+	crashed: 'n8n stopped in the middle of the execution',
+	unknown: 'n8n has kept no record of how the execution ended',
+};
+const NO_RECORD: ExecutionState = { status: 'unknown' };
+
+/** One execution and its emails, from the start until its end is known. */
+interface Run {
+	id: string;
+	emails: Email[];
+	receipt?: ReceiptRow;
+	/** Set while this process waits for n8n to tell the end. */
+	live?: { end(state: ExecutionState): void; seemedOver?: boolean };
+}
+
+/** Puts off an email that did not reach the workflow. It uses up no attempt. */
+export function postpone(
+	ledger: Ledger,
+	email: Email,
+	reason: string,
+	now: number,
+	longestMs: number,
+): void {
+	const postponements = (email.postponements ?? 0) + 1;
+	const dueAt = now + backOff(1000, postponements, longestMs);
+	ledger.update(email, { state: 'pending', batch: undefined, postponements, dueAt, reason });
+}
+
+/** Starts executions, follows each to its real end, and decides what becomes of its emails. */
+export class Runs {
+	/** Why executions cannot begin, while that lasts. */
+	fault?: string;
+	private faults = 0;
+	private readonly runs = new Map<string, Run>();
+
+	constructor(
+		private readonly ledger: Ledger,
+		private readonly settings: TriggerSettings,
+		private readonly ports: TriggerPorts,
+		private readonly accountKey: string,
+	) {
+		// The executions that the ledger's last owner started are followed like this one's own.
+		for (const email of ledger.emails) {
+			const id = email.batch?.id;
+			if (!id) continue;
+			const run = this.runs.get(id) ?? { id, emails: [], receipt: ledger.receipts.get(id) };
+			this.runs.set(id, run);
+			run.emails[email.batch!.index] = email;
+		}
+		for (const id of ledger.receipts.keys()) {
+			if (!this.runs.has(id)) ledger.rows.remove(this.receiptKey(id));
+		}
+	}
+
+	/** Resolves, with the pause that is due, when the execution has ended or waits. */
+	async start(batch: Downloaded[]): Promise<number> {
+		const run: Run = { id: randomUUID(), emails: batch.map(({ email }) => email) };
+		this.runs.set(run.id, run);
+		for (const [index, email] of run.emails.entries()) {
+			const place = { id: run.id, index, size: batch.length };
+			this.ledger.update(email, { state: 'running', batch: place });
+		}
+		// Only an email that ran alone is given up, perhaps after a restart, and its report names it.
+		if (batch.length === 1) this.summarise(batch);
+		const state = await new Promise<ExecutionState>((end) => {
+			run.live = { end };
+			this.execute(run, batch).then(end, (error: Error) =>
+				end({ status: 'failed', reason: error.message }),
+			);
+		});
+		if (state.status !== 'success') this.summarise(batch);
+		try {
+			if (this.ports.executor.runsElsewhere) await this.readReceipts([run]);
+		} catch {
+			// The next review finds the end in n8n's own record.
+			run.live = undefined;
+			return 0;
+		}
+		run.live = undefined;
+		// After a stop or a time-out, the execution may still be reading the email.
+		if (state.status === 'success') for (const { mail } of batch) freeMail(mail);
+		return this.settle(run, state);
+	}
+
+	/** Reads n8n's records: of executions that wait, that others began, or that a person retried. */
+	async review(): Promise<void> {
+		await this.followRuns();
+		await this.followFailures();
+	}
+
+	private async execute(run: Run, batch: Downloaded[]): Promise<ExecutionState> {
+		const { rows } = this.ledger;
+		const { executor } = this.ports;
+		const receiptKey = this.receiptKey(run.id);
+		const claim = { receiptKey, ownerKey: rows.keys.owner, token: rows.token };
+		// In this process, the receipt shares one write with the end of the execution before.
+		const note: NoteReceipt = async (receipt) => {
+			if (run.receipt) {
+				run.receipt = receipt;
+				return await rows.store.write({ set: [[receiptKey, receipt]] });
+			}
+			rows.set(receiptKey, receipt);
+			await rows.save().catch((error: unknown) => {
+				if (!rows.isTakenOver) throw error;
+			});
+			if (!rows.isTakenOver) run.receipt = receipt;
+			return !rows.isTakenOver;
+		};
+		if (executor.runsElsewhere) await rows.save();
+		const deliveries = batch.map(({ email, mail, restore }) => ({
+			mail,
+			restore,
+			attempt: email.attempts + 1,
+		}));
+		return await executor.execute({ deliveries, claim, note });
+	}
+
+	private async readReceipts(runs: Run[]): Promise<void> {
+		if (runs.length === 0) return;
+		const keys = runs.map(({ id }) => this.receiptKey(id));
+		const receipts = await this.ledger.rows.store.get<ReceiptRow>(keys);
+		for (const [index, run] of runs.entries()) run.receipt = receipts.get(keys[index]);
+	}
+
+	private async followRuns(): Promise<void> {
+		const { executor } = this.ports;
+		// In queue mode, n8n never tells of an execution that it ended for its time limit.
+		const runs = [...this.runs.values()].filter(({ live }) => !live || executor.runsElsewhere);
+		const unowned = new Set(runs.filter(({ live }) => !live));
+		await this.readReceipts(runs.filter(({ receipt }) => !receipt));
+		const ids = runs.flatMap(({ receipt }) => receipt?.executionId ?? []);
+		const states = ids.length > 0 ? await executor.lookUp(ids) : new Map<string, ExecutionState>();
+		const ended = new Map<Run, ExecutionState>();
+		for (const run of runs) {
+			const state = states.get(run.receipt?.executionId ?? '') ?? NO_RECORD;
+			const isOver = state.status !== 'running' && state.status !== 'waiting';
+			if (run.live && run.receipt) {
+				// n8n's own word comes with the reason, so it gets until the next review.
+				if (isOver && run.live.seemedOver) run.live.end(state);
+				run.live.seemedOver = isOver;
+			} else if (unowned.has(run) && state.status !== 'running') {
+				if (isOver || run.emails.some((email) => email.state === 'running')) ended.set(run, state);
+			}
+		}
+		// The execution may have added to its receipt since that was read.
+		await this.readReceipts([...ended.keys()]);
+		for (const [run, state] of ended) this.settle(run, state);
+	}
+
+	/** Returns how long to pause before the next execution. */
+	private settle(run: Run, told: ExecutionState): number {
+		const { ledger } = this;
+		const { receipt } = run;
+		const emails = run.emails.filter((email) => email.batch?.id === run.id);
+		if (told.status !== 'waiting' || !receipt) {
+			this.runs.delete(run.id);
+			ledger.rows.remove(this.receiptKey(run.id));
+		}
+		if (!receipt && told === NO_RECORD) {
+			// It had not begun when this process took the ledger, and now it cannot.
+			for (const email of emails) ledger.update(email, { state: 'pending', batch: undefined });
+			return 0;
+		}
+		if (!receipt || receipt.fault) {
+			const reason = receipt?.fault ?? told.reason ?? 'The execution did not take the email';
+			return this.noteFault(emails, reason);
+		}
+		if (this.fault) this.ports.log('info', 'Executions work again');
+		[this.fault, this.faults] = [undefined, 0];
+		const state = withDiscarded(told, receipt.keepsFailure);
+		for (const email of emails) {
+			const { index, size } = email.batch as NonNullable<EmailRow['batch']>;
+			const executionIds = [...new Set([...(email.executionIds ?? []), receipt.executionId])];
+			Object.assign(email, { executionIds, outcome: receipt.outcomes?.[index] });
+			if (state.status === 'waiting') ledger.update(email, { state: 'waiting' });
+			else if (state.status === 'success' || email.outcome === 'filtered') this.succeed(email);
+			else this.fail(email, state, size === 1);
+		}
+		return 0;
+	}
+
+	/** The execution failed before its items existed, which is an outage of n8n and not an attempt. */
+	private noteFault(emails: Email[], reason: string): number {
+		const { ledger, ports } = this;
+		if (!this.fault && !ledger.rows.isTakenOver) ports.log('warn', `${reason}. Trying again.`);
+		this.fault = reason;
+		const postpones = ++this.faults >= FAULTS_BEFORE_POSTPONING;
+		for (const email of emails) {
+			if (postpones) postpone(ledger, email, reason, ports.clock.now(), LONGEST_POSTPONEMENT_MS);
+			else ledger.update(email, { state: 'pending', batch: undefined });
+		}
+		return backOff(1000, this.faults, LONGEST_PAUSE_MS);
+	}
+
+	private succeed(email: Email): void {
+		const { afterSuccess, deleteUnreadable } = this.settings;
+		const actions = {
+			whole: afterSuccess?.type,
+			unreadable: deleteUnreadable ? ('delete' as const) : undefined,
+			filtered: undefined,
+		};
+		const action = actions[email.outcome ?? 'whole'];
+		// An email that is not where it was keeps its row, so that it is known when it turns up.
+		if (!action && !email.displacedAt) return this.ledger.finish(email);
+		this.ledger.update(email, { state: 'finished', batch: undefined, dueAt: undefined, action });
+	}
+
+	private fail(email: Email, { status, reason, node }: ExecutionState, ranAlone: boolean): void {
+		const { ledger, settings, ports } = this;
+		const attempts = email.attempts + 1;
+		const crashes = (email.crashes ?? 0) + Number(status === 'crashed') || undefined;
+		const isUnknown = status === 'unknown';
+		const text = reason ?? REASONS[status] ?? 'The execution failed';
+		const failure = {
+			batch: undefined,
+			attempts,
+			crashes,
+			reason: text.slice(0, MAX_REASON_LENGTH),
+		};
+		// In a batch the fault may be another email's, and one crash may be nobody's.
+		const isFirstCrash = status === 'crashed' && crashes === 1;
+		if (isFirstCrash) return ledger.update(email, { ...failure, state: 'pending' });
+		if (!isUnknown && (attempts < settings.maxAttempts || !ranAlone)) {
+			const dueAt = ports.clock.now() + backOff(settings.retryDelayMs, attempts, DAY_MS);
+			return ledger.update(email, { ...failure, state: 'retrying', dueAt });
+		}
+		// Where the end is unknown, the email is neither run again nor moved on a guess.
+		const moves = settings.errorFolder && email.outcome !== 'unreadable' && !isUnknown;
+		const action = moves ? 'moveToErrorFolder' : undefined;
+		ledger.update(email, { ...failure, state: 'givenUp', action });
+		const folder = ledger.folders.get(email.folderId)?.row;
+		ports.report(
+			givenUp(email, {
+				folder,
+				node,
+				errorFolder: moves ? settings.errorFolder : '',
+				accountKey: this.accountKey,
+			}),
+		);
+	}
+
+	/** Takes in a person's retries and hand-backs, and only then lets due emails go again. */
+	private async followFailures(): Promise<void> {
+		const { ledger, ports } = this;
+		const isFailed = ({ state, executionIds }: Email): boolean =>
+			Boolean(executionIds) && ['pending', 'retrying', 'givenUp'].includes(state);
+		const failedIn = new Map<string, Email[]>();
+		for (const email of ledger.emails) {
+			for (const id of isFailed(email) ? (email.executionIds as string[]) : []) {
+				if (!failedIn.get(id)?.push(email)) failedIn.set(id, [email]);
+			}
+		}
+		const oldest = [...failedIn.keys()].reduce((min, id) => Math.min(min, Number(id)), Infinity);
+		const retries = failedIn.size > 0 ? await ports.executor.manualRetries(String(oldest)) : [];
+		const held = new Set<Email>();
+		for (const { id, retryOf, ...told } of retries) {
+			const emails = failedIn.get(retryOf)?.filter(isFailed) ?? [];
+			// A retry that failed can be retried in turn.
+			failedIn.set(id, emails);
+			// The execution that was retried had been kept, so a failure of this one would be too.
+			const { status } = withDiscarded(told, true);
+			for (const email of emails) {
+				if (status === 'success') this.succeed(email);
+				else if (status === 'running' || status === 'waiting') held.add(email);
+			}
+		}
+		await this.takeHandBacks();
+		const now = ports.clock.now();
+		for (const email of ledger.emails) {
+			if (held.has(email)) {
+				if (email.state === 'pending') ledger.update(email, { state: 'retrying', dueAt: now });
+			} else if ((email.dueAt ?? Infinity) <= now) {
+				ledger.update(email, { state: 'pending', dueAt: undefined });
+			}
+		}
+	}
+
+	private async takeHandBacks(): Promise<void> {
+		const { rows, emails } = this.ledger;
+		const givenUpEmails = [...emails].filter(({ state }) => state === 'givenUp');
+		if (givenUpEmails.length === 0) return;
+		const requests = await rows.store.list(rows.keys.handBack);
+		for (const key of requests.keys()) rows.remove(key);
+		for (const email of givenUpEmails) {
+			const isAsked = email.state === 'givenUp' && requests.has(rows.keys.handBack + email.key);
+			if (isAsked) this.ledger.update(email, FRESH_START);
+		}
+	}
+
+	private summarise(batch: Downloaded[]): void {
+		for (const { email, mail } of batch)
+			email.summary ??= summaryOf(mail.bytes, this.settings.parse);
+	}
+
+	private receiptKey(runId: string): string {
+		return this.ledger.rows.keys.receipt + runId;
+	}
+}
+
+/** If n8n keeps this workflow's failures, an execution that it discarded at its end has succeeded. */
+function withDiscarded(state: ExecutionState, keepsFailure: boolean): ExecutionState {
+	if (state.status !== 'discarded') return state;
+	return keepsFailure ? { status: 'success' } : NO_RECORD;
+}

@@ -1,0 +1,124 @@
+/*
+ * The trigger delivers each email at least once, and finishes it only when its execution has
+ * succeeded. An email takes this way:
+ *
+ *   WatchedFolders   opens a folder, and makes sure that its UIDs mean what the ledger thinks
+ *   Intake           lists new UIDs, has them screened (old, known, filtered out), and downloads
+ *   Dispatcher       forms batches, and keeps to the concurrency
+ *   Runs             starts the execution, follows it to its end, and decides: finish, retry, give up
+ *   PendingActions   marks, moves or deletes it on the server
+ *
+ * Each of them changes the email in the Ledger, and the Watcher passes the change on to the others.
+ * The Watcher also does the steps that need the server, one at a time, over one connection.
+ *
+ * Two writes make this safe across a crash. An execution writes a receipt before the workflow sees
+ * the email, so the next owner of the ledger can ask n8n how it ended. And an email's end is in the
+ * ledger before the server is asked to do anything with it.
+ */
+import { isBusy, type MailError, toMailError } from '../errors';
+import { ALIVE_FOR_MS, digest, type StatusRow } from './ledger/format';
+import { Ledger } from './ledger/Ledger';
+import { Outage } from './Outage';
+import type { TriggerPorts } from './ports';
+import type { TriggerSettings } from './triggerSettings';
+import { Watcher } from './Watcher';
+
+const STANDBY_INTERVAL_MS = 15_000;
+
+/** One published trigger node. It runs a Watcher for the mailbox that the credential names. */
+export class Trigger {
+	/** Resolves at the first connection or failure, with the error if it refuses the publishing. */
+	readonly started: Promise<MailError | undefined>;
+	private resolveStart?: (refusal?: MailError) => void;
+	private watcher?: Watcher;
+	private readonly stopping = new AbortController();
+
+	constructor(
+		private readonly settings: TriggerSettings,
+		private readonly ports: TriggerPorts,
+		private personIsPublishing: boolean,
+	) {
+		this.started = new Promise((resolve) => (this.resolveStart = resolve));
+	}
+
+	/** Resolves after `stop`, when the last execution is in the ledger. Never rejects. */
+	async run(): Promise<void> {
+		const outage = new Outage(this.ports);
+		while (!this.stopping.signal.aborted) {
+			try {
+				await this.watch(outage);
+			} catch (thrown) {
+				const error = toMailError(thrown);
+				this.noteResult(error);
+				if (!this.stopping.signal.aborted) await this.sleep(outage.note(error));
+			}
+		}
+	}
+
+	/** A poll time has come. */
+	check(): void {
+		this.watcher?.check();
+	}
+
+	/** The person has been told that the trigger is published, so nothing can refuse that any more. */
+	confirmPublishing(): void {
+		this.resolveStart = undefined;
+	}
+
+	stop(): void {
+		this.stopping.abort();
+		this.watcher?.stop();
+	}
+
+	disconnect(): void {
+		this.watcher?.disconnect();
+	}
+
+	private async watch(outage: Outage): Promise<void> {
+		const { settings, ports, personIsPublishing } = this;
+		const account = await ports.readAccount();
+		// The host is left out, so that correcting its name keeps the ledger.
+		const ledgerId = digest(account.protocol, account.user.toLowerCase());
+		const scope = { ledgerId, protocol: account.protocol, flag: settings.flag };
+		const ledger = await Ledger.take(ports.store, scope, ports.clock);
+		this.watcher = new Watcher(ledger, account, outage, settings, ports, {
+			personIsPublishing,
+			onResult: (error) => this.noteResult(error),
+		});
+		if (this.stopping.signal.aborted) return;
+		await this.watcher.run();
+		this.personIsPublishing = false;
+		if (ledger.rows.isTakenOver) await this.standBy(ledger.rows.keys.status);
+	}
+
+	/** n8n gives up on a trigger that throws, so only a person who publishes is refused. */
+	private noteResult(error?: MailError): void {
+		const { resolveStart, watcher } = this;
+		this.resolveStart = undefined;
+		const isDown = error?.category === 'connection';
+		const mayPass = isDown
+			? isBusy(error) || watcher?.folders.hasConnected
+			: error?.code === 'UNEXPECTED';
+		if (!resolveStart || !error || !this.personIsPublishing || mayPass) return resolveStart?.();
+		watcher?.folders.withdrawStart();
+		this.stop();
+		resolveStart(error);
+	}
+
+	/** Another process has the ledger. If that one stops and n8n has not stopped this one, it goes on. */
+	private async standBy(statusKey: string): Promise<void> {
+		const { store, clock } = this.ports;
+		if (this.stopping.signal.aborted) return;
+		this.ports.log('warn', 'Another n8n process has taken over this trigger');
+		let aliveAt = clock.now();
+		while (!this.stopping.signal.aborted && clock.now() - aliveAt < ALIVE_FOR_MS) {
+			await this.sleep(STANDBY_INTERVAL_MS);
+			aliveAt =
+				(await store.getOne<StatusRow>(statusKey).catch(() => undefined))?.aliveAt ?? clock.now();
+		}
+	}
+
+	private async sleep(ms: number): Promise<void> {
+		await this.ports.clock.sleep(ms, this.stopping.signal);
+	}
+}

@@ -1,0 +1,268 @@
+import { type MailError, toMailError } from '../errors';
+import type { Mailbox } from '../mailbox/mailbox';
+import { assertFilterApplies } from '../mailbox/select';
+import { DAY_MS } from './clock';
+import { fetchMarks } from './fingerprint';
+import type { FolderRow } from './ledger/format';
+import type { Folder, Ledger } from './ledger/Ledger';
+import { migrateFolder, migrateStart } from './ledger/migrateFormat1';
+import type { Connection, TriggerPorts } from './ports';
+import { serverDropsMail } from './reports';
+import { flagged } from './screening';
+import { serverOf, type Session } from './Session';
+import { actionsOf, type TriggerSettings } from './triggerSettings';
+
+/** Older email from before the start is known by its time of receipt alone. */
+const MAX_FINGERPRINTED = 5000;
+/** So many of the last finished emails are looked for, to see whether their UIDs were reused. */
+const RESTORE_SAMPLE = 20;
+/** A first listing that comes this soon after publishing holds only email from before it. */
+const PROMPT_START_MS = 30_000;
+
+export interface OpenFolder {
+	mailbox: Mailbox;
+	folder: Folder;
+}
+
+/**
+ * The folders that the settings name. Opening one makes sure that the UIDs in the ledger still mean
+ * what they meant, and the first time it sets apart the email from before the start.
+ */
+export class WatchedFolders {
+	/** By path, the main folder first. Empty until the first connection. */
+	readonly watched = new Map<string, Folder>();
+	isFound = false;
+	onWatch: (folder: Folder) => void = () => {};
+	/** Named in the settings for the first time. */
+	private firstPublished: string[] = [];
+	/** Only the first try to connect can take all that it finds for old. */
+	private isFirstTry = true;
+	private checked = new WeakMap<Connection, Set<string>>();
+
+	constructor(
+		private readonly ledger: Ledger,
+		private readonly session: Session,
+		private readonly settings: TriggerSettings,
+		private readonly ports: TriggerPorts,
+		private readonly personIsPublishing: boolean,
+	) {}
+
+	/** Stores the time of publishing, so that it holds even if the server is reached much later. */
+	async noteStart(): Promise<void> {
+		const { ledger, settings } = this;
+		for (const typed of [settings.folder, ...settings.otherFolders]) {
+			if (ledger.starts[this.startName(typed)]) continue;
+			const { accountKey } = this.session.account;
+			const migrated = settings.flag ? undefined : await migrateStart(ledger, accountKey, typed);
+			ledger.starts[this.startName(typed)] = migrated ?? this.ports.clock.now();
+			if (!migrated) this.firstPublished.push(typed);
+			ledger.rows.set(ledger.rows.keys.starts, ledger.starts);
+		}
+		await ledger.rows.save();
+	}
+
+	/** For a publishing that was refused. */
+	withdrawStart(): void {
+		const { starts, rows } = this.ledger;
+		for (const typed of this.firstPublished) delete starts[this.startName(typed)];
+		rows.set(rows.keys.starts, starts);
+	}
+
+	noteFailure(): void {
+		this.isFirstTry = false;
+	}
+
+	/** Finds the folders on the server, and returns an error for each that is missing. */
+	async find(): Promise<MailError[]> {
+		const connection = this.session.connection as Connection;
+		const found = new Map([[connection.first.place.folder, this.settings.folder]]);
+		const missing: MailError[] = [];
+		for (const typed of this.settings.otherFolders) {
+			try {
+				for (const path of await this.pathsOf(connection, typed)) {
+					if (!found.has(path)) found.set(path, typed);
+				}
+			} catch (error) {
+				if (toMailError(error).code !== 'FOLDER_NOT_FOUND') throw error;
+				missing.push(error as MailError);
+			}
+		}
+		for (const path of this.watched.keys()) if (!found.has(path)) this.watched.delete(path);
+		for (const [path, typed] of found) if (!this.watched.has(path)) await this.watch(path, typed);
+		this.isFirstTry = false;
+		this.isFound = true;
+		return missing;
+	}
+
+	/** Whether the trigger has ever reached the server that the credential names now. */
+	get hasConnected(): boolean {
+		const rows = [...this.ledger.folders.values()].map(({ row }) => row);
+		// A ledger of 0.2.0 has no folder row until the server is reached.
+		if (rows.length === 0) return this.firstPublished.length === 0;
+		return rows.some(({ server }) => server === serverOf(this.session.account));
+	}
+
+	pathOf(folderId: string): string | undefined {
+		const path = this.ledger.folders.get(folderId)?.row.path;
+		return path !== undefined && this.watched.has(path) ? path : undefined;
+	}
+
+	/** Emails can be displaced by this, so choose those to work on afterwards. */
+	async open(path: string): Promise<OpenFolder> {
+		const mailbox = await this.select(path);
+		const folder = this.watched.get(path) as Folder;
+		await this.verify(mailbox, folder);
+		return { mailbox, folder };
+	}
+
+	private async pathsOf(connection: Connection, typed: string): Promise<string[]> {
+		if (typed !== '*') return [await connection.findFolder(typed)];
+		const destinations: string[] = [];
+		for (const action of actionsOf(this.settings).values()) {
+			if (action.type === 'move') destinations.push(await connection.findFolder(action.folder));
+		}
+		return (await connection.incomingFolders()).filter((path) => !destinations.includes(path));
+	}
+
+	private async watch(path: string, typed: string): Promise<void> {
+		const { ledger } = this;
+		let folder = ledger.folders.get(ledger.folderId(path));
+		if (!folder) {
+			folder = await this.start(await this.select(path), typed);
+			this.checkedNow().add(path);
+		}
+		this.watched.set(path, folder);
+		await ledger.rows.save();
+		this.onWatch(folder);
+	}
+
+	private checkedNow(): Set<string> {
+		const connection = this.session.connection as Connection;
+		if (!this.checked.has(connection)) this.checked.set(connection, new Set());
+		return this.checked.get(connection) as Set<string>;
+	}
+
+	private async select(path: string): Promise<Mailbox> {
+		const mailbox = await this.session.select(path);
+		if (this.checkedNow().has(path)) return mailbox;
+		const { startFrom, afterSuccess, filter } = this.settings;
+		const emptiesMailbox = startFrom === 'beginning' && afterSuccess?.type === 'delete';
+		if (mailbox.traits.dropsRetrieved && !emptiesMailbox) throw serverDropsMail();
+		for (const action of actionsOf(this.settings).values()) await mailbox.checkAction(action);
+		assertFilterApplies(mailbox, filter);
+		// A server refuses a filter that it cannot serve, which would match all or nothing for ever.
+		const { status, withFlags, withoutFlags, gmailSearch } = filter;
+		if (status === 'recent' || gmailSearch || mailbox.traits.snapshot) {
+			const afterUid = mailbox.nextUid;
+			await mailbox.search({ status, withFlags, withoutFlags, gmailSearch, afterUid });
+		}
+		return mailbox;
+	}
+
+	private async start(mailbox: Mailbox, typed: string): Promise<Folder> {
+		const { ledger, settings } = this;
+		const { startFrom, flag } = settings;
+		const now = this.ports.clock.now();
+		const publishedAt = ledger.starts[this.startName(typed)];
+		// Servers tell the time of receipt in whole seconds.
+		const start = this.startTime(publishedAt - (publishedAt % 1000));
+		const row: FolderRow = {
+			path: mailbox.place.folder,
+			server: serverOf(this.session.account),
+			uidValidity: mailbox.place.uidValidity,
+			numbering: 0,
+			cursor: 0,
+			unseen: [],
+			start,
+			horizon: start,
+		};
+		const migrated = !flag && (await migrateFolder(ledger, mailbox, row, now));
+		if (migrated) {
+			await this.verify(mailbox, migrated);
+			return migrated;
+		}
+		const isPrompt =
+			this.isFirstTry && this.firstPublished.includes(typed) && now - publishedAt < PROMPT_START_MS;
+		// The time of receipt says nothing about when a flag was set.
+		if (startFrom !== 'now' || !(isPrompt || flag)) {
+			const sorting = start > 0 && { sortsUntil: 0, hasUnknownOld: true };
+			return ledger.addFolder({ ...row, ...sorting });
+		}
+		const listed = await mailbox.search(flag ? { withFlags: [flag] } : {});
+		const old = flag ? flagged(await mailbox.describe(listed), flag) : listed;
+		// A migration may not keep times of receipt, so the newest old emails get fingerprints too.
+		// Each further folder gets fewer, so that those of all folders fit in the ledger.
+		const most = Math.ceil(MAX_FINGERPRINTED / (this.watched.size + 1) ** 2);
+		const newest = mailbox.traits.ascendingUids ? await mailbox.describe(old.slice(-most)) : [];
+		const marks = await fetchMarks(mailbox, newest);
+		// The newest email bounds the horizon as well, in case the server's clock is behind ours.
+		const latest = Math.max(0, ...newest.map(({ receivedDate }) => receivedDate?.getTime() ?? 0));
+		const horizon = flag ? 0 : Math.min(start, latest + 1);
+		const folder = ledger.addFolder({ ...row, horizon, hasUnknownOld: old.length > marks.size });
+		for (const uid of folder.seen.admit(old, now)) {
+			ledger.finish(
+				{ folderId: folder.id, uid, state: 'finished', attempts: 0, ...marks.get(uid) },
+				'old',
+			);
+		}
+		return folder;
+	}
+
+	private async verify(mailbox: Mailbox, folder: Folder): Promise<void> {
+		const { ledger, settings } = this;
+		const { row } = folder;
+		const { uidValidity } = mailbox.place;
+		const isRenumbered = uidValidity !== row.uidValidity;
+		if (!isRenumbered && this.checkedNow().has(row.path)) return;
+		const isRestored = !isRenumbered && (await this.reusesUids(mailbox, folder));
+		const now = this.ports.clock.now();
+		if (isRenumbered || isRestored) {
+			this.ports.log('warn', `The server has given the emails in ${row.path} other UIDs`);
+			const restore = isRestored ? row.numbering + 1 : undefined;
+			ledger.renumber(folder, { uidValidity, restore, sortsUntil: now + DAY_MS });
+		}
+		const server = serverOf(this.session.account);
+		if (server !== row.server) {
+			// It may be the same mailbox under another name, or another one. Either way, what the
+			// trigger has not seen is new only if it came after the trigger last caught up.
+			const isOther = this.personIsPublishing && (isRenumbered || isRestored);
+			const since = isOther || settings.flag ? now : (row.caughtUpAt ?? row.start);
+			const isSameFlagged = settings.flag && !isRenumbered && !isRestored;
+			const horizon = isSameFlagged ? 0 : Math.max(row.horizon, this.startTime(since));
+			if (!mailbox.traits.ascendingUids) ledger.displaceAll(folder);
+			ledger.updateFolder(folder, { server, horizon, sortsUntil: row.sortsUntil ?? 0 });
+		}
+		this.checkedNow().add(row.path);
+		await ledger.rows.save();
+	}
+
+	/** A server that is restored from a backup keeps its UIDVALIDITY, but gives out used UIDs again. */
+	private async reusesUids(mailbox: Mailbox, folder: Folder): Promise<boolean> {
+		if (!mailbox.traits.ascendingUids) return false;
+		const prefix = this.ledger.finishedKey(folder, '');
+		const known = new Map<string, string>();
+		for (const [key, [fingerprint]] of this.ledger.finished) {
+			if (key.startsWith(prefix)) known.set(key.slice(prefix.length), fingerprint);
+		}
+		for (const { folderId, uid, fingerprint, displacedAt } of this.ledger.emails) {
+			if (folderId === folder.id && fingerprint && !displacedAt) known.set(uid, fingerprint);
+		}
+		const uids = [...known.keys()].map(Number).filter(Boolean);
+		const newest = uids.sort((a, b) => a - b).slice(-RESTORE_SAMPLE);
+		const highest = Math.max(folder.seen.afterUid ?? 0, ...newest);
+		if ((mailbox.nextUid ?? Infinity) <= highest) return true;
+		const entries = await mailbox.describe(newest.map(String));
+		const marks = await fetchMarks(mailbox, entries.slice(-1));
+		return [...marks].some(([uid, { fingerprint }]) => fingerprint !== known.get(uid));
+	}
+
+	private startTime(now: number): number {
+		const { startFrom } = this.settings;
+		if (startFrom === 'beginning') return 0;
+		return startFrom === 'now' ? now : startFrom.getTime();
+	}
+
+	private startName(typed: string): string {
+		return JSON.stringify([typed, this.settings.flag ?? '']);
+	}
+}

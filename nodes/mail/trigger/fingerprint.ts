@@ -1,0 +1,50 @@
+import { hash } from 'node:crypto';
+
+import { fetchListedHeaders } from '../mailbox/fetchListed';
+import type { Mailbox, MailEntry } from '../mailbox/mailbox';
+import type { ParseOptions } from '../message';
+import { parseHeadSync } from '../parse/parseHeadSync';
+import { INLINE_HEADER_BYTES } from '../parse/parseMessages';
+import type { EmailRow } from './ledger/format';
+
+export const FINGERPRINT_LENGTH = 12;
+const MAX_SUMMARY_LENGTH = 300;
+
+export type Marks = Required<Pick<EmailRow, 'fingerprint' | 'size'>> & Pick<EmailRow, 'receivedAt'>;
+
+export function headerOf(bytes: Buffer): Buffer {
+	const end = bytes.indexOf('\r\n\r\n');
+	return end === -1 ? bytes : bytes.subarray(0, end);
+}
+
+/** What an email is known by under any UID. `bytes` is the whole email or its header block. */
+export function marksOf({ size, receivedDate }: MailEntry, bytes: Buffer): Marks {
+	const header = headerOf(bytes).toString('latin1');
+	// Hashed twice, so that the fingerprints that 0.2.0 stored through n8n still match.
+	const print = hash('md5', hash('sha256', `${size} ${header}`), 'base64');
+	return {
+		fingerprint: print.slice(0, FINGERPRINT_LENGTH),
+		size,
+		receivedAt: receivedDate?.getTime(),
+	};
+}
+
+/** By UID, without the email that is gone or whose headers the server withholds. */
+export async function fetchMarks(
+	mailbox: Mailbox,
+	entries: MailEntry[],
+): Promise<Map<string, Marks>> {
+	const marks = new Map<string, Marks>();
+	await fetchListedHeaders(mailbox, entries, (entry, bytes) => {
+		marks.set(entry.uid, marksOf(entry, bytes));
+	});
+	return marks;
+}
+
+/** What names an email to a person, in a report or in Status. */
+export function summaryOf(bytes: Buffer, options: ParseOptions): EmailRow['summary'] {
+	const head = parseHeadSync(bytes.subarray(0, INLINE_HEADER_BYTES), options);
+	const texts = [head.messageId, head.addresses.from[0]?.address ?? '', head.subject];
+	const [messageId, from, subject] = texts.map((text) => text.slice(0, MAX_SUMMARY_LENGTH));
+	return { messageId, from, subject };
+}

@@ -1,0 +1,83 @@
+import { randomUUID } from 'node:crypto';
+
+import { KeyedMutex } from '../../async';
+import { MailError } from '../../errors';
+import type { Store } from '../../store/Store';
+import { type RowKeys, rowKeys } from './format';
+
+/**
+ * Collects changed rows, and writes them in one transaction. Only the trigger that took the ledger
+ * last can write, so that two processes never both work from it.
+ */
+export class LedgerRows {
+	readonly keys: RowKeys;
+	readonly token = randomUUID();
+	/** Set by the first write that finds another owner. */
+	isTakenOver = false;
+	private changed = new Map<string, unknown>();
+	private obsolete: string[] = [];
+	private readonly writes = new KeyedMutex();
+
+	private constructor(
+		readonly store: Store,
+		ledgerId: string,
+	) {
+		this.keys = rowKeys(ledgerId);
+	}
+
+	static async take(store: Store, ledgerId: string): Promise<LedgerRows> {
+		const rows = new LedgerRows(store, ledgerId);
+		await store.write({ set: [[rows.keys.owner, rows.token]] });
+		return rows;
+	}
+
+	get hasChanges(): boolean {
+		return this.changed.size + this.obsolete.length > 0;
+	}
+
+	/** The value is read when it is saved, so later changes to the object are saved with it. */
+	set(key: string, value: unknown): void {
+		this.changed.set(key, value);
+	}
+
+	remove(key: string): void {
+		this.changed.set(key, undefined);
+	}
+
+	removeFormat1(prefix: string): void {
+		this.obsolete.push(prefix);
+	}
+
+	/** Resolves when all changes made before the call are durable. A failed save can be repeated. */
+	async save(): Promise<void> {
+		await this.writes.run(() => this.write());
+	}
+
+	private async write(): Promise<void> {
+		const { changed, obsolete } = this;
+		if (!this.isTakenOver && this.hasChanges) {
+			[this.changed, this.obsolete] = [new Map(), []];
+			const entries = [...changed];
+			// Copied at once, so that the transaction holds the state of one moment.
+			const set = JSON.parse(
+				JSON.stringify(entries.filter(([, value]) => value)),
+			) as typeof entries;
+			const remove = entries.filter(([, value]) => !value).map(([key]) => key);
+			try {
+				this.isTakenOver = !(await this.store.write(
+					{ set, remove, removeFormat1: obsolete },
+					{ [this.keys.owner]: this.token },
+				));
+			} catch (error) {
+				this.changed = new Map([...changed, ...this.changed]);
+				this.obsolete.push(...obsolete);
+				throw error;
+			}
+		}
+		if (this.isTakenOver) {
+			throw new MailError('CANCELLED', 'Another n8n process has taken over this trigger', {
+				advice: 'Nothing is lost: that process goes on where this one stopped.',
+			});
+		}
+	}
+}

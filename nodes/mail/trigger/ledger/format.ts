@@ -1,0 +1,143 @@
+/*
+ * The rows of the ledger, format 2. Users' databases hold them, so a change needs a new format and a
+ * migration. docs/architecture.md describes them for people.
+ */
+import { hash } from 'node:crypto';
+
+import type { MailAction } from '../../mailbox/mailbox';
+
+export const STATUS_PREFIX = 'ledger2/status/';
+
+/** Shortens any text to something that fits a row's key. */
+export function digest(...parts: string[]): string {
+	return hash('sha256', JSON.stringify(parts)).slice(0, 16);
+}
+
+export type RowKeys = Record<
+	| 'status'
+	| 'prefix'
+	| 'owner'
+	| 'starts'
+	| 'folder'
+	| 'seen'
+	| 'finished'
+	| 'email'
+	| 'receipt'
+	| 'handBack',
+	string
+>;
+
+/** `status`, `owner` and `starts` are single rows. The others begin the keys of many. */
+export function rowKeys(ledgerId: string): RowKeys {
+	const prefix = `ledger2/${ledgerId}/`;
+	return {
+		prefix,
+		status: STATUS_PREFIX + ledgerId,
+		owner: `${prefix}owner`,
+		starts: `${prefix}starts`,
+		folder: `${prefix}folder/`,
+		seen: `${prefix}seen/`,
+		finished: `${prefix}finished/`,
+		email: `${prefix}email/`,
+		receipt: `${prefix}receipt/`,
+		handBack: `${prefix}handBack/`,
+	};
+}
+
+/** For each folder as the settings name it, when it was first published. Times are in milliseconds. */
+export type StartsRow = Record<string, number>;
+
+export interface FolderRow {
+	path: string;
+	/** The host and port at which the UIDs below were read. */
+	server: string;
+	uidValidity: string;
+	/** Goes up whenever the folder's UIDs lose their meaning. */
+	numbering: number;
+	/** The numbering in which the server began to reuse UIDs under this UIDVALIDITY. */
+	restore?: number;
+	/** IMAP: every UID up to it has been seen, except those in `unseen`. */
+	cursor: number;
+	unseen: number[];
+	/** Ranges of UIDs that came as `\Recent`, which the server tells only once. */
+	recent?: Array<[low: number, high: number]>;
+	/** Email that was received before this time is from before the start. */
+	start: number;
+	/** Whether the folder holds email from before the start that has no fingerprint. */
+	hasUnknownOld?: boolean;
+	/** While the folder is being sorted, email that was received before this time is old. */
+	horizon: number;
+	/** Set while the folder lists old email under UIDs that are not seen yet, at least until then. */
+	sortsUntil?: number;
+	/** When the last check left nothing to deliver. */
+	caughtUpAt?: number;
+}
+
+/** Why a UID is seen, where UIDs have no order. A number is the time since which it is not listed. */
+export type SeenMark = 'old' | 'seen' | 'deleted' | number;
+
+/** A finished email, under the key `<folder ID>/<numbering>/<UID>`. */
+export type FinishedEmail = [fingerprint: string, receivedSeconds: number];
+
+export type PendingAction = MailAction['type'] | 'moveToErrorFolder';
+
+export type EmailState = 'pending' | 'running' | 'waiting' | 'retrying' | 'finished' | 'givenUp';
+
+export type EmailOutcome = 'whole' | 'unreadable' | 'filtered';
+
+/** An email for which something remains to be done. */
+export interface EmailRow {
+	folderId: string;
+	uid: string;
+	state: EmailState;
+	/** Deliveries that have failed. */
+	attempts: number;
+	/** Those of them during which n8n died. */
+	crashes?: number;
+	/** Tries that ended before the workflow saw the email. They use up no attempt. */
+	postponements?: number;
+	dueAt?: number;
+	/** Whether it has passed the filters. */
+	isWanted?: boolean;
+	/** What the server is still to do with a finished or given-up email. */
+	action?: PendingAction;
+	/** The execution that it is in, while running or waiting. */
+	batch?: { id: string; index: number; size: number };
+	outcome?: EmailOutcome;
+	/** Its executions that wait or have failed, oldest first. */
+	executionIds?: string[];
+	reason?: string;
+	/** Since when `uid` no longer names the email. Its fingerprint finds it again. */
+	displacedAt?: number;
+	/** Where it lies in the Error Folder. The UID is missing if the server did not tell it. */
+	parked?: { folder: string; uidValidity?: string; uid?: string };
+	fingerprint?: string;
+	size?: number;
+	receivedAt?: number;
+	summary?: { messageId: string; from: string; subject: string };
+}
+
+/** What an execution's first step notes about its batch, before the workflow sees any email. */
+export interface ReceiptRow {
+	executionId: string;
+	/** Whether n8n keeps the record of this execution if it fails. */
+	keepsFailure: boolean;
+	/** One for each email. Left out if all are whole. */
+	outcomes?: EmailOutcome[];
+	/** Why the step could not make the items, where no email is to blame. */
+	fault?: string;
+}
+
+export interface StatusRow {
+	accountKey: string;
+	port: number;
+	connected: boolean;
+	lastError: string;
+	/** The owner renews it while it runs, and sets it to 0 when it stops. */
+	aliveAt: number;
+	/** `queued` counts the email that waits its turn, which has no row. */
+	folders: Array<{ id: string; path: string; lastCheck?: number; queued: number }>;
+}
+
+/** An owner that has been silent for this long is gone. */
+export const ALIVE_FOR_MS = 3 * 60_000;

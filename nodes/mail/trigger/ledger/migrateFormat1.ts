@@ -1,0 +1,127 @@
+/*
+ * Mailroom 0.2.0 could only count the values in a row. It kept a number as one row for each base-32
+ * digit, an email's state as a count, and digests in place of folder names and UIDs. So a folder can
+ * be migrated only once the server has named it and listed its emails.
+ */
+import { hash } from 'node:crypto';
+
+import type { Mailbox } from '../../mailbox/mailbox';
+import { FINGERPRINT_LENGTH } from '../fingerprint';
+import type { EmailRow, FolderRow } from './format';
+import type { Folder, Ledger } from './Ledger';
+import { UidList } from './seenUids';
+
+const DIGITS = 7;
+/** By count, from 2. A count of 1 is a finished email. */
+const ACTIONS = ['markRead', 'markUnread', 'markDeleted', 'move', 'delete'] as const;
+const MOVE_TO_ERROR_FOLDER = 7;
+const ATTEMPTS_BASE = 16;
+
+type Rows = Map<string, string[]>;
+
+function digest(...parts: string[]): string {
+	return hash('sha256', JSON.stringify(parts)).slice(0, 32);
+}
+
+function prefixOf(accountKey: string, folder: string): string {
+	return `ledger1/${digest(accountKey, folder)}/`;
+}
+
+/** Each digit's row is named after the digits before it. */
+function readNumber(rows: Rows, name: string): number | undefined {
+	let digits = '';
+	while (digits.length < DIGITS) {
+		const count = rows.get(`${name}#${digits}`)?.length;
+		if (!count) return undefined;
+		digits += (count - 1).toString(32);
+	}
+	return parseInt(digits, 32);
+}
+
+/** When 0.2.0 first published the folder, if it did. */
+export async function migrateStart(
+	{ rows }: Ledger,
+	accountKey: string,
+	typedFolder: string,
+): Promise<number | undefined> {
+	const name = `${prefixOf(accountKey, typedFolder)}published`;
+	const seconds = readNumber(await rows.store.listFormat1(name), name);
+	if (seconds === undefined) return undefined;
+	rows.removeFormat1(name);
+	rows.removeFormat1('ledger1/receipt/');
+	return seconds * 1000;
+}
+
+function stateOf(count: number): Partial<EmailRow> {
+	if (count > ATTEMPTS_BASE) return { attempts: count - ATTEMPTS_BASE };
+	if (count === MOVE_TO_ERROR_FOLDER) {
+		return { state: 'givenUp', action: 'moveToErrorFolder' };
+	}
+	return { state: 'finished', action: ACTIONS[count - 2] };
+}
+
+/**
+ * Moves a folder's rows to the ledger, if 0.2.0 has started on that folder. The ledger's next save
+ * writes the new rows and removes the old ones in one transaction. `blank` is the row of a new folder.
+ */
+export async function migrateFolder(
+	ledger: Ledger,
+	mailbox: Mailbox,
+	blank: FolderRow,
+	now: number,
+): Promise<Folder | undefined> {
+	const { place, traits } = mailbox;
+	const prefix = prefixOf(place.accountKey, place.folder);
+	const rows = await ledger.rows.store.listFormat1(prefix);
+	const epoch = readNumber(rows, `${prefix}epoch`);
+	if (epoch === undefined) return undefined;
+	const number = (name: string): number => readNumber(rows, `${prefix}${name}`) ?? 0;
+	const mailPrefix = `${prefix}${epoch}/mail/`;
+	const cursor = number(`${epoch}/cursor`);
+	const isCurrent = epoch === Number(place.uidValidity);
+	const listed = isCurrent
+		? await mailbox.search(traits.ascendingUids ? { afterUid: cursor } : {})
+		: [];
+	const counts = new Map(
+		listed.map((uid) => [uid, rows.get(mailPrefix + digest(uid))?.length ?? 0]),
+	);
+
+	const formerEpoch = number('formerEpoch');
+	const sortsUntil = number('recogniseUntil') * 1000;
+	const folder = ledger.addFolder({
+		...blank,
+		uidValidity: isCurrent ? place.uidValidity : String(epoch),
+		numbering: sortsUntil > now ? 1 : 0,
+		cursor,
+		hasUnknownOld: true,
+		horizon: 1000 * Math.max(number(`${epoch}/horizon`), number(`${formerEpoch}/horizon`)),
+		sortsUntil: sortsUntil > now ? sortsUntil : undefined,
+	});
+	// 0.2.0 looked up a fingerprint by adding it, and a crash could leave a new email's among them.
+	const probedUpTo = number(`${epoch}/probed`);
+	for (const uid of folder.seen.admit(listed, now)) {
+		const count = counts.get(uid) as number;
+		const email = { folderId: folder.id, uid, state: 'pending', attempts: 0 } as const;
+		if (count > 1) ledger.update({ ...email }, { ...stateOf(count), isWanted: true });
+		else if (count === 1) folder.seen.see(uid, 'old');
+		else if (Number(uid) <= probedUpTo) ledger.update({ ...email }, {});
+	}
+	folder.seen.unadmit();
+	if (folder.seen instanceof UidList) {
+		// Also email that the server leaves out of today's listing.
+		for (const [name, { length }] of rows) {
+			if (!name.startsWith(mailPrefix) || length > ATTEMPTS_BASE) continue;
+			folder.seen.importDigest(name.slice(mailPrefix.length));
+		}
+	}
+	const sets = sortsUntil > now ? [formerEpoch, epoch] : [epoch];
+	for (const set of sets) {
+		for (const [index, print] of (rows.get(`${prefix}${set}/fingerprints`) ?? []).entries()) {
+			// Their UIDs and times of receipt were not kept.
+			const name = `${folder.id}/${set === epoch ? folder.row.numbering : 0}/_${index}`;
+			ledger.finished.set(name, [print.slice(0, FINGERPRINT_LENGTH), Math.floor(now / 1000)]);
+		}
+	}
+	ledger.rows.removeFormat1(prefix);
+	return folder;
+}

@@ -36,7 +36,8 @@ export async function executeBatch(
 		return items;
 	} catch (error) {
 		const { code, message } = toMailError(error);
-		if (!FAILED_ATTEMPTS.includes(code)) await note({ ...receipt, fault: message }).catch(() => {});
+		const cause = FAILED_ATTEMPTS.includes(code) ? { failure: message } : { fault: message };
+		await note({ ...receipt, ...cause }).catch(() => {});
 		throw error;
 	}
 }

@@ -118,11 +118,16 @@ export class Runs {
 				return await rows.store.write({ set: [[receiptKey, receipt]] });
 			}
 			rows.set(receiptKey, receipt);
-			await rows.save().catch((error: unknown) => {
+			try {
+				await rows.save();
+			} catch (error) {
 				if (!rows.isTakenOver) throw error;
-			});
-			if (!rows.isTakenOver) run.receipt = receipt;
-			return !rows.isTakenOver;
+				// The receipt may have gone out just before, and must not pass for that of a delivery.
+				await rows.store.write({ set: [[receiptKey, { ...receipt, fault: 'Not delivered' }]] });
+				return false;
+			}
+			run.receipt = receipt;
+			return true;
 		};
 		if (executor.runsElsewhere) await rows.save();
 		const deliveries = batch.map(({ email, mail, restore }) => ({
@@ -185,7 +190,10 @@ export class Runs {
 		}
 		if (this.fault) this.ports.log('info', 'Executions work again');
 		[this.fault, this.faults] = [undefined, 0];
-		const state = withDiscarded(told, receipt.keepsFailure);
+		// A step that is set to continue on error leaves a green execution behind.
+		const stepFailure =
+			receipt.failure && ({ ...told, status: 'failed', reason: receipt.failure } as const);
+		const state = stepFailure || withDiscarded(told, receipt.keepsFailure);
 		for (const email of emails) {
 			const { index, size } = email.batch as NonNullable<EmailRow['batch']>;
 			const executionIds = [...new Set([...(email.executionIds ?? []), receipt.executionId])];

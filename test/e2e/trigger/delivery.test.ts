@@ -1,7 +1,18 @@
 import { type Dovecot, startDovecot } from '../../support/dovecot';
+import { freePort } from '../../support/freePort';
 import { type N8n, sharedN8n } from '../../support/n8n';
+import { startProxy } from '../../support/proxy';
 import { largeMail, receivedAt, sampleMail } from '../../support/sampleMail';
-import { eventually, folder, mails, numbered, PROTOCOLS, publish, watch } from './rig';
+import {
+	eventually,
+	folder,
+	mails,
+	numbered,
+	type Protocol,
+	PROTOCOLS,
+	publish,
+	watch,
+} from './rig';
 
 let n8n: N8n;
 let dovecot: Dovecot;
@@ -42,23 +53,6 @@ describe.each(PROTOCOLS)('%s', (protocol) => {
 		const run = await publish(n8n, protocol, user.credential(protocol), { parameters });
 		await eventually(async () => expect(await user.subjects()).toEqual(left));
 		expect(run.subjects()).toEqual(['small']);
-		await run.finish();
-	});
-
-	test('a long Wait counts as delivered, but its mail is not deleted', async () => {
-		const user = dovecot.user();
-		user.write(mails('first', 'second'));
-		const run = await publish(n8n, protocol, user.credential(protocol), {
-			parameters: { startFrom: 'beginning', afterSuccess: 'delete' },
-			then: [{ type: 'wait', typeVersion: 1.1, parameters: { amount: 1, unit: 'hours' } }],
-		});
-		await run.workflow.waitForExecutions(2, 'waiting');
-		await run.workflow.unpublish();
-		await run.workflow.publish();
-		await user.deliver(sampleMail('third'));
-		await run.arrival('third');
-		expect(run.subjects()).toEqual(['first', 'second', 'third']);
-		expect(await user.subjects()).toEqual(['first', 'second', 'third']);
 		await run.finish();
 	});
 
@@ -163,9 +157,20 @@ describe.each(PROTOCOLS)('%s', (protocol) => {
 		await run.finish();
 	});
 
-	test('a wrong password is refused at publishing', async () => {
-		const credential = dovecot.user().credential(protocol, { password: 'wrong' });
-		await expect(publish(n8n, protocol, credential)).rejects.toThrow('LOGIN_REFUSED');
+	test('a wrong password is refused at publishing, after one sign-in', async () => {
+		const user = dovecot.user();
+		const proxy = await startProxy(dovecot.ports[`${protocol}s`]);
+		const run = await watch(
+			n8n,
+			protocol,
+			user.credential(protocol, { port: proxy.port, password: 'wrong' }),
+		);
+		await expect(run.workflow.publish()).rejects.toThrow('LOGIN_REFUSED');
+		expect(proxy.connections).toBe(1);
+		await run.editCredential(user.credential(protocol, { port: proxy.port }));
+		await run.workflow.publish();
+		await run.finish();
+		await proxy.close();
 	});
 });
 
@@ -180,10 +185,34 @@ test.each([
 	await run.finish();
 });
 
-test('a filter whose expression gives nothing is refused where mail would be deleted', async () => {
-	const parameters = { afterSuccess: 'delete', filters: { from: '={{ $vars.sender }}' } };
-	const publishing = publish(n8n, 'imap', dovecot.user().credential('imap'), { parameters });
-	await expect(publishing).rejects.toThrow("in 'Filters' gives nothing");
+test('settings that cannot work are refused at publishing, by name', async () => {
+	const port = await freePort();
+	const cron = {
+		mode: 'schedule',
+		pollTimes: { item: [{ mode: 'custom', cronExpression: 'often' }] },
+	};
+	const cases: Array<[Protocol, object, RegExp, object?]> = [
+		[
+			'imap',
+			{ afterSuccess: 'delete', filters: { from: '={{ $vars.sender }}' } },
+			/'From' is empty/,
+		],
+		['imap', { filters: { subject: '={{ $json.subject }}' } }, /'Subject' uses \$json/],
+		['imap', cron, /often.*'Poll Times'.*INVALID_SETTING/],
+		['imap', { options: { otherFolders: 'Typo' } }, /Typo.*FOLDER_NOT_FOUND/],
+		['imap', {}, /CONNECT_FAILED/, { port }],
+		['pop3', { afterSuccess: 'move' }, /POP3 cannot mark or move/],
+		['pop3', { event: 'flagAdded' }, /POP3 has no flags/],
+	];
+	await Promise.all(
+		cases.map(async ([protocol, parameters, message, overrides]) => {
+			const run = await watch(n8n, protocol, dovecot.user().credential(protocol, overrides), {
+				parameters,
+			});
+			await expect(run.workflow.publish()).rejects.toThrow(message);
+			await run.finish();
+		}),
+	);
 });
 
 test('another folder starts afresh, and an old mail that is moved in fires once', async () => {

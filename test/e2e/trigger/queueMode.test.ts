@@ -1,7 +1,7 @@
 import { type Dovecot, startDovecot } from '../../support/dovecot';
 import { type N8n, startN8n } from '../../support/n8n';
 import { largeMail, sampleMail } from '../../support/sampleMail';
-import { eventually, mails, numbered, PROTOCOLS, publish } from './rig';
+import { eventually, mails, numbered, PROTOCOLS, publish, resume, WAIT_FOR_CALL } from './rig';
 
 let n8n: N8n;
 let dovecot: Dovecot;
@@ -13,6 +13,7 @@ beforeAll(async () => {
 		QUEUE_WORKER_LOCK_DURATION: '15000',
 		QUEUE_WORKER_LOCK_RENEW_TIME: '2000',
 		QUEUE_WORKER_STALLED_INTERVAL: '3000',
+		N8N_EXECUTIONS_QUEUE_RECOVERY_INTERVAL: '0.1',
 	};
 	[n8n, dovecot] = await Promise.all([startN8n({ workers: 2, env }), startDovecot()]);
 });
@@ -50,6 +51,25 @@ test('an attachment downloads, and goes with its execution', async () => {
 	expect(String(await n8n.download(file))).toBe('PDF');
 	await n8n.executions.delete(execution.id);
 	await eventually(() => expect(n8n.download(file)).rejects.toThrow());
+	await run.finish();
+});
+
+test('a waiting execution is followed to its end, and a failure after it is named', async () => {
+	const user = dovecot.user();
+	user.write(mails('succeeds', 'fails'));
+	const parameters = { ...deleting, options: { maxAttempts: 1 } };
+	const run = await publish(n8n, 'imap', user.credential('imap'), {
+		parameters,
+		then: WAIT_FOR_CALL,
+	});
+	const [succeeds, fails] = await run.workflow.waitForExecutions(2, 'waiting');
+	await resume(succeeds);
+	await resume(fails, { fail: true });
+	await eventually(async () => expect(await run.reports()).toEqual(['DELIVERY_GIVEN_UP']));
+	await eventually(async () => expect(await user.subjects()).toEqual(['fails']));
+	expect((await run.operate('status')).json()).toMatchObject([
+		{ waiting: [], givenUp: [{ executionId: fails.id, reason: 'It failed after the Wait' }] },
+	]);
 	await run.finish();
 });
 

@@ -1,8 +1,20 @@
+import { execFileSync } from 'node:child_process';
+import { renameSync, rmSync } from 'node:fs';
+
 import { type Dovecot, startDovecot } from '../../support/dovecot';
 import { type N8n, startN8n } from '../../support/n8n';
 import { startProxy } from '../../support/proxy';
 import { sampleMail } from '../../support/sampleMail';
-import { eventually, mails, numbered, PROTOCOLS, publish } from './rig';
+import {
+	eventually,
+	folder,
+	mails,
+	numbered,
+	PROTOCOLS,
+	publish,
+	resume,
+	WAIT_FOR_CALL,
+} from './rig';
 
 let n8n: N8n;
 let dovecot: Dovecot;
@@ -23,34 +35,62 @@ function onBothProtocols(subjects: string[], parameters = {}) {
 	);
 }
 
-test('kill -9 loses nothing, and repeats only what was in flight, with the same id', async () => {
+test('kill -9 loses nothing, gives up an email that causes it, and leaves waiting ones pending', async () => {
 	const kills = 3;
-	const subjects = numbered(80);
+	const subjects = numbered(40);
 	const runs = [
 		...(await onBothProtocols([])),
 		...(await onBothProtocols([], { afterSuccess: 'delete' })),
 	];
+	const [waiter, victim] = [dovecot.user(), dovecot.user()];
+	await waiter.createFolder('Done');
+	const waiting = await publish(n8n, 'imap', waiter.credential('imap'), {
+		parameters: { afterSuccess: 'move', moveTo: folder('Done') },
+		then: WAIT_FOR_CALL,
+	});
+	waiter.write(mails('succeeds', 'fails'));
+	const [succeeds, fails] = await waiting.workflow.waitForExecutions(2, 'waiting');
+	const killed = await publish(n8n, 'imap', victim.credential('imap'));
+	killed.hold('killer');
+	victim.write(mails('killer', 'after it'));
+
 	for (const { user } of runs) user.write(mails(...subjects));
 	for (let kill = 1; kill <= kills; kill++) {
-		await runs[kill].arrival(`mail ${kill * 15}`);
+		await runs[kill].arrival(`mail ${kill * 10}`);
+		await eventually(() =>
+			expect(killed.subjects().filter((one) => one === 'killer')).toHaveLength(kill),
+		);
 		await n8n.kill();
 		await n8n.start();
 	}
 	for (const run of runs) {
-		await run.arrival('mail 79');
-		expect([...new Set(run.subjects())]).toEqual(subjects);
+		await eventually(() => expect(new Set(run.subjects())).toEqual(new Set(subjects)));
 		expect(run.seen.length).toBeLessThanOrEqual(subjects.length + kills);
 		expect(new Set(run.seen.map(({ id }) => id)).size).toBe(subjects.length);
 	}
 	for (const { user } of runs.slice(2)) {
 		await eventually(async () => expect(await user.subjects()).toEqual([]));
 	}
-	for (const run of runs) await run.finish();
+	await killed.arrival('after it');
+	expect((await killed.operate('status')).json()).toMatchObject([
+		{
+			givenUp: [{ subject: 'killer', attempts: 3, reason: expect.stringContaining('n8n stopped') }],
+		},
+	]);
+
+	expect(await waiter.subjects()).toEqual(['succeeds', 'fails']);
+	await resume(succeeds);
+	await resume(fails, { fail: true });
+	await eventually(async () => expect(await waiter.subjects('Done')).toEqual(['succeeds']));
+	await eventually(() =>
+		expect(waiting.seen).toMatchObject([{}, {}, { subject: 'fails', attempt: 2 }]),
+	);
+	for (const run of [...runs, waiting, killed]) await run.finish();
 });
 
-test('a clean shutdown in mid-backlog repeats nothing, and n8n can start before the server', async () => {
-	const subjects = numbered(60);
-	const runs = await onBothProtocols(subjects);
+test('a clean shutdown of six busy triggers repeats nothing, and n8n can start before the server', async () => {
+	const subjects = numbered(30);
+	const runs = (await Promise.all([1, 2, 3].map(() => onBothProtocols(subjects)))).flat();
 	await runs[1].arrival('mail 10');
 	await n8n.stop();
 	await dovecot.stop();
@@ -97,17 +137,48 @@ test.each(PROTOCOLS)(
 	},
 );
 
-test('an execution that outlasts a republish is not repeated', async () => {
+test('an execution that outlasts a republish is not repeated, and holds up no other', async () => {
 	const user = dovecot.user();
-	const run = await publish(n8n, 'imap', user.credential('imap'));
+	const run = await publish(n8n, 'imap', user.credential('imap'), {
+		parameters: { afterSuccess: 'delete' },
+	});
 	const release = run.hold('slow');
 	await user.deliver(sampleMail('slow'));
 	await run.arrival('slow');
 	await run.workflow.unpublish();
 	await run.workflow.publish();
-	release();
 	await user.deliver(sampleMail('next'));
 	await run.arrival('next');
+	release();
+	await eventually(async () => expect(await user.subjects()).toEqual([]));
 	expect(run.subjects()).toEqual(['slow', 'next']);
+	await run.finish();
+});
+
+test('a server that is restored from a backup has its reused UIDs noticed', async () => {
+	const user = dovecot.user();
+	const run = await publish(n8n, 'imap', user.credential('imap'));
+	await user.deliver(sampleMail('backed up'));
+	await run.arrival('backed up');
+	const backup = `${user.maildir()}.backup`;
+	await dovecot.stop();
+	execFileSync('cp', ['-a', user.maildir(), backup]);
+	await dovecot.start();
+	await user.deliver(sampleMail('lost'));
+	await run.workflow.waitForExecutions(2, 'success');
+	await dovecot.stop();
+	rmSync(user.maildir(), { recursive: true });
+	renameSync(backup, user.maildir());
+	user.write(mails('new 1', 'new 2'));
+	await dovecot.start();
+	await run.arrival('new 2');
+	expect(run.seen.map(({ subject, uid }) => `${subject}: ${uid}`)).toEqual([
+		'backed up: 1',
+		'lost: 2',
+		'new 1: 2',
+		'new 2: 3',
+	]);
+	expect(new Set(run.seen.map(({ uidValidity }) => uidValidity)).size).toBe(1);
+	expect(new Set(run.seen.map(({ id }) => id)).size).toBe(4);
 	await run.finish();
 });

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 
-import type { N8n, NodeSpec } from '../../support/n8n';
+import type { Execution, N8n, NodeSpec } from '../../support/n8n';
 import { sampleMail } from '../../support/sampleMail';
 import { waitFor } from '../../support/waitFor';
 
@@ -30,13 +30,16 @@ export async function watch(
 	{ parameters = {}, settings, then = [] }: WatchOptions = {},
 ) {
 	const seen: any[] = [];
-	const control = { onItem: (_item: any): unknown => undefined };
+	const control = {
+		onItem: (_item: any): unknown => undefined,
+		fails: ({ subject }: any): boolean => subject.startsWith('bad'),
+	};
 	const listener = createServer(async (request, response) => {
 		try {
 			for (const item of (await json(request)) as any[]) {
 				seen.push({ ...item, seenAt: Date.now() });
 				await control.onItem(item);
-				if (item.subject.startsWith('bad')) response.statusCode = 500;
+				if (control.fails(item)) response.statusCode = 500;
 			}
 		} finally {
 			response.end('{}');
@@ -46,12 +49,13 @@ export async function watch(
 
 	const type = protocol === 'imap' ? 'mailroomImapApi' : 'mailroomPop3Api';
 	const options = { pollInterval: 1, retryDelay: 1, ...parameters.options };
+	const credential = await n8n.createCredential(type, credentialData);
 	const workflow = await n8n.createWorkflow(
 		[
 			{
 				type: 'mailroomTrigger',
 				name: 'Trigger',
-				credentials: [await n8n.createCredential(type, credentialData)],
+				credentials: [credential],
 				parameters: { authentication: protocol, ...parameters, options },
 			},
 			{
@@ -86,7 +90,19 @@ export async function watch(
 			control.onItem = (item) => item.subject === subject && released;
 			return release;
 		},
-		/** The codes of the failed executions that the trigger itself saved. */
+		/** Runs an operation of the Trigger resource with the trigger's own credential. */
+		async operate(operation: string, more = {}) {
+			const parameters = { authentication: protocol, resource: 'trigger', operation, ...more };
+			return await n8n.run([{ type: 'mailroom', credentials: [credential], parameters }]);
+		},
+		async editCredential(data: object) {
+			await n8n.rest.call('PATCH', `credentials/${credential.id}`, {
+				name: credential.name,
+				type,
+				data,
+			});
+		},
+		/** The codes of the failed executions in which the trigger's own step failed. */
 		async reports() {
 			const failed = await workflow.executions('error');
 			const executions = await Promise.all(failed.map(({ id }) => n8n.executions.get(id)));
@@ -109,3 +125,30 @@ export const folder = (value: string) => ({ __rl: true, mode: 'path', value });
 
 export const eventually = (check: () => unknown, timeoutMs = 120_000) =>
 	waitFor(async () => (await check(), true), { timeoutMs });
+
+/** A Wait that n8n saves to its database, and that `resume` ends. */
+export const WAIT_FOR_CALL: NodeSpec[] = [
+	{
+		type: 'set',
+		name: 'Address',
+		typeVersion: 3.4,
+		parameters: { mode: 'raw', jsonOutput: '={{ { url: $execution.resumeUrl } }}' },
+	},
+	{ type: 'wait', typeVersion: 1.1, webhookId: 'resume', parameters: { resume: 'webhook' } },
+	{
+		type: 'filter',
+		typeVersion: 1,
+		parameters: {
+			conditions: {
+				boolean: [{ value1: '={{ Boolean($json.headers["x-fail"]) }}', value2: true }],
+			},
+		},
+	},
+	{ type: 'stopAndError', parameters: { errorMessage: 'It failed after the Wait' } },
+];
+
+export async function resume(execution: Execution, { fail = false } = {}) {
+	const url = execution.json('Address')[0].url.replace('localhost', '127.0.0.1');
+	const response = await fetch(url, { headers: fail ? { 'x-fail': 'yes' } : {} });
+	expect(response.status).toBe(200);
+}

@@ -111,6 +111,10 @@ describe('on a worker', () => {
 		const { items, receipt } = await run([unreadable], {
 			parameters: { options: { onUnreadable: 'stop' } },
 		});
-		expect([items.context.code, receipt.fault]).toEqual(['EMAIL_UNREADABLE', undefined]);
+		expect([items.context.code, receipt.fault, receipt.failure]).toEqual([
+			'EMAIL_UNREADABLE',
+			undefined,
+			items.message,
+		]);
 	});
 });

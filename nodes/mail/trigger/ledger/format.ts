@@ -126,6 +126,8 @@ export interface ReceiptRow {
 	outcomes?: EmailOutcome[];
 	/** Why the step could not make the items, where no email is to blame. */
 	fault?: string;
+	/** The same, where the emails may be. */
+	failure?: string;
 }
 
 export interface StatusRow {

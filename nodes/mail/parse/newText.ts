@@ -118,20 +118,22 @@ function attributionStart(
 	quoteStart: number,
 	isReply: boolean,
 ): number | undefined {
-	// Apple Mail puts the attribution inside the quote.
-	const inside = lines.slice(quoteStart, quoteStart + 3).map((line) => line.replace(/^> ?/, ''));
-	if ([1, 2, 3].some((count) => isAttribution(inside.slice(0, count)))) return quoteStart;
-
 	const end = filledLineBefore(lines, quoteStart) + 1;
-	if (end === 0) return undefined;
-	// Gmail wraps a long attribution. Its first line holds the date or the address.
+	// Gmail wraps a long attribution, which is then a paragraph of its own.
 	for (let start = end - 1; start >= Math.max(end - 3, 0) && lines[start].trim(); start--) {
-		if (isAttribution(lines.slice(start, end))) return start;
+		const standsApart = start === end - 1 || !lines[start - 1]?.trim();
+		if (standsApart && isAttribution(lines.slice(start, end))) return start;
 	}
-	const line = lines[end - 1].trim();
+	const line = lines[end - 1]?.trim() ?? '';
 	const isDateless =
 		line.length < 100 && DATELESS_ATTRIBUTION.test(line) && !/\b(you|I|we|du|ich)\b/i.test(line);
-	return isDateless || (isReply && SEPARATOR.test(line)) ? end - 1 : undefined;
+	if (isDateless || (isReply && SEPARATOR.test(line))) return end - 1;
+
+	// Apple Mail puts the attribution inside the quote.
+	const inside = lines
+		.slice(quoteStart, quoteStart + 3)
+		.map((quoted) => quoted.replace(/^> ?/, ''));
+	return [1, 2, 3].some((count) => isAttribution(inside.slice(0, count))) ? quoteStart : undefined;
 }
 
 /** Ends in a colon, and has a date with a time or an address. */

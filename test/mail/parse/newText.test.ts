@@ -99,6 +99,16 @@ test.each([
 	});
 });
 
+test('drops the attribution of a short email that itself quotes one', async () => {
+	const on = `On 2 Mar 2026 at 09:00, ${ANN} wrote:`;
+	expect(await newText(`Yes\n\n${on}\n> Wait?\n> \n> ${on}\n> > Hi`, 'Re: a')).toBe('Yes');
+});
+
+test('keeps a dated line of the sender above an attribution', async () => {
+	const own = 'Hi\nYes, on 3 March 2026 at 10:00';
+	expect(await newText(`${own}\nAnn wrote:\n> Well?`, 'Re: a')).toBe(own);
+});
+
 test('keeps what is written below the quote', async () => {
 	expect(await newText('On 3/3/26, Ann wrote:\n> Well?\n\nYes.\n-- \nBo', 'Re: a')).toBe(
 		'Yes.\n-- \nBo',

@@ -36,8 +36,6 @@ export interface ParseOptions {
 	embedImages?: boolean;
 }
 
-export type CharsetOptions = ParseOptions;
-
 /** What the header block alone tells. */
 export interface MessageHead {
 	/** Decoded and unfolded, in order, with lower-case names. */

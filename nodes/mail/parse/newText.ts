@@ -7,6 +7,8 @@ import type { Address, MessageHead } from '../message';
  */
 
 const MAX_ATTRIBUTION_LENGTH = 400;
+/** A shorter line was ended by the sender, not by wrapping. */
+const MIN_WRAPPED_LENGTH = 30;
 const TIME = /\d[:.h]\d\d/;
 const DATE = /(?<!\d)(19|20)\d\d(?!\d)|\d[./-] ?\d\d?[./-] ?\d\d/;
 const ADDRESS = /[^\s@]@[^\s@]/;
@@ -121,8 +123,8 @@ function attributionStart(
 	const end = filledLineBefore(lines, quoteStart) + 1;
 	// Gmail wraps a long attribution, which is then a paragraph of its own.
 	for (let start = end - 1; start >= Math.max(end - 3, 0) && lines[start].trim(); start--) {
-		const standsApart = start === end - 1 || !lines[start - 1]?.trim();
-		if (standsApart && isAttribution(lines.slice(start, end))) return start;
+		const isWrapped = lines[start].length >= MIN_WRAPPED_LENGTH && !lines[start - 1]?.trim();
+		if ((start === end - 1 || isWrapped) && isAttribution(lines.slice(start, end))) return start;
 	}
 	const line = lines[end - 1]?.trim() ?? '';
 	const isDateless =

@@ -211,3 +211,58 @@ test.each([
 	expect(`${error.message} ${error.description}`).toContain(words);
 	expect(await user.subjects()).toEqual(['invoice', 'order']);
 });
+
+test('the email is found behind a pinned node, a Merge and a sub-workflow', async () => {
+	const { user, node } = await account(['invoice', 'order'], ['spam', 'scam']);
+	const child = await n8n.createWorkflow([
+		{
+			type: 'executeWorkflowTrigger',
+			typeVersion: 1.1,
+			parameters: { inputSource: 'passthrough' },
+		},
+		editFields('{ "checked": true }'),
+	]);
+	const workflow = await n8n.createWorkflow([
+		node('Read', { folder: path('Junk') }),
+		{ type: 'noOp', name: 'Pinned' },
+		{
+			type: 'merge',
+			typeVersion: 3,
+			parameters: { mode: 'combine', combineBy: 'combineByPosition' },
+		},
+		{ type: 'executeWorkflow', parameters: { workflowId: child.id, mode: 'each' } },
+		node('Move', moveTo('Checked')),
+		{ ...code('Table', 'return [{ json: { n: 1 } }, { json: { n: 2 } }]'), after: ['Start'] },
+	]);
+	await workflow.edit((edited: any) => {
+		edited.connections.Table = { main: [[{ node: 'merge', type: 'main', index: 1 }]] };
+	});
+	const { versionId } = await n8n.rest.get(`workflows/${workflow.id}`);
+	const pinData = { Pinned: [{ json: { output: 'a' } }, { json: { output: 'b' } }] };
+	await n8n.rest.call('PATCH', `workflows/${workflow.id}`, { versionId, pinData });
+	expect((await workflow.run()).json('Move')).toMatchObject([
+		{ subject: 'spam' },
+		{ subject: 'scam' },
+	]);
+	expect(await user.subjects()).toEqual(['invoice', 'order']);
+});
+
+test('the tools of an older agent find its email, and those of a search', async () => {
+	const { user, node } = await account(['invoice'], ['old', 'spam']);
+	const workflow = await withAgent(
+		[node('Read', {}), editFields('{ "text": "Tidy up" }'), agent({ typeVersion: 2.2 })],
+		[
+			node('Search', { folder: path('Junk') }),
+			node('Delete', { operation: 'delete', uid: "={{ $fromAI('uid') }}" }),
+			node('File', moveTo('Filed')),
+		],
+		[
+			['Search', {}],
+			['Delete', { uid: '2' }],
+			['File', {}],
+		],
+	);
+	expect((await workflow.run()).error).toBeUndefined();
+	const left = await Promise.all(['INBOX', 'Junk', 'Filed'].map((folder) => user.subjects(folder)));
+	expect(left).toEqual([[], ['old'], ['invoice']]);
+});

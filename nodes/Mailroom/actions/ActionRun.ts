@@ -25,7 +25,7 @@ export class ActionRun {
 	private readonly connections = new Map<string, AccountConnection>();
 	private readonly outputs: INodeExecutionData[][];
 	private readonly errors: INodeExecutionData[][];
-	/** The result of each change that is made, also by a try before this one that then failed. */
+	/** The result of each change so far, including those made before Retry On Fail began again. */
 	private readonly changes: Record<string, IDataObject>;
 
 	private constructor(readonly host: IExecuteFunctions) {
@@ -78,7 +78,7 @@ export class ActionRun {
 		return tasks.flat();
 	}
 
-	/** A failure of `work` is that of each of `items`. */
+	/** If `work` throws, each of `items` fails with that error. */
 	async attempt(items: Array<{ index: number }>, work: () => Promise<void>): Promise<void> {
 		try {
 			await work();

@@ -1,4 +1,4 @@
-/** In the order in which each key first appears. */
+/** The groups are in the order in which each key first appears. */
 export function groupBy<T, Key>(values: T[], keyOf: (value: T) => Key): T[][] {
 	const groups = new Map<Key, T[]>();
 	for (const value of values) {

@@ -124,6 +124,7 @@ function ownUids(item: InputItem, typedFolder: string): KnownUid[] {
 	const { json, index, emails } = item;
 	const uids = splitUids(item, json.uid);
 	const paired = emails.allOf(index);
+	// A field `uid` can also be Append's, or have nothing to do with email, such as a user's ID.
 	const namesEmail =
 		uids.length > 0 &&
 		!isReceived(json) &&
@@ -138,7 +139,7 @@ function ownUids(item: InputItem, typedFolder: string): KnownUid[] {
 			'Some servers do not tell the new UID of a moved email. Get it by its Message-ID first.',
 		);
 	}
-	const stranger = uids.find((uid) => !emails.namedBehind(index, uid));
+	const stranger = uids.find((uid) => emails.namedNear(index, uid).length === 0);
 	if (stranger && paired.length > 0 && !json.uidValidity) {
 		throw invalid(
 			`Item ${index} has the field 'uid' with ${stranger}, but comes from the email with UID ${paired[0].json.uid}`,
@@ -148,7 +149,7 @@ function ownUids(item: InputItem, typedFolder: string): KnownUid[] {
 	return knownUids(item, json.uid, json, typedFolder);
 }
 
-/** Of `{{ $('Get Many').item.json.uid }}`, the other fields of that same item. */
+/** Where 'UID' is mapped, as in `{{ $('Read').item.json.uid }}`, the other fields of that item. */
 function fieldsBesideUid({ node, json, evaluate }: InputItem): IDataObject {
 	const expressions = expressionsIn(node, 'uid');
 	const holder = UID_FIELD.exec(expressions[0] ?? '')?.[1];
@@ -193,9 +194,9 @@ function emailWithUid(
 		isMailOfAccount(readText(json.id), accountKey(connection.account));
 
 	// An email of another account that lies behind the item is kept, so that `locate` refuses it.
-	const behind = emails.namedBehind(index, uid)?.filter(agrees) ?? [];
+	const near = emails.namedNear(index, uid).filter(agrees);
 	const found =
-		behind.length > 0 ? behind : emails.namedAnywhere(uid).filter(agrees).filter(isOfAccount);
+		near.length > 0 ? near : emails.namedAnywhere(uid).filter(agrees).filter(isOfAccount);
 	const ours = found.length > 1 ? found.filter(isOfAccount) : found;
 	const folders = [...new Set(ours.map(({ json }) => `"${json.folder}"`))];
 	if (folders.length < 2 || id) return ours[0] ?? found[0];

@@ -21,7 +21,7 @@ export class AccountConnection {
 	private trashFolder?: string;
 	private selected?: { typed: string; access: Access; mailbox: ImapMailbox };
 	private readonly destinations = new Map<string, Promise<Destination>>();
-	/** Of each folder when it was first opened, since the UIDs in hand hold only under that one. */
+	/** Each folder's UIDVALIDITY when it was first opened. If it changes, the run's UIDs are void. */
 	private readonly uidValidities = new Map<string, string>();
 
 	constructor(

@@ -8,21 +8,21 @@ import { findAppended } from './findAppended';
 
 const BATCH_BYTES = 8 * 1024 * 1024;
 
-/** One mail on its way into a folder. It ends with `stored` or `error`. */
+/** One email on its way into a folder. It ends with `stored` or `error`. */
 export interface Upload extends NewMail {
 	stored?: Appended;
 	error?: MailError;
-	/** Set while the mail may be in the folder, behind this point, though the server has not said so. */
+	/** Where the folder ended when the email was sent. Set only while it is unknown whether it arrived. */
 	inDoubtAfter?: FolderEnd;
 }
 
-/** Whether these are as many as should be in memory, and unanswered, at one time. */
+/** Whether a batch is full. The limit bounds memory, and what a broken link leaves in doubt. */
 export function fillsBatch(mails: NewMail[]): boolean {
 	const bytes = mails.reduce((sum, { raw }) => sum + raw.length, 0);
 	return mails.length >= COMMANDS_AT_ONCE || bytes >= BATCH_BYTES;
 }
 
-/** Adds mail to one folder, in order, and each once even if the link breaks. */
+/** Adds emails to one folder, in order, and each once even if the link breaks. */
 export class Appender {
 	constructor(
 		private readonly connection: AccountConnection,
@@ -35,10 +35,10 @@ export class Appender {
 		return new Appender(connection, folder, end);
 	}
 
-	/** One batch at a time. Never rejects. */
+	/** Gives each upload its `stored` or `error`, and never rejects. Call it for one batch at a time. */
 	async store(batch: Upload[]): Promise<void> {
 		const open = (): Upload[] => batch.filter(({ stored, error }) => !stored && !error);
-		// After a break one mail goes alone, so that one which breaks every link fails no other.
+		// After a broken link, one email goes alone. If it breaks the link again, only it fails.
 		for (let afterBreak = false; open().length > 0;) {
 			const next = (): Upload[] => (afterBreak ? open().slice(0, 1) : open());
 			try {
@@ -116,7 +116,7 @@ function inDoubt({ code, message, advice, response }: MailError): MailError {
 	return new MailError(code, `${message} (the email may have been stored)`, { advice, response });
 }
 
-/** Blank lines, and the line that mbox puts before a mail. */
+/** Blank lines, and the line that mbox puts before an email. */
 const PREAMBLE = /^\s*(From [^:\n][^\n]*\n)?/;
 const FIRST_HEADER = /^[!-9;-z|~]+[ \t]*:[^\r\n]*(\r?)/;
 const START_BYTES = 64 * 1024;

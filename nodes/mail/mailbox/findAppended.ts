@@ -8,7 +8,7 @@ import { downloadMails } from './download';
 import { CHARSET, fetchHeads, parseHeadWithAutoEncoding } from './fetchHeads';
 import type { Mailbox, MailEntry } from './mailbox';
 
-/** A server goes on storing the mail that had reached it when the link broke. */
+/** A server goes on storing the emails that had reached it when the link broke. */
 const QUIET_MS = 1000;
 
 /** For each of `raws`, its UID if it is in the folder above `afterUid`. No UID is given twice. */
@@ -43,7 +43,7 @@ export async function findAppended(
 	return found;
 }
 
-/** Of the decoded text and files, as Exchange encodes a mail anew. */
+/** Hashes the decoded text and files, because Exchange encodes a stored email anew. */
 async function contentHash(raw: Buffer): Promise<string> {
 	const { body, files } = await parseInThread(raw, CHARSET);
 	const parts = [body.content.trim(), ...files.map(({ content }) => content)];
@@ -59,7 +59,7 @@ async function contentHashes(mailbox: Mailbox, entries: MailEntry[]): Promise<Ma
 	return hashes;
 }
 
-/** Not byte for byte, as a server may rewrite a mail, and add the headers that it lacks. */
+/** Compares a few headers only, as a server may rewrite an email and add headers that it lacks. */
 function isStoredAs(ours: MessageHead, theirs: MessageHead): boolean {
 	const marks = ({ messageId, date, addresses }: MessageHead): unknown[] => [
 		messageId,

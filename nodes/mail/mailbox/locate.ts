@@ -5,11 +5,11 @@ import { fetchHeads } from './fetchHeads';
 import type { Mailbox, MailboxPlace, MailEntry } from './mailbox';
 import { isMailOfAccount, mailId } from './mailId';
 
-/** What a received item says of its mail. A field that the item lacks is `undefined`. */
+/** What a received item says of its email. A field that the item lacks is `undefined`. */
 export interface Origin {
 	id?: string;
 	folder?: string;
-	/** The node names another folder than the item does, or the same in other words. */
+	/** The node's Folder is not spelled as the item's is, so it may be another folder. */
 	folderOverridden: boolean;
 	messageId?: string;
 }
@@ -18,7 +18,7 @@ export interface UidAddress {
 	uid: string;
 	/** Empty if it is not known. */
 	uidValidity: string;
-	/** Set where the UID is that of a received item. */
+	/** What the item that gave the UID says of the email. */
 	origin?: Origin;
 }
 
@@ -30,7 +30,7 @@ export interface IdAddress {
 
 export type MailAddress = UidAddress | IdAddress;
 
-/** For each address, the mail that it means (a Message-ID can mean copies), or why there is none. */
+/** For each address, the email that it means (a Message-ID can mean copies), or why there is none. */
 export async function locate(
 	mailbox: Mailbox,
 	addresses: MailAddress[],
@@ -92,10 +92,9 @@ function placeFault(place: MailboxPlace, address: UidAddress): MailError | undef
 	});
 }
 
-/** An item that has lost a field on its way no longer proves its place, so its Message-ID must. */
-function isDoubtful({ place }: Mailbox, { uid, uidValidity, origin }: UidAddress): boolean {
-	if (!origin?.messageId || origin.id === mailId(place, uid)) return false;
-	return !(origin.id && origin.folder === place.folder && uidValidity);
+/** An item's ID proves the place at which it was received. Anywhere else its Message-ID must agree. */
+function isDoubtful({ place }: Mailbox, { uid, origin }: UidAddress): boolean {
+	return Boolean(origin?.messageId) && origin!.id !== mailId(place, uid);
 }
 
 /** The copies of each Message-ID in this folder. The server's search only proposes candidates. */

@@ -50,12 +50,13 @@ export class ReceivedEmails {
 	private readonly trails = new Map<Step, Trail>();
 	private readonly inputTrails: Trail[] = [];
 	private readonly namesOnTrail = new Map<Trail, Map<string, ReceivedEmail[]>>();
+	private toolResults?: Trail;
 	private wholeExecution?: Trail;
 	private appended?: Set<string>;
 
 	/** `accepts` can pass over some emails, such as those that Parse read from a file. */
 	constructor(
-		host: IExecuteFunctions,
+		private readonly host: IExecuteFunctions,
 		private readonly accepts: (json: IDataObject) => boolean = () => true,
 	) {
 		this.pairing = new Pairing(host);
@@ -84,59 +85,53 @@ export class ReceivedEmails {
 	}
 
 	/**
-	 * The emails whose `uid`, `id` or `messageId` is `name`: those that lie behind the input item,
-	 * or else those that any node or tool of the execution gave. A UID can be one of several folders.
+	 * The emails whose `uid`, `id` or `messageId` is `name`: the near ones, or else any that a node of
+	 * the execution gave. A UID can be that of emails in several folders.
 	 */
 	named(index: number, name: string): ReceivedEmail[] {
-		return this.namedBehind(index, name) ?? this.namedAnywhere(name);
+		const near = this.namedNear(index, name);
+		return near.length > 0 ? near : this.namedAnywhere(name);
 	}
 
-	namedBehind(index: number, name: string): ReceivedEmail[] | undefined {
-		return this.names(this.inputTrail(index)).get(bare(name));
+	/** Those that lie behind the input item, and those that a tool has shown to an agent. */
+	namedNear(index: number, name: string): ReceivedEmail[] {
+		const behind = this.namedOn(this.inputTrail(index), name);
+		const shown = this.namedOn((this.toolResults ??= this.allGiven('agent')), name);
+		return [
+			...behind,
+			...shown.filter((one) => !behind.some((other) => placeOf(one.json) === placeOf(other.json))),
+		];
 	}
 
 	namedAnywhere(name: string): ReceivedEmail[] {
-		this.wholeExecution ??= {
-			emails: [],
-			behind: [...this.pairing.all()]
-				.filter((step) => this.isEmail(step))
-				.map((step) => this.trail(step)),
-		};
-		return this.names(this.wholeExecution).get(bare(name)) ?? [];
+		return this.namedOn((this.wholeExecution ??= this.allGiven('main')), name);
 	}
 
 	/** Whether these fields are the place of an email that Append has stored, not of a received one. */
 	isAppended(json: IDataObject): boolean {
 		if (!json.uidValidity || isReceived(json)) return false;
-		const placeOf = ({ uid, uidValidity, folder }: IDataObject): string =>
-			JSON.stringify([uid, uidValidity, folder].map(readText));
+		const isAppend = (node: INode): boolean =>
+			isMailroom(node) && node.parameters.operation === 'append';
 		this.appended ??= new Set(
-			[
-				...this.pairing.all((node) => isMailroom(node) && node.parameters.operation === 'append'),
-			].map(({ item }) => placeOf(item.json)),
+			Array.from(this.pairing.given('main', isAppend), ({ item }) => placeOf(item.json)),
 		);
-		return this.appended.has(placeOf(json));
+		return this.appended.has(placeOf({ ...json, id: undefined }));
 	}
 
-	private names(start: Trail): Map<string, ReceivedEmail[]> {
-		if (this.namesOnTrail.has(start)) return this.namesOnTrail.get(start)!;
-		const names = new Map<string, ReceivedEmail[]>();
-		const seen = new Set<string>();
-		const trails = new Set([start]);
-		for (const { emails, behind } of trails) {
-			for (const trail of behind) trails.add(trail);
-			for (const email of emails) {
-				const { id, uid, folder, messageId } = email.json;
-				const place = JSON.stringify([id, readText(uid), folder]);
-				if (seen.has(place)) continue;
-				seen.add(place);
-				for (const name of new Set([id, uid, messageId].map(bare))) {
-					if (name) names.set(name, [...(names.get(name) ?? []), email]);
-				}
-			}
-		}
-		this.namesOnTrail.set(start, names);
-		return names;
+	private allGiven(to: 'main' | 'agent'): Trail {
+		// What this Move has moved has new UIDs, which would only make the next UID ambiguous.
+		const { name, parameters } = this.host.getNode();
+		const isMove = ['move', 'moveToTrash'].includes(readText(parameters.operation));
+		const steps = [...this.pairing.given(to, (node) => !isMove || node.name !== name)];
+		return {
+			emails: [],
+			behind: steps.filter((step) => this.isEmail(step)).map((step) => this.trail(step)),
+		};
+	}
+
+	private namedOn(trail: Trail, name: string): ReceivedEmail[] {
+		if (!this.namesOnTrail.has(trail)) this.namesOnTrail.set(trail, byName(trail));
+		return this.namesOnTrail.get(trail)!.get(bare(name)) ?? [];
 	}
 
 	private inputTrail(index: number): Trail {
@@ -182,8 +177,8 @@ export class ReceivedEmails {
 		const earlier = trail.emails.find((email) =>
 			id ? email.json.id === id : email.json.messageId === json.messageId,
 		);
-		if (!earlier)
-			return { json, binary, fromTrigger: Boolean(node?.type.endsWith('.mailroomTrigger')) };
+		const fromTrigger = Boolean(node?.type.endsWith('.mailroomTrigger'));
+		if (!earlier) return { json, binary, fromTrigger };
 
 		const merged: IDataObject = { ...earlier.json, ...json, id: earlier.json.id };
 		// Workflows put a folder of their own in `folder`, such as the one to move the email to.
@@ -202,6 +197,29 @@ export class ReceivedEmails {
 
 function isMailroom(node?: INode): boolean {
 	return Boolean(node?.type.endsWith('.mailroom'));
+}
+
+function placeOf({ id, uid, uidValidity, folder }: IDataObject): string {
+	return JSON.stringify([id, uid, uidValidity, folder].map(readText));
+}
+
+/** Every email on a trail, the nearest first, under its ID, its UID and its Message-ID. */
+function byName(start: Trail): Map<string, ReceivedEmail[]> {
+	const names = new Map<string, ReceivedEmail[]>();
+	const places = new Set<string>();
+	const trails = new Set([start]);
+	for (const { emails, behind } of trails) {
+		for (const trail of behind) trails.add(trail);
+		for (const email of emails) {
+			const { id, uid, messageId } = email.json;
+			if (places.has(placeOf(email.json))) continue;
+			places.add(placeOf(email.json));
+			for (const name of new Set([id, uid, messageId].map(bare))) {
+				if (name) names.set(name, [...(names.get(name) ?? []), email]);
+			}
+		}
+	}
+	return names;
 }
 
 function bare(name: unknown): string {

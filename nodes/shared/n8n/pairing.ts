@@ -15,7 +15,7 @@ import type {
 export interface Step {
 	item: INodeExecutionData;
 	nodeName: string;
-	/** Where each input of that run came from. Empty for a node that starts a workflow. */
+	/** Where each input of that run came from. Empty for a trigger, and undefined if in doubt. */
 	sources: Array<ISourceData | null> | undefined;
 }
 
@@ -65,16 +65,19 @@ export class Pairing {
 		return this.workflow?.getNode(name) ?? undefined;
 	}
 
-	/** All that the nodes have given so far, an agent's tools included. */
-	*all(isWanted?: (node: INode) => boolean): Iterable<Step> {
+	/** All that the wanted nodes have given so far, on their main outputs or to an agent. */
+	*given(to: 'main' | 'agent', isWanted: (node: INode) => boolean): Iterable<Step> {
 		for (const [nodeName, runs] of Object.entries(this.results.runData ?? {})) {
 			const node = this.node(nodeName);
-			if (isWanted && !(node && isWanted(node))) continue;
+			if (!node || !isWanted(node)) continue;
 			for (const [previousNodeRun, run] of runs.entries()) {
+				if (to === 'agent') {
+					yield* toolResults(run).map((item) => ({ item, nodeName, sources: [] }));
+					continue;
+				}
 				for (const previousNodeOutput of run?.data?.main?.keys() ?? []) {
 					yield* this.outputAt({ previousNode: nodeName, previousNodeRun, previousNodeOutput });
 				}
-				for (const item of toolResults(run)) yield { item, nodeName, sources: [] };
 			}
 		}
 	}

@@ -266,3 +266,24 @@ test('the tools of an older agent find its email, and those of a search', async 
 	const left = await Promise.all(['INBOX', 'Junk', 'Filed'].map((folder) => user.subjects(folder)));
 	expect(left).toEqual([[], ['old'], ['invoice']]);
 });
+
+test("an agent moves one email after another, but not by a UID that is its own email's too", async () => {
+	const { user, node } = await account(['request'], ['a', 'b', 'c']);
+	const workflow = await withAgent(
+		[node('Read', {}), agent()],
+		[
+			node('Search', { folder: path('Junk') }),
+			node('File', { ...moveTo('Filed'), uid: "={{ $fromAI('uid') }}" }),
+		],
+		[
+			['Search', {}],
+			['File', { uid: '1' }],
+			['File', { uid: '3' }],
+			['File', { uid: '2' }],
+		],
+	);
+	const [{ output }] = (await workflow.run()).json('Agent');
+	expect(JSON.parse(output)[1]).toContain('UID 1 of item 0 is that of an email in');
+	const left = await Promise.all(['INBOX', 'Junk', 'Filed'].map((folder) => user.subjects(folder)));
+	expect(left).toEqual([['request'], ['a'], ['c', 'b']]);
+});

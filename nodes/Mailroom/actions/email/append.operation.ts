@@ -139,7 +139,7 @@ async function appendEmails(run: ActionRun, tasks: AppendTask[]): Promise<void> 
 }
 
 async function store(run: ActionRun, batch: ItemUpload[]): Promise<void> {
-	// In the node's context, so that a retry looks for these mails before it adds them again.
+	// In the node's context, so that a retry looks for these emails before it adds them again.
 	const doubts = (run.host.getContext('node').appendsInDoubt ??= {}) as Record<string, FolderEnd>;
 	const keyOf = ({ index, appender, raw }: ItemUpload): string =>
 		`${index} ${appender.folder} ${hash('sha256', raw)}`;

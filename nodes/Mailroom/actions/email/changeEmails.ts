@@ -22,13 +22,13 @@ export interface Change<Plan> {
 		mailbox: Mailbox,
 		connection: AccountConnection,
 	): Promise<(uid: string) => IDataObject>;
-	/** For a change that takes mail away: the fields for mail that left although the command failed. */
+	/** For Move and Delete: the fields for an email that left its folder although the command failed. */
 	goneFields?(plan: Plan, connection: AccountConnection): Promise<IDataObject>;
 }
 
 interface Task<Plan> extends Target<UidAddress> {
 	plan: Plan;
-	/** Names the task in a later try. */
+	/** Lets Retry On Fail see that this task is done. */
 	key: string;
 }
 
@@ -129,7 +129,7 @@ async function applyBatch<Plan>(
 	}
 }
 
-/** Takes the tasks whose mail has left its folder as done, and gives the others. */
+/** Takes the tasks whose email has left its folder as done, and gives the others. */
 async function recordGone<Plan>(
 	run: ActionRun,
 	change: Change<Plan>,

@@ -40,7 +40,7 @@ export async function readFolders(
 	});
 }
 
-/** The same for a change. Changes to unrelated folders are checked together, then made together. */
+/** Makes each change once for the items that ask for it. Changes to unrelated folders are checked together, then made together. */
 export async function changeFolders<Plan>(
 	host: IExecuteFunctions,
 	{ readPlan, paths, prepare }: FolderChange<Plan>,

@@ -140,6 +140,13 @@ test.each([
 	expect(left()).toBe('INBOX 1,2; Junk 1,2');
 });
 
+test("a `uid` that was written over the email's own touches no other email", async () => {
+	const { junk, after, left } = await account();
+	const earlier = [mailroom('Read', [junk[0]]), step('Merge', [{ ...junk[0], uid: 2 }])];
+	await expect(after(earlier, remove)).rejects.toMatchObject(failure('EMAIL_MISMATCH'));
+	expect(left()).toBe('INBOX 1,2; Junk 1,2');
+});
+
 test('a bare UID needs Folder to be changed, but not to be read', async () => {
 	const { server, left } = await account();
 	await expect(act(server, remove, [{ uid: 1 }])).rejects.toThrow("'Folder' is needed");

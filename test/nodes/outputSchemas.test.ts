@@ -1,11 +1,10 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import type { INodePropertyOptions, INodeType } from 'n8n-workflow';
 
 import { Mailroom } from '../../nodes/Mailroom/Mailroom.node';
 import { MailroomSend } from '../../nodes/MailroomSend/MailroomSend.node';
 import { fakeHost } from '../support/fakeHost';
 import { binary } from '../support/n8n/Workflow';
+import { disagreements, readSchema } from '../support/outputSchema';
 import { sampleMail } from '../support/sampleMail';
 import { path, received, serve } from './Mailroom/actions/setup';
 import { useSendNode } from './MailroomSend/sendHost';
@@ -14,12 +13,6 @@ jest.mock(
 	'../../nodes/shared/n8n/n8nStore',
 	() => require('../support/MemoryStore').n8nStoreModule,
 );
-
-interface Schema {
-	type: string | string[];
-	properties?: Record<string, Schema>;
-	items?: Schema;
-}
 
 const MAIL = sampleMail('Invoice');
 
@@ -34,36 +27,19 @@ const PARAMETERS: Record<string, object> = {
 	'folder/rename': { folder: path('Archive'), newPath: 'Old' },
 };
 
-function readSchema(node: string, ...names: string[]): Schema {
-	const file = join(__dirname, '../../nodes', node, '__schema__/v1.0.0', ...names);
-	return JSON.parse(readFileSync(`${file}.json`, 'utf8'));
-}
-
 /** From the node's form, so that a new operation fails here until it has a schema. */
 function operationsOf({ description }: INodeType) {
-	return description.properties
-		.filter(({ name }) => name === 'operation')
-		.flatMap(({ options, displayOptions }) =>
-			(options as INodePropertyOptions[]).map(({ value }) => ({
-				resource: displayOptions?.show?.resource?.[0] as string,
-				operation: value as string,
-			})),
-		);
-}
-
-function disagreements(schema: Schema, value: any, at = 'item'): string[] {
-	const type = value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
-	if (![schema.type].flat().includes(type)) return [`${at} is ${type}, not ${schema.type}`];
-	if (type === 'array') {
-		if (value.length === 0) return [`${at} is empty, so its entries go unchecked`];
-		return value.flatMap((entry: unknown) => disagreements(schema.items!, entry, `${at}[]`));
-	}
-	if (type !== 'object') return [];
-	const { properties = {} } = schema;
-	const [real, promised] = [value, properties].map((fields) => Object.keys(fields).join());
-	if (real !== promised) return [`${at} has ${real}, not ${promised}`];
-	return Object.keys(value).flatMap((name) =>
-		disagreements(properties[name], value[name], `${at}.${name}`),
+	return (
+		description.properties
+			.filter(({ name }) => name === 'operation')
+			.flatMap(({ options, displayOptions }) =>
+				(options as INodePropertyOptions[]).map(({ value }) => ({
+					resource: displayOptions?.show?.resource?.[0] as string,
+					operation: value as string,
+				})),
+			)
+			// These need a ledger or a waiting execution, so their own tests check their schemas.
+			.filter(({ resource, operation }) => resource !== 'trigger' && operation !== 'sendAndWait')
 	);
 }
 

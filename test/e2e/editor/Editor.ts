@@ -33,6 +33,20 @@ export class Editor {
 		await field.blur();
 	}
 
+	/** Key by key, as a picker treats typing otherwise than pasting. */
+	async type(parameter: string, text: string) {
+		const field = this.part(`parameter-input-${parameter}`).locator('input, textarea').first();
+		await field.pressSequentially(text);
+		await field.press('Tab');
+	}
+
+	/** Adds an entry to the collection whose button reads `button`. */
+	async addOption(button: string, name: string) {
+		await this.part('node-parameters').getByText(button, { exact: true }).first().click();
+		const entries = this.page.getByRole('option').or(this.page.getByRole('menuitem'));
+		await entries.getByText(name, { exact: true }).click();
+	}
+
 	/** Opens a parameter's list, and gives the names in it. */
 	async choices(parameter: string) {
 		await this.part(`parameter-input-${parameter}`).click();

@@ -2,13 +2,17 @@ import { readFile } from 'node:fs/promises';
 import type { Browser, BrowserContext } from 'playwright-core';
 
 import { type ImapServer, startImapServer } from '../../support/imapServer';
-import { type N8n, type NodeSpec, startN8n } from '../../support/n8n';
+import { type NodeSpec, sharedN8n } from '../../support/n8n';
 import { largeMail, sampleMail } from '../../support/sampleMail';
 import { type SmtpServer, startSmtpServer } from '../../support/smtpServer';
+import { waitFor } from '../../support/waitFor';
 import { launchChromium, signIn } from './browser';
 import { Editor } from './Editor';
 
-let n8n: N8n, imap: ImapServer, smtp: SmtpServer, browser: Browser;
+let n8n: Awaited<ReturnType<typeof sharedN8n>>,
+	imap: ImapServer,
+	smtp: SmtpServer,
+	browser: Browser;
 let profile: BrowserContext, editor: Editor;
 
 beforeAll(async () => {
@@ -16,9 +20,9 @@ beforeAll(async () => {
 	smtp = await startSmtpServer({ security: 'tls' });
 	const files = [{ name: 'positions.txt', content: 'Paper, 12.50', type: 'text/plain' }];
 	imap.addMail(sampleMail('Invoice 1042', { files }), { folder: 'Invoices' });
-	imap.addMail(sampleMail('Small'));
+	imap.addMail(sampleMail('Small'), { date: new Date('2026-03-01') });
 	imap.addMail(largeMail('Large'));
-	n8n = await startN8n({ editor: true });
+	n8n = await sharedN8n();
 	browser = await launchChromium();
 	profile = await signIn(browser, n8n.url);
 });
@@ -132,6 +136,36 @@ test.each([
 	await openLast(await getMany({ options: { maxMessageKb: 1, onUnreadable } }));
 	await editor.execute();
 	expect(await editor.textOf('node-hint')).toContain(`1 email could not be read and was ${fate}`);
+});
+
+test('a filter that is added must be filled, and takes a typed date', async () => {
+	await openLast(await getMany());
+	await editor.addOption('Add filter', 'Received Before');
+	await editor.execute();
+	await editor.waitForText('output-panel', "The filter 'Received Before' is empty");
+
+	await editor.type('before', '2026-03-04');
+	await editor.execute();
+	await editor.waitForText('output-panel', 'Small');
+	expect(await editor.textOf('output-panel')).not.toContain('Large');
+	expect(await editor.part('parameter-input-before').locator('input').inputValue()).toBe(
+		'2026-03-04',
+	);
+});
+
+test('as a tool, Get Many starts with the newest, and keeps a change to the oldest', async () => {
+	const tool = { ...(await getMany()), type: 'mailroomTool', after: [] };
+	const workflow = await n8n.createWorkflow([tool]);
+	await editor.openNode(workflow.id, 'mailroomTool');
+	const order = editor.part('parameter-input-order');
+	expect(await order.locator('input').inputValue()).toBe('Newest First');
+	await editor.waitForText('node-parameters', 'Set Output to Compact');
+	await editor.choose(order, 'Oldest First');
+	await editor.page.keyboard.press('Escape');
+	await waitFor(async () => {
+		const { nodes } = await n8n.rest.get(`workflows/${workflow.id}`);
+		return nodes.at(-1).parameters.order === 'oldest';
+	});
 });
 
 test('a field can be mapped before the first run', async () => {

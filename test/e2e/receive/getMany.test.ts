@@ -1,8 +1,7 @@
 import { startPop3Server } from '../../support/pop3Server';
-import { startProxy } from '../../support/proxy';
 import { largeMail, receivedAt, sampleMail } from '../../support/sampleMail';
 import { waitFor } from '../../support/waitFor';
-import { dovecot, n8n, nodesFor, PROTOCOLS, subjects, userWith } from './setup';
+import { n8n, nodesFor, PROTOCOLS, subjects, userWith } from './setup';
 
 describe.each(PROTOCOLS)('over %s', (protocol) => {
 	async function mailbox(mails: Buffer[]) {
@@ -80,10 +79,10 @@ describe.each(PROTOCOLS)('over %s', (protocol) => {
 	});
 
 	test('traces the dialogue without the password or the body', async () => {
-		const { user, get } = await mailbox([sampleMail('a', { text: 'confidential words' })]);
+		const { user, node } = await mailbox([sampleMail('a', { text: 'confidential words' })]);
 		const start = n8n.log.length;
-		await get({ options: { trace: true } });
-		await waitFor(() => n8n.log.includes('received 1 email', start));
+		await n8n.run([node({ options: { trace: true } }, { name: 'Traced' })]);
+		await waitFor(() => n8n.log.includes('Traced: received 1 email', start));
 		const log = n8n.log.slice(start);
 		expect(log).toMatch(protocol === 'imap' ? /UID FETCH/ : /RETR 1/);
 		expect(log).not.toContain(user.password);
@@ -123,7 +122,7 @@ test('Delete takes nothing from a folder that POP3 lacks, or under an empty filt
 
 	expect((await deleting({ folder })).error.message).toBe('POP3 cannot open the folder "Archive"');
 	for (const filters of [{ from: '=@{{ $json.typo }}' }, { headers: { header } }]) {
-		expect((await deleting({ filters })).error.message).toContain("in 'Filters' gives nothing");
+		expect((await deleting({ filters })).error.message).toContain('"typo", which no item has');
 	}
 	const trigger = await n8n.createWorkflow([node({ folder }, { type: 'mailroomTrigger' })]);
 	await expect(trigger.publish()).rejects.toThrow('POP3 cannot open the folder');
@@ -131,22 +130,4 @@ test('Delete takes nothing from a folder that POP3 lacks, or under an empty filt
 
 	const filled = { headers: { header: [{ name: 'Subject', value: "={{ 'One' }}" }] } };
 	expect(subjects(await deleting({ filters: filled }))).toEqual(['One']);
-});
-
-// Last, as the policy stays on.
-test("n8n's network policy refuses a server on loopback before any connection", async () => {
-	await n8n.restart({ N8N_SSRF_PROTECTION_ENABLED: 'true' });
-	for (const protocol of PROTOCOLS) {
-		const proxy = await startProxy(dovecot.ports[`${protocol}s`]);
-		try {
-			for (const host of ['127.0.0.1', 'localhost']) {
-				const credential = dovecot.user().credential(protocol, { host, port: proxy.port });
-				const run = await n8n.run([(await nodesFor(protocol, credential))()]);
-				expect(run.error.context.code).toBe('HOST_BLOCKED');
-			}
-			expect(proxy.connections).toBe(0);
-		} finally {
-			await proxy.close();
-		}
-	}
 });

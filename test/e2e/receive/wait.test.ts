@@ -15,7 +15,9 @@ async function mailbox(protocol: Protocol) {
 	proxies.push(proxy);
 	const node = await nodesFor(protocol, user.credential(protocol, { port: proxy.port }));
 	async function start(parameters: object) {
-		const workflow = await n8n.createWorkflow([node({ operation: 'wait', ...parameters })]);
+		const workflow = await n8n.createWorkflow([
+			node({ operation: 'wait', ...parameters }, { name: 'Waiting' }),
+		]);
 		const id = await workflow.start();
 		await waitFor(() => proxy.connections > 0);
 		return id;
@@ -26,7 +28,7 @@ async function mailbox(protocol: Protocol) {
 /** Resolves once the traced node has looked at the mailbox and gone into IDLE. */
 function idling() {
 	const start = n8n.log.length;
-	return () => waitFor(() => / IDLE\s*$/m.test(n8n.log.slice(start)));
+	return () => waitFor(() => /Waiting.* IDLE\s*$/m.test(n8n.log.slice(start)));
 }
 
 describe.each(PROTOCOLS)('over %s', (protocol) => {
@@ -54,14 +56,30 @@ describe.each(PROTOCOLS)('over %s', (protocol) => {
 		expect(subjects(await n8n.run([node({ operation: 'wait', ...limits })]))).toEqual(['code old']);
 	});
 
-	test('takes a mail that came while an earlier node ran', async () => {
-		const { user, proxy, node } = await mailbox(protocol);
-		const earlier = node({ operation: 'wait', pollInterval: 1 }, { name: 'Earlier' });
-		const later = node({ operation: 'wait', timeLimit: 1 });
-		const id = await (await n8n.createWorkflow([earlier, later])).start();
-		await waitFor(() => proxy.connections > 0);
-		await user.deliver(sampleMail('reply'));
-		expect((await n8n.executions.ended(id)).json('mailroom')).toMatchObject([{ subject: 'reply' }]);
+	test('a second Wait takes what came while the first ran, but not its mail or an auto-reply', async () => {
+		const { user, node } = await mailbox(protocol);
+		// Dated ahead, so that all are new to the execution.
+		const date = new Date(Date.now() + 3_600_000);
+		const mail = (subject: string, headers = {}) =>
+			sampleMail(subject, { headers: { ...receivedAt(date), ...headers } });
+		user.write(
+			[mail('away', { 'Auto-Submitted': 'auto-replied' }), mail('first'), mail('second')],
+			{ date },
+		);
+		const waits = ['A', 'B', 'C'].map((name) =>
+			node({ operation: 'wait', timeLimit: 1 }, { name }),
+		);
+		const run = await n8n.run(waits);
+		expect(['A', 'B', 'C'].map((name) => run.json(name))).toMatchObject([
+			[{ subject: 'first' }],
+			[{ subject: 'second' }],
+			[],
+		]);
+		expect(run.hints('B')).toEqual([
+			expect.stringContaining('Email Count'),
+			expect.stringContaining('automatic reply'),
+		]);
+		expect(run.hints('C')[0]).toContain('Time Limit');
 	});
 });
 

@@ -1,0 +1,79 @@
+import { sampleMail } from '../../support/sampleMail';
+import { n8n, nodesFor, subjects, userWith } from './setup';
+
+const from = (subject: string, From: string, headers = {}) =>
+	sampleMail(subject, { headers: { From, ...headers } });
+
+test('a mistyped field, an empty cell and an empty filter delete nothing', async () => {
+	const user = userWith([from('anna', 'Anna@acme.test'), from('joanna', 'joanna@acme.test')]);
+	const node = await nodesFor('imap', user.credential('imap'));
+	const rows = [
+		{ json: { name: 'Bo' } },
+		{ json: { 'e mail': 'anna@acme.test', email: 'anna@acme.test' } },
+	];
+	const run = (filters: object, rest = {}, afterReceive = 'delete') =>
+		n8n.run([{ type: 'noOp', name: 'Rows' }, node({ filters, afterReceive }, rest)], rows);
+
+	for (const [code, message] of [
+		['$json.emial', `'From' uses the field "emial", which no item has. The nearest is "email"`],
+		["$('Rows').item.json['e mial'].trim()", 'The nearest is "e mail"'],
+		['email', "{{ email }} in 'From' gives nothing"],
+		['$json.email', "The filter 'From' is empty, because"],
+		["$json.emial ?? ''", "The filter 'From' is empty, because"],
+	]) {
+		expect((await run({ from: `={{ ${code} }}` })).error.message).toContain(message);
+	}
+	expect((await run({ before: '' })).error.message).toBe("The filter 'Received Before' is empty");
+	expect(await user.subjects()).toHaveLength(2);
+
+	const optional = {
+		from: "={{ $json.emial ?? '' }}",
+		since: '={{ $now.minus({ years: 9 }).startOf("day") }}',
+	};
+	expect(subjects(await run(optional, {}, 'leave'))).toEqual(['anna', 'joanna']);
+	const split = await run({ from: '={{ $json.email }}' }, { onError: 'continueErrorOutput' });
+	expect([subjects(split), split.json('mailroom', 1).length]).toEqual([['anna'], 1]);
+	expect(await user.subjects()).toEqual(['joanna']);
+});
+
+test('domain, Unread, body, sender check and notification, each from an item', async () => {
+	const checked = (result: string) => ({
+		'Authentication-Results': `mx.example.net; dmarc=${result} header.from=acme.test`,
+	});
+	const user = userWith([
+		from('real', 'anna@acme.test', checked('pass')),
+		from('forged', 'anna@acme.test', checked('fail')),
+		from('lookalike', '"anna@acme.test" <anna@acme.test.evil.test>'),
+		sampleMail('form', { headers: { 'Auto-Submitted': 'auto-generated' }, text: 'order 1042' }),
+	]);
+	user.write([sampleMail('read')], { flags: ['\\Seen'] });
+	const node = await nodesFor(
+		'imap',
+		user.credential('imap', { trustedChecker: 'mx.example.net' }),
+	);
+	for (const [name, value, found] of [
+		['from', '@ACME.test', ['real', 'forged']],
+		['senderCheck', 'passed', ['real']],
+		['withoutFlags', 'Unread', ['read']],
+		['body', 'Order 1042', ['form']],
+		['kind', ['notification'], ['form']],
+	] as const) {
+		const filters = { [name]: '={{ $json.value }}' };
+		expect(subjects(await n8n.run([node({ filters })], [{ json: { value } }]))).toEqual(found);
+	}
+});
+
+test('200 items with a filter each get their own email', async () => {
+	const orders = Array.from({ length: 200 }, (_, i) => `order-${i}-x`);
+	const user = userWith(orders.toReversed().map((subject) => sampleMail(subject)));
+	const node = await nodesFor('imap', user.credential('imap'));
+	const parameters = { filters: { subject: '={{ $json.order }}' }, afterReceive: 'delete' };
+	const run = await n8n.run(
+		[node(parameters)],
+		orders.map((order) => ({ json: { order } })),
+	);
+	expect(run.items()).toMatchObject(
+		orders.map((subject, item) => ({ json: { subject }, pairedItem: { item } })),
+	);
+	expect(await user.subjects()).toEqual([]);
+});

@@ -42,9 +42,7 @@ export class Editor {
 
 	/** Adds an entry to the collection whose button reads `button`. */
 	async addOption(button: string, name: string) {
-		await this.part('node-parameters').getByText(button, { exact: true }).first().click();
-		const entries = this.page.getByRole('option').or(this.page.getByRole('menuitem'));
-		await entries.getByText(name, { exact: true }).click();
+		await this.choose(this.part('node-parameters').getByPlaceholder(button), name);
 	}
 
 	/** Opens a parameter's list, and gives the names in it. */

@@ -130,7 +130,7 @@ test('an email written in the form is sent, and saved with the credential that i
 });
 
 test.each([
-	['flag', 'flagged'],
+	['flag', 'output all the same'],
 	['skip', 'skipped'],
 ])('unreadable email shows as a hint (%s)', async (onUnreadable, fate) => {
 	await openLast(await getMany({ options: { maxMessageKb: 1, onUnreadable } }));

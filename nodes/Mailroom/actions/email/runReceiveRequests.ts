@@ -140,5 +140,3 @@ export async function runReceiveRequests<Limits>(
 	// Errors go last: if the first item is one, Retry On Fail throws this output away.
 	return [...items, ...notes, ...errors];
 }
-
-export { logCount } from './receiveReport';

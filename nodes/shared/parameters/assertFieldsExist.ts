@@ -2,9 +2,10 @@ import { closest } from 'fastest-levenshtein';
 import type { IExecuteFunctions, INodeProperties } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
-import { expressionParameters } from './expressions';
+import { storedParameters, typedValue } from './expressions';
 import { type FieldReference, findFields } from './fieldReferences';
 
+const UNEVALUATED = /\{\{\s*\$(?:json|input|fromAI|now|today|\()[^{}]{0,200}\}\}/;
 const OPT_OUT = "If it may be missing, add ?? '' after it.";
 
 /** What `code` gives for each item. An error is n8n's to report, when it reads the parameter. */
@@ -82,6 +83,16 @@ function assertExpression(host: IExecuteFunctions, code: string, label: string):
 	}
 }
 
+/** In Fixed mode, `{{ $json.name }}` would be searched for, or sent, as it was typed. */
+function assertNotMeantAsExpression(value: unknown, label: string): void {
+	const [typed] = UNEVALUATED.exec(String(value)) ?? [];
+	if (!typed) return;
+	const message = `'${label}' is in Fixed mode, so ${typed} is not filled in`;
+	throw new MailError('INVALID_SETTING', message, {
+		advice: 'Switch that field from Fixed to Expression.',
+	});
+}
+
 /**
  * n8n makes nothing of a mistyped field, which would widen a filter or empty an email. This throws
  * for a field that no item of the run has, in any of `fields` but those at the paths in `except`.
@@ -91,8 +102,10 @@ export function assertFieldsExist(
 	fields: INodeProperties[],
 	except: string[] = [],
 ): void {
-	for (const { path, label, expressions } of expressionParameters(host.getNode(), fields)) {
+	const node = host.getNode();
+	for (const { path, label, expressions } of storedParameters(node, fields)) {
 		if (except.includes(path)) continue;
+		if (expressions.length === 0) assertNotMeantAsExpression(typedValue(node, path), label);
 		for (const code of expressions) assertExpression(host, code, label);
 	}
 }

@@ -10,10 +10,15 @@ export function valueAt(parameters: unknown, path: string): unknown {
 	return path.split('.').reduce((value, name) => Object(value)[name], parameters);
 }
 
+/** What was typed into a parameter, or into its resource locator. */
+export function typedValue(node: INode, path: string): unknown {
+	const stored = valueAt(node.parameters, path);
+	return isResourceLocatorValue(stored) ? stored.value : stored;
+}
+
 /** The pieces of a stored parameter that stand inside `{{ }}`, or those around them. */
 function piecesOf(node: INode, path: string, wanted: 'code' | 'text'): string[] {
-	const stored = valueAt(node.parameters, path);
-	const value = isResourceLocatorValue(stored) ? stored.value : stored;
+	const value = typedValue(node, path);
 	const pieces = isExpression(value) ? ExpressionParser.splitExpression(value.slice(1)) : [];
 	return pieces.filter(({ type }) => type === wanted).map(({ text }) => text);
 }
@@ -34,24 +39,20 @@ export function emptyExpression(node: INode, path: string, value: unknown): stri
 	return isBare ? expressionsIn(node, path)[0] : undefined;
 }
 
-export interface ExpressionParameter {
+export interface StoredParameter {
 	/** As `getNodeParameter` takes it: `filters.headers.header.0.value`. */
 	path: string;
 	label: string;
-	/** The code of each `{{ }}`. */
+	/** The code of each `{{ }}`. A parameter in Fixed mode has none. */
 	expressions: string[];
 }
 
-/** Those of `fields`, at any depth, in which the node has an expression. */
-export function expressionParameters(
-	node: INode,
-	fields: INodeProperties[],
-): ExpressionParameter[] {
-	function search(path: string, label: string, children: INodeProperties[]): ExpressionParameter[] {
+/** The single values that the node holds for `fields`, at any depth. */
+export function storedParameters(node: INode, fields: INodeProperties[]): StoredParameter[] {
+	function search(path: string, label: string, children: INodeProperties[]): StoredParameter[] {
 		const stored = valueAt(node.parameters, path);
 		if (typeof stored !== 'object' || stored === null || isResourceLocatorValue(stored)) {
-			const expressions = expressionsIn(node, path);
-			return expressions.length > 0 ? [{ path, label, expressions }] : [];
+			return [{ path, label, expressions: expressionsIn(node, path) }];
 		}
 		return Object.keys(stored).flatMap((name) => {
 			const child = children.find((field) => field.name === name);
@@ -60,6 +61,10 @@ export function expressionParameters(
 		});
 	}
 	return fields.flatMap((field) => search(field.name, field.displayName, childrenOf(field)));
+}
+
+export function expressionParameters(node: INode, fields: INodeProperties[]): StoredParameter[] {
+	return storedParameters(node, fields).filter(({ expressions }) => expressions.length > 0);
 }
 
 /** The fields of a collection, or of a fixed collection's row. */
@@ -75,7 +80,29 @@ export function assertNotBlanked(node: INode, path: string, label: string, value
 	if (readText(value) !== '') return;
 	const code = expressionsIn(node, path).find((code) => !findFields(code).isOptional);
 	if (code === undefined) return;
-	throw new MailError('INVALID_INPUT', `'${label}' is empty, because {{${code}}} gives nothing`, {
+	throw emptyCell(`'${label}' is empty, because {{${code}}} gives nothing`);
+}
+
+/**
+ * For a value that means something else without one of its parts: with an empty cell,
+ * `Projects/{{ $json.name }}` names the folder Projects. A lone expression has no parts.
+ */
+export function assertNoBlankPart(
+	node: INode,
+	path: string,
+	label: string,
+	evaluate: (code: string) => unknown,
+): void {
+	const expressions = expressionsIn(node, path);
+	if (expressions.length === 1 && piecesOf(node, path, 'text').join('') === '') return;
+	const code = expressions.find(
+		(code) => !findFields(code).isOptional && readText(evaluate(code)) === '',
+	);
+	if (code !== undefined) throw emptyCell(`{{${code}}} in '${label}' gives nothing`);
+}
+
+function emptyCell(message: string): MailError {
+	return new MailError('INVALID_INPUT', message, {
 		advice:
 			"Fill that field in the item, or leave the item out. If it may be empty, add ?? '' after it.",
 	});

@@ -93,9 +93,14 @@ function branches(node: AnyNode): boolean {
 /** What the code between `{{` and `}}` reads. n8n itself reports code that cannot be parsed. */
 export function findFields(code: string): ExpressionFields {
 	const found: ExpressionFields = { references: [], isOptional: false, isBareName: false };
+	let endsInField = false;
 
 	function visit(node: AnyNode, isTested: boolean, isConditional: boolean, isCallee = false): void {
 		if (/^\$fromAI$/i.test(nameOf(node))) found.isOptional = true;
+		// `$json.a ?? $json.b` provides for a missing `a`, but not for ending up with nothing.
+		if (node.type === 'LogicalExpression' && node.operator !== '&&' && !isTested) {
+			endsInField ||= fieldAt(node.right) !== undefined;
+		}
 		const field = isCallee ? undefined : fieldAt(node);
 		if (field) {
 			const holder = code.slice(field.holder.start, field.holder.end);
@@ -121,6 +126,7 @@ export function findFields(code: string): ExpressionFields {
 	} catch {
 		return found;
 	}
+	found.isOptional &&= !endsInField;
 	found.isBareName =
 		found.references.length === 0 && /^(?!undefined$)[\p{L}$_][\p{L}\d$_.]*$/u.test(code.trim());
 	return found;

@@ -111,7 +111,7 @@ test("the OAuth2 form begins with Provider, and keeps a provider's URLs out of s
 test('an email written in the form is sent, and saved with the credential that is picked', async () => {
 	const forSaving = await n8n.createCredential('mailroomImapApi', imap.credential);
 	const credentials = [await n8n.createCredential('mailroomSmtpApi', smtp.credential)];
-	await openLast({ type: 'mailroomSend', credentials, parameters: { source: 'parameters' } });
+	await openLast({ type: 'mailroomSend', credentials });
 	const mail = { from: 'shop@example.com', to: 'team@example.com', subject: 'Hi', message: 'Text' };
 	for (const [name, value] of Object.entries(mail)) await editor.fill(name, value);
 	await editor.choose(editor.part('parameter-input-saveTo'), 'Sent Folder');
@@ -121,12 +121,11 @@ test('an email written in the form is sent, and saved with the credential that i
 	expect(smtp.recipients()).toEqual(['team@example.com']);
 	expect(smtp.mails[0].raw.toString()).toContain('Subject: Hi');
 	expect(imap.folder('Sent').mails).toHaveLength(1);
-	expect(await editor.choices('operation')).toEqual([
-		'Send Many',
-		'Reply',
-		'Forward',
-		'Test Connection',
-	]);
+	const operations = await editor.choices('operation');
+	expect(operations).toEqual(
+		expect.arrayContaining(['Send Many', 'Reply', 'Forward', 'Test Connection']),
+	);
+	expect(operations).not.toContain('Custom API Call');
 });
 
 test.each([
@@ -169,7 +168,7 @@ test('as a tool, Get Many starts with the newest, and keeps a change to the olde
 });
 
 test('a field can be mapped before the first run', async () => {
-	await openLast(await getMany(), { type: 'mailroomSend', parameters: { source: 'parameters' } });
+	await openLast(await getMany(), { type: 'mailroomSend' });
 	await editor.map('subject', 'to');
 	await editor.waitForText('parameter-input-to', '$json.subject');
 	expect(await editor.textOf('ndv-input-panel')).toContain('Preview');
@@ -177,7 +176,7 @@ test('a field can be mapped before the first run', async () => {
 
 test("the trigger's fields can be mapped after one click, without publishing", async () => {
 	const trigger = { ...(await getMany()), type: 'mailroomTrigger' };
-	await openLast(trigger, { type: 'mailroomSend', parameters: { source: 'parameters' } });
+	await openLast(trigger, { type: 'mailroomSend' });
 	await editor.part('ndv-input-panel').getByRole('button', { name: 'Execute previous' }).click();
 	await editor.part('ndv-input-panel').locator('[data-test-id="radio-button-schema"]').click();
 	await editor.map('from', 'to');

@@ -71,12 +71,18 @@ test('an agent finds the newest of 60 emails in few words, hears of the cut, and
 			},
 		},
 	];
-	const [all, none, one] = await runAgent(n8n, tools, [
-		['Search', {}],
-		['Search', { from: 'nobody@example.org' }],
-		['Search', { from: 'c5@example.org', since: '' }],
-		['Draft', { email: '<Order5@example.com>', text: 'Order 5 ships today.' }],
-	]).finally(() => smtp.stop());
+	let offered = {};
+	const [all, none, one, draft] = await runAgent(
+		n8n,
+		tools,
+		[
+			['Search', {}],
+			['Search', { from: 'nobody@example.org' }],
+			['Search', { from: 'c5@example.org', since: '' }],
+			['Draft', { email: '<Order5@example.com>', text: 'Order 5 ships today.' }],
+		],
+		(descriptions) => (offered = descriptions),
+	).finally(() => smtp.stop());
 
 	expect(JSON.stringify(all).length).toBeLessThan(40_000);
 	expect(all).toHaveLength(51);
@@ -87,6 +93,11 @@ test('an agent finds the newest of 60 emails in few words, hears of the cut, and
 	expect(all.at(-1).note).toMatch(/limit of 50 cut the list.*newest.*60 emails/);
 	expect(none).toEqual([{ note: expect.stringContaining('No email matches') }]);
 	expect(one).toMatchObject([{ messageId: '<Order5@example.com>' }]);
+	expect(draft).toMatchObject([{ status: 'draft' }]);
+	expect(offered).toEqual({
+		Search: 'Get many emails in Mailroom',
+		Draft: 'Reply to a received email in Mailroom Send',
+	});
 	expect(await user.subjects('Drafts')).toEqual(['Re: Order 5']);
 	expect(smtp.mails).toEqual([]);
 });

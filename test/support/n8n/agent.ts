@@ -10,8 +10,11 @@ const AI = '@n8n/n8n-nodes-langchain';
 
 /** Stands in for a chat model: calls the tools in turn, then answers with what they gave. */
 export async function startModel(calls: Array<[tool: string, input: object]>) {
+	/** The description of each tool that the model was offered, by name. */
+	const offered: Record<string, string> = {};
 	const server = createServer(async (request, response) => {
-		const { messages } = (await json(request)) as { messages: any[] };
+		const { messages, tools = [] } = (await json(request)) as { messages: any[]; tools?: any[] };
+		for (const { function: tool } of tools) offered[tool.name] = tool.description;
 		const results = messages.filter(({ role }) => role === 'tool').map(({ content }) => content);
 		const [name, input] = calls[results.length] ?? [];
 		const call = { name, arguments: JSON.stringify(input) };
@@ -25,7 +28,7 @@ export async function startModel(calls: Array<[tool: string, input: object]>) {
 		response.end(JSON.stringify({ choices: [{ message: { role: 'assistant', ...message } }] }));
 	});
 	await once(server.listen(0, '127.0.0.1'), 'listening');
-	return { server, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
+	return { server, offered, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
 }
 
 /** Runs an AI Agent that makes these calls to these tools, and gives what each call returned. */
@@ -33,6 +36,7 @@ export async function runAgent(
 	n8n: N8n,
 	tools: NodeSpec[],
 	calls: Array<[tool: string, input: object]>,
+	onOffer?: (descriptions: Record<string, string>) => void,
 ) {
 	const model = await startModel(calls);
 	try {
@@ -57,6 +61,7 @@ export async function runAgent(
 			for (const { name } of tools) connections[name!] = toAgent('ai_tool');
 		});
 		const [{ output }] = (await workflow.run()).json('Agent');
+		onOffer?.(model.offered);
 		return JSON.parse(output).map((result: string) => JSON.parse(result));
 	} finally {
 		model.server.close();

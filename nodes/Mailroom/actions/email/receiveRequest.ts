@@ -13,6 +13,7 @@ import {
 	type ReceiveSettings,
 } from '../../../shared/emailItem/settings';
 import {
+	assertNoBlankPart,
 	assertNotBlanked,
 	expressionParameters,
 	valueAt,
@@ -40,6 +41,8 @@ export interface RequestForm<Limits> {
 
 /** Filters have their own check. For the others, empty is a value like any other. */
 const MAY_BE_BLANK = /^(filters\b|options\.(encoding|headerList|filePath)$)/;
+
+const NAMES_PLACE = /^(folder|moveTo|options\.directory)$/;
 
 /** Takes the choices' labels too, which is what a person types and a model guesses. */
 function readsNewestFirst(value: unknown): boolean {
@@ -97,15 +100,23 @@ export async function readReceiveRequests<Limits>(
 	fail: (error: unknown, itemIndex: number) => void,
 ): Promise<Array<ReceiveRequest<Limits>>> {
 	const node = host.getNode();
-	const needed = expressionParameters(node, form.fields).filter(
-		({ path }) => !MAY_BE_BLANK.test(path),
-	);
+	const computed = expressionParameters(node, form.fields);
 	const requests = new Map<string, ReceiveRequest<Limits>>();
 	for (const itemIndex of host.getInputData().keys()) {
 		const get = itemParameters(host, itemIndex);
 		try {
-			for (const { path, label } of needed) assertNotBlanked(node, path, label, get(path, ''));
+			for (const { path, label } of computed) {
+				if (!MAY_BE_BLANK.test(path)) assertNotBlanked(node, path, label, get(path, ''));
+			}
 			const request = await readRequest(host, node, itemIndex, get, form);
+			// Without its first part, `{{ $json.user }}@{{ $json.domain }}` takes the whole domain.
+			const removes = request.action !== undefined && removesMail(request.action);
+			for (const { path, label } of computed) {
+				if (!NAMES_PLACE.test(path) && !(removes && path.startsWith('filters.'))) continue;
+				assertNoBlankPart(node, path, label, (code) =>
+					host.evaluateExpression(`{{${code}}}`, itemIndex),
+				);
+			}
 			const key = JSON.stringify({ ...request, itemIndex: 0 });
 			if (requests.has(key)) continue;
 			const { attachments } = request.settings;

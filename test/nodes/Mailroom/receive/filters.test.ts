@@ -137,6 +137,16 @@ test.each([
 	await expect(node.run()).rejects.toThrow(`'${label}' is empty`);
 });
 
+test.each([
+	['Folder', { folder: { __rl: true, mode: 'path', value: '=Projects/{{ $json.cell }}' } }],
+	['Directory', { options: { attachments: 'directory', directory: '=/mail/{{ $json.cell }}' } }],
+	['From', { afterReceive: 'delete', filters: { from: '={{ $json.cell }}@{{ $json.domain }}' } }],
+])('an empty cell does not shorten %s', async (label, parameters) => {
+	const items = [{ json: { cell: '', domain: 'example.com' } }];
+	const node = mailroom(await serverWith([]), parameters, { items });
+	await expect(node.run()).rejects.toThrow(`{{ $json.cell }} in '${label}' gives nothing`);
+});
+
 test('Body Text is found after decoding, in text or HTML, and an email too large to search stays', async () => {
 	const text = Buffer.from('Ihre Bestellung für\r\nKöln').toString('base64');
 	const headers = {

@@ -84,6 +84,11 @@ test('a name without $json is refused', () => {
 	);
 });
 
+test('an expression in Fixed mode is refused, and other braces are not', () => {
+	expect(() => check({ subject: 'Dear {{ $json.name }}' })).toThrow("'Subject' is in Fixed mode");
+	expect(() => check({ subject: 'Use {{ name }} in templates' })).not.toThrow();
+});
+
 test('a field in a row of an option is named by its label, unless its path is excepted', () => {
 	const parameters = { options: { rows: { row: [{ value: 'a' }, { value: '={{ $json.x }}' }] } } };
 	expect(() => check(parameters)).toThrow(`'Value' uses the field "x"`);
@@ -106,5 +111,7 @@ test('a blank is refused only where an expression that does not provide for it m
 	expect(blank('=Dear {{ $json.a }}', 'Dear ')).not.toThrow();
 	expect(blank("={{ $json.a ?? '' }}", '')).not.toThrow();
 	expect(blank("={{ $fromAI('a') }}", undefined)).not.toThrow();
+	expect(blank('={{ $json.a ?? $json.b }}', '')).toThrow();
+	expect(blank("={{ $json.a ?? $json.b ?? '' }}", '')).not.toThrow();
 	expect(blank('', '')).not.toThrow();
 });

@@ -14,8 +14,6 @@ import type { Mailbox, MailEntry } from './mailbox';
 import type { RawMail } from './rawMail';
 import { searchPages } from './searchPages';
 
-export { toSearchQuery };
-
 const MAX_UIDS_AT_ONCE = 2000;
 
 /** In the order given. What is in neither list does not match. */
@@ -182,14 +180,4 @@ export async function matchingEntries(
 	throw new MailError('EMAIL_WITHHELD', `The server withholds the email ${undecided[0].uid}`, {
 		advice: 'Try again. If it keeps happening, move that email away with a mail program.',
 	});
-}
-
-export async function* selectMails(
-	mailbox: Mailbox,
-	uids: string[],
-	filter: MailFilter,
-	options: ParseOptions,
-): AsyncIterable<MailEntry[]> {
-	const selection = new Selection(mailbox, filter, [uids].values());
-	for (let page; (page = await selection.take(1, options)).length > 0;) yield page;
 }

@@ -66,6 +66,7 @@ test('an agent finds the newest of 60 emails in few words, hears of the cut, and
 			parameters: {
 				operation: 'reply',
 				saveTo: 'drafts',
+				from: 'shop@example.com',
 				messageId: "={{ $fromAI('email') }}",
 				message: "={{ $fromAI('text') }}",
 			},

@@ -1,0 +1,131 @@
+import { join } from 'node:path';
+
+import { type N8n, startN8n } from '../../support/n8n';
+import { startModel } from '../../support/n8n/agent';
+import { pressButton, replyTo } from '../../support/replyTo';
+import { waitFor } from '../../support/waitFor';
+import { people, useDesk } from './desk';
+
+const AI = '@n8n/n8n-nodes-langchain';
+const startDesk = useDesk();
+
+describe.each([
+	['regular mode', 0],
+	['queue mode', 1],
+])('%s', (_mode, workers) => {
+	let n8n: N8n;
+	beforeAll(async () => {
+		n8n = await startN8n({ workers, env: { N8N_CUSTOM_EXTENSIONS: join(__dirname, 'inN8n') } });
+	});
+	afterAll(() => n8n?.close());
+
+	async function restart(whileDown: () => unknown) {
+		await Promise.all([n8n.stop(), ...n8n.workers.map((worker) => worker.stop())]);
+		await whileDown();
+		await Promise.all([n8n.start(), ...n8n.workers.map((worker) => worker.start())]);
+	}
+
+	/** An agent whose Refund tool needs approval, and whose model calls it for two orders. */
+	async function startAgent(approval: object) {
+		const call = (order: number): [string, object] => [
+			'Refund',
+			{ toolParameters: { order }, hitlParameters: {} },
+		];
+		const model = await startModel([call(1), call(2)]);
+		const workflow = await n8n.createWorkflow([
+			{
+				type: `${AI}.agent`,
+				name: 'Agent',
+				typeVersion: 3.1,
+				parameters: { promptType: 'define', text: 'Refund the orders' },
+			},
+			{
+				type: `${AI}.lmChatOpenAi`,
+				name: 'Model',
+				credentials: [await n8n.createCredential('openAiApi', { apiKey: 'none', url: model.url })],
+				after: [],
+			},
+			{ ...approval, type: 'mailroomSendHitlTool', after: [] },
+			{
+				type: 'cryptoTool',
+				name: 'Refund',
+				parameters: { action: 'hash', value: "={{ 'Order ' + $fromAI('order', '', 'number') }}" },
+				after: [],
+			},
+		]);
+		await workflow.edit(({ connections }) => {
+			const to = (node: string, type: string) => ({ [type]: [[{ node, type, index: 0 }]] });
+			connections.Model = to('Agent', 'ai_languageModel');
+			connections.Ask = to('Agent', 'ai_tool');
+			connections.Refund = to('Ask', 'ai_tool');
+		});
+		model.server.unref();
+		return await workflow.start();
+	}
+
+	test('a restart loses no wait, and ended executions leave nothing behind', async () => {
+		const { ask, imap, smtp, emailTo, asleep, finished } = await startDesk(n8n);
+		const workflow = await n8n.createWorkflow([
+			{ type: 'webhook', typeVersion: 2, webhookId: 'ask', parameters: { path: 'ask' } },
+			ask({
+				to: '={{ $json.query.name }}@example.test',
+				subject: 'Refund?',
+				message: 'May we?',
+				waitUnit: 'minutes',
+				waitAmount: '={{ $json.query.minutes }}',
+			}),
+		]);
+		await workflow.publish();
+		const begin = (name: string, minutes = 60) =>
+			fetch(`${n8n.url}/webhook/ask?name=${name}&minutes=${minutes}`);
+		const names = Array.from(
+			{ length: Number(process.env.MAILROOM_WAITS ?? 12) },
+			(_, n) => `r${n}`,
+		);
+		for (const name of names) await begin(name);
+		await workflow.waitForExecutions(names.length, 'waiting');
+		const answer = async (name: string, folder?: string) =>
+			imap.addMail(replyTo(await emailTo(name), name), { folder });
+		await answer(names[0]);
+		await workflow.waitForExecutions(1, 'success');
+
+		const agent = await startAgent(ask({ to: 'boss@example.test', subject: 'Refund?' }));
+		const manual = await n8n.createWorkflow([ask()]);
+		const [stopped, deleted] = [await manual.start(people('gone')), await manual.start()];
+		await Promise.all([agent, stopped, deleted].map(asleep));
+		await begin('silent', 0.05);
+		await workflow.waitForExecutions(names.length, 'waiting');
+
+		await restart(async () => {
+			await answer(names[1]);
+			await answer(names[2], 'Done');
+			imap.addMail(pressButton(await emailTo('boss'), 'Approve'));
+			imap.connections = 0;
+		});
+
+		await n8n.executions.stop(stopped);
+		await n8n.executions.delete(deleted);
+		await workflow.waitForExecutions(4, 'success');
+		for (const name of names.slice(3)) await answer(name);
+		const runs = await workflow.waitForExecutions(names.length + 1, 'success');
+		const answers = runs.flatMap((run) => run.json('Ask').map(({ answer }) => answer));
+		expect(answers.sort()).toEqual(names.toSorted());
+		expect(runs.at(-1)!.json('Ask', 1)).toMatchObject([{ outcome: 'timeout' }]);
+		// The watcher's, and the one with which the agent's second call checks the mailbox.
+		expect(imap.connections).toBeLessThanOrEqual(2);
+
+		imap.addMail(replyTo(await emailTo('boss', 1), 'Not before Friday'));
+		const agentRun = await finished(agent);
+		const [approved, refused] = JSON.parse(agentRun.json('Agent')[0].output);
+		expect([approved, refused]).toEqual([
+			expect.stringMatching(/"data":"[0-9a-f]{32,}"/),
+			expect.stringContaining('Not before Friday'),
+		]);
+		expect(agentRun.runs('Refund')).toHaveLength(1);
+		expect(agentRun.runs('Ask')).toHaveLength(2);
+		expect(smtp.mails).toHaveLength(names.length + 5);
+
+		const counting = await n8n.createWorkflow([{ type: 'CUSTOM.countWaitRows' }]);
+		await waitFor(async () => (await counting.run()).json()[0].rows === 0, { intervalMs: 2000 });
+	});
+});

@@ -1,3 +1,4 @@
+import schema from '../../../nodes/MailroomSend/__schema__/v1.0.0/sendAndWait.json';
 import { bounceOf } from '../../support/bounce';
 import { startDovecot } from '../../support/dovecot';
 import { type NodeSpec, sharedN8n } from '../../support/n8n';
@@ -72,6 +73,7 @@ test('in the editor, each item leaves with its own outcome, after one reminder',
 		request: { status: 'sent', to: 'cleo@example.test' },
 		reply: { folder: 'INBOX', senderCheck: { result: 'unknown' } },
 	});
+	expect(Object.keys(cleo.json)).toEqual(Object.keys(schema.properties));
 	expect(String(await n8n.download(cleo.binary!.attachment_0))).toBe('Half');
 	expect(run.json('Ask', 1).map(({ reply }) => reply?.kind ?? reply)).toEqual([null, 'bounce']);
 

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 
 import { type N8n, startN8n } from '../../support/n8n';
 import { startModel } from '../../support/n8n/agent';
@@ -93,14 +94,16 @@ describe.each([
 		const manual = await n8n.createWorkflow([ask()]);
 		const [stopped, deleted] = [await manual.start(people('gone')), await manual.start()];
 		await Promise.all([agent, stopped, deleted].map(asleep));
-		await begin('silent', 0.05);
-		await workflow.waitForExecutions(names.length, 'waiting');
+		await begin('silent', 0.1);
+		await workflow.waitForExecutions(names.length + 1);
+		const pastDeadline = setTimeout(6000);
 
 		await restart(async () => {
 			await answer(names[1]);
 			await answer(names[2], 'Done');
 			imap.addMail(pressButton(await emailTo('boss'), 'Approve'));
 			imap.connections = 0;
+			await pastDeadline;
 		});
 
 		await n8n.executions.stop(stopped);

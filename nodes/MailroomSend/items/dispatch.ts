@@ -87,6 +87,7 @@ export async function dispatch(sending: Sending, jobs: SendJob[]): Promise<MailE
 		settings.saveTo === 'sent' && !account.filesSentMail
 			? new SentCopies(async () => await openFolder('sent', cancellation), cancellation)
 			: undefined;
+	const accountId = hash('sha256', `${account.host}:${account.port} ${userOf(account)}`);
 	const route: Partial<DeliveryPlan> & Pick<DeliveryPlan, 'open' | 'connections'> =
 		settings.saveTo === 'drafts'
 			? {
@@ -99,9 +100,10 @@ export async function dispatch(sending: Sending, jobs: SendJob[]): Promise<MailE
 						return await pooledSmtp(account, context(signal));
 					},
 					connections: settings.connections,
+					account: accountId,
 					hasRoom: () => connectionPool.hasRoom(account),
 					rate: new SendRate({
-						account: hash('sha256', `${account.host}:${account.port} ${userOf(account)}`),
+						account: accountId,
 						perMinute: settings.ratePerMinute || account.ratePerMinute,
 						store: () => n8nStore(host),
 					}),

@@ -8,6 +8,13 @@ import type { SendRun } from './SendRun';
 /** So many emails in a row with one refusal point to the account. Bad addresses do come in runs. */
 const STREAK: Record<Refusal['of'], number> = { sender: 3, email: 3, recipient: 10 };
 
+/**
+ * For each account, the Message-IDs with each unclear 5xx since an email was last accepted. They
+ * outlive a run, as many workflows send one email in each.
+ */
+const refusedByAccount = new Map<string, Map<string, Set<string>>>();
+const MAX_SIGNATURES = 100;
+
 /** One offer of an email to the server. */
 export interface Attempt {
 	job: SendJob;
@@ -23,12 +30,18 @@ export interface Attempt {
  * from the reply's words or because the server takes other emails. Else the run waits or stops.
  */
 export class RefusalPolicy {
-	/** The emails with each unclear refusal since one was last accepted. */
+	/** This run's emails with each unclear refusal since one was last accepted. */
 	private readonly streaks = new Map<string, Set<SendJob>>();
 	private readonly acceptedSenders = new Set<string>();
 	private lastAcceptedSerial = 0;
 
-	constructor(private readonly run: SendRun) {}
+	private readonly refused: Map<string, Set<string>>;
+
+	constructor(private readonly run: SendRun) {
+		const { account = '' } = run.plan;
+		this.refused = refusedByAccount.get(account) ?? new Map();
+		if (account) refusedByAccount.set(account, this.refused);
+	}
 
 	noteAccepted({ job, connection, serial }: Attempt): void {
 		const { run, streaks } = this;
@@ -37,6 +50,7 @@ export class RefusalPolicy {
 			for (const streak of streaks.values()) streak.forEach((other) => other.forgetSetbacks());
 		}
 		streaks.clear();
+		this.refused.clear();
 		this.acceptedSenders.add(job.sender);
 		this.lastAcceptedSerial = Math.max(this.lastAcceptedSerial, serial);
 		job.forgetSetbacks();
@@ -99,8 +113,12 @@ export class RefusalPolicy {
 		connection.worked();
 		job.refusals.push(refusal);
 		const streak = this.extendStreak(job, refusal);
-		if (!streak) return;
 		const signature = signatureOf(refusal);
+		if (this.refused.size > MAX_SIGNATURES) this.refused.clear();
+		const refused = this.refused.get(signature) ?? new Set();
+		if (refused.size < STREAK[refusal.of]) refused.add(job.progress.messageId);
+		this.refused.set(signature, refused);
+		if (refused.size < STREAK[refusal.of]) return;
 		for (const other of streak) other.withdraw((earlier) => signatureOf(earlier) === signature);
 		run.halt(refusedInARow(refusal, streak));
 	}
@@ -112,7 +130,8 @@ export class RefusalPolicy {
 		if (refusal.of === 'email') connection.renew();
 		const streak = this.extendStreak(job, refusal);
 		// Retries of a few bad addresses also come in a row, so only new emails call for a pause.
-		if (streak && job.setbacks === 0) run.throttle.pause(refusal.reply.text);
+		if (streak.length >= STREAK[refusal.of] && job.setbacks === 0)
+			run.throttle.pause(refusal.reply.text);
 		job.refusedSince ??= serial;
 		if (this.hasTriesLeft(job)) return 'putOff';
 		if (run.throttle.isActive) return run.throttle.pause(refusal.reply.text);
@@ -122,12 +141,11 @@ export class RefusalPolicy {
 		run.halt(refusalError(refusal, `item ${job.index}, and has taken no other email since`));
 	}
 
-	/** Returns the emails in a row with this refusal, once they are enough to point to the account. */
-	private extendStreak(job: SendJob, refusal: Refusal): SendJob[] | undefined {
+	private extendStreak(job: SendJob, refusal: Refusal): SendJob[] {
 		const signature = signatureOf(refusal);
 		const streak = this.streaks.get(signature) ?? new Set();
 		this.streaks.set(signature, streak.add(job));
-		return streak.size >= STREAK[refusal.of] ? [...streak] : undefined;
+		return [...streak];
 	}
 
 	private hasTriesLeft({ setbacks }: SendJob): boolean {
@@ -155,7 +173,7 @@ function refusedInARow(refusal: Refusal, streak: SendJob[]): MailError {
 	const items = streak.map(({ index }) => index).sort((a, b) => a - b);
 	return refusalError(
 		refusal,
-		`${streak.length} emails in a row in the same way`,
+		`${STREAK[refusal.of]} emails in a row in the same way`,
 		`That points to the account, the sender or the template, so the rest were not tried. Put right what the reply names, and retry this execution. If only these emails are at fault, take out the items ${items.join(', ')}.`,
 	);
 }

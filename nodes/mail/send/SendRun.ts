@@ -17,6 +17,8 @@ export interface DeliveryPlan {
 	open(signal: AbortSignal): Promise<SendTransport>;
 	compose(job: SendJob): Promise<Buffer[]>;
 	connections: number;
+	/** Names the account, so that what its server refuses is remembered from one run to the next. */
+	account?: string;
 	/** Whether a further connection can be had without waiting for another execution. */
 	hasRoom?(): boolean;
 	/** Whether an email that fails keeps the emails after it from being sent. */
@@ -40,7 +42,7 @@ export class SendRun {
 	readonly queue: JobQueue;
 	readonly rate: SendRate;
 	readonly throttle = new Throttle(this);
-	readonly policy = new RefusalPolicy(this);
+	readonly policy: RefusalPolicy;
 	readonly hasOneSender: boolean;
 	/** Why the run ended early, where no single email is to blame. */
 	fatal?: MailError;
@@ -56,6 +58,7 @@ export class SendRun {
 		readonly plan: DeliveryPlan,
 	) {
 		this.queue = new JobQueue(jobs);
+		this.policy = new RefusalPolicy(this);
 		this.rate = plan.rate ?? new SendRate();
 		this.hasOneSender = jobs.every(({ sender }) => sender === jobs[0].sender);
 		setMaxListeners(0, this.halting.signal);

@@ -69,6 +69,26 @@ describe('a lasting fault of the account stops the run, and fails no item', () =
 		expect(jobs.filter(({ progress }) => progress.isKnownToFail)).toEqual([]);
 	});
 
+	test('also with one email in each run, until one is accepted', async () => {
+		const smtp = await start({ onMail: ({ to }) => (to[0][0] === 'x' ? '554 Nein' : '') });
+		const results = [];
+		// The second is a retry of the first, and so no other email.
+		for (const [name, id] of [
+			['x', 0],
+			['x', 0],
+			['x', 1],
+			['x', 2],
+			['x', 3],
+			['a', 4],
+			['x', 5],
+		] as const) {
+			const jobs = [jobOf(mailTo(at(name)), id)];
+			const fatal = await send(smtp.account, jobs, { account: 'one by one' });
+			results.push(fatal ? 'stops' : jobs[0].error ? 'fails' : 'sent');
+		}
+		expect(results).toEqual(['fails', 'fails', 'fails', 'stops', 'stops', 'sent', 'fails']);
+	});
+
 	test('a refused sender does so at once, also for one email', async () => {
 		const onMailFrom = jest.fn(() => '553 5.7.1 Not yours');
 		const jobs = jobsTo('a');

@@ -59,22 +59,26 @@ export class MailroomTrigger implements INodeType {
 
 	/** n8n runs this as each execution's first step, so files made here belong to the execution. */
 	async execute(this: IExecuteFunctions): Promise<INodeExecutionData[][]> {
-		const { batch, report } = (this.getInputData()[0]?.json ?? {}) as Ticket;
 		try {
-			assertSupportedHost(this.helpers);
-			// n8n offers Retry for a report too, and for an execution that failed in this step.
-			if (this.getMode() === 'retry') {
-				throw new MailError('DELIVERY_EXPIRED', 'This execution holds no email to run again', {
-					advice:
-						"Nothing is lost. Retry the execution in which a later node failed, or see the email's state with the Mailroom node's Trigger: Get Status.",
-				});
-			}
-			if (report) throw new MailError(report.code, report.message, report);
-			if (batch) return [await executeBatch(this, batch)];
-			refuseItemFields(this.getNode());
-			return [await previewNewest(this)];
+			return [await firstStep(this)];
 		} catch (error) {
 			throw toNodeError(this.getNode(), error);
 		}
 	}
+}
+
+async function firstStep(host: IExecuteFunctions): Promise<INodeExecutionData[]> {
+	assertSupportedHost(host.helpers);
+	// n8n offers Retry for a report too, and for an execution that failed in this step.
+	if (host.getMode() === 'retry') {
+		throw new MailError('DELIVERY_EXPIRED', 'This execution holds no email to run again', {
+			advice:
+				"Nothing is lost. Retry the execution in which a later node failed, or see the email's state with the Mailroom node's Trigger: Get Status.",
+		});
+	}
+	const { batch, report } = (host.getInputData()[0]?.json ?? {}) as Ticket;
+	if (report) throw new MailError(report.code, report.message, report);
+	if (batch) return await executeBatch(host, batch);
+	refuseItemFields(host.getNode());
+	return await previewNewest(host);
 }

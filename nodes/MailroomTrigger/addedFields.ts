@@ -9,7 +9,9 @@ export interface AddedFields {
 }
 
 /** Other nodes rely on these to find and answer the email, so an added field may not replace one. */
-const RESERVED_NAMES: string[] = [...ITEM_FIELD_NAMES, 'attempt'];
+const RESERVED_NAMES = new Set([...ITEM_FIELD_NAMES, 'attempt']);
+// No node reads these, and people use such names for their own constants.
+for (const name of ['labels', 'signature']) RESERVED_NAMES.delete(name);
 
 type Row = Record<string, unknown>;
 
@@ -20,7 +22,7 @@ function rowsOf(list: unknown): Row[] {
 
 function readName(value: unknown, label: string): string {
 	const name = readText(value);
-	if (name !== '' && !RESERVED_NAMES.includes(name)) return name;
+	if (name !== '' && !RESERVED_NAMES.has(name)) return name;
 	throw new MailError('INVALID_SETTING', `"${name}" cannot be a field's name in '${label}'`, {
 		advice: "Give each row a name that is not one of the item's own fields.",
 	});

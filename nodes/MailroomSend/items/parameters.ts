@@ -1,6 +1,6 @@
-import type { IDataObject, IExecuteFunctions, INode, INodeProperties } from 'n8n-workflow';
+import { ExpressionParser, isExpression } from 'n8n-workflow';
+import type { IDataObject, IExecuteFunctions, INode } from 'n8n-workflow';
 
-import { MailError } from '../../mail/errors';
 import { assertNotBlanked } from '../../shared/parameters/expressions';
 import { readSwitch } from '../../shared/parameters/readValue';
 
@@ -11,8 +11,6 @@ export interface ItemParameters {
 	filled(name: string, label: string): unknown;
 	isOn(name: string, label: string): boolean;
 }
-
-const UNEVALUATED = /^(?!=)[^]*?(\{\{\s*\$(?:json|input|fromAI|\()[^{}]{0,200}\}\})/;
 
 function storedParameters({ parameters }: INode): Array<[name: string, value: unknown]> {
 	const { options = {}, ...fields } = parameters as IDataObject;
@@ -25,40 +23,55 @@ function storedParameters({ parameters }: INode): Array<[name: string, value: un
 	];
 }
 
+const PLAIN_FIELD = /^ *\$json(?:\.([a-z_]\w*)|\['([^'\\\n]+)'\]|\["([^"\\\n]+)"\]) *$/i;
+
+type Template = (json: IDataObject) => string | undefined;
+
+/**
+ * A mail merge mostly puts fields into a text, as in `Dear {{ $json.name }}`. n8n's sandbox takes
+ * longer over that than sending takes, so it is done here wherever each field holds a text.
+ */
+function plainTemplate(value: unknown): Template | undefined {
+	if (!isExpression(value) || value.includes('\\')) return undefined;
+	const pieces: Array<(json: IDataObject) => unknown> = [];
+	for (const chunk of ExpressionParser.splitExpression(value.slice(1))) {
+		const isCode = chunk.type === 'code';
+		const field =
+			isCode && chunk.hasClosingBrackets && PLAIN_FIELD.exec(chunk.text)?.slice(1).join('');
+		if (isCode && !field) return undefined;
+		pieces.push(field ? (json): unknown => json[field] : (): string => chunk.text);
+	}
+	return (json) => {
+		const texts = pieces.map((piece) => piece(json));
+		return texts.every((text) => typeof text === 'string') ? texts.join('') : undefined;
+	};
+}
+
 /** n8n takes long over each look-up, so only expressions are evaluated anew for each item. */
 export function itemParameters(
 	host: IExecuteFunctions,
 	node: INode,
 ): (itemIndex: number) => ItemParameters {
+	// In an agent's tool, `$json` is not the input item.
+	const items = host.isToolExecution() ? [] : host.getInputData();
 	const stored = new Map(
 		storedParameters(node).map(([name, value]) => [
 			name,
-			{ value, isExpression: JSON.stringify(value ?? '').includes('"=') },
+			{ value, varies: JSON.stringify(value ?? '').includes('"='), template: plainTemplate(value) },
 		]),
 	);
 	return (itemIndex) => {
 		const get = (name: string): unknown => {
-			const { value, isExpression } = stored.get(name) ?? {};
-			return isExpression ? host.getNodeParameter(name, itemIndex, '') : value;
+			const { value, varies, template } = stored.get(name) ?? {};
+			if (!varies) return value;
+			const json = items.at(itemIndex)?.json;
+			return (json && template?.(json)) ?? host.getNodeParameter(name, itemIndex, '');
 		};
 		const filled = (name: string, label: string): unknown => {
 			const value = get(name);
-			if (stored.get(name)?.isExpression) assertNotBlanked(node, name, label, value);
+			if (stored.get(name)?.varies) assertNotBlanked(node, name, label, value);
 			return value;
 		};
 		return { get, filled, isOn: (name, label) => readSwitch(filled(name, label), label) };
 	};
-}
-
-/** In Fixed mode, `{{ $json.name }}` would go out as it was typed. */
-export function assertNoFixedExpressions(node: INode, fields: INodeProperties[]): void {
-	for (const [name, value] of storedParameters(node)) {
-		const typed = typeof value === 'string' && UNEVALUATED.exec(value)?.[1];
-		const field = typed && fields.find((one) => one.name === name.replace('options.', ''));
-		if (!field) continue;
-		const message = `'${field.displayName}' is in Fixed mode, so ${typed} is not filled in`;
-		throw new MailError('INVALID_SETTING', message, {
-			advice: 'Switch that field from Fixed to Expression.',
-		});
-	}
 }

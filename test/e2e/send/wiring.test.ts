@@ -232,3 +232,22 @@ test('in the editor, the run after a stopped one sends the rest', async () => {
 
 	expect(server.recipients()).toEqual(addresses('a', 'b', 'c', 'd'));
 });
+
+test('fields in a text give what n8n itself makes of them', async () => {
+	const { send } = await lab.smtp();
+	const values = ['Ann', ' $& {{ 1 }} \\n ', '=1+1', '', 0, 1.5, null, true, ['a', 'b']];
+	const items = values.map((value) => ({ json: { name: value, 'Last Name': 'Lée' } }));
+	const previews = async (message: string) => {
+		const node = send({ to: 'ann@example.test', message, options: { dryRun: true } });
+		return (await lab.n8n.run([node], items)).json().map(({ preview }) => preview.message);
+	};
+	for (const text of [
+		'=Dear {{ $json.name }} {{$json["Last Name"]}},\r\n\t"a" `${b}` } <i>&amp;</i>\n',
+		"= {{ $json['Last Name'] }}{{ $json.name }}}} \\n \\\\",
+	]) {
+		// Parentheses leave the expression to n8n.
+		expect(await previews(text)).toEqual(
+			await previews(text.replace('$json.name', '($json.name)')),
+		);
+	}
+});

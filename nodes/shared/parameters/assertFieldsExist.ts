@@ -5,18 +5,20 @@ import { MailError } from '../../mail/errors';
 import { storedParameters, typedValue } from './expressions';
 import { type FieldReference, findFields } from './fieldReferences';
 
+const SAME_FOR_ALL_ITEMS = /^\$(\([^()]*\)|input)\.(first|last)\(\)\.\w+$/;
 const UNEVALUATED = /\{\{\s*\$(?:json|input|fromAI|now|today|\()[^{}]{0,200}\}\}/;
 const OPT_OUT = "If it may be missing, add ?? '' after it.";
 
 /** What `code` gives for each item. An error is n8n's to report, when it reads the parameter. */
 function* valuesOf(host: IExecuteFunctions, code: string): Generator<unknown> {
 	const items = host.getInputData();
-	// Evaluating is slow, and needed for `$json` only in an agent's tool, which has one item.
-	const isInput = code === '$json' && items.length > 1;
-	const count = /^\$(\([^()]*\)|input)\.(first|last)\(\)\.\w+$/.test(code) ? 1 : items.length;
+	// Evaluating is slow. `$json` needs it only in an agent's tool, where it may not be the one input item.
+	if (code === '$json') for (const { json } of items) yield json;
+	if (code === '$json' && items.length > 1) return;
+	const count = SAME_FOR_ALL_ITEMS.test(code) ? 1 : items.length;
 	try {
 		for (let index = 0; index < count; index++) {
-			yield isInput ? items[index].json : host.evaluateExpression(`{{ ${code} }}`, index);
+			yield host.evaluateExpression(`{{ ${code} }}`, index);
 		}
 	} catch {
 		yield null;
@@ -43,7 +45,10 @@ function gapIn(data: unknown, path: string[]): { depth: number; names: string[] 
 }
 
 /** Says which field no item has, and names the nearest that some item has in its place. */
-function describeMissing(host: IExecuteFunctions, { holder, path }: FieldReference) {
+function describeMissing(
+	host: IExecuteFunctions,
+	{ holder, path }: FieldReference,
+): { field: string; nearest?: string } | undefined {
 	const namesByDepth: Array<Set<string>> = [];
 	for (const data of valuesOf(host, holder)) {
 		const gap = gapIn(data, path);
@@ -53,7 +58,7 @@ function describeMissing(host: IExecuteFunctions, { holder, path }: FieldReferen
 	}
 	const depth = namesByDepth.length - 1;
 	if (depth < 0) return undefined;
-	const named = (name: string) => [...path.slice(0, depth), name].join('.');
+	const named = (name: string): string => [...path.slice(0, depth), name].join('.');
 	const names = new Map([...namesByDepth[depth]].map((name) => [name.toLowerCase(), name]));
 	const nearest = names.get(closest(path[depth].toLowerCase(), [...names.keys()]));
 	return { field: named(path[depth]), nearest: nearest && named(nearest) };

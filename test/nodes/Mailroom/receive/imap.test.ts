@@ -37,31 +37,44 @@ test('items with filters of their own share a connection, and see what earlier o
 	expect(server.folder('Done').mails).toHaveLength(3);
 });
 
-describe.each(['empty', 'omit', 'refuse'] as const)('a FETCH that comes back %s', (fault) => {
-	test('is tried again', async () => {
-		await serve('abc');
-		let faults = 1;
-		server.faults.fetch = (uid) => (uid === 2 && faults-- > 0 ? fault : undefined);
-		const items = await run();
-		expect(items.map(({ json }) => json.message)).toEqual(Array(3).fill('Hello\n'));
-	});
+describe.each(['empty', 'omit', 'refuse', 'standIn', 'unavailable'] as const)(
+	'a FETCH that comes back %s',
+	(fault) => {
+		test('is tried again', async () => {
+			await serve('abc');
+			let faults = 1;
+			server.faults.fetch = (uid) => (uid === 2 && faults-- > 0 ? fault : undefined);
+			const items = await run();
+			expect(items.map(({ json }) => json.message)).toEqual(Array(3).fill('Hello\n'));
+		});
 
-	test('is then flagged, and the mail is not moved', async () => {
-		await serve('abc');
-		server.faults.fetch = (uid, part) => (uid === 2 && part === 'source' ? fault : undefined);
-		expect(await run(moving)).toMatchObject([
-			{ json: { subject: 'a', folder: 'Done' } },
-			{
-				json: {
-					subject: 'b',
-					folder: 'INBOX',
-					unreadable: expect.stringContaining('hand it over'),
+		test('blocks no filter, and no policy deletes that mail', async () => {
+			await serve(['order a', 'order b', 'order c']);
+			server.faults.fetch = (uid) => (uid === 2 ? fault : undefined);
+			const deleting = { afterReceive: 'delete', options: { onUnreadable: 'delete' } };
+			const items = await run({ ...deleting, filters: { subject: 'order' } });
+			expect(subjects(items)).toEqual(['order a', 'order c']);
+			expect(await run(deleting)).toEqual([]);
+			expect(server.folder().mails.map(({ uid }) => uid)).toEqual([2]);
+		});
+
+		test('is then flagged, and the mail is not moved', async () => {
+			await serve('abc');
+			server.faults.fetch = (uid, part) => (uid === 2 && part === 'source' ? fault : undefined);
+			expect(await run(moving)).toMatchObject([
+				{ json: { subject: 'a', folder: 'Done' } },
+				{
+					json: {
+						subject: 'b',
+						folder: 'INBOX',
+						unreadable: expect.stringContaining('hand it over'),
+					},
 				},
-			},
-			{ json: { subject: 'c', folder: 'Done', uid: '2' } },
-		]);
-	});
-});
+				{ json: { subject: 'c', folder: 'Done', uid: '2' } },
+			]);
+		});
+	},
+);
 
 test('a move that is refused for all is an error', async () => {
 	await serve('ab');

@@ -70,19 +70,6 @@ export const sendMany: SendOperation = {
 		description: 'Send one email for each input item',
 	},
 	fields: [
-		// Shown only in a stored workflow that has it at `input`, where it overrides the fields below.
-		{
-			displayName: 'Email Source',
-			name: 'source',
-			type: 'options',
-			noDataExpression: true,
-			default: 'parameters',
-			options: [
-				{ name: 'Input Fields', value: 'input' },
-				{ name: 'Parameters Below', value: 'parameters' },
-			],
-			displayOptions: { show: { '/source': ['input'] } },
-		},
 		fromField,
 		{
 			displayName:

@@ -70,7 +70,7 @@ function describeFile({ fileName, contentType, content }: MessageFile): IDataObj
 
 function shortText({ message: { detail }, settings: { maxTextLength } }: ItemSource): string {
 	const text = detail ? withoutSignature(detail) : '';
-	if (text.length <= maxTextLength) return text;
+	if (maxTextLength === 0 || text.length <= maxTextLength) return text;
 	const start = text.slice(0, maxTextLength).replace(/\p{Cs}$/u, '');
 	return `${start}… [cut: ${text.length - start.length} more characters]`;
 }

@@ -90,7 +90,8 @@ const messageOptions: INodeProperties[] = [
 		type: 'number',
 		default: DEFAULT_MAX_TEXT_LENGTH,
 		typeOptions: { minValue: 0 },
-		description: "How many characters of the text go into the field 'message'. A cut is marked.",
+		description:
+			"How many characters of the text go into the field 'message'. A cut is marked. 0 is no limit.",
 		displayOptions: { show: { '/output': ['compact'] } },
 	},
 	{

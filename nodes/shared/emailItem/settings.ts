@@ -32,7 +32,7 @@ export interface DirectoryTarget {
 
 export interface ReceiveSettings {
 	output: 'table' | 'full' | 'compact';
-	/** Of a compact item's `message`. */
+	/** Of a compact item's `message`. 0 is no limit. */
 	maxTextLength: number;
 	filter: MailFilter;
 	parse: ParseOptions;

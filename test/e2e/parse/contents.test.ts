@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { INVOICE_MSG } from '../../mail/parse/outlook/msg';
+import { HTML_IN_RTF, HTML_OF_RTF, INVOICE_MSG } from '../../mail/parse/outlook/msg';
+import { property, winmail } from '../../mail/parse/outlook/winmail';
 import { binary } from '../../support/n8n';
 import { sampleMail } from '../../support/sampleMail';
 import { n8n, nodesFor, PROTOCOLS, subjects, userWith } from '../receive/setup';
@@ -73,9 +74,11 @@ test.each(PROTOCOLS)(
 
 test('Parse reads an .msg and an mbox as Markdown, and refuses a PDF', async () => {
 	const html = sampleMail('b', { text: '<h1>Hi</h1>', files: [logo] });
-	const mbox = [sampleMail('a'), html].map(
-		(mail) => `From - Mon Jan 4 09:30:00 2027\r\n${mail}\r\n`,
-	);
+	const outlook = sampleMail('a', {
+		text: 'Yes\r\n-- \r\nBo',
+		files: [{ name: 'winmail.dat', content: winmail([property(0x1009, HTML_IN_RTF)]) }],
+	});
+	const mbox = [outlook, html].map((mail) => `From - Mon Jan 4 09:30:00 2027\r\n${mail}\r\n`);
 	const options = { bodyType: 'markdown', embedImages: true };
 	const run = await n8n.run(
 		[
@@ -92,7 +95,7 @@ test('Parse reads an .msg and an mbox as Markdown, and refuses a PDF', async () 
 	);
 	expect(run.json()).toMatchObject([
 		{ subject: 'Rechnung für März', message: 'Да & a\\<b' },
-		{ subject: 'a', contentType: 'text/plain' },
+		{ subject: 'a', html: HTML_OF_RTF, signature: '-- \nBo' },
 		{
 			message: '# Hi',
 			contentType: 'text/markdown',

@@ -171,6 +171,7 @@ test('the compact item has the new text without its signature, cut with a mark',
 		'id uid uidValidity folder messageId threadId sentDate from to subject message attachments kind flags unreadable',
 	);
 	expect(json.message).toBe('😀'.repeat(10));
+	expect((await parse(mail, { maxTextLength: 0 }, 'compact'))[0].json.message).toBe(json.message);
 	const [cut] = await parse(mail, { maxTextLength: 5 }, 'compact');
 	expect(cut.json.message).toBe('😀😀… [cut: 16 more characters]');
 });

@@ -1,4 +1,4 @@
-import schema from '../../../nodes/MailroomSend/__schema__/v1.0.0/sendAndWait.json';
+import schema from '../../../nodes/MailroomSend/__schema__/v1.0.0/email/sendAndWait.json';
 import { bounceOf } from '../../support/bounce';
 import { startDovecot } from '../../support/dovecot';
 import { type NodeSpec, sharedN8n } from '../../support/n8n';

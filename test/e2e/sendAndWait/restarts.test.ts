@@ -3,7 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 
 import { type N8n, startN8n } from '../../support/n8n';
 import { startModel } from '../../support/n8n/agent';
-import { pressButton, replyTo } from '../../support/replyTo';
+import { parsed, pressButton, replyTo } from '../../support/replyTo';
 import { waitFor } from '../../support/waitFor';
 import { people, useDesk } from './desk';
 
@@ -79,6 +79,7 @@ describe.each([
 		await workflow.publish();
 		const begin = (name: string, minutes = 60) =>
 			fetch(`${n8n.url}/webhook/ask?name=${name}&minutes=${minutes}`);
+		// MAILROOM_WAITS=200 runs this at full size.
 		const names = Array.from(
 			{ length: Number(process.env.MAILROOM_WAITS ?? 12) },
 			(_, n) => `r${n}`,
@@ -90,7 +91,7 @@ describe.each([
 		await answer(names[0]);
 		await workflow.waitForExecutions(1, 'success');
 
-		const agent = await startAgent(ask({ to: 'boss@example.test', subject: 'Refund?' }));
+		const agent = await startAgent(ask({ to: 'boss@example.test' }));
 		const manual = await n8n.createWorkflow([ask()]);
 		const [stopped, deleted] = [await manual.start(people('gone')), await manual.start()];
 		await Promise.all([agent, stopped, deleted].map(asleep));
@@ -124,6 +125,10 @@ describe.each([
 			expect.stringMatching(/"data":"[0-9a-f]{32,}"/),
 			expect.stringContaining('Not before Friday'),
 		]);
+		expect(parsed(await emailTo('boss', 1))).toMatchObject({
+			subject: expect.stringMatching(/^Approval needed/),
+			detail: { text: expect.stringMatching(/Refund.*"order": 2/s) },
+		});
 		expect(agentRun.runs('Refund')).toHaveLength(1);
 		expect(agentRun.runs('Ask')).toHaveLength(2);
 		expect(smtp.mails).toHaveLength(names.length + 5);

@@ -11,7 +11,7 @@ import { useSendNode } from './MailroomSend/sendHost';
 
 jest.mock(
 	'../../nodes/shared/n8n/n8nStore',
-	() => require('../support/MemoryStore').n8nStoreModule,
+	() => jest.requireActual('../support/MemoryStore').n8nStoreModule,
 );
 
 const MAIL = sampleMail('Invoice');

@@ -12,11 +12,10 @@ import {
 	mailIdOf,
 	type ReceivedEmail,
 } from '../../shared/emailItem/ReceivedEmails';
-import { expressionsIn } from '../../shared/parameters/expressions';
+import { assertNoBlankPart, expressionsIn } from '../../shared/parameters/expressions';
 import { readFolder } from '../../shared/parameters/folderField';
 import { readChoice, readList, readText, readWords } from '../../shared/parameters/readValue';
 import type { InputItem } from './ActionRun';
-import { assertWholePath } from './readParameter';
 
 /** One email that an input item names. */
 export interface Target<Address extends MailAddress = MailAddress> extends InputItem {
@@ -106,7 +105,7 @@ function readOptional({ get, node, index }: InputItem, name: string, label: stri
 function readSourceFolder(item: InputItem): string {
 	if (!isImap(item)) return 'INBOX';
 	const folder = readFolder(readOptional(item, 'folder', 'Folder'));
-	assertWholePath(item, 'folder', 'Folder');
+	assertNoBlankPart(item.node, 'folder', 'Folder', item.evaluate);
 	return folder;
 }
 

@@ -1,4 +1,5 @@
 import { type Dovecot, type DovecotUser, quotaSettings, startDovecot } from '../../support/dovecot';
+import { providers, startImapServer } from '../../support/imapServer';
 import { binary, type N8n, sharedN8n } from '../../support/n8n';
 import { sampleMail } from '../../support/sampleMail';
 import { waitFor } from '../../support/waitFor';
@@ -194,4 +195,62 @@ test('folders are created, renamed, listed, counted, picked and deleted', async 
 	const deleted = await n8n.run([folder('Delete', 'delete', { ...renamed, deleteEmails: true })]);
 	expect(deleted.json()).toEqual([{ folder: name, emails: 1, deleted: true }]);
 	expect(await user.folders()).toEqual(['Ausgang', 'Gelöschtes', 'INBOX']);
+});
+
+test('a folder typed loosely is not created twice, and a stored Message-ID finds a moved email', async () => {
+	const { user, node } = await account('ticket');
+	await user.createFolder('Processed');
+	const filed = await n8n.run([
+		node('Read', 'getMany'),
+		node('Create', 'create', { resource: 'folder', path: 'processed/2026' }),
+		node('Move', 'move', { moveTo: path('PROCESSED'), options: { createFolder: true } }),
+	]);
+	expect(filed.json('Move')).toMatchObject([{ folder: 'Processed' }]);
+	expect(await user.folders()).toEqual([
+		'Ausgang',
+		'Gelöschtes',
+		'INBOX',
+		'Processed',
+		'Processed.2026',
+	]);
+
+	const later = await n8n.run([
+		node('Get', 'get', { findBy: 'messageId', messageId: 'ticket@example.com' }),
+		node('Copy', 'copy', { copyTo: path('Procesed') }),
+	]);
+	expect(later.json('Get')).toMatchObject([{ subject: 'ticket', folder: 'Processed' }]);
+	expect(later.error.message).toBe(
+		`There is no folder named "Procesed" for 'Copy To'. The closest is "Processed"`,
+	);
+});
+
+test("Gmail's labels are set, email by email over one connection", async () => {
+	const gmail = await startImapServer(providers.gmail);
+	try {
+		for (const subject of ['a', 'b', 'c']) gmail.addMail(sampleMail(subject));
+		const credentials = [await n8n.createCredential('mailroomImapApi', gmail.credential)];
+		const workflow = await n8n.createWorkflow([
+			{ type: 'mailroom', name: 'Read', credentials },
+			{ type: 'splitInBatches', typeVersion: 3, name: 'Loop' },
+			{
+				type: 'mailroom',
+				name: 'Label',
+				credentials,
+				parameters: { operation: 'setFlags', addLabels: '=Paid/{{ $json.subject }}' },
+				after: [['Loop', 1]],
+			},
+		]);
+		await workflow.edit(({ connections }) => {
+			connections.Label = { main: [[{ node: 'Loop', type: 'main', index: 0 }]] };
+		});
+		const run = await workflow.run();
+		expect(run.json('Label').map(({ labels }) => labels)).toEqual([
+			['Paid/a'],
+			['Paid/b'],
+			['Paid/c'],
+		]);
+		expect([run.runs('Label').length, gmail.connections]).toEqual([3, 1]);
+	} finally {
+		await gmail.close();
+	}
 });

@@ -87,6 +87,6 @@ describe('Mailroom Send', () => {
 			message: 'Hello',
 			options: { skipUnsendable: true },
 		});
-		expect(disagreements(readSchema('MailroomSend', operation), item)).toEqual([]);
+		expect(disagreements(readSchema('MailroomSend', 'email', operation), item)).toEqual([]);
 	});
 });

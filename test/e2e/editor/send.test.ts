@@ -69,3 +69,15 @@ test('after a refusal, Execute sends only the rest, and says how to send all', a
 	await editor.waitForText('output-panel', "turn on the option 'Send Again'");
 	expect(server.recipients()).toEqual(items.map(({ json }) => json.to));
 });
+
+test('a workflow that was stored with Parameters Below opens with its email, and sends it', async () => {
+	const { server, send } = await lab.smtp();
+	const stored = { source: 'parameters', to: 'ann@example.test', subject: 'Stored' };
+	await editor.openNode((await lab.n8n.createWorkflow([send(stored)])).id, 'mailroomSend');
+
+	await editor.fill('message', 'Hello');
+	await editor.execute();
+
+	await editor.waitForText('output-panel', 'ann@example.test');
+	expect(String(server.mails[0].raw)).toMatch(/Subject: Stored[^]*Hello/);
+});

@@ -4,7 +4,7 @@ import { type Dovecot, startDovecot } from '../../support/dovecot';
 import { binary, type NodeSpec } from '../../support/n8n';
 import { runAgent } from '../../support/n8n/agent';
 import { waitFor } from '../../support/waitFor';
-import { addresses, rows, useN8n } from './setup';
+import { addresses, FROM, rows, useN8n } from './setup';
 
 const lab = useN8n();
 let dovecot: Dovecot;
@@ -250,4 +250,21 @@ test('fields in a text give what n8n itself makes of them', async () => {
 			await previews(text.replace('$json.name', '($json.name)')),
 		);
 	}
+});
+
+test('a person answers their own sent email, and one key for all rows is refused', async () => {
+	const { server, send } = await lab.smtp();
+	const { imap } = await mailbox(
+		`From: ${FROM}\r\nTo: ann@example.test\r\nSubject: Offer\r\n\r\nHi`,
+	);
+	const options = { cc: 'boss@example.test', subject: '[#7] Offer' };
+	const reply = { operation: 'reply', writtenBy: 'person', message: 'Any news?', options };
+
+	await lab.n8n.run([{ type: 'mailroom', credentials: [imap] }, send(reply)]);
+	const { error } = await lab.n8n.run([send({ options: { idempotencyKey: 'k' } })], rows('a', 'b'));
+
+	expect(error.message).toContain("same 'Idempotency Key'");
+	expect(server.recipients()).toEqual(addresses('ann', 'boss'));
+	const { subject, headers } = await simpleParser(server.mails[0].raw);
+	expect([subject, headers.has('auto-submitted')]).toEqual(['[#7] Offer', false]);
 });

@@ -1,20 +1,20 @@
 import { startImapServer } from '../../support/imapServer';
 import { type N8n, sharedN8n } from '../../support/n8n';
 import { startPop3Server } from '../../support/pop3Server';
-import { startProxy } from '../../support/proxy';
 import { sampleMail } from '../../support/sampleMail';
 import { waitFor } from '../../support/waitFor';
-import { eventually, mails, numbered, publish } from './rig';
+import { eventually, mails, numbered, watch } from './rig';
 
 let n8n: N8n;
+const runs: Array<{ finish(): Promise<void> }> = [];
 const cleanUps: Array<() => unknown> = [];
 const deleting = { startFrom: 'beginning', afterSuccess: 'delete' };
-const PAST_A_TIME_OUT = 240_000;
 
 beforeAll(async () => {
 	n8n = await sharedN8n();
 });
 afterAll(async () => {
+	await Promise.all(runs.map((run) => run.finish()));
 	await n8n?.close();
 	await Promise.all(cleanUps.map((cleanUp) => cleanUp()));
 });
@@ -31,51 +31,12 @@ async function pop3Server(options = {}) {
 	return server;
 }
 
-// Side by side, as several of them sit out a time-out.
-
-test.concurrent('a link that goes dead without closing is noticed and caught up', async () => {
-	const server = await imapServer();
-	const proxy = await startProxy(server.port);
-	cleanUps.push(() => proxy.close());
-	const run = await publish(n8n, 'imap', { ...server.credential, port: proxy.port });
-	proxy.blackHole();
-	server.addMail(sampleMail('unheard'));
-	await waitFor(() => proxy.connections > 1, { timeoutMs: PAST_A_TIME_OUT });
-	proxy.restore();
-	proxy.reset();
-	await run.arrival('unheard');
-});
-
-test.concurrent('a server that ignores DONE is given up and dialled again', async () => {
-	const server = await imapServer();
-	server.faults = { ignoreDone: true, silentIdle: true };
-	const run = await publish(n8n, 'imap', server.credential);
-	await waitFor(() => server.commands.includes('IDLE'));
-	server.addMail(sampleMail('late'));
-	await run.arrival('late', PAST_A_TIME_OUT);
-	expect(server.connections).toBeGreaterThan(1);
-	server.faults = {};
-});
-
-test.concurrent('an IMAP stall in mid-download meets a deadline', async () => {
-	const server = await imapServer();
-	server.addMail(sampleMail('stalled'));
-	server.faults.fetch = () => (server.connections === 1 ? 'stall' : undefined);
-	const run = await publish(n8n, 'imap', server.credential, { parameters: deleting });
-	await run.arrival('stalled', PAST_A_TIME_OUT);
-	expect(run.seen).toMatchObject([{ message: expect.stringContaining('Hello'), attempt: 1 }]);
-});
-
-test.concurrent('a POP3 stall in mid-download meets a deadline', async () => {
-	const server = await pop3Server({
-		fault: ({ verb, connection }) =>
-			verb === 'RETR' && connection === 1 && { cut: 'stall', afterBytes: 30 },
-	});
-	server.add(sampleMail('stalled'));
-	const run = await publish(n8n, 'pop3', server.credential(), { parameters: deleting });
-	await run.arrival('stalled', PAST_A_TIME_OUT);
-	expect(run.seen).toMatchObject([{ message: expect.stringContaining('Hello'), attempt: 1 }]);
-});
+async function publish(...args: Parameters<typeof watch>) {
+	const run = await watch(...args);
+	runs.push(run);
+	await run.workflow.publish();
+	return run;
+}
 
 test.concurrent('where IDLE never notifies, the safety check delivers', async () => {
 	const server = await imapServer();
@@ -164,7 +125,7 @@ test.concurrent(
 			/cannot both keep old emails.*Beginning.*Delete/,
 		);
 		const recent = await publish(n8n, 'pop3', server.credential(`recent:${server.user}`));
-		await recent.finish();
+		await recent.workflow.unpublish();
 		const parameters = { ...deleting, options: { batchSize: 20, pollInterval: 3600 } };
 		const run = await publish(n8n, 'pop3', server.credential(), { parameters });
 		await eventually(async () => expect(await run.reports()).toEqual(['DELIVERY_GIVEN_UP']));

@@ -13,7 +13,7 @@ export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const DAY = 24 * 60 * MINUTE;
 
-const defaults: TriggerSettings = {
+export const DEFAULT_SETTINGS: TriggerSettings = {
 	folder: 'INBOX',
 	otherFolders: [],
 	pollIntervalMs: MINUTE,
@@ -81,7 +81,7 @@ export class World {
 	/** n8n's own list, which also has the executions that ended in the trigger's step. */
 	readonly records: Execution[] = [];
 	private life!: Life;
-	private settings = defaults;
+	private settings = DEFAULT_SETTINGS;
 
 	constructor(kind: ServerKind) {
 		this.server = new ModelServer(kind, this.clock);
@@ -122,7 +122,7 @@ export class World {
 
 	/** Without `stop` before, the trigger that ran so far goes on, as on a second main. */
 	async publish(settings: Partial<TriggerSettings> = {}, { byPerson = false } = {}) {
-		this.settings = { ...defaults, ...settings };
+		this.settings = { ...DEFAULT_SETTINGS, ...settings };
 		const trigger = this.start(byPerson);
 		await this.clock.advance(0);
 		return trigger;

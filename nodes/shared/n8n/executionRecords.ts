@@ -9,6 +9,9 @@ interface ExecutionRow {
 	id: string;
 	status: ExecutionStatus;
 	retryOf: string | null;
+	startedAt: Date | null;
+	/** Also set on an execution that has waited and runs again. */
+	stoppedAt: Date | null;
 	deletedAt: Date | null;
 }
 
@@ -39,14 +42,25 @@ function operator(name: 'In' | 'MoreThan', value: unknown): unknown {
 	return n8nExport<(value: unknown) => unknown>('@n8n/typeorm', name, PURPOSE)(value);
 }
 
-/** n8n only marks an execution that it does not keep, and deletes it some minutes later. */
+function statusOf({
+	status,
+	startedAt,
+	stoppedAt,
+	deletedAt,
+}: ExecutionRow): ExecutionRecord['status'] {
+	// n8n only marks an execution that it does not keep, and deletes it some minutes later.
+	if (deletedAt && ['new', 'running', 'waiting'].includes(status)) return 'discarded';
+	// n8n's recovery overlooks an execution that died before any of its nodes was in the event log.
+	const predatesProcess = startedAt && new Date(startedAt).getTime() < performance.timeOrigin;
+	return status === 'running' && predatesProcess && !stoppedAt && !isQueueMode()
+		? 'crashed'
+		: status;
+}
+
 async function find(where: object): Promise<ExecutionRecord[]> {
-	const select = ['id', 'status', 'retryOf', 'deletedAt'];
+	const select = ['id', 'status', 'retryOf', 'startedAt', 'stoppedAt', 'deletedAt'];
 	const rows = await executions().find({ select, where, withDeleted: true, order: { id: 'ASC' } });
-	return rows.map(({ id, status, retryOf, deletedAt }) => {
-		const isDiscarded = deletedAt && ['new', 'running', 'waiting'].includes(status);
-		return { id: String(id), status: isDiscarded ? 'discarded' : status, retryOf };
-	});
+	return rows.map((row) => ({ id: String(row.id), status: statusOf(row), retryOf: row.retryOf }));
 }
 
 /** Leaves out the executions of which n8n has no record. */

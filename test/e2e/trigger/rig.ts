@@ -124,7 +124,7 @@ export async function publish(...args: Parameters<typeof watch>) {
 export const folder = (value: string) => ({ __rl: true, mode: 'path', value });
 
 export const eventually = (check: () => unknown, timeoutMs = 120_000) =>
-	waitFor(async () => (await check(), true), { timeoutMs });
+	waitFor(async () => (await check(), true), { timeoutMs, intervalMs: 300 });
 
 /** A Wait that n8n saves to its database, and that `resume` ends. */
 export const WAIT_FOR_CALL: NodeSpec[] = [

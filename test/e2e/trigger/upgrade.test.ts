@@ -2,7 +2,7 @@ import { chownSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { type Dovecot, startDovecot } from '../../support/dovecot';
-import { type N8n, sharedN8n } from '../../support/n8n';
+import { type N8n, startN8n } from '../../support/n8n';
 import { sampleMail } from '../../support/sampleMail';
 import { serviceAccount } from '../../support/services/serviceAccount';
 import { type SmtpServer, startSmtpServer } from '../../support/smtpServer';
@@ -20,7 +20,7 @@ let n8n: N8n, dovecot: Dovecot, smtp: SmtpServer;
 
 beforeAll(async () => {
 	[n8n, dovecot, smtp] = await Promise.all([
-		sharedN8n(),
+		startN8n(),
 		startDovecot(),
 		startSmtpServer({ security: 'tls' }),
 	]);

@@ -1,5 +1,5 @@
 import { fetchHeads } from '../../../nodes/mail/mailbox/fetchHeads';
-import { matchingEntries } from '../../../nodes/mail/mailbox/select';
+import { screenEntries } from '../../../nodes/mail/mailbox/select';
 import { ParserWorker } from '../../../nodes/mail/parse/ParserWorker';
 import { mail, open, serve } from './setup';
 
@@ -13,7 +13,7 @@ test('only a large header block goes to the parser thread, and reads the same th
 	const parse = jest.spyOn(ParserWorker.prototype, 'parse');
 
 	const heads = await fetchHeads(mailbox, entries);
-	const matching = await matchingEntries(mailbox, entries, { subject: 'groß' }, CHARSET);
+	const { matching } = await screenEntries(mailbox, entries, { subject: 'groß' }, CHARSET);
 
 	expect(heads.map(({ head }) => [head.subject, head.addresses.cc.length])).toEqual([
 		['1', 0],

@@ -1,11 +1,11 @@
-import { MailError } from '../errors';
+import type { MailError } from '../errors';
 import type { Mailbox, MailAction, Relocation } from '../mailbox/mailbox';
 import { backOff, DAY_MS } from './clock';
 import { fetchMarks } from './fingerprint';
 import type { PendingAction } from './ledger/format';
 import type { Email, Ledger } from './ledger/Ledger';
 import type { TriggerPorts } from './ports';
-import { actionRefused } from './reports';
+import { actionRefused, isRefusal } from './reports';
 import type { Session } from './Session';
 import type { WatchedFolders } from './WatchedFolders';
 
@@ -246,11 +246,6 @@ export class PendingActions {
 			if (++task.refusals >= MAX_REFUSALS) this.done(email);
 		}
 	}
-}
-
-/** The server said no, as against a conversation that broke. */
-function isRefusal(error: unknown): error is MailError {
-	return error instanceof MailError && ['server', 'settings'].includes(error.category);
 }
 
 async function uidsAmong(mailbox: Mailbox, uids: string[]): Promise<Set<string>> {

@@ -1,4 +1,4 @@
-import { type MailError, toMailError } from '../errors';
+import type { MailError } from '../errors';
 import type { Mailbox } from '../mailbox/mailbox';
 import { assertFilterApplies } from '../mailbox/select';
 import { DAY_MS } from './clock';
@@ -7,7 +7,7 @@ import type { FolderRow } from './ledger/format';
 import type { Folder, Ledger } from './ledger/Ledger';
 import { migrateFolder, migrateStart } from './ledger/migrateFormat1';
 import type { Connection, TriggerPorts } from './ports';
-import { serverDropsMail } from './reports';
+import { isRefusal, serverDropsMail } from './reports';
 import { flagged } from './screening';
 import { serverOf, type Session } from './Session';
 import { actionsOf, type TriggerSettings } from './triggerSettings';
@@ -18,6 +18,7 @@ const MAX_FINGERPRINTED = 5000;
 const RESTORE_SAMPLE = 20;
 /** A first listing that comes this soon after publishing holds only email from before it. */
 const PROMPT_START_MS = 30_000;
+const SET_ASIDE_MS = 5 * 60_000;
 
 export interface OpenFolder {
 	mailbox: Mailbox;
@@ -33,6 +34,9 @@ export class WatchedFolders {
 	readonly watched = new Map<string, Folder>();
 	isFound = false;
 	onWatch: (folder: Folder) => void = () => {};
+	/** Called once for each of the other folders that is missing or cannot be used. */
+	onRefusal: (error: MailError) => void = () => {};
+	private readonly asideUntil = new Map<string, number>();
 	/** Named in the settings for the first time. */
 	private firstPublished: string[] = [];
 	/** Only the first try to connect can take all that it finds for old. */
@@ -72,26 +76,27 @@ export class WatchedFolders {
 		this.isFirstTry = false;
 	}
 
-	/** Finds the folders on the server, and returns an error for each that is missing. */
-	async find(): Promise<MailError[]> {
+	/** Finds the folders on the server. */
+	async find(): Promise<void> {
 		const connection = this.session.connection as Connection;
 		const found = new Map([[connection.first.place.folder, this.settings.folder]]);
-		const missing: MailError[] = [];
 		for (const typed of this.settings.otherFolders) {
-			try {
-				for (const path of await this.pathsOf(connection, typed)) {
-					if (!found.has(path)) found.set(path, typed);
-				}
-			} catch (error) {
-				if (toMailError(error).code !== 'FOLDER_NOT_FOUND') throw error;
-				missing.push(error as MailError);
-			}
+			const paths = await this.pathsOf(connection, typed).catch((error: unknown) => {
+				if (!this.setAside(typed, error)) throw error;
+				return [];
+			});
+			for (const path of paths) if (!found.has(path)) found.set(path, typed);
 		}
 		for (const path of this.watched.keys()) if (!found.has(path)) this.watched.delete(path);
-		for (const [path, typed] of found) if (!this.watched.has(path)) await this.watch(path, typed);
+		for (const [path, typed] of found) {
+			if (this.watched.has(path) || (this.asideUntil.get(path) ?? 0) > this.ports.clock.now())
+				continue;
+			await this.watch(path, typed).catch((error: unknown) => {
+				if (!this.setAside(path, error)) throw error;
+			});
+		}
 		this.isFirstTry = false;
 		this.isFound = true;
-		return missing;
 	}
 
 	/** Whether the trigger has ever reached the server that the credential names now. */
@@ -109,10 +114,24 @@ export class WatchedFolders {
 
 	/** Emails can be displaced by this, so choose those to work on afterwards. */
 	async open(path: string): Promise<OpenFolder> {
-		const mailbox = await this.select(path);
-		const folder = this.watched.get(path) as Folder;
-		await this.verify(mailbox, folder);
-		return { mailbox, folder };
+		try {
+			const mailbox = await this.select(path);
+			const folder = this.watched.get(path) as Folder;
+			await this.verify(mailbox, folder);
+			return { mailbox, folder };
+		} catch (error) {
+			this.setAside(path, error);
+			throw error;
+		}
+	}
+
+	/** One of the other folders that the server refuses must not stop the rest. Tells if that is the case. */
+	private setAside(path: string, error: unknown): boolean {
+		if (!isRefusal(error) || path === this.session.connection?.first.place.folder) return false;
+		if (!this.asideUntil.has(path)) this.onRefusal(error);
+		this.asideUntil.set(path, this.ports.clock.now() + SET_ASIDE_MS);
+		this.watched.delete(path);
+		return true;
 	}
 
 	private async pathsOf(connection: Connection, typed: string): Promise<string[]> {

@@ -46,7 +46,8 @@ export class Watcher {
 	private nextReviewAt = 0;
 	private nextIntervalAt: number;
 	private nextRoundAt = Infinity;
-	private nextUpkeepAt = 0;
+	private nextFindAt = 0;
+	private nextSweepAt = 0;
 	private intervalIsNew = false;
 	/** The paths of the folders to check. */
 	private checksDue = new Set<string>();
@@ -55,7 +56,6 @@ export class Watcher {
 	private saveIsPlanned = false;
 	private lastProgressAt = 0;
 	private readonly lastChecks = new Map<Folder, number>();
-	private readonly reportedMissing = new Set<string>();
 	private status?: StatusRow;
 
 	constructor(
@@ -83,6 +83,10 @@ export class Watcher {
 		this.intake = new Intake(ledger, folders, this.dispatcher, settings, ports, account.user);
 		this.actions = new PendingActions(actionsOf(settings), ledger, folders, this.session, ports);
 		ledger.onUpdate = (email) => this.route(email);
+		folders.onRefusal = (error) => {
+			options.onResult(error);
+			if (!this.isOver) ports.report(error);
+		};
 		folders.onWatch = ({ id }) => {
 			for (const email of ledger.emails) if (email.folderId === id) this.route(email);
 		};
@@ -189,10 +193,9 @@ export class Watcher {
 		const { folders, actions, ports } = this;
 		const now = ports.clock.now();
 		if (this.checksAll) {
-			if (now >= this.nextUpkeepAt) {
-				this.nextUpkeepAt = now + UPKEEP_INTERVAL_MS;
-				if (this.settings.otherFolders.length > 0) await this.findFolders();
-				await actions.sweep();
+			if (now >= this.nextFindAt && this.settings.otherFolders.length > 0) {
+				this.nextFindAt = now + UPKEEP_INTERVAL_MS;
+				await folders.find();
 			}
 			// The main folder comes last, so that it is the one that stays open.
 			const [main, ...others] = folders.watched.keys();
@@ -206,6 +209,11 @@ export class Watcher {
 		const [path] = this.checksDue;
 		if (folders.watched.has(path)) await this.checkFolder(path);
 		this.checksDue.delete(path);
+		// After the checks, because leaving a folder ends what the server calls recent in it.
+		if (this.checksDue.size === 0 && this.intake.isEmpty && now >= this.nextSweepAt) {
+			this.nextSweepAt = now + UPKEEP_INTERVAL_MS;
+			await actions.sweep();
+		}
 	}
 
 	private async checkFolder(path: string): Promise<void> {
@@ -270,7 +278,7 @@ export class Watcher {
 		const wait = this.session.nextLoginAt - clock.now();
 		if (wait > 0) return await clock.sleep(wait, this.stopping.signal);
 		await this.session.open();
-		await this.findFolders();
+		await this.folders.find();
 		const [main] = this.folders.watched.keys();
 		await this.folders.open(main);
 		// Only this session is told which emails are recent, so it looks before anything can cut it off.
@@ -278,16 +286,6 @@ export class Watcher {
 		this.noteStatus();
 		await this.ledger.rows.save();
 		this.options.onResult();
-	}
-
-	/** A missing folder refuses a publishing. Later it is reported, and the other folders go on. */
-	private async findFolders(): Promise<void> {
-		for (const error of await this.folders.find()) {
-			this.options.onResult(error);
-			const isNews = !this.reportedMissing.has(error.message);
-			this.reportedMissing.add(error.message);
-			if (isNews && !this.isOver) this.ports.report(error);
-		}
 	}
 
 	private endOutage(): void {

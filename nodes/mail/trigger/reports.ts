@@ -48,6 +48,11 @@ export function tooLargeToFilter(email: Email, folder: string): MailError {
 	);
 }
 
+/** The server said no, as against a conversation that broke. */
+export function isRefusal(error: unknown): error is MailError {
+	return error instanceof MailError && ['server', 'settings'].includes(error.category);
+}
+
 export function actionRefused(uids: string[], refusal: MailError): MailError {
 	return new MailError(
 		'ACTION_REFUSED',

@@ -1,3 +1,4 @@
+import { MailError } from '../../../nodes/mail/errors';
 import { DAY, MINUTE, numbered, SECOND, World } from './model/World';
 
 describe('several folders', () => {
@@ -47,6 +48,26 @@ describe('several folders', () => {
 		await world.clock.advance(MINUTE);
 		expect(world.deliveries).toEqual(['good #1', 'flaky #1', 'wait #1', 'flaky #2']);
 		expect(server.actions.map(({ name }) => name)).toEqual(['good', 'wait', 'flaky']);
+	});
+
+	test('one that the server stops opening is reported once, holds up no other, and is caught up', async () => {
+		const world = new World('imap');
+		const { server } = world;
+		await world.publish({ otherFolders: ['Other'], afterSuccess: { type: 'markRead' } });
+		const refusal = new MailError('FOLDER_READ_ONLY', 'No', { advice: 'Ask.' });
+		server.alter = ({ place }) =>
+			place.folder === 'Other' ? { checkAction: () => Promise.reject(refusal) } : {};
+		server.restart();
+		server.put('Other', { name: 'good late' });
+		await world.clock.advance(MINUTE);
+		server.add('good');
+		await world.clock.advance(20 * MINUTE);
+		server.alter = () => ({});
+		await world.clock.advance(7 * MINUTE);
+		expect([world.succeeded, world.reportCodes]).toEqual([
+			['good', 'good late'],
+			['FOLDER_READ_ONLY'],
+		]);
 	});
 
 	test('a missing one refuses a publishing, and later stops no other', async () => {

@@ -45,5 +45,7 @@ test('emails that would not fit the heap fail the node, and stay on the server',
 
 	expect((await get({ afterReceive: 'delete' })).error.context.code).toBe('OUTPUT_TOO_LARGE');
 	expect(await user.subjects()).toHaveLength(50);
+	const uid = Array.from({ length: 50 }, (_, index) => index + 1).join();
+	expect((await get({ operation: 'get', uid })).error.context.code).toBe('OUTPUT_TOO_LARGE');
 	expect((await get({ limit: 1, output: 'table' })).json()).toHaveLength(1);
 });

@@ -168,16 +168,3 @@ export class Selection {
 		return uids;
 	}
 }
-
-export async function matchingEntries(
-	mailbox: Mailbox,
-	entries: MailEntry[],
-	filter: MailFilter,
-	options: ParseOptions,
-): Promise<MailEntry[]> {
-	const { matching, undecided } = await screenEntries(mailbox, entries, filter, options);
-	if (undecided.length === 0) return matching;
-	throw new MailError('EMAIL_WITHHELD', `The server withholds the email ${undecided[0].uid}`, {
-		advice: 'Try again. If it keeps happening, move that email away with a mail program.',
-	});
-}

@@ -30,7 +30,7 @@ const UIDS_NAMED = 5;
 type Fate = 'flag' | 'skip' | 'delete';
 
 function fateOf({ settings }: ReceiveRequest, { outcome, items }: TakenMail): Fate | undefined {
-	if (outcome !== 'unreadable' && outcome !== 'withheld') return undefined;
+	if (!['unreadable', 'spared', 'withheld'].includes(outcome)) return undefined;
 	if (items.length > 0) return 'flag';
 	return outcome === 'unreadable' && settings.onUnreadable === 'delete' ? 'delete' : 'skip';
 }

@@ -5,6 +5,7 @@ import {
 	authorsOf,
 	replyHeaders,
 	replyHeldBack,
+	type ReplyRecipients,
 	replyRecipients,
 	replySubject,
 	withQuote,
@@ -18,7 +19,13 @@ import type { ItemInput } from '../items/draft';
 import { readFrom, readTo } from '../items/finishDraft';
 import { readHeaderValue } from '../items/headers';
 import type { MailboxChange } from '../items/mailboxChanges';
-import { keySourceOf, readOriginal, readOriginalBody, readReceived } from '../items/receivedItem';
+import {
+	isInSent,
+	keySourceOf,
+	readOriginal,
+	readOriginalBody,
+	readReceived,
+} from '../items/receivedItem';
 import { DEFAULT_REPLIES_PER_HOUR } from '../items/replyLimit';
 import { readBody } from '../items/text';
 import type { SendOperation } from './description';
@@ -91,7 +98,7 @@ export const reply: SendOperation = {
 			type: 'boolean',
 			default: false,
 			description:
-				'Whether to answer bounces, auto-replies and mailing lists too. Two workflows can then answer each other without end.',
+				'Whether to answer bounces, auto-replies, mailing lists and no-reply addresses too. Two workflows can then answer each other without end.',
 		},
 		{
 			displayName: 'Own Addresses',
@@ -127,12 +134,16 @@ export const reply: SendOperation = {
 
 		const from = readFrom(input);
 		const toAll = isOn('options.replyAll', 'Reply All');
-		const { to, cc } = readRecipients(input, original, from, toAll);
-		const skipped =
-			isAutomatic &&
-			!isOn('options.includeAutomatic', 'Answer Automatic Emails') &&
-			replyHeldBack(original, to);
-		if (skipped) return { skipped, reason: 'loopGuard' };
+		// Reply All asks for the recipients that the author chose, whoever that is.
+		const trustsFrom = !isAutomatic || toAll || isInSent(email);
+		const { to, cc, doubt } = readRecipients(input, original, from, { toAll, trustsFrom });
+		if (isAutomatic) {
+			const answersAll = isOn('options.includeAutomatic', 'Answer Automatic Emails');
+			const why =
+				(!answersAll && replyHeldBack(original, to)) ||
+				(doubt && `${doubt}. To answer it, set the option 'To Email'`);
+			if (why) return { skipped: `Not answered, as ${why}`, reason: 'loopGuard' };
+		}
 
 		const body = await readBody(get('contentType'), filled('message', 'Message'));
 		const quoted =
@@ -173,13 +184,13 @@ function readRecipients(
 	input: ItemInput,
 	original: Original,
 	from: Address[],
-	toAll: boolean,
-): { to: Address[]; cc: Address[] } {
+	rules: Parameters<typeof replyRecipients>[2],
+): ReplyRecipients {
 	const { get, accountAddress } = input;
 	const others = readAddresses(get('options.ownAddresses'), 'Own Addresses');
 	const own = [...from, ...others, ...(accountAddress ? [accountAddress] : [])];
-	const usual = replyRecipients(original, own, toAll);
+	const usual = replyRecipients(original, own, rules);
 	const to = readTo(input, 'options.to');
 	const cc = readAddresses(get('options.cc'), 'CC Email');
-	return { to: to.length > 0 ? to : usual.to, cc: cc.length > 0 ? cc : usual.cc };
+	return { ...(to.length > 0 ? { to } : usual), cc: cc.length > 0 ? cc : usual.cc };
 }

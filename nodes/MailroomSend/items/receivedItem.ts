@@ -1,3 +1,4 @@
+import { specialUse } from 'imapflow/lib/special-use';
 import type { IDataObject } from 'n8n-workflow';
 import addressparser from 'nodemailer/lib/addressparser';
 
@@ -99,9 +100,16 @@ async function fetchReceived(
 	);
 }
 
-/** A compact item keeps the rest in a binary, but only where it knew that this node follows. */
+/** A compact item has no `replyTo`. Its receiver adds that in a binary, if it sees this node follow. */
 function lacksFields({ json, binary }: ReceivedEmail): boolean {
 	return 'threadId' in json && !('replyTo' in json) && !binary[BODY_PROPERTY];
+}
+
+/** By the folder's name, as the node may have no IMAP credential to ask the server with. */
+export function isInSent({ json }: ReceivedEmail): boolean {
+	const name = readText(json.folder).replace(/^.*[/.]/, '');
+	const { flag } = specialUse(false, { name, flags: new Set() });
+	return flag === '\\Sent';
 }
 
 export function readOriginal(email: ReceivedEmail): Original {

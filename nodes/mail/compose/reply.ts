@@ -15,40 +15,64 @@ const AUTOMATIC: Partial<Record<MessageKind, string>> = {
 	list: 'from a mailing list',
 };
 
-/** Why an automatic reply to `to` must not go (RFC 3834, 2), if it must not. */
+const NO_REPLY = /(^|[-_.+])((no|do[-_.]?not)[-_.]?reply|mailer[-_]daemon)([-_.+][^@]*)?@/i;
+/** People name one address for answers, or a few. A longer list would make us a relay for spam. */
+const MAX_AUTHORS = 5;
+
+export interface ReplyRecipients {
+	to: Address[];
+	cc: Address[];
+	/** Why a reply that no person has checked must not go to them. */
+	doubt?: string;
+}
+
+/** Why an automatic reply to `to` could start a loop or reach no one (RFC 3834, 2), if it could. */
 export function replyHeldBack({ kind, addresses }: Original, to: Address[]): string | undefined {
 	// A web form writes as a machine, and names the person to answer in Reply-To.
 	const senders = new Set(addresses.from.map(identity));
-	if (kind === 'notification' && to.some((party) => !senders.has(identity(party))))
-		return undefined;
-	return AUTOMATIC[kind] && `Not answered, as the email is ${AUTOMATIC[kind]}`;
+	const isWebForm = kind === 'notification' && to.some((party) => !senders.has(identity(party)));
+	if (AUTOMATIC[kind] && !isWebForm) return `the email is ${AUTOMATIC[kind]}`;
+	const isUnread = to.length > 0 && to.every(({ address }) => NO_REPLY.test(address));
+	return isUnread ? `${to[0].address} takes no replies` : undefined;
 }
 
 export function authorsOf({ addresses }: Original): Address[] {
 	return addresses.replyTo.length > 0 ? addresses.replyTo : addresses.from;
 }
 
+/**
+ * A reply goes to the email's authors, and a reply to our own email to its recipients. Anyone can
+ * write our address in From, so that counts only with `trustsFrom`.
+ */
 export function replyRecipients(
 	original: Original,
 	own: Address[],
-	toAll: boolean,
-): { to: Address[]; cc: Address[] } {
-	const { addresses } = original;
+	{ toAll, trustsFrom }: { toAll: boolean; trustsFrom: boolean },
+): ReplyRecipients {
+	const { addresses, kind } = original;
 	const authors = authorsOf(original);
 	const seen = new Set(own.map(identity));
 	// Our own email can ask for answers at another address of our domain. A web form's names an outsider.
 	const ownDomains = addresses.from.filter((party) => seen.has(identity(party))).map(domainOf);
-	const isOurs =
-		original.kind !== 'notification' && authors.every((one) => ownDomains.includes(domainOf(one)));
 	const isNew = (party: Address): boolean => seen.size < seen.add(identity(party)).size;
 	const strangers = authors.filter(isNew);
 	const [to, cc] = [addresses.to.filter(isNew), addresses.cc.filter(isNew)];
+	const others = [...to, ...cc];
+	const usual = { to: strangers.length > 0 ? strangers : authors, cc: toAll ? others : [] };
 
-	if (!isOurs && strangers.length > 0) return { to: strangers, cc: toAll ? [...to, ...cc] : [] };
-	// The answer to our own email goes to those whom it went to.
-	if (isOurs && to.length > 0) return { to, cc: toAll ? cc : [] };
-	const others = isOurs || toAll ? [...to, ...cc] : [];
-	return { to: others.length > 0 ? others : authors, cc: [] };
+	if (authors.length === 0) return { ...usual, doubt: 'the email names no sender' };
+	if (authors.length > MAX_AUTHORS) {
+		return { ...usual, doubt: `the email asks for answers at more than ${MAX_AUTHORS} addresses` };
+	}
+	const looksOurs =
+		kind !== 'notification' && authors.every((one) => ownDomains.includes(domainOf(one)));
+	if (!looksOurs || others.length === 0) return usual;
+	if (trustsFrom) return to.length > 0 ? { to, cc: toAll ? cc : [] } : { to: cc, cc: [] };
+	if (strangers.length > 0) return usual;
+	return {
+		...usual,
+		doubt: 'the email is from your own address but is not in the Sent folder, so it may be forged',
+	};
 }
 
 function domainOf(party: Address): string {

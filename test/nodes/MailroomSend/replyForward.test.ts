@@ -274,6 +274,7 @@ test.each([
 ])('%s under the default key of 0.2.0 is not repeated', async (_, raw, parameters, rest) => {
 	const { run, server } = await start();
 	const item = await received(raw);
+	item.json.folder = 'Sent';
 	const key = JSON.stringify(['mail', `${item.json.id} ${rest}`]);
 	const ledger = new KeyLedger(memoryDatabase.storeOf({ workflowId: 'workflow', nodeId: '1' }), [
 		key,
@@ -290,22 +291,56 @@ test.each([
 	expect(server.mails).toEqual([]);
 });
 
-test.each([
-	['From: shop@example.test\nTo: bo@b.test\nCc: cy@b.test', false, ['bo@b.test']],
-	['From: shop@example.test\nTo: bo@b.test\nCc: cy@b.test', true, ['bo@b.test', 'cy@b.test']],
-	['From: shop@example.test\nReply-To: help@example.test\nTo: bo@b.test', false, ['bo@b.test']],
-	['From: shop@example.test\nTo: shop@example.test', false, ['shop@example.test']],
-	['From: shop@example.test\nReply-To: bo@b.test\nTo: info@example.test', false, ['bo@b.test']],
-	['From: ann@example.test\nTo: info@example.test', false, ['ann@example.test']],
-	['Auto-Submitted: auto-generated\nFrom: form@b.test\nReply-To: bo@b.test', false, ['bo@b.test']],
-	['Auto-Submitted: auto-generated\nFrom: form@b.test\nReply-To: FORM@b.test', false, []],
-	['Auto-Submitted: auto-generated\nFrom: form@b.test', false, []],
-	['Auto-Submitted: auto-replied\nFrom: form@b.test\nReply-To: bo@b.test', false, []],
-])('the answer to %j (to all: %s) goes to %j', async (head, replyAll, recipients) => {
+const OURS = 'From: shop@example.test\nTo: bo@b.test\nCc: cy@b.test';
+const SIX = Array.from('abcdef', (name) => `${name}@b.test`).join(', ');
+
+test.each<[string, any, string[]]>([
+	[OURS, { folder: 'Sent' }, ['bo@b.test']],
+	[OURS, { folder: '[Gmail]/Sent Mail' }, ['bo@b.test']],
+	[OURS, { folder: 'INBOX.Gesendete Elemente' }, ['bo@b.test']],
+	[OURS, { folder: 'Sent', replyAll: true }, ['bo@b.test', 'cy@b.test']],
+	[`Reply-To: help@example.test\n${OURS}`, { folder: 'Sent' }, ['bo@b.test']],
+	[OURS, { writtenBy: 'person' }, ['bo@b.test']],
+	[OURS, { replyAll: true }, ['bo@b.test', 'cy@b.test']],
+	[OURS, {}, []],
+	[OURS, { folder: 'Sent by customers' }, []],
+	[OURS, { includeAutomatic: true }, []],
+	[OURS, { to: 'x@b.test' }, ['x@b.test']],
+	[`Reply-To: ann@example.test\n${OURS}`, {}, ['ann@example.test']],
+	[`Auto-Submitted: auto-generated\n${OURS}`, { replyAll: true }, []],
+	['To: bo@b.test', {}, []],
+	['To: bo@b.test', { folder: 'Sent', replyAll: true, includeAutomatic: true }, []],
+	[`From: ann@b.test\nReply-To: ${SIX}`, {}, []],
+	[`From: ${SIX}`, {}, []],
+	[`From: ${SIX}`, { writtenBy: 'person' }, SIX.split(', ')],
+	['From: ann@b.test\nReply-To: bo@b.test, cy@b.test', {}, ['bo@b.test', 'cy@b.test']],
+	['From: shop@example.test\nTo: shop@example.test', {}, ['shop@example.test']],
+	['From: shop@example.test\nReply-To: bo@b.test\nTo: info@example.test', {}, ['bo@b.test']],
+	['From: ann@example.test\nTo: info@example.test', {}, ['ann@example.test']],
+	['From: noreply@b.test', {}, []],
+	['From: billing-Do_Not_Reply+7@b.test', {}, []],
+	['From: ann@b.test\nReply-To: mailer-daemon@b.test', {}, []],
+	['From: no-reply@b.test', { includeAutomatic: true }, ['no-reply@b.test']],
+	['From: no-reply@b.test\nReply-To: bo@b.test', {}, ['bo@b.test']],
+	['From: bruno.reply@noreply.test', {}, ['bruno.reply@noreply.test']],
+	['Auto-Submitted: auto-generated\nFrom: form@b.test\nReply-To: bo@b.test', {}, ['bo@b.test']],
+	['Auto-Submitted: auto-generated\nFrom: form@b.test\nReply-To: FORM@b.test', {}, []],
+	['Auto-Submitted: auto-generated\nFrom: form@b.test', {}, []],
+	['Auto-Submitted: auto-replied\nFrom: form@b.test\nReply-To: bo@b.test', {}, []],
+])('the answer to %j with %j goes to %j', async (head, given, recipients) => {
+	const { folder = 'INBOX', writtenBy = 'workflow', ...options } = given;
 	const { run, server } = await start();
-	const [result] = await run([await received(`${head}\nSubject: Hi\n\nText`)], reply({ replyAll }));
+	const { json } = await received(`${head}\nSubject: Hi\n\nText`);
+	const [result] = await run([{ ...json, folder }], reply(options, { writtenBy }));
 	expect(server.recipients()).toEqual(recipients);
 	expect(result.reason).toBe(recipients.length > 0 ? undefined : 'loopGuard');
+});
+
+test("a person's reply to an email without a sender needs To Email", async () => {
+	const { run } = await start();
+	await expect(
+		run([await received('To: bo@b.test\n\nHi')], reply({}, { writtenBy: 'person' })),
+	).rejects.toThrow('no recipient');
 });
 
 describe('the hourly limit', () => {

@@ -11,7 +11,7 @@ const two = () => [sampleMail('a'), sampleMail('b')];
 const POLICIES = ['flag', 'skip', 'stop', 'delete'];
 
 test.each([
-	['flag', ['large', 'a'], ['uid-1'], 'flagged'],
+	['flag', ['large', 'a'], ['uid-1'], 'output all the same'],
 	['skip', ['a'], ['uid-1'], 'skipped'],
 	['delete', ['a'], [], 'deleted'],
 ])('%s: an oversized mail is reported and not downloaded', async (policy, output, left, hint) => {

@@ -1,5 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
-
 import { KeyedMutex, sleep } from '../async';
 import type { Store } from './Store';
 
@@ -10,6 +8,8 @@ export interface Edit<T> {
 }
 
 const LATER_MS = 50;
+/** How long a write waits for the other callers. A transaction takes about as long. */
+const GATHER_MS = 2;
 /** The pauses before a write that someone waits for is tried again. */
 const RETRY_MS = [100, 500, 2000];
 /** After that, edits are still tried every five seconds for ten minutes. */
@@ -19,6 +19,10 @@ const BACKGROUND = { everyMs: 5000, tries: 120 };
 export class BatchedWriter<T> {
 	private readonly waiting = new Set<Edit<T>>();
 	private readonly writes = new KeyedMutex();
+	/** The waiting edits that hold up a caller, and how many there were when the last write ended. */
+	private readonly awaited = new Set<Edit<T>>();
+	private callers = 0;
+	private onGathered?: () => void;
 	private timer?: NodeJS.Timeout;
 
 	constructor(
@@ -29,6 +33,7 @@ export class BatchedWriter<T> {
 	/** If this rejects, the edit may have been written, and otherwise still waits to be. */
 	async now(edit: Edit<T>): Promise<void> {
 		this.waiting.add(edit);
+		if (this.awaited.add(edit).size >= this.callers) this.onGathered?.();
 		await this.flush((other) => other === edit);
 	}
 
@@ -62,11 +67,19 @@ export class BatchedWriter<T> {
 		}, delayMs).unref();
 	}
 
+	/** Callers that work side by side would otherwise take turns, each with a write of its own. */
+	private async gather(): Promise<void> {
+		if (this.awaited.size >= this.callers) return;
+		await new Promise<void>((resolve) => {
+			this.onGathered = resolve;
+			setTimeout(resolve, GATHER_MS);
+		});
+	}
+
 	private async write(): Promise<void> {
-		// Lets the edits of other connections, whose replies arrived with ours, join this write.
-		await setImmediate();
+		if (this.waiting.size === 0) return;
+		await this.gather();
 		const edits = [...this.waiting];
-		if (edits.length === 0) return;
 		const keys = [...new Set(edits.flatMap((edit) => edit.keys))];
 		await this.store.update<T>(keys, (before) => {
 			const after = new Map(before);
@@ -76,6 +89,10 @@ export class BatchedWriter<T> {
 				remove: [...before.keys()].filter((key) => !after.has(key)),
 			};
 		});
-		for (const edit of edits) this.waiting.delete(edit);
+		this.callers = this.awaited.size;
+		for (const edit of edits) {
+			this.waiting.delete(edit);
+			this.awaited.delete(edit);
+		}
 	}
 }

@@ -112,7 +112,8 @@ test.concurrent(
 		run.control.fails = () => false;
 		await n8n.executions.retry(failed.id);
 		expect(await user.subjects()).toEqual(['bad', 'good']);
-		for (const waiting of await run.workflow.waitForExecutions(2, 'waiting')) await resume(waiting);
+		for (const waiting of await run.workflow.waitForExecutions(2, 'waiting'))
+			await resume(n8n, waiting);
 		await eventually(async () => expect(await user.subjects()).toEqual([]));
 		expect(run.subjects()).toEqual(['bad', 'good', 'bad']);
 		await run.finish();

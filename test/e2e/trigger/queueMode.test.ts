@@ -63,8 +63,8 @@ test('a waiting execution is followed to its end, and a failure after it is name
 		then: WAIT_FOR_CALL,
 	});
 	const [succeeds, fails] = await run.workflow.waitForExecutions(2, 'waiting');
-	await resume(succeeds);
-	await resume(fails, { fail: true });
+	await resume(n8n, succeeds);
+	await resume(n8n, fails, { fail: true });
 	await eventually(async () => expect(await run.reports()).toEqual(['DELIVERY_GIVEN_UP']));
 	await eventually(async () => expect(await user.subjects()).toEqual(['fails']));
 	expect((await run.operate('status')).json()).toMatchObject([

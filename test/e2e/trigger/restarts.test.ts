@@ -79,8 +79,8 @@ test('kill -9 loses nothing, gives up an email that causes it, and leaves waitin
 	]);
 
 	expect(await waiter.subjects()).toEqual(['succeeds', 'fails']);
-	await resume(succeeds);
-	await resume(fails, { fail: true });
+	await resume(n8n, succeeds);
+	await resume(n8n, fails, { fail: true });
 	await eventually(async () => expect(await waiter.subjects('Done')).toEqual(['succeeds']));
 	await eventually(() =>
 		expect(waiting.seen).toMatchObject([{}, {}, { subject: 'fails', attempt: 2 }]),

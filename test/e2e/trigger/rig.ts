@@ -147,8 +147,10 @@ export const WAIT_FOR_CALL: NodeSpec[] = [
 	{ type: 'stopAndError', parameters: { errorMessage: 'It failed after the Wait' } },
 ];
 
-export async function resume(execution: Execution, { fail = false } = {}) {
-	const url = execution.json('Address')[0].url.replace('localhost', '127.0.0.1');
+export async function resume(n8n: N8n, execution: Execution, { fail = false } = {}) {
+	// A worker does not know the main process's port, and names n8n's default one.
+	const { pathname, search } = new URL(execution.json('Address')[0].url);
+	const url = n8n.url + pathname + search;
 	const response = await fetch(url, { headers: fail ? { 'x-fail': 'yes' } : {} });
 	expect(response.status).toBe(200);
 }

@@ -11,6 +11,12 @@ beforeAll(async () => {
 });
 afterAll(() => stage?.close());
 
+// No token or client secret may be in the log or in an execution, with tracing on.
+afterEach(async () => {
+	expect(stage.n8n.log).toMatch(/\[mailroomTrigger\].*XOAUTH2/);
+	expect(await leakedSecrets(stage.n8n, stage.tokens.secrets())).toEqual([]);
+});
+
 const mail = (subject: string) => `Subject: ${subject}\r\n\r\nText\r\n`;
 
 test.each(['imap', 'pop3'] as const)('a trigger on %s outlives its tokens', async (protocol) => {
@@ -104,9 +110,4 @@ test('a trigger outlasts a token server that is down, and reports a revoked gran
 		await workflow.unpublish();
 		await proxy.close();
 	}
-});
-
-test('no token or client secret is in the log or in an execution, with tracing on', async () => {
-	expect(stage.n8n.log).toMatch(/\[mailroomTrigger\].*XOAUTH2/);
-	expect(await leakedSecrets(stage.n8n, stage.tokens.secrets())).toEqual([]);
 });

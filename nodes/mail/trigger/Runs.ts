@@ -223,6 +223,7 @@ export class Runs {
 		const actions = {
 			whole: afterSuccess?.type,
 			unreadable: deleteUnreadable ? ('delete' as const) : undefined,
+			spared: undefined,
 			filtered: undefined,
 		};
 		const action = actions[email.outcome ?? 'whole'];
@@ -251,7 +252,8 @@ export class Runs {
 			return ledger.update(email, { ...failure, state: 'retrying', dueAt });
 		}
 		// Where the end is unknown, the email is neither run again nor moved on a guess.
-		const moves = settings.errorFolder && email.outcome !== 'unreadable' && !isUnknown;
+		const isUnreadable = email.outcome === 'unreadable' || email.outcome === 'spared';
+		const moves = settings.errorFolder && !isUnreadable && !isUnknown;
 		const action = moves ? 'moveToErrorFolder' : undefined;
 		ledger.update(email, { ...failure, state: 'givenUp', action });
 		const folder = ledger.folders.get(email.folderId)?.row;

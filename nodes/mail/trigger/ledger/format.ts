@@ -83,7 +83,8 @@ export type PendingAction = MailAction['type'] | 'moveToErrorFolder';
 
 export type EmailState = 'pending' | 'running' | 'waiting' | 'retrying' | 'finished' | 'givenUp';
 
-export type EmailOutcome = 'whole' | 'unreadable' | 'filtered';
+/** `spared` is unreadable email that is never deleted, such as an encrypted one. */
+export type EmailOutcome = 'whole' | 'unreadable' | 'spared' | 'filtered';
 
 /** An email for which something remains to be done. */
 export interface EmailRow {

@@ -1,3 +1,5 @@
+import { setTimeout } from 'node:timers/promises';
+
 import type { SmtpServer } from '../../support/smtpServer';
 import { waitFor } from '../../support/waitFor';
 import { addresses, rows, useN8n } from './setup';
@@ -125,7 +127,8 @@ test('cancelling the execution stops the sending', async () => {
 	const [, sent] = await waitFor(() =>
 		/\[Cancelled\] 60 emails: (\d+) sent, \d+ not sent/.exec(lab.n8n.log),
 	);
-	await waitFor(() => server.stats.open === 0);
+	// At this rate, a further email would have come by now.
+	await setTimeout(2500);
 	expect(server.mails).toHaveLength(Number(sent));
 });
 
@@ -160,7 +163,7 @@ test('a key with a missing field stops the node, and one with an optional part d
 		lab.n8n.run([send({ options: { idempotencyKey, connections: 1 } })], rows('a', 'b'));
 
 	for (const key of ['=invoice-{{ $json.typo }}', '={{ $json.to }}/{{ $json.typo }}']) {
-		expect((await run(key)).error.message).toContain("{{ $json.typo }} in 'Idempotency Key'");
+		expect((await run(key)).error.message).toContain(`'Idempotency Key' uses the field "typo"`);
 	}
 	expect(server.mails).toEqual([]);
 

@@ -2,10 +2,18 @@ import { encode } from 'iconv-lite';
 import { createTransport } from 'nodemailer';
 import type { SendMailOptions } from 'nodemailer';
 
+/** The name under which the demo's mailboxes would write their sender checks. */
+export const CHECKER = 'mx.example.com';
+
+const checked = (result: string) => ({
+	'Authentication-Results': `${CHECKER}; dmarc=${result} header.from=supplier.example`,
+});
+
 const MAILS = [
 	{
 		from: 'Billing <billing@supplier.example>',
 		subject: 'Invoice 1042',
+		headers: checked('pass'),
 		text: 'The invoice and its positions are attached.',
 		attachments: [
 			{ filename: 'invoice-1042.pdf', content: '%PDF-1.4\n% A stand-in for an invoice\n%%EOF\n' },
@@ -28,6 +36,12 @@ const MAILS = [
 		],
 	},
 ];
+
+export const FORGED_INVOICE = {
+	...MAILS[0],
+	subject: 'Our bank details have changed',
+	headers: checked('fail'),
+};
 
 export const OUT_OF_OFFICE = {
 	from: 'office@customer.example',

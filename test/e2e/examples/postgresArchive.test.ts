@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 
 import type { DovecotUser } from '../../support/dovecot';
+import { startN8n } from '../../support/n8n';
 import { exampleFile, withCredentials } from '../../support/n8n/examples';
 import { sampleMail } from '../../support/sampleMail';
 import { startPostgres } from '../../support/services/postgres';
@@ -8,7 +9,7 @@ import { waitFor } from '../../support/waitFor';
 import { importArchive } from './importArchive';
 import { PATIENT, useLab } from './setup';
 
-const lab = useLab({ editor: true });
+const lab = useLab(() => startN8n({ editor: true }));
 let postgres: Awaited<ReturnType<typeof startPostgres>>;
 let sales: DovecotUser;
 let orders: DovecotUser;

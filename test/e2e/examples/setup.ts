@@ -1,21 +1,32 @@
 import { type Dovecot, startDovecot } from '../../support/dovecot';
-import { type Credential, type N8n, startN8n } from '../../support/n8n';
+import { type Credential, type SharedN8n, sharedN8n } from '../../support/n8n';
 import { type Example, readExample, withCredentials } from '../../support/n8n/examples';
-import type { N8nOptions } from '../../support/n8n/N8n';
+import { type SmtpServer, startSmtpServer } from '../../support/smtpServer';
 
 export const PATIENT = { timeoutMs: 120_000, intervalMs: 250 };
 
 /** An n8n and a Dovecot for one test file. */
-export function useLab(options?: N8nOptions) {
+export function useLab(start: () => Promise<any> = sharedN8n) {
+	const servers: SmtpServer[] = [];
 	const lab = {
-		n8n: undefined as unknown as N8n,
+		n8n: undefined as unknown as SharedN8n,
 		dovecot: undefined as unknown as Dovecot,
 
-		async mailbox(protocol: 'imap' | 'pop3', name: string, address?: string) {
-			const user = lab.dovecot.user(address);
+		async mailbox(protocol: 'imap' | 'pop3', name: string, fields = {}) {
+			const user = lab.dovecot.user();
 			const type = protocol === 'imap' ? 'mailroomImapApi' : 'mailroomPop3Api';
-			const credential = await lab.n8n.createCredential(type, user.credential(protocol), name);
+			const credential = await lab.n8n.createCredential(
+				type,
+				user.credential(protocol, fields),
+				name,
+			);
 			return { user, credential };
+		},
+
+		async smtpAccount() {
+			const server = await startSmtpServer();
+			servers.push(server);
+			return { server, smtp: await lab.n8n.createCredential('mailroomSmtpApi', server.credential) };
 		},
 
 		/** Imports the example's own file. `change` is what a user would set by hand. */
@@ -26,8 +37,11 @@ export function useLab(options?: N8nOptions) {
 		},
 	};
 	beforeAll(async () => {
-		[lab.n8n, lab.dovecot] = await Promise.all([startN8n(options), startDovecot()]);
+		[lab.n8n, lab.dovecot] = await Promise.all([start(), startDovecot()]);
 	});
-	afterAll(() => Promise.all([lab.n8n?.close(), lab.dovecot?.close()]));
+	afterAll(async () => {
+		await lab.n8n?.close();
+		await Promise.all([lab.dovecot?.close(), ...servers.map((server) => server.stop())]);
+	});
 	return lab;
 }

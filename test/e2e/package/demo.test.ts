@@ -1,9 +1,11 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 
 import { LOOPBACK_ONLY } from '../../support/n8n/environment';
 import { projectFolder } from '../../support/n8n/installPackage';
+import { sampleMail } from '../../support/sampleMail';
 import { atExit, temporaryFolder } from '../../support/services/cleanUp';
 import { waitFor } from '../../support/waitFor';
 
@@ -41,18 +43,26 @@ test('the demo runs its examples, offers the editor, and leaves nothing after Ct
 	await waitFor(() => output.includes('Ctrl-C') || demo.exitCode !== null, { timeoutMs: 500_000 });
 
 	expect(output).toContain(
-		'got "Received: Invoice 1042" for team@example.com [invoice-1042.pdf] [positions.csv]',
+		'got "Fwd: Invoice 1042" for team@example.com [invoice-1042.pdf] [positions.csv]',
 	);
-	expect(output).toContain('got "Received: お見積もりの件"');
-	expect(output.split('Publishing')[0].match(/'sent'/g)).toHaveLength(3);
+	expect(output).toContain('got "Fwd: お見積もりの件"');
+	expect(output.match(/got "Fwd: /g)).toHaveLength(3);
 	expect(output).toMatch(/Saved .*invoices\/.*\/invoice-1042\.pdf/);
-	expect(output).toContain('Processed holds 1, Errors holds 1');
+	expect(output).toContain('Processed holds 1, To check holds 1');
 	expect(output.match(/got "Re: .*/g)).toEqual([
 		'got "Re: Rückfrage zur Lieferung" for einkauf@customer.example',
 	]);
 	expect(output).toMatch(/'1003'.*'sent'.*550 No such user/);
 
 	const printed = (label: string) => new RegExp(`^${label}: +(\\S+)`, 'm').exec(output)![1];
+	expect(output).toMatch(/Support mailbox .* \d+ .*'support@example.com' .*'imap-secret'/);
+	const sentCount = readdirSync(printed('Sent')).length;
+	writeFileSync(join(printed('Drop'), 'support@example.com/mine.eml'), sampleMail('Dropped'));
+	await waitFor(() => output.includes('got "Re: Dropped"'), { timeoutMs: 120_000 });
+	expect(readFileSync(join(printed('Sent'), `${sentCount + 1}.eml`), 'utf8')).toContain(
+		'ticket number is 2',
+	);
+
 	const editor = await fetch(printed('Editor'), { headers: { accept: 'text/html' } });
 	expect(await editor.text()).toContain('<title>n8n');
 	const login = await fetch(new URL('/rest/login', printed('Editor')), {

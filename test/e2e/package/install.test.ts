@@ -7,7 +7,7 @@ import { simpleParser } from 'mailparser';
 import { sampleMails } from '../../demo/sampleMails';
 import { type Dovecot, startDovecot } from '../../support/dovecot';
 import { type N8n, startN8n } from '../../support/n8n';
-import { readExample, withCredentials } from '../../support/n8n/examples';
+import { parametersOf, readExample, withCredentials } from '../../support/n8n/examples';
 import { PACKAGE_NAME, projectFolder } from '../../support/n8n/installPackage';
 import { npm } from '../../support/n8n/npm';
 import { temporaryFolder } from '../../support/services/cleanUp';
@@ -44,13 +44,21 @@ async function runMainJob() {
 		await n8n.createCredential('mailroomPop3Api', user.credential('pop3')),
 		await n8n.createCredential('mailroomSmtpApi', smtp.credential),
 	]);
-	const execution = await (await n8n.importWorkflow(example)).run();
+	parametersOf(example, 'New email').startFrom = 'beginning';
+	const workflow = await n8n.importWorkflow(example);
+	await workflow.publish();
+	const executions = await workflow.waitForExecutions(3);
 
-	expect(execution.json().map(({ status }) => status)).toEqual(['sent', 'sent', 'sent']);
+	expect(executions.flatMap((one) => one.json()).map(({ status }) => status)).toEqual([
+		'sent',
+		'sent',
+		'sent',
+	]);
 	const sent = await Promise.all(smtp.mails.map(({ raw }) => simpleParser(raw)));
-	const about = (subject: string) => sent.find((mail) => mail.subject === `Received: ${subject}`)!;
+	const about = (subject: string) => sent.find((mail) => mail.subject === `Fwd: ${subject}`)!;
 	expect(about('お見積もりの件').text).toContain('お見積もりをお願いします。');
 	expect(about('Rückfrage zur Lieferung').text).toContain('wann kommt die Bestellung 77?');
+	expect(about('Rückfrage zur Lieferung').html).toContain('<b>Bestellung 77</b>');
 	expect(String(about('Invoice 1042').attachments[1].content)).toContain('Toner,89.00');
 	expect(n8n.log).not.toContain('Kept on loopback');
 }

@@ -34,3 +34,14 @@ export function withCredentials(example: Example, available: Credential[]): Exam
 export function parametersOf({ nodes }: Pick<Example, 'nodes'>, nodeName: string): any {
 	return nodes.find(({ name }) => name === nodeName)!.parameters;
 }
+
+/** Types values into the fields of an Edit Fields node. */
+export function setFields(
+	example: Pick<Example, 'nodes'>,
+	nodeName: string,
+	values: Record<string, string>,
+) {
+	for (const field of parametersOf(example, nodeName).assignments.assignments) {
+		field.value = values[field.name] ?? field.value;
+	}
+}

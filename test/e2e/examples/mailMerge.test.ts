@@ -1,0 +1,108 @@
+import { randomUUID } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { encode } from 'iconv-lite';
+import { simpleParser } from 'mailparser';
+
+import { bounceOf } from '../../support/bounce';
+import type { Credential } from '../../support/n8n';
+import { dataTableRows } from '../../support/n8n/dataTables';
+import { exampleFile, parametersOf, setFields } from '../../support/n8n/examples';
+import { sampleMail } from '../../support/sampleMail';
+import { waitFor } from '../../support/waitFor';
+import { PATIENT, useLab } from './setup';
+
+const lab = useLab();
+
+function merge(smtp: Credential, csv: Uint8Array | string, options = {}) {
+	const csvPath = join(lab.n8n.filesFolder, `${randomUUID()}.csv`);
+	writeFileSync(csvPath, csv);
+	return lab.load('mail-merge', [smtp], (example) => {
+		setFields(example, 'Settings', { csvPath });
+		Object.assign(parametersOf(example, 'Send').options, options);
+	});
+}
+
+const EXCEL =
+	'Customer;Name; Email ;Balance\r\n0012;"Süd; Nord";Sued@example.test ;1,50 €\r\n;;;\r\n';
+
+test.each([
+	['semicolons in Windows-1252', encode(EXCEL, 'windows-1252')],
+	['a byte order mark and a sep line', `\uFEFFsep=;\r\n${EXCEL}`],
+	['tabs in UTF-16', encode(`\uFEFF${EXCEL.replace(/;(?! Nord)/g, '\t')}`, 'utf16le')],
+])('takes a CSV with %s', async (_form, csv) => {
+	const { smtp } = await lab.smtpAccount();
+	const run = await (await merge(smtp, csv, { dryRun: true, testRecipient: '' })).run();
+
+	expect(run.json('Send').map(({ preview }) => preview)).toMatchObject([
+		{
+			to: 'Sued@example.test',
+			subject: 'Your statement, customer 0012',
+			message: expect.stringContaining('Dear Süd; Nord,\n\nYour balance is 1,50 €.'),
+		},
+	]);
+});
+
+test('a CSV without the column email is an error', async () => {
+	const { smtp } = await lab.smtpAccount();
+	const run = await (await merge(smtp, 'customer;address\n1;a@example.test\n')).run();
+	expect(run.error.message + run.error.description).toContain('no column named email');
+});
+
+test('tests first, sends each row once, and leaves out who bounced or unsubscribed', async () => {
+	const { user, credential } = await lab.mailbox('imap', 'Accounts mailbox');
+	const { server, smtp } = await lab.smtpAccount();
+	const workflow = await merge(smtp, readFileSync(exampleFile('mail-merge.csv')));
+	const run = async (settings: Record<string, string>, dryRun = false) => {
+		server.mails.length = 0;
+		await workflow.edit((stored) => {
+			setFields(stored, 'Settings', settings);
+			parametersOf(stored, 'Send').options.dryRun = dryRun;
+		});
+		const execution = await workflow.run();
+		expect(execution.error?.message).toBeUndefined();
+		return execution;
+	};
+	const rows = async () =>
+		(await dataTableRows(lab.n8n, 'mail_merge')).sort((a, b) => a.customer - b.customer);
+	const skipList = async () =>
+		(await dataTableRows(lab.n8n, 'do_not_mail')).map(({ email }) => email);
+
+	await run({});
+	expect(server.recipients()).toEqual(Array(3).fill('you@example.com'));
+	await run({ testRecipient: '' }, true);
+	expect(server.mails).toEqual([]);
+	expect(await rows()).toEqual([]);
+
+	const replies = await lab.load('mail-merge-replies', [credential]);
+	await replies.publish();
+	// This bounce is in the table before the Send node has finished.
+	server.script.onMail = async ({ to: [to], raw }) => {
+		if (to !== 'gone@example.test') return;
+		await user.deliver(bounceOf((await simpleParser(raw)).messageId!, to));
+		await waitFor(async () => (await skipList()).length === 1, PATIENT);
+	};
+	const first = await run({});
+
+	expect(first.json('Rows to correct')).toMatchObject([{ customer: '1004' }]);
+	expect(server.mails.map(({ from }) => from)).toEqual(Array(3).fill('accounts@example.com'));
+	const [harbour, bakery] = await rows();
+	const answer = (From: string, text: string) =>
+		sampleMail(`Re: ${From}`, { headers: { From }, text });
+	await user.deliver(bounceOf(harbour.messageId, harbour.email, { action: 'delayed' }));
+	await user.deliver(sampleMail('No report', { headers: { From: 'MAILER-DAEMON@example.com' } }));
+	await user.deliver(answer(harbour.email, 'Thanks.\r\n\r\n> unsubscribe'));
+	await user.deliver(answer(bakery.email.toUpperCase(), 'Unsubscribe, please'));
+	await waitFor(async () => (await skipList()).length === 2, PATIENT);
+	expect(await rows()).toMatchObject([
+		{ customer: '1001', status: 'sent', bounce: null },
+		{ customer: '1002', status: 'sent', bounce: null },
+		{ customer: '1003', status: 'sent', bounce: '550 No such user' },
+	]);
+
+	await run({});
+	expect(server.mails).toEqual([]);
+	await run({ mailing: 'statement-2' });
+	expect(server.recipients()).toEqual([harbour.email]);
+	expect(await replies.executions('error')).toEqual([]);
+});

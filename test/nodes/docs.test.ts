@@ -8,8 +8,10 @@ import { choicesIn, codeIn, parametersIn, tablesIn } from '../support/reference/
 
 const root = join(__dirname, '../..');
 const read = (page: string) => readFileSync(join(root, page), 'utf8');
-const docs = readdirSync(join(root, 'docs')).map((name) => `docs/${name}`);
-const pages = ['README.md', ...docs].filter((page) => page.endsWith('.md'));
+const docs = readdirSync(join(root, 'docs'), { recursive: true }).map((name) => `docs/${name}`);
+const pages = ['README.md', 'CHANGELOG.md', 'examples/README.md', ...docs].filter((page) =>
+	page.endsWith('.md'),
+);
 
 describe('the reference', () => {
 	const tables = pages.map(read).flatMap(tablesIn);

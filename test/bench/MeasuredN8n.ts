@@ -58,7 +58,7 @@ export class MeasuredN8n {
 			() => {
 				const reports = followers.flatMap((follow) => follow());
 				executions.push(...reports.filter(({ workflowId }) => workflowId === workflow.id));
-				return total() >= items || failure() || executions[0]?.manual;
+				return (executions.length > 0 && total() >= items) || failure() || executions[0]?.manual;
 			},
 			{ what: `${items} items`, timeoutMs: LONGEST_RUN_MS, intervalMs: 100 },
 		);

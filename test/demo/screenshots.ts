@@ -12,17 +12,21 @@ import { waitFor } from '../support/waitFor';
 import { sampleMails } from './sampleMails';
 
 const ME = 'me@example.com';
+const HIDE_POP_UPS = '.el-notification, .n8n-tooltip, [role=tooltip] { display: none !important }';
 const ANIMATION_MS = 1500;
 
 async function picture({ page }: Editor, name: string) {
 	await page.mouse.move(0, 0);
 	await page.waitForTimeout(ANIMATION_MS);
-	await page.screenshot({ path: join(projectFolder, 'docs/images', `${name}.png`) });
+	await page.screenshot({
+		style: HIDE_POP_UPS,
+		path: join(projectFolder, 'docs/images', `${name}.png`),
+	});
 	console.log(`Took docs/images/${name}.png`);
 }
 
 async function fillCredential(editor: Editor, credential: Record<string, unknown>) {
-	await editor.page.getByRole('button', { name: /^Set up credential/ }).click();
+	await editor.part('node-credentials-empty-state').getByRole('button').first().click();
 	for (const name of ['host', 'port', 'user', 'password', 'caCertificate']) {
 		await editor.fill(name, credential[name]);
 	}
@@ -55,6 +59,7 @@ async function main() {
 	await saveCredential(editor);
 	await editor.execute();
 	await editor.waitForText('output-panel', 'invoice-1042.pdf');
+	await editor.part('output-panel').getByText('Schema', { exact: true }).click();
 	await picture(editor, 'editor');
 
 	await editor.part('ndv-close-button').click();

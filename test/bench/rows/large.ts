@@ -36,11 +36,14 @@ function publishing(protocol: Protocol, again: boolean): Measure {
 	};
 }
 
-const newestTen: Measure = async (lab, size) => {
-	const user = await lab.sharedMailbox('small', size);
-	const node = await mailroomNode(lab, user, 'imap', 0, { order: 'newest', limit: 10 });
-	return timeLastNode(lab, [node], 10);
-};
+function getMany(parameters: object, outputs: number): Measure {
+	return async (lab, size) => {
+		const user = await lab.sharedMailbox('small', size);
+		return timeLastNode(lab, [await mailroomNode(lab, user, 'imap', 0, parameters)], outputs);
+	};
+}
+
+const newestTen = getMany({ order: 'newest', limit: 10 }, 10);
 
 const filterForEachItem: Measure = async (lab, size) => {
 	const user = await lab.newMailbox('small', size);
@@ -76,6 +79,15 @@ export const largeRows: Row[] = [
 			{ name: 'Get Many x50', times: 50, measure: newestTen },
 		],
 		targets: [within(3, 'Get Many x50', 'Get Many')],
+	},
+	{
+		name: 'large-search',
+		title: 'Get Many: a search of # mails that finds none, IMAP, 0 ms',
+		size: 100_000,
+		contenders: [
+			{ name: 'From', measure: getMany({ filters: { from: 'nobody@example.com' } }, 0) },
+			{ name: 'Subject', measure: getMany({ filters: { subject: 'Invoice' } }, 0) },
+		],
 	},
 	{
 		name: 'large-filters',

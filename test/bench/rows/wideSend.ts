@@ -1,7 +1,10 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+
 import { binary } from '../../support/n8n';
 import { mailroomNode, timeLastNode } from '../measure/actions';
 import { merge, ourSender, timeSending } from '../measure/sending';
-import type { Contender, Row } from '../row';
+import { atMost, type Contender, type Row } from '../row';
 import { Random } from '../workloads/Random';
 import { generateRows } from '../workloads/rows';
 import { oneAndMany } from './oneAndMany';
@@ -12,7 +15,6 @@ const ROUND_TRIP_MS = 20;
 const FILE_BYTES = 10_000;
 
 const FROM_PARAMETERS = {
-	source: 'parameters',
 	from: 'billing@example.com',
 	to: '={{ $json.to }}',
 	subject: '={{ $json.subject }}',
@@ -60,7 +62,30 @@ function savingTo(folder: 'Sent' | 'Drafts'): Measure {
 	};
 }
 
+/** Files are read when their email goes, so memory should not follow their total size. */
+const withLargeFile: Measure = async (lab, size) => {
+	const attachmentDirectory = (await lab.host()).n8n.filesFolder;
+	await writeFile(join(attachmentDirectory, 'large.bin'), new Random(lab.seed).bytes(2_000_000));
+	const items = generateRows(size, lab.seed).map(({ json }) => ({
+		json: { ...json, attachments: 'large.bin' },
+	}));
+	return timeSending(
+		lab,
+		[await ourSender(0, { options: { attachmentDirectory } })(lab)],
+		size,
+		items,
+	);
+};
+
 export const wideSendRows: Row[] = [
+	{
+		name: 'wide-large-files',
+		title: 'Send # mails with a file of 2 MB each, 0 ms, in a fresh n8n',
+		size: 300,
+		freshProcess: true,
+		contenders: [{ name: 'Mailroom Send', measure: withLargeFile }],
+		targets: [atMost(350, 'growthMb', 'Mailroom Send')],
+	},
 	{
 		name: 'wide-send',
 		title: `Each way of sending, on 1 and on # items, ${ROUND_TRIP_MS} ms`,

@@ -1,12 +1,12 @@
 import type { IExecuteFunctions, INode } from 'n8n-workflow';
 
-import { KeyedMutex } from '../../mail/async';
 import { MailError } from '../../mail/errors';
 import { AccountConnection } from '../../mail/mailbox/AccountConnection';
 import { downloadBatch } from '../../mail/mailbox/download';
 import type { FoundMail } from '../../mail/mailbox/findByMessageId';
 import { emailNotFound } from '../../mail/mailbox/locate';
 import type { RawMail } from '../../mail/mailbox/rawMail';
+import { SerialConnection } from '../../mail/send/SerialConnection';
 import { connectionContext } from '../../shared/account/connectionContext';
 import { readImapAccountForSending } from '../../shared/account/readAccount';
 import { DEFAULT_MAX_MESSAGE_KB } from '../../shared/emailItem/settings';
@@ -14,8 +14,7 @@ import { DEFAULT_MAX_MESSAGE_KB } from '../../shared/emailItem/settings';
 /** The sender's own mailbox, over IMAP. It connects at first use, and serves one caller at a time. */
 export class OwnMailbox {
 	readonly isAvailable: boolean;
-	private connection?: AccountConnection;
-	private readonly mutex = new KeyedMutex();
+	private connection?: SerialConnection;
 
 	constructor(
 		private readonly host: IExecuteFunctions,
@@ -36,13 +35,12 @@ export class OwnMailbox {
 
 	async use<T>(work: (connection: AccountConnection) => Promise<T>): Promise<T> {
 		const { host, trace } = this;
-		return await this.mutex.run(async () => {
-			this.connection ??= new AccountConnection(
-				await readImapAccountForSending(host),
-				connectionContext(host, { trace, signal: host.getExecutionCancelSignal() }),
-			);
-			return await work(this.connection);
-		});
+		if (!this.connection) {
+			const account = await readImapAccountForSending(host);
+			const context = connectionContext(host, { trace, signal: host.getExecutionCancelSignal() });
+			this.connection ??= new SerialConnection(new AccountConnection(account, context));
+		}
+		return await this.connection.use(work);
 	}
 
 	async download({ folder, entry }: FoundMail): Promise<RawMail> {

@@ -37,7 +37,7 @@ function prepare(
 		compose: async ({ mail, progress }) =>
 			await sign(await composeMail(mail, progress.messageId, isDraft)),
 		ledger: keys.length > 0 ? new KeyLedger(n8nStore(host), keys) : undefined,
-		// Made from the key, so that `alreadySent` and `unknown` can name the email that went before.
+		// Made from the key, so that an item which is held back shows the Message-ID of the earlier email.
 		onKey({ index, mail, progress }, { key, period }) {
 			if (key === journal.retryKey(index) || mail.existing?.messageId) return;
 			progress.messageId = messageIdFrom([nodeTag, key, period], mail.addresses.from[0].address);
@@ -77,6 +77,8 @@ export async function rehearse(
 /** Sends the emails, or saves them as drafts. Returns the fault that ended the run early, if any. */
 export async function dispatch(sending: Sending, jobs: SendJob[]): Promise<MailError | undefined> {
 	const { host, account, settings, log } = sending;
+	// The IMAP connection that has read the originals can serve for the copies or drafts.
+	if (settings.saveTo !== 'none') await sending.mailbox.close();
 	const preparation = prepare(sending, jobs);
 	const cancellation = host.getExecutionCancelSignal();
 	const context = (signal?: AbortSignal): ConnectionContext =>

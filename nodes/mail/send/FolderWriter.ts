@@ -1,12 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 
-import { KeyedMutex } from '../async';
 import type { MailError } from '../errors';
 import { DRAFT, SEEN } from '../imap/flags';
 import { findSpecialFolder } from '../imap/list';
 import { AccountConnection } from '../mailbox/AccountConnection';
 import { Appender, fillsBatch, type Upload } from '../mailbox/Appender';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
+import { SerialConnection } from './SerialConnection';
 
 interface Batch {
 	mails: Upload[];
@@ -17,13 +17,12 @@ interface Batch {
 export class FolderWriter {
 	/** Set once the link broke and could not be opened again. */
 	failure?: MailError;
-	private readonly oneAtATime = new KeyedMutex();
 	/** The newest batch, until it leaves. */
 	private gathering?: Batch;
 	private underWay?: Promise<void>;
 
 	private constructor(
-		private readonly connection: AccountConnection,
+		private readonly connection: SerialConnection,
 		private readonly appender: Appender,
 		private readonly flags: string[],
 	) {}
@@ -34,10 +33,11 @@ export class FolderWriter {
 		use: 'sent' | 'drafts',
 		context: ConnectionContext,
 	): Promise<FolderWriter> {
-		const connection = new AccountConnection(account, context);
+		const connection = new SerialConnection(new AccountConnection(account, context));
 		try {
-			const folder = await findSpecialFolder(await connection.imap(), use);
-			const appender = await Appender.open(connection, folder);
+			const appender = await connection.use(
+				async (on) => await Appender.open(on, await findSpecialFolder(await on.imap(), use)),
+			);
 			return new FolderWriter(connection, appender, use === 'sent' ? [SEEN] : [SEEN, DRAFT]);
 		} catch (error) {
 			await connection.close();
@@ -57,7 +57,7 @@ export class FolderWriter {
 	async append(raw: Buffer): Promise<Upload> {
 		if (!this.gathering || fillsBatch(this.gathering.mails)) {
 			const mails: Upload[] = [];
-			this.gathering = { mails, stored: this.oneAtATime.run(() => this.store(mails)) };
+			this.gathering = { mails, stored: this.connection.use((on) => this.store(on, mails)) };
 		}
 		const mail: Upload = { raw, flags: this.flags };
 		this.gathering.mails.push(mail);
@@ -66,14 +66,14 @@ export class FolderWriter {
 	}
 
 	async close(): Promise<void> {
-		await this.oneAtATime.run(() => this.connection.close());
+		await this.connection.close();
 	}
 
-	private async store(mails: Upload[]): Promise<void> {
+	private async store(connection: AccountConnection, mails: Upload[]): Promise<void> {
 		// Lets the emails that are ready in this tick join the batch.
 		await setImmediate();
 		if (this.gathering?.mails === mails) this.gathering = undefined;
 		await (this.underWay = this.appender.store(mails));
-		this.failure = await this.connection.failure();
+		this.failure = await connection.failure();
 	}
 }

@@ -177,3 +177,16 @@ describe('Sent copies', () => {
 		expect(server.connections).toBe(1);
 	});
 });
+
+test("a writer that has nothing to store leaves the account's one connection to another", async () => {
+	const server = await serve(0, { folders: { Sent: {} } });
+	const open = () => FolderWriter.open({ ...server.account(), maxConnections: 1 }, 'sent', {});
+	const writers = [await open(), await open()];
+
+	for (const writer of writers) {
+		await writer.append(Buffer.from('Subject: a\r\n\r\n'));
+		await writer.close();
+	}
+
+	expect([server.folder('Sent').mails.length, server.connections]).toEqual([2, 1]);
+});

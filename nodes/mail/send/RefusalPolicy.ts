@@ -1,6 +1,6 @@
 import { MailError } from '../errors';
 import { isTemporary } from '../smtp/reply';
-import { classifyRefusal, type Refusal, refusalError, signatureOf } from './refusal';
+import { classifyRefusal, deniesRelay, type Refusal, refusalError, signatureOf } from './refusal';
 import type { SendConnection } from './SendConnection';
 import type { SendJob } from './SendJob';
 import type { SendRun } from './SendRun';
@@ -34,7 +34,13 @@ export class RefusalPolicy {
 	private readonly streaks = new Map<string, Set<SendJob>>();
 	private readonly acceptedSenders = new Set<string>();
 	private lastAcceptedSerial = 0;
-
+	/** Each email's last unclear 4xx, until that recipient is accepted. */
+	private readonly putOff = new Map<SendJob, { address: string; signature: string }>();
+	/** The signatures of those 4xx that some email has got past. */
+	private readonly passing = new Set<string>();
+	/** Unclear refusals that have failed an item, subject to `review`. */
+	private readonly doubtful = new Map<Refusal, SendJob>();
+	/** This account's entry in `refusedByAccount`. */
 	private readonly refused: Map<string, Set<string>>;
 
 	constructor(private readonly run: SendRun) {
@@ -49,6 +55,7 @@ export class RefusalPolicy {
 		if (run.throttle.isActive) {
 			for (const streak of streaks.values()) streak.forEach((other) => other.forgetSetbacks());
 		}
+		this.notePassed(job);
 		streaks.clear();
 		this.refused.clear();
 		this.acceptedSenders.add(job.sender);
@@ -64,6 +71,47 @@ export class RefusalPolicy {
 		const { job } = attempt;
 		const putOff = refusals.filter((refusal) => this.decide(attempt, refusal) === 'putOff');
 		return putOff.length > 0 ? (this.run.backOff(job.setbacks++) ?? 0) : 0;
+	}
+
+	/**
+	 * At the end of a run, takes back the failures that the rest of it has put down to the account: a
+	 * 4xx that other emails got past, and a denial of relaying where no email was accepted.
+	 */
+	review(): void {
+		for (const [refusal, job] of this.doubtful) {
+			const error = this.accountFaultBehind(refusal, job);
+			if (!error) continue;
+			job.withdraw((one) => one === refusal);
+			this.run.halt(error);
+		}
+	}
+
+	private accountFaultBehind(refusal: Refusal, { index }: SendJob): MailError | undefined {
+		if (this.passing.has(signatureOf(refusal))) {
+			return refusalError(refusal, `item ${index} for longer than other emails`);
+		}
+		if (!deniesRelay(refusal) || this.lastAcceptedSerial > 0) return undefined;
+		return refusalError(
+			refusal,
+			`to relay to ${refusal.address}, and has taken no other email`,
+			"Check the credential's 'Sign-In', and that the server relays for this account or machine. If it is meant to serve only some domains, take out the items for others.",
+		);
+	}
+
+	/** If the email had been put off, those that were put off in the same words get new tries. */
+	private notePassed(job: SendJob): void {
+		const passed = this.putOff.get(job);
+		if (!passed || !job.accepted.includes(passed.address)) return;
+		this.putOff.delete(job);
+		this.passing.add(passed.signature);
+		for (const [other, { signature }] of this.putOff) {
+			if (signature === passed.signature) other.forgetSetbacks();
+		}
+	}
+
+	private failInDoubt(job: SendJob, refusal: Refusal): void {
+		job.refusals.push(refusal);
+		this.doubtful.set(refusal, job);
 	}
 
 	/** Unless a refusal is recorded or put off, its recipient is tried again as soon as the run may. */
@@ -84,7 +132,7 @@ export class RefusalPolicy {
 				return connection.signedOut(reply);
 			case 'sessionEnded':
 				connection.renew();
-				// If a new session is refused too, it is not the session.
+				// A session that is refused from its start has reached no cap, so the account is the cause.
 				return connection.hasWorked ? undefined : run.throttle.pause(reply.text);
 			case 'tooManyConnections':
 				return connection.retire() ? undefined : run.throttle.pause(reply.text);
@@ -111,7 +159,7 @@ export class RefusalPolicy {
 			return run.halt(refusalError(refusal, `the sender ${job.sender}`));
 		}
 		connection.worked();
-		job.refusals.push(refusal);
+		this.failInDoubt(job, refusal);
 		const streak = this.extendStreak(job, refusal);
 		const signature = signatureOf(refusal);
 		if (this.refused.size > MAX_SIGNATURES) this.refused.clear();
@@ -133,9 +181,10 @@ export class RefusalPolicy {
 		if (streak.length >= STREAK[refusal.of] && job.setbacks === 0)
 			run.throttle.pause(refusal.reply.text);
 		job.refusedSince ??= serial;
+		this.putOff.set(job, { address: refusal.address, signature: signatureOf(refusal) });
 		if (this.hasTriesLeft(job)) return 'putOff';
 		if (run.throttle.isActive) return run.throttle.pause(refusal.reply.text);
-		if (this.lastAcceptedSerial >= job.refusedSince) return void job.refusals.push(refusal);
+		if (this.lastAcceptedSerial >= job.refusedSince) return this.failInDoubt(job, refusal);
 		// The emails that have not been tried yet will tell whose fault it is.
 		if (run.queue.hasReady) return 'putOff';
 		run.halt(refusalError(refusal, `item ${job.index}, and has taken no other email since`));

@@ -9,7 +9,7 @@ const MAX_SIGN_OUTS = 3;
 /** A worker's link to the server, opened again whenever it is lost. */
 export class SendConnection {
 	isRetired = false;
-	/** Whether this session has seen an email through. If so, its end says nothing about the next. */
+	/** Whether this session has seen an email through. If it then ends, a new one is likely to work. */
 	hasWorked = false;
 	private current?: SendTransport;
 	private hasOpened = false;
@@ -67,7 +67,7 @@ export class SendConnection {
 		this.needsRenewal = true;
 	}
 
-	/** A token or a POP3 sign-in has run out. If new sessions fare no better, it is the account. */
+	/** A token or a POP3 sign-in has run out. If new sessions fare no better, the run ends. */
 	signedOut({ text }: SmtpReply): void {
 		if (this.needsRenewal) return;
 		this.renew();

@@ -13,7 +13,7 @@ export interface SendProgress extends Deliveries {
 	serverMessageId?: string;
 	response: string;
 	warnings: string[];
-	/** The email's failure is no news, so it does not stop the other emails. */
+	/** The email has failed in an earlier try, so failing again does not stop the emails after it. */
 	isKnownToFail: boolean;
 }
 
@@ -30,7 +30,7 @@ export function newProgress(messageId: string): SendProgress {
 
 /** One email on its way out. */
 export class SendJob {
-	/** Those that are final. */
+	/** The refusals that are final: these recipients are not tried again. */
 	refusals: Refusal[] = [];
 	/** What was sent under the same key, by another execution or email. */
 	readonly earlier: Deliveries = { accepted: [], uncertain: [] };
@@ -38,7 +38,7 @@ export class SendJob {
 	fault?: MailError;
 	/** Tries since the last one that reached somebody. */
 	setbacks = 0;
-	/** The serial number of the first of these tries that the server put off without a clear reason. */
+	/** The run's count of attempts when the server began to put this email off with an unclear 4xx. */
 	refusedSince?: number;
 
 	constructor(

@@ -7,7 +7,7 @@ import type { Store } from '../store/Store';
 const MINUTE_AND_MARGIN = 1.08;
 /** A rate may have been learnt while another program used the account too, so it is tested anew. */
 const LEARNT_FOR_MINUTES = 15;
-/** Whoever sent last waits this much longer, so that other processes get their turn. */
+/** The process that sent last waits this much longer, so that other workers get their turn. */
 const HANDICAP = 1.02;
 const MAX_COUNTED = 10_000;
 

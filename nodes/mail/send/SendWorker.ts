@@ -124,7 +124,7 @@ export class SendWorker {
 	private recover(job: SendJob, error: MailError): void {
 		const { run } = this;
 		let delayMs: number | undefined = 0;
-		// COMMAND_REFUSED is a server that turned the connection away.
+		// COMMAND_REFUSED here means that the server turned a new connection away, whatever the email.
 		const isOwn = ['input', 'server'].includes(error.category) && error.code !== 'COMMAND_REFUSED';
 		if (isOwn) job.fault = error;
 		else if (error.category !== 'connection') run.halt(error);

@@ -46,7 +46,7 @@ export async function deliver(jobs: SendJob[], plan: DeliveryPlan): Promise<Mail
 		if (run.queue.isDrained) await connection.release();
 		else workers.push(new SendWorker(run, connection).work());
 	};
-	// The others wait for the first, so that a wrong password is tried once.
+	// Further connections are opened only after the first, so that a wrong password is tried once.
 	const first = new SendConnection(run, dropping.signal, (transport) => {
 		run.checkAll(transport);
 		if (!run.queue.wants(open[0])) return;
@@ -54,7 +54,10 @@ export async function deliver(jobs: SendJob[], plan: DeliveryPlan): Promise<Mail
 		for (let count = 1; count < wanted; count++) void join();
 	});
 	workers.push(new SendWorker(run, first).work());
+	// The list grows while the first worker runs, which Promise.all would not see.
 	for (const worker of workers) await worker;
+	// Where a failed item stops the node anyway, it stays failed, so that a retry gets past it.
+	if (!plan.stopsAtFailure) run.policy.review();
 
 	plan.signal?.removeEventListener('abort', cancel);
 	// Gives QUIT time to leave, then drops the connections that are still being opened.

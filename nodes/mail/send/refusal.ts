@@ -44,15 +44,22 @@ const RATE =
 	/\brate(\b|limit)|throttl|too (fast|quickly|much mail)|slow down|send(ing)? (quota|limit)|per (hour|day)/i;
 /** RFC 3463: the recipient's mailbox is disabled, busy or full. Such replies may speak of rates. */
 const MAILBOX_STATUS = /^\d+ [45]\.2\.[12] /;
-/** Not "Invalid recipient", which OpenSMTPD also says to a sender that may not relay. */
+/** Greylisting uses a mailbox's status code, but puts off every new recipient alike. */
 const ABOUT_RECIPIENT =
-	/^\d+ [45]\.(1\.([0-6]|10)|2\.[0-4]) |^501 |no such|unknown|mailbox|unroute?able|not (exist|found)|invalid address|gr[ae]ylist/i;
+	/^\d+ [45]\.(1\.([0-6]|10)|2\.[0-4]) (?!.*gr[ae]ylist)|^501 |no such user|user unknown|mailbox (is )?full/i;
+/**
+ * Looser words, which count neither in a 4xx nor under a status of policy (5.7.x). Not among them is
+ * "Invalid recipient", which OpenSMTPD also says to a sender that may not relay.
+ */
+const HINTS_AT_RECIPIENT =
+	/^5\d\d (?!5\.7\.).*(no such|unknown|mailbox|unroute?able|not (exist|found)|invalid address)/i;
+const RELAY_DENIED = /relay|rcpthosts|authenticat/i;
 const ABOUT_SIZE = /^5\d\d 5\.(3\.4|2\.3) |^5.*(too (large|big|long)|size)/i;
 /** Postfix and Exim give their word on the sender and the client only at RCPT TO. */
 const ABOUT_SENDER =
 	/^\d+ [45]\.1\.[78] |sender (address|verif|rejected)|(client host|helo command) rejected/i;
 
-/** Servers quote the address, whose words must not pass for theirs. */
+/** A reply without the addresses that it quotes: rate@example.com says nothing about a rate. */
 function wordsOf({ text }: SmtpReply): string[] {
 	return text
 		.replace(/<[^<>]*>/g, '')
@@ -62,6 +69,11 @@ function wordsOf({ text }: SmtpReply): string[] {
 
 export function blamesSender(reply: SmtpReply): boolean {
 	return ABOUT_SENDER.test(wordsOf(reply).join(' '));
+}
+
+/** Whether the server takes email for this recipient only from a client that it trusts more. */
+export function deniesRelay({ reply, of }: Refusal): boolean {
+	return of === 'recipient' && RELAY_DENIED.test(wordsOf(reply).join(' '));
 }
 
 /** `canSplit`: the transaction had several recipients, and the server took some of them. */
@@ -77,8 +89,8 @@ export function classifyRefusal({ reply, of }: Refusal, canSplit: boolean): Refu
 	if (TOO_MANY_CONNECTIONS.test(text)) return 'tooManyConnections';
 	if (RATE.test(text)) return isTemporary(reply) ? 'throttled' : 'quota';
 	if (reply.code === 421 || (of === 'sender' && isTemporary(reply))) return 'sessionEnded';
-	const own = { sender: undefined, recipient: ABOUT_RECIPIENT, email: ABOUT_SIZE }[of];
-	return own?.test(text) ? 'own' : 'unclear';
+	const own = { sender: [], recipient: [ABOUT_RECIPIENT, HINTS_AT_RECIPIENT], email: [ABOUT_SIZE] };
+	return own[of].some((sign) => sign.test(text)) ? 'own' : 'unclear';
 }
 
 /** Equal for refusals that differ only in addresses, queue IDs and the like. */

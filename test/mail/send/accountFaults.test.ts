@@ -11,7 +11,10 @@ const failed = (jobs: SendJob[]) => jobs.filter(({ error }) => error).map(({ ind
 test.each([
 	['recipient', '550 5.1.1 <rate@a.test>: User unknown', 'own'],
 	['recipient', '450 4.2.1 The user is receiving mail at a rate that prevents delivery', 'own'],
-	['recipient', '450 4.7.1 Recipient address rejected: Greylisted', 'own'],
+	['recipient', '450 4.2.0 Recipient address rejected: Greylisted', 'unclear'],
+	['recipient', '450 4.1.2 Recipient address rejected: Domain not found', 'own'],
+	['recipient', '550 Requested action not taken: mailbox unavailable', 'own'],
+	['recipient', '554 5.7.1 User unknown', 'own'],
 	['recipient', '524 5.2.4 Mailing list expansion problem', 'own'],
 	['recipient', '554 5.7.1 <a@b.test>: Relay access denied', 'unclear'],
 	['recipient', '550 Invalid recipient: <a@b.test>', 'unclear'],
@@ -55,6 +58,7 @@ describe('a lasting fault of the account stops the run, and fails no item', () =
 		['onMailFrom', '553 Nein', 'SENDER_REFUSED', 3],
 		['onRecipient', '553 5.7.1 Sender address rejected: not owned by user', 'SENDER_REFUSED', 3],
 		['onRecipient', '554 5.7.1 Relay access denied', 'RECIPIENT_REFUSED', 10],
+		['onRecipient', '550 5.7.1 Sending from your mailbox is disabled', 'RECIPIENT_REFUSED', 10],
 	])('%s answering %s', async (hook, reply, code, tries) => {
 		let refusals = 0;
 		const smtp = await start({
@@ -89,6 +93,16 @@ describe('a lasting fault of the account stops the run, and fails no item', () =
 		expect(results).toEqual(['fails', 'fails', 'fails', 'stops', 'stops', 'sent', 'fails']);
 	});
 
+	test.each([
+		['554 5.7.1 Relay access denied', ['a']],
+		['550 relay not permitted', ['a', 'b', 'c']],
+		['550 5.7.1 Authentication required', ['a']],
+	])('%s does so also for as few as %j', async (reply, names) => {
+		const jobs = jobsTo(...names);
+		const fatal = await send((await start({ onRecipient: () => reply })).account, jobs);
+		expect([fatal?.code, fatal?.response, failed(jobs)]).toEqual(['RECIPIENT_REFUSED', reply, []]);
+	});
+
 	test('a refused sender does so at once, also for one email', async () => {
 		const onMailFrom = jest.fn(() => '553 5.7.1 Not yours');
 		const jobs = jobsTo('a');
@@ -120,6 +134,12 @@ describe("an item's own fault fails only that item", () => {
 		expect([jobs[0].error?.code, smtp.recipients()]).toEqual(['SENDER_REFUSED', at('b')]);
 	});
 
+	test('with a relay that takes only some domains', async () => {
+		const smtp = await start({ onRecipient: (to) => (to[0] === 'a' ? '554 Relay denied' : '') });
+		const jobs = jobsTo('a', 'b');
+		expect([await send(smtp.account, jobs), failed(jobs)]).toEqual([undefined, [0]]);
+	});
+
 	test('with an unclear 4xx that lasts while other emails go', async () => {
 		const smtp = await start({ onRecipient: (to) => (to[0] === 'a' ? '451 Local problem' : '') });
 		const jobs = jobsTo('a', 'b');
@@ -133,11 +153,25 @@ describe('a passing fault of the account fails no item', () => {
 		['onMailFrom', '451 4.3.0 Later', 'SERVER_UNAVAILABLE'],
 		['onMail', '432 4.3.2 Concurrent connections limit exceeded', 'SERVER_UNAVAILABLE'],
 		['onRecipient', '451 4.3.0 Temporary lookup failure', 'RECIPIENT_REFUSED'],
+		['onRecipient', '451 4.3.0 Unknown error', 'RECIPIENT_REFUSED'],
+		['onRecipient', '450 Action not taken: mailbox unavailable', 'RECIPIENT_REFUSED'],
+		['onRecipient', '450 4.2.0 Greylisted', 'RECIPIENT_REFUSED'],
 	])('if %s never stops answering %s, the run ends', async (hook, reply, code) => {
 		const smtp = await start({ [hook]: () => reply });
 		const jobs = jobsTo('a', 'b');
 		expect([(await send(smtp.account, jobs))?.code, failed(jobs)]).toEqual([code, []]);
 	});
+
+	test.each(['onRecipient', 'onMail'])(
+		'a limit in unknown words at %s is outlasted, or ends the run',
+		async (hook) => {
+			let asked = 0;
+			const smtp = await start({ [hook]: () => (++asked % 6 === 0 ? '' : '451 Nicht jetzt') });
+			const jobs = jobsTo(...numbered(8));
+			const fatal = await send(smtp.account, jobs);
+			expect([failed(jobs), fatal === undefined]).toEqual([[], smtp.mails.length === 8]);
+		},
+	);
 
 	test('a cancellation ends the pause', async () => {
 		const cancel = new AbortController();

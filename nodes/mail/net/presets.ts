@@ -27,7 +27,8 @@ const exchangeOnline = {
 
 const microsoftRules = {
 	sending: { ratePerMinute: 30, filesSentMail: true, maxConnections: 3 },
-	trustedChecker: { names: [''] },
+	// Microsoft's header begins with this name, or with none.
+	trustedChecker: { names: ['mx.microsoft.com', ''] },
 };
 
 export const presets: Record<string, Preset> = {

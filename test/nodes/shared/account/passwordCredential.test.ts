@@ -76,7 +76,7 @@ describe('Trusted Checker', () => {
 	test.each([
 		[{}, undefined],
 		[{ provider: 'gmail' }, { names: ['mx.google.com'] }],
-		[{ host: 'outlook.office365.com' }, { names: [''] }],
+		[{ host: 'outlook.office365.com' }, { names: ['mx.microsoft.com', ''] }],
 		[{ provider: 'fastmail' }, { names: ['*.messagingengine.com'], writesSeveral: true }],
 		[{ host: 'imap.gmail.com', trustedChecker: 'a.test' }, { names: ['a.test'] }],
 	])('of %j is %j', (data, checker) => {

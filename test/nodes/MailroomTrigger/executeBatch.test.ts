@@ -13,7 +13,7 @@ import { sampleMail } from '../../support/sampleMail';
 
 jest.mock(
 	'../../../nodes/shared/n8n/n8nStore',
-	() => require('../../support/MemoryStore').n8nStoreModule,
+	() => jest.requireActual('../../support/MemoryStore').n8nStoreModule,
 );
 jest.mock('../../../nodes/shared/n8n/executionRecords', () => ({
 	keepsFailedExecutions: () => true,

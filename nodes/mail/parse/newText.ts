@@ -1,22 +1,29 @@
 import type { Address, MessageHead } from '../message';
 
 /*
- * Mail programs introduce the earlier email in two ways: a line such as "On ..., Ann wrote:" above
- * a quote, or a block of header lines. Both are found by their shape, so the language does not
- * matter. Words help only where the shape leaves a doubt, as without a date, and to tell a forward.
+ * Mail programs introduce the earlier email in two ways: an attribution, such as "On ..., Ann
+ * wrote:", or a heading, which is a block of header lines. Both are found by their shape and by the
+ * people that they name, so the language does not matter. Words help only where a doubt is left.
  */
 
-const MAX_ATTRIBUTION_LENGTH = 400;
+const MAX_LINE_LENGTH = 400;
 /** A shorter line was ended by the sender, not by wrapping. */
 const MIN_WRAPPED_LENGTH = 30;
-const TIME = /\d[:.h]\d\d/;
-const DATE = /(?<!\d)(19|20)\d\d(?!\d)|\d[./-] ?\d\d?[./-] ?\d\d/;
+const TIME = /(?<!\p{Nd})\p{Nd}{1,2}[:.h]\p{Nd}{2}/u;
+/** A year of any calendar, in any script's digits, or a date in figures. */
+const DATE = /(?<!\p{Nd})(?![03-9])\p{Nd}{4}(?!\p{Nd})|\d[./-] ?\d\d?[./-] ?\d\d/u;
 const ADDRESS = /[^\s@]@[^\s@]/;
-const DATELESS_ATTRIBUTION =
-	/(\swrote|\sa\sécrit|\sescribió|さんは書きました|쓴 글|님이 작성)\s?[:：]$|\sschrieb(\s.*)?:$/;
+/** As programs write it. People seldom type the brackets. */
+const BRACKETED_ADDRESS = /[<[] ?[^\s<>[\]@]+@[^\s<>[\]@]+ ?[>\]<]/;
+const WROTE =
+	/(\swrote|\sa\sécrit|\sescribió|写道|さんは書きました|쓴 글|님이 작성)\s?[:：]$|\sschrieb(\s.*)?:$/;
+/** Right-to-left languages put these around names and after the colon. */
+const INVISIBLE = /[\p{Bidi_Control}\ufeff]/gu;
 
 /** A rule, or a few words between dashes, such as `-----Original Message-----`. */
 const SEPARATOR = /^(_{10,}|-{10,}|-{3,}[^-].{0,60}[^-]-{3,})$/;
+/** Samsung's program runs the reply, the separator and the heading together in one line. */
+const RUN_IN_SEPARATOR = /(?<=[^\n-])(?=-{8} [^\n-]{1,40} -{8}[^\s-])/;
 const FORWARD_MARK =
 	/^[-\s>]*(Forwarded message|Begin forwarded message|Weitergeleitete Nachricht|Anfang der weitergeleiteten|Message transféré|Début du message (transféré|réexpédié)|Mensaje reenviado|Inicio del mensaje reenviado|転送(された)?メッセージ|전달된 메시지)/i;
 const REPLY_SUBJECT = /(^|\s)(re|aw|antw|sv|odp|返信|회신|답장|回复|答复)\s?[:：]/i;
@@ -32,48 +39,44 @@ const MAX_PARTIES = 20;
 
 type Head = Pick<MessageHead, 'subject' | 'references' | 'addresses'>;
 
+/** What an email's headers tell of the email that it answers. */
+interface Thread {
+	/** The subject without its prefixes, in lower case. */
+	topic: string;
+	saysReply: boolean;
+	mayBeReply: boolean;
+	namesSender(text: string): boolean;
+	/** A reply goes to the earlier email's author. Anyone else's email is forwarded or pasted in. */
+	namesRecipient(text: string): boolean;
+}
+
 /** The text without the history that a reply quotes. Whatever may be the sender's own is kept. */
 export function newText(text: string, head: Head): string {
 	// What is forwarded is the point of the mail, not its history.
-	if (FORWARD_SUBJECT.test(head.subject) || !mayHoldHistory(text)) return text.trim();
-	const lines = text.split('\n');
-	const own = withoutLastQuote(lines.slice(0, headingStart(lines, head)), head);
-	return own.join('\n').trim() || text.trim();
+	if (FORWARD_SUBJECT.test(head.subject) || !/^>|[:：]/m.test(text)) return text.trim();
+	const thread = threadOf(head);
+	const lines = (thread.mayBeReply ? text.replace(RUN_IN_SEPARATOR, '\n') : text).split('\n');
+	const above = lines.slice(0, unmarkedHistoryStart(lines, thread));
+	const own = withoutLastQuote(above, thread).join('\n').trim();
+	const isWordlessReply =
+		head.references.length > 0 && thread.namesRecipient(text.slice(0, MAX_LINE_LENGTH));
+	return own || (isWordlessReply ? '' : text.trim());
 }
 
-function mayHoldHistory(text: string): boolean {
-	return text.startsWith('>') || ['\n>', ':', '：'].some((mark) => text.includes(mark));
-}
-
-/** Where the first block of header lines begins that heads an earlier email of the thread. */
-function headingStart(lines: string[], { subject, references, addresses }: Head): number {
+function threadOf({ subject, references, addresses }: Head): Thread {
 	const topic = topicOf(subject);
 	const saysReply = REPLY_SUBJECT.test(subject);
-	if (!saysReply && references.length === 0 && topic === subject.toLowerCase()) return lines.length;
-	const namesSender = mentionOf(addresses.from);
-	const namesRecipient = mentionOf([...addresses.to, ...addresses.cc]);
+	return {
+		topic,
+		saysReply,
+		mayBeReply: saysReply || references.length > 0 || topic !== subject.toLowerCase(),
+		namesSender: mentionOf(addresses.from),
+		namesRecipient: mentionOf([...addresses.to, ...addresses.cc]),
+	};
+}
 
-	for (const [index, line] of lines.entries()) {
-		if (FORWARD_MARK.test(line.slice(0, 100))) break;
-		const [author, ...others] = FIELD.test(line) ? fieldValues(lines, index) : [];
-		// A reply goes to the earlier email's author. Otherwise the email may be forwarded or pasted in.
-		if (others.length < 2 || !(saysReply || namesRecipient(author))) continue;
-
-		// A sender's own list has this shape too, so a heading must show a likely author and more.
-		const above = filledLineBefore(lines, index);
-		const isSeparated = above >= 0 && SEPARATOR.test(lines[above].trim());
-		const hasAuthor = namesRecipient(author) || ADDRESS.test(author) || FROM_FIELD.test(line);
-		const isDated = others.some((value) => DATE.test(value));
-		const isTimed = others.some((value) => DATE.test(value) && TIME.test(value));
-		const isToSender = others.some(namesSender);
-		const isHeading = others.some((value) => topic !== '' && topicOf(value) === topic)
-			? FROM_FIELD.test(line) || (isDated && (hasAuthor || isSeparated || isToSender))
-			: isTimed &&
-				hasAuthor &&
-				(isSeparated || (isToSender && others.length > 2 && namesRecipient(author)));
-		if (isHeading) return isSeparated ? above : index;
-	}
-	return lines.length;
+function topicOf(subject: string): string {
+	return subject.trim().replace(SUBJECT_PREFIXES, '').toLowerCase();
 }
 
 function mentionOf(parties: Address[]): (text: string) => boolean {
@@ -84,75 +87,162 @@ function mentionOf(parties: Address[]): (text: string) => boolean {
 	return (text) => names.some((name) => text.toLowerCase().includes(name));
 }
 
-/** The values of the `Name: value` lines from `start` to the next empty line. */
-function fieldValues(lines: string[], start: number): string[] {
-	const block = lines.slice(start, start + HEADING_LINES);
-	const end = block.findIndex((line) => line.trim() === '');
-	return block
-		.slice(0, end < 0 ? undefined : end)
-		.flatMap((line) => FIELD.exec(line.slice(0, MAX_ATTRIBUTION_LENGTH))?.[1] ?? []);
+/** Where history begins that has no `>` before its lines. It runs to the end of the text. */
+function unmarkedHistoryStart(lines: string[], thread: Thread): number {
+	if (!thread.mayBeReply) return lines.length;
+	for (const [index, line] of lines.entries()) {
+		if (FORWARD_MARK.test(line.slice(0, 100))) break;
+		if (isHeading(lines, index, thread) || introducesUnmarked(lines, index, thread))
+			return separatorAbove(lines, index) ?? index;
+	}
+	return lines.length;
 }
 
-function topicOf(subject: string): string {
-	return subject.trim().replace(SUBJECT_PREFIXES, '').toLowerCase();
+/** An attribution with no quote marks below it, as Yahoo, Zoho and GroupWise write. It must show every sign. */
+function introducesUnmarked(lines: string[], index: number, thread: Thread): boolean {
+	if (!lines[index].includes('@')) return false;
+	const line = visible(lines[index]);
+	const address = line.search(BRACKETED_ADDRESS);
+	if (address < 0 || !isTimed(line) || !thread.namesRecipient(line)) return false;
+	const isFramed = /^-{3}.*[^-]-{3}|^>>> .* >>>$/.test(line);
+	// A line of a log has a time and an address too, but no name before the address.
+	const hasAuthor = WROTE.test(line) || thread.namesRecipient(line.slice(0, address));
+	return (
+		(isFramed || (hasAuthor && /^[^>].*[:：]$/.test(line) && !FIELD.test(line))) &&
+		!isQuoted(lines.slice(index + 1, index + HEADING_LINES).find(isFilled) ?? '')
+	);
 }
 
-/** Drops the last quote if it has an attribution. Between answers it has none, and is kept for them. */
-function withoutLastQuote(lines: string[], head: Head): string[] {
+/** A sender's own list of `Name: value` lines has this shape too, so it must fit the thread. */
+function isHeading(lines: string[], start: number, thread: Thread): boolean {
+	if (!/[:：]/.test(lines[start]) || !FIELD.test(visible(lines[start]))) return false;
+	const fields = fieldsFrom(lines, start);
+	const values = fields.map((field) => FIELD.exec(field)![1].trim());
+	// A subject may be wrapped, and then only its start is in the field.
+	const isSubject = (value: string): boolean => {
+		const topic = topicOf(value);
+		return topic.length < MIN_WRAPPED_LENGTH
+			? topic !== '' && topic === thread.topic
+			: thread.topic.startsWith(topic);
+	};
+	// The author comes first, except that some programs put the subject or the only date above.
+	const times = values.filter(isTimed).length;
+	const at = values.findIndex((value) => !isSubject(value) && !(times === 1 && isTimed(value)));
+	if (values.length < 3 || at < 0) return false;
+	const isRecipient = thread.namesRecipient(values[at]);
+	if (!thread.saysReply && !isRecipient) return false;
+
+	const saysFrom = FROM_FIELD.test(fields[at]);
+	const isSeparated = separatorAbove(lines, start) !== undefined;
+	if (values.some(isSubject)) {
+		return saysFrom || (times > 0 && (isRecipient || isSeparated || ADDRESS.test(values[at])));
+	}
+	// The subject was changed, so the rest must fit. To stands just after the author or the date.
+	const isToSender = values.slice(1, 3).some(thread.namesSender);
+	const isBetweenThem =
+		isRecipient && values.length > 3 && (isToSender || (saysFrom && thread.saysReply));
+	const hasAuthor = saysFrom || BRACKETED_ADDRESS.test(values[at]);
+	return times > 0 && hasAuthor && (isSeparated || isBetweenThem);
+}
+
+/** The `Name: value` lines of the paragraph at `start`. */
+function fieldsFrom(lines: string[], start: number): string[] {
+	let block = lines.slice(start, start + HEADING_LINES).map(visible);
+	// Text that was made from HTML can have an empty line after each field.
+	if (FROM_FIELD.test(block[0]) && !block[1] && !block[3] && !block[5])
+		block = block.filter((_, index) => index % 2 === 0);
+	const end = block.indexOf('');
+	return block.slice(0, end < 0 ? undefined : end).filter((line) => FIELD.test(line));
+}
+
+/** Drops the last quote if it is introduced as history. One between answers is not, and so stays. */
+function withoutLastQuote(lines: string[], thread: Thread): string[] {
 	const last = lines.findLastIndex(isQuoted);
 	if (last < 0) return lines;
 	const above = lines.findLastIndex(
-		(line, index) => index < last && !isQuoted(line) && line.trim(),
+		(line, index) => index < last && !isQuoted(line) && isFilled(line),
 	);
-	const start = attributionStart(
-		lines,
-		lines.findIndex((line, index) => index > above && isQuoted(line)),
-		REPLY_SUBJECT.test(head.subject) || head.references.length > 0,
-	);
+	const first = lines.findIndex((line, index) => index > above && isQuoted(line));
+	const below = lines.slice(last + 1);
+	const endsText = /^(--|__|$)/.test(below.find(isFilled) ?? '');
+	const start = introductionStart(lines, first, thread, endsText);
 	if (start === undefined) return lines;
-
-	const before = lines.slice(0, filledLineBefore(lines, start) + 1);
-	return before.concat(lines.slice(last + 1));
+	const end = filledLineBefore(lines, separatorAbove(lines, start) ?? start) + 1;
+	return lines.slice(0, end).concat(below);
 }
 
-function attributionStart(
+/** Where the attribution, heading or separator begins that introduces the quote at `quoteStart`. */
+function introductionStart(
 	lines: string[],
 	quoteStart: number,
-	isReply: boolean,
+	thread: Thread,
+	endsText: boolean,
 ): number | undefined {
+	const isAttribution = (part: string[]): boolean => {
+		const text = part.map(visible).join(' ');
+		if (text.length >= MAX_LINE_LENGTH || !/[:：]$/.test(text) || !DATE.test(text)) return false;
+		if (WROTE.test(text) || BRACKETED_ADDRESS.test(text)) return true;
+		// With no author in it, "This is the log of 3 March 2026, 09:15:" is as likely.
+		const hasAuthor = ADDRESS.test(text) || thread.namesRecipient(text);
+		return isTimed(text) && (hasAuthor || (endsText && /\p{L}\s?[:：]$/u.test(text)));
+	};
 	const end = filledLineBefore(lines, quoteStart) + 1;
-	// Gmail wraps a long attribution, which is then a paragraph of its own.
-	for (let start = end - 1; start >= Math.max(end - 3, 0) && lines[start].trim(); start--) {
-		const isWrapped = lines[start].length >= MIN_WRAPPED_LENGTH && !lines[start - 1]?.trim();
+	// Gmail wraps a long attribution. It is then a paragraph of its own, or breaks at the address.
+	for (let start = end - 1; start >= Math.max(end - 3, 0) && isFilled(lines[start]); start--) {
+		const first = visible(lines[start]);
+		const isWrapped =
+			first.length >= MIN_WRAPPED_LENGTH &&
+			(!isFilled(lines[start - 1] ?? '') || /[<>]$/.test(first));
 		if ((start === end - 1 || isWrapped) && isAttribution(lines.slice(start, end))) return start;
 	}
-	const line = lines[end - 1]?.trim() ?? '';
-	const isDateless =
-		line.length < 100 && DATELESS_ATTRIBUTION.test(line) && !/\b(you|I|we|du|ich)\b/i.test(line);
-	if (isDateless || (isReply && SEPARATOR.test(line))) return end - 1;
+	const line = visible(lines[end - 1] ?? '');
+	// People draw a plain rule above a quote of their own too, and then go on below it.
+	const isSeparated =
+		thread.mayBeReply && SEPARATOR.test(line) && (endsText || /\p{L}/u.test(line));
+	if (isSeparated || isDatelessAttribution(line, thread)) return end - 1;
 
-	// Apple Mail puts the attribution inside the quote.
+	// Apple Mail puts the attribution inside the quote, and Outlook can put its heading there.
 	const inside = lines
-		.slice(quoteStart, quoteStart + 3)
+		.slice(quoteStart, quoteStart + HEADING_LINES)
 		.map((quoted) => quoted.replace(/^> ?/, ''));
-	return [1, 2, 3].some((count) => isAttribution(inside.slice(0, count))) ? quoteStart : undefined;
+	const isInside =
+		[1, 2, 3].some((count) => isAttribution(inside.slice(0, count))) ||
+		(!lines.slice(0, quoteStart + 1).some((line) => FORWARD_MARK.test(line.slice(0, 100))) &&
+			unmarkedHistoryStart(inside, thread) < Math.min(inside.length, 2));
+	return isInside ? quoteStart : undefined;
 }
 
-/** Ends in a colon, and has a date with a time or an address. */
-function isAttribution(lines: string[]): boolean {
-	const text = lines.map((line) => line.trim()).join(' ');
-	if (text.length > MAX_ATTRIBUTION_LENGTH || !/[:：]$/.test(text) || !DATE.test(text))
-		return false;
-	const besideDate = text.replace(/\d\d?\.\d\d?\.\d+/, '');
-	return TIME.test(besideDate) || ADDRESS.test(text) || DATELESS_ATTRIBUTION.test(text);
+/** Such as "Ann wrote:" or "Quoting Ann <ann@example.com>:". */
+function isDatelessAttribution(line: string, thread: Thread): boolean {
+	if (line.length >= 100 || /\b(you|I|we|du|ich)\b/i.test(line)) return false;
+	const namesAuthor = BRACKETED_ADDRESS.test(line) && thread.namesRecipient(line);
+	return WROTE.test(line) || (thread.mayBeReply && namesAuthor && /[:：]$/.test(line));
+}
+
+function isTimed(text: string): boolean {
+	// The dots of 3.3.2026 would pass for a time.
+	return DATE.test(text) && TIME.test(text.replace(/\d\d?\.\d\d?\.\d+/, ''));
+}
+
+function visible(line: string): string {
+	return line.slice(0, MAX_LINE_LENGTH).replace(INVISIBLE, '').trim();
 }
 
 function isQuoted(line: string): boolean {
 	return line.startsWith('>');
 }
 
+function isFilled(line: string): boolean {
+	return /\S/.test(line);
+}
+
+function separatorAbove(lines: string[], index: number): number | undefined {
+	const above = filledLineBefore(lines, index);
+	return above >= 0 && SEPARATOR.test(visible(lines[above])) ? above : undefined;
+}
+
 function filledLineBefore(lines: string[], index: number): number {
 	let before = index - 1;
-	while (before >= 0 && !lines[before].trim()) before--;
+	while (before >= 0 && !isFilled(lines[before])) before--;
 	return before;
 }

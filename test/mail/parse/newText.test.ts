@@ -24,6 +24,7 @@ test.each([
 	`> 2026/03/03 9:15、${ANN}のメール:\n>`,
 	'On 2026/03/03 9:15, Ann wrote:',
 	'Ann さんは書きました:',
+	'Ann 写道：',
 	`2026년 3월 3일 (화) 오전 9:15, ${ANN}님이 작성:`,
 	`> 2026. 3. 3. 오전 9:15, ${ANN} 작성:\n>`,
 	`Op di 3 mrt 2026 om 09:15 schreef ${ANN}:`,
@@ -57,7 +58,7 @@ test.each([
 		'VS: Tilaus',
 		`Lähettäjä: ${ANN}\nLähetetty: 3. maaliskuuta 2026 9.15\nVastaanottaja: Bo\nAihe: Tilaus`,
 	],
-	['YNT: Sipariş', '*Kimden:* Ann\n*Gönderildi:* 3 Mart 2026\n*Konu:* Sipariş'],
+	['YNT: Sipariş', '*Kimden:* Ann\n*Gönderildi:* 3 Mart 2026 09:15\n*Konu:* Sipariş'],
 	[
 		'Another subject',
 		`Van: ${ANN}\nVerzonden: 3 maart 2026 09:15\nAan: bo@example.com\nOnderwerp: Order`,
@@ -70,6 +71,39 @@ test.each([
 	['Re: Order', 'My details:\nName: Bo\nEmail: bo@example.com\nDate: 3 March 2026 09:15\nRoom: 4'],
 	['Re: Order', 'Hi\n\nEmail: bo@example.com\nPickup: 2026-03-03 09:15\nName: Bo\nSeats: 2'],
 	['Re: Order', 'Hi\n\nTicket: 7\nTitle: Order\nDue: 2026-03-03 09:15'],
+	[
+		'Re: Order',
+		'Yes.\n\nContact: ann@example.com\nPickup: 3 March 2026 09:15\nName: bo@example.com\nSeats: 2\n\nBut only in May.',
+	],
+	[
+		'Re: Order',
+		'Please set up:\n----------\nEmail: cy@example.com\nStart: 2026-03-03 09:00\nRole: admin',
+	],
+	[
+		'Re: Order',
+		'Please pay:\n\nSupplier: Ann\nDue: 3 March 2026\nReference: Order\n\nBut not before.',
+	],
+	['Re: Order', 'Hi,\n\nthis is what came on 3 March 2026 at 09:15:\n> Error 500\n\nPlease help.'],
+	['Re: Order', 'Hi,\n\nthe server printed on 2026-03-03 09:15:\n> disk full'],
+	['Re: Order', 'Hi,\n\nI sent this to ann@example.com in 2026:\n> Cancel it'],
+	['Re: Order', 'Hi,\n\nOn 3 March 2026 at 09:15 I wrote to ann@example.com:\nplease stop'],
+	['Re: Order', 'Look.\n\nOn 3/3/26 09:15, Cy <cy@example.com> wrote:\nPay\n\nIs that right?'],
+	[
+		'Re: Order',
+		`Look.\n\nBegin forwarded message:\n\n> From: ${ANN}\n> Date: 3/3/26 09:15\n> Subject: Order\n>\n> Pay`,
+	],
+	[
+		'Re: Order',
+		`Come.\n\nHost: ${ANN}\nWhen: 3 March 2026 09:15\nWhere: Room 4\nGuests: bo@example.com`,
+	],
+	['Re: 4711', 'Hi\n\nCustomer: Ann\nInvoice: 4711\nAmount: EUR 2400.00\n\nPlease pay.'],
+	['Re: Order', 'It failed:\n\n--- 2026-03-03 09:15 rcpt <ann@example.com> 550\nWhy?'],
+	['Re: Order', 'Hi\n2026-03-03 09:15 delivery to <ann@example.com> failed:\nuser unknown'],
+	['Re: Order', 'Run\n----------\n> dir\n\nand tell me.'],
+	[
+		'Delivery has failed',
+		`You sent:\n\n  Date: 3 Mar 2026 09:15\n  From: ${ANN}\n  To: cy@example.com\n  Subject: Order\n\nNo such user`,
+	],
 	['Re: Order', 'The log of 3 March 2026 says:\n> error'],
 	[
 		'TRS: Order',
@@ -91,6 +125,17 @@ test.each([
 	['Yes.\n\nThanks,\nBo\nBut only if the price holds.', ''],
 	['Hello\nIt fails on my iPhone', ''],
 	['Bo', ''],
+	['Yes.\n\n', 'Get Outlook for iOS<https://aka.ms/o0ukef>'],
+	['Yes.\n\n', 'Sent from Mail for Windows'],
+	['Yes.\n\n', 'Bo Lee\n\nSent from my iPhone'],
+	['Yes.\n\n', 'Thanks\nBo'],
+	['Yes.\n', '--\nBo Lee\nHead of Sales'],
+	['Yes.\n\nThanks,\nBo\nonly up to 500 EUR', ''],
+	['Yes.\n\nBo\nnot before 01.03.2027', ''],
+	['Yes.\n--\nbut only half', ''],
+	['It broke.\n\nThanks,\nBo\n\nError 500', ''],
+	['Hi\nSent from my iPhone by mistake', ''],
+	['Hi\nsent you the iPad', ''],
 ])('after %j the signature is %j', async (message, signature) => {
 	const text = message + signature;
 	expect(await read(text, 'a', 'From: Bo Lee <bo@example.com>')).toMatchObject({
@@ -133,4 +178,60 @@ test.each([
 	'<p>Yes.</p><hr><div><b>From:</b> Ann<br><b>Sent:</b> Tuesday<br><b>Subject:</b> a</div><p>Well?</p>',
 ])('works on mail that has only HTML, case %#', async (html) => {
 	expect((await parse(`Subject: Re: a\n${part('text/html', html)}`)).newText).toBe('Yes.');
+});
+
+const OUTLOOK = `From: ${ANN}\nSent: Tuesday, March 3, 2026 9:15 AM\nTo: Bo\nSubject: Order`;
+
+describe.each([
+	['Yahoo', `    On Tuesday, March 3, 2026 at 09:15:00 AM GMT+1, ${ANN} wrote:  \n \n Well?`],
+	['Outlook for Mac', `On 3/3/26, 9:15 AM, ${ANN} wrote:\n\n    Well?`],
+	['NetEase', `在 2026-03-03 09:15:00，${ANN} 写道：\n\nWell?`],
+	['Zoho', `---- On Tue, 03 Mar 2026 09:15:00 +0100 ${ANN} wrote ---\n\nWell?`],
+	['GroupWise', `>>> ${ANN} 3/3/2026 9:15 AM >>>\nWell?`],
+	[
+		'Proton',
+		`------- Original Message -------\nOn March 3rd, 2026 at 09:15, ${ANN} wrote:\n\n> Well?`,
+	],
+	['GMX', `Gesendet: 03. März 2026 um 09:15 Uhr\nVon: ${ANN}\nAn: Bo\nBetreff: Order\nWell?`],
+	['Horde', `Zitat von ${ANN}:\n\n> Well?`],
+	['Emacs', `${ANN} writes:\n\n> Well?`],
+	['Outlook', `${OUTLOOK}\n\nWell?`],
+	['Outlook, under a changed subject', `${OUTLOOK} [#7]\n\nWell?`],
+	['Outlook Express', `----- Original Message -----\n${OUTLOOK}\n\nWell?`.replace(/^/gm, '  ')],
+	[
+		'Outlook in Arabic',
+		`\u200fمن: ${ANN}\n\u200fتم الإرسال: 03 مارس 2026 09:15\n\u200fالموضوع: Order\n\nWell?`,
+	],
+	['Outlook, spaced out', `${OUTLOOK}\nWell?`.replaceAll('\n', '\n\n')],
+	[
+		'Outlook, with quote marks',
+		`-----Original Message-----\n${OUTLOOK}\n\nWell?`.replace(/^/gm, '> '),
+	],
+	[
+		'Gmail in Hebrew',
+		`\u202bבתאריך 3 במרץ 2026 ב-9:15 מאת \u202aAnn\u202c <\u202aann@example.com\u202c\u200f>:\u202c\n\n> Well?`,
+	],
+	['Gmail in Persian', `در تاریخ ۳ مارس ۲۰۲۶، ۹:۱۵ ${ANN} نوشت:\n\n> Well?`],
+	['Gmail in Thai', `ในวันที่ อ. 3 มี.ค. 2569 เวลา 09:15 ${ANN} เขียนว่า:\n\n> Well?`],
+])('history in the shape of %s', (_, history) => {
+	test('is dropped', async () => {
+		expect(await newText(`Yes.\n\n${history}`, 'Re: Order', ...THREAD)).toBe('Yes.');
+	});
+
+	test('is not the new text of a reply without words', async () => {
+		expect(await newText(`\n${history}`, 'Re: Order', ...THREAD)).toBe('');
+	});
+});
+
+test.each([
+	`Yes.-------- Original message --------From: ${ANN} Date: 03/03/2026 09:15 To: Bo Subject: Order Well?`,
+	'Yes.\nOn Tue, Mar 3, 2026 at 9:15 AM Ann of Accounts Payable <\nann@example.com> wrote:\n\n> Well?',
+])('drops history that follows without a gap: %j', async (text) => {
+	expect(await newText(text, 'Re: Order', ...THREAD)).toBe('Yes.');
+});
+
+test("keeps the sender's last line directly above a heading", async () => {
+	expect(
+		await newText(`Yes.\nNote: not before May\n${OUTLOOK}\n\nWell?`, 'Re: Order', ...THREAD),
+	).toBe('Yes.\nNote: not before May');
 });

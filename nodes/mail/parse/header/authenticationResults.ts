@@ -18,13 +18,17 @@ const TOKEN = /\\.|["();]|[^\\"();]+/gs;
 /** Real ones are below 2 KB. */
 const MAX_LENGTH = 16 * 1024;
 
-/** Reads one Authentication-Results header (RFC 8601, section 2.2). A malformed one has no results. */
+/**
+ * Reads one Authentication-Results header (RFC 8601, section 2.2). A sender's address can make it
+ * malformed. Then only a failure of DMARC counts, so that a forger cannot hide it that way.
+ */
 export function readAuthenticationResults(value: string): AuthenticationResults {
 	const { clauses, isWhole } = splitClauses(value.slice(0, MAX_LENGTH));
 	const isNamed = !clauses[0].includes('=');
 	const checker = isNamed ? clauses[0].split(' ')[0].replaceAll('"', '').toLowerCase() : '';
 	const isSound = isWhole && value.length <= MAX_LENGTH;
-	return { checker, results: isSound ? clauses.flatMap(readResult) : [] };
+	const believed = isSound ? clauses : (/\bdmarc=fail\b/i.exec(value) ?? []);
+	return { checker, results: believed.flatMap(readResult) };
 }
 
 /** Cuts at each `;` outside quotes and comments, and drops the comments, which may be nested. */
@@ -32,13 +36,15 @@ function splitClauses(value: string): { clauses: string[]; isWhole: boolean } {
 	const clauses = [''];
 	let depth = 0;
 	let isQuoted = false;
+	let quotesInComments = 0;
 	let isWhole = true;
 	for (const [token] of value.matchAll(TOKEN)) {
 		if (!isQuoted && (token === '(' || token === ')')) {
 			depth += token === '(' ? 1 : -1;
-			isWhole &&= depth >= 0;
+			// Servers repeat the sender's address in a comment, which a `)` in its quotes would end early.
+			isWhole &&= depth > 0 || (depth === 0 && quotesInComments % 2 === 0);
 			clauses[clauses.length - 1] += ' ';
-		} else if (depth > 0) continue;
+		} else if (depth > 0) quotesInComments += Number(token === '"');
 		else if (token === ';' && !isQuoted) clauses.push('');
 		else {
 			if (token === '"') isQuoted = !isQuoted;

@@ -17,9 +17,10 @@ export interface SenderCheck {
 
 type Method = 'spf' | 'dkim' | 'dmarc';
 
-/** What is shown for a header without a server's name, which only Microsoft writes. */
+/** What is shown for a header without a server's name, which Microsoft's servers may write. */
 const UNNAMED = '(unnamed)';
-const RECEIVED_BY_SMTP = /\bwith\s[^;]{0,20}SMTP/i;
+/** A Received line for the last step, from the server into the mailbox. */
+const LOCAL_DELIVERY = /\bwith LMTP/i;
 
 /** Reads the verdict of the mailbox's own server (RFC 8601), and checks nothing itself. */
 export function senderCheck(head: MessageHead, checker?: TrustedChecker): SenderCheck {
@@ -41,15 +42,17 @@ export function senderCheck(head: MessageHead, checker?: TrustedChecker): Sender
 
 /**
  * A sender can write a header under the server's name, but only below the server's own. So the
- * topmost one counts, and so do those that were added after the email came in over SMTP.
+ * topmost one counts, and so do those above the Received line of the email's arrival. A server
+ * that `writesSeveral` puts them below that line, so there they count down to the next one.
  */
 function ownReports(
 	{ headers }: MessageHead,
 	{ names, writesSeveral }: TrustedChecker,
 ): Array<ReturnType<typeof readAuthenticationResults>> {
 	const arrival = headers.findIndex(
-		({ name, value }) => name === 'received' && RECEIVED_BY_SMTP.test(value),
+		({ name, value }) => name === 'received' && !LOCAL_DELIVERY.test(value),
 	);
+	const topmost = headers.findIndex(({ name }) => name === 'authentication-results');
 	const isTrusted = (checker: string): boolean =>
 		names.some((name) =>
 			name.startsWith('*.') ? checker.endsWith(name.slice(1)) : checker === name,
@@ -58,7 +61,9 @@ function ownReports(
 	for (const [index, { name, value }] of headers.entries()) {
 		if (reports.length > 0 && (writesSeveral ? name === 'received' : index >= arrival)) break;
 		const report = name === 'authentication-results' && readAuthenticationResults(value);
-		if (report && isTrusted(report.checker)) reports.push(report);
+		// Without a name, only its place at the top shows that a header is the server's.
+		if (report && isTrusted(report.checker) && (report.checker || index === topmost))
+			reports.push(report);
 	}
 	return reports;
 }

@@ -32,6 +32,9 @@ test.each([
 	['fail', 'dkim=pass header.d=acme.co.uk; dmarc=fail header.from=acme.co.uk'],
 	['fail', `${PASS}; dmarc=fail`],
 	['fail', 'spf=fail smtp.mailfrom=acme.co.uk'],
+	['fail', 'spf=none (domain of a(@evil.test); dmarc=fail header.from=acme.co.uk'],
+	['pass', 'dkim=fail ("hash (body) differs") header.d=x.test; dkim=pass header.d=acme.co.uk'],
+	['unknown', `spf=none (domain of "a); ${PASS} ("@evil.test is unknown)`],
 	['unknown', 'none'],
 	['unknown', 'spf=softfail smtp.mailfrom=acme.co.uk; dmarc=temperror'],
 	['unknown', 'dkim=pass header.d=evil.co.uk; spf=pass smtp.mailfrom=a@evil.co.uk'],
@@ -56,6 +59,16 @@ test.each([
 	['a header below the real one', [ARRIVAL, report('spf=none'), report(PASS), ARRIVAL, FROM]],
 	['a header below the arrival', [report('spf=none'), ARRIVAL, report(PASS), FROM]],
 	['a header below a malformed one', [report('spf=none (a'), report(PASS), FROM]],
+	[
+		'a header below an arrival in unusual words',
+		[
+			report('spf=none'),
+			'Received: from a by mx.test with ECDHE-RSA-AES256-GCM-SHA384 encrypted SMTP',
+			report(PASS),
+			ARRIVAL,
+			FROM,
+		],
+	],
 	['two From addresses', [report(PASS), `${FROM}, b@acme.co.uk`]],
 	['two From headers', [report(PASS), FROM, 'From:']],
 	[
@@ -89,8 +102,71 @@ test('a provider that writes several is believed down to the next Received line'
 	expect(check([...own, ARRIVAL, last, FROM], ['*.mx.test'], true).result).toBe('unknown');
 });
 
-test("Microsoft's header has no name", () => {
+test("Microsoft's header may have no name", () => {
 	const header =
 		'Authentication-Results: spf=pass (sender IP is 192.0.2.1) smtp.mailfrom=acme.co.uk; dkim=none (message not signed) header.d=none;dmarc=bestguesspass action=none header.from=acme.co.uk;compauth=pass reason=109';
 	expect(check([header, FROM], [''])).toMatchObject({ result: 'pass', checkedBy: '(unnamed)' });
+});
+
+test("a header without a name is not believed below the server's named one", () => {
+	const lines = [report('dmarc=none', 'other.test'), `Authentication-Results: ${PASS}`, FROM];
+	expect(check(lines, ['']).result).toBe('unknown');
+});
+
+const LMTP = 'Received: from mx.test by store.test with LMTP id 1; 4 Jan 2027 10:00 +0000';
+const SPF =
+	'spf=pass (mx.test: domain of "b+1=a"@acme.co.uk designates 192.0.2.1 as permitted sender)';
+
+test.each([
+	[
+		'Gmail',
+		[
+			'Received: by 2002:a05::1 with SMTP id a',
+			ARRIVAL,
+			report(
+				`dkim=pass header.i=@acme.co.uk header.s=s1 header.b=Ab/+; ${SPF} smtp.mailfrom="b+1=a@acme.co.uk"; dmarc=pass (p=REJECT sp=REJECT dis=NONE) header.from=acme.co.uk`,
+			),
+		],
+	],
+	[
+		'Microsoft',
+		[
+			ARRIVAL,
+			report(
+				'spf=pass (sender IP\r\n is 192.0.2.1) smtp.mailfrom=acme.co.uk; dkim=pass (signature was verified)\r\n header.d=acme.co.uk;dmarc=pass action=none header.from=acme.co.uk;',
+				'mx.test 1',
+			),
+			ARRIVAL,
+		],
+	],
+	[
+		'rspamd',
+		[
+			LMTP,
+			ARRIVAL,
+			FROM.replace('From', 'Sender'),
+			report(
+				`\r\n\tdkim=pass header.d=acme.co.uk header.s=a;\r\n\t${SPF} smtp.mailfrom=b@acme.co.uk;\r\n\tdmarc=pass (policy=reject) header.from=acme.co.uk`,
+			),
+		],
+	],
+	[
+		'OpenDMARC',
+		[
+			LMTP,
+			report('dmarc=pass (p=none dis=none) header.from=acme.co.uk'),
+			report('spf=pass smtp.mailfrom=acme.co.uk'),
+			report(
+				'dkim=pass (2048-bit key; unprotected) header.d=acme.co.uk header.i=@acme.co.uk header.b="Ab/+"; dkim-atps=neutral',
+			),
+			ARRIVAL,
+		],
+	],
+])('reads headers in the shape that %s writes', (_, lines) => {
+	expect(check([...lines, FROM])).toMatchObject({
+		result: 'pass',
+		spf: 'pass',
+		dkim: 'pass',
+		dmarc: 'pass',
+	});
 });

@@ -1,6 +1,7 @@
 import libmime from 'libmime';
 
 import type { MessageFile } from '../message';
+import { typeOfContent } from '../parse/content/typeOfContent';
 
 export interface FileFilter {
 	/** Parts of a name, or whole names with `*`. Empty for any. */
@@ -34,9 +35,11 @@ function hasName(file: MessageFile, pattern: string): boolean {
 	return matchesWildcards(fold(file.fileName), pattern.includes('*') ? pattern : `*${pattern}*`);
 }
 
-/** Goes by the label and by the name, since many programs label every file as octet-stream. */
-function hasType({ fileName, contentType }: MessageFile, pattern: string): boolean {
+/** Goes by the label, the name and the content, since senders get any one of them wrong. */
+function hasType({ fileName, contentType, content }: MessageFile, pattern: string): boolean {
 	const types = [contentType, libmime.detectMimeType(fileName)];
+	const shown = typeOfContent(content);
+	if (shown && !shown.isContainer) types.push(shown.type);
 	if (pattern.includes('/')) return types.some((type) => matchesWildcards(type, pattern));
 	const extension = pattern.replace(/^\*?\./, '');
 	const meant = libmime.detectMimeType(extension);

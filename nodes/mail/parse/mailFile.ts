@@ -6,9 +6,13 @@ import { LIMITS } from './ParseContext';
 /** Headers that every email has one of, and that other text with `name: value` lines seldom has. */
 const MAIL_HEADERS =
 	/^(from|to|subject|message-id|received|return-path|mime-version|content-type)$/;
-/** The line that starts each email of an mbox (RFC 4155), above the email's first header. */
-const POSTMARK = /^From (?:[^\r\n]*\d:\d\d[^\r\n]*|\S*[ \t]*)\r?\n(?=[!-9;-~]+:)/;
-const POSTMARK_BYTES = 300;
+/**
+ * The line that starts each email of an mbox (RFC 4155), above the email's first header. It has a
+ * sender and a date with its year and time, or no date at all. "From 9:00 to 10:00" is neither.
+ */
+const POSTMARK =
+	/^From (?:(?!\d+:)(?=.*\d{4}).*\d:\d\d.*|(?:-|\S+@\S+|MAILER-DAEMON)?[ \t]*)\r?\n(?:>From .*\r?\n)?(?=[!-9;-~]+:)/;
+const POSTMARK_BYTES = 400;
 const LEAD_BYTES = 1024;
 const LF = 0x0a;
 const CR = 0x0d;

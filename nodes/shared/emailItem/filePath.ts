@@ -66,21 +66,21 @@ export function readFilePath(typed: string, timezone: string): FilePath {
 	for (const [placeholder, name] of pattern.matchAll(PLACEHOLDER)) {
 		if (!BY_KEY.has(keyOf(name))) throw badPattern(`uses ${placeholder}, which is not known`);
 	}
-	// A pattern that does not end in a file's name is meant as a folder.
-	const namesFile = /\{(filename|name|extension)\}|\}\.[a-z]{3,4}$/.test(
-		keyOf(segments.at(-1) ?? ''),
-	);
-	if (!namesFile || /[/\\]$/.test(pattern)) segments.push('{fileName}');
+	// A pattern that does not end in a whole file name lacks the extension, or is meant as a folder.
+	const last = /[/\\]$/.test(pattern) ? '' : keyOf(segments.at(-1) ?? '');
+	if (!/\{(filename|extension)\}|\}\.[a-z]{3,4}$|\{name\}.*\.\w+$/.test(last)) {
+		segments.push(last.includes('{name}') ? `${segments.pop()}.{extension}` : '{fileName}');
+	}
 
-	return (filing) =>
-		segments.map((segment) =>
-			pathSegment(
-				segment.replace(
-					PLACEHOLDER,
-					(_, name: string) => BY_KEY.get(keyOf(name))?.(filing, timezone) || UNKNOWN,
-				),
-			),
-		);
+	return (filing) => segments.map((segment) => pathSegment(fill(segment, filing, timezone)));
+}
+
+function fill(segment: string, filing: Filing, timezone: string): string {
+	const hasExtension = splitExtension(filing.fileName)[1] !== '';
+	return (hasExtension ? segment : segment.replace(/\.\{\s*extension\s*\}$/i, '')).replace(
+		PLACEHOLDER,
+		(_, name: string) => BY_KEY.get(keyOf(name))?.(filing, timezone) || UNKNOWN,
+	);
 }
 
 /** File systems allow 255 bytes. The rest is room for the number that a name clash adds. */

@@ -5,7 +5,7 @@ import { typeOfContent } from './typeOfContent';
 
 const UNKNOWN_TYPE = 'application/octet-stream';
 const GENERIC_TYPE =
-	/^(application|binary)\/(x-)?(octet-?stream|binary|unknown|(force-)?download|file)$/;
+	/unknown|^(application|binary)\/(x-)?(octet-?stream|binary|base64|(force-?)?download|save(-as)?|file)$/;
 /** From a root, a drive, a share, a scheme or a step up, or with the backslashes of a Windows path. */
 const PATH = /^([/\\~]|\.[/\\]|[a-z]+:[/\\])|\.\.[/\\]|\\.*\\/i;
 const MAX_SUBJECT_IN_NAME = 100;

@@ -10,7 +10,7 @@ const FORMATS: Array<[start: RegExp, type: string]> = [
 	[/^[^]{4}ftyphei[cx]/, 'image/heic'],
 ];
 
-/** Formats on which others are built, with a name that shows which one a file is. */
+/** Formats on which others are built. `member` is text inside the file that tells those apart. */
 const CONTAINERS: Array<[start: RegExp, type: string, member?: Buffer]> = [
 	[/^PK\x03\x04/, `${OFFICE}.wordprocessingml.document`, Buffer.from('word/document')],
 	[/^PK\x03\x04/, `${OFFICE}.spreadsheetml.sheet`, Buffer.from('xl/workbook')],

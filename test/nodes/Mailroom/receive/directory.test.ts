@@ -113,10 +113,17 @@ describe('File Path', () => {
 		['/{ Sender Name }\\{DATE} {subject}/', 'Billing/2026-03-04 Re_ 1_2/a.csv'],
 		['in/{sender}', 'in/billing@example.com/a.csv'],
 		['{day}_{name}.{extension}', '04_a.csv'],
+		['{name}_{day}', 'a_04.csv'],
+		['{name} {day}.txt', 'a 04.txt'],
 		['{messageId}.csv', '_Re12@example.com_.csv'],
 	])('%s gives %s', async (filePath, path) => {
 		await save([invoice()], { filePath });
 		expect(stored()).toEqual({ [path]: '1' });
+	});
+
+	test('a file without an extension gets none', async () => {
+		await save([mail([{ name: 'README', content: '1' }])], { filePath: 'in/{name}.{extension}' });
+		expect(stored()).toEqual({ 'in/README': '1' });
 	});
 
 	test('what a sender wrote stays one segment', async () => {

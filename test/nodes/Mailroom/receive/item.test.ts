@@ -196,6 +196,16 @@ test('a PDF is kept by its content, and what is left out is listed', async () =>
 	});
 });
 
+test.each([
+	['unknown/unknown', 'application/pdf'],
+	['application/x-pdf', 'application/x-pdf'],
+	['text/plain', 'text/plain'],
+])('a PDF that is labelled %s is kept as a PDF', async (type, contentType) => {
+	const mail = sampleMail('a', { files: [{ name: 'Rechnung', content: '%PDF-1.4', type }] });
+	const [{ json }] = await parse(mail, { attachmentTypes: 'pdf' }, 'full');
+	expect(json.files).toMatchObject([{ contentType }]);
+});
+
 describe('before Mailroom Send', () => {
 	const mail = sampleMail('Re: 1/2', {
 		headers: { ...headers, 'Reply-To': 'c@example.com' },

@@ -48,6 +48,17 @@ test.each(['\n', '\r\n'])('an mbox with %j gives an item for each email', async 
 	expect(new Set(items.map(({ json }) => json.id)).size).toBe(4);
 });
 
+test.each([
+	POSTMARK,
+	'From 1712@xxx Mon Jan 04 09:30:00 +0000 2027',
+	'From ',
+	`${POSTMARK}\r\n>${POSTMARK}`,
+])('an mbox is cut at %j, and not at words that nobody escaped', async (postmark) => {
+	const text = 'From 9:00 to 10:00 in 2027\r\nRoom: 4\r\n\r\nFrom Ann\r\nTel: 1';
+	const mbox = ['a', 'b'].map((subject) => `${postmark}\r\n${sampleMail(subject, { text })}\r\n`);
+	expect(subjects(await parser([Buffer.from(mbox.join(''))]).run())).toEqual(['a', 'b']);
+});
+
 test('an email that quotes an mbox is one email', async () => {
 	const mail = sampleMail('a', {
 		text: `${POSTMARK}\r\nSubject: b\r\n\r\n${POSTMARK}\r\nSubject: c`,

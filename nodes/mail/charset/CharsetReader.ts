@@ -135,7 +135,7 @@ function evidentCharset(bytes: Buffer): Charset | undefined {
 	return isTelling ? UTF_8 : undefined;
 }
 
-/** Any bytes fit a Western charset, and JIS fits any that extends ASCII, so fitting proves nothing. */
+/** Any bytes are valid in a Western charset, and JIS in any that extends ASCII, so that proves nothing. */
 function overrules(evident: Charset, declared: Charset | undefined): boolean {
 	if (!declared) return false;
 	if (evident === JIS) return extendsAscii(declared);

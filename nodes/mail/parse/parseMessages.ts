@@ -16,7 +16,7 @@ const WINDOW = { bytes: 8 * 1024 * 1024, mails: 64 };
 const worker = new ParserWorker({ heapMb: 1024, parseSeconds: 60, idleSeconds: 30 });
 const begunAhead = new WeakMap<Buffer, { options: ParseOptions; parsed: Promise<Message> }>();
 
-/** One mail's head, text and files, whatever body and detail the item's options ask for. */
+/** One mail's head, plain text and files. Of `options`, only those about charsets count. */
 export function parseInThread(bytes: Buffer, options: ParseOptions): Promise<Message> {
 	const { encoding, preferMessageEncoding } = options;
 	return worker.parse(bytes, { encoding, preferMessageEncoding });

@@ -37,7 +37,7 @@ export function readCms(bytes: Buffer): CmsContent {
 		if (type !== DATA && !OPEN_TYPES.has(type)) return 'encrypted';
 
 		const fields = childrenOf(childrenOf(childrenOf(result)[1])[0]);
-		// An algorithm is named by an identifier too, but the content's comes last among them.
+		// The content is the last field that begins with an object identifier. Earlier ones name algorithms.
 		const holder =
 			type === DATA
 				? result

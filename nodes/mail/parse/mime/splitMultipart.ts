@@ -58,7 +58,7 @@ function opensTwin(bytes: Buffer, marker: Buffer): boolean {
 	return /^multipart/i.test(contentType) && `--${boundary}` === marker.toString('latin1');
 }
 
-/** The first delimiter after a twin has closed, given the twin's own first one. */
+/** Skips a nested multipart that reuses the boundary: from its first delimiter to the one after its end. */
 function afterTwin(body: Buffer, marker: Buffer, first: Delimiter): Delimiter | undefined {
 	let delimiter: Delimiter | undefined = first;
 	for (let open = 1; delimiter && open > 0;) {

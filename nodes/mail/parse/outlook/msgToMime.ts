@@ -117,7 +117,7 @@ function filesOf(
 	return [];
 }
 
-/** Those with which the email was received, where Outlook has kept them, and else its own fields. */
+/** The headers with which the email was received, if Outlook kept them, else ones made from its fields. */
 function headerLines(message: MapiMessage, recipients: Properties[]): string[] {
 	const kept = message.text(PROPERTY.transportHeaders).replace(/^Microsoft Mail Internet.*\s+/, '');
 	const received = readHeaderBlock(Buffer.from(kept)).headers.filter(
@@ -212,7 +212,7 @@ function base64Part(headers: string[], content: Buffer): Buffer {
 }
 
 function multipart(subtype: string, parts: Buffer[], depth: number): Buffer {
-	// No part can hold this: base64 has no `_`, and an attached email has another depth.
+	// No part can hold this boundary: base64 has no `_`, and an attached email has another depth.
 	const boundary = `msg_${depth}_${subtype}`;
 	return Buffer.concat([
 		Buffer.from(`Content-Type: multipart/${subtype}; boundary=${boundary}\r\n`),

@@ -102,6 +102,8 @@ export interface Message extends MessageHead {
 	warnings: string[];
 	/** Empty, or why the mail could not be read whole. The head is filled even then. */
 	unreadable: string;
+	/** Unreadable only for its encryption or S/MIME wrapping, which another program may open. */
+	isSealed?: boolean;
 }
 
 /** RFC 5322's specials, and the separators that people type between addresses. */

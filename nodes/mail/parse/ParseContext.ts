@@ -49,7 +49,7 @@ const MAX_WARNINGS = 20;
 export class ParseContext {
 	readonly charsets: CharsetReader;
 	readonly warnings = new Set<string>();
-	/** Why the mail is unreadable although its files can be handed over, as an encrypted one's can. */
+	/** Set where encryption or a damaged S/MIME wrapping hides the content. The files are still given. */
 	unreadable = '';
 	private readonly spent = {
 		embeddedBytes: 0,

@@ -54,6 +54,7 @@ function readMessage(bytes: Buffer, options: ParseOptions): Message {
 		warnings: [],
 		unreadable: context.unreadable || (lacksPlainText ? 'The email has no plain text part' : ''),
 	};
+	if (context.unreadable) message.isSealed = true;
 	if (options.detailed) {
 		const ownText = newText(bodies.text, head);
 		message.detail = {

@@ -139,7 +139,8 @@ export const receiveOptions: INodeProperties[] = [
 			{
 				name: 'Delete',
 				value: 'delete',
-				description: 'Gives no item, logs a warning and removes the email from the server for good',
+				description:
+					'Gives no item, logs a warning and removes the email from the server for good. An encrypted email is output and kept.',
 			},
 		],
 	},

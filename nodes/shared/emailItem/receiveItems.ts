@@ -15,8 +15,11 @@ import { hintUnreadable, reportUnreadable } from './unreadable';
 
 const MAILS_AT_ONCE = 8;
 
-/** Only `whole` mail may be moved or deleted. */
-export type ReadOutcome = 'whole' | 'headersOnly' | 'unreadable' | 'filtered';
+/**
+ * Only `whole` mail may be moved or deleted as done. On Unreadable Email = Delete removes
+ * `unreadable` mail, but outputs and keeps `spared` mail, which its recipient may be able to decrypt.
+ */
+export type ReadOutcome = 'whole' | 'headersOnly' | 'unreadable' | 'spared' | 'filtered';
 
 export interface ReceivedMail {
 	mail: RawMail;
@@ -49,8 +52,10 @@ function withoutBody(message: Message, incomplete: string): Message {
 	};
 }
 
-function outcomeOf(mail: RawMail, message: Message, { filter }: ReceiveSettings): ReadOutcome {
+function outcomeOf(mail: RawMail, message: Message, settings: ReceiveSettings): ReadOutcome {
+	const { filter, onUnreadable } = settings;
 	if (filter.kinds && !filter.kinds.includes(message.kind)) return 'filtered';
+	if (message.isSealed && onUnreadable === 'delete') return 'spared';
 	if (message.unreadable) return 'unreadable';
 	return mail.incomplete ? 'headersOnly' : 'whole';
 }
@@ -71,6 +76,7 @@ async function* parseMails(
 		const message = mail.incomplete ? withoutBody(parsed, mail.incomplete) : parsed;
 		const outcome = outcomeOf(mail, message, settings);
 		if (outcome === 'unreadable') reportUnreadable(host, mail, message, onUnreadable);
+		if (outcome === 'spared') reportUnreadable(host, mail, message, 'flag');
 		const isOutput = outcome === 'unreadable' ? onUnreadable === 'flag' : outcome !== 'filtered';
 		yield { mail, message, outcome, isOutput };
 		if (isOutput && ++output >= limit) return;
@@ -109,7 +115,9 @@ export async function receiveItems(
 	settings: ReceiveSettings,
 ): Promise<ReceivedMail[]> {
 	const received = await receiveBatch(host, mails, settings);
-	const unreadable = received.filter(({ outcome }) => outcome === 'unreadable');
-	hintUnreadable(host, unreadable.length, settings.onUnreadable);
+	const count = (wanted: ReadOutcome): number =>
+		received.filter(({ outcome }) => outcome === wanted).length;
+	hintUnreadable(host, count('unreadable'), settings.onUnreadable);
+	hintUnreadable(host, count('spared'), 'flag');
 	return received;
 }

@@ -3,8 +3,10 @@ import { join } from 'node:path';
 
 import { HTML_IN_RTF, HTML_OF_RTF, INVOICE_MSG } from '../../mail/parse/outlook/msg';
 import { property, winmail } from '../../mail/parse/outlook/winmail';
+import { providers, startImapServer } from '../../support/imapServer';
 import { binary } from '../../support/n8n';
-import { sampleMail } from '../../support/sampleMail';
+import { largeMail, sampleMail } from '../../support/sampleMail';
+import { waitFor } from '../../support/waitFor';
 import { n8n, nodesFor, PROTOCOLS, subjects, userWith } from '../receive/setup';
 
 const smime = (name: string) => readFileSync(join(__dirname, `../../mail/parse/smime/${name}.eml`));
@@ -26,6 +28,7 @@ test('invoices are filed from every container, and an encrypted email is not del
 		filePath: '{domain}/{year}-{month}/{fileName}',
 		attachmentTypes: 'pdf',
 		unpackAttachedEmails: true,
+		onUnreadable: 'delete',
 	};
 	const items = (await n8n.run([node({ output: 'full', afterReceive: 'delete', options })])).json();
 	expect(items).toMatchObject([
@@ -42,6 +45,45 @@ test('invoices are filed from every container, and an encrypted email is not del
 	]);
 	expect(readFileSync(items[0].attachments, 'utf8')).toBe(pdf.content);
 	expect(await user.subjects()).toEqual(['Invoice']);
+});
+
+test('a trigger that deletes unreadable email delivers and keeps an encrypted one', async () => {
+	const user = userWith([smime('encrypted'), largeMail('large')]);
+	const node = await nodesFor('imap', user.credential('imap'));
+	const parameters = {
+		startFrom: 'beginning',
+		options: { onUnreadable: 'delete', maxMessageKb: 1 },
+	};
+	const workflow = await n8n.createWorkflow([
+		node(parameters, { type: 'mailroomTrigger', name: 'Trigger' }),
+	]);
+	await workflow.publish();
+	const runs = await workflow.waitForExecutions(2);
+	await waitFor(async () => !(await user.subjects()).includes('large'));
+	await workflow.unpublish();
+	expect(runs.flatMap((run) => run.items('Trigger'))).toMatchObject([
+		{ json: { unreadable: 'The email is encrypted', attachments: 'smime.p7m' } },
+	]);
+	expect(await user.subjects()).toEqual(['Invoice']);
+});
+
+test("Gmail's labels are a field, and an email past a limit does not stop the next", async () => {
+	const gmail = await startImapServer(providers.gmail);
+	try {
+		let nested = sampleMail('innermost');
+		for (let depth = 0; depth <= 50; depth++)
+			nested = Buffer.from(`Subject: nested\r\nContent-Type: message/rfc822\r\n\r\n${nested}`);
+		gmail.addMail(nested);
+		gmail.folder().add(sampleMail('paid')).labels.add('Bezahlt M&AOQ-rz').add('\\Starred');
+		const node = await nodesFor('imap', gmail.credential);
+		const run = await n8n.run([node({ output: 'full', options: { unpackAttachedEmails: true } })]);
+		expect(run.json()).toMatchObject([
+			{ subject: 'nested', unreadable: 'The email has parts nested more than 50 deep' },
+			{ subject: 'paid', unreadable: '', labels: ['Bezahlt März', '\\Starred'] },
+		]);
+	} finally {
+		await gmail.close();
+	}
 });
 
 test.each(PROTOCOLS)(

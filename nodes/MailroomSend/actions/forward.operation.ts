@@ -116,7 +116,7 @@ async function originalFile(files: ItemFiles): Promise<OutgoingFile> {
 	});
 }
 
-/** The field `attachments` is read too, so that files which were not kept are an error. */
+/** The email's binaries, else the saved files whose paths the item lists. Lost files are an error. */
 async function attachments(json: IDataObject, files: ItemFiles): Promise<OutgoingFile[]> {
 	const properties = files.properties.filter((name) => /^attachment_\d+$/.test(name));
 	if (properties.length > 0) return await files.named(properties);

@@ -7,6 +7,7 @@ import {
 	replyHeldBack,
 	type ReplyRecipients,
 	replyRecipients,
+	type ReplyRules,
 	replySubject,
 	withQuote,
 } from '../../mail/compose/reply';
@@ -184,7 +185,7 @@ function readRecipients(
 	input: ItemInput,
 	original: Original,
 	from: Address[],
-	rules: Parameters<typeof replyRecipients>[2],
+	rules: ReplyRules,
 ): ReplyRecipients {
 	const { get, accountAddress } = input;
 	const others = readAddresses(get('options.ownAddresses'), 'Own Addresses');

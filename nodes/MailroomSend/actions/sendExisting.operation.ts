@@ -102,7 +102,7 @@ export const sendExisting: SendOperation = {
 					...(to.length + cc.length > 0 ? [] : ['To']),
 				],
 			},
-			// A file without a Message-ID is a template, which may well be sent each day.
+			// A file without a Message-ID is a template that may be sent each day, so it gets no key.
 			keySource: messageId || change ? { id: messageId, isOnce: false } : undefined,
 			change,
 		};

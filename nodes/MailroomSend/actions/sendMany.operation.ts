@@ -87,7 +87,10 @@ export const sendMany: SendOperation = {
 		const written = WRITING_FIELDS.filter(
 			(field) => !['', '=', field.default].includes(readText(parameters[field.name])),
 		);
-		return written.length > 0 ? await fromParameters(input, written) : await fromRow(input);
+		const draft = written.length > 0 ? await fromParameters(input, written) : await fromRow(input);
+		if ('skipped' in draft || draft.quote || draft.subject || draft.body.content.trim())
+			return draft;
+		return { ...draft, hints: ['The email has no subject and no message'] };
 	},
 };
 
@@ -145,6 +148,7 @@ async function fromRow(input: ItemInput): Promise<Draft | Skipped> {
 		headers: readHeaders(field('headers')),
 	};
 	if (isReceived(json)) {
+		// As a quote, the outsider's HTML can show only the email's own images, and no file of ours.
 		const body = { contentType: 'text/plain', content: '' };
 		return {
 			...draft,

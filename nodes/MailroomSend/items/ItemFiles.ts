@@ -19,7 +19,8 @@ export class ItemFiles {
 		private readonly host: IExecuteFunctions,
 		private readonly itemIndex: number,
 		private binaries: IBinaryKeyData = {},
-		private readonly directory: string,
+		/** Asked only for a file that is no binary. It gives '' where paths are not allowed. */
+		private readonly directory: () => string,
 	) {}
 
 	/** The files of another item, such as the received email that this one comes from. */
@@ -58,7 +59,7 @@ export class ItemFiles {
 		return Object.keys(this.binaries);
 	}
 
-	/** What a receiving node has noted on each binary. */
+	/** The Content-ID that a receiving node has noted on each binary, if any. */
 	get contentIds(): IDataObject[] {
 		return Object.entries(this.binaries).map(([binaryProperty, { contentId }]) => ({
 			binaryProperty,
@@ -101,8 +102,9 @@ export class ItemFiles {
 			binaries.length > 0
 				? `the binary fields ${binaries.slice(0, 10).join(', ')}`
 				: 'no binary fields';
-		const paths = this.directory
-			? `${this.directory} has no such file`
+		const directory = this.directory();
+		const paths = directory
+			? `${directory} has no such file`
 			: "paths need the option 'Attachment Directory'";
 		return new MailError('ATTACHMENT_MISSING', `The attachment "${name}" was not found`, {
 			advice: `Name a binary field, its file name, or a path. The item has ${has}, and ${paths}.`,
@@ -119,7 +121,8 @@ export class ItemFiles {
 	}
 
 	private async fromDirectory(name: string): Promise<OutgoingFile | undefined> {
-		return this.directory ? await directoryFile(this.host, this.directory, name) : undefined;
+		const directory = this.directory();
+		return directory ? await directoryFile(this.host, directory, name) : undefined;
 	}
 
 	private async fromBinary(property: string): Promise<OutgoingFile> {

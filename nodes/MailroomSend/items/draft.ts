@@ -42,7 +42,7 @@ export interface Draft {
 	quotedImages?: Map<string, OutgoingFile>;
 	existing?: ExistingMail;
 	change?: MailboxChange;
-	/** An idempotency key that takes the place of the user's and of the default one. */
+	/** An idempotency key that takes the place of the option Idempotency Key and of `keySource`. */
 	key?: string;
 	keySource?: KeySource;
 	/** Counts towards the hourly limit on automatic replies. */

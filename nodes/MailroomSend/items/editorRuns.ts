@@ -5,7 +5,7 @@ import { contentDigest, recipientsOf } from '../../mail/compose/outgoingMail';
 import { toMailError } from '../../mail/errors';
 import type { SendJob } from '../../mail/send/SendJob';
 import type { Store } from '../../mail/store/Store';
-import { executionStatus } from '../../shared/n8n/executionStatus';
+import { findExecutions } from '../../shared/n8n/executionRecords';
 import { n8nStore } from '../../shared/n8n/n8nStore';
 import type { PreparedItem, ReadyItem } from './prepareItems';
 import type { Sending } from './sending';
@@ -27,8 +27,9 @@ interface RunRow {
 
 /** What the editor's unfinished executions before this one have sent. */
 interface History {
+	/** By digest. Each holds back one email, so that a second identical item still goes. */
 	copies: Map<string, Copy[]>;
-	/** Each copy holds back one email. This gives it to that item again when n8n retries the node. */
+	/** The copy that each item's recipient took from `copies`, for when n8n retries the node. */
 	matched: Map<string, Copy | undefined>;
 	/** Rows of executions that need no longer be remembered. */
 	outdated: string[];
@@ -36,7 +37,7 @@ interface History {
 
 /** By the node's context, which is one object for all passes of a loop. */
 const histories = new WeakMap<object, History>();
-/** A stopped run still waits for its last emails, and the next one must learn of them. */
+/** One run of a node at a time: a stopped run may still be sending, and the next must see its row. */
 const runs = new KeyedMutex();
 
 /**
@@ -97,7 +98,7 @@ async function loadHistory(store: Store, executionId: string): Promise<History> 
 	const last = rows[0].executionId;
 	const isUnfinished =
 		rows.some((row) => row.executionId === last && !row.isComplete) ||
-		FAILED.includes((await executionStatus(last)) ?? '');
+		(await findExecutions([last])).some(({ status }) => FAILED.includes(status));
 	if (!isUnfinished) return { ...history, outdated: earlier.map(([name]) => name) };
 	for (const copy of rows.flatMap(({ copies }) => copies.toReversed())) {
 		if (!history.copies.get(copy[0])?.push(copy)) history.copies.set(copy[0], [copy]);

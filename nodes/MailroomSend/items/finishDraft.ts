@@ -32,10 +32,10 @@ export function readFrom({ get, accountAddress }: ItemInput, ofItem?: () => unkn
 	});
 }
 
-/** Judged by its addresses, as `{{ $json.a }}, {{ $json.b }}` is never blank as text. */
-export function readTo({ get, sending }: ItemInput, name = 'to'): Address[] {
-	const to = readAddresses(get(name), 'To Email');
-	if (to.length === 0) assertNotBlanked(sending.node, name, 'To Email', '');
+/** Throws where expressions give no address, as `{{ $json.a }}, {{ $json.b }}` can with just its comma. */
+export function readTo({ get, sending }: ItemInput, name = 'to', label = 'To Email'): Address[] {
+	const to = readAddresses(get(name), label);
+	if (to.length === 0) assertNotBlanked(sending.node, name, label, '');
 	return to;
 }
 
@@ -53,7 +53,7 @@ export async function finishDraft(draft: Draft, input: ItemInput): Promise<Outgo
 		subject: draft.subject,
 		body: embedded.body,
 		files: [...embedded.files, ...draft.files.filter((file) => !shown.has(file))],
-		// A person sends a draft.
+		// A draft is not automatic, as a person will send it.
 		headers: headers.filter(
 			([name]) => sending.settings.saveTo !== 'drafts' || name.toLowerCase() !== 'auto-submitted',
 		),

@@ -23,7 +23,7 @@ function storedParameters({ parameters }: INode): Array<[name: string, value: un
 	];
 }
 
-const PLAIN_FIELD = /^ *\$json(?:\.([a-z_]\w*)|\['([^'\\\n]+)'\]|\["([^"\\\n]+)"\]) *$/i;
+const PLAIN_FIELD = /^ *\$json(?:\.([A-Za-z_]\w*)|\['([^'\\\n]+)'\]|\["([^"\\\n]+)"\]) *$/;
 
 type Template = (json: IDataObject) => string | undefined;
 
@@ -52,7 +52,7 @@ export function itemParameters(
 	host: IExecuteFunctions,
 	node: INode,
 ): (itemIndex: number) => ItemParameters {
-	// In an agent's tool, `$json` is not the input item.
+	// In an older agent's tool, `$json` is the agent's item, while the input is the model's arguments.
 	const items = host.isToolExecution() ? [] : host.getInputData();
 	const stored = new Map(
 		storedParameters(node).map(([name, value]) => [

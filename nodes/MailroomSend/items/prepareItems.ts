@@ -3,6 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { MailError, toMailError } from '../../mail/errors';
 import type { Address } from '../../mail/message';
 import { SendJob } from '../../mail/send/SendJob';
+import { assertNoBlankPart } from '../../shared/parameters/expressions';
 import { readText } from '../../shared/parameters/readValue';
 import { checkAddress } from './addressList';
 import type { Draft, ItemInput, ReadDraft, Skipped } from './draft';
@@ -18,7 +19,7 @@ const SLICE_MS = 10;
 
 export interface ReadyItem extends Pick<Draft, 'isAutomaticReply' | 'hints' | 'change'> {
 	job: SendJob;
-	/** The email goes to the Test Recipient, so nothing is to remember it. */
+	/** The email goes to the Test Recipient, so it uses no key and counts towards no limit. */
 	isTest: boolean;
 	/** An earlier run in the editor has sent it, or may have. */
 	isEditorRepeat?: boolean;
@@ -49,8 +50,13 @@ export async function prepareItems(
 		}
 		try {
 			const ofItem = parameters(index);
-			const directory = readText(ofItem.get('options.attachmentDirectory'));
-			const files = new ItemFiles(host, index, binary, directory);
+			let directory: string | undefined;
+			const files = new ItemFiles(
+				host,
+				index,
+				binary,
+				() => (directory ??= readDirectory(sending, index)),
+			);
 			const input = { ...ofItem, sending, index, json, files, accountAddress };
 			const draft = await readDraft(input);
 			items.push('skipped' in draft ? draft : await readItem(draft, input));
@@ -73,6 +79,15 @@ export async function prepareItems(
 	});
 }
 
+/** With an empty cell, `/files/{{ $json.customer }}` would open the files of every customer. */
+function readDirectory({ host, node, parameters }: Sending, index: number): string {
+	const name = 'options.attachmentDirectory';
+	assertNoBlankPart(node, name, 'Attachment Directory', (code) =>
+		host.evaluateExpression(`{{${code}}}`, index),
+	);
+	return readText(parameters(index).get(name));
+}
+
 async function readItem(draft: Draft, input: ItemInput): Promise<ReadItem> {
 	const { index, sending } = input;
 	if (input.isOn('options.dryRun', 'Dry Run') !== sending.settings.dryRun) {
@@ -80,7 +95,7 @@ async function readItem(draft: Draft, input: ItemInput): Promise<ReadItem> {
 			'INVALID_SETTING',
 			`'Dry Run' is on for some items, but off for item ${index}`,
 			{
-				advice: 'It holds for the whole run. Part the items with an If node before this one.',
+				advice: 'It holds for the whole run. Separate the items with an If node before this one.',
 			},
 		);
 	}

@@ -149,7 +149,7 @@ export function keySourceOf(email: ReceivedEmail, input: ItemInput, suffix = '')
 	const { id, messageId, attempt } = email.json;
 	return {
 		id: (readText(id) || readText(messageId)) + suffix,
-		// In a sub-workflow, only the trigger's own field shows where the email is from.
+		// A sub-workflow cannot see the trigger, but only the trigger's items have the field `attempt`.
 		isOnce: email.fromTrigger || attempt !== undefined,
 		former:
 			isReceived(input.json) && input.json.messageId === messageId

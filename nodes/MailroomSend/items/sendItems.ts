@@ -57,7 +57,7 @@ async function send(sending: Sending, readDraft: ReadDraft): Promise<INodeExecut
 		const file = ready && files.get(ready.job);
 		return { json: result, ...(file && { binary: { data: file } }), pairedItem: { item: index } };
 	});
-	// n8n tries a node again only if its first item is an error.
+	// The journal serves a retry, and n8n retries a node only if its first item is an error.
 	if (!output[0]?.json.error) sending.journal.discard();
 	return output;
 }

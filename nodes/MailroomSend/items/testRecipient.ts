@@ -1,13 +1,12 @@
 import { type Header, type OutgoingMail, recipientsOf } from '../../mail/compose/outgoingMail';
-import { readAddresses } from './addressList';
 import type { ItemInput } from './draft';
+import { readTo } from './finishDraft';
 
 const NAMED_IN_SUBJECT = 3;
 
 /** The email as it goes to the Test Recipient, if the node has one. */
 export function redirectedForTest(mail: OutgoingMail, input: ItemInput): OutgoingMail | undefined {
-	const label = 'Test Recipient';
-	const to = readAddresses(input.filled('options.testRecipient', label), label);
+	const to = readTo(input, 'options.testRecipient', 'Test Recipient');
 	if (to.length === 0) return undefined;
 	const real = recipientsOf(mail);
 	const more = real.length > NAMED_IN_SUBJECT ? ` and ${real.length - NAMED_IN_SUBJECT} more` : '';

@@ -19,6 +19,12 @@ const NO_REPLY = /(^|[-_.+])((no|do[-_.]?not)[-_.]?reply|mailer[-_]daemon)([-_.+
 /** People name one address for answers, or a few. A longer list would make us a relay for spam. */
 const MAX_AUTHORS = 5;
 
+export interface ReplyRules {
+	toAll: boolean;
+	/** Our address in From makes the email ours. Without other proof it does not: anyone can write it. */
+	trustsFrom: boolean;
+}
+
 export interface ReplyRecipients {
 	to: Address[];
 	cc: Address[];
@@ -40,14 +46,11 @@ export function authorsOf({ addresses }: Original): Address[] {
 	return addresses.replyTo.length > 0 ? addresses.replyTo : addresses.from;
 }
 
-/**
- * A reply goes to the email's authors, and a reply to our own email to its recipients. Anyone can
- * write our address in From, so that counts only with `trustsFrom`.
- */
+/** A reply goes to the email's authors, and a reply to our own email to its recipients. */
 export function replyRecipients(
 	original: Original,
 	own: Address[],
-	{ toAll, trustsFrom }: { toAll: boolean; trustsFrom: boolean },
+	{ toAll, trustsFrom }: ReplyRules,
 ): ReplyRecipients {
 	const { addresses, kind } = original;
 	const authors = authorsOf(original);

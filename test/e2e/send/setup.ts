@@ -8,8 +8,7 @@ export const rows = (...names: string[]) =>
 
 export const addresses = (...names: string[]) => names.map((name) => `${name}@example.test`).sort();
 
-/** One n8n for the file, and SMTP servers that last for one test. */
-/** With `options`, even empty ones, the file gets an n8n of its own. */
+/** An n8n, and SMTP servers that last for one test. With `options`, even empty ones, the n8n is not shared. */
 export function useN8n(options?: N8nOptions) {
 	const servers: SmtpServer[] = [];
 	const lab = {

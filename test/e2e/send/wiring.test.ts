@@ -128,7 +128,7 @@ test('an agent finds an email, drafts a reply and forwards it, and the draft is 
 	const tool = (name: string, parameters: object) =>
 		send({ messageId, ...parameters }, { type: 'mailroomSendTool', name, credentials });
 
-	const [, [drafted]] = await runAgent(
+	const [, [drafted], [forwarded]] = await runAgent(
 		lab.n8n,
 		[
 			{
@@ -143,16 +143,21 @@ test('an agent finds an email, drafts a reply and forwards it, and the draft is 
 				message: "={{ $fromAI('text') }}",
 				options: { cc: "={{ $fromAI('cc', 'Optional', 'string', '') }}" },
 			}),
-			tool('Forward', { operation: 'forward', to: 'boss@example.test' }),
+			tool('Forward', { operation: 'forward', to: "={{ $fromAI('to') }}", message: 'See below' }),
 		],
 		[
 			['Search', {}],
 			['Draft', { messageId: '<2@example.test>', text: 'A new one is on its way' }],
-			['Forward', { messageId: '<2@example.test>' }],
+			['Forward', { messageId: '<2@example.test>', to: 'boss@example.test' }],
 		],
 	);
 	expect(drafted).toMatchObject({ status: 'draft', to: 'ann@example.test' });
-	expect((await simpleParser(server.mails[0].raw)).attachments).toHaveLength(1);
+	expect(forwarded).toMatchObject({ status: 'sent', accepted: ['boss@example.test'] });
+	expect(await simpleParser(server.mails[0].raw, { keepCidLinks: true })).toMatchObject({
+		subject: 'Fwd: Order 2',
+		html: expect.stringMatching(/See below[^]*<b>Broken<\/b>/),
+		attachments: [{ cid: 'pic@x' }],
+	});
 
 	const run = await lab.n8n.run(
 		[send({ operation: 'sendExisting' }, { credentials })],
@@ -237,17 +242,21 @@ test('fields in a text give what n8n itself makes of them', async () => {
 	const { send } = await lab.smtp();
 	const values = ['Ann', ' $& {{ 1 }} \\n ', '=1+1', '', 0, 1.5, null, true, ['a', 'b']];
 	const items = values.map((value) => ({ json: { name: value, 'Last Name': 'Lée' } }));
-	const previews = async (message: string) => {
+	const previews = async (message: string, binaryMode: string) => {
 		const node = send({ to: 'ann@example.test', message, options: { dryRun: true } });
-		return (await lab.n8n.run([node], items)).json().map(({ preview }) => preview.message);
+		const workflow = await lab.n8n.createWorkflow([node]);
+		await workflow.edit(({ settings }) => void Object.assign(settings, { binaryMode }));
+		return (await workflow.run(items)).json().map(({ preview }) => preview.message);
 	};
-	for (const text of [
-		'=Dear {{ $json.name }} {{$json["Last Name"]}},\r\n\t"a" `${b}` } <i>&amp;</i>\n',
-		"= {{ $json['Last Name'] }}{{ $json.name }}}} \\n \\\\",
+	for (const [binaryMode, text] of [
+		['separate', '=Dear {{ $json.name }} {{$json["Last Name"]}},\r\n\t"a" `${b}` } <i>&amp;</i>\n'],
+		['separate', "= {{ $json['Last Name'] }}{{ $json.name }}}} \\n \\\\"],
+		['separate', "=Dear {{ $json.name }} {{ $JSON['Last Name'] }}"],
+		['combined', '=={{ $json.name }} }} { {{ $json.name }}'],
 	]) {
 		// Parentheses leave the expression to n8n.
-		expect(await previews(text)).toEqual(
-			await previews(text.replace('$json.name', '($json.name)')),
+		expect(await previews(text, binaryMode)).toEqual(
+			await previews(text.replace('$json.name', '($json.name)'), binaryMode),
 		);
 	}
 });
@@ -267,4 +276,79 @@ test('a person answers their own sent email, and one key for all rows is refused
 	expect(server.recipients()).toEqual(addresses('ann', 'boss'));
 	const { subject, headers } = await simpleParser(server.mails[0].raw);
 	expect([subject, headers.has('auto-submitted')]).toEqual(['[#7] Offer', false]);
+});
+
+test('a mistyped Subject, Attachments, From or Dry Run stops the node, as do rows of Name and Email', async () => {
+	const { server, send } = await lab.smtp();
+	const typo = '={{ $json.Nmae }}';
+	const email = { to: '={{ $json.Email }}', subject: 'Hi', message: 'Hello' };
+	const cases: Record<string, object> = {
+		Subject: { ...email, subject: typo },
+		Attachments: { ...email, attachments: typo },
+		'From Email': { ...email, from: typo },
+		'Dry Run': { ...email, options: { dryRun: typo } },
+	};
+	const items = [{ json: { Name: 'Ann Lee', Email: 'ann@example.test' } }];
+
+	for (const [label, parameters] of Object.entries(cases)) {
+		const { error } = await lab.n8n.run([send(parameters)], items);
+		expect(error.message).toMatch(new RegExp(`'${label}'.*"Nmae".*"Name"`));
+	}
+	const { error } = await lab.n8n.run([send()], items);
+
+	expect(error.description).toContain('{{ $json.Email }}');
+	expect(server.stats.connections).toBe(0);
+});
+
+test('an empty cell is fine in Cc, and makes its item invalid in Subject or in To beside a Bcc', async () => {
+	const { server, send } = await lab.smtp();
+	const [to, cc, subject] = ['to', 'cc', 'subject'].map((name) => `={{ $json.${name} }}`);
+	const options = { skipUnsendable: true };
+	const node = send({ to, cc, subject, bcc: 'audit@example.test', message: 'Hello', options });
+
+	const run = await lab.n8n.run(
+		[node],
+		[
+			{ to: 'a@example.test', cc: 'copy@example.test', subject: 'A' },
+			{ to: 'b@example.test', subject: 'B' },
+			{ to: 'c@example.test', cc: '' },
+			{ to: '', subject: 'D' },
+		].map((json) => ({ json })),
+	);
+
+	expect(run.json()).toMatchObject([
+		{ status: 'sent' },
+		{ status: 'sent' },
+		{ reason: 'invalid', response: expect.stringContaining("'Subject' is empty") },
+		{ reason: 'invalid', response: expect.stringContaining("'To Email' is empty") },
+	]);
+	expect(server.recipients()).toEqual(addresses('a', 'b', 'copy', 'audit', 'audit'));
+});
+
+test("a workflow that was stored with Input Fields sends its items, not the node's leftover fields", async () => {
+	const { server, send } = await lab.smtp();
+	const stored = { source: 'input', to: 'old@example.test', subject: '={{ $json.gone }}' };
+	await lab.n8n.run([send(stored)], rows('a', 'b'));
+	expect(server.recipients()).toEqual(addresses('a', 'b'));
+});
+
+test("a workflow's reply goes to an email's recipients only from Sent, and else where To Email says", async () => {
+	const { server, send } = await lab.smtp();
+	const email = (head: string) => `${head}\r\nSubject: Offer\r\n\r\nHi`;
+	const { user, imap } = await mailbox(
+		email(`From: ${FROM}\r\nTo: victim@example.test`),
+		email('To: victim@example.test'),
+		email('From: no-reply@example.test'),
+	);
+	user.write([email(`From: ${FROM}\r\nTo: ann@example.test`)], { folder: 'Sent' });
+	const answer = async (folder: string, options = {}) => {
+		const get = { type: 'mailroom', credentials: [imap], parameters: { folder } };
+		const run = await lab.n8n.run([get, send({ operation: 'reply', message: 'News?', options })]);
+		return run.json().map(({ status, reason }) => reason ?? status);
+	};
+
+	expect(await answer('INBOX')).toEqual(Array(3).fill('loopGuard'));
+	expect(await answer('Sent')).toEqual(['sent']);
+	expect(await answer('INBOX', { to: 'boss@example.test' })).toEqual(Array(3).fill('sent'));
+	expect(server.recipients()).toEqual(addresses('ann', 'boss', 'boss', 'boss'));
 });

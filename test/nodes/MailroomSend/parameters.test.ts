@@ -42,6 +42,12 @@ test.each([
 	[{ options: { dryRun: '={{ $json.cell }}' } }, false, 'skipped'],
 	[{ options: { readReceipt: '={{ $json.cell }}' } }, true, 'skipped'],
 	[{ options: { testRecipient: '={{ $json.cell }}' } }, 'me@example.test', 'skipped'],
+	[
+		{ options: { testRecipient: '={{ $json.cell }}, {{ $json.cell }}' } },
+		'me@example.test',
+		'skipped',
+	],
+	[{ options: { attachmentDirectory: '=/files/{{ $json.cell }}' } }, 'ann', 'sent'],
 	[{ subject: "={{ $json.cell ?? '' }}" }, 'Hi', 'sent'],
 	[{ message: '=Dear {{ $json.cell }}' }, 'Ann', 'sent'],
 	[{ cc: '={{ $json.cell }}' }, 'b@example.test', 'sent'],
@@ -55,6 +61,14 @@ test.each([
 		expect(results[1].reason).toBe(status === 'skipped' ? 'invalid' : undefined);
 	},
 );
+
+test('an empty cell does not widen Attachment Directory to the directory above', async () => {
+	const { run } = await start();
+	const options = { attachmentDirectory: '=/files/{{ $json.customer }}' };
+	await expect(
+		run([{ ...ann, customer: '' }], { ...written, attachments: 'invoice.pdf', options }),
+	).rejects.toThrow("in 'Attachment Directory' gives nothing");
+});
 
 test('a Dry Run that is on for only some items sends none', async () => {
 	const { run, server } = await start();
@@ -85,6 +99,28 @@ describe('where the email comes from', () => {
 		const { run, server } = await start();
 		await run([row], parameters);
 		expect(server.recipients()).toEqual(recipients);
+	});
+
+	test.each([
+		{ from: 'a@example.test', saveTo: 'sent', options: { allowReceived: true, trace: true } },
+		{ source: 'input', options: { connections: 1 } },
+		{ source: 'parameters', ...typed, contentType: 'text/html', options: { dryRun: true } },
+		{ operation: 'reply', message: 'Hi', options: { replyAll: true, includeAutomatic: true } },
+		{ operation: 'forward', to: typed.to, options: { includeAutomatic: true, priority: 'low' } },
+		{ operation: 'testConnection', options: { trace: true } },
+	])('%j from 0.2.0 is whole after n8n has opened and saved it', (stored) => {
+		const { description } = new MailroomSend();
+		const pass = (values: any, withDefaults: boolean) =>
+			NodeHelpers.getNodeParameters(
+				description.properties,
+				values,
+				withDefaults,
+				false,
+				{ typeVersion: 1 },
+				description,
+			);
+		const source = stored.source === 'input' ? 'input' : undefined;
+		expect(pass(pass(stored, true), false)).toEqual({ ...stored, source });
 	});
 
 	test('Content Type applies to rows that have none', async () => {
@@ -157,6 +193,8 @@ test.each([
 	[{ message: '<p>Hello</p>' }, ['looks like HTML']],
 	[{ message: '<p>Hello</p>', contentType: 'text/html' }, []],
 	[{ message: 'Ann <ann@example.test> says a < b' }, []],
+	[{ subject: '', message: '' }, ['no subject and no message']],
+	[{ message: '' }, []],
 	[{ options: { headerList: 'X-Order' } }, ['names X-Order']],
 ])('%j gives the hints %j', async (parameters, words) => {
 	const { prepare } = await start();

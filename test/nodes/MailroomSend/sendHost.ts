@@ -15,8 +15,10 @@ jest.mock(
 	'../../../nodes/shared/n8n/n8nStore',
 	() => require('../../support/MemoryStore').n8nStoreModule,
 );
-jest.mock('../../../nodes/shared/n8n/executionStatus', () => ({
-	executionStatus: async (id: string) => mockStatuses.get(id),
+jest.mock('../../../nodes/shared/n8n/executionRecords', () => ({
+	...jest.requireActual('../../../nodes/shared/n8n/executionRecords'),
+	findExecutions: async (ids: string[]) =>
+		ids.filter((id) => mockStatuses.has(id)).map((id) => ({ id, status: mockStatuses.get(id) })),
 }));
 
 export const file = (content: string, fileName: string, mimeType = 'application/pdf') => ({

@@ -1,15 +1,16 @@
 import { Script } from 'node:vm';
-import type { RendererObject } from 'marked' with { 'resolution-mode': 'import' };
+import type { RendererObject, TokenizerObject } from 'marked' with { 'resolution-mode': 'import' };
 
 import { MailError } from '../errors';
 import { escapeHtml } from './original';
 
 const MAX_CHARACTERS = 1_000_000;
-/** Some runs of marks take marked quadratic time, which a text this short cannot add up to. */
+/** Some punctuation takes the library marked quadratic time. A text this short needs no time limit. */
 const HARMLESS_CHARACTERS = 2000;
 const TIME_LIMIT_MS = 3000;
 
 const SAFE_LINK = /^(https?:\/\/|mailto:|tel:)[^\p{Cc}]+$/iu;
+const WITHOUT_SCHEME = /^[^#:]+(\/|$)/;
 const CELL = 'border:1px solid #d0d7de;padding:6px 12px';
 
 /** Many mail programs drop style sheets, so each element carries its own style. */
@@ -29,8 +30,20 @@ const STYLES: Record<string, string> = {
 const PAGE_STYLE = 'font-family:Helvetica,Arial,sans-serif;font-size:14px;line-height:1.5';
 
 function link(href: string, content: string): string {
-	return SAFE_LINK.test(href) ? `<a href="${escapeHtml(href)}">${content}</a>` : content;
+	const address = escapeHtml(href.replaceAll('&amp;', '&'));
+	if (SAFE_LINK.test(href)) return `<a href="${address}">${content}</a>`;
+	// An address such as example.com/shop cannot be a link in an email, but the reader needs it.
+	return WITHOUT_SCHEME.test(href) && address !== content ? `${content} (${address})` : content;
 }
+
+/** In an email, a line of two hyphens begins the signature. Markdown would make a heading of the text above. */
+const signatureTokenizer: TokenizerObject = {
+	lheading(text) {
+		const heading = this.rules.block.lheading.exec(text)?.[0];
+		// `false` leaves the text to marked's own rule.
+		return heading && !heading.trimEnd().endsWith('\n--') ? false : undefined;
+	},
+};
 
 /** A model may have written the text, so nothing in it may run, or load without a click. */
 function safeRenderer(images: Set<string>): RendererObject {
@@ -59,7 +72,11 @@ export async function markdownToHtml(text: string): Promise<{ html: string; imag
 	if (text.length > MAX_CHARACTERS) throw tooComplex();
 	const { Marked } = await import('marked');
 	const images = new Set<string>();
-	const marked = new Marked({ breaks: true, renderer: safeRenderer(images) });
+	const marked = new Marked({
+		breaks: true,
+		renderer: safeRenderer(images),
+		tokenizer: signatureTokenizer,
+	});
 	const render = (): string => marked.parse(text, { async: false });
 	let html: string;
 	try {

@@ -22,6 +22,12 @@ test.each([
 	['ann@example.test', '<a href="mailto:ann@example.test">'],
 	['![Chart](https://example.test/a.png)', '<a href="https://example.test/a.png">Chart</a>'],
 	['[Click](javascript:alert(1))', '<p>Click</p>'],
+	['[Shop](https://example.test/?a=1&amp;b=2)', 'href="https://example.test/?a=1&#38;b=2"'],
+	['[Shop](example.test/"a") [Top](#top)', '<p>Shop (example.test/&#34;a&#34;) Top</p>'],
+	['![](chart.png)', '<p>chart.png</p>'],
+	['Regards\n--\nBo', '<p>Regards<br>--<br>Bo</p>'],
+	['Regards\n-- \nBo', '<p>Regards<br>--<br>Bo</p>'],
+	['Title\n---\nText', '>Title</h2>'],
 	['a <b>b</b>', 'a &#60;b&#62;b&#60;/b&#62;'],
 	['a <script><img/src=x onerror=y', '&#60;img/src=x'],
 ])('%s gives %s', async (text, html) => {

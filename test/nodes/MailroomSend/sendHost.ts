@@ -13,7 +13,7 @@ export const mockStatuses = new Map<string, string>();
 
 jest.mock(
 	'../../../nodes/shared/n8n/n8nStore',
-	() => require('../../support/MemoryStore').n8nStoreModule,
+	() => jest.requireActual('../../support/MemoryStore').n8nStoreModule,
 );
 jest.mock('../../../nodes/shared/n8n/executionRecords', () => ({
 	...jest.requireActual('../../../nodes/shared/n8n/executionRecords'),

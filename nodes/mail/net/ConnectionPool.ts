@@ -16,7 +16,7 @@ const USUAL_TIMES = {
 	maxAgeMs: 300_000,
 	/** How long a kept connection may take over its first answer before it counts as dead. */
 	staleMs: 5000,
-	/** When no connection has come free for so long, one waiter may go beyond the limit. */
+	/** When no connection has come free for so long, the limit rises by one. */
 	stallMs: 30_000,
 };
 

@@ -1,18 +1,18 @@
 import { cancelled } from '../errors';
 
-/** A server that refused a further connection may have had a passing fault, so ask again in time. */
-const LOWERED_FOR_MS = 60_000;
+/** What made the limit lower or higher may pass, so the usual one returns after this time. */
+const ADJUSTED_FOR_MS = 60_000;
 
 /** Counts an account's connections in use. Those beyond its limit wait, first come first served. */
 export class Slots {
 	taken = 0;
-	private lowered = { limit: Infinity, until: 0 };
+	private adjusted = { limit: Infinity, until: 0 };
 	private readonly waiters: Array<() => void> = [];
 	private stall?: NodeJS.Timeout;
 
 	/**
-	 * When no slot has come free for `stallMs`, one waiter goes beyond the limit. The holders may be
-	 * waiting for each other's accounts, and only the server knows whether it takes one more.
+	 * When no slot has come free for `stallMs`, the limit rises by one. The holders may be waiting
+	 * for email or for each other, and only the server knows whether it takes one more.
 	 */
 	constructor(
 		private readonly usualLimit: number,
@@ -20,7 +20,7 @@ export class Slots {
 	) {}
 
 	get limit(): number {
-		return Date.now() < this.lowered.until ? this.lowered.limit : this.usualLimit;
+		return Date.now() < this.adjusted.until ? this.adjusted.limit : this.usualLimit;
 	}
 
 	get hasRoom(): boolean {
@@ -51,21 +51,31 @@ export class Slots {
 
 	free(): void {
 		this.taken--;
-		while (this.isAwaited && this.taken < this.limit) this.admitNext();
+		this.admitWaiters();
 	}
 
 	lowerTo(limit: number): void {
-		this.lowered = { limit: Math.min(limit, this.limit), until: Date.now() + LOWERED_FOR_MS };
+		this.adjust(Math.min(limit, this.limit));
 	}
 
-	private admitNext(): void {
-		this.taken++;
-		this.waiters.shift()?.();
-		this.watchForStall();
+	private adjust(limit: number): void {
+		this.adjusted = { limit, until: Date.now() + ADJUSTED_FOR_MS };
+	}
+
+	private admitWaiters(): void {
+		while (this.isAwaited && this.taken < this.limit) {
+			this.taken++;
+			this.waiters.shift()?.();
+			this.watchForStall();
+		}
 	}
 
 	private watchForStall(): void {
 		clearTimeout(this.stall);
-		if (this.isAwaited) this.stall = setTimeout(() => this.admitNext(), this.stallMs);
+		if (!this.isAwaited) return;
+		this.stall = setTimeout(() => {
+			this.adjust(Math.max(this.taken + 1, this.limit));
+			this.admitWaiters();
+		}, this.stallMs);
 	}
 }

@@ -18,7 +18,8 @@ class AccountHistory {
 	learnt = { perMinute: 0, until: 0 };
 	/** The times of the last accepted email, and of those in the minute before it. */
 	readonly accepted: number[] = [];
-	readonly turns = new KeyedMutex();
+	/** Lines up the emails that wait for the rate. */
+	readonly queue = new KeyedMutex();
 }
 
 const histories = new Map<string, AccountHistory>();
@@ -55,7 +56,7 @@ export class SendRate {
 		if (signal.aborted || (this.intervalMs === 0 && !this.isPaused)) return;
 		const done = new AbortController();
 		await Promise.race([
-			this.history.turns.run(async () => await this.waitAtFront(signal)),
+			this.history.queue.run(async () => await this.waitAtFront(signal)),
 			once(signal, 'abort', { signal: done.signal }),
 		]).finally(() => done.abort());
 	}

@@ -165,6 +165,17 @@ describe("the provider's limit of connections", () => {
 		await expect(waiting).rejects.toMatchObject({ code: 'CANCELLED' });
 		expect(await run(account)).toBe('sent');
 	});
+
+	test('gives way once for all who wait behind a long holder', async () => {
+		pool = new ConnectionPool({ stallMs: 200 });
+		const account = { ...(await start()).account, maxConnections: 1 };
+		const holder = await pool.lease(account, {}, openSmtp);
+		const waiting = [1, 2].map(() => pool.lease(account, {}, openSmtp));
+		(await waiting[0]).release();
+		expect(holder.isAwaited).toBe(false);
+		(await waiting[1]).release();
+		expect(pool.hasRoom(account)).toBe(true);
+	});
 });
 
 test.each([{ idleMs: 20 }, { maxAgeMs: 0 }])('a connection is closed after %j', async (times) => {

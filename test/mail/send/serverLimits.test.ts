@@ -14,11 +14,11 @@ describe.each([
 	// Under the limit as a file, and over it in base64.
 	['EMAIL_TOO_LARGE', { size: 10_000 }, withFile('big', 8000)],
 ])('a late item that would fail with %s', (code, server, mail) => {
-	const rows = () => [...jobsTo(...numbered(9)), jobOf(mail, 9)];
+	const tenJobs = () => [...jobsTo(...numbered(9)), jobOf(mail, 9)];
 
 	test('keeps every item from being sent', async () => {
 		const smtp = await start({ server });
-		const jobs = rows();
+		const jobs = tenJobs();
 		await send(smtp.account, jobs, { stopsAtFailure: true, connections: 3 });
 		expect(smtp.recipients()).toEqual([]);
 		expect(jobs.flatMap(({ error, index }) => (error ? [index, error.code] : []))).toEqual([
@@ -29,7 +29,7 @@ describe.each([
 
 	test('fails alone where the run goes on after a failure', async () => {
 		const smtp = await start({ server });
-		const jobs = rows();
+		const jobs = tenJobs();
 		await send(smtp.account, jobs, { connections: 3 });
 		expect([smtp.recipients(), jobs[9].error?.code]).toEqual([at(...numbered(9)), code]);
 	});

@@ -175,9 +175,21 @@ describe('the sign-in address that n8n builds, which is read and never opened', 
 			prompt: 'consent',
 		});
 	});
+
+	test('for Google with PKCE, which the form of 0.2.0 offered', async () => {
+		expect(await addressFor({ provider: 'google', grantType: 'pkce' })).toMatchObject({
+			url: 'https://accounts.google.com/o/oauth2/v2/auth',
+			access_type: 'offline',
+			code_challenge_method: 'S256',
+		});
+	});
 });
 
 test('no token or client secret is in the log or in an execution, with tracing on', async () => {
+	const { user, node, connect } = await stage.account();
+	await connect();
+	await stage.n8n.run([node('mailroom')]);
+	await stage.n8n.run([node('mailroomSend')], [row(user.address, 'to@example.test')]);
 	expect(stage.n8n.log).toMatch(/\[mailroom\].*XOAUTH2/);
 	expect(stage.n8n.log).toMatch(/\[mailroomSend\].*XOAUTH2/);
 	expect(await leakedSecrets(stage.n8n, stage.tokens.secrets())).toEqual([]);

@@ -1,4 +1,7 @@
+import { execFile } from 'node:child_process';
 import { generateKeyPairSync } from 'node:crypto';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
 
 import { createCertificates } from '../../support/certificates';
 import { type Dovecot, startDovecot } from '../../support/dovecot';
@@ -60,6 +63,12 @@ async function nodeFor(protocol: Protocol, data: object, parameters: object = {}
 async function report(protocol: Protocol, data: object) {
 	const run = await n8n.run([await nodeFor(protocol, data, { operation: 'testConnection' })]);
 	return run.json()[0];
+}
+
+/** Only a run without a trace uses the pool. Gives `success`, or the error's code. */
+async function useUntraced(protocol: Protocol, data: object) {
+	const run = await n8n.run([await nodeFor(protocol, data, { options: {} })], [ROW]);
+	return run.status === 'success' ? run.status : run.error.context.code;
 }
 
 describe.each(['imap', 'pop3', 'smtp'] as const)('%s', (protocol) => {
@@ -172,6 +181,9 @@ test("n8n's own credentials work, and STARTTLS is used where the built-in uses i
 });
 
 test('no password is in the log, an execution or a message, with tracing on', async () => {
+	await report('pop3', dataFor('pop3'));
+	await press('smtp', { ...dataFor('smtp'), password: WRONG_PASSWORD });
+	await n8n.run([await nodeFor('smtp', dataFor('smtp'))], [ROW]);
 	expect(n8n.log).toMatch(/\[mailroom\].*CAPA/);
 	expect(n8n.log).toMatch(/\[mailroomSend\].*AUTH/);
 	const secrets = [PASSWORD, WRONG_PASSWORD, dovecot.user().password];
@@ -180,9 +192,69 @@ test('no password is in the log, an execution or a message, with tracing on', as
 	expect(found).toEqual([ROW.json.to]);
 });
 
+test.each(['imap', 'smtp'] as const)(
+	'a kept %s connection serves only the same password and the same trust',
+	async (protocol) => {
+		const data = dataFor(protocol);
+		expect(await useUntraced(protocol, data)).toBe('success');
+		const { logins } = smtp.tls.stats;
+		expect([
+			await useUntraced(protocol, { ...data, password: WRONG_PASSWORD }),
+			await useUntraced(protocol, { ...data, caCertificate: '' }),
+			await useUntraced(protocol, data),
+			smtp.tls.stats.logins,
+		]).toEqual(['LOGIN_REFUSED', 'CERTIFICATE_UNTRUSTED', 'success', logins]);
+	},
+);
+
+test('a process exits while its connections are still kept', async () => {
+	const { address: user, password } = dovecot.user();
+	const imap = {
+		protocol: 'imap',
+		host: '127.0.0.1',
+		caCertificate: dovecot.ca,
+		login: { type: 'password', user, password },
+	};
+	const accounts = [
+		smtp.tls.account,
+		smtp.starttls.account,
+		{ ...imap, security: 'tls', port: dovecot.ports.imaps },
+		{ ...imap, security: 'starttls', port: dovecot.ports.imap },
+	];
+	// A connection that held the process would be closed by the pool, 20 seconds later.
+	const script = `
+		const kept = [];
+		process.on('exit', () => console.log(kept.map(({ usable }) => usable).join()));
+		JSON.parse(process.argv[1]).map(async (account) => {
+			if (account.protocol === 'smtp') {
+				const transport = await require('./send/pooledSmtp').pooledSmtp(account, {});
+				kept.push(transport);
+				return transport.pooled.release();
+			}
+			const { connectImap } = require('./imap/connectImap');
+			const session = await connectImap(account, {}, async (opened) => opened);
+			kept.push(session.client);
+			await session.ping();
+			await session.close();
+		});`;
+	const cwd = join(n8n.folder, '.n8n/nodes/node_modules/n8n-nodes-mailroom/dist/nodes/mail');
+	const args = ['-e', script, JSON.stringify(accounts)];
+	const { stdout } = await promisify(execFile)(process.execPath, args, { cwd });
+	expect(stdout.trim()).toBe('true,true,true,true');
+});
+
 test("the Test buttons and the nodes obey n8n's network policy", async () => {
-	const policy = { N8N_SSRF_PROTECTION_ENABLED: 'true' };
-	await n8n.restart(policy);
+	try {
+		await n8n.restart({ N8N_SSRF_PROTECTION_ENABLED: 'true' });
+		await expectLoopbackBarred();
+		await n8n.restart({ N8N_SSRF_ALLOWED_HOSTNAMES: 'localhost' });
+		await expectOnlyLocalhostAllowed();
+	} finally {
+		await n8n.restart({ N8N_SSRF_PROTECTION_ENABLED: 'false', N8N_SSRF_ALLOWED_HOSTNAMES: '' });
+	}
+});
+
+async function expectLoopbackBarred() {
 	const { connections } = smtp.tls.stats;
 	for (const protocol of ['imap', 'pop3', 'smtp'] as const) {
 		for (const host of ['127.0.0.1', 'localhost']) {
@@ -203,9 +275,17 @@ test("the Test buttons and the nodes obey n8n's network policy", async () => {
 	const parameters = { authentication: 'oAuth2', operation: 'testConnection' };
 	const run = await n8n.run([{ type: 'mailroom', credentials: [credential], parameters }]);
 	expect(run.json()[0].steps).toMatchObject([{ step: 'token', code: 'HOST_BLOCKED' }]);
+}
 
-	await n8n.restart({ ...policy, N8N_SSRF_ALLOWED_HOSTNAMES: 'localhost' });
+async function expectOnlyLocalhostAllowed() {
 	for (const protocol of ['imap', 'pop3', 'smtp'] as const) {
 		expect(await press(protocol, { ...dataFor(protocol), host: 'localhost' })).toBe('OK');
 	}
-});
+	const { connections } = smtp.tls.stats;
+	const results = [];
+	for (const host of ['localhost', '127.0.0.1', 'localhost']) {
+		results.push(await useUntraced('smtp', { ...dataFor('smtp'), host }));
+	}
+	expect(results).toEqual(['success', 'HOST_BLOCKED', 'success']);
+	expect(smtp.tls.stats.connections).toBe(connections + 1);
+}

@@ -1,5 +1,5 @@
 import { startImapServer } from '../../support/imapServer';
-import { addresses, rows, useN8n } from './setup';
+import { addresses, FROM, rows, useN8n } from './setup';
 
 const lab = useN8n();
 const names = Array.from({ length: 100 }, (_, n) => `r${n}`);
@@ -32,6 +32,37 @@ test.each([
 		expect(server.recipients()).toEqual(addresses(...names));
 	},
 );
+
+test('a server that relays nothing stops even a single email under Skip Unsendable', async () => {
+	const { send } = await lab.smtp({ onRecipient: () => '554 5.7.1 Relay access denied' });
+	const { error } = await lab.n8n.run([send({ options })], rows('ann'));
+	expect(error.message).toContain('refused to relay to ann@example.test');
+	expect(error.description).toContain('Nothing was sent. Not sent: item 0.');
+});
+
+test('more executions than IMAP connections send a draft each and save its copy', async () => {
+	const { server, send, credential } = await lab.smtp();
+	const imap = await startImapServer({ folders: { Sent: {}, Drafts: {} } });
+	const credentials = [
+		credential,
+		await lab.n8n.createCredential('mailroomImapApi', imap.credential),
+	];
+	const node = send({ operation: 'sendExisting', saveTo: 'sent' }, { credentials });
+	const runs = names.slice(0, 12).map(async (name) => {
+		const messageId = `<${name}@example.test>`;
+		const head = `From: ${FROM}\r\nTo: ${name}@example.test\r\nMessage-ID: ${messageId}`;
+		imap.addMail(Buffer.from(`${head}\r\n\r\nText\r\n`), { folder: 'Drafts' });
+		return await lab.n8n.run([node], [{ json: { messageId } }]);
+	});
+	try {
+		await Promise.all(runs);
+		const left = ['Sent', 'Drafts'].map((folder) => imap.folder(folder).mails.length);
+		expect([server.mails.length, ...left]).toEqual([12, 12, 0]);
+		expect(imap.connections).toBeLessThanOrEqual(8);
+	} finally {
+		await imap.close();
+	}
+});
 
 test("Amazon SES's 50 recipients are no limit to an email", async () => {
 	const { server, send } = await lab.smtp({

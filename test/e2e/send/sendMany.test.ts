@@ -105,7 +105,7 @@ test('one refused recipient of three is an error, or partial with Skip Unsendabl
 	const { send } = await lab.smtp({
 		onRecipient: (to) => (to.startsWith('b') ? '550 5.1.1 No' : ''),
 	});
-	const items = [{ json: { to: addresses('a', 'b', 'c') } }];
+	const items = [{ json: { to: addresses('a', 'b', 'c'), subject: 'Hi' } }];
 
 	const { error } = await lab.n8n.run([send()], items);
 	const skipping = await lab.n8n.run([send({ options: { skipUnsendable: true } })], items);

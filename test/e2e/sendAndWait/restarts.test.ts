@@ -72,19 +72,15 @@ describe.each([
 				to: '={{ $json.query.name }}@example.test',
 				subject: 'Refund?',
 				message: 'May we?',
-				waitUnit: 'minutes',
-				waitAmount: '={{ $json.query.minutes }}',
 			}),
 		]);
 		await workflow.publish();
-		const begin = (name: string, minutes = 60) =>
-			fetch(`${n8n.url}/webhook/ask?name=${name}&minutes=${minutes}`);
 		// MAILROOM_WAITS=200 runs this at full size.
 		const names = Array.from(
 			{ length: Number(process.env.MAILROOM_WAITS ?? 12) },
 			(_, n) => `r${n}`,
 		);
-		for (const name of names) await begin(name);
+		for (const name of names) await fetch(`${n8n.url}/webhook/ask?name=${name}`);
 		await workflow.waitForExecutions(names.length, 'waiting');
 		const answer = async (name: string, folder?: string) =>
 			imap.addMail(replyTo(await emailTo(name), name), { folder });
@@ -95,9 +91,10 @@ describe.each([
 		const manual = await n8n.createWorkflow([ask()]);
 		const [stopped, deleted] = [await manual.start(people('gone')), await manual.start()];
 		await Promise.all([agent, stopped, deleted].map(asleep));
-		await begin('silent', 0.1);
-		await workflow.waitForExecutions(names.length + 1);
-		const pastDeadline = setTimeout(6000);
+		// Its time runs out while n8n is down.
+		const brief = await n8n.createWorkflow([ask({ waitUnit: 'minutes', waitAmount: 0.2 })]);
+		const silent = await asleep(await brief.start(people('silent')));
+		const pastDeadline = setTimeout(12_000);
 
 		await restart(async () => {
 			await answer(names[1]);
@@ -109,12 +106,12 @@ describe.each([
 
 		await n8n.executions.stop(stopped);
 		await n8n.executions.delete(deleted);
-		await workflow.waitForExecutions(4, 'success');
+		await workflow.waitForExecutions(3, 'success');
 		for (const name of names.slice(3)) await answer(name);
-		const runs = await workflow.waitForExecutions(names.length + 1, 'success');
+		const runs = await workflow.waitForExecutions(names.length, 'success');
 		const answers = runs.flatMap((run) => run.json('Ask').map(({ answer }) => answer));
 		expect(answers.sort()).toEqual(names.toSorted());
-		expect(runs.at(-1)!.json('Ask', 1)).toMatchObject([{ outcome: 'timeout' }]);
+		expect((await finished(silent.id)).json('Ask', 1)).toMatchObject([{ outcome: 'timeout' }]);
 		// The watcher's, and the one with which the agent's second call checks the mailbox.
 		expect(imap.connections).toBeLessThanOrEqual(2);
 

@@ -53,7 +53,9 @@ export class WaitKeeper {
 
 		const checksAll = now >= this.checkAt;
 		if (checksAll) this.checkAt = now + CHECK_EXECUTIONS_MS;
-		const waits = [...this.waits.values()].filter((open) => checksAll || this.isDue(open));
+		// Chosen before the states are read: an execution that is just being woken still seems asleep.
+		const due = new Set([...this.waits.values()].filter((open) => this.isDue(open)));
+		const waits = checksAll ? [...this.waits.values()] : [...due];
 		if (waits.length === 0) return;
 		const states = await this.host.executionStates(waits.map(({ wait }) => wait.executionId));
 		const before = this.waits.size;
@@ -62,7 +64,7 @@ export class WaitKeeper {
 			if (!state) {
 				await open.rows.remove();
 				this.waits.delete(open.wait.id);
-			} else if (this.isDue(open)) {
+			} else if (due.has(open)) {
 				if (state === 'asleep') await this.wake(open);
 				else if (!(await open.rows.read())) this.waits.delete(open.wait.id);
 			}

@@ -54,8 +54,6 @@ export class ImapClient extends ImapFlow {
 	reportsRecent = false;
 	/** Set by an untagged NO, which is all that Dovecot says of a folder replaced under a session. */
 	complained = false;
-	/** Whether a session has ended on this connection, which may have died unnoticed since. */
-	isReused = false;
 	readonly hideSecret: (text: string) => string;
 
 	constructor(

@@ -15,9 +15,8 @@ import { deleteMails } from './expunge';
 import { describeAfter, describeMails, fetchContent } from './fetch';
 import { DELETED, SEEN } from './flags';
 import type { ImapSession } from './ImapSession';
-import { searchUids, searchUnion } from './search';
-import { asksForRecent, searchCriteria } from './searchCriteria';
-import { narrowByHeaders } from './searchHeaders';
+import { asksForRecent } from './searchCriteria';
+import { searchMails } from './searchMails';
 import { selectAgain, verifyFolder } from './select';
 import { checkStorable, storeFlags } from './store';
 
@@ -57,7 +56,8 @@ export class ImapMailbox implements Mailbox {
 
 	get count(): number | undefined {
 		const { mailbox } = this.session.client;
-		return mailbox ? mailbox.exists : undefined;
+		// After `close`, the connection may have another execution's folder open.
+		return mailbox && this.usable ? mailbox.exists : undefined;
 	}
 
 	async search(query: SearchQuery = {}): Promise<string[]> {
@@ -67,25 +67,18 @@ export class ImapMailbox implements Mailbox {
 		if (session.hasOlderView && asksForRecent(query)) await selectAgain(session);
 		const reachesNewest = query.upToUid === undefined;
 		await (reachesNewest ? this.catchUp() : session.ping());
-		const uids = await searchUids(session, searchCriteria(session.client, query), query);
+		const [uids] = await searchMails(session, [query]);
 		// Only when nothing is waiting, since SELECT takes `\Recent` from the email that has it.
 		if (reachesNewest && uids.length === 0 && !session.watch.announced)
 			await this.selectAgainIfDue();
-		const [narrowed] = await narrowByHeaders(session, uids, [query]);
-		return narrowed;
+		return uids;
 	}
 
 	async searchTogether(queries: SearchQuery[]): Promise<string[][]> {
 		const { session } = this;
 		if (session.hasOlderView && queries.some(asksForRecent)) await selectAgain(session);
 		await this.catchUp();
-		// Each search of an address reads the whole folder, which `narrowByHeaders` does once for all.
-		const searches = queries.map((query) =>
-			searchCriteria(session.client, { ...query, from: undefined, to: undefined }),
-		);
-		const distinct = new Map(searches.map((criteria) => [JSON.stringify(criteria), criteria]));
-		const uids = await searchUnion(session, [...distinct.values()]);
-		return await narrowByHeaders(session, uids, queries);
+		return await searchMails(session, queries);
 	}
 
 	async describe(uids: string[]): Promise<MailEntry[]> {

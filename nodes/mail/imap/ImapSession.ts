@@ -124,7 +124,6 @@ export class ImapSession {
 		// In IDLE the connection would go on taking `\Recent` from new email.
 		if (this.lease && this.isAtRest && this.client.idling) await this.ping().catch(() => {});
 		if (this.isAtRest && this.lease) {
-			this.client.isReused = true;
 			this.finish(cancelled());
 			return this.lease.release();
 		}

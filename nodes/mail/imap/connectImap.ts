@@ -8,7 +8,7 @@ import { loginRefused } from '../net/loginAdvice';
 import { retryOpening } from '../net/retryOpening';
 import { withLogin } from '../net/xoauth2';
 import { ImapClient } from './ImapClient';
-import { imapError, NOT_CONNECTED, refusalOf } from './imapError';
+import { imapError, NOT_CONNECTED, refusalOf, refused } from './imapError';
 import { ImapSession } from './ImapSession';
 import { messageLimit } from './uidSets';
 
@@ -33,15 +33,18 @@ export async function connectImap<T>(
 	begin: Begin<T>,
 	{ dedicated, selects }: ConnectOptions = {},
 ): Promise<T> {
+	const beginBySelecting = async (session: ImapSession, isKept: boolean): Promise<T> => {
+		const result = await begin(session);
+		// `begin` may have put up with a refusal, which a new connection need not get.
+		if (isKept && !session.place) throw refused('open the folder');
+		return result;
+	};
 	const attempt = async (): Promise<T> => {
-		if (selects && !dedicated) return (await borrow(account, context, begin)).result;
+		if (selects && !dedicated) return (await borrow(account, context, beginBySelecting)).result;
 		const session = dedicated
 			? new ImapSession((await openConnection(account, context)).client, account)
-			: (await borrow(account, context, resetIfReused)).session;
-		return await begin(session).catch((error: unknown) => {
-			session.abort();
-			throw error;
-		});
+			: (await borrow(account, context, resetIfKept)).session;
+		return await abortOnFailure(session, begin(session));
 	};
 	const mayPass = ({ response = '' }: MailError): boolean => NOT_CONNECTED.test(response);
 	const retries = { pausesMs: NOT_CONNECTED_PAUSES_MS, mayPass, signal: context.signal };
@@ -50,38 +53,45 @@ export async function connectImap<T>(
 	});
 }
 
-/** If a kept connection turns out to be stale, the pool does `first` again on a new one. */
+/**
+ * If `first` fails on a kept connection, the pool does it again on a new one. That goes for a refusal
+ * too, as a server can tell in any words that a sign-in has run out.
+ */
 async function borrow<T>(
 	account: MailboxAccount,
 	context: ConnectionContext,
-	first: Begin<T>,
+	first: (session: ImapSession, isKept: boolean) => Promise<T>,
 ): Promise<{ session: ImapSession; result: T }> {
 	const lease = await connectionPool.lease(account, context, openConnection);
 	try {
-		const begun = await lease.begin(async ({ client }) => {
+		const begun = await lease.begin(async ({ client }, isKept) => {
 			const session = new ImapSession(client, account);
-			return { session, result: await first(session) };
+			return { session, result: await abortOnFailure(session, first(session, isKept)) };
 		});
 		// A session that has ended will never give its connection back.
 		if (begun.session.usable) begun.session.lease = lease;
 		else lease.release();
 		return begun;
 	} catch (error) {
-		lease.connection.abort();
 		lease.release();
 		throw error;
 	}
 }
 
+async function abortOnFailure<T>(session: ImapSession, work: Promise<T>): Promise<T> {
+	return await work.catch((error: unknown) => {
+		session.abort();
+		throw error;
+	});
+}
+
 /** Tests the link, and leaves the last session's folder, in which DELETE or RENAME would expunge. */
-async function resetIfReused(session: ImapSession): Promise<void> {
-	if (!session.client.isReused) return;
-	if (!session.client.mailbox) return await session.ping();
-	await session
-		.run('leave the folder', (client) => client.unselect())
-		.catch((error: MailError) => {
-			throw session.fail(error);
-		});
+async function resetIfKept(session: ImapSession, isKept: boolean): Promise<void> {
+	if (!isKept) return;
+	const { mailbox } = session.client;
+	if (mailbox) await session.run('leave the folder', (client) => client.unselect());
+	// Without UNSELECT a folder is left by a command that is meant to fail, which tests nothing.
+	if (!mailbox || !session.client.offers('UNSELECT')) await session.ping();
 }
 
 async function openConnection(

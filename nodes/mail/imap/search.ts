@@ -38,7 +38,8 @@ export async function searchUnion(
 		return await searchUids(session, {});
 	}
 	const ranges = await withinLimit(session, WHOLE_FOLDER);
-	const all = ranges.flatMap((range) => searches.map((criteria) => ({ criteria, range })));
+	const distinct = [...new Map(searches.map((one) => [JSON.stringify(one), one])).values()];
+	const all = ranges.flatMap((range) => distinct.map((criteria) => ({ criteria, range })));
 	// A pipelined search's finds can come with another's reply, so they are not held to its range.
 	const found = await session.allTogether(all, ({ criteria, range }) =>
 		trySearchKeys(session, { ...rangeKey(range), ...criteria }),

@@ -9,9 +9,24 @@ import type { ImapClient } from './ImapClient';
 const DAY_MS = 24 * 60 * 60 * 1000;
 const MAX_SIZE = 2 ** 32 - 2;
 const MAX_TEXT_LENGTH = 100;
+const MAX_HEADER_WORDS = 3;
+/** A large provider's index may lack any other header. */
+const INDEXED_HEADERS = ['subject', 'from', 'to'];
+/** A header may spell it in Unicode or in punycode. */
+const INTERNATIONAL_DOMAIN = /@.*(xn--|\P{ASCII})/iu;
 
-/** The keys of `query` that a server can be trusted not to match too little on. */
-export function searchCriteria(client: ImapClient, query: SearchQuery): SearchObject {
+/**
+ * What a server's search sees in a header that it fails to decode: the encoded word as it is written,
+ * the replacement character (Dovecot, Cyrus), or a remark (Courier).
+ */
+const UNDECODED = ['=?', '\uFFFD', 'unknown character set'];
+
+/** `base`, and the keys of `query` that a server can be trusted not to match too little on. */
+export function searchCriteria(
+	client: ImapClient,
+	query: SearchQuery,
+	base: SearchObject = {},
+): SearchObject {
 	const { status, since, before, minBytes, maxBytes, body, gmailSearch } = query;
 	if (gmailSearch && !client.isGmail) {
 		throw new MailError('NOT_SUPPORTED', "Only Gmail understands Gmail's search syntax", {
@@ -34,7 +49,36 @@ export function searchCriteria(client: ImapClient, query: SearchQuery): SearchOb
 		addressTerm(client, 'to', query.to),
 		gmailSearch && { gmraw: gmailSearch.replace(/[\r\n]+/g, ' ') },
 	];
-	return terms.filter((term) => !!term).reduce(both, {});
+	return terms.filter((term) => !!term).reduce(both, base);
+}
+
+/**
+ * Alternatives: the server finds the words of `query` in the headers, or it cannot decode one of
+ * those. A word index still misses parts of words. Empty if there is no word to ask for.
+ */
+export function headerAlternatives(client: ImapClient, query: SearchQuery): SearchObject[] {
+	const { isLargeProvider } = client;
+	const has = (name: string, part: string): SearchObject =>
+		isLargeProvider || name === 'subject' ? { [name]: part } : { header: { [name]: part } };
+	const asked = headerTexts(query)
+		.filter(([name]) => !isLargeProvider || INDEXED_HEADERS.includes(name))
+		.flatMap(([name, text]) => headerWords(client, text).map((word) => ({ name, word })))
+		.sort((a, b) => b.word.length - a.word.length)
+		.slice(0, MAX_HEADER_WORDS);
+	if (asked.length === 0) return [];
+	// An index drops punctuation, so there a sign could match every email.
+	const names = isLargeProvider ? [] : [...new Set(asked.map(({ name }) => name))];
+	return [
+		asked.map(({ name, word }) => has(name, word)).reduce(both),
+		...names.flatMap((name) => UNDECODED.map((sign) => has(name, sign))),
+	];
+}
+
+/** Each header that `query` is about, in lower case, with the text that it must hold. */
+export function headerTexts({ from, to, subject, headers }: SearchQuery): Array<[string, string]> {
+	return [...Object.entries({ from, to, subject }), ...Object.entries(headers ?? {})].flatMap(
+		([name, text]) => (text && /^[\w-]+$/.test(name) ? [[name.toLowerCase(), text]] : []),
+	);
 }
 
 export function asksForRecent({ status, withFlags = [], withoutFlags = [] }: SearchQuery): boolean {
@@ -52,9 +96,25 @@ function both(all: SearchObject, term: SearchObject): SearchObject {
  * searches the text, where Dovecot's TO and FROM miss an address in a list with semicolons.
  */
 function addressTerm(client: ImapClient, key: 'from' | 'to', text = ''): SearchObject | false {
-	const hasWordIndex = client.isLargeProvider || client.capabilities.has('SEARCH=FUZZY');
 	const isAddress = /^[\w.+-]*@[\w.-]*$/.test(text) && !/xn--/i.test(text);
-	return isAddress && !hasWordIndex && { header: { [key]: text.slice(0, MAX_TEXT_LENGTH) } };
+	return (
+		isAddress && !hasWordIndex(client) && { header: { [key]: text.slice(0, MAX_TEXT_LENGTH) } }
+	);
+}
+
+function hasWordIndex(client: ImapClient): boolean {
+	return client.isLargeProvider || client.capabilities.has('SEARCH=FUZZY');
+}
+
+/** Words are asked for one by one, as a header can be folded or quoted between them. */
+function headerWords(client: ImapClient, text: string): string[] {
+	const words = text.match(/[\p{L}\p{N}]([^\s"<>\\]*[\p{L}\p{M}\p{N}])?/gu) ?? [];
+	// Exchange takes only ASCII, and what Yahoo and iCloud take is not known.
+	const takesUnicode = client.isGmail || !client.isLargeProvider;
+	// The first and the last may be parts of longer words.
+	return (hasWordIndex(client) && words.length > 2 ? words.slice(1, -1) : words)
+		.filter((word) => word.length <= MAX_TEXT_LENGTH && !INTERNATIONAL_DOMAIN.test(word))
+		.filter((word) => (takesUnicode ? word === word.normalize('NFKC') : /^[!-~]+$/.test(word)));
 }
 
 /** Asks for the longest word only, as markup or a line break can stand between two words. */

@@ -1,12 +1,17 @@
 import { isUtf8 } from 'node:buffer';
 
-import type { SearchQuery } from '../mailbox/mailbox';
+import type { MailboxPlace, SearchQuery } from '../mailbox/mailbox';
+import { isStandIn } from '../mailbox/standIn';
 import { parseHead } from '../parse/parseMessages';
 import { fetchPastDamage } from './fetch';
 import type { ImapSession } from './ImapSession';
+import { headerTexts } from './searchCriteria';
 
 /** Raw text that has none of these reads the same once it is decoded. */
 const NEEDS_DECODING = /=\?|[^\t-\r -~]/;
+
+/** Headers never change, so a search that is repeated in an open folder reads only new email. */
+const lastRead = new WeakMap<MailboxPlace, { names: string; texts: Map<string, string> }>();
 
 /**
  * The text of some header fields of each email, decoded and in lower case. It has no entry for an
@@ -17,18 +22,18 @@ export async function readHeaderFields(
 	uids: string[],
 	names: string[],
 ): Promise<Map<string, string>> {
-	const texts = new Map<string, string>();
-	for await (const { uid, headers } of fetchPastDamage(session, uids, { headers: names })) {
-		if (headers && isUtf8(headers)) texts.set(String(uid), fold(await decode(headers)));
+	const last = lastRead.get(session.place!);
+	const texts = last?.names === names.join() ? last.texts : new Map<string, string>();
+	lastRead.set(session.place!, { names: names.join(), texts });
+	const unread = uids.filter((uid) => !texts.has(uid));
+	for await (const { uid, headers } of fetchPastDamage(session, unread, { headers: names })) {
+		if (!headers || !isUtf8(headers) || isStandIn(headers)) continue;
+		texts.set(String(uid), fold(await decode(headers)));
 	}
 	return texts;
 }
 
-/**
- * For each query, those of `uids` whose headers may hold its texts. A server's own search cannot
- * tell: Dovecot and Courier miss text in charsets that they do not know, and a word index misses
- * parts of words.
- */
+/** For each query, those of `uids` whose headers may hold its texts. */
 export async function narrowByHeaders(
 	session: ImapSession,
 	uids: string[],
@@ -45,22 +50,16 @@ export async function narrowByHeaders(
 
 /** Only pieces of ASCII count, as the node's Encoding option can change how the rest is read. */
 function headerConditions(query: SearchQuery): Array<{ name: string; piece: string }> {
-	const { from = '', to = '', subject = '', headers = {} } = query;
-	// A name may be quoted or folded between its words, and a domain may be spelled in punycode.
-	const inAddress = (text: string): string[] =>
-		fold(text)
-			.replace(/@\S*([^ -~]|xn--)\S*/g, '@')
-			.match(/[\w@.+-]+/g) ?? [];
-	const inText = (text: string): string[] => fold(text).match(/[!-~]+( [!-~]+)*/g) ?? [];
-	const fields: Array<[string, string[]]> = [
-		['from', inAddress(from)],
-		['to', inAddress(to)],
-		['subject', inText(subject)],
-		...Object.entries(headers).map(([name, text]): [string, string[]] => [name, inText(text)]),
-	];
-	return fields
-		.filter(([name]) => /^[\w-]+$/.test(name))
-		.flatMap(([name, pieces]) => pieces.map((piece) => ({ name: name.toLowerCase(), piece })));
+	return headerTexts(query).flatMap(([name, text]) => {
+		// A name may be quoted or folded between its words, and a domain may be spelled in punycode.
+		const pieces =
+			name === 'from' || name === 'to'
+				? fold(text)
+						.replace(/@\S*([^ -~]|xn--)\S*/g, '@')
+						.match(/[\w@.+-]+/g)
+				: fold(text).match(/[!-~]+( [!-~]+)*/g);
+		return (pieces ?? []).map((piece) => ({ name, piece }));
+	});
 }
 
 async function decode(fields: Buffer): Promise<string> {

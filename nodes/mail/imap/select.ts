@@ -44,18 +44,25 @@ export async function selectFolder(
 	return session.place;
 }
 
-/** A large folder that the connection's last session left open for reading, if it is unchanged. */
+/**
+ * A large folder that the connection's last session left open for reading, if it is still the same
+ * one, and the server has told this connection of every email that came since.
+ */
 async function keptFolder(session: ImapSession, path: string): Promise<MailboxObject | undefined> {
 	const { client } = session;
 	const folder = client.mailbox;
 	if (!folder || folder.path !== path || !folder.readOnly || folder.exists < LARGE_FOLDER)
 		return undefined;
+	// A copy, as imapflow changes `folder` with each reply.
+	const before = { ...folder };
 	await session.ping();
 	const { exists } = folder;
 	const query = { uidValidity: true, uidNext: true, messages: true };
 	const status = await folderStatus(session, path, query).catch(unlessRefused);
-	const isSame = status?.uidValidity === folder.uidValidity && status.messages === exists;
-	return isSame && !client.complained ? folder : undefined;
+	if (!status || status.uidValidity !== folder.uidValidity || client.complained) return undefined;
+	// The count alone stays the same when one email comes and another goes.
+	const sawArrivals = status.uidNext! - before.uidNext <= Math.max(exists - before.exists, 0);
+	return status.messages === exists && sawArrivals ? folder : undefined;
 }
 
 /** Ends the session if its folder is gone. Some servers go on serving such a folder, as empty. */

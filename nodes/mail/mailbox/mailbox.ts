@@ -53,8 +53,9 @@ export type MailStatus = 'all' | 'unread' | 'read' | 'recent';
 
 /**
  * Narrows a search. Only the UID bounds and `gmailSearch` are exact. For every other key the answer
- * may hold too much, so the caller confirms it. It never holds too little, except for `body`:
- * a server finds only what it can decode, and one with a word index only whole words.
+ * may hold too much, so the caller confirms it. It holds too little only where a server's search
+ * misses text: in the body, and in the headers of a large folder's older email. One with a word
+ * index finds only whole words.
  */
 export interface SearchQuery {
 	/** Only higher UIDs, at a cost that does not depend on the folder's size. Needs `ascendingUids`. */

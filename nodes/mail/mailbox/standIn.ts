@@ -3,7 +3,7 @@ const HEAD_BYTES = 2048;
 
 const SIGNS = [
 	// Exchange, for an email that it cannot convert. The subject may be in the user's language.
-	/^Subject: Retrieval using the (IMAP4|POP3) protocol failed\b/im,
+	/^Subject: Retrieval using the (IMAP4|POP3) protocol failed\s+for\s+the\s+following\s+message/im,
 	/^From: "?Microsoft Exchange Server[ \d]*"?\s*$/im,
 	// Courier, for an email with UTF-8 in its headers, to a client that has not asked for UTF-8.
 	/^From: Mail Delivery Subsystem <postmaster>\s+Subject: Cannot display Unicode content/im,

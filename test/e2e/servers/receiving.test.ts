@@ -120,6 +120,30 @@ for (const [name, start] of Object.entries(realServers)) {
 			expect(cases.map(([filters], at) => [filters, subjects(run, `${at}`)])).toEqual(cases);
 		});
 
+		test('header filters find old email in a large folder, whatever its encoding', async () => {
+			const { account, node } = await newAccount();
+			const headers = { From: '"Doe, Anna" <anna@acme.test>', 'X-Ticket': 'T-47' };
+			await account.add([KOREAN, sampleMail('Invoices', { headers }), ...mails('other')]);
+			await account.imap(async (client) => {
+				// Each copy doubles the others, to 512.
+				for (let round = 0; round < 9; round++) {
+					await client.mailboxOpen('INBOX');
+					await client.messageCopy('3:*', 'INBOX');
+				}
+				expect((await client.mailboxOpen('INBOX')).exists).toBe(514);
+			});
+			const cases: Array<[object, string[]]> = [
+				[{ subject: 'invoice' }, ['Invoice 청구서', 'Invoices']],
+				[{ subject: '청구서', status: 'unread' }, ['Invoice 청구서']],
+				[{ from: 'anna', subject: 'voice' }, ['Invoices']],
+				[{ headers: { header: [{ name: 'X-Ticket', value: 't-4' }] } }, ['Invoices']],
+			];
+			const run = await n8n.run(
+				cases.map(([filters], at) => node(`${at}`, 'getMany', { filters }, { after: ['Start'] })),
+			);
+			expect(cases.map(([filters], at) => [filters, subjects(run, `${at}`)])).toEqual(cases);
+		});
+
 		test('the actions change their email, and spare one that another program has marked', async () => {
 			const { account, node } = await newAccount();
 			const [, done] = await account.createFolders('Backup', 'Büro', 'Trash');

@@ -4,6 +4,7 @@ import { promisify } from 'node:util';
 import { connectImap } from '../../../nodes/mail/imap/connectImap';
 import { ImapClient } from '../../../nodes/mail/imap/ImapClient';
 import { folderStatus } from '../../../nodes/mail/imap/status';
+import { AccountConnection } from '../../../nodes/mail/mailbox/AccountConnection';
 import { verifyAccount } from '../../../nodes/mail/mailbox/checkConnection';
 import { openMailbox } from '../../../nodes/mail/mailbox/openMailbox';
 import type { ConnectionContext, MailboxAccount } from '../../../nodes/mail/net/account';
@@ -48,6 +49,22 @@ test('a large folder stays open for reading, until it is replaced or Recent is a
 	expect(await read()).toEqual([0, 3]);
 });
 
+test('a large folder is opened again if the server keeps new email from the open one', async () => {
+	const server = await serve(5000);
+	const newest = async () => {
+		const mailbox = await openMailbox(server.account(), 'INBOX', {}, { readOnly: true });
+		const uids = await mailbox.search({ afterUid: 5000 });
+		await mailbox.close();
+		return uids;
+	};
+	await newest();
+	[...server.clients][0].sync = () => {};
+	// The count stays as it was.
+	server.folder().remove([server.folder().mails[0]]);
+	server.addMail(mail('new'));
+	expect(await newest()).toEqual(['5001']);
+});
+
 test('Sent copies of separate runs share it too', async () => {
 	const server = await serve(0, providers.exchange);
 	for (const subject of ['one', 'two']) {
@@ -83,6 +100,15 @@ test('the network policy is asked again', async () => {
 describe.each([
 	['opening a folder', async (account: MailboxAccount) => (await list(account)).uids.length],
 	[
+		'an action',
+		async (account: MailboxAccount) => {
+			const connection = new AccountConnection(account, {});
+			const { count } = await connection.mailbox('INBOX', 'write');
+			await connection.close();
+			return count;
+		},
+	],
+	[
 		'other work',
 		(account: MailboxAccount) =>
 			connectImap(account, {}, async (session) => {
@@ -92,6 +118,18 @@ describe.each([
 			}),
 	],
 ])('a stale connection costs only a reconnect, for %s', (_work, count) => {
+	test.each(['NO [EXPIRED] Sign in again', 'BAD Command received in Invalid state.'])(
+		'every command gets %s',
+		async (reply) => {
+			const server = await serve(2);
+			await list(server.account());
+			const [kept] = server.clients;
+			server.faults.command = (_command, client) => (client === kept ? reply : undefined);
+			expect(await count(server.account())).toBe(2);
+			expect(server.connections).toBe(2);
+		},
+	);
+
 	test.each(['closed while idle', 'reset at the next command', 'BYE at the next command'])(
 		'%s',
 		async (how) => {
@@ -166,6 +204,7 @@ test('a mailbox that was closed cannot reach the next run', async () => {
 	await earlier.close();
 	const later = await open(server);
 	await expect(earlier.apply({ type: 'delete' }, ['1'])).rejects.toThrow();
+	expect(earlier.count).toBeUndefined();
 	earlier.abort();
 	expect(await later.search()).toEqual(['1']);
 	expect(server.connections).toBe(1);

@@ -109,6 +109,18 @@ describe('a stand-in', () => {
 		expect(await download(await open(server))).toEqual(['whole', WITHHELD, 'whole']);
 	});
 
+	test("does not lend its subject to a filter in the email's place", async () => {
+		const server = await serve(3, providers.exchange);
+		server.faults.fetch = (uid) => (uid === 2 ? 'standIn' : undefined);
+		expect(await (await open(server)).search({ subject: '1' })).toEqual(['1', '2']);
+	});
+
+	test('is not what a person wrote, though a Sent copy has no Received header', async () => {
+		const server = await serve();
+		server.addMail(mail('Retrieval using the IMAP4 protocol failed, what now?'));
+		expect(await download(await open(server))).toEqual(['whole']);
+	});
+
 	test('counts as withheld over POP3, unless somebody sent it', async () => {
 		const server = await servePop3({}, 0);
 		server.add(exchangeStandIn('POP3', 1));

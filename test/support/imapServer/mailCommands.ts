@@ -153,8 +153,8 @@ export const mailCommands: Record<string, Handler> = {
 		if (options.asciiSearch && command.args[0] === 'CHARSET')
 			return 'NO [BADCHARSET (US-ASCII)] The specified charset is not supported.';
 		const args = options.ignoresSearchKeys ? ['ALL'] : command.args;
-		const range = args.indexOf('UID');
-		const candidates = chosen(client, range < 0 ? '1:*' : args[range + 1]);
+		const [key, range] = args[0] === 'CHARSET' ? args.slice(2) : args;
+		const candidates = chosen(client, key === 'UID' ? range : '1:*');
 		// RFC 9738: only the newest are looked at, and the reply is OK all the same.
 		const searched = candidates.slice(-messageLimit(client));
 		const found = options.failsToFind?.test(command.line)

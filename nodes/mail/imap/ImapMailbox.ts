@@ -32,6 +32,7 @@ export class ImapMailbox implements Mailbox {
 	readonly traits: MailboxTraits;
 	readonly nextUid?: number;
 	private readonly destinations = new Map<string, Destination>();
+	/** Until the first search, the folder has just been opened and needs no check. */
 	private searched = false;
 	private described?: { entries: MailEntry[]; at: number };
 	private selectedAt = performance.now();
@@ -68,7 +69,7 @@ export class ImapMailbox implements Mailbox {
 		const reachesNewest = query.upToUid === undefined;
 		await (reachesNewest ? this.catchUp() : session.ping());
 		const [uids] = await searchMails(session, [query]);
-		// Only when nothing is waiting, since SELECT takes `\Recent` from the email that has it.
+		// Selecting again finds a replaced folder but clears `\Recent`, so it waits for a quiet moment.
 		if (reachesNewest && uids.length === 0 && !session.watch.announced)
 			await this.selectAgainIfDue();
 		return uids;
@@ -135,7 +136,7 @@ export class ImapMailbox implements Mailbox {
 		this.session.abort();
 	}
 
-	/** When the server has told of new email, one FETCH does for NOOP, SEARCH and the next `describe`. */
+	/** When the server has told of new email, one FETCH lists and describes it, where three commands would. */
 	private async describeArrivals({
 		afterUid,
 		...others
@@ -146,7 +147,7 @@ export class ImapMailbox implements Mailbox {
 		if (!this.searched || !session.watch.announced || session.client.complained) return undefined;
 		session.watch.announced = false;
 		const entries = await describeAfter(session, afterUid);
-		// Without a find, the usual way checks whether the folder is still the same.
+		// No new email after a notice may mean a replaced folder, which a full search checks for.
 		if (!entries?.length) return undefined;
 		this.described = { entries, at: performance.now() };
 		return entries;

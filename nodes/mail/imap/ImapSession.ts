@@ -51,7 +51,7 @@ export class ImapSession {
 		return !this.failure && this.client.usable && !this.client.byeReason;
 	}
 
-	/** `task` completes "The server refused to". A falsy result is a refusal too. */
+	/** `task` completes the error message "The server refused to". A falsy result is a refusal too. */
 	async run<T>(
 		task: string,
 		command: (client: ImapClient) => Promise<T | false | undefined>,

@@ -85,7 +85,7 @@ async function abortOnFailure<T>(session: ImapSession, work: Promise<T>): Promis
 	});
 }
 
-/** Tests the link, and leaves the last session's folder, in which DELETE or RENAME would expunge. */
+/** Tests the link, and leaves the last folder: imapflow may CLOSE, and so expunge, one that it renames. */
 async function resetIfKept(session: ImapSession, isKept: boolean): Promise<void> {
 	if (!isKept) return;
 	const { mailbox } = session.client;

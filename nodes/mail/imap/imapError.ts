@@ -31,7 +31,7 @@ export function overlookedRefusal(task: string, client: ImapClient): MailError |
 	return response?.includes('messages no longer exist') ? refused(task, response) : undefined;
 }
 
-/** `task` completes "The server refused to". */
+/** `task` is a phrase such as "list the folders". */
 export function refused(task: string, response?: string): MailError {
 	const blocked = bandwidthBlock(response ?? '');
 	if (blocked) return blocked;

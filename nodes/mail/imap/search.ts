@@ -110,7 +110,7 @@ function within([low, high]: Range, uids: number[]): number[] {
 	return uids.filter((uid) => uid >= low && uid <= high);
 }
 
-/** Undefined if the server refuses. Only Gmail can evaluate its own syntax, so that refusal throws. */
+/** Undefined if the server refuses. A refused Gmail search throws, as no caller can check it instead. */
 async function trySearchKeys(
 	session: ImapSession,
 	criteria: SearchObject,

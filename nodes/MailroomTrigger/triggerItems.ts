@@ -2,7 +2,6 @@ import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import type { EmailOutcome } from '../mail/trigger/ledger/format';
 import type { Delivery } from '../mail/trigger/ports';
-import { deliveryId } from '../mail/trigger/reports';
 import { receiveItems } from '../shared/emailItem/receiveItems';
 import { readReceiveSettings, type ReceiveSettings } from '../shared/emailItem/settings';
 import { type AddedFields, addedFieldValues, readAddedFields } from './addedFields';
@@ -29,11 +28,10 @@ export async function triggerItems(
 	const received = await receiveItems(host, mails, settings);
 	for (const [index, { head, items }] of received.entries()) {
 		const added = addedFieldValues(settings.addedFields, head);
-		const { mail, attempt, restore } = deliveries[index];
-		const id = restore && { id: deliveryId(mail.place, mail.entry.uid, restore) };
+		const { attempt, id } = deliveries[index];
 		for (const item of items) {
 			Object.assign(item, {
-				json: { ...item.json, ...id, attempt, ...added },
+				json: { ...item.json, ...(id && { id }), attempt, ...added },
 				pairedItem: { item: 0 },
 			});
 		}

@@ -16,7 +16,6 @@ export interface Room {
 export interface Downloaded {
 	email: Email;
 	mail: RawMail;
-	restore?: number;
 	/** False once the email has changed, as when a person's Retry has finished it. */
 	isCurrent(): boolean;
 }

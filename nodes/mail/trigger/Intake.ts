@@ -1,11 +1,12 @@
 import { toMailError } from '../errors';
 import { downloadMails } from '../mailbox/download';
+import { isMailOfAccount } from '../mailbox/mailId';
 import type { RawMail } from '../mailbox/rawMail';
 import type { Dispatcher, Room } from './Dispatcher';
 import { marksOf, summaryOf } from './fingerprint';
 import type { Email, Folder, Ledger } from './ledger/Ledger';
 import type { TriggerPorts } from './ports';
-import { tooLargeToFilter, withheld } from './reports';
+import { deliveryId, tooLargeToFilter, withheld } from './reports';
 import { postpone } from './Runs';
 import { type Candidate, Screening } from './screening';
 import type { TriggerSettings } from './triggerSettings';
@@ -26,6 +27,8 @@ interface Listing {
 /** Takes pending email from the server to the dispatcher, as fast as the workflow takes it. */
 export class Intake {
 	private unscreened: Listing[] = [];
+	/** Of folders that are not watched for now. */
+	private setAside: Listing[] = [];
 	private wanted: Candidate[] = [];
 	/** Emails with a row that are due for another try. */
 	private readonly again = new Set<Email>();
@@ -82,6 +85,8 @@ export class Intake {
 		const open = await this.folders.open(path);
 		const { folder } = open;
 		const { uids, listed } = await this.screening(open).listNew();
+		this.unscreened.push(...this.setAside.filter((one) => one.folder === folder));
+		this.setAside = this.setAside.filter((one) => one.folder !== folder);
 		if (uids.length > 0) this.unscreened.push({ folder, numbering: folder.row.numbering, uids });
 		else this.endSorting(folder);
 		return listed;
@@ -117,7 +122,7 @@ export class Intake {
 	private async screenNext(): Promise<void> {
 		const [{ folder, numbering, uids }] = this.unscreened;
 		const open = await this.open(folder.id);
-		if (!open) folder.seen.unadmit();
+		if (!open) this.setAside.push(this.unscreened[0]);
 		if (!open || numbering !== folder.row.numbering) return void this.unscreened.shift();
 		const emails = uids
 			.slice(0, this.singly > 0 ? 1 : SCREENED_AT_ONCE)
@@ -191,7 +196,12 @@ export class Intake {
 		for await (const mail of downloadMails(open.mailbox, entries, this.settings.maxMessageBytes)) {
 			const candidate = asked.get(mail.entry.uid) as Candidate;
 			const { email } = candidate;
-			Object.assign(email, marksOf(mail.entry, mail.bytes));
+			// A server's header block can differ from the top of the whole email, and is what gets compared.
+			if (!email.fingerprint) Object.assign(email, marksOf(mail.entry, mail.bytes));
+			// Actions refuse an item whose ID names another account, as it does after a change of host.
+			if (!email.id || !isMailOfAccount(email.id, mail.place.accountKey)) {
+				email.id = deliveryId(mail.place, mail.entry.uid, open.folder.row.restore);
+			}
 			const isAccepted = email.attempts > 0 || (await screening.accepts(mail, this.user));
 			asked.delete(mail.entry.uid);
 			if (isAccepted === false) this.ledger.finish(email);
@@ -199,7 +209,7 @@ export class Intake {
 			if (!isAccepted) continue;
 			this.allowance--;
 			const isCurrent = (): boolean => this.current.get(email) === candidate;
-			this.dispatcher.add({ email, mail, restore: open.folder.row.restore, isCurrent });
+			this.dispatcher.add({ email, mail, isCurrent });
 		}
 		for (const { email } of asked.values()) this.putOff(email);
 	}
@@ -221,6 +231,9 @@ export class Intake {
 
 	private putOff(email: Email): void {
 		if (email.state !== 'pending' || email.dueAt) return;
+		// The sorting does not wait for it, and it may be from before the start.
+		if (this.ledger.folders.get(email.folderId)?.row.sortsUntil !== undefined)
+			email.age ??= 'unknown';
 		const error = withheld(email.uid, this.folders.pathOf(email.folderId) ?? '');
 		postpone(this.ledger, email, error.message, this.ports.clock.now(), LONGEST_POSTPONEMENT_MS);
 		if (email.postponements === REPORT_AT_POSTPONEMENT) this.ports.report(error);

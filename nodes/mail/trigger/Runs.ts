@@ -55,7 +55,6 @@ export class Runs {
 		private readonly ledger: Ledger,
 		private readonly settings: TriggerSettings,
 		private readonly ports: TriggerPorts,
-		private readonly accountKey: string,
 	) {
 		// The executions that the ledger's last owner started are followed like this one's own.
 		for (const email of ledger.emails) {
@@ -130,9 +129,9 @@ export class Runs {
 			return true;
 		};
 		if (executor.runsElsewhere) await rows.save();
-		const deliveries = batch.map(({ email, mail, restore }) => ({
+		const deliveries = batch.map(({ email, mail }) => ({
 			mail,
-			restore,
+			id: email.id,
 			attempt: email.attempts + 1,
 		}));
 		return await executor.execute({ deliveries, claim, note });
@@ -256,15 +255,8 @@ export class Runs {
 		const moves = settings.errorFolder && !isUnreadable && !isUnknown;
 		const action = moves ? 'moveToErrorFolder' : undefined;
 		ledger.update(email, { ...failure, state: 'givenUp', action });
-		const folder = ledger.folders.get(email.folderId)?.row;
-		ports.report(
-			givenUp(email, {
-				folder,
-				node,
-				errorFolder: moves ? settings.errorFolder : '',
-				accountKey: this.accountKey,
-			}),
-		);
+		const folder = ledger.folders.get(email.folderId)?.row.path;
+		ports.report(givenUp(email, { folder, node, errorFolder: moves ? settings.errorFolder : '' }));
 	}
 
 	/** Takes in a person's retries and hand-backs, and only then lets due emails go again. */

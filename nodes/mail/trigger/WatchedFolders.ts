@@ -3,7 +3,7 @@ import type { Mailbox } from '../mailbox/mailbox';
 import { assertFilterApplies } from '../mailbox/select';
 import { DAY_MS } from './clock';
 import { fetchMarks } from './fingerprint';
-import type { FolderRow } from './ledger/format';
+import type { FinishedEmail, FolderRow } from './ledger/format';
 import type { Folder, Ledger } from './ledger/Ledger';
 import { migrateFolder, migrateStart } from './ledger/migrateFormat1';
 import type { Connection, TriggerPorts } from './ports';
@@ -233,7 +233,8 @@ export class WatchedFolders {
 		const { uidValidity } = mailbox.place;
 		const isRenumbered = uidValidity !== row.uidValidity;
 		if (!isRenumbered && this.checkedNow().has(row.path)) return;
-		const isRestored = !isRenumbered && (await this.reusesUids(mailbox, folder));
+		const uidsAre = isRenumbered ? undefined : await this.sampleUids(mailbox, folder);
+		const isRestored = uidsAre === 'reused';
 		const now = this.ports.clock.now();
 		if (isRenumbered || isRestored) {
 			this.ports.log('warn', `The server has given the emails in ${row.path} other UIDs`);
@@ -241,7 +242,9 @@ export class WatchedFolders {
 			ledger.renumber(folder, { uidValidity, restore, sortsUntil: now + DAY_MS });
 		}
 		const server = serverOf(this.session.account);
-		if (server !== row.server) {
+		if (server !== row.server && uidsAre === 'intact') {
+			ledger.updateFolder(folder, { server });
+		} else if (server !== row.server) {
 			// It may be the same mailbox under another name, or another one. Either way, what the
 			// trigger has not seen is new only if it came after the trigger last caught up.
 			const isOther = this.personIsPublishing && (isRenumbered || isRestored);
@@ -255,24 +258,38 @@ export class WatchedFolders {
 		await ledger.rows.save();
 	}
 
-	/** A server that is restored from a backup keeps its UIDVALIDITY, but gives out used UIDs again. */
-	private async reusesUids(mailbox: Mailbox, folder: Folder): Promise<boolean> {
-		if (!mailbox.traits.ascendingUids) return false;
+	/**
+	 * A server that is restored from a backup keeps its UIDVALIDITY, but gives out used UIDs again.
+	 * Undefined if no known email is left to tell by.
+	 */
+	private async sampleUids(
+		mailbox: Mailbox,
+		folder: Folder,
+	): Promise<'intact' | 'reused' | undefined> {
+		if (!mailbox.traits.ascendingUids) return undefined;
 		const prefix = this.ledger.finishedKey(folder, '');
-		const known = new Map<string, string>();
-		for (const [key, [fingerprint]] of this.ledger.finished) {
-			if (key.startsWith(prefix)) known.set(key.slice(prefix.length), fingerprint);
+		const known = new Map<string, FinishedEmail>();
+		for (const [key, email] of this.ledger.finished) {
+			if (key.startsWith(prefix)) known.set(key.slice(prefix.length), email);
 		}
-		for (const { folderId, uid, fingerprint, displacedAt } of this.ledger.emails) {
-			if (folderId === folder.id && fingerprint && !displacedAt) known.set(uid, fingerprint);
+		for (const { folderId, uid, fingerprint, receivedAt = 0, displacedAt } of this.ledger.emails) {
+			if (folderId !== folder.id || !fingerprint || displacedAt) continue;
+			known.set(uid, [fingerprint, Math.floor(receivedAt / 1000)]);
 		}
 		const uids = [...known.keys()].map(Number).filter(Boolean);
 		const newest = uids.sort((a, b) => a - b).slice(-RESTORE_SAMPLE);
 		const highest = Math.max(folder.seen.afterUid ?? 0, ...newest);
-		if ((mailbox.nextUid ?? Infinity) <= highest) return true;
+		if ((mailbox.nextUid ?? Infinity) <= highest) return 'reused';
 		const entries = await mailbox.describe(newest.map(String));
-		const marks = await fetchMarks(mailbox, entries.slice(-1));
-		return [...marks].some(([uid, { fingerprint }]) => fingerprint !== known.get(uid));
+		const [sample] = await fetchMarks(mailbox, entries.slice(-1));
+		if (!sample) return undefined;
+		const [uid, { fingerprint, receivedAt = NaN }] = sample;
+		const [knownFingerprint, knownSecond] = known.get(uid) as FinishedEmail;
+		if (fingerprint === knownFingerprint) return 'intact';
+		// A server's header block can differ from the top of the whole email, from which most
+		// fingerprints are made. But an email that has taken over a UID was received later.
+		const isSameServer = folder.row.server === serverOf(this.session.account);
+		return isSameServer && Math.floor(receivedAt / 1000) === knownSecond ? undefined : 'reused';
 	}
 
 	private startTime(now: number): number {

@@ -75,7 +75,7 @@ export class Watcher {
 			options.personIsPublishing,
 		);
 		this.folders = folders;
-		this.runs = new Runs(ledger, settings, ports, account.accountKey);
+		this.runs = new Runs(ledger, settings, ports);
 		this.dispatcher = new Dispatcher(settings, ports, {
 			run: (batch) => this.runs.start(batch),
 			changed: () => this.executionEnded(),

@@ -8,8 +8,8 @@ import type { Claim, NoteReceipt } from './ledger/receipt';
 export interface Delivery {
 	mail: RawMail;
 	attempt: number;
-	/** Tells the email from an earlier one to which a restored server gave the same UID. */
-	restore?: number;
+	/** The item's `id`, which can differ from the one that the email's place and UID give. */
+	id?: string;
 }
 
 export interface Batch {

@@ -1,7 +1,6 @@
 import { MailError } from '../errors';
 import type { MailboxPlace } from '../mailbox/mailbox';
 import { mailId } from '../mailbox/mailId';
-import type { FolderRow } from './ledger/format';
 import type { Email } from './ledger/Ledger';
 
 const UIDS_SHOWN = 20;
@@ -18,14 +17,11 @@ function nameOf({ uid, summary }: Email, folder: string): string {
 
 export function givenUp(
 	email: Email,
-	context: { accountKey: string; folder?: FolderRow; node?: string; errorFolder?: string },
+	{ folder = '', node, errorFolder }: { folder?: string; node?: string; errorFolder?: string },
 ): MailError {
-	const { uid, attempts, reason, summary, executionIds } = email;
-	const { accountKey, node, errorFolder } = context;
-	const { path: folder = '', uidValidity = '', restore } = context.folder ?? {};
+	const { id, uid, attempts, reason, summary, executionIds } = email;
 	const executionId = executionIds?.at(-1);
 	const failure = `Execution ${executionId}${node ? `, node '${node}'` : ''}: ${reason}`;
-	const id = deliveryId({ accountKey, folder, uidValidity }, uid, restore);
 	return new MailError(
 		'DELIVERY_GIVEN_UP',
 		`Gave up on ${nameOf(email, folder)} after attempt ${attempts}. ${failure}`,

@@ -11,6 +11,8 @@ import type { UidList } from './ledger/seenUids';
 import type { TriggerSettings } from './triggerSettings';
 
 const RECENT_RANGES_KEPT = 20;
+/** For a server whose clock is behind ours. */
+const CLOCK_MARGIN_MS = DAY_MS;
 
 export interface Candidate {
 	email: Email;
@@ -27,6 +29,10 @@ export function flagged(entries: MailEntry[], flag: string): string[] {
 	return entries
 		.filter(({ flags }) => matchesFlags({ withFlags: [flag] }, flags))
 		.map(({ uid }) => uid);
+}
+
+function isKnownAsNew({ isWanted, age }: Email): boolean {
+	return Boolean(isWanted) || age === 'new';
 }
 
 /** Decides which of one open folder's emails the workflow is to get, and finishes the others. */
@@ -135,7 +141,6 @@ export class Screening {
 	/** Takes out the email that is from before the start, or is known under another UID. */
 	private async withoutKnown(candidates: Candidate[], withheld: Email[]): Promise<Candidate[]> {
 		const { mailbox, folder, ledger, settings } = this;
-		const isSorting = folder.row.sortsUntil !== undefined;
 		const hasOtherFolders = settings.otherFolders.length > 0;
 		const open = [...ledger.emails].filter(({ folderId, displacedAt }) =>
 			folderId === folder.id ? displacedAt : hasOtherFolders,
@@ -143,9 +148,9 @@ export class Screening {
 		const finished = this.finishedElsewhere(hasOtherFolders);
 		const sizes = new Set(open.map(({ size }) => size));
 		const isSuspect = ({ email, entry }: Candidate): boolean => {
-			if (email.isWanted) return false;
+			if (isKnownAsNew(email)) return false;
 			if (hasOtherFolders || finished.size > 0 || sizes.has(entry.size)) return true;
-			return isSorting && !entry.receivedDate;
+			return this.isSorting(email) && (!entry.receivedDate || settings.flag !== undefined);
 		};
 		const suspects = new Set(candidates.filter(isSuspect));
 		const headers = new Map<string, Buffer>();
@@ -166,7 +171,7 @@ export class Screening {
 			const former = index === -1 && bytes && finished.get(email.fingerprint as string)?.pop();
 			if (index !== -1) this.rebind(open.splice(index, 1)[0], email);
 			else if (former) this.finishKnown(email, former);
-			else if (!email.isWanted && (await this.isOld(entry, bytes))) this.finishOld(email);
+			else if (!isKnownAsNew(email) && (await this.isOld(candidate, bytes))) this.finishOld(email);
 			else fresh.push(candidate);
 		}
 		return fresh;
@@ -193,9 +198,12 @@ export class Screening {
 		if (folder.row.sortsUntil) ledger.updateFolder(folder, { sortsUntil: this.now + DAY_MS });
 	}
 
-	/** Its time of receipt will tell again, so its fingerprint need not push out another. */
+	/** Where its time of receipt will tell again, its fingerprint need not push out another. */
 	private finishOld(email: Email): void {
-		this.ledger.finish(Object.assign(email, { fingerprint: undefined }), 'old');
+		const beforeStart = this.folder.row.start - (email.receivedAt ?? 0);
+		const isInMargin = beforeStart > 0 && beforeStart <= CLOCK_MARGIN_MS;
+		if (!this.settings.flag && !isInMargin) email.fingerprint = undefined;
+		this.ledger.finish(email, 'old');
 	}
 
 	/** The unfinished email `known` has turned up as `found`, and goes on where it was. */
@@ -213,24 +221,31 @@ export class Screening {
 		ledger.forget(found);
 	}
 
-	private async isOld(entry: MailEntry, headers?: Buffer): Promise<boolean> {
+	private isSorting({ age }: Email): boolean {
+		return this.folder.row.sortsUntil !== undefined || age === 'unknown';
+	}
+
+	private async isOld({ email, entry }: Candidate, headers?: Buffer): Promise<boolean> {
 		const { row } = this.folder;
-		if (row.sortsUntil === undefined) {
+		if (!this.isSorting(email)) {
 			// Email that a person moves in from another watched folder may be too old for a fingerprint.
-			// The margin is for a server whose clock is behind ours.
 			const { otherFolders, flag } = this.settings;
 			const mayBeMoved =
 				otherFolders.length > 0 &&
 				!flag &&
 				[...this.ledger.folders.values()].some((one) => one.row.hasUnknownOld);
-			return mayBeMoved && (entry.receivedDate?.getTime() ?? Infinity) < row.start - DAY_MS;
+			return (
+				mayBeMoved && (entry.receivedDate?.getTime() ?? Infinity) < row.start - CLOCK_MARGIN_MS
+			);
 		}
 		const head =
 			entry.receivedDate || !headers ? undefined : await parseHead(headers, this.settings.parse);
 		const sent = head?.date && head.date.getTime() <= this.now ? head.date : undefined;
 		// Email of unknown age counts as old: servers put the time on all that they receive.
 		const received = entry.receivedDate ?? head?.receivedDate ?? sent;
-		return (received?.getTime() ?? 0) < row.horizon;
+		// Finished email is listed again only after a renumbering. Until then, UIDs tell it apart.
+		const forgottenBefore = (row.numbering > 0 && row.forgottenBefore) || 0;
+		return (received?.getTime() ?? 0) < Math.max(row.horizon, forgottenBefore);
 	}
 
 	private async matching(candidates: Candidate[], withheld: Email[]): Promise<Candidate[]> {

@@ -24,10 +24,10 @@ const claim = { receiptKey: 'receipt', ownerKey: 'owner', token: 'ours' };
 const withFile = (content: string | Buffer = 'PDF') =>
 	sampleMail('Hi', { files: [{ name: 'a.bin', content }] });
 
-function delivery(bytes: Buffer, incomplete?: string, restore?: number) {
+function delivery(bytes: Buffer, incomplete?: string, id?: string) {
 	const place = { accountKey: 'account', folder: 'INBOX', uidValidity: '1' };
 	const entry = { uid: '1', size: bytes.length, flags: [], receivedDate: new Date(0) };
-	return { mail: { place, entry, bytes, incomplete }, attempt: 1, restore };
+	return { mail: { place, entry, bytes, incomplete }, attempt: 1, id };
 }
 
 function firstStep(batch: object, options = {}) {
@@ -79,7 +79,7 @@ describe('in this process', () => {
 
 describe('on a worker', () => {
 	const whole = delivery(sampleMail('Hi'));
-	const unreadable = delivery(sampleMail('Large'), 'Too large', 1);
+	const unreadable = delivery(sampleMail('Large'), 'Too large', 'first');
 
 	async function run(deliveries: Array<typeof whole>, options = {}, owner = 'ours') {
 		memoryDatabase.clear();
@@ -93,10 +93,10 @@ describe('on a worker', () => {
 		return { items, receipt: await store.getOne<any>('receipt') };
 	}
 
-	test('the receipt names unreadable email, and a reused UID gets another id', async () => {
+	test('the receipt names unreadable email, and an item has the id that the ledger gives it', async () => {
 		const { items, receipt } = await run([whole, unreadable]);
 		expect(receipt).toMatchObject({ keepsFailure: true, outcomes: ['whole', 'unreadable'] });
-		expect(items[0].json.id).not.toBe(items[1].json.id);
+		expect(items.map(({ json }) => json.id)).toEqual([expect.stringMatching(/^\w{32}$/), 'first']);
 	});
 
 	test('a batch of a trigger that has lost the ledger reaches no workflow', async () => {

@@ -163,7 +163,7 @@ export class Ledger {
 	private remember({ folderId, uid, key, fingerprint, receivedAt, displacedAt }: Email): void {
 		const folder = this.folders.get(folderId);
 		if (!fingerprint || !folder || this.scope.protocol === 'pop3') return;
-		const received = Math.floor(Math.min(receivedAt ?? Infinity, this.clock.now()) / 1000);
+		const received = Math.floor((receivedAt ?? this.clock.now()) / 1000);
 		const name = displacedAt ? `${folderId}/-1/${key}` : this.finishedKey(folder, uid);
 		this.finished.set(name, [fingerprint, received]);
 		if (this.finished.size > MAX_FINISHED) this.dropOldestFinished();
@@ -174,10 +174,12 @@ export class Ledger {
 		const dropped = this.finished.oldest().map(([name]) => name);
 		for (const name of dropped) this.finished.delete(name);
 		if (this.scope.flag) return;
-		const horizon = 1000 * Math.min(...this.finished.oldest().map(([, [, received]]) => received));
+		const times = this.finished.oldest().map(([, [, received]]) => 1000 * received);
+		const forgottenBefore = Math.min(...times, this.clock.now());
 		for (const folder of this.folders.values()) {
-			if (horizon > folder.row.horizon && dropped.some((name) => name.startsWith(folder.id))) {
-				this.updateFolder(folder, { horizon });
+			const isLater = forgottenBefore > (folder.row.forgottenBefore ?? 0);
+			if (isLater && dropped.some((name) => name.startsWith(folder.id))) {
+				this.updateFolder(folder, { forgottenBefore });
 			}
 		}
 	}

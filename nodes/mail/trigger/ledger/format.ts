@@ -67,6 +67,8 @@ export interface FolderRow {
 	hasUnknownOld?: boolean;
 	/** While the folder is being sorted, email that was received before this time is old. */
 	horizon: number;
+	/** Finished email that was received before this time has no fingerprint any more. */
+	forgottenBefore?: number;
 	/** Set while the folder lists old email under UIDs that are not seen yet, at least until then. */
 	sortsUntil?: number;
 	/** When the last check left nothing to deliver. */
@@ -98,6 +100,8 @@ export interface EmailRow {
 	/** Tries that ended before the workflow saw the email. They use up no attempt. */
 	postponements?: number;
 	dueAt?: number;
+	/** Overrides the folder's sorting: `unknown` if it was put off during one, `new` if it has passed one. */
+	age?: 'unknown' | 'new';
 	/** Whether it has passed the filters. */
 	isWanted?: boolean;
 	/** What the server is still to do with a finished or given-up email. */
@@ -112,6 +116,8 @@ export interface EmailRow {
 	displacedAt?: number;
 	/** Where it lies in the Error Folder. The UID is missing if the server did not tell it. */
 	parked?: { folder: string; uidValidity?: string; uid?: string };
+	/** The item's `id` at its first delivery, which a repeat keeps under any UID. */
+	id?: string;
 	fingerprint?: string;
 	size?: number;
 	receivedAt?: number;

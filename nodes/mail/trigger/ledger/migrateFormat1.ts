@@ -79,9 +79,11 @@ export async function migrateFolder(
 	const mailPrefix = `${prefix}${epoch}/mail/`;
 	const cursor = number(`${epoch}/cursor`);
 	const isCurrent = epoch === Number(place.uidValidity);
-	const listed = isCurrent
+	const found = isCurrent
 		? await mailbox.search(traits.ascendingUids ? { afterUid: cursor } : {})
 		: [];
+	// A UID that has come since the folder was opened would pass for the sign of a restore.
+	const listed = found.filter((uid) => !mailbox.nextUid || Number(uid) < mailbox.nextUid);
 	const counts = new Map(
 		listed.map((uid) => [uid, rows.get(mailPrefix + digest(uid))?.length ?? 0]),
 	);
@@ -104,7 +106,7 @@ export async function migrateFolder(
 		const email = { folderId: folder.id, uid, state: 'pending', attempts: 0 } as const;
 		if (count > 1) ledger.update({ ...email }, { ...stateOf(count), isWanted: true });
 		else if (count === 1) folder.seen.see(uid, 'old');
-		else if (Number(uid) <= probedUpTo) ledger.update({ ...email }, {});
+		else if (Number(uid) <= probedUpTo) ledger.update({ ...email }, { age: 'new' });
 	}
 	folder.seen.unadmit();
 	if (folder.seen instanceof UidList) {
@@ -115,11 +117,13 @@ export async function migrateFolder(
 		}
 	}
 	const sets = sortsUntil > now ? [formerEpoch, epoch] : [epoch];
+	// Their UIDs and times of receipt were not kept. While the folder is sorted, today's time would
+	// make the email that came during the upgrade old as soon as one of them is dropped.
+	const received = isCurrent && sortsUntil <= now ? Math.floor(now / 1000) : 0;
 	for (const set of sets) {
 		for (const [index, print] of (rows.get(`${prefix}${set}/fingerprints`) ?? []).entries()) {
-			// Their UIDs and times of receipt were not kept.
 			const name = `${folder.id}/${set === epoch ? folder.row.numbering : 0}/_${index}`;
-			ledger.finished.set(name, [print.slice(0, FINGERPRINT_LENGTH), Math.floor(now / 1000)]);
+			ledger.finished.set(name, [print.slice(0, FINGERPRINT_LENGTH), received]);
 		}
 	}
 	ledger.rows.removeFormat1(prefix);

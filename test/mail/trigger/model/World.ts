@@ -2,7 +2,6 @@ import type { MailError } from '../../../../nodes/mail/errors';
 import { receiptWriter } from '../../../../nodes/mail/trigger/ledger/receipt';
 import { LedgerView } from '../../../../nodes/mail/trigger/ledger/status';
 import type { Batch, ExecutionState, TriggerPorts } from '../../../../nodes/mail/trigger/ports';
-import { deliveryId } from '../../../../nodes/mail/trigger/reports';
 import { Trigger } from '../../../../nodes/mail/trigger/Trigger';
 import type { TriggerSettings } from '../../../../nodes/mail/trigger/triggerSettings';
 import { MemoryDatabase } from '../../../support/MemoryStore';
@@ -229,9 +228,7 @@ export class World {
 		const note = this.queueMode ? receiptWriter(this.store, claim) : noteHere;
 		const names = deliveries.map(({ mail }) => nameOf(mail.bytes));
 		const attempts = deliveries.map(({ attempt }) => attempt);
-		const ids = deliveries.map(({ mail, restore }) =>
-			deliveryId(mail.place, mail.entry.uid, restore),
-		);
+		const ids = deliveries.map(({ id }) => id!);
 		const execution = this.record({ names, attempts, ids, downloadsBefore: this.server.downloads });
 		const receipt = { executionId: execution.id, keepsFailure: this.keepsFailure };
 		const end = (status: Execution['status']) => {

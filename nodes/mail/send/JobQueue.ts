@@ -31,12 +31,13 @@ export class JobQueue {
 	/** Undefined when nothing is left. Every job taken must be released. */
 	async take(): Promise<SendJob | undefined> {
 		while (!this.isDrained) {
-			const job = Date.now() >= this.pausedUntil ? this.takeReady() : undefined;
+			const now = Date.now();
+			const job = now >= this.pausedUntil ? this.takeReady(now) : undefined;
 			if (job) {
 				this.inHand++;
 				return job;
 			}
-			await this.sleep();
+			await this.sleep(now);
 		}
 		return undefined;
 	}
@@ -68,8 +69,7 @@ export class JobQueue {
 		return this.upNext !== undefined && this.putOff.length < MAX_PUT_OFF;
 	}
 
-	private takeReady(): SendJob | undefined {
-		const now = Date.now();
+	private takeReady(now: number): SendJob | undefined {
 		const due = this.putOff.findIndex(({ dueAt }) => dueAt <= now);
 		// Repeated failures take turns with new emails, which show whether the server takes any at all.
 		const givesWay = this.lastWasRetry && this.canStartNext && this.putOff[due]?.job.setbacks > 0;
@@ -78,8 +78,7 @@ export class JobQueue {
 		return this.canStartNext ? this.jobs[this.next++] : undefined;
 	}
 
-	private async sleep(): Promise<void> {
-		const now = Date.now();
+	private async sleep(now: number): Promise<void> {
 		const dueAt = Math.min(now + 60_000, ...this.putOff.map((entry) => entry.dueAt));
 		const wakeAt = this.pausedUntil > now ? this.pausedUntil : dueAt;
 		await new Promise<void>((resolve) => {

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 
+import { JobQueue } from '../../../nodes/mail/send/JobQueue';
 import {
 	at,
 	failing,
@@ -167,4 +168,15 @@ test('the next envelope leaves before the last mail is confirmed: one round trip
 
 	const greetingAndSignIn = 2;
 	expect(trace.join('').match(/CS/g)).toHaveLength(greetingAndSignIn + 20 + 1);
+});
+
+test('a pause that ends between two looks at the clock holds up nothing', async () => {
+	const jobs = jobsTo('a');
+	const queue = new JobQueue(jobs);
+	let now = 0;
+	const clock = jest.spyOn(Date, 'now').mockImplementation(() => now++);
+	queue.pause(2);
+	const taking = queue.take();
+	clock.mockRestore();
+	expect(await taking).toBe(jobs[0]);
 });

@@ -17,6 +17,8 @@ export function comparable(address: string): string {
 export class OpenWait {
 	/** When the last finished look in all folders began. */
 	lookedAt = 0;
+	/** Since when its execution has seemed to be over. */
+	endedAt?: number;
 	private readonly bounced = new Set<string>();
 
 	constructor(

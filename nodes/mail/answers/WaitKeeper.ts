@@ -9,6 +9,8 @@ import { OPEN_WAITS, type Wait, WaitRows, WAITS_CHANGED } from './waits';
 const CHECK_EXECUTIONS_MS = 15_000;
 /** Past its deadline, a wait fails once the mailbox has been out of reach for this long. */
 const GIVE_UP_MS = 10 * 60_000;
+/** A queue worker that starts up marks each execution that slept on it as crashed for a moment. */
+const ENDED_FOR_MS = 10_000;
 
 export interface KeeperHost extends WatcherHost {
 	database: Database;
@@ -35,6 +37,7 @@ export class WaitKeeper {
 	constructor(
 		private readonly host: KeeperHost,
 		private readonly giveUpMs = GIVE_UP_MS,
+		private readonly endedForMs = ENDED_FOR_MS,
 	) {}
 
 	/** For a wait that has begun in this process. */
@@ -61,7 +64,8 @@ export class WaitKeeper {
 		const before = this.waits.size;
 		for (const open of waits) {
 			const state = states.get(open.wait.executionId);
-			if (!state) {
+			open.endedAt = state ? undefined : (open.endedAt ?? now);
+			if (open.endedAt !== undefined && now - open.endedAt >= this.endedForMs) {
 				await open.rows.remove();
 				this.waits.delete(open.wait.id);
 			} else if (due.has(open)) {

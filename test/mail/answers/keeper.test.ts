@@ -34,6 +34,7 @@ async function stage(options: ImapServerOptions = {}) {
 			log() {},
 		},
 		0,
+		0,
 	);
 	cleanUps.push(() => (keeper.stop(), server.close()));
 	const until = (probe: () => unknown) =>

@@ -67,6 +67,7 @@ export class Screening {
 	async screen(emails: Email[]): Promise<Screened> {
 		const withheld: Email[] = [];
 		const listed = await this.describe(emails, withheld);
+		await this.displaceMovedWaiting(listed);
 		const fresh = await this.withoutKnown(listed, withheld);
 		const wanted = await this.matching(fresh, withheld);
 		const last = listed.at(-1);
@@ -136,6 +137,16 @@ export class Screening {
 			const entry = entryOf.get(email.uid);
 			return entry ? [{ email, entry }] : [];
 		});
+	}
+
+	/** A waiting email that a person moves out and back has a new UID, and must not start again. */
+	private async displaceMovedWaiting(candidates: Candidate[]): Promise<void> {
+		const sizes = new Set<number | undefined>(candidates.map(({ entry }) => entry.size));
+		const alike = [...this.ledger.emails].filter(
+			({ state, folderId, displacedAt, size }) =>
+				state === 'waiting' && folderId === this.folder.id && !displacedAt && sizes.has(size),
+		);
+		if (alike.length > 0) await this.describe(alike, []);
 	}
 
 	/** Takes out the email that is from before the start, or is known under another UID. */

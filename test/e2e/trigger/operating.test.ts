@@ -83,6 +83,7 @@ test.concurrent.each(PROTOCOLS)(
 		await n8n.executions.retry(failed[0].id);
 		expect((await run.operate('retry', { uid: second.uid })).json()).toMatchObject([second]);
 		await eventually(() => expect(run.seen[3]).toMatchObject({ subject: 'bad 2', attempt: 1 }));
+		expect(run.seen[3].id).toBe(run.seen[1].id);
 		await eventually(async () => {
 			expect(protocol === 'imap' ? await user.subjects('Errors') : []).toEqual([]);
 			expect(await user.subjects()).toEqual([]);

@@ -144,6 +144,23 @@ test('an email keeps its id through a new UIDVALIDITY and a return from the Erro
 	expect(new Set(world.executions.flatMap(({ ids }) => ids)).size).toBe(1);
 });
 
+test('a waiting email that is moved out and back goes on waiting, and an identical copy is new', async () => {
+	const world = new World('imap');
+	const { server } = world;
+	await world.publish({ afterSuccess: { type: 'delete' } });
+	server.add('wait');
+	await world.clock.advance(MINUTE);
+	server.move('wait', 'INBOX', 'Other');
+	server.move('wait', 'Other', 'INBOX');
+	await world.clock.advance(MINUTE);
+	expect(world.deliveries).toEqual(['wait #1']);
+	const copy = server.put('INBOX', server.mails[0]);
+	await world.clock.advance(MINUTE);
+	world.executions[0].status = 'success';
+	await world.clock.advance(MINUTE);
+	expect([world.executions.length, server.mails.map(({ uid }) => uid)]).toEqual([2, [copy]]);
+});
+
 describe('format 1', () => {
 	const stored: Record<string, number | string[]> = jest.requireActual('./ledgers/1-imap.json');
 	const prefix = Object.keys(stored)[0].replace(/published.*/, '');

@@ -185,10 +185,15 @@ function emailWithUid(
 	if (emails.isAppended(beside)) return undefined;
 	const id = mailIdOf(beside);
 	const validity = readText(beside.uidValidity);
+	// A node in between may have kept only the UID. It is still that of the item's own email, so a
+	// 'Folder' that names another folder must be refused, and not searched for the same number.
+	const isPassedOn = readText(beside.uid) !== '' && !validity;
+	const isOwn = (json: IDataObject): boolean =>
+		isPassedOn && emails.allOf(index).some((own) => own.json === json);
 	const agrees = ({ json }: ReceivedEmail): boolean =>
 		readText(json.uid) === uid &&
 		(id ? json.id === id : !validity || readText(json.uidValidity) === validity) &&
-		(id !== undefined || !typedFolder || json.folder === typedFolder);
+		(id !== undefined || !typedFolder || json.folder === typedFolder || isOwn(json));
 	const isOfAccount = ({ json }: ReceivedEmail): boolean =>
 		isMailOfAccount(readText(json.id), accountKey(connection.account));
 
@@ -196,6 +201,9 @@ function emailWithUid(
 	const near = emails.namedNear(index, uid).filter(agrees);
 	const found =
 		near.length > 0 ? near : emails.namedAnywhere(uid).filter(agrees).filter(isOfAccount);
+	// After Aggregate, the item's own emails can have one UID in several folders.
+	const inTyped = found.find(({ json }) => json.folder === typedFolder && isOwn(json));
+	if (inTyped) return inTyped;
 	const ours = found.length > 1 ? found.filter(isOfAccount) : found;
 	const folders = [...new Set(ours.map(({ json }) => `"${json.folder}"`))];
 	if (folders.length < 2 || id) return ours[0] ?? found[0];

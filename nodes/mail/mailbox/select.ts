@@ -16,7 +16,7 @@ import { searchPages } from './searchPages';
 
 const MAX_UIDS_AT_ONCE = 2000;
 
-/** In the order given. What is in neither list does not match. */
+/** What a filter made of some mails, in their order. A mail in neither list does not match. */
 export interface Screened<T> {
 	matching: T[];
 	/** The server withholds what the filter has to see, or the mail is too large to download. */
@@ -58,7 +58,7 @@ async function screenEach(
 	}));
 }
 
-/** Applies all of the filter but Gmail's search, which is the server's, and `screenMails`' part. */
+/** Applies the filter but for body text and kind, which need the whole mail, and Gmail's search. */
 export async function screenEntries(
 	mailbox: Mailbox,
 	entries: MailEntry[],

@@ -13,11 +13,11 @@ export interface ReceivedEmail {
 	fromTrigger: boolean;
 }
 
-/** What lies behind an item. */
+/** The emails that are found by following an item's pairing back through the earlier nodes. */
 interface Trail {
 	/** The nearest email on each branch. */
 	emails: ReceivedEmail[];
-	/** The trails that lie behind those emails. */
+	/** The trails that lead further back, to emails that were received earlier. */
 	behind: Trail[];
 	/** A node that did not pair its output with its input. */
 	brokenAt?: string;
@@ -85,7 +85,7 @@ export class ReceivedEmails {
 	}
 
 	/**
-	 * The emails whose `uid`, `id` or `messageId` is `name`: the near ones, or else any that a node of
+	 * The emails whose `uid`, `id` or `messageId` is `name`: those of `namedNear`, or else any that a node of
 	 * the execution gave. A UID can be that of emails in several folders.
 	 */
 	named(index: number, name: string): ReceivedEmail[] {
@@ -93,7 +93,7 @@ export class ReceivedEmails {
 		return near.length > 0 ? near : this.namedAnywhere(name);
 	}
 
-	/** Those that lie behind the input item, and those that a tool has shown to an agent. */
+	/** The emails of that name on the input item's trail, or among what a tool has shown to an agent. */
 	namedNear(index: number, name: string): ReceivedEmail[] {
 		const behind = this.namedOn(this.inputTrail(index), name);
 		const shown = this.namedOn((this.toolResults ??= this.allGiven('agent')), name);

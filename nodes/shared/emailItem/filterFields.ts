@@ -6,7 +6,7 @@ import { byLabel, dateField } from '../parameters/fields';
 const IMAP_FILTER = { hint: 'IMAP only' };
 
 const PARTY =
-	'A whole address, a domain such as @example.com, or part of a name or address. Separate several with semicolons.';
+	'A whole address, a domain such as @example.com, or part of a name or address. Separate several with semicolons. A name with a comma needs quotation marks.';
 const FLAGS =
 	'Flags (Read, Unread, Answered, Flagged, Draft, Deleted) or keywords, separated by commas';
 

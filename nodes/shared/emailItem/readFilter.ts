@@ -5,7 +5,7 @@ import { resolveFlags } from '../../mail/imap/flags';
 import type { MailFilter } from '../../mail/mailbox/filter';
 import { MESSAGE_KINDS } from '../../mail/message';
 import { emptyExpression, expressionParameters } from '../parameters/expressions';
-import { findFields } from '../parameters/fieldReferences';
+import { allowsBlank } from '../parameters/fieldReferences';
 import {
 	type GetParameter,
 	readChoice,
@@ -19,35 +19,44 @@ import { filtersField } from './filterFields';
 
 const DOMAIN = /^[\p{L}\d-]+(\.[\p{L}\d-]+)*\.\p{L}{2,}$/u;
 
+const QUOTED = String.raw`"(?:[^"\\]|\\.)*"`;
+const STARTS_QUOTED = new RegExp(`^${QUOTED}`);
+
 /** Splits at `separators` outside of quotation marks. */
 function splitOutsideQuotes(text: string, separators: string): string[] {
-	return readList(text.match(new RegExp(`(?:"[^"]*"|[^${separators}])+`, 'g')) ?? []);
+	return readList(text.match(new RegExp(`(?:${QUOTED}|[^${separators}])+`, 'g')) ?? []);
 }
 
 /** The addresses and domains in one entry of a list, without their names, or else its text. */
 function readParty(entry: string): string[] {
-	const bracketed = entry.replace(/^"[^"]*"/, '').match(/(?<=<)[^<>]*@[^<>]*(?=>)/g);
-	const words = bracketed ?? (entry.includes('@') ? entry.split(/[\s<>"()]+/) : undefined);
-	if (!words) return [entry.replace(/^"(.*)"$/, '$1')];
-	return words
-		.map((word) => word.trim().replace(/^(mailto:|\*(?=@))|^'|'$/gi, ''))
-		.filter((word) => word.includes('@') || DOMAIN.test(word));
+	const bracketed = entry.replace(STARTS_QUOTED, '').match(/(?<=<)[^<>]*@[^<>]*(?=>)/g);
+	const words = (bracketed ?? entry.split(/[\s<>"()]+/)).map((word) =>
+		word.trim().replace(/^(mailto:|\*(?=@))|^'|'$/gi, ''),
+	);
+	// A lone `@`, as in the name "Team @ HQ", is no address.
+	const isAddress = (word: string): boolean => /[^@]@|@[^@]/.test(word);
+	if (words.some(isAddress)) return words.filter((word) => isAddress(word) || DOMAIN.test(word));
+	return [entry.replace(/^"(.*)"$/, '$1').replace(/\\(["\\])/g, '$1')];
 }
 
-/** Commas separate only beside an address or a domain: "Doe, Jo" is one name. */
+/**
+ * `Doe, Jo` and `amazon, paypal` look alike. Split, the first would match strangers. Kept whole, the
+ * second would match nothing. `Example.com, Inc.` is a name too, but two domains are a list.
+ */
+function mayBeOneName(left: string, right: string): boolean {
+	const [firstWord] = right.split(/\s|(?!^)</);
+	if (/["@]/.test(left + firstWord)) return false;
+	return !(DOMAIN.test(left) && DOMAIN.test(right));
+}
+
 function readLineOfParties(line: string, label: string): string[] {
 	const entries = splitOutsideQuotes(line, ',、，');
-	const isName = (entry: string): boolean => !entry.includes('@') && !DOMAIN.test(entry);
-	if (entries.every(isName)) return entries.length > 1 ? [line] : entries.flatMap(readParty);
-	// "Doe, Jo <jo@example.com>" may be one person, and "Doe" alone would match many.
-	const unclear = entries.findIndex(
-		(entry, index) => isName(entry) && /^[^"<]+</.test(entries[index + 1] ?? ''),
+	const at = entries.slice(1).findIndex((right, index) => mayBeOneName(entries[index], right));
+	if (at < 0) return entries.flatMap(readParty);
+	throw invalid(
+		`"${entries[at]}, ${entries[at + 1]}" in '${label}' may be one name or two`,
+		'Separate two with a semicolon. Put one name in quotation marks, as in "Doe, Jo".',
 	);
-	if (unclear < 0) return entries.flatMap(readParty);
-	const text = `${entries[unclear]}, ${entries[unclear + 1]}`;
-	throw new MailError('INVALID_SETTING', `"${text}" in '${label}' may be one person or two`, {
-		advice: 'For one, enter the address alone. Separate two with a semicolon.',
-	});
 }
 
 function readParties(value: unknown, label: string): string[] {
@@ -65,9 +74,10 @@ function readHeaders(value: unknown): Record<string, string> {
 		const part = readText(row.value);
 		if (name === '' && part === '') continue;
 		if (!/^[!-9;-~]+$/.test(name) || headers.has(name)) {
-			throw new MailError('INVALID_SETTING', `"${name}" cannot be a name in the 'Headers' filter`, {
-				advice: 'Name each header once, without spaces, such as X-Priority.',
-			});
+			throw invalid(
+				`"${name}" cannot be a name in the 'Headers' filter`,
+				'Name each header once, without spaces, such as X-Priority.',
+			);
 		}
 		headers.set(name, part);
 	}
@@ -126,7 +136,7 @@ export function refuseEmptyFilters(node: INode, get: GetParameter, removesMail =
 	for (const { path, label, expressions } of expressionParameters(node, [filtersField])) {
 		const code = emptyExpression(node, path, get(path, ''));
 		if (code === undefined) continue;
-		const isOptional = expressions.every((one) => findFields(one).isOptional);
+		const isOptional = expressions.every(allowsBlank);
 		if (!isOptional || removesMail) {
 			throw invalid(
 				`The filter '${label}' is empty, because {{${code}}} gives nothing`,

@@ -83,6 +83,25 @@ export class Pairing {
 	}
 
 	/**
+	 * The items from which a loop or a branch has picked `steps`: all that their nodes have given, and
+	 * all of the nodes before, as far back as no node has dropped a field of `part`.
+	 */
+	*pickedFrom(steps: Step[], part: 'json' | 'binary'): Iterable<Step> {
+		const visited = new Set<string>();
+		const keeps = (later: Step, earlier: Step): boolean =>
+			Object.keys(earlier.item[part] ?? {}).every((name) => name in (later.item[part] ?? {}));
+		for (let level = steps; level.length > 0;) {
+			const names = new Set(level.map(({ nodeName }) => nodeName));
+			for (const name of names) visited.add(name);
+			yield* this.given('main', ({ name }) => names.has(name));
+			if (!level.every((step) => this.before(step)?.every((one) => keeps(step, one)))) return;
+			level = level
+				.flatMap((step) => this.before(step)!)
+				.filter(({ nodeName }) => !visited.has(nodeName));
+		}
+	}
+
+	/**
 	 * n8n pairs every tool call with the agent's first item. But it gives the tool the fields of the
 	 * right item, with the model's arguments written over them.
 	 */

@@ -2,17 +2,21 @@ import { closest } from 'fastest-levenshtein';
 import type { IExecuteFunctions, INodeProperties } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
+import { Pairing } from '../n8n/pairing';
 import { storedParameters, typedValue } from './expressions';
 import { type FieldReference, findFields } from './fieldReferences';
 
 const SAME_FOR_ALL_ITEMS = /^\$(\([^()]*\)|input)\.(first|last)\(\)\.\w+$/;
 const UNEVALUATED = /\{\{\s*\$(?:json|input|fromAI|now|today|\()[^{}]{0,200}\}\}/;
+const NODE_NAME = /^\$(?:node|items)?[([]\s*(['"`])(.*?)\1/;
+const MARKER = '7391046258830175';
 const OPT_OUT = "If it may be missing, add ?? '' after it.";
 
 /** What `code` gives for each item. An error is n8n's to report, when it reads the parameter. */
 function* valuesOf(host: IExecuteFunctions, code: string): Generator<unknown> {
 	const items = host.getInputData();
-	// Evaluating is slow. `$json` needs it only in an agent's tool, where it may not be the one input item.
+	// Evaluating is slow, so `$json` is read from the input. An agent's tool has a single input item,
+	// which may not be its `$json`, so a single item is evaluated as well.
 	if (code === '$json') for (const { json } of items) yield json;
 	if (code === '$json' && items.length > 1) return;
 	const count = SAME_FOR_ALL_ITEMS.test(code) ? 1 : items.length;
@@ -23,6 +27,18 @@ function* valuesOf(host: IExecuteFunctions, code: string): Generator<unknown> {
 	} catch {
 		yield null;
 	}
+}
+
+/** One pass of a loop may hold only rows that lack an optional cell, so the other rows count too. */
+function* dataOf(host: IExecuteFunctions, holder: string): Generator<unknown> {
+	yield* valuesOf(host, holder);
+	const pairing = new Pairing(host);
+	const nodeName = NODE_NAME.exec(holder)?.[2];
+	const steps = nodeName
+		? [...pairing.given('main', ({ name }) => name === nodeName)]
+		: host.getInputData().flatMap((_, index) => pairing.input(index));
+	const part = /binary\W*$/.test(holder) ? 'binary' : 'json';
+	for (const { item } of pairing.pickedFrom(steps, part)) yield item[part] ?? {};
 }
 
 function some<T>(values: Iterable<T>, test: (value: T) => boolean): boolean {
@@ -50,7 +66,7 @@ function describeMissing(
 	{ holder, path }: FieldReference,
 ): { field: string; nearest?: string } | undefined {
 	const namesByDepth: Array<Set<string>> = [];
-	for (const data of valuesOf(host, holder)) {
+	for (const data of dataOf(host, holder)) {
 		const gap = gapIn(data, path);
 		if (!gap) return undefined;
 		namesByDepth[gap.depth] ??= new Set();
@@ -64,6 +80,14 @@ function describeMissing(
 	return { field: named(path[depth]), nearest: nearest && named(nearest) };
 }
 
+/** Whether a missing field that only some cases read spoils the result for any item. */
+function isReached(host: IExecuteFunctions, code: string, { start, end }: FieldReference): boolean {
+	if (some(valuesOf(host, code), (value) => value === undefined)) return true;
+	// Within a longer text it would read "undefined", so a marker in its place shows where it ends up.
+	const marked = `${code.slice(0, start)}'${MARKER}'${code.slice(end)}`;
+	return some(valuesOf(host, marked), (value) => JSON.stringify(value ?? '').includes(MARKER));
+}
+
 function assertExpression(host: IExecuteFunctions, code: string, label: string): void {
 	const { references, isBareName } = findFields(code);
 	if (isBareName && !some(valuesOf(host, code), (value) => value !== undefined)) {
@@ -74,9 +98,7 @@ function assertExpression(host: IExecuteFunctions, code: string, label: string):
 	for (const reference of references) {
 		const missing = describeMissing(host, reference);
 		if (!missing) continue;
-		if (reference.isConditional && !some(valuesOf(host, code), (value) => value === undefined)) {
-			continue;
-		}
+		if (reference.isConditional && !isReached(host, code, reference)) continue;
 		const { field, nearest } = missing;
 		const source = /^\$(json|binary)$/.test(reference.holder) ? '' : ` in ${reference.holder}`;
 		const suggestion = nearest === undefined ? '' : `. The nearest is "${nearest}"`;

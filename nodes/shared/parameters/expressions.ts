@@ -2,7 +2,7 @@ import { ExpressionParser, isExpression, isResourceLocatorValue } from 'n8n-work
 import type { INode, INodeProperties } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
-import { findFields } from './fieldReferences';
+import { allowsBlank } from './fieldReferences';
 import { readText } from './readValue';
 
 /** `options.name` reaches into a collection. */
@@ -78,7 +78,7 @@ function childrenOf(field: INodeProperties): INodeProperties[] {
  */
 export function assertNotBlanked(node: INode, path: string, label: string, value: unknown): void {
 	if (readText(value) !== '') return;
-	const code = expressionsIn(node, path).find((code) => !findFields(code).isOptional);
+	const code = expressionsIn(node, path).find((code) => !allowsBlank(code));
 	if (code === undefined) return;
 	throw emptyCell(`'${label}' is empty, because {{${code}}} gives nothing`);
 }
@@ -95,9 +95,7 @@ export function assertNoBlankPart(
 ): void {
 	const expressions = expressionsIn(node, path);
 	if (expressions.length === 1 && piecesOf(node, path, 'text').join('') === '') return;
-	const code = expressions.find(
-		(code) => !findFields(code).isOptional && readText(evaluate(code)) === '',
-	);
+	const code = expressions.find((code) => !allowsBlank(code) && readText(evaluate(code)) === '');
 	if (code !== undefined) throw emptyCell(`{{${code}}} in '${label}' gives nothing`);
 }
 

@@ -1,4 +1,4 @@
-import { type AnyNode, type MemberExpression, parse } from 'acorn';
+import { type AnyNode, type CallExpression, type MemberExpression, parse } from 'acorn';
 
 /** A field of an item that an expression reads, such as `$json.customer.email`. */
 export interface FieldReference {
@@ -7,13 +7,14 @@ export interface FieldReference {
 	path: string[];
 	/** Read only in some cases, as `b` is in `$json.a ?? $json.b`. */
 	isConditional: boolean;
+	/** Where it stands in the code. */
+	start: number;
+	end: number;
 }
 
 export interface ExpressionFields {
 	/** Without the fields whose absence the expression provides for. */
 	references: FieldReference[];
-	/** The expression provides for a missing value, or takes an agent's argument. */
-	isOptional: boolean;
 	/** No more than a name, such as `email` or `$vars.sender`, and not that of an item's field. */
 	isBareName: boolean;
 }
@@ -58,6 +59,16 @@ function isNothing(node: AnyNode): boolean {
 	return node.type === 'Literal' ? node.value === null : nameOf(node) === 'undefined';
 }
 
+function childrenOf(node: AnyNode): AnyNode[] {
+	return Object.values(node).flat().filter(isNode);
+}
+
+/** As in `[$json.a, $json.b].filter(Boolean)`. */
+function picksFromList({ callee }: CallExpression): boolean {
+	const isOnList = callee.type === 'MemberExpression' && callee.object.type === 'ArrayExpression';
+	return isOnList && /^(filter|find|compact)$/.test(nameOf(callee));
+}
+
 /** Whether `parent` provides for the case that `child` has no value. */
 function tests(parent: AnyNode, child: AnyNode): boolean {
 	switch (parent.type) {
@@ -75,9 +86,7 @@ function tests(parent: AnyNode, child: AnyNode): boolean {
 		case 'CallExpression': {
 			const name = nameOf(parent.callee);
 			if (/^(\$if|\$ifEmpty|Boolean|isArray)$/.test(name)) return child === parent.arguments[0];
-			if (child !== parent.callee) return false;
-			const isOnList = child.type === 'MemberExpression' && child.object.type === 'ArrayExpression';
-			return (isOnList ? /^(filter|find|compact)$/ : /^is(Not)?Empty$/).test(name);
+			return child === parent.callee && (picksFromList(parent) || /^is(Not)?Empty$/.test(name));
 		}
 		default:
 			return false;
@@ -90,25 +99,28 @@ function branches(node: AnyNode): boolean {
 	return /^(Logical|Conditional|(Arrow)?Function)Expression$|^IfStatement$/.test(node.type);
 }
 
-/** What the code between `{{` and `}}` reads. n8n itself reports code that cannot be parsed. */
+/** Code that cannot be parsed counts as empty, as n8n itself reports it. */
+function parseCode(code: string): AnyNode {
+	try {
+		return parse(code, { ecmaVersion: 'latest' });
+	} catch {
+		return parse('', { ecmaVersion: 'latest' });
+	}
+}
+
+/** What the code between `{{` and `}}` reads. */
 export function findFields(code: string): ExpressionFields {
-	const found: ExpressionFields = { references: [], isOptional: false, isBareName: false };
-	let endsInField = false;
+	const references: FieldReference[] = [];
 
 	function visit(node: AnyNode, isTested: boolean, isConditional: boolean, isCallee = false): void {
-		if (/^\$fromAI$/i.test(nameOf(node))) found.isOptional = true;
-		// `$json.a ?? $json.b` provides for a missing `a`, but not for ending up with nothing.
-		if (node.type === 'LogicalExpression' && node.operator !== '&&' && !isTested) {
-			endsInField ||= fieldAt(node.right) !== undefined;
-		}
 		const field = isCallee ? undefined : fieldAt(node);
 		if (field) {
 			const holder = code.slice(field.holder.start, field.holder.end);
-			if (isTested) found.isOptional = true;
-			else found.references.push({ holder, path: field.path, isConditional });
+			const { start, end } = node;
+			if (!isTested) references.push({ holder, path: field.path, isConditional, start, end });
 			return;
 		}
-		for (const child of Object.values(node).flat().filter(isNode)) {
+		for (const child of childrenOf(node)) {
 			// `$json.mode === 'live'` gives an answer for a mistyped field too, so no outer test covers it.
 			const childIsTested = tests(node, child) || (isTested && node.type !== 'BinaryExpression');
 			const isCalled = node.type === 'CallExpression' && child === node.callee;
@@ -121,13 +133,51 @@ export function findFields(code: string): ExpressionFields {
 		}
 	}
 
-	try {
-		visit(parse(code, { ecmaVersion: 'latest' }), false, false);
-	} catch {
-		return found;
+	visit(parseCode(code), false, false);
+	const isName = /^(?!undefined$)[\p{L}$_][\p{L}\d$_.]*$/u.test(code.trim());
+	return { references, isBareName: isName && references.length === 0 };
+}
+
+/** `$json.a ?? $json.b` provides for a missing `a`, but not for ending up with nothing. */
+function isFinalFallback(node: AnyNode | undefined): boolean {
+	const readsField = (one: AnyNode): boolean =>
+		fieldAt(one) !== undefined || childrenOf(one).some(readsField);
+	return !node || meansBlank(node) || !readsField(node);
+}
+
+function isBlankBranch(node: AnyNode | undefined): boolean {
+	if (!node || isNothing(node) || meansBlank(node)) return true;
+	if (node.type === 'ArrayExpression') return node.elements.length === 0;
+	return node.type === 'Literal' && node.value === '';
+}
+
+function meansBlank(node: AnyNode): boolean {
+	switch (node.type) {
+		case 'ChainExpression':
+			return true;
+		// What a callback tests says nothing of the result.
+		case 'ArrowFunctionExpression':
+		case 'FunctionExpression':
+			return false;
+		case 'LogicalExpression':
+			return node.operator === '&&' || isFinalFallback(node.right);
+		case 'ConditionalExpression':
+			return [node.consequent, node.alternate].some(isBlankBranch);
+		case 'CallExpression': {
+			const name = nameOf(node.callee);
+			const [, second, third] = node.arguments;
+			if (name === '$if') return [second, third].some(isBlankBranch);
+			if (name === '$ifEmpty') return isFinalFallback(second);
+			if (/^\$fromAI$/i.test(name) || picksFromList(node)) return true;
+		}
 	}
-	found.isOptional &&= !endsInField;
-	found.isBareName =
-		found.references.length === 0 && /^(?!undefined$)[\p{L}$_][\p{L}\d$_.]*$/u.test(code.trim());
-	return found;
+	return childrenOf(node).some(meansBlank);
+}
+
+/**
+ * Whether the code between `{{` and `}}` is written to give nothing in some cases: it ends in a
+ * fallback such as `?? ''`, has an empty branch, or takes an agent's argument.
+ */
+export function allowsBlank(code: string): boolean {
+	return meansBlank(parseCode(code));
 }

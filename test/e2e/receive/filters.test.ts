@@ -17,6 +17,7 @@ test('a mistyped field, an empty cell and an empty filter delete nothing', async
 	for (const [code, message] of [
 		['$json.emial', `'From' uses the field "emial", which no item has. The nearest is "email"`],
 		["$('Rows').item.json['e mial'].trim()", 'The nearest is "e mail"'],
+		["$json.email ? '@' + $json.emial : 'bo'", 'The nearest is "email"'],
 		['email', "{{ email }} in 'From' gives nothing"],
 		['$json.email', "The filter 'From' is empty, because"],
 		["$json.emial ?? ''", "The filter 'From' is empty, because"],
@@ -34,6 +35,33 @@ test('a mistyped field, an empty cell and an empty filter delete nothing', async
 	const split = await run({ from: '={{ $json.email }}' }, { onError: 'continueErrorOutput' });
 	expect([subjects(split), split.json('mailroom', 1).length]).toEqual([['anna'], 1]);
 	expect(await user.subjects()).toEqual(['joanna']);
+});
+
+test('in a loop, a cell that only another row has is empty, and a typo is still refused', async () => {
+	const user = userWith([sampleMail('Ann'), sampleMail('Bo 2')]);
+	const node = await nodesFor('imap', user.credential('imap'));
+	const run = async (code: string) => {
+		const workflow = await n8n.createWorkflow([
+			{
+				type: 'code',
+				typeVersion: 2,
+				parameters: { jsCode: "return [{ name: 'Ann' }, { name: 'Bo', number: 2 }]" },
+			},
+			{ type: 'splitInBatches', typeVersion: 3, name: 'Loop' },
+			node(
+				{ filters: { subject: `={{ $json.name }} {{ ${code} }}` } },
+				{ name: 'Find', after: [['Loop', 1]] },
+			),
+		]);
+		await workflow.edit(({ connections }) => {
+			connections.Find = { main: [[{ node: 'Loop', type: 'main', index: 0 }]] };
+		});
+		return await workflow.run();
+	};
+	for (const code of ['$json.number', "$('Loop').item.json.number"]) {
+		expect((await run(code)).json('Loop')).toMatchObject([{ subject: 'Ann' }, { subject: 'Bo 2' }]);
+	}
+	expect((await run('$json.nubmer')).error.message).toContain('The nearest is "number"');
 });
 
 test('domain, Unread, body, sender check and notification, each from an item', async () => {

@@ -8,7 +8,7 @@ import type { AccountConnection } from '../../../mail/mailbox/AccountConnection'
 import { Appender, emlForServer, fillsBatch, type Upload } from '../../../mail/mailbox/Appender';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { imapOnly } from '../../../shared/account/fields';
-import { optionsField } from '../../../shared/parameters/fields';
+import { dateField, optionsField } from '../../../shared/parameters/fields';
 import { folderField } from '../../../shared/parameters/folderField';
 import { readChoice, readDate, readText, readWords } from '../../../shared/parameters/readValue';
 import { ActionRun, type InputItem } from '../ActionRun';
@@ -48,13 +48,11 @@ const fields: INodeProperties[] = [
 			placeholder: 'e.g. Read, Draft',
 			description: 'Flags (Read, Answered, Flagged, Draft) or keywords, separated by commas',
 		},
-		{
-			displayName: 'Received Date',
-			name: 'receivedDate',
-			type: 'dateTime',
-			default: '',
-			description: 'The time of receipt that the server keeps for the email. If empty: now.',
-		},
+		dateField(
+			'receivedDate',
+			'Received Date',
+			'The time of receipt that the server keeps for the email, or now if empty',
+		),
 		traceOption,
 	]),
 ];

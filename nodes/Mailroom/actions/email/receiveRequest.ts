@@ -39,7 +39,7 @@ export interface RequestForm<Limits> {
 	readLimits(get: GetParameter): Limits;
 }
 
-/** Filters have their own check. For the others, empty is a value like any other. */
+/** An expression may leave these blank. For filters, `refuseEmptyFilters` decides. */
 const MAY_BE_BLANK = /^(filters\b|options\.(encoding|headerList|filePath)$)/;
 
 const NAMES_PLACE = /^(folder|moveTo|options\.directory)$/;
@@ -78,7 +78,7 @@ async function readRequest<Limits>(
 		});
 	}
 	const { filter } = settings;
-	// Such mail stays in the folder, and would fill the limit of every later run.
+	// Mail that is marked as deleted stays in the folder, and would fill the limit of every later run.
 	if (action?.type === 'markDeleted' && !filter.withFlags?.includes(DELETED)) {
 		filter.withoutFlags = [...(filter.withoutFlags ?? []), DELETED];
 	}

@@ -56,3 +56,7 @@ test.each([
 		['folder'],
 	);
 });
+
+test("no date uses n8n's picker, which clears a typed date", () => {
+	expect(JSON.stringify(new Mailroom().description)).not.toContain('"dateTime"');
+});

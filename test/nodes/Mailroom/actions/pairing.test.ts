@@ -147,6 +147,30 @@ test("a `uid` that was written over the email's own touches no other email", asy
 	expect(left()).toBe('INBOX 1,2; Junk 1,2');
 });
 
+test.each(['', '={{ $json.uid }}'])(
+	"with UID %j, a Folder that is not the email's touches no other email",
+	async (uid) => {
+		const { junk, after, left } = await account();
+		const earlier = [mailroom('Read', [junk[0]]), step('Edit Fields', [{ uid: '1' }])];
+		await expect(after(earlier, { ...remove, uid, folder: path('INBOX') })).rejects.toMatchObject(
+			failure('EMAIL_MISMATCH'),
+		);
+		expect(left()).toBe('INBOX 1,2; Junk 1,2');
+		expect(await after(earlier, { ...remove, uid, folder: path('junk') })).toMatchObject([
+			{ subject: 'spam' },
+		]);
+		await after(earlier, { ...remove, uid: '1', folder: path('INBOX') });
+		expect(left()).toBe('INBOX 2; Junk 2');
+	},
+);
+
+test('Folder decides between two emails with one UID that Aggregate has joined', async () => {
+	const { inbox, junk, after, left } = await account();
+	const all = step('Aggregate', [{ uid: ['1'], pairedItem: [{ item: 0 }, { item: 1 }] }]);
+	await after([mailroom('Read', [inbox[0], junk[0]]), all], { ...remove, folder: path('Junk') });
+	expect(left()).toBe('INBOX 1,2; Junk 2');
+});
+
 test('a bare UID needs Folder to be changed, but not to be read', async () => {
 	const { server, left } = await account();
 	await expect(act(server, remove, [{ uid: 1 }])).rejects.toThrow("'Folder' is needed");

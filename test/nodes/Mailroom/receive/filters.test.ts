@@ -12,6 +12,7 @@ describe('From', () => {
 		named: '"anna@acme.test" <x@evil.test>',
 		sub: 'bo@mail.acme.test',
 		doe: '"Doe, Jo" <jo@other.test>',
+		team: '"Team @ HQ" <team@hq.test>',
 		idn: 'info@xn--bcher-kva.test',
 	};
 	const find = async (from: unknown) => {
@@ -19,7 +20,7 @@ describe('From', () => {
 			sampleMail(subject, { headers: { From } }),
 		);
 		const node = mailroom(await serverWith(mails), { filters: { from } });
-		return { found: subjects(await node.run()).join(' '), hints: node.hints };
+		return subjects(await node.run()).join(' ');
 	};
 
 	test.each([
@@ -31,22 +32,33 @@ describe('From', () => {
 		['@bücher.test', 'idn'],
 		['anna@', 'anna joanna evil named'],
 		['acme.test', 'anna joanna evil named sub'],
-		['Doe, Jo', 'doe'],
+		['Team @ HQ', 'team'],
+		['"Team @ HQ"', 'team'],
+		['<@>', ''],
+		[String.raw`"27\", a, <@acme.test>" <jo@other.test>`, 'doe'],
+		['"joanna", "doe"', 'joanna doe'],
+		['joanna; doe', 'joanna doe'],
+		['bo@mail.acme.test, joanna', 'joanna sub'],
 		['"Doe, Jo"', 'doe'],
 		['"Doe, Jo" <jo@other.test>, anna@acme.test,', 'anna doe'],
 		['joanna, bo@mail.acme.test', 'joanna sub'],
 		['anna@acme.test other.test', 'anna doe'],
 		['mail.acme.test, other.test', 'sub doe'],
-		['joanna; Doe, Jo\n\nbo@', 'joanna sub doe'],
+		['joanna; "Doe, Jo"\n\nbo@', 'joanna sub doe'],
 		["={{ ['joanna', '', 'jo@other.test'] }}", 'joanna doe'],
-	])('%j finds %s', async (from, found) => expect((await find(from)).found).toBe(found));
+	])('%j finds %s', async (from, found) => expect(await find(from)).toBe(found));
 
-	test('names with a comma between them get a hint, or an error beside an address', async () => {
-		expect(await find('joanna, doe')).toEqual({
-			found: '',
-			hints: [expect.stringContaining('semicolons')],
-		});
-		await expect(find('Doe, Jo <jo@other.test>')).rejects.toThrow('one person or two');
+	test.each([
+		'joanna, doe',
+		'Doe, Jo',
+		'Doe, Jo <jo@other.test>',
+		'Doe, Jo<jo@other.test>',
+		'Doe, Jo jo@other.test',
+		'Doe, Jo, anna@acme.test',
+		'Acme.test, Inc.',
+		'Support, Acme.test',
+	])('%j is refused, as it may be one name or two', async (from) => {
+		await expect(find(from)).rejects.toThrow("in 'From' may be one name or two");
 	});
 });
 

@@ -38,6 +38,8 @@ function check(parameters: object, items: object[] = rows, except?: string[]) {
 	const host: any = {
 		getNode: () => ({ parameters }),
 		getInputData: () => input,
+		getExecuteData: () => ({}),
+		isToolExecution: () => false,
 		evaluateExpression,
 	};
 	assertFieldsExist(host, fields, except);
@@ -52,6 +54,8 @@ test.each([
 	['{{ $json.nmae.trim().toUpperCase() }}', 'nmae', 'name'],
 	['{{ `Dear ${$json.nmae}` }}', 'nmae', 'name'],
 	["{{ $json.nmae === 'Ann' ? 'a' : 'b' }}", 'nmae', 'name'],
+	["{{ $json.nick ? 'Dear ' + $json.nmae : 'Hello' }}", 'nmae', 'name'],
+	['{{ $json.nick || `Dear ${$json.nmae}` }}', 'nmae', 'name'],
 	['{{ $json.nick ?? $json.nmae }}', 'nmae', 'name'],
 	['{{ $json.tgas.filter((tag) => tag).join() }}', 'tgas', 'tags'],
 	["{{ $('Sheet').item.json.totl }}", 'totl', 'total'],
@@ -71,6 +75,7 @@ test.each([
 	"{{ $ifEmpty($json.title, '') }} {{ $json.title.isEmpty() }}",
 	'{{ [$json.title, $json.name].filter(Boolean).join() }}',
 	'{{ $json.name ?? $json.title }}',
+	"{{ $json.name === 'Cy' ? 'Dear ' + $json.title : 'Hello' }}",
 	"{{ '$json.title' /* $json.title */ }} $json.title {{ $json[$json.name] }} {{ $now }}",
 	"{{ $fromAI('subject', '', 'string', '') }}",
 	'{{ not JavaScript }}',
@@ -114,4 +119,33 @@ test('a blank is refused only where an expression that does not provide for it m
 	expect(blank('={{ $json.a ?? $json.b }}', '')).toThrow();
 	expect(blank("={{ $json.a ?? $json.b ?? '' }}", '')).not.toThrow();
 	expect(blank('', '')).not.toThrow();
+});
+
+describe('an expression that gives nothing', () => {
+	const blank = (code: string) => () =>
+		assertNotBlanked({ parameters: { to: `={{ ${code} }}` } } as any, 'to', 'To', '');
+
+	test.each([
+		"$vars.sender ?? ''",
+		"$json.a || 'none'",
+		"$json.mode === 'all' ? '' : $json.a",
+		"$json.count > 5 ? 'x' : undefined",
+		"$if($json.mode === 'all', null, $json.a)",
+		"$ifEmpty($json.a, '')",
+		"($json.a ?? '').trim()",
+		'$json.a?.trim()',
+		'$json.a && $json.a.trim()',
+		"[$json.a, $json.b].filter(Boolean).join(';')",
+		"$fromAI('a').trim()",
+	])('is meant in %s', (code) => expect(blank(code)).not.toThrow());
+
+	test.each([
+		'$json.vip ? $json.a : $json.b',
+		"$json.vip ? 'x' : $json.b",
+		'$if($json.vip, $json.a, $json.b)',
+		'$ifEmpty($json.a, $json.b)',
+		'$json.a || $json.b.trim()',
+		"$json.a.replace('x', '')",
+		'$json.a.filter((one) => one.b && one.c).join()',
+	])('is an empty cell in %s', (code) => expect(blank(code)).toThrow("'To' is empty"));
 });

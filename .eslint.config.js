@@ -71,6 +71,11 @@ module.exports = typescript.config(
 		},
 	},
 	{
+		// The editor lists a node under Human Review by the category HITL, which this rule lacks.
+		files: ['nodes/MailroomSend/MailroomSend.node.json'],
+		rules: { '@n8n/community-nodes/valid-node-categories': 'off' },
+	},
+	{
 		files: ['nodes/{shared,Mailroom*}/**/*.ts'],
 		plugins: { 'n8n-nodes-base': n8nNodesBase },
 		rules: {

@@ -9,7 +9,7 @@ import { OPEN_WAITS, type Wait, WaitRows, WAITS_CHANGED } from './waits';
 const CHECK_EXECUTIONS_MS = 15_000;
 /** Past its deadline, a wait fails once the mailbox has been out of reach for this long. */
 const GIVE_UP_MS = 10 * 60_000;
-/** A queue worker that starts up marks each execution that slept on it as crashed for a moment. */
+/** n8n's recovery at start-up can mark a sleeping execution as crashed for a moment. */
 const ENDED_FOR_MS = 10_000;
 
 export interface KeeperHost extends WatcherHost {

@@ -20,10 +20,15 @@ describe.each([
 	});
 	afterAll(() => n8n?.close());
 
-	async function restart(whileDown: () => unknown) {
+	/** The workers come last, when the execution `dueId` has been woken and is in their queue. */
+	async function restart(dueId: string, whileDown: () => unknown) {
 		await Promise.all([n8n.stop(), ...n8n.workers.map((worker) => worker.stop())]);
 		await whileDown();
-		await Promise.all([n8n.start(), ...n8n.workers.map((worker) => worker.start())]);
+		await n8n.start();
+		const isWoken = async () => (await n8n.executions.get(dueId)).status !== 'waiting';
+		await waitFor(isWoken, { intervalMs: 200 });
+		await Promise.all(n8n.workers.map((worker) => worker.start()));
+		for (const { log } of n8n.workers) expect(log).not.toContain('Found unfinished executions');
 	}
 
 	/** An agent whose Refund tool needs approval, and whose model calls it for two orders. */
@@ -96,7 +101,7 @@ describe.each([
 		const silent = await asleep(await brief.start(people('silent')));
 		const pastDeadline = setTimeout(12_000);
 
-		await restart(async () => {
+		await restart(silent.id, async () => {
 			await answer(names[1]);
 			await answer(names[2], 'Done');
 			imap.addMail(pressButton(await emailTo('boss'), 'Approve'));

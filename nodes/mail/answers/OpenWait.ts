@@ -2,12 +2,19 @@ import { domainToASCII } from 'node:url';
 
 import type { RawMail } from '../mailbox/rawMail';
 import type { Message, MessageKind } from '../message';
+import { headerValue } from '../parse/header/headerBlock';
 import { senderCheck } from '../parse/header/senderCheck';
 import { readDecision } from './approval';
-import { depthInThread } from './token';
+import { answersDirectly, isRequest } from './token';
 import type { Answer, Request, Wait, WaitRows } from './waits';
 
 const AUTOMATIC: MessageKind[] = ['autoReply', 'notification', 'readReceipt', 'complaint'];
+
+/** Older responders mark their email only as bulk. A list that passes a person's email on has an ID. */
+function isAutomatic({ kind, headers }: Message): boolean {
+	const isBulk = /bulk|junk/i.test(headerValue(headers, 'precedence'));
+	return AUTOMATIC.includes(kind) || (isBulk && !headerValue(headers, 'list-id'));
+}
 
 export function comparable(address: string): string {
 	return address.toLowerCase().replace(/[^@]*$/, (domain) => domainToASCII(domain));
@@ -55,10 +62,9 @@ export class OpenWait {
 	}
 
 	private readReply(request: Request, mail: RawMail, message: Message): Answer | undefined {
-		const depth = depthInThread(message);
-		const isRequest = depth === 0 || request.messageIds.includes(message.messageId);
+		const isOurs = isRequest(message) || request.messageIds.includes(message.messageId);
 		const isDraft = mail.entry.flags.some((flag) => flag.toLowerCase() === '\\draft');
-		if (isRequest || isDraft || AUTOMATIC.includes(message.kind)) return undefined;
+		if (isOurs || isDraft || isAutomatic(message)) return undefined;
 
 		const authors = message.addresses.from.map(({ address }) => comparable(address));
 		const isAsked = authors.length === 1 && request.to.includes(authors[0]);
@@ -73,7 +79,7 @@ export class OpenWait {
 			return undefined;
 		}
 		// Further down the thread, a yes answers somebody else's question.
-		const isClear = depth === 1 && !mail.incomplete && !message.unreadable;
+		const isClear = answersDirectly(message, request) && !mail.incomplete && !message.unreadable;
 		return { outcome: isClear ? readDecision(detail) : 'replied', text: detail.newText };
 	}
 

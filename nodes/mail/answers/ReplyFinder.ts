@@ -21,6 +21,14 @@ const CLOCK_SLACK_MS = 24 * 60 * 60 * 1000;
 const REMEMBERED_MS = 60 * 60 * 1000;
 const WITHHELD_PAUSE_MS = 60_000;
 
+/** How far a folder has been read. */
+interface Cursor {
+	uidValidity: string;
+	lastUid: number;
+	/** The UIDs up to there whose headers the server did not hand over. */
+	withheld: string[];
+}
+
 /** An email whose headers say that it answers something. */
 interface Sighting {
 	place: MailboxPlace;
@@ -37,7 +45,7 @@ interface Sighting {
  * matches them here, as servers search headers unreliably. It changes nothing in the mailbox.
  */
 export class ReplyFinder {
-	private readonly cursors = new Map<string, { uidValidity: string; lastUid: number }>();
+	private readonly cursors = new Map<string, Cursor>();
 	private sightings: Sighting[] = [];
 	/** Email that arrived from this time on is read. */
 	private since = Infinity;
@@ -71,10 +79,12 @@ export class ReplyFinder {
 		const mailbox = await this.open(session, folder);
 		const { place, nextUid = 1 } = mailbox;
 		const cursor = this.cursors.get(folder);
-		const afterUid = cursor?.uidValidity === place.uidValidity ? cursor.lastUid : 0;
+		const { lastUid: afterUid = 0, withheld: unread = [] } =
+			cursor?.uidValidity === place.uidValidity ? cursor : {};
 		const since = new Date(this.since - CLOCK_SLACK_MS);
 		const uids = await mailbox.search(afterUid > 0 ? { afterUid } : { since });
-		const entries = (await mailbox.describe(uids)).filter((entry) => !isOlder(entry, this.since));
+		const listed = await mailbox.describe([...unread, ...uids]);
+		const entries = listed.filter((entry) => !isOlder(entry, this.since));
 
 		const found: Sighting[] = [];
 		const bounces: MailEntry[] = [];
@@ -82,7 +92,7 @@ export class ReplyFinder {
 			if (ids.length > 0)
 				found.push({ place, entry, ids, seenAt: Date.now(), offeredTo: new Set() });
 		};
-		await fetchListedHeaders(mailbox, entries, async (entry, bytes) => {
+		const headless = await fetchListedHeaders(mailbox, entries, async (entry, bytes) => {
 			const head = await parseHead(bytes, PARSE);
 			if (head.kind === 'bounce') bounces.push(entry);
 			else note(entry, answeredIds(head));
@@ -94,7 +104,8 @@ export class ReplyFinder {
 		}
 		this.sightings = this.sightings.concat(found);
 		const lastUid = Math.max(afterUid, nextUid - 1, Number(uids.at(-1) ?? 0));
-		this.cursors.set(folder, { uidValidity: place.uidValidity, lastUid });
+		const withheld = headless.map(({ uid }) => uid);
+		this.cursors.set(folder, { uidValidity: place.uidValidity, lastUid, withheld });
 		return mailbox;
 	}
 
@@ -104,9 +115,14 @@ export class ReplyFinder {
 		for (const folder of folders.filter(holdsMail)) {
 			const { path, status } = folder;
 			if (path === 'INBOX' || ['sent', 'drafts'].includes(specialUseOf(folder))) continue;
-			const { uidValidity = String(status?.uidValidity), lastUid = 0 } =
-				this.cursors.get(path) ?? {};
-			if (String(status?.uidValidity) === uidValidity && status?.uidNext === lastUid + 1) continue;
+			const {
+				uidValidity = String(status?.uidValidity),
+				lastUid = 0,
+				withheld = [],
+			} = this.cursors.get(path) ?? {};
+			const isUnchanged =
+				String(status?.uidValidity) === uidValidity && status?.uidNext === lastUid + 1;
+			if (isUnchanged && withheld.length === 0) continue;
 			await this.scan(session, path).catch(unlessFolderIsGone);
 		}
 	}
@@ -121,8 +137,14 @@ export class ReplyFinder {
 				.flatMap((id) => requestsById.get(id) ?? [])
 				.filter(([open]) => !sighting.offeredTo.has(open))
 				.filter(([open]) => !isOlder(sighting.entry, open.wait.since));
-			if (matches.length === 0 || Date.now() < (sighting.notBefore ?? 0)) continue;
-			const mail = await this.download(session, sighting).catch(unlessFolderIsGone);
+			// The pause after a withheld email ends early for the last look.
+			const notBefore = sighting.notBefore ?? 0;
+			if (!matches.some(([{ dueAt }]) => Date.now() >= Math.min(notBefore, dueAt))) continue;
+			const mail = await this.download(session, sighting).catch((error: MailError) => {
+				unlessFolderIsGone(error);
+				// The refusal may pass, and then the folder is read anew.
+				this.cursors.delete(sighting.place.folder);
+			});
 			if (!mail) gone.add(sighting);
 			else if (mail.incomplete === WITHHELD) sighting.notBefore = Date.now() + WITHHELD_PAUSE_MS;
 			else {

@@ -16,16 +16,30 @@ const DECLINED_WITH_REASON = /^decline[.!]?[ \t]*\n/i;
 const KNOWN_CLOSING =
 	/^(?:(?:many|best|kind|warm|with|all|the|mit|freundlichen|viele|beste|bien) )*(?:thanks|thank you|regards|wishes|best|cheers|sincerely|danke|grüßen?|gruß|merci|cordialement|gracias|saludos),$/iu;
 
+/** A line that begins as a condition does, or names a limit or an amount. */
+const CONDITION =
+	/^[ (*-]*(?:but|only|if|unless|except|provided|not|until|after|once|subject to|up to|at most|no more|aber|nur|wenn|falls|nicht|bis zu|höchstens|mais|seulement|sauf|pero|solo) |\bmax(?:imum|imal)?[.:]? \d|\p{Sc} ?\d|\d ?(?:\p{Sc}|%(?!\w))|\d ?(?:euros?|dollars|eur|usd|gbp|chf)\b|\b(?:eur|usd|gbp|chf) ?\d/imu;
+/** A legal notice or an app's line, up to the end of its paragraph. */
+const NOTICE =
+	/^.*(?:\b(?:this|diese|ce|cet|este) (?:e-?mail|message|nachricht|courriel|mensaje)|confidential|vertraulich|addressee|recipient|[ck]apital|brevity).*(?:\n.+)*/gim;
+/** Right below the delimiter stands a name. A sentence there was typed in the wrong place. */
+const OPENS_WITH_SENTENCE = /^--\s+(?:\S+ ){2,}\p{Ll}\S*[.!?]$/mu;
+
 /** Only a text that says nothing but yes approves. */
 export function readDecision(detail: MessageDetail): 'approved' | 'declined' | 'replied' {
 	const text = withoutSignature(detail).normalize().trim();
 	if (DECLINED_WITH_REASON.test(text)) return 'declined';
 	if (text.length > LONGEST_PLAIN_ANSWER) return 'replied';
 	if (PLAIN_NO.test(text)) return 'declined';
-	// Above a name, "but only half," looks like a closing, and so becomes part of the signature.
-	const closing = detail.signature.split('\n')[0].trim();
-	const hidesCondition = closing.endsWith(',') && !KNOWN_CLOSING.test(closing);
-	return PLAIN_YES.test(text) && !hidesCondition ? 'approved' : 'replied';
+	return PLAIN_YES.test(text) && !mayHideCondition(detail.signature) ? 'approved' : 'replied';
+}
+
+/** Signatures are found by their shape, which "but only half," above a name has too. */
+function mayHideCondition(signature: string): boolean {
+	const closing = signature.split('\n')[0].trim();
+	if (closing.endsWith(',') && !KNOWN_CLOSING.test(closing)) return true;
+	const own = signature.replace(NOTICE, '');
+	return CONDITION.test(own) || OPENS_WITH_SENTENCE.test(own);
 }
 
 /** Adds buttons that open a reply. Unlike a web link, nothing happens when a scanner follows one. */

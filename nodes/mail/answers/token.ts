@@ -1,6 +1,7 @@
 import { createHmac } from 'node:crypto';
 
 import type { MessageHead } from '../message';
+import type { Request } from './waits';
 
 /**
  * A request carries its token twice: in the subject, and as a made-up ID in References. Replies
@@ -40,11 +41,17 @@ export function answeredIds({ subject, references, headers }: MessageHead): stri
 	return [...new Set([...(parent ?? []), ...references])];
 }
 
+/** Whether an email is a request or its reminder, as only their References end in a token. */
+export function isRequest({ references }: MessageHead): boolean {
+	return lastToken(references.at(-1) ?? '', REFERENCE) !== undefined;
+}
+
 /**
- * How far down the thread an email is: 0 for the request or its reminder, 1 for a reply to either,
- * and more for a reply to a reply. An email whose References do not tell is taken for a reply.
+ * Whether an email answers the request or its reminder, and not another email that has its tag.
+ * A button's email has no References.
  */
-export function depthInThread({ references }: MessageHead): number {
-	const position = references.findLastIndex((id) => lastToken(id, REFERENCE));
-	return position < 0 ? 1 : references.length - 1 - position;
+export function answersDirectly(head: MessageHead, { token, messageIds }: Request): boolean {
+	const [parent, above = ''] = head.references.toReversed();
+	const isBelow = !parent || messageIds.includes(parent) || lastToken(above, REFERENCE) === token;
+	return isBelow && answeredIds(head).includes(token);
 }

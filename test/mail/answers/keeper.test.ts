@@ -12,7 +12,7 @@ const [SHOP, ANNA, BEN] = ['shop', 'anna', 'ben'].map((name) => `${name}@example
 const cleanUps: Array<() => unknown> = [];
 afterEach(() => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())));
 
-async function stage(options: ImapServerOptions = {}) {
+async function stage(options: ImapServerOptions = {}, endedForMs = 0) {
 	const folders = { Done: {}, Sent: { attributes: ['\\Sent'] } };
 	const server = await startImapServer({ folders, ...options });
 	const database = new MemoryDatabase();
@@ -34,7 +34,7 @@ async function stage(options: ImapServerOptions = {}) {
 			log() {},
 		},
 		0,
-		0,
+		endedForMs,
 	);
 	cleanUps.push(() => (keeper.stop(), server.close()));
 	const until = (probe: () => unknown) =>
@@ -104,6 +104,7 @@ test('what is no answer is passed over', async () => {
 		email,
 		yes({ 'Auto-Submitted': 'auto-replied' }),
 		yes({ 'Auto-Submitted': 'auto-generated', 'In-Reply-To': '' }),
+		yes({ Precedence: 'bulk' }),
 		yes({ From: BEN }),
 		yes({ From: `"${ANNA}" <${BEN}>` }),
 		yes({ From: `${ANNA}, ${BEN}` }),
@@ -140,6 +141,55 @@ test("a yes to somebody else's question in the thread approves nothing", async (
 	const question = replyTo(email, 'Hello,\n\nshall we wait?', { From: BEN, To: ANNA });
 	server.addMail(replyTo(question, 'Yes'));
 	expect(await answer()).toEqual({ outcome: 'replied', text: 'Yes' });
+});
+
+test("a yes to another email with the request's subject approves nothing", async () => {
+	const { server, ask } = await stage();
+	const outcomeWith = async (references: (messageId: string) => string) => {
+		const { email, messageId, answer } = await ask({ isApproval: true });
+		server.addMail(replyTo(email, 'Yes', { 'In-Reply-To': '', References: references(messageId) }));
+		return (await answer())!.outcome;
+	};
+	expect([
+		await outcomeWith(() => '<other@example.test>'),
+		await outcomeWith((id) => `${id} <other@example.test>`),
+		await outcomeWith((id) => `${id} ${referenceFor(makeToken('secret', 'x'), SHOP)} <a@b>`),
+		await outcomeWith((id) => id),
+		await outcomeWith(() => ''),
+	]).toEqual(['replied', 'replied', 'replied', 'approved', 'approved']);
+});
+
+test('a reply that comes through a mailing list counts', async () => {
+	const { server, ask } = await stage();
+	const { email, answer } = await ask();
+	server.addMail(replyTo(email, 'Fine', { Precedence: 'bulk', 'List-Id': '<desk.example.test>' }));
+	expect(await answer()).toMatchObject({ text: 'Fine' });
+});
+
+test.each(['headers', 'source'])(
+	'a reply is asked for again if its %s did not come',
+	async (part) => {
+		const { server, ask, until } = await stage();
+		let refusals = 0;
+		server.faults.fetch = (_uid, asked) => (asked === part ? (refusals++, 'empty') : undefined);
+		const { email, answer } = await ask({ deadline: Date.now() + 3000 });
+		server.addMail(replyTo(email, 'Fine'));
+		await until(() => refusals > 0 && server.commands.at(-1) === 'IDLE');
+		server.faults.fetch = undefined;
+		expect(await answer()).toMatchObject({ text: 'Fine' });
+	},
+);
+
+test('a reply is not forgotten when its folder cannot be opened for a moment', async () => {
+	const { server, ask } = await stage({ folders: { Done: {}, Later: {} } });
+	const { email, answer } = await ask({ deadline: Date.now() });
+	server.addMail(replyTo(email, 'Fine'), { folder: 'Done' });
+	server.addMail(emailOf({ Subject: 'Other' }, 'Hi'), { folder: 'Later' });
+	let opened = 0;
+	server.faults.command = () =>
+		/^EXAMINE .*Done/.test(server.commands.at(-1)!) && ++opened === 2 ? 'NO Try later' : undefined;
+	expect(await answer()).toMatchObject({ text: 'Fine' });
+	expect(opened).toBeGreaterThan(2);
 });
 
 test('a bounce ends a request once nobody in To is left', async () => {
@@ -257,4 +307,14 @@ test('an execution is woken only while it sleeps in this wait, and an ended one 
 
 	await until(() => store.rows.size === 0 && server.clients.size === 0);
 	expect([woken, store.shared.size]).toEqual([[late.id], 0]);
+});
+
+test('an execution that seems to have ended for a moment keeps its wait', async () => {
+	const { server, ask, states, keeper } = await stage({}, 60_000);
+	const { id, email, answer } = await ask();
+	states.delete(id);
+	await keeper.step();
+	states.set(id, 'asleep');
+	server.addMail(replyTo(email, 'Fine'));
+	expect(await answer()).toMatchObject({ text: 'Fine' });
 });

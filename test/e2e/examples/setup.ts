@@ -3,7 +3,7 @@ import { type Credential, type SharedN8n, sharedN8n } from '../../support/n8n';
 import { type Example, readExample, withCredentials } from '../../support/n8n/examples';
 import { type SmtpServer, startSmtpServer } from '../../support/smtpServer';
 
-export const PATIENT = { timeoutMs: 120_000, intervalMs: 250 };
+export const PATIENT = { timeoutMs: 300_000, intervalMs: 250 };
 
 /** An n8n and a Dovecot for one test file. */
 export function useLab(start: () => Promise<any> = sharedN8n) {

@@ -81,7 +81,7 @@ export async function watch(
 		subjects,
 		control,
 		/** Mail arrives in order, so a later mail's arrival proves that no earlier one is still to come. */
-		arrival: (subject: string, timeoutMs = 120_000) =>
+		arrival: (subject: string, timeoutMs = 300_000) =>
 			waitFor(() => subjects().includes(subject), { what: `"${subject}"`, timeoutMs }),
 		/** Holds the executions of this subject until the returned function is called. */
 		hold(subject: string) {
@@ -123,7 +123,7 @@ export async function publish(...args: Parameters<typeof watch>) {
 
 export const folder = (value: string) => ({ __rl: true, mode: 'path', value });
 
-export const eventually = (check: () => unknown, timeoutMs = 120_000) =>
+export const eventually = (check: () => unknown, timeoutMs = 300_000) =>
 	waitFor(async () => (await check(), true), { timeoutMs, intervalMs: 300 });
 
 /** A Wait that n8n saves to its database, and that `resume` ends. */

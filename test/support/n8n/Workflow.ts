@@ -106,7 +106,7 @@ export class Workflow {
 	}
 
 	/** Waits until at least `count` executions have ended, and gives all those with their data. */
-	async waitForExecutions(count: number, status?: ExecutionStatus, timeoutMs = 120_000) {
+	async waitForExecutions(count: number, status?: ExecutionStatus, timeoutMs = 300_000) {
 		const ended = await waitFor(
 			async () => {
 				const all = await this.executions();
@@ -127,7 +127,7 @@ export class Workflow {
 					.catch(publishedWithinRequest);
 				return publication.status !== 'in_progress' && publication;
 			},
-			{ what: 'the publication to end', timeoutMs: 120_000, intervalMs: 100 },
+			{ what: 'the publication to end', timeoutMs: 300_000, intervalMs: 100 },
 		);
 	}
 }

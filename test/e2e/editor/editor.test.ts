@@ -138,12 +138,21 @@ test.each([
 });
 
 test('a filter that is added must be filled, and takes a typed date', async () => {
-	await openLast(await getMany());
+	const { id } = await n8n.createWorkflow([await getMany()]);
+	// The editor takes a change in after a delay, so a run at once could still have the old value.
+	const saved = (value: string) =>
+		waitFor(
+			async () =>
+				(await n8n.rest.get(`workflows/${id}`)).nodes[1].parameters.filters?.before === value,
+		);
+	await editor.openNode(id, 'mailroom');
 	await editor.addOption('Add filter', 'Received Before');
+	await saved('');
 	await editor.execute();
 	await editor.waitForText('output-panel', "The filter 'Received Before' is empty");
 
 	await editor.type('before', '2026-03-04');
+	await saved('2026-03-04');
 	await editor.execute();
 	await editor.waitForText('output-panel', 'Small');
 	expect(await editor.textOf('output-panel')).not.toContain('Large');

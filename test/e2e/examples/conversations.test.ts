@@ -16,11 +16,11 @@ test.each([
 	const workflow = await lab.load('approval', [credential, smtp]);
 
 	expect((await workflow.run()).status).toBe('waiting');
-	const { messageId } = await simpleParser(server.mails[0].raw);
+	const { messageId, subject } = await simpleParser(server.mails[0].raw);
 	const headers = { From: 'manager@example.com', 'In-Reply-To': messageId! };
 	const away = { ...headers, 'Auto-Submitted': 'auto-replied' };
 	await user.deliver(sampleMail('Away', { headers: away, text: 'No' }));
-	await user.deliver(sampleMail('Re: Please approve', { headers, text }));
+	await user.deliver(sampleMail(`Re: ${subject}`, { headers, text }));
 
 	await workflow.waitForExecutions(1, 'success');
 	expect(server.recipients()).toEqual(['manager@example.com', 'office@example.com']);

@@ -159,8 +159,9 @@ test('a merge with keys can be run again after kill -9', async () => {
 
 test('a key with a missing field stops the node, and one with an optional part does not', async () => {
 	const { server, send } = await lab.smtp();
+	const items = rows('a', 'b').map(({ json }) => ({ json: { ...json, to: 'a@example.test' } }));
 	const run = (idempotencyKey: string) =>
-		lab.n8n.run([send({ options: { idempotencyKey, connections: 1 } })], rows('a', 'b'));
+		lab.n8n.run([send({ options: { idempotencyKey, connections: 1 } })], items);
 
 	for (const key of ['=invoice-{{ $json.typo }}', '={{ $json.to }}/{{ $json.typo }}']) {
 		expect((await run(key)).error.message).toContain(`'Idempotency Key' uses the field "typo"`);

@@ -41,7 +41,7 @@ test('a header filter downloads only what it outputs, and stops reading headers'
 test.each([
 	[{ from: 'JÜRGEN' }, ['a']],
 	[{ from: 'nobody@example.net; Sales <SALES@example.org>' }, ['a']],
-	[{ from: 'Sales, Jürgen' }, ['a']],
+	[{ from: '"Sales, Jürgen"' }, ['a']],
 	[{ to: '@example.net' }, ['b']],
 	[{ since: '2026-03-05 09:00' }, ['b']],
 	[{ since: '2026-03-05 09:00:01' }, []],

@@ -51,7 +51,7 @@ export function timeSending(lab: Lab, nodes: NodeSpec[], count: number, items?: 
 	return sending(lab, count, () => timeLastNode(lab, nodes, count, items));
 }
 
-export function merge(sender: Sender): Contender['measure'] {
+export function merge(sender: Sender, lines?: number): Contender['measure'] {
 	return async (lab, size) =>
-		timeSending(lab, [await sender(lab)], size, generateRows(size, lab.seed));
+		timeSending(lab, [await sender(lab)], size, generateRows(size, lab.seed, lines));
 }

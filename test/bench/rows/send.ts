@@ -1,6 +1,9 @@
 import { builtInSender, merge, ourSender } from '../measure/sending';
 import { type Row, timesAsFast, within } from '../row';
 
+/** n8n pins at most 12 MB of items. */
+const FEW_LINES = 5;
+
 function send(roundTripMs: number, factor: number): Row {
 	return {
 		name: `send-${roundTripMs}ms`,
@@ -22,10 +25,10 @@ export const sendRows: Row[] = [
 		title: 'Send # mails without and with idempotency keys, 0 ms',
 		size: 20_000,
 		contenders: [
-			{ name: 'without keys', measure: merge(ourSender(0)) },
+			{ name: 'without keys', measure: merge(ourSender(0), FEW_LINES) },
 			{
 				name: 'with keys',
-				measure: merge(ourSender(0, { options: { idempotencyKey: '={{ $json.to }}' } })),
+				measure: merge(ourSender(0, { options: { idempotencyKey: '={{ $json.to }}' } }), FEW_LINES),
 			},
 		],
 		targets: [within(6, 'with keys', 'without keys')],

@@ -22,7 +22,7 @@ module.exports = {
 		'\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2023', parser: { syntax: 'typescript' } } }],
 	},
 	transformIgnorePatterns: [`/node_modules/(?!(${esmPackages.join('|')})/)`, '<rootDir>/dist/'],
-	// Most tests wait on sockets, so even two cores keep three busy.
-	maxWorkers: 3,
+	// Most tests wait on sockets, so even two cores keep four busy.
+	maxWorkers: 4,
 	testTimeout: 30_000,
 };

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 
+import { fold } from '../mailbox/filter';
 import type { MailboxPlace, SearchQuery } from '../mailbox/mailbox';
 import { isStandIn } from '../mailbox/standIn';
 import { parseHead } from '../parse/parseMessages';
@@ -67,8 +68,4 @@ async function decode(fields: Buffer): Promise<string> {
 	if (!NEEDS_DECODING.test(raw)) return raw;
 	const { headers } = await parseHead(fields, { encoding: 'auto', preferMessageEncoding: true });
 	return headers.map(({ value }) => value).join('\n');
-}
-
-function fold(text: string): string {
-	return text.normalize('NFKC').toLowerCase().replace(/\s+/g, ' ');
 }

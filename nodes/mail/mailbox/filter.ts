@@ -28,7 +28,8 @@ export function toSearchQuery(filter: MailFilter): SearchQuery {
 	return { ...query, from: searchable(from), to: searchable(to) };
 }
 
-function fold(text: string): string {
+/** The form in which filters compare text. A search must use it too, or it would hide matches. */
+export function fold(text: string): string {
 	return text.normalize('NFKC').toLowerCase().replace(/\s+/g, ' ');
 }
 

@@ -15,3 +15,29 @@ closedPort.close();
 export function freeMemory(memory: ArrayBufferLike): void {
 	if (memory.byteLength >= MIN_BYTES) closedPort.postMessage(null, [memory as ArrayBuffer]);
 }
+
+/** What a socket has received, which is as much garbage again as the emails that are cut from it. */
+export class ReceivedChunks {
+	private readonly chunks: Buffer[] = [];
+	private spentBytes = 0;
+
+	readonly add = (chunk: Buffer): void => void this.chunks.push(chunk);
+
+	/** The reader is done with so many more of the bytes, and has copied what it keeps of them. */
+	spend(bytes: number): void {
+		this.spentBytes += bytes;
+		let count = 0;
+		for (const chunk of this.chunks) {
+			if (chunk.length > this.spentBytes) break;
+			this.spentBytes -= chunk.length;
+			freeBuffer(chunk);
+			count++;
+		}
+		this.chunks.splice(0, count);
+	}
+}
+
+/** Frees the Buffer's memory, unless it shares that with others. */
+export function freeBuffer({ length, buffer }: Buffer): void {
+	if (length === buffer.byteLength) freeMemory(buffer);
+}

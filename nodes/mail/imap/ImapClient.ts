@@ -30,6 +30,7 @@ type Handler = (response: Untagged) => unknown;
 
 /** What we need of imapflow beyond its typed API. Its version is pinned, and tests cover each. */
 interface Internals {
+	socket: Socket | null;
 	folders: Map<string, object>;
 	state: number;
 	states: { AUTHENTICATED: number };
@@ -161,6 +162,13 @@ export class ImapClient extends ImapFlow {
 		if (!capabilities.has('LOGINDISABLED') && PRINTABLE_ASCII.test(`${auth.user}${auth.pass}`)) {
 			auth.loginMethod = 'LOGIN';
 		}
+	}
+
+	/** Shows `listener` each chunk that imapflow receives, until the returned function is called. */
+	onData(listener: (chunk: Buffer) => void): () => void {
+		const { socket } = this.internals;
+		socket?.on('data', listener);
+		return () => void socket?.off('data', listener);
 	}
 
 	/** Spares the LIST and LSUB that imapflow sends before it selects a folder that it has not met. */

@@ -1,6 +1,7 @@
 import type { FetchMessageObject, FetchQueryObject } from 'imapflow';
 
 import type { MailError } from '../errors';
+import { ReceivedChunks } from '../freeMemory';
 import type { MailContent, MailEntry } from '../mailbox/mailbox';
 import { isStandIn } from '../mailbox/standIn';
 import type { ImapSession } from './ImapSession';
@@ -67,11 +68,19 @@ export async function* fetchContent(
 	part: 'source' | 'headers',
 ): AsyncGenerator<MailContent> {
 	const due = new Set(uids);
-	for await (const response of fetchPastDamage(session, uids, { [part]: true, size: true })) {
-		const bytes = response[part];
-		// A server that fails to read an email may send it as empty.
-		if (!bytes || (bytes.length === 0 && response.size !== 0) || isStandIn(bytes)) continue;
-		if (due.delete(String(response.uid))) yield { uid: String(response.uid), bytes };
+	const received = new ReceivedChunks();
+	const stopListening = session.client.onData(received.add);
+	try {
+		for await (const response of fetchPastDamage(session, uids, { [part]: true, size: true })) {
+			const bytes = response[part];
+			// imapflow reads in order, and hands over a copy.
+			received.spend(bytes?.length ?? 0);
+			// A server that fails to read an email may send it as empty.
+			if (!bytes || (bytes.length === 0 && response.size !== 0) || isStandIn(bytes)) continue;
+			if (due.delete(String(response.uid))) yield { uid: String(response.uid), bytes };
+		}
+	} finally {
+		stopListening();
 	}
 }
 

@@ -1,4 +1,4 @@
-import { freeMemory } from '../freeMemory';
+import { freeBuffer } from '../freeMemory';
 import type { MailboxPlace, MailEntry } from './mailbox';
 
 /** A downloaded mail, before parsing. */
@@ -13,6 +13,5 @@ export interface RawMail {
 
 /** Frees the bytes without waiting for the garbage collector. Call it once the items are made. */
 export function freeMail({ bytes }: RawMail): void {
-	const sharesMemory = bytes.length !== bytes.buffer.byteLength;
-	if (!sharesMemory) freeMemory(bytes.buffer);
+	freeBuffer(bytes);
 }

@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
-import { connect as connectTls, type ConnectionOptions, type TLSSocket } from 'node:tls';
+import { connect as connectTls, type TLSSocket } from 'node:tls';
 
 import { cancelled, MailError } from '../errors';
 import type { ConnectionContext, Endpoint } from './account';
+import { connectGathering } from './connectGathering';
 import { connectionError } from './connectionError';
 import { permittedLookup } from './networkPolicy';
 import { tlsOptions } from './tlsOptions';
@@ -23,14 +24,9 @@ export async function connectSocket(
 	const lookup = permittedLookup(host, context);
 	if (context.signal?.aborted) throw cancelled();
 
-	const socket = connect({
-		host,
-		port,
-		lookup,
-		noDelay: true,
-		keepAlive: true,
-		keepAliveInitialDelay: 60_000,
-	});
+	const address = { host, port, lookup };
+	const socket = tls ? connectGathering({ ...tls, ...address }) : connect(address);
+	socket.setNoDelay().setKeepAlive(true, 60_000);
 	context.onSocket?.(socket);
 	// A TLS socket on top reports this error. Destroying that one too would make it close silently.
 	const cancel = (): void => void socket.destroy(cancelled());
@@ -38,7 +34,7 @@ export async function connectSocket(
 	socket.once('close', () => context.signal?.removeEventListener('abort', cancel));
 	await established(socket, 'connect', endpoint, context);
 	context.onStep?.('connect', `${host}:${port}`);
-	return tls ? await secureSocket(socket, endpoint, context, tls) : socket;
+	return tls ? await handshake(socket as TLSSocket, endpoint, context) : socket;
 }
 
 /** Starts TLS on an open socket, which the caller must no longer read or write. */
@@ -46,9 +42,19 @@ export async function secureSocket(
 	socket: Socket,
 	endpoint: Endpoint,
 	context: ConnectionContext,
-	options: ConnectionOptions = tlsOptions(endpoint, context),
 ): Promise<TLSSocket> {
-	const secure = connectTls({ ...options, socket });
+	return await handshake(
+		connectTls({ ...tlsOptions(endpoint, context), socket }),
+		endpoint,
+		context,
+	);
+}
+
+async function handshake(
+	secure: TLSSocket,
+	endpoint: Endpoint,
+	context: ConnectionContext,
+): Promise<TLSSocket> {
 	await established(secure, 'secureConnect', endpoint, context);
 	const trust = secure.authorized ? 'certificate verified' : 'certificate not verified';
 	context.onStep?.('tls', `${secure.getProtocol()}, ${trust}`);

@@ -18,8 +18,14 @@ class SilenceTimer {
 		this.timer = setTimeout(() => (this.lastChance = setImmediate(onSilence)), limitMs);
 	}
 
+	restart(): void {
+		this.timer?.refresh();
+		clearImmediate(this.lastChance);
+	}
+
 	clear(): void {
 		clearTimeout(this.timer);
+		this.timer = undefined;
 		clearImmediate(this.lastChance);
 	}
 }
@@ -128,10 +134,12 @@ export class Pop3Connection {
 	private receive(chunk: Buffer): void {
 		try {
 			this.parser.push(chunk);
-			for (;;) {
+			for (let hasReplied = false; ;) {
 				const command = this.unanswered[0]?.command ?? NO_COMMAND;
 				const reply = this.parser.next(command);
-				if (!reply) return this.advance();
+				// Most chunks only add to a body, which calls for no command and no new timer.
+				if (!reply) return hasReplied ? this.advance() : this.silence.restart();
+				hasReplied = true;
 				this.deliver(reply);
 				if (command.startsTls && reply.status === 'ok') {
 					// RFC 2595, 4: what followed in plain text may be forged, and goes with this parser.

@@ -1,4 +1,5 @@
 import { MailError, withoutSecrets } from '../errors';
+import { ReceivedChunks } from '../freeMemory';
 
 export interface Command {
 	line: string;
@@ -96,9 +97,13 @@ export function protocolError(what: string): MailError {
 export class ReplyParser {
 	private unread = NOTHING;
 	private open?: { line: string; body: BodyReader };
+	private readonly received = new ReceivedChunks();
+	private unspentBytes = 0;
 
-	/** Takes the chunk over, and may overwrite it. */
+	/** Takes the chunk over, and may overwrite or free it. */
 	push(chunk: Buffer): void {
+		this.received.add(chunk);
+		this.unspentBytes += chunk.length;
 		this.unread = this.unread.length > 0 ? Buffer.concat([this.unread, chunk]) : chunk;
 	}
 
@@ -121,7 +126,10 @@ export class ReplyParser {
 		}
 		if (!body.complete) return undefined;
 		this.open = undefined;
-		return { status: 'ok', line, body: body.bytes() };
+		const bytes = body.bytes();
+		this.received.spend(this.unspentBytes - this.unread.length);
+		this.unspentBytes = this.unread.length;
+		return { status: 'ok', line, body: bytes };
 	}
 
 	private statusLine(): string | undefined {

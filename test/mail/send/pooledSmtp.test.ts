@@ -193,9 +193,9 @@ test('only a connection in use keeps the process alive', async () => {
 	const holds = [];
 	for (let count = 0; count < 2; count++) {
 		const lease = await pool.lease(account, {}, open);
-		holds.push((socket! as any)._handle.hasRef());
+		holds.push((socket! as any)._handle._parent.hasRef());
 		lease.release();
-		holds.push((socket! as any)._handle.hasRef());
+		holds.push((socket! as any)._handle._parent.hasRef());
 	}
 	expect(holds).toEqual([true, false, true, false]);
 });

@@ -75,6 +75,7 @@ export const errorCategories = {
 	ACTION_REFUSED: 'server',
 	SERVER_DROPS_MAIL: 'settings',
 	LISTING_CLOGGED: 'server',
+	OLD_EMAIL_LISTED: 'server',
 	DELIVERY_EXPIRED: 'host',
 } as const satisfies Record<string, ErrorCategory>;
 

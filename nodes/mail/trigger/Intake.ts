@@ -1,13 +1,13 @@
 import { toMailError } from '../errors';
 import { downloadMails } from '../mailbox/download';
+import { fetchListedHeaders } from '../mailbox/fetchListed';
 import { isMailOfAccount } from '../mailbox/mailId';
-import type { RawMail } from '../mailbox/rawMail';
 import type { Dispatcher, Room } from './Dispatcher';
 import { marksOf, summaryOf } from './fingerprint';
 import type { Email, Folder, Ledger } from './ledger/Ledger';
 import type { TriggerPorts } from './ports';
-import { deliveryId, tooLargeToFilter, withheld } from './reports';
-import { postpone } from './Runs';
+import { deliveryId, notDeliverable, oldEmailListed, withheld } from './reports';
+import { LARGE_EMAIL_BYTES, postpone } from './Runs';
 import { type Candidate, Screening } from './screening';
 import type { TriggerSettings } from './triggerSettings';
 import type { OpenFolder, WatchedFolders } from './WatchedFolders';
@@ -39,6 +39,7 @@ export class Intake {
 	private breaks = { uid: '', count: 0 };
 	/** After a break, this many emails go one by one, as any of them can be the cause. */
 	private singly = 0;
+	private hasReportedOld = false;
 
 	constructor(
 		private readonly ledger: Ledger,
@@ -113,7 +114,10 @@ export class Intake {
 	}
 
 	private async screen(open: OpenFolder, emails: Email[]): Promise<Candidate[]> {
-		const screened = await this.screening(open).screen(emails);
+		const screening = this.screening(open);
+		const screened = await screening.screen(emails);
+		if (screening.hasPassedOver && !this.hasReportedOld) this.ports.report(oldEmailListed());
+		this.hasReportedOld ||= screening.hasPassedOver;
 		for (const email of screened.withheld) this.putOff(email);
 		for (const candidate of screened.wanted) this.current.set(candidate.email, candidate);
 		return screened.wanted;
@@ -143,8 +147,11 @@ export class Intake {
 	}
 
 	private endSorting(folder: Folder): void {
-		const { sortsUntil = Infinity, horizon } = folder.row;
-		if (sortsUntil > this.ports.clock.now() || this.unscreenedIn(folder) > 0) return;
+		const { sortsUntil = Infinity, horizon, isUnfamiliar } = folder.row;
+		if (this.unscreenedIn(folder) > 0) return;
+		if (isUnfamiliar) this.ledger.updateFolder(folder, { isUnfamiliar: undefined });
+		this.hasReportedOld = false;
+		if (sortsUntil > this.ports.clock.now()) return;
 		// Under Flag Added, an email of any age is new once its flag is set.
 		this.ledger.updateFolder(folder, {
 			sortsUntil: undefined,
@@ -159,7 +166,10 @@ export class Intake {
 		const most = this.singly > 0 ? 1 : Math.min(room.mails, this.allowance);
 		let count = 0;
 		for (let bytes = 0; count < Math.min(most, this.wanted.length) && bytes < room.bytes; count++) {
-			bytes += this.wanted[count].entry.size;
+			const { size } = this.wanted[count].entry;
+			// A large email goes alone, so that a crash during its download is its own.
+			if (count > 0 && Math.max(size, this.wanted[0].entry.size) > LARGE_EMAIL_BYTES) break;
+			bytes += size;
 		}
 		const asked = new Map(this.wanted.slice(0, count).map((one) => [one.entry.uid, one]));
 		try {
@@ -191,6 +201,27 @@ export class Intake {
 
 	/** Removes from `asked`, which is by UID, each email that has come. */
 	private async download(open: OpenFolder, asked: Map<string, Candidate>): Promise<void> {
+		const { ledger, settings } = this;
+		const [first] = asked.values();
+		const { uid, size = 0 } = first?.entry ?? {};
+		if (size <= LARGE_EMAIL_BYTES || size > settings.maxMessageBytes) {
+			return await this.take(open, asked);
+		}
+		// n8n can run out of memory over a large email, and only what was written before tells of that.
+		const { download } = open.folder.row;
+		const tries = download?.uid === uid ? download.tries : 0;
+		try {
+			if (tries >= Math.max(settings.maxAttempts, 2))
+				return await this.giveUpLarge(open, first, tries);
+			ledger.updateFolder(open.folder, { download: { uid, tries: tries + 1 } });
+			await ledger.rows.save();
+			await this.take(open, asked);
+		} finally {
+			ledger.updateFolder(open.folder, { download: undefined });
+		}
+	}
+
+	private async take(open: OpenFolder, asked: Map<string, Candidate>): Promise<void> {
 		const entries = [...asked.values()].map(({ entry }) => entry);
 		const screening = this.screening(open);
 		for await (const mail of downloadMails(open.mailbox, entries, this.settings.maxMessageBytes)) {
@@ -205,7 +236,11 @@ export class Intake {
 			const isAccepted = email.attempts > 0 || (await screening.accepts(mail, this.user));
 			asked.delete(mail.entry.uid);
 			if (isAccepted === false) this.ledger.finish(email);
-			if (isAccepted === undefined) this.giveUpUnfiltered(email, mail);
+			if (isAccepted === undefined) {
+				// It may or may not match, so it is neither delivered nor passed over in silence.
+				const reason = `The Body filter cannot be applied. ${mail.incomplete}`;
+				this.giveUp(email, mail.bytes, reason, "Raise 'Max Email Size'");
+			}
 			if (!isAccepted) continue;
 			this.allowance--;
 			const isCurrent = (): boolean => this.current.get(email) === candidate;
@@ -214,11 +249,26 @@ export class Intake {
 		for (const { email } of asked.values()) this.putOff(email);
 	}
 
-	/** It may or may not match, so it is neither delivered nor passed over in silence. */
-	private giveUpUnfiltered(email: Email, { bytes, incomplete, place }: RawMail): void {
+	private async giveUpLarge(
+		{ mailbox }: OpenFolder,
+		{ email, entry }: Candidate,
+		tries: number,
+	): Promise<void> {
+		let headers: Buffer = Buffer.alloc(0);
+		await fetchListedHeaders(mailbox, [entry], (_, bytes) => void (headers = bytes));
+		Object.assign(email, marksOf(entry, headers), { attempts: email.attempts + tries });
+		this.giveUp(
+			email,
+			headers,
+			'n8n stopped each time that it downloaded this email',
+			'Give n8n more memory',
+		);
+	}
+
+	private giveUp(email: Email, bytes: Buffer, reason: string, remedy: string): void {
 		const summary = summaryOf(bytes, this.settings.parse);
-		this.ledger.update(email, { state: 'givenUp', summary, reason: incomplete });
-		this.ports.report(tooLargeToFilter(email, place.folder));
+		this.ledger.update(email, { state: 'givenUp', summary, reason });
+		this.ports.report(notDeliverable(email, this.folders.pathOf(email.folderId) ?? '', remedy));
 	}
 
 	private brokeTooOften(error: unknown, emails: Email[]): boolean {
@@ -232,8 +282,9 @@ export class Intake {
 	private putOff(email: Email): void {
 		if (email.state !== 'pending' || email.dueAt) return;
 		// The sorting does not wait for it, and it may be from before the start.
-		if (this.ledger.folders.get(email.folderId)?.row.sortsUntil !== undefined)
-			email.age ??= 'unknown';
+		const { sortsUntil, isUnfamiliar } = this.ledger.folders.get(email.folderId)?.row ?? {};
+		if (sortsUntil !== undefined) email.age ??= 'unknown';
+		if (isUnfamiliar) email.age ??= 'unfamiliar';
 		const error = withheld(email.uid, this.folders.pathOf(email.folderId) ?? '');
 		postpone(this.ledger, email, error.message, this.ports.clock.now(), LONGEST_POSTPONEMENT_MS);
 		if (email.postponements === REPORT_AT_POSTPONEMENT) this.ports.report(error);

@@ -67,6 +67,8 @@ export class PendingActions {
 		const { folderId, action, parked } = first;
 		const path = this.folders.pathOf(folderId);
 		if (path === undefined) return !this.tasks.delete(first);
+		const moved = this.inState('due').find((email) => email.origin && email.action);
+		if (moved) return await this.preferOrigin(moved).then(() => false);
 		const mailbox = parked ? undefined : (await this.folders.open(path)).mailbox;
 		const emails = this.inState('due').filter(
 			(email) =>
@@ -140,6 +142,16 @@ export class PendingActions {
 				if (!isRefusal(error)) throw error;
 			});
 		}
+	}
+
+	/** An email that seemed moved may only have been copied. The action is then for the original. */
+	private async preferOrigin(email: Email): Promise<void> {
+		const { folderId, uid } = email.origin as NonNullable<Email['origin']>;
+		const path = this.folders.pathOf(folderId);
+		const open = path === undefined ? undefined : await this.folders.open(path);
+		const [entry] = (await open?.mailbox.describe([uid])) ?? [];
+		if (entry && !entry.flags.includes('\\Deleted')) this.ledger.returnToOrigin(email);
+		else this.ledger.update(email, { origin: undefined });
 	}
 
 	private inState(state: Task['state']): Email[] {

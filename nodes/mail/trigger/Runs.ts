@@ -11,6 +11,8 @@ import type { ExecutionState, TriggerPorts } from './ports';
 import { givenUp } from './reports';
 import type { TriggerSettings } from './triggerSettings';
 
+/** An email above this size can take n8n's memory before any execution has it. */
+export const LARGE_EMAIL_BYTES = 10 * 1024 * 1024;
 const LONGEST_POSTPONEMENT_MS = 5 * 60_000;
 const LONGEST_PAUSE_MS = 60_000;
 /** An email at which n8n fails this often in a row may be the cause, and lets others go first. */
@@ -180,7 +182,13 @@ export class Runs {
 		}
 		if (!receipt && told === NO_RECORD) {
 			// It had not begun when this process took the ledger, and now it cannot.
-			for (const email of emails) ledger.update(email, { state: 'pending', batch: undefined });
+			for (const email of emails) {
+				// Handing a large email to a worker may be what ended the process before.
+				const isSuspect =
+					this.ports.executor.runsElsewhere && (email.size ?? 0) > LARGE_EMAIL_BYTES;
+				if (isSuspect) this.fail(email, { status: 'crashed' }, true);
+				else ledger.update(email, { state: 'pending', batch: undefined });
+			}
 			return 0;
 		}
 		if (!receipt || receipt.fault) {

@@ -3,19 +3,19 @@ import type { Mailbox } from '../mailbox/mailbox';
 import { assertFilterApplies } from '../mailbox/select';
 import { DAY_MS } from './clock';
 import { fetchMarks } from './fingerprint';
-import type { FinishedEmail, FolderRow } from './ledger/format';
+import type { FolderRow } from './ledger/format';
 import type { Folder, Ledger } from './ledger/Ledger';
 import { migrateFolder, migrateStart } from './ledger/migrateFormat1';
+import type { UidList } from './ledger/seenUids';
 import type { Connection, TriggerPorts } from './ports';
 import { isRefusal, serverDropsMail } from './reports';
+import { hasKnownEmail, SAMPLE_SIZE, sampleUids } from './sampleUids';
 import { flagged } from './screening';
 import { serverOf, type Session } from './Session';
 import { actionsOf, type TriggerSettings } from './triggerSettings';
 
 /** Older email from before the start is known by its time of receipt alone. */
 const MAX_FINGERPRINTED = 5000;
-/** So many of the last finished emails are looked for, to see whether their UIDs were reused. */
-const RESTORE_SAMPLE = 20;
 /** A first listing that comes this soon after publishing holds only email from before it. */
 const PROMPT_START_MS = 30_000;
 const SET_ASIDE_MS = 5 * 60_000;
@@ -41,6 +41,7 @@ export class WatchedFolders {
 	private firstPublished: string[] = [];
 	/** Only the first try to connect can take all that it finds for old. */
 	private isFirstTry = true;
+	private lastListing?: string;
 	private checked = new WeakMap<Connection, Set<string>>();
 
 	constructor(
@@ -74,6 +75,7 @@ export class WatchedFolders {
 
 	noteFailure(): void {
 		this.isFirstTry = false;
+		this.lastListing = undefined;
 	}
 
 	/** Finds the folders on the server. */
@@ -212,11 +214,13 @@ export class WatchedFolders {
 		// A migration may not keep times of receipt, so the newest old emails get fingerprints too.
 		// Each further folder gets fewer, so that those of all folders fit in the ledger.
 		const most = Math.ceil(MAX_FINGERPRINTED / (this.watched.size + 1) ** 2);
-		const newest = mailbox.traits.ascendingUids ? await mailbox.describe(old.slice(-most)) : [];
+		// Over POP3 each can cost a round trip.
+		const { ascendingUids } = mailbox.traits;
+		const newest = await mailbox.describe(old.slice(ascendingUids ? -most : -SAMPLE_SIZE));
 		const marks = await fetchMarks(mailbox, newest);
 		// The newest email bounds the horizon as well, in case the server's clock is behind ours.
 		const latest = Math.max(0, ...newest.map(({ receivedDate }) => receivedDate?.getTime() ?? 0));
-		const horizon = flag ? 0 : Math.min(start, latest + 1);
+		const horizon = flag ? 0 : Math.min(start, ascendingUids ? latest + 1 : start);
 		const folder = ledger.addFolder({ ...row, horizon, hasUnknownOld: old.length > marks.size });
 		for (const uid of folder.seen.admit(old, now)) {
 			ledger.finish(
@@ -233,7 +237,7 @@ export class WatchedFolders {
 		const { uidValidity } = mailbox.place;
 		const isRenumbered = uidValidity !== row.uidValidity;
 		if (!isRenumbered && this.checkedNow().has(row.path)) return;
-		const uidsAre = isRenumbered ? undefined : await this.sampleUids(mailbox, folder);
+		const uidsAre = isRenumbered ? undefined : await this.sample(mailbox, folder);
 		const isRestored = uidsAre === 'reused';
 		const now = this.ports.clock.now();
 		if (isRenumbered || isRestored) {
@@ -247,10 +251,11 @@ export class WatchedFolders {
 		} else if (server !== row.server) {
 			// It may be the same mailbox under another name, or another one. Either way, what the
 			// trigger has not seen is new only if it came after the trigger last caught up.
-			const isOther = this.personIsPublishing && (isRenumbered || isRestored);
-			const since = isOther || settings.flag ? now : (row.caughtUpAt ?? row.start);
-			const isSameFlagged = settings.flag && !isRenumbered && !isRestored;
-			const horizon = isSameFlagged ? 0 : Math.max(row.horizon, this.startTime(since));
+			const keptUids = !isRenumbered && !isRestored;
+			const isOther = this.personIsPublishing && !keptUids;
+			const caughtUpAt = (row.caughtUpAt ?? row.start) - ((keptUids && row.clockLagMs) || 0);
+			const since = isOther || settings.flag ? now : caughtUpAt;
+			const horizon = settings.flag && keptUids ? 0 : Math.max(row.horizon, this.startTime(since));
 			if (!mailbox.traits.ascendingUids) ledger.displaceAll(folder);
 			ledger.updateFolder(folder, { server, horizon, sortsUntil: row.sortsUntil ?? 0 });
 		}
@@ -258,38 +263,27 @@ export class WatchedFolders {
 		await ledger.rows.save();
 	}
 
-	/**
-	 * A server that is restored from a backup keeps its UIDVALIDITY, but gives out used UIDs again.
-	 * Undefined if no known email is left to tell by.
-	 */
-	private async sampleUids(
-		mailbox: Mailbox,
-		folder: Folder,
-	): Promise<'intact' | 'reused' | undefined> {
-		if (!mailbox.traits.ascendingUids) return undefined;
-		const prefix = this.ledger.finishedKey(folder, '');
-		const known = new Map<string, FinishedEmail>();
-		for (const [key, email] of this.ledger.finished) {
-			if (key.startsWith(prefix)) known.set(key.slice(prefix.length), email);
-		}
-		for (const { folderId, uid, fingerprint, receivedAt = 0, displacedAt } of this.ledger.emails) {
-			if (folderId !== folder.id || !fingerprint || displacedAt) continue;
-			known.set(uid, [fingerprint, Math.floor(receivedAt / 1000)]);
-		}
-		const uids = [...known.keys()].map(Number).filter(Boolean);
-		const newest = uids.sort((a, b) => a - b).slice(-RESTORE_SAMPLE);
-		const highest = Math.max(folder.seen.afterUid ?? 0, ...newest);
-		if ((mailbox.nextUid ?? Infinity) <= highest) return 'reused';
-		const entries = await mailbox.describe(newest.map(String));
-		const [sample] = await fetchMarks(mailbox, entries.slice(-1));
-		if (!sample) return undefined;
-		const [uid, { fingerprint, receivedAt = NaN }] = sample;
-		const [knownFingerprint, knownSecond] = known.get(uid) as FinishedEmail;
-		if (fingerprint === knownFingerprint) return 'intact';
-		// A server's header block can differ from the top of the whole email, from which most
-		// fingerprints are made. But an email that has taken over a UID was received later.
+	/** POP3 connects for each check, and one that finds no news and has no work needs no sample. */
+	private async sample(mailbox: Mailbox, folder: Folder): ReturnType<typeof sampleUids> {
+		const { ledger } = this;
 		const isSameServer = folder.row.server === serverOf(this.session.account);
-		return isSameServer && Math.floor(receivedAt / 1000) === knownSecond ? undefined : 'reused';
+		if (!mailbox.traits.ascendingUids) {
+			const listed = await mailbox.search();
+			const before = this.lastListing;
+			this.lastListing = `${listed.length} ${listed.at(-1)}`;
+			const isAtRest = [...ledger.emails].every(({ state }) => state === 'givenUp');
+			if (before === this.lastListing && isAtRest) return undefined;
+			if (listed.length === 0 || mailbox.traits.dropsRetrieved) return undefined;
+			const missing = (folder.seen as UidList).missingIfAll(listed);
+			if (missing && (await hasKnownEmail(mailbox, listed.slice(0, missing), ledger)))
+				return 'reused';
+			// The server may have hidden its email until now, or changed its UIDs with no email to show it by.
+			const isFirst = missing === 0 && ledger.finished.size === 0;
+			if ((missing || isFirst) && folder.row.start > 0) {
+				ledger.updateFolder(folder, { isUnfamiliar: true });
+			}
+		}
+		return await sampleUids(mailbox, folder, ledger, isSameServer);
 	}
 
 	private startTime(now: number): number {

@@ -306,8 +306,11 @@ export class Watcher {
 	private saveSoon(): void {
 		if (this.saveIsPlanned || !this.ledger.rows.hasChanges) return;
 		this.saveIsPlanned = true;
+		const { writes } = this.ledger.rows;
 		void this.ports.clock.sleep(SAVE_DELAY_MS).then(async () => {
 			this.saveIsPlanned = false;
+			// Those changes have gone out with another write, and newer ones get their own wait.
+			if (this.ledger.rows.writes > writes) return this.saveSoon();
 			// What fails to be written is kept for the next save, and the review tells of it.
 			await this.ledger.rows.save().catch(() => {});
 		});

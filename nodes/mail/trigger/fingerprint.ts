@@ -3,12 +3,14 @@ import { hash } from 'node:crypto';
 import { fetchListedHeaders } from '../mailbox/fetchListed';
 import type { Mailbox, MailEntry } from '../mailbox/mailbox';
 import type { ParseOptions } from '../message';
+import { readHeaderBlock } from '../parse/header/headerBlock';
 import { parseHeadSync } from '../parse/parseHeadSync';
 import { INLINE_HEADER_BYTES } from '../parse/parseMessages';
 import type { EmailRow } from './ledger/format';
 
 export const FINGERPRINT_LENGTH = 12;
 const MAX_SUMMARY_LENGTH = 300;
+const LASTING_HEADERS = ['received', 'message-id', 'date', 'from', 'subject'];
 
 export type Marks = Required<Pick<EmailRow, 'fingerprint' | 'size'>> & Pick<EmailRow, 'receivedAt'>;
 
@@ -17,11 +19,23 @@ export function headerOf(bytes: Buffer): Buffer {
 	return end === -1 ? bytes : bytes.subarray(0, end);
 }
 
+/**
+ * POP3 tells no time of receipt. Its sizes are estimates, and its servers add headers as email is
+ * read, so there only the headers count that stay as they came.
+ */
+function identityOf({ size, receivedDate }: MailEntry, bytes: Buffer): string {
+	if (receivedDate) return `${size} ${headerOf(bytes).toString('latin1')}`;
+	return readHeaderBlock(bytes)
+		.headers.filter(({ name }) => LASTING_HEADERS.includes(name))
+		.map(({ value }) => value.replace(/\s/g, ''))
+		.join(' ');
+}
+
 /** What an email is known by under any UID. `bytes` is the whole email or its header block. */
-export function marksOf({ size, receivedDate }: MailEntry, bytes: Buffer): Marks {
-	const header = headerOf(bytes).toString('latin1');
+export function marksOf(entry: MailEntry, bytes: Buffer): Marks {
+	const { size, receivedDate } = entry;
 	// Hashed twice, so that the fingerprints that 0.2.0 stored through n8n still match.
-	const print = hash('md5', hash('sha256', `${size} ${header}`), 'base64');
+	const print = hash('md5', hash('sha256', identityOf(entry, bytes)), 'base64');
 	return {
 		fingerprint: print.slice(0, FINGERPRINT_LENGTH),
 		size,

@@ -21,10 +21,10 @@ export function givenUp(
 ): MailError {
 	const { id, uid, attempts, reason, summary, executionIds } = email;
 	const executionId = executionIds?.at(-1);
-	const failure = `Execution ${executionId}${node ? `, node '${node}'` : ''}: ${reason}`;
+	const where = `Execution ${executionId}${node ? `, node '${node}'` : ''}: `;
 	return new MailError(
 		'DELIVERY_GIVEN_UP',
-		`Gave up on ${nameOf(email, folder)} after attempt ${attempts}. ${failure}`,
+		`Gave up on ${nameOf(email, folder)} after attempt ${attempts}. ${executionId ? where : ''}${reason}`,
 		{
 			advice: `The email ${errorFolder ? `goes to ${errorFolder}` : 'stays on the server'}. Fix the workflow, then retry that execution, or hand the email back with the Mailroom node's Trigger: Retry.`,
 			details: { id, uid, folder, ...summary, failedNode: node, executionId },
@@ -32,13 +32,13 @@ export function givenUp(
 	);
 }
 
-export function tooLargeToFilter(email: Email, folder: string): MailError {
+/** For an email that is given up before any execution. `remedy` begins a sentence of the advice. */
+export function notDeliverable(email: Email, folder: string, remedy: string): MailError {
 	return new MailError(
 		'DELIVERY_GIVEN_UP',
-		`The Body filter cannot be applied to ${nameOf(email, folder)}. ${email.reason}`,
+		`Gave up on ${nameOf(email, folder)}. ${email.reason}`,
 		{
-			advice:
-				"The email stays on the server. Raise 'Max Email Size', then hand the email back with the Mailroom node's Trigger: Retry.",
+			advice: `The email stays on the server. ${remedy}, then hand the email back with the Mailroom node's Trigger: Retry.`,
 			details: { uid: email.uid, folder, ...email.summary },
 		},
 	);
@@ -89,5 +89,16 @@ export function listingClogged(count: number): MailError {
 		'LISTING_CLOGGED',
 		`The POP3 server lists ${count} emails that were filtered out, flagged or given up, and may hide newer ones behind them`,
 		{ advice: 'Delete or archive those emails in a mail program, or use IMAP.' },
+	);
+}
+
+export function oldEmailListed(): MailError {
+	return new MailError(
+		'OLD_EMAIL_LISTED',
+		"The POP3 server has begun to list emails that it received before the trigger's start",
+		{
+			advice:
+				'They stay on the server, and new emails go on. To process them too, use the Mailroom node with Get Many.',
+		},
 	);
 }

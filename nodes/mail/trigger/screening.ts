@@ -13,6 +13,8 @@ import type { TriggerSettings } from './triggerSettings';
 const RECENT_RANGES_KEPT = 20;
 /** For a server whose clock is behind ours. */
 const CLOCK_MARGIN_MS = DAY_MS;
+/** The same, where passing an email over is reported. */
+const SMALL_CLOCK_MARGIN_MS = 10 * 60_000;
 
 export interface Candidate {
 	email: Email;
@@ -37,6 +39,9 @@ function isKnownAsNew({ isWanted, age }: Email): boolean {
 
 /** Decides which of one open folder's emails the workflow is to get, and finishes the others. */
 export class Screening {
+	/** Whether it has taken an email of an unfamiliar listing for old by its time alone. */
+	hasPassedOver = false;
+
 	constructor(
 		private readonly mailbox: Mailbox,
 		private readonly folder: Folder,
@@ -67,12 +72,13 @@ export class Screening {
 	async screen(emails: Email[]): Promise<Screened> {
 		const withheld: Email[] = [];
 		const listed = await this.describe(emails, withheld);
+		this.noteClockLag(listed.at(-1)?.entry.receivedDate);
 		await this.displaceMovedWaiting(listed);
 		const fresh = await this.withoutKnown(listed, withheld);
 		const wanted = await this.matching(fresh, withheld);
 		const last = listed.at(-1);
 		const needsMarks = last?.email.state === 'finished' && !last.email.fingerprint;
-		if (needsMarks && this.mailbox.traits.ascendingUids) {
+		if (needsMarks) {
 			// By the last UID's fingerprint, the trigger notices if a restored server gives it out again.
 			const marks = await fetchMarks(this.mailbox, [last.entry]);
 			this.ledger.finish(Object.assign(last.email, marks.get(last.entry.uid)));
@@ -139,6 +145,13 @@ export class Screening {
 		});
 	}
 
+	/** An email older than the margin tells nothing. Stored with the folder's next change. */
+	private noteClockLag(received?: Date): void {
+		const { row } = this.folder;
+		const lag = this.now - (received?.getTime() ?? -Infinity);
+		if (lag < (row.clockLagMs ?? CLOCK_MARGIN_MS)) row.clockLagMs = Math.max(0, lag);
+	}
+
 	/** A waiting email that a person moves out and back has a new UID, and must not start again. */
 	private async displaceMovedWaiting(candidates: Candidate[]): Promise<void> {
 		const sizes = new Set<number | undefined>(candidates.map(({ entry }) => entry.size));
@@ -161,6 +174,7 @@ export class Screening {
 		const isSuspect = ({ email, entry }: Candidate): boolean => {
 			if (isKnownAsNew(email)) return false;
 			if (hasOtherFolders || finished.size > 0 || sizes.has(entry.size)) return true;
+			if (this.isUnfamiliar(email)) return true;
 			return this.isSorting(email) && (!entry.receivedDate || settings.flag !== undefined);
 		};
 		const suspects = new Set(candidates.filter(isSuspect));
@@ -192,10 +206,12 @@ export class Screening {
 	private finishedElsewhere(hasOtherFolders: boolean): Map<string, string[]> {
 		const { folder, ledger } = this;
 		const keys = new Map<string, string[]>();
-		if (!hasOtherFolders && folder.row.numbering === 0) return keys;
-		const here = ledger.finishedKey(folder, '');
+		const { numbering, isUnfamiliar } = folder.row;
+		if (!hasOtherFolders && numbering === 0 && !isUnfamiliar) return keys;
+		const here = ledger.finishedPrefix(folder);
 		for (const [key, [fingerprint]] of ledger.finished) {
-			if (key.startsWith(here) || !(hasOtherFolders || key.startsWith(folder.id))) continue;
+			if (key.startsWith(here) && !isUnfamiliar) continue;
+			if (!hasOtherFolders && !key.startsWith(folder.id)) continue;
 			keys.set(fingerprint, [...(keys.get(fingerprint) ?? []), key]);
 		}
 		return keys;
@@ -222,7 +238,10 @@ export class Screening {
 		const { ledger } = this;
 		if (!known.key) ledger.update(known, {});
 		const isMovedBack = known.parked && known.state === 'givenUp';
+		const { folderId, uid, displacedAt } = known;
+		const numbering = ledger.folders.get(folderId)?.row.numbering ?? 0;
 		ledger.update(known, {
+			origin: known.origin ?? (displacedAt ? undefined : { folderId, numbering, uid }),
 			folderId: found.folderId,
 			uid: found.uid,
 			displacedAt: undefined,
@@ -236,27 +255,35 @@ export class Screening {
 		return this.folder.row.sortsUntil !== undefined || age === 'unknown';
 	}
 
+	private isUnfamiliar({ age }: Email): boolean {
+		return Boolean(this.folder.row.isUnfamiliar) || age === 'unfamiliar';
+	}
+
 	private async isOld({ email, entry }: Candidate, headers?: Buffer): Promise<boolean> {
 		const { row } = this.folder;
-		if (!this.isSorting(email)) {
-			// Email that a person moves in from another watched folder may be too old for a fingerprint.
-			const { otherFolders, flag } = this.settings;
-			const mayBeMoved =
-				otherFolders.length > 0 &&
-				!flag &&
-				[...this.ledger.folders.values()].some((one) => one.row.hasUnknownOld);
-			return (
-				mayBeMoved && (entry.receivedDate?.getTime() ?? Infinity) < row.start - CLOCK_MARGIN_MS
-			);
-		}
 		const head =
 			entry.receivedDate || !headers ? undefined : await parseHead(headers, this.settings.parse);
 		const sent = head?.date && head.date.getTime() <= this.now ? head.date : undefined;
-		// Email of unknown age counts as old: servers put the time on all that they receive.
-		const received = entry.receivedDate ?? head?.receivedDate ?? sent;
-		// Finished email is listed again only after a renumbering. Until then, UIDs tell it apart.
-		const forgottenBefore = (row.numbering > 0 && row.forgottenBefore) || 0;
-		return (received?.getTime() ?? 0) < Math.max(row.horizon, forgottenBefore);
+		const received = (entry.receivedDate ?? head?.receivedDate ?? sent)?.getTime();
+		if (this.isSorting(email)) {
+			// Finished email is listed again only after a renumbering. Until then, UIDs tell it apart.
+			const forgottenBefore = (row.numbering > 0 && row.forgottenBefore) || 0;
+			// Email of unknown age counts as old: servers put the time on all that they receive.
+			return (received ?? 0) < Math.max(row.horizon, forgottenBefore);
+		}
+		if (this.isUnfamiliar(email)) {
+			// Such a listing is nearly always new email, so only the server's own word makes one old.
+			const isOld = (head?.receivedDate?.getTime() ?? Infinity) < row.start - SMALL_CLOCK_MARGIN_MS;
+			this.hasPassedOver ||= isOld;
+			return isOld;
+		}
+		// Email that a person moves in from another watched folder may be too old for a fingerprint.
+		const { otherFolders, flag } = this.settings;
+		const mayBeMoved =
+			otherFolders.length > 0 &&
+			!flag &&
+			[...this.ledger.folders.values()].some((one) => one.row.hasUnknownOld);
+		return mayBeMoved && (received ?? Infinity) < row.start - CLOCK_MARGIN_MS;
 	}
 
 	private async matching(candidates: Candidate[], withheld: Email[]): Promise<Candidate[]> {

@@ -54,7 +54,7 @@ async function play(
 		if (upheaval === 'restore') restore();
 		else world.server.renumber();
 		world.server.add(...AFTER_UPHEAVAL);
-		await advance(1);
+		await advance(kind === 'imap' ? 1 : 3);
 	}
 	return world;
 }
@@ -122,6 +122,14 @@ test.each<[string, Scenario]>([
 		{ kind: 'imap', settings: { concurrency: 2 }, waves: [['killer 1', 'good slow 2']] },
 	],
 	['POP3, leaving mail', { kind: 'pop3', settings: { batchSize: 2 }, waves }],
+	[
+		'POP3, across new UIDs',
+		{ kind: 'pop3', settings: {}, waves: [['good 1', 'bad 2']], upheaval: 'renumbering' },
+	],
+	[
+		'POP3, across a restore',
+		{ kind: 'pop3', settings: { afterSuccess: remove }, waves: [['good 1']], upheaval: 'restore' },
+	],
 	['POP3, deleting', { kind: 'pop3', settings: { afterSuccess: remove }, waves }],
 	[
 		'POP3 that hides fetched mail',

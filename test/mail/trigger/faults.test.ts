@@ -58,6 +58,41 @@ describe.each(['imap', 'pop3'] as const)('%s', (kind) => {
 		},
 	);
 
+	test.each([
+		[1, ['good 1', 'good large', 'good 2']],
+		[3, ['good 1', 'good 2']],
+	])('a large email whose download ends n8n %i times lets through %j', async (times, names) => {
+		const world = new World(kind);
+		world.server.add('good 1');
+		world.server.put('INBOX', { name: 'good large', size: 40_000_000 });
+		world.server.add('good 2');
+		world.server.fault = (call, asked) => {
+			if (call !== 'fetch' || !asked.includes('good large') || world.crashes >= times) return;
+			world.crash();
+			throw lost();
+		};
+		await world.publish({ ...deleting, maxMessageBytes: 50_000_000 });
+		await world.clock.advance(5 * MINUTE);
+		expect(world.succeeded.toSorted()).toEqual(names.toSorted());
+		const givenUp = times === 3 ? [{ subject: 'good large', attempts: 3 }] : [];
+		expect(await world.status()).toMatchObject([{ givenUp }]);
+		await (await world.view()).handBack([]);
+		await world.clock.advance(2 * MINUTE);
+		expect([world.succeeded.length, world.server.mails]).toEqual([3, []]);
+	});
+
+	test('a large email whose download only breaks the link is never given up', async () => {
+		const world = new World(kind);
+		world.server.put('INBOX', { name: 'good large', size: 40_000_000 });
+		let breaks = 0;
+		world.server.fault = (call) => {
+			if (call === 'fetch' && ++breaks <= 6) throw lost();
+		};
+		await world.publish({ ...deleting, maxMessageBytes: 50_000_000 });
+		await world.clock.advance(30 * MINUTE);
+		expect(world.deliveries).toEqual(['good large #1']);
+	});
+
 	test('a mail that is listed but withheld is reported once and never passed over', async () => {
 		const world = new World(kind);
 		world.server.add(...numbered('good', 3));
@@ -153,4 +188,19 @@ test('a short listing that fills up with passed-over mail is reported', async ()
 	await world.publish({ ...deleting, filter: { subject: 'good' } });
 	await world.clock.advance(10 * MINUTE);
 	expect(world.reportCodes).toEqual(['LISTING_CLOGGED']);
+});
+
+test('a large email that ends the main process on its way to a worker is given up', async () => {
+	const world = new World('imap');
+	world.queueMode = true;
+	world.onHandOver = (names) => names.includes('good large') && world.crash();
+	world.server.put('INBOX', { name: 'good large', size: 40_000_000 });
+	world.server.add('good');
+	await world.publish({ ...deleting, maxMessageBytes: 50_000_000 });
+	await world.clock.advance(10 * MINUTE);
+	expect([world.crashes, world.succeeded, world.reportCodes]).toEqual([
+		3,
+		['good'],
+		['DELIVERY_GIVEN_UP'],
+	]);
 });

@@ -50,6 +50,30 @@ describe('several folders', () => {
 		expect(server.actions.map(({ name }) => name)).toEqual(['good', 'wait', 'flaky']);
 	});
 
+	test.each(['kept', 'deleted'])(
+		'an unfinished email stays the one that counts when a copy of it is filed and %s',
+		async (fate) => {
+			const world = new World('imap');
+			const { server } = world;
+			await world.publish({
+				otherFolders: ['Other'],
+				afterSuccess: { type: 'move', folder: 'Done' },
+			});
+			server.add('flaky');
+			await world.clock.advance(SECOND);
+			server.put('Other', server.mails[0]);
+			await world.clock.advance(20 * SECOND);
+			if (fate === 'deleted') server.folder('Other').mails = [];
+			await world.clock.advance(2 * MINUTE);
+			expect(world.deliveries).toEqual(['flaky #1', 'flaky #2']);
+			expect(['INBOX', 'Other', 'Done'].map((path) => server.names(path).length)).toEqual([
+				0,
+				fate === 'kept' ? 1 : 0,
+				1,
+			]);
+		},
+	);
+
 	test('one that the server stops opening is reported once, holds up no other, and is caught up', async () => {
 		const world = new World('imap');
 		const { server } = world;

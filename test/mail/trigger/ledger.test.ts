@@ -16,7 +16,7 @@ describe('the ledger does not grow with the mail that has passed', () => {
 		await world.clock.advance(10 * MINUTE);
 		expect(world.succeeded).toHaveLength(502);
 		expect(mailRows(world)).toEqual([]);
-		expect(world.store.rows.size).toBeLessThan(15);
+		expect(world.store.rows.size).toBeLessThan(25);
 	});
 
 	test('POP3 mail that someone else removes is forgotten after a week', async () => {
@@ -160,7 +160,7 @@ describe('after a UIDVALIDITY change', () => {
 		}
 		await world.publish({ startFrom: 'beginning', batchSize: 5000 });
 		await world.clock.advance(MINUTE);
-		expect(world.rowsLike(/finished/).length).toBeLessThan(315);
+		expect(world.rowsLike(/finished/).length).toBeLessThan(630);
 		world.server.renumber();
 		world.server.add('good new');
 		await world.clock.advance(MINUTE);
@@ -184,37 +184,39 @@ describe('after a UIDVALIDITY change', () => {
 	});
 });
 
-describe.each([undefined, { type: 'delete' } as const])(
-	'after a restore from backup, with %j',
-	(afterSuccess) => {
-		test.each([0, 1, 3, 5])(
-			'%i emails take the three reused UIDs before the trigger is back',
-			async (count) => {
-				const world = new World('imap');
-				world.server.add('old');
-				await world.clock.advance(MINUTE);
-				const settings = { afterSuccess, filter: { subject: 'good' } };
-				await world.publish(settings);
-				world.server.add('good backed up');
-				const restore = world.server.backUp();
-				world.server.add('good lost', 'other 1', 'other 2');
-				await world.clock.advance(MINUTE);
-				restore();
-				world.server.add(...numbered('good new', count));
-				await world.clock.advance(MINUTE);
-				world.server.add('good later');
-				await world.clock.advance(MINUTE);
-				expect(world.succeeded).toEqual([
-					'good backed up',
-					'good lost',
-					...numbered('good new', count),
-					'good later',
-				]);
-				expect(new Set(world.executions.flatMap(({ ids }) => ids)).size).toBe(count + 3);
-			},
-		);
-	},
-);
+describe.each([
+	['imap', undefined],
+	['imap', { type: 'delete' }],
+	['pop3', undefined],
+	['pop3', { type: 'delete' }],
+] as const)('after a restore from backup, over %s with %j', (kind, afterSuccess) => {
+	test.each([0, 1, 3, 5])(
+		'%i emails take the three reused UIDs before the trigger is back',
+		async (count) => {
+			const world = new World(kind);
+			world.server.add('old');
+			await world.clock.advance(MINUTE);
+			const settings = { afterSuccess, filter: { subject: 'good' } };
+			await world.publish(settings);
+			world.server.add('good backed up');
+			const restore = world.server.backUp();
+			world.server.add('good lost', 'other 1', 'other 2');
+			await world.clock.advance(MINUTE);
+			restore();
+			world.server.add(...numbered('good new', count));
+			await world.clock.advance(MINUTE);
+			world.server.add('good later');
+			await world.clock.advance(2 * MINUTE);
+			expect(world.succeeded).toEqual([
+				'good backed up',
+				'good lost',
+				...numbered('good new', count),
+				'good later',
+			]);
+			expect(new Set(world.executions.flatMap(({ ids }) => ids)).size).toBe(count + 3);
+		},
+	);
+});
 
 describe.each(['imap', 'pop3'] as const)('format 1 over %s', (kind) => {
 	const settings = { afterSuccess: { type: kind === 'imap' ? 'markRead' : 'delete' } } as const;
@@ -234,6 +236,7 @@ describe.each(['imap', 'pop3'] as const)('format 1 over %s', (kind) => {
 			);
 		}
 		if (kind === 'pop3') world.server.mails.splice(2, 1);
+		if (kind === 'pop3') world.server.mails[0].received = new Date(world.clock.now() - DAY);
 		await world.publish(settings);
 		await world.clock.advance(2 * MINUTE);
 		return world;
@@ -247,7 +250,6 @@ describe.each(['imap', 'pop3'] as const)('format 1 over %s', (kind) => {
 			'flaky',
 			'good new',
 		]);
-		if (kind === 'pop3') return;
 		world.server.renumber();
 		await world.clock.advance(5 * MINUTE);
 		expect(world.executions).toHaveLength(2);

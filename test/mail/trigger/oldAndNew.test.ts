@@ -53,6 +53,23 @@ test('under another host name, a mailbox that shows to be the same is not judged
 	expect(world.succeeded).toEqual(['good 1', 'good 2']);
 });
 
+test('with no known email left, a new host name loses nothing to a server whose clock is behind', async () => {
+	const world = new World('imap');
+	const settings = { afterSuccess: { type: 'delete' } } as const;
+	const arrive = (name: string) =>
+		world.server.put('INBOX', { name, received: ago(world, 20 * MINUTE) });
+	await world.publish(settings);
+	await world.clock.advance(30 * MINUTE);
+	arrive('good 1');
+	await world.clock.advance(10 * MINUTE);
+	await world.stop();
+	arrive('good 2');
+	world.credential = { ...world.credential, host: 'renamed', accountKey: 'renamed' };
+	await world.publish(settings);
+	await world.clock.advance(MINUTE);
+	expect(world.succeeded).toEqual(['good 1', 'good 2']);
+});
+
 test('Start Date holds in a folder that has over 20,000 emails, the newest first', async () => {
 	const world = new World('imap');
 	for (const [index, name] of numbered('good', 21_000).entries()) {

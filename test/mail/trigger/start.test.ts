@@ -36,6 +36,72 @@ test('a POP3 server that lists nothing for a month, across restarts, makes no ol
 	expect([world.executions, world.server.names()]).toEqual([[], ['old']]);
 });
 
+test('email that a POP3 server hides at the first connection stays old, through a crash at any step', async () => {
+	for (let step = 0; step <= 40; step++) {
+		const world = new World('pop3');
+		world.server.add(...numbered('old', 300));
+		const hidden = world.server.mails.splice(0);
+		await world.clock.advance(DAY);
+		await world.publish(deleting);
+		await world.clock.advance(5 * MINUTE);
+		world.crashAt = [world.steps + step];
+		world.server.mails = hidden;
+		world.server.put('INBOX', { name: 'good undated', headers: 'X: y' });
+		world.server.put('INBOX', { name: 'good', received: new Date(world.clock.now() - 9 * MINUTE) });
+		await world.clock.advance(3 * MINUTE);
+		expect([world.succeeded, world.server.mails.length]).toEqual([['good undated', 'good'], 300]);
+		if (step > 0) continue;
+		// From then on, an old email that a person moves in is new.
+		world.server.put('INBOX', { name: 'good moved in', received: new Date(0) });
+		await world.clock.advance(2 * MINUTE);
+		expect([world.succeeded.at(-1), world.reportCodes]).toEqual([
+			'good moved in',
+			['OLD_EMAIL_LISTED'],
+		]);
+	}
+});
+
+test('when a POP3 server changes all its UIDs, only what is new or unfinished is delivered', async () => {
+	const world = new World('pop3');
+	for (const name of numbered('old', 50)) world.server.put('INBOX', { name, headers: 'X: y' });
+	await world.publish({ retryDelayMs: 10 * MINUTE });
+	world.server.add('good 1', 'flaky');
+	await world.clock.advance(2 * MINUTE);
+	world.server.renumber();
+	world.server.add(...numbered('good new', 30));
+	await world.clock.advance(15 * MINUTE);
+	expect(world.succeeded).toEqual(['good 1', ...numbered('good new', 30), 'flaky']);
+	expect(world.deliveries.at(-1)).toBe('flaky #2');
+});
+
+test('a POP3 mailbox that someone else empties goes on without a report', async () => {
+	const world = new World('pop3');
+	world.server.add('old');
+	await world.publish();
+	for (const name of numbered('good', 3)) {
+		world.server.mails = [];
+		world.server.put('INBOX', { name, headers: 'Date: Mon, 1 Jan 2001 00:00:00 +0000' });
+		await world.clock.advance(2 * MINUTE);
+	}
+	expect([world.succeeded, world.reports, world.log]).toEqual([numbered('good', 3), [], []]);
+});
+
+test('a POP3 check that finds no news reads no email, and headers that a server adds are no restore', async () => {
+	const world = new World('pop3');
+	await world.publish();
+	world.server.add('good 1');
+	await world.clock.advance(2 * MINUTE);
+	const [read] = world.server.mails;
+	read.headers = `Received: by mx;\r\n\t${read.received.toUTCString()}\r\nStatus: RO`;
+	world.server.add('good 2');
+	await world.clock.advance(2 * MINUTE);
+	const calls = new Set<string>();
+	world.server.fault = (call) => void calls.add(call);
+	await world.clock.advance(5 * MINUTE);
+	expect([world.succeeded, world.log]).toEqual([['good 1', 'good 2'], []]);
+	expect(calls).toEqual(new Set(['open', 'search', 'commit']));
+});
+
 describe.each(['imap', 'pop3'] as const)('%s', (kind) => {
 	test.each([{ port: 2 }, { user: 'other', accountKey: 'other' }])(
 		'when the credential changes to %j, the old mailbox and all old email are left alone',

@@ -17,6 +17,8 @@ import { PagedMap } from './PagedMap';
 import { type SeenUids, UidCursor, UidList } from './seenUids';
 
 const MAX_FINISHED = 20_000;
+/** Entries in a row, so that a full one has under 2 KB. */
+const PAGE_SIZES = { finished: 32, seen: 64 };
 
 export interface Folder {
 	readonly id: string;
@@ -77,7 +79,7 @@ export class Ledger {
 		const named = <T>(prefix: string): Array<[string, T]> =>
 			under<T>(prefix).map(([key, row]) => [key.slice(prefix.length), row]);
 		this.starts = (stored.get(keys.starts) ?? {}) as StartsRow;
-		this.finished = new PagedMap(rows, keys.finished, under(keys.finished));
+		this.finished = new PagedMap(rows, keys.finished, PAGE_SIZES.finished, under(keys.finished));
 		this.receipts = new Map(named(keys.receipt));
 		for (const [id, row] of named<FolderRow>(keys.folder)) {
 			if (id === this.folderId(row.path)) this.load(id, row, under(`${keys.seen}${id}/`));
@@ -106,27 +108,40 @@ export class Ledger {
 		this.rows.set(this.rows.keys.folder + id, Object.assign(row, changes));
 	}
 
-	/** Forgets all UIDs of an IMAP folder. Its emails are found again by their fingerprints. */
+	/** Forgets all UIDs of a folder. Its emails are found again by their fingerprints. */
 	renumber(folder: Folder, changes: Partial<FolderRow>): void {
 		const { id, row, seen } = folder;
 		this.displaceAll(folder);
-		if (seen instanceof UidList) for (const uid of seen.absentFrom([])) seen.release(uid);
+		if (seen instanceof UidList) seen.clear();
 		const numbering = row.numbering + 1;
 		this.updateFolder(folder, { numbering, cursor: 0, unseen: [], recent: undefined, ...changes });
 		folder.seen = this.seenUids(id, row, []);
 	}
 
 	displaceAll({ id }: Folder): void {
-		for (const email of this.emails) if (email.folderId === id) this.displace(email);
+		for (const email of this.emails) {
+			if (email.origin?.folderId === id) email.origin = undefined;
+			if (email.folderId === id) this.displace(email);
+		}
 	}
 
 	/** For an email that is no longer under its UID. */
-	displace(email: Email, changes: Partial<EmailRow> = {}): void {
+	displace(email: Email): void {
 		if (email.displacedAt) return;
 		this.seenIn(email)?.release(email.uid);
+		if (this.returnToOrigin(email)) return;
 		const isInExecution = email.state === 'running' || email.state === 'waiting';
 		if (!email.key || !(email.fingerprint || isInExecution)) this.forget(email);
-		else this.update(email, { displacedAt: this.clock.now(), ...changes });
+		else this.update(email, { displacedAt: this.clock.now() });
+	}
+
+	/** Goes on with the email where it was before a copy of it turned up, if that UID still holds. */
+	returnToOrigin(email: Email): boolean {
+		const { folderId = '', numbering, uid } = email.origin ?? {};
+		email.origin = undefined;
+		if (!uid || this.folders.get(folderId)?.row.numbering !== numbering) return false;
+		this.update(email, { folderId, uid });
+		return true;
 	}
 
 	update(email: Email, changes: Partial<EmailRow>): void {
@@ -154,15 +169,18 @@ export class Ledger {
 		this.onUpdate(email);
 	}
 
-	/** The key of a UID in `finished`. */
-	finishedKey({ id, row }: Folder, uid: string): string {
-		return `${id}/${row.numbering}/${uid}`;
+	/** Begins the keys in `finished` of the folder's present UIDs. */
+	finishedPrefix({ id, row }: Folder): string {
+		return `${id}/${row.numbering}/`;
 	}
 
-	/** POP3 has one folder and never renumbers it, so there the fingerprints would be of no use. */
+	finishedKey(folder: Folder, uid: string): string {
+		return this.finishedPrefix(folder) + folder.seen.nameOf(uid);
+	}
+
 	private remember({ folderId, uid, key, fingerprint, receivedAt, displacedAt }: Email): void {
 		const folder = this.folders.get(folderId);
-		if (!fingerprint || !folder || this.scope.protocol === 'pop3') return;
+		if (!fingerprint || !folder) return;
 		const received = Math.floor((receivedAt ?? this.clock.now()) / 1000);
 		const name = displacedAt ? `${folderId}/-1/${key}` : this.finishedKey(folder, uid);
 		this.finished.set(name, [fingerprint, received]);
@@ -198,6 +216,9 @@ export class Ledger {
 		const { rows, scope } = this;
 		const isImap = scope.protocol === 'imap';
 		if (isImap && !scope.flag) return new UidCursor(row, () => this.updateFolder({ id, row }));
-		return new UidList(new PagedMap<SeenMark>(rows, `${rows.keys.seen}${id}/`, pages), isImap);
+		return new UidList(
+			new PagedMap<SeenMark>(rows, `${rows.keys.seen}${id}/`, PAGE_SIZES.seen, pages),
+			isImap,
+		);
 	}
 }

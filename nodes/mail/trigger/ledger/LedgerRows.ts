@@ -14,9 +14,11 @@ export class LedgerRows {
 	readonly token = randomUUID();
 	/** Set by the first write that finds another owner. */
 	isTakenOver = false;
+	/** How many writes have begun. */
+	writes = 0;
 	private changed = new Map<string, unknown>();
 	private obsolete: string[] = [];
-	private readonly writes = new KeyedMutex();
+	private readonly mutex = new KeyedMutex();
 
 	private constructor(
 		readonly store: Store,
@@ -50,13 +52,14 @@ export class LedgerRows {
 
 	/** Resolves when all changes made before the call are durable. A failed save can be repeated. */
 	async save(): Promise<void> {
-		await this.writes.run(() => this.write());
+		await this.mutex.run(() => this.write());
 	}
 
 	private async write(): Promise<void> {
 		const { changed, obsolete } = this;
 		if (!this.isTakenOver && this.hasChanges) {
 			[this.changed, this.obsolete] = [new Map(), []];
+			this.writes++;
 			const entries = [...changed];
 			// Copied at once, so that the transaction holds the state of one moment.
 			const set = JSON.parse(

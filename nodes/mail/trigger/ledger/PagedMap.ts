@@ -1,8 +1,5 @@
 import type { LedgerRows } from './LedgerRows';
 
-/** A full page has about 3 KB. */
-const PAGE_SIZE = 64;
-
 type Page<Value> = { key: string; entries: Map<string, Value>; toJSON(): unknown };
 
 /** A large map in the order of insertion, stored in pages so that one change writes little. */
@@ -15,6 +12,7 @@ export class PagedMap<Value> {
 	constructor(
 		private readonly rows: LedgerRows,
 		private readonly prefix: string,
+		private readonly pageSize: number,
 		stored: Iterable<[string, unknown]>,
 	) {
 		for (const [key, entries] of stored) {
@@ -36,7 +34,7 @@ export class PagedMap<Value> {
 
 	set(name: string, value: Value): void {
 		const { lastPage } = this;
-		const hasRoom = lastPage && lastPage.entries.size < PAGE_SIZE;
+		const hasRoom = lastPage && lastPage.entries.size < this.pageSize;
 		const page = this.pageOf.get(name) ?? (hasRoom ? lastPage : this.addPage(this.nextNumber, []));
 		page.entries.set(name, value);
 		this.pageOf.set(name, page);

@@ -71,6 +71,12 @@ export interface FolderRow {
 	forgottenBefore?: number;
 	/** Set while the folder lists old email under UIDs that are not seen yet, at least until then. */
 	sortsUntil?: number;
+	/** POP3: set while a listing is screened that has none of the known UIDs, and may hold old email. */
+	isUnfamiliar?: boolean;
+	/** The most by which the server's clock can be behind ours, as the newest emails have shown. */
+	clockLagMs?: number;
+	/** The large email that is being downloaded, and how often that was begun without an end. */
+	download?: { uid: string; tries: number };
 	/** When the last check left nothing to deliver. */
 	caughtUpAt?: number;
 }
@@ -100,8 +106,8 @@ export interface EmailRow {
 	/** Tries that ended before the workflow saw the email. They use up no attempt. */
 	postponements?: number;
 	dueAt?: number;
-	/** Overrides the folder's sorting: `unknown` if it was put off during one, `new` if it has passed one. */
-	age?: 'unknown' | 'new';
+	/** Overrides the folder's sorting: `new` if it has passed one, else the kind in which it was put off. */
+	age?: 'unknown' | 'unfamiliar' | 'new';
 	/** Whether it has passed the filters. */
 	isWanted?: boolean;
 	/** What the server is still to do with a finished or given-up email. */
@@ -114,6 +120,8 @@ export interface EmailRow {
 	reason?: string;
 	/** Since when `uid` no longer names the email. Its fingerprint finds it again. */
 	displacedAt?: number;
+	/** Where it was before it turned up in another folder. If that is a copy, it is still there. */
+	origin?: { folderId: string; numbering: number; uid: string };
 	/** Where it lies in the Error Folder. The UID is missing if the server did not tell it. */
 	parked?: { folder: string; uidValidity?: string; uid?: string };
 	/** The item's `id` at its first delivery, which a repeat keeps under any UID. */

@@ -96,6 +96,8 @@ export async function migrateFolder(
 		numbering: sortsUntil > now ? 1 : 0,
 		cursor,
 		hasUnknownOld: true,
+		// 0.2.0 kept no fingerprints over POP3.
+		forgottenBefore: traits.ascendingUids ? undefined : now,
 		horizon: 1000 * Math.max(number(`${epoch}/horizon`), number(`${formerEpoch}/horizon`)),
 		sortsUntil: sortsUntil > now ? sortsUntil : undefined,
 	});

@@ -18,6 +18,8 @@ export interface SeenUids {
 	release(uid: string): void;
 	/** The server has confirmed that it deleted the email. */
 	noteDeleted(uid: string): void;
+	/** The form in which the ledger stores a UID. */
+	nameOf(uid: string): string;
 }
 
 /** For UIDs that grow with arrival. An email that stays unfinished does not hold the cursor back. */
@@ -63,6 +65,10 @@ export class UidCursor implements SeenUids {
 	}
 
 	noteDeleted(): void {}
+
+	nameOf(uid: string): string {
+		return uid;
+	}
 }
 
 /** For POP3, and for flagged email, where any UID can turn up at any time. */
@@ -126,7 +132,17 @@ export class UidList implements SeenUids {
 		return [...this.marks].map(([name]) => name).filter((uid) => !listed.has(uid));
 	}
 
-	private nameOf(uid: string): string {
+	/** How many seen emails should be listed, if `uids` has none of them. Else undefined. */
+	missingIfAll(uids: string[]): number | undefined {
+		if (uids.some((uid) => this.marks.get(this.nameOf(uid)))) return undefined;
+		return [...this.marks].filter(([, mark]) => mark !== 'deleted').length;
+	}
+
+	clear(): void {
+		for (const [name] of this.marks) this.marks.delete(name);
+	}
+
+	nameOf(uid: string): string {
 		return this.listed?.get(uid) ?? (this.areNumbers ? uid : digest(uid));
 	}
 }

@@ -12,11 +12,15 @@ interface ModelMail {
 	flags: string[];
 	/** In place of the Received header. */
 	headers?: string;
+	/** What the server lists in place of the real size. */
+	size?: number;
 }
+
+const FIRST_UID_VALIDITY = 7;
 
 class ModelFolder {
 	mails: ModelMail[] = [];
-	uidValidity = 7;
+	uidValidity = FIRST_UID_VALIDITY;
 	nextUid = 1;
 	/** Mail from this UID on is recent to the next session that sees it. */
 	firstRecent = 1;
@@ -78,8 +82,7 @@ export class ModelServer {
 	}
 
 	put(path: string, mail: Partial<ModelMail> & { name: string }) {
-		const number = this.folder(path).nextUid++;
-		const uid = this.kind === 'imap' ? String(number) : `uidl-${number}`;
+		const uid = this.uidOf(this.folder(path), this.folder(path).nextUid++);
 		this.folder(path).mails.push({ received: new Date(this.clock.now()), flags: [], ...mail, uid });
 		this.arrival.abort();
 		return uid;
@@ -103,7 +106,7 @@ export class ModelServer {
 		const folder = this.folder();
 		folder.uidValidity++;
 		folder.nextUid = 1;
-		for (const mail of folder.mails) mail.uid = String(folder.nextUid++);
+		for (const mail of folder.mails) mail.uid = this.uidOf(folder, folder.nextUid++);
 		this.restart();
 	}
 
@@ -132,6 +135,12 @@ export class ModelServer {
 			findFolder: async (typed) => this.folder(typed) && typed,
 			incomingFolders: async () => [...this.folders.keys()].filter((path) => path !== 'Sent'),
 		};
+	}
+
+	/** Like Dovecot's, a UIDL changes with the UIDVALIDITY. */
+	private uidOf({ uidValidity }: ModelFolder, number: number) {
+		if (this.kind === 'imap') return String(number);
+		return uidValidity === FIRST_UID_VALIDITY ? `uidl-${number}` : `uidl-${number}-${uidValidity}`;
 	}
 
 	private select(path: string, accountKey: string, link): Mailbox {
@@ -198,7 +207,7 @@ export class ModelServer {
 			describe: async (uids) =>
 				visible('describe', uids).map((mail) => ({
 					uid: mail.uid,
-					size: bytesOf(mail).length,
+					size: mail.size ?? bytesOf(mail).length,
 					flags: [...mail.flags, ...(Number(mail.uid) >= firstRecent ? ['\\Recent'] : [])],
 					receivedDate: isImap ? mail.received : undefined,
 				})),

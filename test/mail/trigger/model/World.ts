@@ -74,6 +74,8 @@ export class World {
 	/** Whether the trigger's own step fails for these emails, as on a full disk. */
 	hostFault: (names: string[]) => boolean = () => false;
 	faultyExecutions = 0;
+	/** Called with a batch's emails before n8n has made an execution of them. */
+	onHandOver: (names: string[]) => unknown = () => {};
 	/** What n8n's record shows of an execution. */
 	recordOf: (execution: Execution) => ExecutionState | undefined = (execution) => execution;
 	keepsFailure = true;
@@ -167,6 +169,8 @@ export class World {
 				runsElsewhere: this.queueMode,
 				maxBatchBytes: 1_000_000,
 				execute: async (batch) => {
+					await alive();
+					this.onHandOver(batch.deliveries.map(({ mail }) => nameOf(mail.bytes)));
 					await alive();
 					const state = await this.execute(batch, life);
 					await alive();

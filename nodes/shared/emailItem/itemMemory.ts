@@ -14,7 +14,11 @@ const MAX_CHARACTERS = 450 * MB;
 /** Garbage can fill the heap for a moment, which is no reason to refuse a small run. */
 const ALWAYS_FITS = 8 * MB;
 
-const charactersOfRun = new WeakMap<IExecuteFunctions, number>();
+/**
+ * By node run and by execution, as n8n saves all passes of a loop together. An execution's cancel
+ * signal is the one object that its nodes share.
+ */
+const charactersOf = new WeakMap<object, number>();
 
 /** About the length of the value as JSON. */
 function lengthOf(value: unknown): number {
@@ -25,16 +29,27 @@ function lengthOf(value: unknown): number {
 	return length;
 }
 
-/** Counts `items` towards the node's run, and throws before that grows large enough to crash n8n. */
+function count(owner: object, characters: number): number {
+	const total = (charactersOf.get(owner) ?? 0) + characters;
+	charactersOf.set(owner, total);
+	return total;
+}
+
+/** Counts `items` towards the execution, and throws before that grows large enough to crash n8n. */
 export function assertItemsFit(host: IExecuteFunctions, items: INodeExecutionData[]): void {
-	const characters = (charactersOfRun.get(host) ?? 0) + lengthOf(items);
-	charactersOfRun.set(host, characters);
+	const execution = host.getExecutionCancelSignal() ?? host.helpers;
+	const length = lengthOf(items);
+	const inRun = count(host, length);
+	const characters = count(execution, length);
 	if (characters <= ALWAYS_FITS) return;
 	const room = getHeapStatistics().total_available_size / BYTES_PER_CHARACTER;
 	if (characters <= Math.min(room, MAX_CHARACTERS)) return;
+	// The items of a run that fails are dropped, which leaves their room to later nodes.
+	count(host, -inRun);
+	count(execution, -inRun);
 	const size = `more than ${Math.floor(characters / MB)} MB of text`;
 	throw new MailError('OUTPUT_TOO_LARGE', `The emails, ${size}, would not fit n8n's memory`, {
 		advice:
-			"Take fewer emails in one run, set 'Output' to Simple or Compact, or give n8n more memory.",
+			"Take fewer emails in one execution, set 'Output' to Simple or Compact, or give n8n more memory.",
 	});
 }

@@ -1,4 +1,4 @@
-import { setTimeout } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 
 /** Node fires a longer timer at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -22,4 +22,26 @@ export class KeyedMutex {
 			if (this.last.get(key) === turn) this.last.delete(key);
 		}
 	}
+}
+
+/**
+ * Joins the calls of one turn of the event loop into one call of `run` for each key, so that they
+ * share its round trips. `run` answers in the order asked.
+ */
+export function batched<Input, Output>(
+	run: (inputs: Input[]) => Promise<Output[]>,
+): (input: Input, key?: string) => Promise<Output> {
+	const open = new Map<string, { inputs: Input[]; outputs: Promise<Output[]> }>();
+	const start = async (key: string, inputs: Input[]): Promise<Output[]> => {
+		await setImmediate();
+		open.delete(key);
+		return await run(inputs);
+	};
+	return async (input, key = '') => {
+		const inputs = open.get(key)?.inputs ?? [];
+		const outputs = open.get(key)?.outputs ?? start(key, inputs);
+		open.set(key, { inputs, outputs });
+		const at = inputs.push(input) - 1;
+		return (await outputs)[at];
+	};
 }

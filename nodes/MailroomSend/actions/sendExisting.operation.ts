@@ -3,11 +3,9 @@ import { hash } from 'node:crypto';
 import { MESSAGE_ID, oneLine } from '../../mail/compose/original';
 import { MailError } from '../../mail/errors';
 import { DELETED, DRAFT } from '../../mail/imap/flags';
-import { findSpecialFolder } from '../../mail/imap/list';
-import type { AccountConnection } from '../../mail/mailbox/AccountConnection';
 import { CHARSET } from '../../mail/mailbox/fetchHeads';
 import type { FoundMail } from '../../mail/mailbox/findByMessageId';
-import { emailNotFound, locate, type MailAddress } from '../../mail/mailbox/locate';
+import { emailNotFound, type MailAddress } from '../../mail/mailbox/locate';
 import type { AddressField, Address } from '../../mail/message';
 import { readHeaderBlock } from '../../mail/parse/header/headerBlock';
 import { mendSavedMail } from '../../mail/parse/mime/part';
@@ -19,6 +17,7 @@ import { checkAddress } from '../items/addressList';
 import type { Draft, ItemInput } from '../items/draft';
 import { readFrom } from '../items/finishDraft';
 import type { MailboxChange } from '../items/mailboxChanges';
+import type { OwnMailbox } from '../items/OwnMailbox';
 import { bracketed } from '../items/receivedItem';
 import type { SendOperation } from './description';
 import { messageIdField } from './fields';
@@ -159,7 +158,7 @@ async function draftSource(input: ItemInput): Promise<Source> {
 	const { mailbox } = input.sending;
 	const places = namedDraft(input);
 	mailbox.assertAvailable('Sending a draft');
-	const found = await mailbox.use(async (connection) => await findDraft(connection, places));
+	const found = await findDraft(mailbox, places);
 	const download = async (): Promise<{ bytes: Buffer; uidValidity: string }> => {
 		const { bytes, incomplete, place } = await mailbox.download(found);
 		if (!incomplete) return { bytes, uidValidity: place.uidValidity };
@@ -207,13 +206,12 @@ function namedDraft({ filled, json, sending, index }: ItemInput): Place[] {
 	];
 }
 
-async function findDraft(connection: AccountConnection, places: Place[]): Promise<FoundMail> {
-	const drafts = await findSpecialFolder(await connection.imap(), 'drafts');
+async function findDraft(mailbox: OwnMailbox, places: Place[]): Promise<FoundMail> {
+	const drafts = await mailbox.draftsFolder();
 	let failure: MailError | undefined;
 	for (const { folder: typed = drafts, address } of places) {
-		const mailbox = await connection.mailbox(typed, 'read');
-		const { folder } = mailbox.place;
-		const [found] = await locate(mailbox, [address]);
+		const { place, found } = await mailbox.locate(typed, address);
+		const { folder } = place;
 		if (found instanceof MailError && found.code !== 'EMAIL_NOT_FOUND') throw found;
 		const entry =
 			found instanceof MailError
@@ -227,7 +225,7 @@ async function findDraft(connection: AccountConnection, places: Place[]): Promis
 			});
 		}
 		failure = emailNotFound(
-			mailbox.place,
+			place,
 			'uid' in address ? `UID ${address.uid}` : `Message-ID ${address.messageId}`,
 		);
 	}

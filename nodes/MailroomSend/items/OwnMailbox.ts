@@ -1,20 +1,35 @@
 import type { IExecuteFunctions, INode } from 'n8n-workflow';
 
+import { batched } from '../../mail/async';
 import { MailError } from '../../mail/errors';
+import { findSpecialFolder } from '../../mail/imap/list';
 import { AccountConnection } from '../../mail/mailbox/AccountConnection';
 import { downloadBatch } from '../../mail/mailbox/download';
-import type { FoundMail } from '../../mail/mailbox/findByMessageId';
-import { emailNotFound } from '../../mail/mailbox/locate';
+import { findByMessageId, type FoundMail } from '../../mail/mailbox/findByMessageId';
+import { emailNotFound, locate, type MailAddress } from '../../mail/mailbox/locate';
+import type { MailboxPlace, MailEntry } from '../../mail/mailbox/mailbox';
 import type { RawMail } from '../../mail/mailbox/rawMail';
 import { SerialConnection } from '../../mail/send/SerialConnection';
 import { connectionContext } from '../../shared/account/connectionContext';
 import { readImapAccountForSending } from '../../shared/account/readAccount';
 import { DEFAULT_MAX_MESSAGE_KB } from '../../shared/emailItem/settings';
 
-/** The sender's own mailbox, over IMAP. It connects at first use, and serves one caller at a time. */
+/** A larger email is downloaded alone, which bounds the memory that a batch takes. */
+const BATCHED_BYTES = 1024 * 1024;
+
+interface Located {
+	place: MailboxPlace;
+	found: MailEntry[] | MailError;
+}
+
+/**
+ * The sender's own mailbox, over IMAP. It connects at first use, and serves one caller at a time.
+ * Items that ask for emails at the same time share the round trips.
+ */
 export class OwnMailbox {
 	readonly isAvailable: boolean;
 	private connection?: SerialConnection;
+	private drafts?: string;
 
 	constructor(
 		private readonly host: IExecuteFunctions,
@@ -23,6 +38,10 @@ export class OwnMailbox {
 	) {
 		this.isAvailable =
 			parameters.authentication === 'oAuth2' || !credentials || 'mailroomImapApi' in credentials;
+	}
+
+	get isUsed(): boolean {
+		return this.connection !== undefined;
 	}
 
 	/** The credential is optional in the editor, so whatever needs it says so before anything goes. */
@@ -43,18 +62,57 @@ export class OwnMailbox {
 		return await this.connection.use(work);
 	}
 
-	async download({ folder, entry }: FoundMail): Promise<RawMail> {
-		return await this.use(async (connection) => {
-			const mailbox = await connection.mailbox(folder, 'read');
-			const [mail] = await downloadBatch(mailbox, [entry], {
-				maxBytes: DEFAULT_MAX_MESSAGE_KB * 1024,
-			});
-			if (mail) return mail;
-			throw emailNotFound(mailbox.place, `UID ${entry.uid}`);
-		});
+	async draftsFolder(): Promise<string> {
+		return await this.use(
+			async (connection) =>
+				(this.drafts ??= await findSpecialFolder(await connection.imap(), 'drafts')),
+		);
+	}
+
+	async locate(folder: string, address: MailAddress): Promise<Located> {
+		return await this.locateAll({ folder, address }, folder);
+	}
+
+	/** The copies of the email in the first folder that has it. */
+	readonly findByMessageId = batched(async (ids: string[]): Promise<FoundMail[][]> => {
+		const found = await this.use(async (connection) => await findByMessageId(connection, ids));
+		return ids.map((id) => found.get(id) ?? []);
+	});
+
+	async download(found: FoundMail): Promise<RawMail> {
+		const { folder, entry } = found;
+		const batch = entry.size > BATCHED_BYTES ? entry.uid : 'small';
+		const mail = await this.downloadAll(found, `${batch} ${folder}`);
+		if (mail instanceof MailError) throw mail;
+		return mail;
 	}
 
 	async close(): Promise<void> {
 		await this.connection?.close();
 	}
+
+	private readonly locateAll = batched(
+		async (wanted: Array<{ folder: string; address: MailAddress }>): Promise<Located[]> =>
+			await this.use(async (connection) => {
+				const mailbox = await connection.mailbox(wanted[0].folder, 'read');
+				const addresses = wanted.map(({ address }) => address);
+				return (await locate(mailbox, addresses)).map((found) => ({ place: mailbox.place, found }));
+			}),
+	);
+
+	private readonly downloadAll = batched(
+		async (wanted: FoundMail[]): Promise<Array<RawMail | MailError>> =>
+			await this.use(async (connection) => {
+				const mailbox = await connection.mailbox(wanted[0].folder, 'read');
+				const entries = new Map(wanted.map(({ entry }) => [entry.uid, entry]));
+				const mails = await downloadBatch(mailbox, [...entries.values()], {
+					maxBytes: DEFAULT_MAX_MESSAGE_KB * 1024,
+				});
+				return wanted.map(
+					({ entry: { uid } }) =>
+						mails.find(({ entry }) => entry.uid === uid) ??
+						emailNotFound(mailbox.place, `UID ${uid}`),
+				);
+			}),
+	);
 }

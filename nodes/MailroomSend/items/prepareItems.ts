@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import type { INodeExecutionData } from 'n8n-workflow';
 
 import { MailError, toMailError } from '../../mail/errors';
 import type { Address } from '../../mail/message';
@@ -16,6 +17,8 @@ import { redirectedForTest } from './testRecipient';
 
 /** How long items are read before the event loop gets to run. */
 const SLICE_MS = 10;
+/** Items that need the mailbox are read this many at once, so that they share its round trips. */
+const AT_ONCE_FROM_MAILBOX = 50;
 
 export interface ReadyItem extends Pick<Draft, 'isAutomaticReply' | 'hints' | 'change'> {
 	job: SendJob;
@@ -28,26 +31,27 @@ export interface ReadyItem extends Pick<Draft, 'isAutomaticReply' | 'hints' | 'c
 export type PreparedItem = ReadyItem | Skipped | { invalid: MailError } | { done: Result };
 
 type ReadItem = KeyedMail & Omit<ReadyItem, 'job'>;
+type CheckedItem = ReadItem | Exclude<PreparedItem, ReadyItem>;
+
+/** Whether a failure to read an item is no fault of that item, so that it may not be skipped. */
+export function stopsRun({ category, code }: MailError): boolean {
+	// An expression that throws for one item is `UNEXPECTED`.
+	return !['input', 'message', 'server'].includes(category) && code !== 'UNEXPECTED';
+}
 
 /** Reads and checks every item, and sends nothing. */
 export async function prepareItems(
 	sending: Sending,
 	readDraft: ReadDraft,
 ): Promise<PreparedItem[]> {
-	const { host, parameters, journal } = sending;
+	const { host, parameters, journal, mailbox } = sending;
 	const accountAddress = addressOfAccount(sending);
-	const items: Array<ReadItem | Exclude<PreparedItem, ReadyItem>> = [];
-	let sliceEnds = performance.now() + SLICE_MS;
-	for (const [index, { json, binary }] of host.getInputData().entries()) {
-		if (performance.now() > sliceEnds) {
-			await setImmediate();
-			sliceEnds = performance.now() + SLICE_MS;
-		}
+	const read = async (
+		{ json, binary }: INodeExecutionData,
+		index: number,
+	): Promise<CheckedItem> => {
 		const done = journal.resultOf(index);
-		if (done) {
-			items.push({ done });
-			continue;
-		}
+		if (done) return { done };
 		try {
 			const ofItem = parameters(index);
 			let directory: string | undefined;
@@ -59,11 +63,25 @@ export async function prepareItems(
 			);
 			const input = { ...ofItem, sending, index, json, files, accountAddress };
 			const draft = await readDraft(input);
-			items.push('skipped' in draft ? draft : await readItem(draft, input));
+			return 'skipped' in draft ? draft : await readItem(draft, input);
 		} catch (error) {
-			const invalid = toMailError(error);
-			if (invalid.category === 'settings' && !host.continueOnFail()) throw invalid;
-			items.push({ invalid });
+			return { invalid: toMailError(error) };
+		}
+	};
+
+	const given = host.getInputData();
+	const items: CheckedItem[] = [];
+	let sliceEnds = performance.now() + SLICE_MS;
+	while (items.length < given.length) {
+		if (performance.now() > sliceEnds) {
+			await setImmediate();
+			sliceEnds = performance.now() + SLICE_MS;
+		}
+		const first = items.length;
+		const next = given.slice(first, first + (mailbox.isUsed ? AT_ONCE_FROM_MAILBOX : 1));
+		for (const item of await Promise.all(next.map((one, at) => read(one, first + at)))) {
+			if ('invalid' in item && stopsRun(item.invalid) && !host.continueOnFail()) throw item.invalid;
+			items.push(item);
 		}
 	}
 

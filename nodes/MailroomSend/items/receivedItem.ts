@@ -5,9 +5,6 @@ import addressparser from 'nodemailer/lib/addressparser';
 import { oneLine, type Original } from '../../mail/compose/original';
 import type { OutgoingFile } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
-import { findByMessageId } from '../../mail/mailbox/findByMessageId';
-import { locate } from '../../mail/mailbox/locate';
-import type { RawMail } from '../../mail/mailbox/rawMail';
 import type { Address, BodyPart, MessageKind } from '../../mail/message';
 import { BODY_PROPERTY, isBodyOf } from '../../shared/emailItem/forAnswering';
 import { addressOf, isReceived, type ReceivedEmail } from '../../shared/emailItem/ReceivedEmails';
@@ -68,15 +65,13 @@ async function fetchReceived(
 	needsFiles: boolean,
 ): Promise<Omit<ReceivedEmail, 'fromTrigger'>> {
 	const [folder, messageId] = [readText(json.folder), bracketed(readText(json.messageId))];
-	const found = await mailbox.use(async (connection) => {
-		const [entries] = folder
-			? await locate(await connection.mailbox(folder, 'read'), [addressOf(json)])
-			: [];
-		if (Array.isArray(entries)) return [{ folder, entry: entries[0] }];
-		return (await findByMessageId(connection, [messageId])).get(messageId) ?? [];
-	});
-	const mails: RawMail[] = [];
-	for (const copy of found.slice(0, MAX_COPIES)) mails.push(await mailbox.download(copy));
+	const atPlace = folder ? (await mailbox.locate(folder, addressOf(json))).found : undefined;
+	const found = Array.isArray(atPlace)
+		? [{ folder, entry: atPlace[0] }]
+		: await mailbox.findByMessageId(messageId);
+	const mails = await Promise.all(
+		found.slice(0, MAX_COPIES).map(async (copy) => await mailbox.download(copy)),
+	);
 	const options = {
 		attachments: needsFiles ? 'binary' : 'none',
 		includeRaw: isOn('options.attachOriginal', 'Attach Original'),

@@ -8,7 +8,7 @@ import type { ReadDraft } from './draft';
 import { withoutEditorRepeats } from './editorRuns';
 import { warnOfSharedKeys } from './idempotencyKey';
 import { changeMailbox } from './mailboxChanges';
-import { prepareItems } from './prepareItems';
+import { prepareItems, stopsRun } from './prepareItems';
 import { limitReplies } from './replyLimit';
 import { announce, stoppingError } from './report';
 import { type ItemOutcome, outcomeOf } from './result';
@@ -51,8 +51,9 @@ async function send(sending: Sending, readDraft: ReadDraft): Promise<INodeExecut
 	if (error) throw error;
 
 	const output = outcomes.map((outcome): INodeExecutionData => {
-		const { ready, result, index } = outcome;
-		const failure = outcome.isLeftOver ? fatal : !settings.skipUnsendable && outcome.error;
+		const { ready, result, index, error: own } = outcome;
+		const isSkipped = settings.skipUnsendable && (ready || !own || !stopsRun(own));
+		const failure = outcome.isLeftOver ? fatal : !isSkipped && own;
 		if (failure) return errorItem(failure, outcome);
 		const file = ready && files.get(ready.job);
 		return { json: result, ...(file && { binary: { data: file } }), pairedItem: { item: index } };

@@ -3,7 +3,7 @@ import { ImapMailbox } from '../imap/ImapMailbox';
 import type { ImapSession } from '../imap/ImapSession';
 import { holdsMail, listWithStatus, specialUseOf } from '../imap/list';
 import { selectFolder } from '../imap/select';
-import { downloadBatch, downloadMails, WITHHELD } from '../mailbox/download';
+import { downloadBatch, downloadMails, inBatches, WITHHELD } from '../mailbox/download';
 import { fetchListedHeaders } from '../mailbox/fetchListed';
 import type { Mailbox, MailboxPlace, MailEntry } from '../mailbox/mailbox';
 import type { RawMail } from '../mailbox/rawMail';
@@ -14,12 +14,14 @@ import { answeredIds, returnedToken } from './token';
 import type { Request } from './waits';
 
 const PARSE = { encoding: 'auto', preferMessageEncoding: true, detailed: true };
-const MAX_BYTES = 50 * 1024 * 1024;
+const DOWNLOAD = { maxBytes: 50 * 1024 * 1024 };
 /** How far the server's clock may be behind ours. */
 const CLOCK_SLACK_MS = 24 * 60 * 60 * 1000;
 /** An email that answers no known request is kept in mind this long, for waits that begin later. */
 const REMEMBERED_MS = 60 * 60 * 1000;
 const WITHHELD_PAUSE_MS = 60_000;
+
+type Match = [OpenWait, Request];
 
 /** How far a folder has been read. */
 interface Cursor {
@@ -98,7 +100,7 @@ export class ReplyFinder {
 			else note(entry, answeredIds(head));
 		});
 		// Only its body tells which email a bounce is about.
-		for await (const mail of downloadMails(mailbox, bounces, MAX_BYTES)) {
+		for await (const mail of downloadMails(mailbox, bounces, DOWNLOAD.maxBytes)) {
 			const id = returnedToken(mail.bytes) ?? (await parse(mail)).detail?.bounce?.originalMessageId;
 			note(mail.entry, id ? [id] : []);
 		}
@@ -131,7 +133,7 @@ export class ReplyFinder {
 	async offer(session: ImapSession, waits: OpenWait[]): Promise<boolean> {
 		const requestsById = indexRequests(waits);
 		const arrival = ({ entry }: Sighting): number => Number(entry.receivedDate ?? 0);
-		const gone = new Set<Sighting>();
+		const due = new Map<Sighting, Match[]>();
 		for (const sighting of this.sightings.sort((a, b) => arrival(a) - arrival(b))) {
 			const matches = sighting.ids
 				.flatMap((id) => requestsById.get(id) ?? [])
@@ -139,16 +141,16 @@ export class ReplyFinder {
 				.filter(([open]) => !isOlder(sighting.entry, open.wait.since));
 			// The pause after a withheld email ends early for the last look.
 			const notBefore = sighting.notBefore ?? 0;
-			if (!matches.some(([{ dueAt }]) => Date.now() >= Math.min(notBefore, dueAt))) continue;
-			const mail = await this.download(session, sighting).catch((error: MailError) => {
-				unlessFolderIsGone(error);
-				// The refusal may pass, and then the folder is read anew.
-				this.cursors.delete(sighting.place.folder);
-			});
+			const isDue = matches.some(([{ dueAt }]) => Date.now() >= Math.min(notBefore, dueAt));
+			if (isDue) due.set(sighting, matches);
+		}
+
+		const gone = new Set<Sighting>();
+		for await (const [sighting, mail] of this.download(session, [...due.keys()])) {
 			if (!mail) gone.add(sighting);
 			else if (mail.incomplete === WITHHELD) sighting.notBefore = Date.now() + WITHHELD_PAUSE_MS;
 			else {
-				const message = await parse(mail);
+				const [matches, message] = [due.get(sighting)!, await parse(mail)];
 				for (const [open, request] of matches) await open.consider(request, mail, message);
 				for (const [open] of matches) sighting.offeredTo.add(open);
 			}
@@ -158,10 +160,42 @@ export class ReplyFinder {
 		return gone.size === 0;
 	}
 
-	private async download(session: ImapSession, sighting: Sighting): Promise<RawMail | undefined> {
-		const mailbox = await this.open(session, sighting.place.folder);
-		if (mailbox.place.uidValidity !== sighting.place.uidValidity) return undefined;
-		return (await downloadBatch(mailbox, [sighting.entry], { maxBytes: MAX_BYTES })).at(0);
+	/** In the order given. Neighbours in one folder share a round trip. */
+	private async *download(
+		session: ImapSession,
+		sightings: Sighting[],
+	): AsyncIterable<[Sighting, RawMail | undefined]> {
+		for (let next = 0; next < sightings.length;) {
+			const { place } = sightings[next];
+			const entries: MailEntry[] = [];
+			for (let at = next; isSamePlace(sightings[at]?.place, place); at++) {
+				entries.push(sightings[at].entry);
+			}
+			for (const batch of inBatches(entries, DOWNLOAD)) {
+				const mails = await this.downloadFrom(session, place, batch);
+				for (const { uid } of batch) {
+					yield [sightings[next++], mails.find(({ entry }) => entry.uid === uid)];
+				}
+			}
+		}
+	}
+
+	private async downloadFrom(
+		session: ImapSession,
+		place: MailboxPlace,
+		entries: MailEntry[],
+	): Promise<RawMail[]> {
+		try {
+			const mailbox = await this.open(session, place.folder);
+			return isSamePlace(mailbox.place, place)
+				? await downloadBatch(mailbox, entries, DOWNLOAD)
+				: [];
+		} catch (error) {
+			unlessFolderIsGone(error as MailError);
+			// The refusal may pass, and then the folder is read anew.
+			this.cursors.delete(place.folder);
+			return [];
+		}
 	}
 
 	private async open(session: ImapSession, folder: string): Promise<ImapMailbox> {
@@ -174,8 +208,8 @@ export class ReplyFinder {
 	}
 }
 
-function indexRequests(waits: OpenWait[]): Map<string, Array<[OpenWait, Request]>> {
-	const index = new Map<string, Array<[OpenWait, Request]>>();
+function indexRequests(waits: OpenWait[]): Map<string, Match[]> {
+	const index = new Map<string, Match[]>();
 	for (const open of waits) {
 		for (const request of open.unanswered) {
 			for (const id of [request.token, ...request.messageIds]) {
@@ -184,6 +218,10 @@ function indexRequests(waits: OpenWait[]): Map<string, Array<[OpenWait, Request]
 		}
 	}
 	return index;
+}
+
+function isSamePlace(one: MailboxPlace | undefined, other: MailboxPlace): boolean {
+	return one?.folder === other.folder && one.uidValidity === other.uidValidity;
 }
 
 function isOlder({ receivedDate }: MailEntry, time: number): boolean {

@@ -25,7 +25,9 @@ export async function searchByMessageIds(
 ): Promise<string[]> {
 	const { client } = session;
 	const searchable = headers.filter((name) => !(client.isLargeProvider && name === 'References'));
-	const terms = messageIds.flatMap((id) =>
+	// No command can carry a control character, and one such ID must not fail the others.
+	const sendable = messageIds.filter((id) => !/\p{Cc}/u.test(id));
+	const terms = sendable.flatMap((id) =>
 		searchable.map((name) => ({ length: id.length, key: { header: { [name]: id } } })),
 	);
 	const found = await searchAny(session, terms);

@@ -94,6 +94,19 @@ test('a reply is matched by each of its marks alone', async () => {
 	).toEqual([]);
 });
 
+test('many answers are downloaded together, and the earliest of a request counts', async () => {
+	const { server, ask } = await stage();
+	const asked = [];
+	for (let n = 0; n < 40; n++) asked.push(await ask());
+	const secondsAgo = (seconds: number) => new Date(Date.now() - seconds * 1000);
+	for (const { id, email } of asked) {
+		server.addMail(replyTo(email, 'Later'), { date: secondsAgo(5) });
+		server.addMail(replyTo(email, `First ${id}`), { date: secondsAgo(10) });
+	}
+	for (const { id, answer } of asked) expect(await answer()).toMatchObject({ text: `First ${id}` });
+	expect(server.commands.filter((line) => line.includes('BODY.PEEK[]'))).toHaveLength(1);
+});
+
 test('what is no answer is passed over', async () => {
 	const { server, ask } = await stage();
 	const { email, messageId, answer } = await ask({ isApproval: true }, { others: [BEN] });

@@ -192,6 +192,47 @@ describe('Message-ID', () => {
 		expect((await lastMail()).attachments).toMatchObject([{ filename: 'scan.pdf' }]);
 	});
 
+	test.each([
+		['Drafts', existing(), 'to'],
+		['Done', { operation: 'reply', message: 'Thanks' }, 'from'],
+	])('items that name emails in %s share their round trips', async (folder, parameters, side) => {
+		const { run, imap, server } = await start();
+		const numbers = Array.from({ length: 120 }, (_, n) => n);
+		for (const n of numbers) {
+			const headers = `From: from${n}@b.test\nTo: to${n}@b.test\nMessage-ID: <${n}@b.test>`;
+			imap.addMail(lines(`${headers}\nSubject: Offer\n\nHello\n`), { folder });
+		}
+		imap.faults.holdReplies = 'lastFirst';
+		const ids = numbers.toReversed().map((n) => `<${n}@b.test>`);
+		const wrong = ['<gone@b.test>', '<ü"\r\n\0@b.test>'];
+		const items = ids.toSpliced(20, 0, ...wrong).map((id) => ({ id }));
+		const options = { skipUnsendable: true, connections: 1 };
+
+		const results = await run(items, { ...parameters, options, messageId: '={{ $json.id }}' });
+
+		expect(statuses(results.splice(20, 2))).toEqual(['skipped', 'skipped']);
+		const recipients = numbers.toReversed().map((n) => `${side}${n}@b.test`);
+		expect(results.map(({ to }) => to)).toEqual(recipients);
+		expect(server.recipients()).toEqual(recipients.sort());
+		expect(imap.roundTrips).toBeGreaterThan(0);
+		expect(imap.roundTrips).toBeLessThan(numbers.length / 2);
+	});
+
+	test.each([
+		['LOGIN_REFUSED', (imap) => (imap.faults.command = () => 'NO [AUTHENTICATIONFAILED] No')],
+		['CONNECT_FAILED', (imap) => imap.close()],
+	])('Skip Unsendable does not pass over %s at the mailbox', async (code, spoil) => {
+		const { run, imap } = await start();
+		await spoil(imap);
+		const options = { skipUnsendable: true };
+		const parameters = { operation: 'reply', message: 'Thanks', messageId: '1@b.test', options };
+
+		await expect(run([{}], parameters)).rejects.toMatchObject({ context: { code } });
+		expect(await run([{}], parameters, { continueOnFail: true })).toMatchObject([
+			{ details: { code } },
+		]);
+	});
+
 	test("an email that copies another's ID does not get its answer", async () => {
 		const { run, imap, server, getMany } = await start();
 		imap.addMail(lines(QUESTION));

@@ -72,7 +72,11 @@ export class Lab {
 	/** Over TLS. The fields of a Mailroom credential. */
 	async account(user: DovecotUser, protocol: Protocol, roundTripMs: number) {
 		const account = user.credential(protocol);
-		return { ...account, port: await this.via(account.port, roundTripMs) };
+		return {
+			...account,
+			trustedChecker: 'mx.example.com',
+			port: await this.via(account.port, roundTripMs),
+		};
 	}
 
 	async credential(n8n: N8n, user: DovecotUser, protocol: Protocol, roundTripMs: number) {

@@ -17,6 +17,7 @@ import { standaloneRows } from './rows/standalone';
 import { wideActionRows } from './rows/wideActions';
 import { wideReceiveRows } from './rows/wideReceive';
 import { wideSendRows } from './rows/wideSend';
+import { wideTriggerRows } from './rows/wideTrigger';
 
 const TARGET_ROWS = [
 	...receiveRows,
@@ -25,7 +26,13 @@ const TARGET_ROWS = [
 	...largeRows,
 	...standaloneRows,
 ];
-const ALL_ROWS = [...TARGET_ROWS, ...wideReceiveRows, ...wideActionRows, ...wideSendRows];
+const ALL_ROWS = [
+	...TARGET_ROWS,
+	...wideReceiveRows,
+	...wideTriggerRows,
+	...wideActionRows,
+	...wideSendRows,
+];
 
 const USAGE = `npm run bench -- [options] [rows]
 

@@ -14,7 +14,13 @@ const REPLIES: Record<string, string> = {
 	QUIT: '221 Bye',
 };
 
-function serve(socket: Socket, onMail: () => void) {
+interface Mails {
+	received: number;
+	/** While it is set, the sink keeps each mail's text until its end. */
+	onMail?: (raw: Buffer) => void;
+}
+
+function serve(socket: Socket, mails: Mails) {
 	let unread = '';
 	let ending = END_OF_LINE;
 	socket.on('error', () => socket.destroy());
@@ -23,12 +29,15 @@ function serve(socket: Socket, onMail: () => void) {
 		let replies = '';
 		for (let end; (end = unread.indexOf(ending)) >= 0;) {
 			const verb = ending === END_OF_LINE ? unread.slice(0, 4).toUpperCase() : '';
-			if (ending === END_OF_MAIL) onMail();
+			if (ending === END_OF_MAIL) {
+				mails.received++;
+				mails.onMail?.(Buffer.from(unread.slice(0, end), 'latin1'));
+			}
 			unread = unread.slice(end + ending.length);
 			ending = verb === 'DATA' ? END_OF_MAIL : END_OF_LINE;
 			replies += (REPLIES[verb] ?? '250 OK') + END_OF_LINE;
 		}
-		if (ending === END_OF_MAIL) unread = unread.slice(-END_OF_MAIL.length);
+		if (ending === END_OF_MAIL && !mails.onMail) unread = unread.slice(-END_OF_MAIL.length);
 		if (replies) socket.write(replies);
 	});
 	socket.write(`220 localhost${END_OF_LINE}`);
@@ -42,13 +51,11 @@ export type SmtpSink = Awaited<ReturnType<typeof startSmtpSink>>;
  */
 export async function startSmtpSink() {
 	const { ca, cert, key } = await certificates();
-	const server = createServer({ cert, key, noDelay: true }, (socket) =>
-		serve(socket, () => sink.received++),
-	);
+	const mails: Mails = { received: 0 };
+	const server = createServer({ cert, key, noDelay: true }, (socket) => serve(socket, mails));
 	await once(server.listen(0, '127.0.0.1'), 'listening');
 	const { port } = server.address() as AddressInfo;
 	const login = { user: 'user', password: 'secret' };
 	const credential = { host: '127.0.0.1', port, security: 'tls', caCertificate: ca, ...login };
-	const sink = { port, credential, received: 0 };
-	return sink;
+	return Object.assign(mails, { port, credential });
 }

@@ -1,3 +1,4 @@
+import type { NodeSpec } from '../../support/n8n';
 import type { Protocol } from '../Lab';
 import { mailroomNode, timeLastNode } from '../measure/actions';
 import type { Contender, Row } from '../row';
@@ -9,16 +10,25 @@ type Measure = Contender['measure'];
 const ROUND_TRIP_MS = 20;
 
 const folder = (value: string) => ({ __rl: true, mode: 'path', value });
+const EDIT_FIELDS = {
+	type: 'set',
+	typeVersion: 3.4,
+	parameters: { mode: 'raw', jsonOutput: '{}' },
+};
 const ITEMS_FOLDER = folder('={{ $json.path }}');
 
 /** Acts on the items that Get Many gives, in a mailbox of its own. */
-function onEmails(parameters: object, protocol: Protocol = 'imap'): Measure {
+function onEmails(
+	parameters: object,
+	protocol: Protocol = 'imap',
+	between: NodeSpec[] = [],
+): Measure {
 	return async (lab, size) => {
 		const user = await lab.newMailbox('small', size);
 		for (const name of ['Archive', 'Trash']) await user.createFolder(name);
 		const read = await mailroomNode(lab, user, protocol, 0, { returnAll: true });
 		const act = await mailroomNode(lab, user, protocol, ROUND_TRIP_MS, parameters);
-		return timeLastNode(lab, [read, act], size);
+		return timeLastNode(lab, [read, ...between, act], size);
 	};
 }
 
@@ -68,6 +78,11 @@ export const wideActionRows: Row[] = [
 			'Get by Message-ID': onEmails({ operation: 'get', findBy: 'messageId' }),
 			'Get Thread': onEmails({ operation: 'getThread' }),
 			Move: onEmails({ operation: 'move', moveTo: folder('Archive') }),
+			'Move, behind Edit Fields': onEmails(
+				{ operation: 'move', moveTo: folder('Archive') },
+				'imap',
+				[EDIT_FIELDS],
+			),
 			Copy: onEmails({ operation: 'copy', copyTo: folder('Archive') }),
 			'Move to Trash': onEmails({ operation: 'moveToTrash' }),
 			'Set Flags': onEmails({ operation: 'setFlags', addKeywords: 'Done' }),

@@ -5,9 +5,11 @@ import { join } from 'node:path';
 import { binary } from '../../support/n8n';
 import type { Protocol } from '../Lab';
 import { mailroomNode, timeLastNode } from '../measure/actions';
-import { drainWithWorkers, ourTrigger } from '../measure/triggers';
+import { drain, drainWithWorkers, ourTrigger } from '../measure/triggers';
 import type { Contender, Row } from '../row';
 import { generateMails, type Workload } from '../workloads/mails';
+import { msgFile } from '../workloads/mimeParts';
+import { Random } from '../workloads/Random';
 import { oneAndMany } from './oneAndMany';
 
 type Measure = Contender['measure'];
@@ -51,17 +53,69 @@ function waiting(protocol: Protocol): Measure {
 		reading('small', protocol, 20, { ...parameters, messageCount })(lab, messageCount);
 }
 
-const parsingFiles: Measure = (lab, size) => {
-	const items = [...generateMails('small', size, lab.seed)].map((mail) => ({
-		json: {},
-		binary: { data: binary(mail, 'mail.eml', 'message/rfc822') },
-	}));
-	return timeLastNode(lab, [{ type: 'mailroom', parameters: { operation: 'parse' } }], size, items);
+/** Parse on the files that `files` makes, which hold `size` mails. */
+function parsing(
+	name: string,
+	files: (size: number, seed: string) => Array<Buffer | string>,
+): Measure {
+	return (lab, size) => {
+		const items = files(size, lab.seed).map((file) => ({
+			json: {},
+			binary: { data: binary(file, name) },
+		}));
+		const parameters = { operation: 'parse' };
+		return timeLastNode(lab, [{ type: 'mailroom', parameters }], size, items);
+	};
+}
+
+const emlFiles = (size: number, seed: string) => [...generateMails('small', size, seed)];
+
+const mboxFile = (size: number, seed: string) => [
+	emlFiles(size, seed)
+		.map((mail) => `From sender@example.com Thu Jan  1 00:00:00 2026\r\n${mail}\r\n`)
+		.join(''),
+];
+
+const msgFiles = (size: number, seed: string) => {
+	const random = new Random(seed);
+	return Array.from({ length: size }, () => msgFile(random, 1000));
 };
+
+/** Many usual mails and one large one, through each node that reads them. */
+function throughEachNode(
+	name: string,
+	many: Workload,
+	large: Workload,
+	options: object,
+): Contender[] {
+	const getMany = (workload: Workload) => reading(workload, 'imap', 0, { ...ALL, options });
+	const trigger = (workload: Workload) =>
+		drain(workload, ourTrigger('imap', 0, { batchSize: 100, ...options }));
+	const parse =
+		(workload: Workload): Measure =>
+		async (lab, size) => {
+			const user = await lab.sharedMailbox(workload, size);
+			const read = await mailroomNode(lab, user, 'imap', 0, {
+				...ALL,
+				options: { includeRaw: true, attachments: 'none' },
+			});
+			const parameters = { operation: 'parse', binaryProperty: 'raw', options };
+			return timeLastNode(lab, [read, { type: 'mailroom', parameters }], size);
+		};
+	return [
+		...oneAndMany(`${name}, Get Many`, getMany(many)),
+		{ name: `${name}, Get Many, large`, measure: (lab) => getMany(large)(lab, 1) },
+		...oneAndMany(`${name}, trigger`, trigger(many)),
+		{ name: `${name}, trigger, large`, measure: (lab) => trigger(large)(lab, 1) },
+		...oneAndMany(`${name}, Parse`, parse(many)),
+		{ name: `${name}, Parse, large`, measure: (lab) => parse(large)(lab, 1) },
+	];
+}
 
 const SHAPES = {
 	table: {},
 	full: { output: 'full' },
+	compact: { output: 'compact' },
 	'HTML body': { options: { bodyType: 'html' } },
 	'with the original': { options: { includeRaw: true } },
 	'without attachments': { options: { attachments: 'none' } },
@@ -98,6 +152,34 @@ export const wideReceiveRows: Row[] = [
 		],
 	},
 	{
+		name: 'wide-formats',
+		title:
+			'Each format on 1 and on # mails, and on one of 2 MB of HTML or 15 MB of files, IMAP, 0 ms',
+		size: 200,
+		contenders: [
+			...throughEachNode('Plain', 'mix', 'html', {}),
+			...throughEachNode('Markdown', 'mix', 'html', { bodyType: 'markdown' }),
+			...throughEachNode('Embedded images', 'images', 'html', {
+				bodyType: 'html',
+				embedImages: true,
+			}),
+			...throughEachNode('S/MIME', 'signed', 'hugeSigned', {}),
+			...throughEachNode('Attached .msg', 'outlook', 'hugeOutlook', { unpackAttachedEmails: true }),
+		],
+	},
+	{
+		name: 'wide-check',
+		title: 'Get Many: # small mails with and without the Sender Check filter, IMAP, 20 ms',
+		size: 2000,
+		contenders: [
+			{ name: 'without', measure: reading('small', 'imap', 20, ALL) },
+			{
+				name: 'with',
+				measure: reading('small', 'imap', 20, { ...ALL, filters: { senderCheck: 'notFailed' } }),
+			},
+		],
+	},
+	{
 		name: 'wide-charsets',
 		title: 'Get Many: # mails in legacy charsets, IMAP, 0 ms',
 		size: 2000,
@@ -121,7 +203,9 @@ export const wideReceiveRows: Row[] = [
 				...oneAndMany(`Get Many, ${protocol.toUpperCase()}`, reading('small', protocol, 20, ALL)),
 				...oneAndMany(`Wait, ${protocol.toUpperCase()}`, waiting(protocol)),
 			]),
-			...oneAndMany('Parse', parsingFiles),
+			...oneAndMany('Parse', parsing('mail.eml', emlFiles)),
+			...oneAndMany('Parse, mbox', parsing('mails.mbox', mboxFile)),
+			...oneAndMany('Parse, .msg', parsing('mail.msg', msgFiles)),
 		],
 	},
 	{

@@ -1,10 +1,15 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
-import { binary } from '../../support/n8n';
+import type { DovecotUser } from '../../support/dovecot';
+import { binary, type NodeSpec } from '../../support/n8n';
+import { replyTo } from '../../support/replyTo';
+import { waitFor } from '../../support/waitFor';
+import type { Lab } from '../Lab';
 import { mailroomNode, timeLastNode } from '../measure/actions';
 import { merge, ourSender, timeSending } from '../measure/sending';
 import { atMost, type Contender, type Row } from '../row';
+import { generateMails } from '../workloads/mails';
 import { Random } from '../workloads/Random';
 import { generateRows } from '../workloads/rows';
 import { oneAndMany } from './oneAndMany';
@@ -37,23 +42,76 @@ const dryRun: Measure = async (lab, size) => {
 	return timeLastNode(lab, [node], size, generateRows(size, lab.seed));
 };
 
-function answering(parameters: object): Measure {
+function answering(parameters: object, { usesMailbox = false } = {}): Measure {
 	return async (lab, size) => {
 		const user = await lab.sharedMailbox('mix', size);
 		const read = await mailroomNode(lab, user, 'imap', 0, { returnAll: true });
 		const common = { from: 'inbox@example.com', message: 'Thank you.' };
 		const send = await ourSender(ROUND_TRIP_MS, { ...common, ...parameters })(lab);
+		if (usesMailbox) await addMailbox(lab, send, user);
 		return timeSending(lab, [read, send], size);
 	};
 }
+
+async function addMailbox(lab: Lab, node: NodeSpec, user: DovecotUser) {
+	const { n8n } = await lab.host();
+	node.credentials!.push(await lab.credential(n8n, user, 'imap', ROUND_TRIP_MS));
+	return node;
+}
+
+const messageIds = (size: number) =>
+	Array.from({ length: size }, (_, index) => ({ json: { id: `<${index}.small@example.com>` } }));
+
+/** The items hold nothing but the Message-ID of an email in that folder. */
+function byMessageId(folder: string, parameters: object): Measure {
+	return async (lab, size) => {
+		const user = await lab.newMailbox('small', 0);
+		user.write(generateMails('small', size, lab.seed), { folder });
+		const all = { from: 'inbox@example.com', messageId: '={{ $json.id }}', ...parameters };
+		const node = await addMailbox(lab, await ourSender(ROUND_TRIP_MS, all)(lab), user);
+		return timeSending(lab, [node], size, messageIds(size));
+	};
+}
+
+const existingFiles: Measure = async (lab, size) => {
+	const items = [...generateMails('small', size, lab.seed)].map((mail) => ({
+		json: {},
+		binary: { data: binary(mail, 'mail.eml', 'message/rfc822') },
+	}));
+	const node = await ourSender(ROUND_TRIP_MS, { operation: 'sendExisting' })(lab);
+	return timeSending(lab, [node], size, items);
+};
+
+/** From the start until the execution has ended, where each request is approved as it arrives. */
+const approvals: Measure = async (lab, size) => {
+	const { n8n } = await lab.host();
+	const user = await lab.newMailbox('small', 0);
+	const parameters = { operation: 'sendAndWait', responseType: 'approval' };
+	const node = await addMailbox(lab, await ourSender(ROUND_TRIP_MS, parameters)(lab), user);
+	const workflow = await n8n.createWorkflow([{ ...node, name: 'Ask' }]);
+	lab.sink.onMail = (raw) => user.write([replyTo(raw, 'yes')]);
+	const id = await workflow.start(generateRows(size, lab.seed));
+	const begunAt = Date.now();
+	const [ended] = await waitFor(
+		async () => {
+			const done = await workflow.executions('success');
+			return done.length > 0 && done;
+		},
+		{ intervalMs: 100, timeoutMs: 300_000 },
+	);
+	lab.sink.onMail = undefined;
+	const approved = (await n8n.executions.get(id)).json('Ask').filter((one) => one.approved);
+	if (approved.length !== size) throw new Error(`${approved.length} were approved, not ${size}`);
+	await workflow.delete();
+	return { seconds: (new Date(ended.stoppedAt).getTime() - begunAt) / 1000 };
+};
 
 function savingTo(folder: 'Sent' | 'Drafts'): Measure {
 	return async (lab, size) => {
 		const user = await lab.newMailbox('small', 0);
 		await user.createFolder(folder);
 		const node = await ourSender(ROUND_TRIP_MS, { saveTo: folder.toLowerCase() })(lab);
-		const { n8n } = await lab.host();
-		node.credentials!.push(await lab.credential(n8n, user, 'imap', ROUND_TRIP_MS));
+		await addMailbox(lab, node, user);
 		const time = folder === 'Sent' ? timeSending : timeLastNode;
 		const measurement = await time(lab, [node], size, generateRows(size, lab.seed));
 		const saved = (await user.messages(folder)).length;
@@ -101,6 +159,15 @@ export const wideSendRows: Row[] = [
 			'dry run': dryRun,
 			Reply: answering({ operation: 'reply' }),
 			Forward: answering({ operation: 'forward', to: 'team@example.com' }),
+			Markdown: merging({ ...FROM_PARAMETERS, contentType: 'markdown' }),
+			'Reply, marking as answered': answering(
+				{ operation: 'reply', options: { markAnswered: true } },
+				{ usesMailbox: true },
+			),
+			'Reply by Message-ID': byMessageId('INBOX', { operation: 'reply', message: 'Thank you.' }),
+			'Send Existing, files': existingFiles,
+			'Send Existing, drafts': byMessageId('Drafts', { operation: 'sendExisting' }),
+			'Send and Wait': approvals,
 		}).flatMap(([name, measure]) => oneAndMany(name, measure)),
 	},
 ];

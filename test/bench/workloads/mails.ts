@@ -1,6 +1,6 @@
 import { encode } from 'iconv-lite';
 
-import { base64Part, filePart, htmlPart, multipart, textPart } from './mimeParts';
+import { base64Part, filePart, htmlPart, msgFile, multipart, signed, textPart } from './mimeParts';
 import { Random } from './Random';
 
 const KB = 1000;
@@ -25,6 +25,11 @@ function withFiles(random: Random, bytes: number, count: number) {
 	return multipart('mixed', [textAndHtml(random, 3 * KB), ...files]);
 }
 
+function withMsg(random: Random, bytes: number) {
+	const headers = 'Content-Type: application/vnd.ms-outlook; name=order.msg';
+	return multipart('mixed', [textPart(random, KB), base64Part(headers, msgFile(random, bytes))]);
+}
+
 const BODIES = {
 	/** In each 20 mails: 14 of text and HTML, 5 with smaller attachments and 1 with large ones. */
 	mix(random: Random, index: number) {
@@ -37,6 +42,15 @@ const BODIES = {
 	huge: (random: Random) => withFiles(random, 25 * MB, 1),
 	text: (random: Random) => textPart(random, 25 * MB),
 	html: (random: Random) => htmlPart(random, 2 * MB),
+	signed: (random: Random) => signed(withFiles(random, random.between(20 * KB, 200 * KB), 1)),
+	hugeSigned: (random: Random) => signed(withFiles(random, 15 * MB, 1)),
+	outlook: (random: Random) => withMsg(random, random.between(20 * KB, 200 * KB)),
+	hugeOutlook: (random: Random) => withMsg(random, 15 * MB),
+	images: (random: Random) =>
+		multipart('related', [
+			'Content-Type: text/html\r\n\r\n<p>Our offer</p><img src="cid:photo">',
+			base64Part('Content-Type: image/png\r\nContent-ID: <photo>', random.bytes(50 * KB)),
+		]),
 	legacy(random: Random) {
 		const [charset, sentence] = random.pick(LEGACY_TEXTS);
 		const text = `${sentence}\r\n`.repeat(random.between(50, 500));

@@ -1,3 +1,4 @@
+import { HTML_IN_RTF, msg } from '../../mail/parse/outlook/msg';
 import type { Random } from './Random';
 
 // Already in quoted-printable, and short enough that a line needs no soft break.
@@ -53,4 +54,27 @@ export function multipart(subtype: string, parts: string[]) {
 	const boundary = `=_${subtype}`;
 	const body = parts.map((part) => `--${boundary}\r\n${part}\r\n`).join('');
 	return `Content-Type: multipart/${subtype}; boundary="${boundary}"\r\n\r\n${body}--${boundary}--\r\n`;
+}
+
+export function msgFile(random: Random, fileBytes: number) {
+	const attachments = [{ 0x3707: 'document.pdf', 0x3701: random.bytes(fileBytes) }];
+	return msg({ 0x0037: 'Order', 0x1000: line(random), 0x1009: HTML_IN_RTF }, { attachments });
+}
+
+function der(tag: number, ...contents: Buffer[]) {
+	const content = Buffer.concat(contents);
+	const head = Buffer.from([tag, 0x84, 0, 0, 0, 0]);
+	head.writeUInt32BE(content.length, 2);
+	return Buffer.concat([head, content]);
+}
+
+/** Opaque-signed S/MIME (RFC 5652, 5.1) without a signer, as no signature is verified anyway. */
+export function signed(part: string) {
+	const oid = (last: string) => Buffer.from(`06092a864886f70d0107${last}`, 'hex');
+	const content = der(0x30, oid('01'), der(0xa0, der(0x04, Buffer.from(part))));
+	const signedData = der(0x30, Buffer.from([2, 1, 1]), der(0x31), content, der(0x31));
+	return base64Part(
+		'Content-Type: application/pkcs7-mime; smime-type=signed-data',
+		der(0x30, oid('02'), der(0xa0, signedData)),
+	);
 }

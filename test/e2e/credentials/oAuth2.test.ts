@@ -108,6 +108,23 @@ test('a token near its end is renewed before a server can refuse it', async () =
 	expect(attempts.map((token) => app.accepts(token))).toEqual([true]);
 });
 
+test('a kept connection is not used beyond the life of its token', async () => {
+	const { user, app, node, connect } = await stage.account();
+	app.lifetimeSeconds = 4;
+	await connect();
+	const tokens: string[] = [];
+	stage.smtp.script.onAuth = ({ secret }) => void tokens.push(secret);
+	// A traced connection is never kept.
+	const untraced = node('mailroomSend', { options: {} });
+	const send = () => stage.n8n.run([untraced], [row(user.address, 'to@example.test')]);
+	expect((await send()).json()).toMatchObject([{ status: 'sent' }]);
+	app.lifetimeSeconds = 3600;
+	await waitFor(() => !app.accepts(tokens[0]));
+	for (const run of [await send(), await send()])
+		expect(run.json()).toMatchObject([{ status: 'sent' }]);
+	expect(tokens.map((token) => app.accepts(token))).toEqual([false, true]);
+});
+
 test('invalid_grant asks to connect again, and doing so mends it', async () => {
 	const { app, node, connect } = await stage.account();
 	const workflow = await stage.n8n.createWorkflow([node('mailroom')]);

@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 
 import type { SmtpServer } from '../../support/smtpServer';
+import { sql } from '../../support/n8n/sql';
 import { waitFor } from '../../support/waitFor';
 import { addresses, rows, useN8n } from './setup';
 
@@ -155,6 +156,23 @@ test('a merge with keys can be run again after kill -9', async () => {
 		expect.arrayContaining(addresses(...sent.map((n: number) => many[n]))),
 	);
 	expect(messageIds(server)).toContain(failures.find(({ item }: any) => item === 30).messageId);
+});
+
+test('a database that fails during the claims sends nothing, and leaves no key unknown', async () => {
+	const { server, send } = await lab.smtp();
+	const workflow = await lab.n8n.createWorkflow([send(keyed)]);
+	await sql(
+		lab.n8n,
+		`CREATE TRIGGER outage BEFORE INSERT ON processed_data
+		WHEN NEW.workflowId = '${workflow.id}' AND NEW.context GLOB 'mailroom:keys2/[0-9]*'
+		BEGIN SELECT RAISE(ABORT, 'disk I/O error'); END`,
+	);
+	const { error } = await workflow.run(rows('a', 'b'));
+	await sql(lab.n8n, 'DROP TRIGGER outage');
+	expect([error.message, server.mails]).toEqual([expect.stringContaining('disk I/O error'), []]);
+
+	expect((await workflow.run()).json()).toMatchObject([{ status: 'sent' }, { status: 'sent' }]);
+	expect(server.recipients()).toEqual(addresses('a', 'b'));
 });
 
 test('a key with a missing field stops the node, and one with an optional part does not', async () => {

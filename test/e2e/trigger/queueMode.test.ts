@@ -87,6 +87,27 @@ test('an execution that n8n ends for its time limit counts as a failed attempt',
 	await run.finish();
 });
 
+test('two main processes deliver each email once, and the first goes on when the second stops', async () => {
+	const user = dovecot.user();
+	const run = await publish(n8n, 'imap', user.credential('imap'));
+	const sent: string[] = [];
+	const send = async () => {
+		sent.push(`mail ${sent.length}`);
+		await user.deliver(sampleMail(sent.at(-1)!));
+		await run.arrival(sent.at(-1)!);
+	};
+	const starting = n8n.startSecondMain();
+	try {
+		while (!n8n.log.includes('Another n8n process has taken over')) await send();
+		for (let count = 0; count < 5; count++) await send();
+	} finally {
+		await (await starting).stop();
+	}
+	await send();
+	expect(run.subjects()).toEqual(sent);
+	await run.finish();
+});
+
 test('killing the workers, and then the main process, loses nothing', async () => {
 	const runs = await Promise.all(
 		PROTOCOLS.map(async (protocol) => {

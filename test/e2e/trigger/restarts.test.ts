@@ -4,7 +4,7 @@ import { renameSync, rmSync } from 'node:fs';
 import { type Dovecot, startDovecot } from '../../support/dovecot';
 import { type N8n, startN8n } from '../../support/n8n';
 import { startProxy } from '../../support/proxy';
-import { sampleMail } from '../../support/sampleMail';
+import { receivedAt, sampleMail } from '../../support/sampleMail';
 import {
 	eventually,
 	folder,
@@ -155,30 +155,30 @@ test('an execution that outlasts a republish is not repeated, and holds up no ot
 	await run.finish();
 });
 
-test('a server that is restored from a backup has its reused UIDs noticed', async () => {
-	const user = dovecot.user();
-	const run = await publish(n8n, 'imap', user.credential('imap'));
-	await user.deliver(sampleMail('backed up'));
-	await run.arrival('backed up');
-	const backup = `${user.maildir()}.backup`;
-	await dovecot.stop();
-	execFileSync('cp', ['-a', user.maildir(), backup]);
-	await dovecot.start();
-	await user.deliver(sampleMail('lost'));
-	await run.workflow.waitForExecutions(2, 'success');
-	await dovecot.stop();
-	rmSync(user.maildir(), { recursive: true });
-	renameSync(backup, user.maildir());
-	user.write(mails('new 1', 'new 2'));
-	await dovecot.start();
-	await run.arrival('new 2');
-	expect(run.seen.map(({ subject, uid }) => `${subject}: ${uid}`)).toEqual([
-		'backed up: 1',
-		'lost: 2',
-		'new 1: 2',
-		'new 2: 3',
-	]);
-	expect(new Set(run.seen.map(({ uidValidity }) => uidValidity)).size).toBe(1);
-	expect(new Set(run.seen.map(({ id }) => id)).size).toBe(4);
-	await run.finish();
-});
+test.each(PROTOCOLS)(
+	'%s: a server that is restored from a backup has its reused UIDs noticed',
+	async (protocol) => {
+		const user = dovecot.user();
+		const run = await publish(n8n, protocol, user.credential(protocol));
+		await user.deliver(sampleMail('backed up'));
+		await run.arrival('backed up');
+		const backup = `${user.maildir()}.backup`;
+		await dovecot.stop();
+		execFileSync('cp', ['-a', user.maildir(), backup]);
+		await dovecot.start();
+		await user.deliver(sampleMail('lost'));
+		await run.workflow.waitForExecutions(2, 'success');
+		await dovecot.stop();
+		rmSync(user.maildir(), { recursive: true });
+		renameSync(backup, user.maildir());
+		const headers = receivedAt(new Date());
+		user.write(['new 1', 'new 2'].map((subject) => sampleMail(subject, { headers })));
+		await dovecot.start();
+		await run.arrival('new 2');
+		expect(run.subjects()).toEqual(['backed up', 'lost', 'new 1', 'new 2']);
+		expect(run.seen[2].uid).toBe(run.seen[1].uid);
+		expect(new Set(run.seen.map(({ uidValidity }) => uidValidity)).size).toBe(1);
+		expect(new Set(run.seen.map(({ id }) => id)).size).toBe(4);
+		await run.finish();
+	},
+);

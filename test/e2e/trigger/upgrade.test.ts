@@ -3,11 +3,12 @@ import { join } from 'node:path';
 
 import { type Dovecot, startDovecot } from '../../support/dovecot';
 import { type N8n, startN8n } from '../../support/n8n';
+import { sql } from '../../support/n8n/sql';
 import { sampleMail } from '../../support/sampleMail';
 import { serviceAccount } from '../../support/services/serviceAccount';
 import { type SmtpServer, startSmtpServer } from '../../support/smtpServer';
 import { eventually, PROTOCOLS } from './rig';
-import { ADDRESSES, answeringWorkflow, sql } from './upgradeStage';
+import { ADDRESSES, answeringWorkflow } from './upgradeStage';
 
 /**
  * The rows that 0.2.0 (commit 2b485e9) wrote to n8n 2.41.1's database for `answeringWorkflow`, and

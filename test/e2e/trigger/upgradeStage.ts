@@ -1,8 +1,4 @@
-import { execFileSync } from 'node:child_process';
-import { join } from 'node:path';
-
 import type { N8n } from '../../support/n8n';
-import { installN8n } from '../../support/n8n/installN8n';
 import { folder, type Protocol, watch } from './rig';
 
 export const ADDRESSES = { imap: 'upgrade-imap@example.test', pop3: 'upgrade-pop3@example.test' };
@@ -34,15 +30,4 @@ export async function answeringWorkflow(
 			: { afterSuccess: 'delete' };
 	const parameters = { ...action, options: { maxAttempts: 2, concurrency: 2 } };
 	return await watch(n8n, protocol, credential, { parameters, then: [send] });
-}
-
-/** Runs one statement on n8n's SQLite database for each list of values. */
-export async function sql(n8n: N8n, statement: string, values: unknown[][] = [[]]): Promise<any[]> {
-	const script = `
-		const [path, statement, values] = JSON.parse(require('node:fs').readFileSync(0));
-		const prepared = new (require('node:sqlite').DatabaseSync)(path, { timeout: 30000 }).prepare(statement);
-		console.log(JSON.stringify(values.flatMap((row) => prepared.all(...row))));`;
-	const input = JSON.stringify([join(n8n.folder, '.n8n/database.sqlite'), statement, values]);
-	const { node } = await installN8n();
-	return JSON.parse(String(execFileSync(node, ['--no-warnings', '-e', script], { input })));
 }

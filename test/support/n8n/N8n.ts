@@ -64,6 +64,17 @@ export class N8n extends N8nApi {
 		return this.main.kill();
 	}
 
+	/** Another main process on the same database, which starts the published triggers too. */
+	async startSecondMain() {
+		const { service } = await n8nProcess(
+			await installN8n(),
+			'start',
+			this.main.options.env as Environment,
+		);
+		await service.start();
+		return service;
+	}
+
 	async restart(env?: Environment) {
 		await this.stop();
 		await this.start(env);

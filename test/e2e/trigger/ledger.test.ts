@@ -3,9 +3,10 @@ import { startImapServer } from '../../support/imapServer';
 import { type N8n, startN8n } from '../../support/n8n';
 import { sql } from '../../support/n8n/sql';
 import { type Pop3Server, startPop3Server } from '../../support/pop3Server';
+import { startProxy } from '../../support/proxy';
 import { receivedAt, sampleMail } from '../../support/sampleMail';
 import { waitFor } from '../../support/waitFor';
-import { eventually, mails, numbered, PROTOCOLS, publish, watch } from './rig';
+import { eventually, folder, mails, numbered, PROTOCOLS, publish, watch } from './rig';
 
 let n8n: N8n;
 let dovecot: Dovecot;
@@ -138,8 +139,8 @@ test('a withheld email costs one row, and each email that passes it writes under
 	const [{ bytes }] = await sql(n8n, 'SELECT sum(bytes) AS bytes FROM written');
 	expect(bytes / 64).toBeGreaterThan(500);
 	expect(bytes / 64).toBeLessThan(5000);
-	const [folder] = await rowsOf(run.workflow.id, 'folder');
-	expect(JSON.parse(folder.value)).toMatchObject({ cursor: 3065, unseen: [] });
+	const [row] = await rowsOf(run.workflow.id, 'folder');
+	expect(JSON.parse(row.value)).toMatchObject({ cursor: 3065, unseen: [] });
 	await run.finish();
 });
 
@@ -186,5 +187,74 @@ test('after a new UIDVALIDITY, email that is put back a month later is still kno
 	await run.workflow.publish();
 	await run.arrival('new');
 	expect(run.subjects()).toEqual(['finished', 'marker', 'new']);
+	await run.finish();
+});
+
+test('a large email during whose download n8n dies twice is given up, and can be handed back', async () => {
+	const server = await startImapServer();
+	cleanUps.push(() => server.close());
+	const run = await publish(n8n, 'imap', server.credential, {
+		parameters: { options: { maxAttempts: 2 } },
+	});
+	let downloads = 0;
+	server.faults.fetch = (uid, part) =>
+		uid === 1 && part === 'source' && ++downloads ? 'stall' : undefined;
+	const file = `${'QUJD'.repeat(19)}\r\n`.repeat(150_000);
+	server.addMail(
+		`Subject: large\r\nContent-Type: application/pdf\r\nContent-Transfer-Encoding: base64\r\n\r\n${file}`,
+	);
+	server.addMail(sampleMail('behind it'));
+	for (const count of [1, 2]) {
+		await waitFor(() => downloads === count, { timeoutMs: 120_000 });
+		await n8n.kill();
+		await n8n.start();
+	}
+	await run.arrival('behind it');
+	await eventually(async () => expect(await run.reports()).toEqual(['DELIVERY_GIVEN_UP']));
+	expect([downloads, run.subjects()]).toEqual([2, ['behind it']]);
+
+	server.faults = {};
+	await run.operate('retry');
+	await run.arrival('large');
+	await run.finish();
+});
+
+test('After Success moves the original of an email that was copied between two attempts', async () => {
+	const server = await startImapServer({ folders: { Filed: {}, Done: {} } });
+	cleanUps.push(() => server.close());
+	const options = { otherFolders: 'Filed', retryDelay: 12 };
+	const run = await publish(n8n, 'imap', server.credential, {
+		parameters: { afterSuccess: 'move', moveTo: folder('Done'), options },
+	});
+	const [mail, date] = [sampleMail('flaky'), new Date()];
+	run.control.fails = ({ attempt }) => attempt === 1;
+	server.addMail(mail, { date });
+	await run.workflow.waitForExecutions(1, 'error');
+	server.addMail(mail, { folder: 'Filed', date });
+
+	const counts = () => ['INBOX', 'Filed', 'Done'].map((path) => server.folder(path).mails.length);
+	await eventually(() => expect(counts()).toEqual([0, 1, 1]), 60_000);
+	expect(run.seen).toMatchObject([{ folder: 'INBOX' }, { folder: 'Filed', id: run.seen[0].id }]);
+	await run.finish();
+});
+
+test('a new address for a server whose clock is behind skips nothing that came meanwhile', async () => {
+	const server = await startImapServer();
+	const proxy = await startProxy(server.port);
+	cleanUps.push(
+		() => server.close(),
+		() => proxy.close(),
+	);
+	const arrive = (subject: string) =>
+		server.addMail(sampleMail(subject), { date: new Date(Date.now() - 20 * 60_000) });
+	const run = await publish(n8n, 'imap', server.credential, deleting);
+	arrive('before');
+	await eventually(() => expect(server.folder().mails).toEqual([]));
+	await run.workflow.unpublish();
+	arrive('meanwhile');
+	await run.editCredential({ ...server.credential, port: proxy.port });
+	await run.workflow.publish();
+	await run.arrival('meanwhile', 60_000);
+	expect(run.subjects()).toEqual(['before', 'meanwhile']);
 	await run.finish();
 });

@@ -1,4 +1,6 @@
 import { once } from 'node:events';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import type { DovecotUser } from '../../support/dovecot';
@@ -7,6 +9,7 @@ import type { Lab, Protocol } from '../Lab';
 import { MeasuredN8n } from '../MeasuredN8n';
 import type { Contender } from '../row';
 import { generateMails, type Workload } from '../workloads/mails';
+import { mailroomNode } from './actions';
 
 type Trigger = (lab: Lab, n8n: N8n, user: DovecotUser) => Promise<NodeSpec>;
 type Measure = Contender['measure'];
@@ -53,6 +56,19 @@ export function drain(workload: Workload, trigger: Trigger): Measure {
 
 export const emptyExecutions: Measure = async (lab, count) =>
 	timePublished(await lab.host(), [{ type: 'CUSTOM.emptyTrigger', parameters: { count } }], count);
+
+/** The items that Mailroom makes of the workload, from a trigger that has them ready. */
+export function readyItems(workload: Workload, batchSize: number): Measure {
+	return async (lab, size) => {
+		const host = await lab.host();
+		const user = await lab.sharedMailbox(workload, size);
+		const run = await host.n8n.run([await mailroomNode(lab, user, 'imap', 0, { returnAll: true })]);
+		const itemsFile = join(host.n8n.filesFolder, 'items.json');
+		await writeFile(itemsFile, JSON.stringify(run.items()));
+		const parameters = { itemsFile, batchSize };
+		return timePublished(host, [{ type: 'CUSTOM.readyTrigger', parameters }], size);
+	};
+}
 
 /** In an n8n of its own in queue mode. Memory and blocks are those of its main process. */
 export function drainWithWorkers(workers: number, trigger: Trigger, slowStep: NodeSpec): Measure {

@@ -4,6 +4,7 @@ import {
 	emptyExecutions,
 	latency,
 	ourTrigger,
+	readyItems,
 	serversNotice,
 } from '../measure/triggers';
 import { atMost, type Contender, type Row, timesAsFast, within } from '../row';
@@ -35,6 +36,7 @@ function oneMailEach(roundTripMs: number): Row {
 		contenders: [
 			...ours('mix', roundTripMs),
 			{ name: 'empty executions', peer: true, measure: emptyExecutions },
+			{ name: 'ready items', peer: true, measure: readyItems('mix', 1) },
 			builtIn('mix', 'resolved', roundTripMs),
 		],
 		targets: OURS.map((name) => within(1.1, name, 'empty executions')),
@@ -80,6 +82,15 @@ export const receiveRows: Row[] = [
 			timesAsFast(20, name, SIMPLE),
 			timesAsFast(3, name, RESOLVED),
 		]),
+	},
+	{
+		name: 'ready-mix',
+		title: 'n8n alone: ready items of # mails of the mix into stored executions, 100 each',
+		size: 2000,
+		contenders: [
+			{ name: 'ready items', peer: true, measure: readyItems('mix', BATCHES.batchSize) },
+		],
+		targets: [],
 	},
 	oneMailEach(0),
 	oneMailEach(20),

@@ -185,8 +185,7 @@ export class WatchedFolders {
 		const { startFrom, flag } = settings;
 		const now = this.ports.clock.now();
 		const publishedAt = ledger.starts[this.startName(typed)];
-		// Servers tell the time of receipt in whole seconds.
-		const start = this.startTime(publishedAt - (publishedAt % 1000));
+		const start = this.startTime(publishedAt);
 		const row: FolderRow = {
 			path: mailbox.place.folder,
 			server: serverOf(this.session.account),
@@ -289,7 +288,9 @@ export class WatchedFolders {
 	private startTime(now: number): number {
 		const { startFrom } = this.settings;
 		if (startFrom === 'beginning') return 0;
-		return startFrom === 'now' ? now : startFrom.getTime();
+		const time = startFrom === 'now' ? now : startFrom.getTime();
+		// Servers tell the time of receipt in whole seconds.
+		return time - (time % 1000);
 	}
 
 	private startName(typed: string): string {

@@ -124,6 +124,21 @@ describe.each(['imap', 'pop3'] as const)('%s', (kind) => {
 		},
 	);
 
+	test('email that comes to another server in the second of the last check is new', async () => {
+		const world = new World(kind);
+		const second = new ModelServer(kind, world.clock);
+		second.add('old');
+		second.renumber();
+		await world.clock.advance(MINUTE + 400);
+		await world.publish(deleting);
+		await world.clock.advance(2 * MINUTE + 100);
+		world.server = second;
+		world.credential = { ...world.credential, port: 2 };
+		second.add('good');
+		await world.clock.advance(2 * MINUTE);
+		expect([world.succeeded, second.names()]).toEqual([['good'], ['old']]);
+	});
+
 	test('correcting the host name delivers what came meanwhile, and keeps what was unfinished', async () => {
 		const world = new World(kind);
 		world.server.add('old');

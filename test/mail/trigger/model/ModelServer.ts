@@ -209,7 +209,8 @@ export class ModelServer {
 					uid: mail.uid,
 					size: mail.size ?? bytesOf(mail).length,
 					flags: [...mail.flags, ...(Number(mail.uid) >= firstRecent ? ['\\Recent'] : [])],
-					receivedDate: isImap ? mail.received : undefined,
+					// Like a real server's, it has whole seconds.
+					receivedDate: isImap ? new Date(mail.received.toUTCString()) : undefined,
 				})),
 			fetchHeaders: (uids) => stream(visible('fetchHeaders', uids)),
 			fetch: (entries) => {

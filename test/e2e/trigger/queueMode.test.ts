@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
 import { type Dovecot, startDovecot } from '../../support/dovecot';
 import { type N8n, startN8n } from '../../support/n8n';
 import { largeMail, sampleMail } from '../../support/sampleMail';
@@ -79,8 +81,10 @@ test('an execution that n8n ends for its time limit counts as a failed attempt',
 	const run = await publish(n8n, 'imap', user.credential('imap'), {
 		parameters: deleting,
 		settings,
+		// A worker of n8n 2.39 looks at the limit only before the next node.
+		then: [{ type: 'noOp' }],
 	});
-	run.control.onItem = ({ attempt }) => attempt === 1 && new Promise(() => {});
+	run.control.onItem = ({ attempt }) => attempt === 1 && sleep(8000);
 	await user.deliver(sampleMail('slow'));
 	await eventually(async () => expect(await user.subjects()).toEqual([]));
 	expect(run.seen.map(({ attempt }) => attempt)).toEqual([1, 2]);

@@ -42,6 +42,8 @@ test('a check that finds nothing says the same at 100,000 mails as at 100', asyn
 		await eventually(() => expect(checks().length).toBeGreaterThan(3));
 		dialogues.push(
 			checks()[2]
+				// Whether there is time to idle between two checks depends on the machine's load.
+				.replace(/^.*\b(IDLE|idling|DONE)\b.*\n/gim, '')
 				.replace(/\(.*secs\)/g, '')
 				.replace(/[\dA-F]+/g, '0')
 				.split('\n'),
@@ -49,6 +51,7 @@ test('a check that finds nothing says the same at 100,000 mails as at 100', asyn
 		expect(run.seen).toEqual([]);
 		await run.finish();
 	}
+	expect(dialogues[0].join()).toContain('NOOP');
 	expect(dialogues[1]).toEqual(dialogues[0]);
 });
 

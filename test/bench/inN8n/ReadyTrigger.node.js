@@ -1,8 +1,10 @@
 const { readFileSync } = require('node:fs');
 
-/** As large as any attachment of the workloads. */
-const BYTES = Buffer.alloc(32 * 2 ** 20, 'x');
+/** As large as any attachment of the mix. */
+const FILLER_BYTES = 4 * 2 ** 20;
+/** Held only while the trigger runs, so that they add nothing to other rows' memory. */
 let items = [];
+let filler;
 
 /** Puts out items that were made beforehand: what n8n alone costs for storing them and their files. */
 exports.ReadyTrigger = class {
@@ -23,6 +25,7 @@ exports.ReadyTrigger = class {
 
 	async trigger() {
 		items = JSON.parse(readFileSync(this.getNodeParameter('itemsFile'), 'utf8'));
+		filler = Buffer.alloc(FILLER_BYTES, 'x');
 		const batchSize = this.getNodeParameter('batchSize');
 		setImmediate(async () => {
 			for (let from = 0; from < items.length; from += batchSize) {
@@ -31,7 +34,7 @@ exports.ReadyTrigger = class {
 				await done.promise;
 			}
 		});
-		return { closeFunction: async () => void (items = []) };
+		return { closeFunction: async () => void ([items, filler] = [[], undefined]) };
 	}
 
 	async execute() {
@@ -39,7 +42,7 @@ exports.ReadyTrigger = class {
 		const withFiles = async ({ json, binary = {} }) => {
 			const files = Object.entries(binary).map(async ([name, { bytes, fileName, mimeType }]) => [
 				name,
-				await this.helpers.prepareBinaryData(BYTES.subarray(0, bytes), fileName, mimeType),
+				await this.helpers.prepareBinaryData(filler.subarray(0, bytes), fileName, mimeType),
 			]);
 			return { json, binary: Object.fromEntries(await Promise.all(files)) };
 		};

@@ -177,6 +177,8 @@ test.each(PROTOCOLS)(
 		await run.arrival('new 2');
 		expect(run.subjects()).toEqual(['backed up', 'lost', 'new 1', 'new 2']);
 		expect(run.seen[2].uid).toBe(run.seen[1].uid);
+		// Dovecot's POP3 UID begins with the IMAP UID, in eight hexadecimal digits.
+		expect(run.seen.map(({ uid }) => parseInt(uid.slice(0, 8), 16))).toEqual([1, 2, 2, 3]);
 		expect(new Set(run.seen.map(({ uidValidity }) => uidValidity)).size).toBe(1);
 		expect(new Set(run.seen.map(({ id }) => id)).size).toBe(4);
 		await run.finish();

@@ -69,6 +69,8 @@ export const errorCategories = {
 	EMAIL_REFUSED: 'server',
 	QUOTA_EXCEEDED: 'server',
 	DELIVERY_UNKNOWN: 'server',
+	RECIPIENT_NOT_ALLOWED: 'input',
+	REPLY_LIMIT: 'message',
 
 	// The trigger
 	DELIVERY_GIVEN_UP: 'message',

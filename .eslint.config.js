@@ -2,6 +2,8 @@ const { n8nCommunityNodesPlugin } = require('@n8n/eslint-plugin-community-nodes'
 const n8nNodesBase = require('eslint-plugin-n8n-nodes-base');
 const typescript = require('typescript-eslint');
 
+const noImportCycles = require('./test/lint/noImportCycles');
+
 const community = n8nCommunityNodesPlugin.configs.recommendedWithoutN8nCloudSupport;
 
 const NODE_FOLDERS = {
@@ -42,7 +44,9 @@ module.exports = typescript.config(
 	{
 		files: ['{credentials,nodes}/**/*.ts'],
 		languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: __dirname } },
+		plugins: { mailroom: { rules: { 'no-import-cycles': noImportCycles } } },
 		rules: {
+			'mailroom/no-import-cycles': 'error',
 			'no-console': 'error',
 			'@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
 			// A rejection that nobody handles ends the n8n process.

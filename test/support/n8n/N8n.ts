@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { temporaryFolder } from '../services/cleanUp';
 import type { Service } from '../services/Service';
 import { type Environment, n8nEnvironment } from './environment';
-import { installN8n } from './installN8n';
+import { installN8n, type N8nInstallation } from './installN8n';
 import { installPackage, pack, PACKAGE_NAME } from './installPackage';
 import { copyMigratedDatabase } from './migratedDatabase';
 import { N8nApi } from './N8nApi';
@@ -13,6 +13,7 @@ import { startQueueBackend } from './queueMode';
 
 export interface N8nOptions {
 	env?: Environment;
+	installation?: N8nInstallation;
 	/** Queue mode with this many workers, on a Redis and a PostgreSQL of its own. */
 	workers?: number;
 	/** Serves the editor and its node descriptions too, which makes the start slower. */
@@ -90,7 +91,7 @@ export class N8n extends N8nApi {
 
 export async function startN8n(options: N8nOptions = {}) {
 	const { workers = 0, editor = false, install = installAsN8nDoes } = options;
-	const installation = await installN8n();
+	const installation = options.installation ?? (await installN8n());
 	const folder = await temporaryFolder('n8n');
 	const backend = workers > 0 ? await startQueueBackend() : undefined;
 	const env: Environment = {

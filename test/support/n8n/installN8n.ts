@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
-import { cp, readFile, writeFile } from 'node:fs/promises';
+import { cp, readFile, realpath, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, join, resolve } from 'node:path';
 
 import { cached } from './cache';
 import { npm, withProgress } from './npm';
 
 const NODE_MAJOR = 24;
+const PNPM = 'pnpm@10.34.11';
 const LOCK_FOLDER = join(__dirname, 'lock');
 
 export interface N8nInstallation {
@@ -25,6 +26,30 @@ export async function installN8n(): Promise<N8nInstallation> {
 	const folder = process.env.MAILROOM_N8N_DIR || (await installVersion(node));
 	const modules = resolve(folder, 'node_modules');
 	return { node, modules, version: (await readManifest(join(modules, 'n8n'))).version };
+}
+
+/** The same versions in pnpm's layout, as in n8n's Docker image: a package sees only its own dependencies. */
+export async function installN8nWithPnpm(): Promise<N8nInstallation> {
+	const { node, modules, version } = await installN8n();
+	const folder = await cached(`n8n-${version}-pnpm`, (draft) =>
+		withProgress(`Installing n8n ${version} with pnpm (once)`, async () => {
+			for (const file of ['package.json', 'package-lock.json']) {
+				await cp(join(modules, '..', file), join(draft, file));
+			}
+			const store = `--config.store-dir=${join(draft, 'store')}`;
+			const pnpm = (...args: string[]) =>
+				npm(draft, ['exec', '--yes', `--call=pnpm ${args.join(' ')}`, `--package=${PNPM}`], {
+					PATH: pathWith(node),
+				});
+			await pnpm('import', store);
+			await pnpm('install', '--frozen-lockfile', '--ignore-scripts', store);
+			// The SQLite driver is compiled already.
+			const n8n = await realpath(join(draft, 'node_modules/n8n'));
+			const driver = await realpath(join(n8n, '../sqlite3'));
+			await cp(join(modules, 'sqlite3/build'), join(driver, 'build'), { recursive: true });
+		}),
+	);
+	return { node, modules: join(folder, 'node_modules'), version };
 }
 
 export async function readManifest(folder: string) {

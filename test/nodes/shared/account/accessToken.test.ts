@@ -92,7 +92,7 @@ describe('a failed renewal', () => {
 	});
 
 	test.each([
-		[{ message: 'The credential "A" needs to be reconnected.' }, 'OAUTH_GRANT_EXPIRED', 'Testing'],
+		[{ failure: { cause: 'credential-invalid' } }, 'OAUTH_GRANT_EXPIRED', 'Testing'],
 		[answer('invalid_grant'), 'OAUTH_GRANT_EXPIRED', 'connect the account again'],
 		[answer('invalid_client', 'AADSTS7000222: expired'), 'OAUTH_CLIENT_REFUSED', 'has expired'],
 		[answer('invalid_client', 'AADSTS7000215: invalid'), 'OAUTH_CLIENT_REFUSED', 'not its ID'],

@@ -21,8 +21,8 @@ import {
 	receivedImages,
 } from '../items/receivedItem';
 import { readBody } from '../items/text';
-import type { SendOperation } from './description';
 import { fromField, messageFields, messageIdField, toField } from './fields';
+import type { SendOperation } from './operation';
 import { composingOptions } from './options';
 
 export const forward: SendOperation = {

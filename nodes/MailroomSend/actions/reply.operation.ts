@@ -16,10 +16,9 @@ import { addressOf } from '../../shared/emailItem/ReceivedEmails';
 import { numberField } from '../../shared/parameters/fields';
 import { readChoice, readText } from '../../shared/parameters/readValue';
 import { checkAddress, readAddresses } from '../items/addressList';
-import type { ItemInput } from '../items/draft';
+import type { ItemInput, MailboxChange } from '../items/draft';
 import { readFrom, readTo } from '../items/finishDraft';
 import { readHeaderValue } from '../items/headers';
-import type { MailboxChange } from '../items/mailboxChanges';
 import {
 	isInSent,
 	keySourceOf,
@@ -29,7 +28,6 @@ import {
 } from '../items/receivedItem';
 import { DEFAULT_REPLIES_PER_HOUR } from '../items/replyLimit';
 import { readBody } from '../items/text';
-import type { SendOperation } from './description';
 import {
 	attachmentsField,
 	ccField,
@@ -39,6 +37,7 @@ import {
 	subjectField,
 	toField,
 } from './fields';
+import type { SendOperation } from './operation';
 import { composingOptions } from './options';
 
 const WRITERS = ['workflow', 'person'] as const;

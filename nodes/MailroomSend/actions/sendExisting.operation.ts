@@ -1,6 +1,5 @@
-import { hash } from 'node:crypto';
-
 import { MESSAGE_ID, oneLine } from '../../mail/compose/original';
+import { digest } from '../../mail/digest';
 import { MailError } from '../../mail/errors';
 import { DELETED, DRAFT } from '../../mail/imap/flags';
 import { CHARSET } from '../../mail/mailbox/fetchHeads';
@@ -14,13 +13,12 @@ import { parseHead, parseInThread } from '../../mail/parse/parseMessages';
 import { addressOf, isReceived } from '../../shared/emailItem/ReceivedEmails';
 import { readText } from '../../shared/parameters/readValue';
 import { checkAddress } from '../items/addressList';
-import type { Draft, ItemInput } from '../items/draft';
+import type { Draft, ItemInput, MailboxChange } from '../items/draft';
 import { readFrom } from '../items/finishDraft';
-import type { MailboxChange } from '../items/mailboxChanges';
 import type { OwnMailbox } from '../items/OwnMailbox';
 import { bracketed } from '../items/receivedItem';
-import type { SendOperation } from './description';
 import { messageIdField } from './fields';
+import type { SendOperation } from './operation';
 import { allowReceivedOption } from './options';
 
 const DEFAULT_PROPERTY = 'data';
@@ -94,7 +92,7 @@ export const sendExisting: SendOperation = {
 			headers: [],
 			existing: {
 				messageId,
-				digest: hash('sha256', bytes).slice(0, 32),
+				digest: digest(bytes, 32),
 				read: async () => mendSavedMail(await read()),
 				rewritten: [
 					...(from.length > 0 ? [] : ['From']),

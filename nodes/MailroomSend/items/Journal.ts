@@ -1,6 +1,7 @@
-import { hash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import type { IExecuteFunctions } from 'n8n-workflow';
 
+import { digest } from '../../mail/digest';
 import { newProgress, type SendProgress } from '../../mail/send/SendJob';
 import type { Result } from './result';
 
@@ -14,7 +15,7 @@ interface Saved {
 
 export function messageIdFrom(parts: unknown[], senderAddress: string): string {
 	const domain = senderAddress.slice(senderAddress.lastIndexOf('@'));
-	return `<${hash('sha256', JSON.stringify(parts)).slice(0, 32)}${domain}>`;
+	return `<${digest(parts, 32)}${domain}>`;
 }
 
 /**

@@ -2,18 +2,12 @@ import { MailError, toMailError } from '../../mail/errors';
 import { storeFlags } from '../../mail/imap/store';
 import type { AccountConnection } from '../../mail/mailbox/AccountConnection';
 import { findByMessageId } from '../../mail/mailbox/findByMessageId';
-import { locate, type UidAddress } from '../../mail/mailbox/locate';
+import { locate } from '../../mail/mailbox/locate';
 import type { SendJob } from '../../mail/send/SendJob';
+import type { MailboxChange } from './draft';
+import { outcomeOf } from './outcome';
 import type { ReadyItem } from './prepareItems';
-import { outcomeOf } from './result';
 import type { Sending } from './sending';
-
-/** What happens to an email in the sender's mailbox once an item's email has gone. */
-export interface MailboxChange {
-	type: 'markAnswered' | 'removeDraft';
-	folder: string;
-	address: UidAddress;
-}
 
 interface DueChange extends MailboxChange {
 	job: SendJob;

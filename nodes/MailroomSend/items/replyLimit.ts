@@ -1,5 +1,4 @@
-import { hash } from 'node:crypto';
-
+import { digest } from '../../mail/digest';
 import { KeyLedger } from '../../mail/send/keys/KeyLedger';
 import type { SendJob } from '../../mail/send/SendJob';
 import { n8nStore } from '../../shared/n8n/n8nStore';
@@ -12,10 +11,6 @@ const HOUR_MS = 60 * 60 * 1000;
 
 /** When each reply to an address was let through. A retry of a reply has the same name. */
 type ReplyTimes = Record<string, number>;
-
-function digest(text: string): string {
-	return hash('sha256', text).slice(0, 20);
-}
 
 /**
  * The rows are `replies1/<hour % 3>/<address digest>`. Two of the three hours are read, and the
@@ -42,7 +37,7 @@ export async function limitReplies(sending: Sending, items: PreparedItem[]): Pro
 	const now = Date.now();
 	const [last, current, next] = [now - HOUR_MS, now, now + HOUR_MS].map(hourPrefix);
 	const addressesOf = ({ mail }: SendJob): string[] =>
-		mail.addresses.to.map(({ address }) => digest(address.toLowerCase()));
+		mail.addresses.to.map(({ address }) => digest(address.toLowerCase(), 20));
 	const addresses = [...new Set(jobs.flatMap(addressesOf))];
 	const names = addresses.flatMap((address) => [last + address, current + address]);
 
@@ -57,7 +52,7 @@ export async function limitReplies(sending: Sending, items: PreparedItem[]): Pro
 			}),
 		);
 		for (const job of jobs) {
-			const name = digest(job.key ?? job.progress.messageId);
+			const name = digest(job.key ?? job.progress.messageId, 20);
 			const counts = addressesOf(job).map((address) => recent.get(address)!);
 			const full = counts.findIndex((times) => !times.has(name) && times.size >= limit);
 			if (full < 0) for (const times of counts) times.set(name, now);

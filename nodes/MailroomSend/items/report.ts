@@ -2,7 +2,8 @@ import type { NodeOperationError } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import { asHtml, toNodeError } from '../../shared/nodeError';
-import type { ItemOutcome, Status } from './result';
+import type { ItemOutcome } from './outcome';
+import type { Status } from './result';
 import type { Sending } from './sending';
 
 const MAX_LOGGED_WARNINGS = 100;

@@ -1,14 +1,10 @@
-import type { OutgoingMail } from '../../mail/compose/outgoingMail';
-import type { MailError } from '../../mail/errors';
-import { type Address, formatAddress } from '../../mail/message';
-import type { SendJob } from '../../mail/send/SendJob';
-import type { PreparedItem, ReadyItem } from './prepareItems';
-import type { SendSettings } from './sending';
-
 export type Status =
 	'sent' | 'partial' | 'skipped' | 'alreadySent' | 'dryRun' | 'unknown' | 'draft';
 
-type Preview = Record<'from' | 'to' | 'cc' | 'bcc' | 'subject' | 'message' | 'attachments', string>;
+export type Preview = Record<
+	'from' | 'to' | 'cc' | 'bcc' | 'subject' | 'message' | 'attachments',
+	string
+>;
 
 /** The output item. Workflows rely on these names. */
 export type Result = {
@@ -22,83 +18,3 @@ export type Result = {
 	preview?: Preview;
 	warnings?: string[];
 };
-
-export interface ItemOutcome {
-	index: number;
-	result: Result;
-	/** Absent for an item that never became an email. */
-	ready?: ReadyItem;
-	/** The item's own failure. */
-	error?: MailError;
-	/** The run ended before this item was through. */
-	isLeftOver: boolean;
-}
-
-export function outcomeOf(item: PreparedItem, index: number, settings: SendSettings): ItemOutcome {
-	if ('job' in item) return outcomeOfEmail(item, settings);
-	if ('done' in item) return { index, result: item.done, isLeftOver: false };
-	const error = 'invalid' in item ? item.invalid : undefined;
-	const result: Result = {
-		status: 'skipped',
-		messageId: '',
-		to: '',
-		accepted: [],
-		rejected: [],
-		...('invalid' in item
-			? { response: item.invalid.message, reason: 'invalid' }
-			: { response: item.skipped, reason: item.reason }),
-	};
-	return { index, result, error, isLeftOver: false };
-}
-
-function outcomeOfEmail(ready: ReadyItem, settings: SendSettings): ItemOutcome {
-	const { job } = ready;
-	const { error, progress, mail } = job;
-	const status = statusOf(job, settings);
-	const repeat = ready.isEditorRepeat
-		? 'An identical email went in an earlier run in the editor, which did not finish'
-		: 'The idempotency key was used before';
-	const response = status === 'alreadySent' ? repeat : progress.response;
-	const result: Result = {
-		status,
-		messageId: progress.serverMessageId ?? progress.messageId,
-		to: addressList(mail.addresses.to),
-		accepted: progress.accepted,
-		rejected: job.refusals.map(({ address, reply }) => ({
-			address,
-			code: reply.code,
-			response: reply.text,
-		})),
-		response: error && status !== 'partial' ? error.message : response,
-		...(status === 'skipped' && error && { reason: job.fault ? 'invalid' : 'refused' }),
-		...(status === 'dryRun' && { preview: previewOf(mail) }),
-		...(progress.warnings.length > 0 && { warnings: progress.warnings }),
-	};
-	const isLeftOver = !job.isFinished && status !== 'dryRun';
-	return { index: job.index, result, ready, error, isLeftOver };
-}
-
-function statusOf(job: SendJob, { dryRun, saveTo }: SendSettings): Status {
-	if (job.uncertain.length > 0) return 'unknown';
-	if (dryRun && !job.isFinished) return 'dryRun';
-	if (job.accepted.length === 0) return 'skipped';
-	if (job.error || !job.isFinished) return 'partial';
-	if (job.progress.accepted.length === 0) return 'alreadySent';
-	return saveTo === 'drafts' ? 'draft' : 'sent';
-}
-
-function addressList(addresses: Address[]): string {
-	return addresses.map(formatAddress).join(', ');
-}
-
-function previewOf({ addresses, subject, body, files }: OutgoingMail): Preview {
-	return {
-		from: addressList(addresses.from),
-		to: addressList(addresses.to),
-		cc: addressList(addresses.cc),
-		bcc: addressList(addresses.bcc),
-		subject,
-		message: body.content,
-		attachments: files.map(({ fileName }) => fileName).join(', '),
-	};
-}

@@ -8,10 +8,10 @@ import type { ReadDraft } from './draft';
 import { withoutEditorRepeats } from './editorRuns';
 import { warnOfSharedKeys } from './idempotencyKey';
 import { changeMailbox } from './mailboxChanges';
+import { type ItemOutcome, outcomeOf } from './outcome';
 import { prepareItems, stopsRun } from './prepareItems';
 import { limitReplies } from './replyLimit';
 import { announce, stoppingError } from './report';
-import { type ItemOutcome, outcomeOf } from './result';
 import { type Sending, startSending } from './sending';
 
 /** The one path from items to the wire. Gives one item for each that came in. */

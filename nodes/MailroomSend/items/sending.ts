@@ -1,6 +1,6 @@
-import { hash } from 'node:crypto';
 import type { IExecuteFunctions, INode } from 'n8n-workflow';
 
+import { digest } from '../../mail/digest';
 import type { SmtpAccount } from '../../mail/net/account';
 import { readSmtpAccount } from '../../shared/account/readAccount';
 import { ReceivedEmails } from '../../shared/emailItem/ReceivedEmails';
@@ -60,7 +60,6 @@ export interface Sending {
 export async function startSending(host: IExecuteFunctions): Promise<Sending> {
 	const node = host.getNode();
 	const parameters = itemParameters(host, node);
-	const identity = JSON.stringify([host.getInstanceId(), host.getWorkflow().id, node.id]);
 	const settings = readSendSettings(host, parameters);
 	const mailbox = new OwnMailbox(host, node, settings.trace);
 	if (settings.saveTo !== 'none' && !settings.dryRun) mailbox.assertAvailable("'Save To'");
@@ -73,7 +72,7 @@ export async function startSending(host: IExecuteFunctions): Promise<Sending> {
 		account: await readSmtpAccount(host, 0),
 		journal: new Journal(host),
 		received: new ReceivedEmails(host),
-		nodeTag: hash('sha256', identity).slice(0, 16),
+		nodeTag: digest([host.getInstanceId(), host.getWorkflow().id, node.id], 16),
 		isInEditor: host.getMode() === 'manual',
 		log: (level, line) => host.logger[level](`[${node.name}] ${line}`),
 	};

@@ -1,5 +1,7 @@
 import { hash } from 'node:crypto';
 
+import { digest } from '../../digest';
+
 /**
  * The stored format of idempotency keys, version 2. A change here needs a migration.
  *
@@ -34,7 +36,7 @@ export function periodAt(time: number): number {
 
 /** The ID is the same as in format 1, where `part` was an attempt's number or a recipient. */
 export function rowName(period: number, key: string, part: number | string = 0): string {
-	return `${KEYS}${period}/${hash('sha256', JSON.stringify([key, part])).slice(0, 20)}`;
+	return `${KEYS}${period}/${digest([key, part], 20)}`;
 }
 
 export function periodOf(rowName: string): number {

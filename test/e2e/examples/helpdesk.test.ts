@@ -1,12 +1,18 @@
 import { simpleParser } from 'mailparser';
 
 import { bounceOf } from '../../support/bounce';
-import { dataTableRows } from '../../support/n8n/dataTables';
+import type { Credential } from '../../support/n8n';
+import { dataTableRows, deleteDataTableRow } from '../../support/n8n/dataTables';
 import { parametersOf, setFields } from '../../support/n8n/examples';
 import { sampleMail } from '../../support/sampleMail';
 import { useLab } from './setup';
 
 const lab = useLab();
+
+async function answer(smtp: Credential, ticket: string) {
+	const type = (example: any) => setFields(example, 'Your answer', { ticket });
+	return (await lab.load('helpdesk-answer', [smtp], type)).run();
+}
 
 test('each conversation gets one ticket, no robot an answer, and a person answers later', async () => {
 	const { user, credential } = await lab.mailbox('imap', 'Support mailbox');
@@ -37,11 +43,11 @@ test('each conversation gets one ticket, no robot an answer, and a person answer
 	}
 
 	const opened = (await workflow.waitForExecutions(5)).flatMap((one) =>
-		one.json('Open the ticket'),
+		one.json('Add to the ticket'),
 	);
 	expect(new Set(opened.map(({ ticket }) => ticket)).size).toBe(5);
 	const { ticket } = opened[3];
-	expect(opened[3]).toMatchObject({ from: 'billing@example.com', text: 'Where is my order?' });
+	expect(opened[3]).toMatchObject({ customer: 'billing@example.com', text: 'Where is my order?' });
 	expect(server.recipients()).toEqual(['billing@example.com', 'visitor@example.com']);
 	const [help, form] = await sent();
 	expect(help).toMatchObject({ subject: 'Re: Help', inReplyTo: '<Help@example.com>' });
@@ -60,20 +66,58 @@ test('each conversation gets one ticket, no robot an answer, and a person answer
 		await client.mailboxOpen('INBOX');
 		await client.messageMove('1:*', 'Archive');
 	});
-	const answer = async (number: string) => {
-		const type = (example: any) => setFields(example, 'Your answer', { ticket: number });
-		return (await lab.load('helpdesk-answer', [credential, smtp], type)).run();
-	};
-	expect((await answer('999')).error.message).toBe('There is no ticket 999');
-	expect((await answer(` ${ticket}`)).json('Answer')).toMatchObject([{ status: 'sent' }]);
+	for (const typo of ['99999', 'two', '']) {
+		expect((await answer(smtp, typo)).error.message.trim()).toBe(`There is no ticket ${typo}`.trim());
+	}
+	expect((await answer(smtp, ` #${ticket}`)).json('Answer')).toMatchObject([{ status: 'sent' }]);
 	const [, , byPerson] = await sent();
-	expect(byPerson.inReplyTo).toBe('<ReHelp@example.com>');
+	expect(byPerson).toMatchObject({
+		subject: 'Re: Help',
+		inReplyTo: '<ReHelp@example.com>',
+		references: ['<Help@example.com>', '<ReHelp@example.com>'],
+	});
 	expect(byPerson.html).toMatch(/<strong[^>]*>tomorrow/);
 	expect(byPerson.headers.has('auto-submitted')).toBe(false);
-	expect(await dataTableRows(lab.n8n, 'tickets')).toContainEqual(
-		expect.objectContaining({ id: Number(ticket), status: 'answered' }),
+	expect(await dataTableRows(lab.n8n, 'helpdesk_tickets')).toContainEqual(
+		expect.objectContaining({ ticket, status: 'answered' }),
 	);
 	expect(await workflow.executions()).toHaveLength(6);
+
+	// The form's email has no Message-ID.
+	expect((await answer(smtp, opened[4].ticket)).json('Answer')).toMatchObject([
+		{ status: 'sent', accepted: ['visitor@example.com'] },
+	]);
+});
+
+test('a ticket belongs to one customer, and its number is never used again', async () => {
+	const { user, credential } = await lab.mailbox('imap', 'Support mailbox');
+	const { server, smtp } = await lab.smtpAccount();
+	const workflow = await lab.load('helpdesk', [credential, smtp]);
+	await workflow.publish();
+	let count = 0;
+	const receive = async (From: string, id: string, References: string | null) => {
+		const headers = { From, References, 'Message-ID': `<${id}@customer.example>` };
+		await user.deliver(sampleMail('Re: Outage', { headers }));
+		return (await workflow.waitForExecutions(++count))[count - 1].json('Add to the ticket')[0];
+	};
+	const notice = '<notice@example.com>';
+
+	const ann = await receive('ann@a.example', 'ann', notice);
+	const bob = await receive('bob@b.example', 'bob', notice);
+	const inCopy = await receive('cy@a.example', 'cy', `${notice} <ann@customer.example>`);
+	const annAgain = await receive('Ann <ANN@a.example>', 'ann', notice);
+
+	expect(new Set([ann.ticket, bob.ticket, inCopy.ticket]).size).toBe(3);
+	expect(annAgain).toMatchObject({ ticket: ann.ticket, isNew: false });
+	expect(server.recipients()).toEqual(['ann@a.example', 'bob@b.example', 'cy@a.example']);
+	server.mails.length = 0;
+	await answer(smtp, ann.ticket);
+	expect(server.recipients()).toEqual(['ann@a.example']);
+
+	await deleteDataTableRow(lab.n8n, 'helpdesk_tickets', 'ticket', inCopy.ticket);
+	const next = await receive('di@d.example', 'di', null);
+	expect(Number(next.ticket)).toBeGreaterThan(Number(inCopy.ticket));
+	expect((await answer(smtp, inCopy.ticket)).error.message).toContain('There is no ticket');
 });
 
 test('an email that comes again after a failure keeps its number, and gets no second answer', async () => {
@@ -83,8 +127,9 @@ test('an email that comes again after a failure keeps its number, and gets no se
 		parametersOf(example, 'New email').options = { retryDelay: 0 };
 		const jsCode =
 			"if ($('New email').first().json.attempt < 2) throw new Error('Down'); return [];";
-		const node = example.nodes.find(({ name }) => name === 'Open the ticket')!;
-		Object.assign(node, { type: 'n8n-nodes-base.code', typeVersion: 2, parameters: { jsCode } });
+		const failing = { name: 'Your step', type: 'n8n-nodes-base.code', typeVersion: 2 };
+		example.nodes.push({ ...failing, id: 'step', position: [1680, 96], parameters: { jsCode } });
+		example.connections.Acknowledge = { main: [[{ node: 'Your step', type: 'main', index: 0 }]] };
 	});
 	await workflow.publish();
 
@@ -95,7 +140,7 @@ test('an email that comes again after a failure keeps its number, and gets no se
 		['error', 'sent'],
 		['success', 'alreadySent'],
 	]);
-	const [first, second] = attempts.map((one) => one.json('Save the ticket')[0].id);
+	const [first, second] = attempts.map((one) => one.json('Add to the ticket')[0].ticket);
 	expect(second).toBe(first);
 	expect(server.mails).toHaveLength(1);
 });

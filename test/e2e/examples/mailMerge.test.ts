@@ -6,7 +6,7 @@ import { simpleParser } from 'mailparser';
 
 import { bounceOf } from '../../support/bounce';
 import type { Credential } from '../../support/n8n';
-import { dataTableRows } from '../../support/n8n/dataTables';
+import { addDataTableRow, dataTableRows } from '../../support/n8n/dataTables';
 import { exampleFile, parametersOf, setFields } from '../../support/n8n/examples';
 import { sampleMail } from '../../support/sampleMail';
 import { waitFor } from '../../support/waitFor';
@@ -14,11 +14,11 @@ import { PATIENT, useLab } from './setup';
 
 const lab = useLab();
 
-function merge(smtp: Credential, csv: Uint8Array | string, options = {}) {
+function merge(smtp: Credential, csv: Uint8Array | string, options = {}, settings = {}) {
 	const csvPath = join(lab.n8n.filesFolder, `${randomUUID()}.csv`);
 	writeFileSync(csvPath, csv);
 	return lab.load('mail-merge', [smtp], (example) => {
-		setFields(example, 'Settings', { csvPath });
+		setFields(example, 'Settings', { csvPath, ...settings });
 		Object.assign(parametersOf(example, 'Send').options, options);
 	});
 }
@@ -32,11 +32,11 @@ test.each([
 	['tabs in UTF-16', encode(`\uFEFF${EXCEL.replace(/;(?! Nord)/g, '\t')}`, 'utf16le')],
 ])('takes a CSV with %s', async (_form, csv) => {
 	const { smtp } = await lab.smtpAccount();
-	const run = await (await merge(smtp, csv, { dryRun: true, testRecipient: '' })).run();
+	const run = await (await merge(smtp, csv, { dryRun: true }, { testRecipient: '' })).run();
 
 	expect(run.json('Send').map(({ preview }) => preview)).toMatchObject([
 		{
-			to: 'Sued@example.test',
+			to: 'sued@example.test',
 			subject: 'Your statement, customer 0012',
 			message: expect.stringContaining('Dear Süd; Nord,\n\nYour balance is 1,50 €.'),
 		},
@@ -105,4 +105,62 @@ test('tests first, sends each row once, and leaves out who bounced or unsubscrib
 	await run({ mailing: 'statement-2' });
 	expect(server.recipients()).toEqual([harbour.email]);
 	expect(await replies.executions('error')).toEqual([]);
+});
+
+test('leaves out who has unsubscribed, however the cell names them', async () => {
+	const { server, smtp } = await lab.smtpAccount();
+	const cells = [
+		'Out <OUT@example.test>',
+		'"Out, Jo" <out@example.test>',
+		'first@example.test, Out <out@example.test>',
+		'out@example.test; second@example.test',
+		'third@example.test out@example.test',
+		'mailto:out@example.test',
+		'ｏｕｔ＠example.test.',
+		'fourth@example.test; ask the office',
+		'',
+	];
+	const rows = cells.map((cell, n) => `${n},A,"${cell.replaceAll('"', '""')}",1`);
+	const csv = ['customer,name,email,balance', ...rows].join('\n');
+	// A first run creates the tables.
+	await (await merge(smtp, csv, { dryRun: true })).run();
+	await addDataTableRow(lab.n8n, 'do_not_mail', { email: 'out@example.test' });
+
+	const run = await (await merge(smtp, csv, {}, { mailing: 'cells', testRecipient: '' })).run();
+
+	expect(server.recipients().sort()).toEqual(
+		['first', 'fourth', 'second', 'third'].map((name) => `${name}@example.test`),
+	);
+	expect(run.json('Rows to correct').map(({ customer }) => customer)).toEqual(['7', '8']);
+});
+
+test('records what went before a quota stop, and sends the rest in the next run', async () => {
+	const { server, smtp } = await lab.smtpAccount();
+	const rows = [1, 2, 3, 4].map((n) => `${n},A,q${n}@example.test,1`);
+	const csv = ['customer,name,email,balance', ...rows].join('\n');
+	const settings = { mailing: 'quota', testRecipient: '' };
+	const workflow = await merge(smtp, csv, { connections: 1 }, settings);
+	const log = async () =>
+		(await dataTableRows(lab.n8n, 'mail_merge'))
+			.filter(({ mailing }) => mailing === 'quota')
+			.map(({ customer, status }) => `${customer} ${status}`)
+			.sort();
+	server.script.onMail = () =>
+		server.mails.length < 2 ? undefined : '550 5.4.5 Daily user sending limit exceeded.';
+
+	const stopped = await workflow.run();
+	expect(stopped.error.message).toMatch(/^2 emails did not go: .*quota/i);
+	expect(await log()).toEqual(['1 sent', '2 sent']);
+
+	server.script.onMail = undefined;
+	expect((await workflow.run()).status).toBe('success');
+	expect(await log()).toEqual(['1 sent', '2 sent', '3 sent', '4 sent']);
+	expect(server.recipients()).toEqual([1, 2, 3, 4].map((n) => `q${n}@example.test`));
+});
+
+test('a mistyped column sends nothing, and fails the run', async () => {
+	const { server, smtp } = await lab.smtpAccount();
+	const run = await (await merge(smtp, 'customer,nmae,email,balance\n1,A,a@example.test,1')).run();
+	expect(run.error.message).toContain('name');
+	expect(server.mails).toEqual([]);
 });

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { INode } from 'n8n-workflow';
+import type { IConnections, INode } from 'n8n-workflow';
 
 import { projectFolder } from './installPackage';
 import { type Credential, credentialsByType } from './workflowJson';
 
 const FOLDER = join(projectFolder, 'examples');
 
-export type Example = { name: string; nodes: INode[] };
+export type Example = { name: string; nodes: INode[]; connections: IConnections };
 
 export function exampleFile(fileName: string) {
 	return join(FOLDER, fileName);

@@ -1,3 +1,4 @@
+import { certificates } from '../support/certificates';
 import { startN8n } from '../support/n8n';
 import { withProgress } from '../support/n8n/npm';
 import prepareRun from '../support/n8n/prepareRun';
@@ -22,6 +23,9 @@ async function main() {
 		'user',
 		'password',
 	]);
+	console.log(
+		`A new credential for them needs this as its CA Certificate:\n\n${(await certificates()).ca}`,
+	);
 	console.log(`
 Editor:    ${n8n.url}/home/workflows
 Email:     ${OWNER.email}

@@ -67,7 +67,9 @@ test('each conversation gets one ticket, no robot an answer, and a person answer
 		await client.messageMove('1:*', 'Archive');
 	});
 	for (const typo of ['99999', 'two', '']) {
-		expect((await answer(smtp, typo)).error.message.trim()).toBe(`There is no ticket ${typo}`.trim());
+		expect((await answer(smtp, typo)).error.message.trim()).toBe(
+			`There is no ticket ${typo}`.trim(),
+		);
 	}
 	expect((await answer(smtp, ` #${ticket}`)).json('Answer')).toMatchObject([{ status: 'sent' }]);
 	const [, , byPerson] = await sent();

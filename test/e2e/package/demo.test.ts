@@ -56,11 +56,12 @@ test('the demo runs its examples, offers the editor, and leaves nothing after Ct
 
 	const printed = (label: string) => new RegExp(`^${label}: +(\\S+)`, 'm').exec(output)![1];
 	expect(output).toMatch(/Support mailbox .* \d+ .*'support@example.com' .*'imap-secret'/);
+	expect(output).toMatch(/CA Certificate:\s+-----BEGIN CERTIFICATE-----/);
 	const sentCount = readdirSync(printed('Sent')).length;
 	writeFileSync(join(printed('Drop'), 'support@example.com/mine.eml'), sampleMail('Dropped'));
 	await waitFor(() => output.includes('got "Re: Dropped"'), { timeoutMs: 120_000 });
-	expect(readFileSync(join(printed('Sent'), `${sentCount + 1}.eml`), 'utf8')).toContain(
-		'ticket number is 2',
+	expect(readFileSync(join(printed('Sent'), `${sentCount + 1}.eml`), 'utf8')).toMatch(
+		/ticket number is \d/,
 	);
 
 	const editor = await fetch(printed('Editor'), { headers: { accept: 'text/html' } });

@@ -16,7 +16,6 @@ import {
 	refuseUnreadMessage,
 } from '../items/rowChecks';
 import { readBody } from '../items/text';
-import type { SendOperation } from './description';
 import {
 	attachmentsField,
 	ccField,
@@ -25,6 +24,7 @@ import {
 	subjectField,
 	toField,
 } from './fields';
+import type { SendOperation } from './operation';
 import { allowReceivedOption, composingOptions } from './options';
 
 /** The labels of n8n's own Send Email node, and what people call these columns. */

@@ -11,6 +11,8 @@ import type { MessageBody } from './text';
 export interface ItemInput extends ItemParameters {
 	sending: Sending;
 	index: number;
+	/** Where one email covers several items: their indexes, of which `index` is the first. */
+	group?: number[];
 	json: IDataObject;
 	files: ItemFiles;
 	/** The account's user name, where that is an address. */
@@ -56,6 +58,8 @@ export interface Draft {
 	isAutomaticReply?: boolean;
 	/** What looks like a mistake, but may be meant. The editor shows these. */
 	hints?: string[];
+	/** For the output's `warnings`. */
+	warnings?: string[];
 }
 
 /** An item that is left out, where that is no error. */
@@ -66,4 +70,11 @@ export interface Skipped {
 	reason?: 'empty' | 'loopGuard';
 }
 
+/** An error with `details.item` is reported for that item of the group. */
 export type ReadDraft = (input: ItemInput) => Promise<Draft | Skipped>;
+
+/** Gives the indexes of the items that each email covers, in the order of their first items. */
+export type GroupItems = (
+	inputOf: (index: number) => ItemInput,
+	count: number,
+) => Promise<number[][]>;

@@ -50,7 +50,7 @@ export async function withoutEditorRepeats(
 	send: () => Promise<void>,
 ): Promise<void> {
 	const { host, settings, journal, log } = sending;
-	const emails = items.filter((item): item is ReadyItem => 'job' in item && !item.isTest);
+	const emails = items.filter((item) => 'job' in item).filter(({ isTest }) => !isTest);
 	const unkeyed = emails.filter(({ job }) => !job.key);
 	if (!sending.isInEditor || unkeyed.length === 0) return await send();
 	// A workflow that is not saved has no rows, and must still be able to send.

@@ -36,7 +36,10 @@ export async function changeMailbox(sending: Sending, items: ReadyItem[]): Promi
 	for (const [job, error] of failures) job.warn(`${WARNINGS[type]}: ${error.message}`);
 	if (type !== 'removeDraft') return;
 	for (const { job } of due) {
-		journal.keepResult(job.index, outcomeOf({ job, isTest: false }, job.index, settings).result);
+		journal.keepResult(
+			job.index,
+			outcomeOf({ job, index: job.index, isTest: false }, settings).result,
+		);
 	}
 }
 

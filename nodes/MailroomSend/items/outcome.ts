@@ -7,6 +7,9 @@ import type { Preview, Result, Status } from './result';
 import type { SendSettings } from './sending';
 
 export interface ItemOutcome {
+	/** The input items that it stands for. */
+	indexes: number[];
+	/** The one of them that an error names. */
 	index: number;
 	result: Result;
 	/** Absent for an item that never became an email. */
@@ -17,9 +20,18 @@ export interface ItemOutcome {
 	isLeftOver: boolean;
 }
 
-export function outcomeOf(item: PreparedItem, index: number, settings: SendSettings): ItemOutcome {
-	if ('job' in item) return outcomeOfEmail(item, settings);
-	if ('done' in item) return { index, result: item.done, isLeftOver: false };
+type Outcome = Omit<ItemOutcome, 'index' | 'indexes'>;
+
+export function outcomeOf(item: PreparedItem, settings: SendSettings): ItemOutcome {
+	const { index, group } = item;
+	const outcome = 'job' in item ? outcomeOfEmail(item, settings) : outcomeWithoutEmail(item);
+	if (!group) return { ...outcome, index, indexes: [index] };
+	outcome.result.rows = group.length;
+	return { ...outcome, index: Number(outcome.error?.details?.item ?? index), indexes: group };
+}
+
+function outcomeWithoutEmail(item: Exclude<PreparedItem, ReadyItem>): Outcome {
+	if ('done' in item) return { result: item.done, isLeftOver: false };
 	const error = 'invalid' in item ? item.invalid : undefined;
 	const result: Result = {
 		status: 'skipped',
@@ -31,10 +43,10 @@ export function outcomeOf(item: PreparedItem, index: number, settings: SendSetti
 			? { response: item.invalid.message, reason: 'invalid' }
 			: { response: item.skipped, reason: item.reason }),
 	};
-	return { index, result, error, isLeftOver: false };
+	return { result, error, isLeftOver: false };
 }
 
-function outcomeOfEmail(ready: ReadyItem, settings: SendSettings): ItemOutcome {
+function outcomeOfEmail(ready: ReadyItem, settings: SendSettings): Outcome {
 	const { job } = ready;
 	const { error, progress, mail } = job;
 	const status = statusOf(job, settings);
@@ -43,6 +55,7 @@ function outcomeOfEmail(ready: ReadyItem, settings: SendSettings): ItemOutcome {
 		: 'The idempotency key was used before';
 	const response = status === 'alreadySent' ? repeat : progress.response;
 	const result: Result = {
+		...(status === 'dryRun' && { preview: previewOf(mail) }),
 		status,
 		messageId: progress.serverMessageId ?? progress.messageId,
 		to: addressList(mail.addresses.to),
@@ -54,11 +67,10 @@ function outcomeOfEmail(ready: ReadyItem, settings: SendSettings): ItemOutcome {
 		})),
 		response: error && status !== 'partial' ? error.message : response,
 		...(status === 'skipped' && error && { reason: job.fault ? 'invalid' : 'refused' }),
-		...(status === 'dryRun' && { preview: previewOf(mail) }),
 		...(progress.warnings.length > 0 && { warnings: progress.warnings }),
 	};
 	const isLeftOver = !job.isFinished && status !== 'dryRun';
-	return { index: job.index, result, ready, error, isLeftOver };
+	return { result, ready, error, isLeftOver };
 }
 
 function statusOf(job: SendJob, { dryRun, saveTo }: SendSettings): Status {

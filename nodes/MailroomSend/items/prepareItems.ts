@@ -1,5 +1,4 @@
 import { setImmediate } from 'node:timers/promises';
-import type { INodeExecutionData } from 'n8n-workflow';
 
 import { MailError, toMailError } from '../../mail/errors';
 import type { Address } from '../../mail/message';
@@ -7,7 +6,7 @@ import { SendJob } from '../../mail/send/SendJob';
 import { assertNoBlankPart } from '../../shared/parameters/expressions';
 import { readText } from '../../shared/parameters/readValue';
 import { checkAddress } from './addressList';
-import type { Draft, ItemInput, ReadDraft, Skipped } from './draft';
+import type { Draft, GroupItems, ItemInput, ReadDraft, Skipped } from './draft';
 import { finishDraft, hintsOn } from './finishDraft';
 import { assertKeysNotShared, type KeyedMail, preferFormerKeys, readKey } from './idempotencyKey';
 import { ItemFiles } from './ItemFiles';
@@ -28,10 +27,13 @@ export interface ReadyItem extends Pick<Draft, 'isAutomaticReply' | 'hints' | 'c
 	isEditorRepeat?: boolean;
 }
 
-export type PreparedItem = ReadyItem | Skipped | { invalid: MailError } | { done: Result };
+type NoEmail = Skipped | { invalid: MailError } | { done: Result };
+type ItemPlace = Pick<ItemInput, 'index' | 'group'>;
 
-type ReadItem = KeyedMail & Omit<ReadyItem, 'job'>;
-type CheckedItem = ReadItem | Exclude<PreparedItem, ReadyItem>;
+/** One for each item of the output. */
+export type PreparedItem = ItemPlace & (ReadyItem | NoEmail);
+
+type ReadItem = KeyedMail & Omit<ReadyItem, 'job'> & Pick<Draft, 'warnings'>;
 
 /** Whether a failure to read an item is no fault of that item, so that it may not be skipped. */
 export function stopsRun({ category, code }: MailError): boolean {
@@ -43,25 +45,27 @@ export function stopsRun({ category, code }: MailError): boolean {
 export async function prepareItems(
 	sending: Sending,
 	readDraft: ReadDraft,
+	groupItems?: GroupItems,
 ): Promise<PreparedItem[]> {
 	const { host, parameters, journal, mailbox } = sending;
+	const given = host.getInputData();
 	const accountAddress = addressOfAccount(sending);
-	const read = async (
-		{ json, binary }: INodeExecutionData,
-		index: number,
-	): Promise<CheckedItem> => {
+	const inputOf = (index: number): ItemInput => {
+		const { json, binary } = given[index];
+		let directory: string | undefined;
+		const files = new ItemFiles(
+			host,
+			index,
+			binary,
+			() => (directory ??= readDirectory(sending, index)),
+		);
+		return { ...parameters(index), sending, index, json, files, accountAddress };
+	};
+	const read = async ({ index, group }: ItemPlace): Promise<ReadItem | NoEmail> => {
 		const done = journal.resultOf(index);
 		if (done) return { done };
 		try {
-			const ofItem = parameters(index);
-			let directory: string | undefined;
-			const files = new ItemFiles(
-				host,
-				index,
-				binary,
-				() => (directory ??= readDirectory(sending, index)),
-			);
-			const input = { ...ofItem, sending, index, json, files, accountAddress };
+			const input = { ...inputOf(index), group };
 			const draft = await readDraft(input);
 			return 'skipped' in draft ? draft : await readItem(draft, input);
 		} catch (error) {
@@ -69,19 +73,23 @@ export async function prepareItems(
 		}
 	};
 
-	const given = host.getInputData();
-	const items: CheckedItem[] = [];
+	const places: ItemPlace[] = groupItems
+		? (await groupItems(inputOf, given.length)).map((group) => ({ index: group[0], group }))
+		: given.map((_, index) => ({ index }));
+	const items: Array<ItemPlace & (ReadItem | NoEmail)> = [];
 	let sliceEnds = performance.now() + SLICE_MS;
-	while (items.length < given.length) {
+	while (items.length < places.length) {
 		if (performance.now() > sliceEnds) {
 			await setImmediate();
 			sliceEnds = performance.now() + SLICE_MS;
 		}
-		const first = items.length;
-		const next = given.slice(first, first + (mailbox.isUsed ? AT_ONCE_FROM_MAILBOX : 1));
-		for (const item of await Promise.all(next.map((one, at) => read(one, first + at)))) {
+		const next = places.slice(
+			items.length,
+			items.length + (mailbox.isUsed ? AT_ONCE_FROM_MAILBOX : 1),
+		);
+		for (const item of await Promise.all(next.map(read))) {
 			if ('invalid' in item && stopsRun(item.invalid) && !host.continueOnFail()) throw item.invalid;
-			items.push(item);
+			items.push({ ...places[items.length], ...item });
 		}
 	}
 
@@ -90,10 +98,12 @@ export async function prepareItems(
 	await preferFormerKeys(sending, emails);
 	return items.map((item) => {
 		if (!('mail' in item)) return item;
-		const { index, mail, key = journal.retryKey(index), formerKey, ...rest } = item;
-		const progress = journal.progressOf(index, mail.addresses.from[0].address);
+		const { mail, key = journal.retryKey(item.index), formerKey, warnings = [], ...rest } = item;
+		const progress = journal.progressOf(item.index, mail.addresses.from[0].address);
 		progress.messageId = mail.existing?.messageId || progress.messageId;
-		return { ...rest, job: new SendJob(index, mail, progress, key) };
+		const job = new SendJob(item.index, mail, progress, key);
+		job.warn(...warnings);
+		return { ...rest, job };
 	});
 }
 
@@ -119,12 +129,12 @@ async function readItem(draft: Draft, input: ItemInput): Promise<ReadItem> {
 	}
 	const mail = await finishDraft(draft, input);
 	const keys = await readKey(input, draft, mail);
-	const { isAutomaticReply, change } = draft;
+	const { isAutomaticReply, change, warnings } = draft;
 	const hints = hintsOn(draft, input);
 	const test = redirectedForTest(mail, input);
 	return test
-		? { index, mail: test, hints, isTest: true }
-		: { index, mail, hints, isTest: false, isAutomaticReply, change, ...keys };
+		? { index, mail: test, hints, warnings, isTest: true }
+		: { index, mail, hints, warnings, isTest: false, isAutomaticReply, change, ...keys };
 }
 
 function addressOfAccount({ account: { login } }: Sending): Address | undefined {

@@ -3,6 +3,7 @@ import { KeyLedger } from '../../mail/send/keys/KeyLedger';
 import type { SendJob } from '../../mail/send/SendJob';
 import { n8nStore } from '../../shared/n8n/n8nStore';
 import { readNumber } from '../../shared/parameters/readValue';
+import type { Skipped } from './draft';
 import type { PreparedItem } from './prepareItems';
 import type { Sending } from './sending';
 
@@ -56,7 +57,11 @@ export async function limitReplies(sending: Sending, items: PreparedItem[]): Pro
 			const counts = addressesOf(job).map((address) => recent.get(address)!);
 			const full = counts.findIndex((times) => !times.has(name) && times.size >= limit);
 			if (full < 0) for (const times of counts) times.set(name, now);
-			else items[job.index] = overLimit(job.mail.addresses.to[full].address, limit);
+			else
+				items[job.index] = {
+					index: job.index,
+					...overLimit(job.mail.addresses.to[full].address, limit),
+				};
 		}
 		if (settings.dryRun) return undefined;
 		return {
@@ -79,7 +84,7 @@ async function stillToSend({ host }: Sending, jobs: SendJob[]): Promise<SendJob[
 	return open;
 }
 
-function overLimit(address: string, limit: number): PreparedItem {
+function overLimit(address: string, limit: number): Skipped {
 	return {
 		skipped: `Not answered, as ${address} has had ${limit} automatic replies within an hour. The option 'Max Replies per Hour' sets that limit`,
 		reason: 'loopGuard',

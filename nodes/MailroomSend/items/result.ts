@@ -16,5 +16,7 @@ export type Result = {
 	response: string;
 	reason?: 'empty' | 'invalid' | 'refused' | 'loopGuard';
 	preview?: Preview;
+	/** For a report: how many items the email covers. */
+	rows?: number;
 	warnings?: string[];
 };

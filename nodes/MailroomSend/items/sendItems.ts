@@ -4,28 +4,32 @@ import { type MailError, toMailError } from '../../mail/errors';
 import type { SendJob } from '../../mail/send/SendJob';
 import { toErrorItem } from '../../shared/nodeError';
 import { dispatch, rehearse } from './dispatch';
-import type { ReadDraft } from './draft';
+import type { GroupItems, ReadDraft } from './draft';
 import { withoutEditorRepeats } from './editorRuns';
 import { warnOfSharedKeys } from './idempotencyKey';
 import { changeMailbox } from './mailboxChanges';
 import { type ItemOutcome, outcomeOf } from './outcome';
-import { prepareItems, stopsRun } from './prepareItems';
+import { type PreparedItem, prepareItems, stopsRun } from './prepareItems';
 import { limitReplies } from './replyLimit';
-import { announce, stoppingError } from './report';
 import { type Sending, startSending } from './sending';
+import { announce, stoppingError } from './summary';
 
-/** The one path from items to the wire. Gives one item for each that came in. */
+/** The one path from items to the wire. Gives one item for each that came in, or for each group. */
 export async function sendItems(
 	host: IExecuteFunctions,
 	readDraft: ReadDraft,
+	groupItems?: GroupItems,
 ): Promise<INodeExecutionData[]> {
 	const sending = await startSending(host);
-	return await send(sending, readDraft).finally(async () => await sending.mailbox.close());
+	try {
+		return await send(sending, await prepareItems(sending, readDraft, groupItems));
+	} finally {
+		await sending.mailbox.close();
+	}
 }
 
-async function send(sending: Sending, readDraft: ReadDraft): Promise<INodeExecutionData[]> {
+async function send(sending: Sending, items: PreparedItem[]): Promise<INodeExecutionData[]> {
 	const { host, settings } = sending;
-	const items = await prepareItems(sending, readDraft);
 	const goesOn = settings.skipUnsendable || host.continueOnFail();
 
 	let fatal: MailError | undefined;
@@ -44,19 +48,21 @@ async function send(sending: Sending, readDraft: ReadDraft): Promise<INodeExecut
 		);
 	}
 
-	const outcomes = items.map((item, index) => outcomeOf(item, index, settings));
+	const outcomes = items.map((item) => outcomeOf(item, settings));
 	announce(sending, outcomes);
 	const error =
 		!host.continueOnFail() && (fatal || !goesOn) && stoppingError(sending, outcomes, fatal);
 	if (error) throw error;
 
 	const output = outcomes.map((outcome): INodeExecutionData => {
-		const { ready, result, index, error: own } = outcome;
+		const { ready, result, indexes, error: own } = outcome;
+		const paired = indexes.map((item) => ({ item }));
+		const pairedItem = paired.length === 1 ? paired[0] : paired;
 		const isSkipped = settings.skipUnsendable && (ready || !own || !stopsRun(own));
 		const failure = outcome.isLeftOver ? fatal : !isSkipped && own;
-		if (failure) return errorItem(failure, outcome);
+		if (failure) return { ...errorItem(failure, outcome), pairedItem };
 		const file = ready && files.get(ready.job);
-		return { json: result, ...(file && { binary: { data: file } }), pairedItem: { item: index } };
+		return { json: result, ...(file && { binary: { data: file } }), pairedItem };
 	});
 	// The journal serves a retry, and n8n retries a node only if its first item is an error.
 	if (!output[0]?.json.error) sending.journal.discard();

@@ -13,7 +13,7 @@ const MAX_DETAILED_FAILURES = 100;
 /** `0-2, 5`: items are numbered from 0, as in n8n's own messages. */
 function ranges(indexes: number[]): string {
 	const runs: Array<[number, number]> = [];
-	for (const index of indexes) {
+	for (const index of indexes.toSorted((a, b) => a - b)) {
 		const last = runs.at(-1);
 		if (last?.[1] === index - 1) last[1] = index;
 		else runs.push([index, index]);
@@ -28,7 +28,7 @@ function ranges(indexes: number[]): string {
 function indexesOf(outcomes: ItemOutcome[], ...statuses: Status[]): number[] {
 	return outcomes
 		.filter(({ result }) => statuses.includes(result.status))
-		.map(({ index }) => index);
+		.flatMap(({ indexes }) => indexes);
 }
 
 /** The error that stops the node. It accounts for every item. */
@@ -45,8 +45,8 @@ export function stoppingError(
 		sent: indexesOf(outcomes, 'sent', 'alreadySent', 'draft'),
 		partial: indexesOf(outcomes, 'partial'),
 		unknown: indexesOf(outcomes, 'unknown'),
-		failed: unsent.filter(({ error }) => error).map(({ index }) => index),
-		remaining: unsent.filter(({ isLeftOver }) => isLeftOver).map(({ index }) => index),
+		failed: unsent.filter(({ error }) => error).flatMap(({ indexes }) => indexes),
+		remaining: unsent.filter(({ isLeftOver }) => isLeftOver).flatMap(({ indexes }) => indexes),
 	};
 	const labels = {
 		sent: 'Sent',
@@ -107,7 +107,7 @@ export function announce({ host, log }: Sending, outcomes: ItemOutcome[]): void 
 	for (const outcome of outcomes) {
 		for (const [type, text] of hintsFor(outcome)) {
 			if (!hints.has(text)) hints.set(text, { type, indexes: [] });
-			hints.get(text)!.indexes.push(outcome.index);
+			for (const index of outcome.indexes) hints.get(text)!.indexes.push(index);
 		}
 	}
 	for (const [text, { type, indexes }] of hints) {

@@ -14,6 +14,7 @@ export const MESSAGE_KINDS = [
 	'notification',
 	'list',
 	'calendar',
+	'reaction',
 ] as const;
 
 export type MessageKind = (typeof MESSAGE_KINDS)[number];
@@ -30,6 +31,8 @@ export interface ParseOptions {
 	bodyType?: BodyType;
 	/** Whether to work out `Message.detail` and the files' hashes. */
 	detailed?: boolean;
+	/** Whether to work out `detail.compactText`. */
+	compact?: boolean;
 	/** Gives the files inside attached mails in place of the .eml. */
 	unpackAttachedMessages?: boolean;
 	/** Puts inline images into the HTML as `data:` URLs. */
@@ -64,6 +67,8 @@ export interface MessageFile {
 	fileName: string;
 	contentType: string;
 	content: Buffer;
+	/** The charset that the file's part declares. */
+	charset?: string;
 	/** An image that the HTML shows. */
 	inline: boolean;
 	contentId: string;
@@ -88,6 +93,8 @@ export interface MessageDetail {
 	text: string;
 	html: string;
 	newText: string;
+	/** The words for Output = Compact, not yet cut to length. */
+	compactText?: string;
 	/** The end of `newText`, where that is a signature. */
 	signature: string;
 	bodyParts: BodyPart[];

@@ -11,7 +11,6 @@ import {
 	type Provenance,
 } from '../../mail/message';
 import { senderCheck } from '../../mail/parse/header/senderCheck';
-import { withoutSignature } from '../../mail/parse/signature';
 import type { ReceiveSettings } from './settings';
 
 /** An attachment and where it went. What does not apply is empty. */
@@ -69,7 +68,7 @@ function describeFile({ fileName, contentType, content }: MessageFile): IDataObj
 }
 
 function shortText({ message: { detail }, settings: { maxTextLength } }: ItemSource): string {
-	const text = detail ? withoutSignature(detail) : '';
+	const text = detail?.compactText ?? detail?.newText ?? '';
 	if (maxTextLength === 0 || text.length <= maxTextLength) return text;
 	const start = text.slice(0, maxTextLength).replace(/\p{Cs}$/u, '');
 	return `${start}… [cut: ${text.length - start.length} more characters]`;

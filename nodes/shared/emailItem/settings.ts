@@ -77,7 +77,7 @@ function readFileFilter(options: Collection): FileFilter {
 	};
 }
 
-function readParseOptions(options: Collection, detailed: boolean): ParseOptions {
+function readParseOptions(options: Collection, output: ReceiveSettings['output']): ParseOptions {
 	const encoding = readText(options.encoding) || 'auto';
 	checkEncoding(encoding);
 	return {
@@ -88,7 +88,8 @@ function readParseOptions(options: Collection, detailed: boolean): ParseOptions 
 			true,
 		),
 		bodyType: readChoice(options.bodyType, 'Body Type', BODY_TYPES),
-		detailed,
+		detailed: output !== 'table',
+		compact: output === 'compact',
 		unpackAttachedMessages: readSwitch(options.unpackAttachedEmails, 'Unpack Attached Emails'),
 		embedImages: readSwitch(options.embedImages, 'Embed Images in HTML'),
 	};
@@ -103,7 +104,7 @@ export function readReceiveSettings(get: GetParameter, timezone: string): Receiv
 	return {
 		output,
 		filter: readFilter(get('filters', {}) as Collection, timezone),
-		parse: readParseOptions(options, output !== 'table'),
+		parse: readParseOptions(options, output),
 		maxTextLength: readNumber(options.maxTextLength, 'Max Text Length', DEFAULT_MAX_TEXT_LENGTH, 0),
 		maxBytes: maxKb * 1024,
 		headersOnly: readSwitch(options.headersOnly, 'Headers Only'),

@@ -6,8 +6,15 @@ import { htmlToText } from '../parse/htmlToText';
 import { parseInThread } from '../parse/parseMessages';
 import { composeExisting } from './composeExisting';
 import { dateAndId, headerBlock, mailHeaders } from './headerLines';
+import { extractDataImages } from './inlineImages';
 import { encodeRuns, filePart, isMailFile, type MimePart, multipart, textPart } from './mimeParts';
-import { MAX_FILES, type OutgoingFile, type OutgoingMail, tooManyFiles } from './outgoingMail';
+import {
+	MAX_FILES,
+	type OutgoingBody,
+	type OutgoingFile,
+	type OutgoingMail,
+	tooManyFiles,
+} from './outgoingMail';
 
 /** Well above what providers take: Gmail 25 MB, Microsoft 365 at most 150 MB once encoded. */
 const MAX_MAIL_BYTES = 120 * 1024 * 1024;
@@ -41,7 +48,8 @@ export async function composeMail(
 	showBcc = false,
 ): Promise<Buffer[]> {
 	if (mail.existing) return await composeExisting(mail, mail.existing, messageId, showBcc);
-	const attached = await fileParts(mail, ({ contentId }) => !contentId);
+	const files = mail.files.filter(({ contentId }) => !contentId);
+	const attached = await fileParts(files, mail.charset);
 	const { headers, chunks } = multipart('mixed', [await contentPart(mail), ...attached]);
 	const head = headerBlock([
 		...mailHeaders(mail, showBcc),
@@ -61,12 +69,12 @@ function softBreak(quoted: Buffer): string {
 }
 
 async function contentPart(mail: OutgoingMail): Promise<MimePart> {
-	const { body, charset, calendar } = mail;
-	const images = await fileParts(mail, ({ contentId }) => Boolean(contentId));
-	const root = `related; type="${body.contentType}"`;
-	const alternatives = [multipart(root, [await textPart(body, charset), ...images])];
-	if (body.contentType === 'text/html')
-		alternatives.unshift(await plainPart(body.content, charset));
+	const { charset, calendar } = mail;
+	const { body, files } = extractDataImages(mail.body);
+	const images = [...mail.files.filter(({ contentId }) => contentId), ...files];
+	const related = [await textPart(body, charset), ...(await fileParts(images, charset))];
+	const alternatives = [multipart(`related; type="${body.contentType}"`, related)];
+	if (body.contentType === 'text/html') alternatives.unshift(await plainPart(body, charset));
 	if (calendar) {
 		alternatives.push(await textPart({ contentType: 'text/calendar', content: calendar }, UTF_8));
 	}
@@ -74,27 +82,29 @@ async function contentPart(mail: OutgoingMail): Promise<MimePart> {
 }
 
 /** HTML can spell as `&euro;` what its charset lacks. Its text then needs UTF-8. */
-async function plainPart(html: string, charset: Charset): Promise<MimePart> {
-	const text = { contentType: 'text/plain', content: await textOf(html) };
+async function plainPart(body: OutgoingBody, charset: Charset): Promise<MimePart> {
+	const text = { contentType: 'text/plain', content: await textPartOf(body) };
 	return await textPart(text, charset).catch(async () => await textPart(text, UTF_8));
 }
 
-/** Large HTML would hold up the event loop, so the parser's thread reads it, as an email. */
-async function textOf(html: string): Promise<string> {
-	if (html.length <= LARGE_HTML_CHARACTERS) return htmlToText(html);
-	const { body, unreadable } = await parseInThread(
-		Buffer.from(`Content-Type: text/html\r\n\r\n${html}`),
-		{ encoding: 'UTF-8', preferMessageEncoding: false },
-	);
-	// The parser's limits on received email are lower than ours on sending.
-	return unreadable ? htmlToText(html) : body.content;
+/** What a mail program shows that does not show HTML. */
+export async function textPartOf({ contentType, content, text }: OutgoingBody): Promise<string> {
+	if (contentType !== 'text/html') return content;
+	if (text !== undefined) return text;
+	if (content.length > LARGE_HTML_CHARACTERS) {
+		// Large HTML would hold up the event loop, so the parser's thread reads it, as an email.
+		const { body, unreadable } = await parseInThread(
+			Buffer.from(`Content-Type: text/html\r\n\r\n${content}`),
+			{ encoding: 'UTF-8', preferMessageEncoding: false },
+		);
+		// The parser's limits on received email are lower than ours on sending.
+		if (!unreadable) return body.content;
+	}
+	return htmlToText(content);
 }
 
-async function fileParts(
-	{ files, charset }: OutgoingMail,
-	wanted: (file: OutgoingFile) => boolean,
-): Promise<MimePart[]> {
+async function fileParts(files: OutgoingFile[], charset: Charset): Promise<MimePart[]> {
 	const parts: MimePart[] = [];
-	for (const file of files.filter(wanted)) parts.push(await filePart(file, charset));
+	for (const file of files) parts.push(await filePart(file, charset));
 	return parts;
 }

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 
+import { textAsHtml } from '../html';
 import type { BodyPart } from '../message';
-import { listed, oneLine, type Original, textAsHtml, threadOf } from './original';
+import { listed, oneLine, type Original, threadOf } from './original';
 import type { Header } from './outgoingMail';
 
 /**

@@ -1,9 +1,18 @@
+import { unescape } from 'node:querystring';
+import { detectExtension } from 'nodemailer/lib/mime-funcs';
+
+import { digest } from '../digest';
 import type { BodyPart } from '../message';
-import type { OutgoingFile } from './outgoingMail';
+import { MAX_FILES, type OutgoingBody, type OutgoingFile } from './outgoingMail';
 
 const CID_REFERENCE =
 	/(\b(?:src|background)\s{0,9}=\s{0,9}|url\()(?:"cid:([^"<>]{1,255})"|'cid:([^'<>]{1,255})'|cid:([^\s"'<>)]{1,255}))/gi;
-const SAFE_CONTENT_ID = /^[\w.@+=$-]+$/;
+/** `@inline` ends the IDs that we make up, so a forwarded image with such an ID gets a new one. */
+const SAFE_CONTENT_ID = /^[\w.@+=$-]+$(?<!@inline)/;
+const TAG = /<[a-z][^<>]*/gi;
+/** RFC 2397. Without quotes, the address ends at white space. */
+const DATA_IMAGE =
+	/(\s(?:src|background)\s{0,9}=\s{0,9}["']?)data:(image\/[\w.+-]+)[\w;=.-]{0,99};base64,((?<=["']data:[^,]*,)[\w+/=%\s]+(?=["'])|[\w+/=%]+(?=\s|$))/gi;
 
 type Found = [whole: string, before: string, ...names: Array<string | undefined>];
 
@@ -18,11 +27,19 @@ export function imageNames({ contentType, content }: BodyPart): string[] {
 	return [...new Set(found)];
 }
 
+/** A `cid:` address is percent-encoded (RFC 2392), and mail programs match it in any letter case. */
+export function byContentId(
+	images = new Map<string, OutgoingFile>(),
+): (name: string) => OutgoingFile | undefined {
+	const lowerCase = new Map(Array.from(images, ([id, file]) => [id.toLowerCase(), file]));
+	return (name) => images.get(name) ?? lowerCase.get(unescape(name).toLowerCase());
+}
+
 /** Gives each image its Content-ID. A name that cannot be one is replaced in the HTML too. */
 export function embedImages(
-	body: BodyPart,
+	body: OutgoingBody,
 	images: Map<string, OutgoingFile>,
-): { body: BodyPart; files: OutgoingFile[] } {
+): { body: OutgoingBody; files: OutgoingFile[] } {
 	if (images.size === 0) return { body, files: [] };
 	const ids = new Map(
 		[...images.keys()].map((name, at) => [
@@ -36,4 +53,27 @@ export function embedImages(
 	});
 	const files = Array.from(images, ([name, file]) => ({ ...file, contentId: ids.get(name) }));
 	return { body: { ...body, content }, files };
+}
+
+/** Moves `data:` images, which Gmail and Outlook are reported not to show, into inline parts. */
+export function extractDataImages(body: OutgoingBody): {
+	body: OutgoingBody;
+	files: OutgoingFile[];
+} {
+	if (body.contentType !== 'text/html' || !/data:image/i.test(body.content))
+		return { body, files: [] };
+	const files = new Map<string, OutgoingFile>();
+	const extract = (whole: string, before: string, contentType: string, base64: string): string => {
+		const bytes = Buffer.from(unescape(base64), 'base64');
+		const contentId = `${digest(bytes, 16)}@inline`;
+		if (!files.has(contentId)) {
+			if (files.size === MAX_FILES) return whole;
+			const fileName = `image${files.size + 1}.${detectExtension(contentType)}`;
+			const read = async (): Promise<Buffer> => bytes;
+			files.set(contentId, { fileName, contentType, contentId, size: bytes.length, read });
+		}
+		return `${before}cid:${contentId}`;
+	};
+	const content = body.content.replace(TAG, (tag) => tag.replace(DATA_IMAGE, extract));
+	return { body: { ...body, content }, files: [...files.values()] };
 }

@@ -2,7 +2,7 @@ import { Script } from 'node:vm';
 import type { RendererObject, TokenizerObject } from 'marked' with { 'resolution-mode': 'import' };
 
 import { MailError } from '../errors';
-import { escapeHtml } from './original';
+import { escapeHtml } from '../html';
 
 const MAX_CHARACTERS = 1_000_000;
 /** Some punctuation takes the library marked quadratic time. A text this short needs no time limit. */

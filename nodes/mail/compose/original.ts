@@ -1,5 +1,4 @@
-import { type Address, type BodyPart, formatAddress, type MessageKind } from '../message';
-import { htmlToText } from '../parse/htmlToText';
+import { type Address, formatAddress, type MessageKind } from '../message';
 
 /** The received email that is answered or forwarded. An outsider wrote all of it. */
 export interface Original {
@@ -24,17 +23,7 @@ export function threadOf({ references, messageId }: Original): string[] {
 	return ids.length > MAX_REFERENCES ? [ids[0], ...ids.slice(1 - MAX_REFERENCES)] : ids;
 }
 
-export function plainText({ contentType, content }: BodyPart): string {
-	return contentType === 'text/html' ? htmlToText(content) : content;
-}
-
-export function escapeHtml(text: string): string {
-	return text.replace(/[&<>"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
-}
-
-export function textAsHtml(text: string): string {
-	return escapeHtml(text).replace(/\r?\n/g, '<br>\n');
-}
+export { escapeHtml, textAsHtml } from '../html';
 
 export function listed(addresses: Address[]): string {
 	return oneLine(addresses.map(formatAddress).join(', '));

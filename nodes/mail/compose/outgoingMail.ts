@@ -1,6 +1,5 @@
-import { hash } from 'node:crypto';
-
 import type { Charset } from '../charset/charset';
+import { digest } from '../digest';
 import { MailError } from '../errors';
 import type { Address, AddressField, BodyPart } from '../message';
 
@@ -23,6 +22,11 @@ export interface OutgoingFile {
 	read(): Promise<Buffer>;
 }
 
+export interface OutgoingBody extends BodyPart {
+	/** The text part of an HTML body. Without it, that part is made from the HTML. */
+	text?: string;
+}
+
 export type Header = [name: string, value: string];
 
 /** An email that is already written. Its body and most of its headers go as they are. */
@@ -40,7 +44,7 @@ export interface OutgoingMail {
 	/** `from` is never empty, and the domains are ASCII. */
 	addresses: Record<AddressField, Address[]>;
 	subject: string;
-	body: BodyPart;
+	body: OutgoingBody;
 	files: OutgoingFile[];
 	headers: Header[];
 	charset: Charset;
@@ -63,7 +67,7 @@ export function contentDigest(mail: OutgoingMail): string {
 	const files = mail.files.map(({ fileName, size }) => [fileName, size]);
 	const senders = [addresses.from, addresses.replyTo];
 	const parts = [senders, subject, body.contentType, body.content, calendar, headers, files];
-	return hash('sha256', JSON.stringify(parts)).slice(0, 32);
+	return digest(parts, 32);
 }
 
 /** Each recipient once, whatever the case of the address. */

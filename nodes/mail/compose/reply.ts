@@ -1,7 +1,8 @@
-import { domainToASCII } from 'node:url';
-
+import { domainOf, normalizeAddress } from '../address';
+import { textAsHtml } from '../html';
 import type { Address, BodyPart, MessageKind } from '../message';
-import { listed, oneLine, type Original, plainText, textAsHtml, threadOf } from './original';
+import { htmlToText } from '../parse/htmlToText';
+import { listed, oneLine, type Original, threadOf } from './original';
 import type { Header } from './outgoingMail';
 
 const REPLY_PREFIXES = /^(?:(?:re|aw|antw|sv|odp|返信|회신|답장|回复)(?:\[\d+\])? ?[:：]\s*)+/i;
@@ -56,7 +57,10 @@ export function replyRecipients(
 	const authors = authorsOf(original);
 	const seen = new Set(own.map(identity));
 	// Our own email can ask for answers at another address of our domain. A web form's names an outsider.
-	const ownDomains = addresses.from.filter((party) => seen.has(identity(party))).map(domainOf);
+	const ownDomains = addresses.from
+		.map(identity)
+		.filter((address) => seen.has(address))
+		.map(domainOf);
 	const isNew = (party: Address): boolean => seen.size < seen.add(identity(party)).size;
 	const strangers = authors.filter(isNew);
 	const [to, cc] = [addresses.to.filter(isNew), addresses.cc.filter(isNew)];
@@ -68,7 +72,7 @@ export function replyRecipients(
 		return { ...usual, doubt: `the email asks for answers at more than ${MAX_AUTHORS} addresses` };
 	}
 	const looksOurs =
-		kind !== 'notification' && authors.every((one) => ownDomains.includes(domainOf(one)));
+		kind !== 'notification' && authors.every((one) => ownDomains.includes(domainOf(one.address)));
 	if (!looksOurs || others.length === 0) return usual;
 	if (trustsFrom) return to.length > 0 ? { to, cc: toAll ? cc : [] } : { to: cc, cc: [] };
 	if (strangers.length > 0) return usual;
@@ -78,12 +82,8 @@ export function replyRecipients(
 	};
 }
 
-function domainOf(party: Address): string {
-	return identity(party).replace(/^.*@/, '');
-}
-
 function identity({ address }: Address): string {
-	return address.toLowerCase().replace(/[^@]*$/, (domain) => domainToASCII(domain));
+	return normalizeAddress(address);
 }
 
 export function replySubject({ subject }: Original): string {
@@ -106,7 +106,8 @@ export function withQuote(
 ): BodyPart {
 	const author = listed(original.addresses.from);
 	const heading = original.date ? `On ${original.date}, ${author} wrote:` : `${author} wrote:`;
-	const text = plainText(quoted).trimEnd();
+	const isHtml = quoted.contentType === 'text/html';
+	const text = (isHtml ? htmlToText(quoted.content) : quoted.content).trimEnd();
 	const quote =
 		contentType === 'text/html'
 			? `\n<p>${textAsHtml(heading)}</p>\n<blockquote type="cite">${textAsHtml(text)}</blockquote>`

@@ -1,0 +1,14 @@
+/** Makes text safe between tags, and in an attribute with double quotes. */
+export function escapeHtml(text: string): string {
+	return text.replace(/[&<>"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+}
+
+/** Escapes text, and keeps its line breaks. */
+export function textAsHtml(text: string): string {
+	return escapeHtml(text).replace(/\r\n?|\n/g, '<br>\n');
+}
+
+/** Adds to what a document or a fragment shows. */
+export function appendHtml(html: string, addition: string): string {
+	return html.replace(/<\/body>|$/i, (end) => addition + end);
+}

@@ -48,7 +48,7 @@ function readMessage(bytes: Buffer, options: ParseOptions): Message {
 
 	const message: Message = {
 		...head,
-		kind: kindFromParts(head, root),
+		kind: kindFromParts(head, root, bodies),
 		body: body ?? (lacksPlainText ? NO_BODY : firstTextFile(root, context)),
 		files: content.files,
 		warnings: [],

@@ -26,6 +26,7 @@ export interface FileSource {
 	name: string;
 	content: Buffer;
 	contentType?: string;
+	charset?: string;
 	contentId?: string;
 	location?: string;
 }
@@ -35,6 +36,7 @@ export function toFile({
 	name,
 	content,
 	contentType = UNKNOWN_TYPE,
+	charset,
 	contentId = '',
 	location,
 }: FileSource): MessageFile {
@@ -46,6 +48,7 @@ export function toFile({
 		content,
 		inline: false,
 		contentId: contentId.replace(/[<>\s]/g, ''),
+		...(charset && { charset }),
 		...(location && { location }),
 	};
 }

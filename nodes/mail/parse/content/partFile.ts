@@ -2,7 +2,7 @@ import type { MessageFile } from '../../message';
 import { contentTypeOf, headerValue, readHeaderBlock } from '../header/headerBlock';
 import { decodeHeaderText } from '../header/headerText';
 import { textParameter } from '../header/parameters';
-import type { Part } from '../mime/part';
+import { charsetOf, type Part } from '../mime/part';
 import type { ParseContext } from '../ParseContext';
 import { nameAfterSubject, toFile } from './file';
 
@@ -29,6 +29,7 @@ export function partFile(
 		name: name || madeUpName(part, content, context),
 		content,
 		contentType: part.type,
+		charset: charsetOf(part),
 		contentId: headerValue(part.headers, 'content-id'),
 		location: headerValue(part.headers, 'content-location'),
 	});

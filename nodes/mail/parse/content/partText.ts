@@ -16,7 +16,8 @@ export function partText(part: Part, content: Buffer, context: ParseContext): st
 	// A null byte is the mark of UTF-16 and UTF-32, where the bytes of CRLF can be another character.
 	const isLarge = content.length > LARGE_BYTES && content.includes(CR) && !content.includes(0);
 	const bytes = isLarge ? withoutCrlf(content) : content;
-	const text = context.charsets.read(bytes, charsetOf(part) || metaCharset(part, content));
+	const label = charsetOf(part) || (part.type === 'text/html' ? metaCharset(content) : '');
+	const text = context.charsets.read(bytes, label);
 	if (isLarge) freeMemory(bytes.buffer);
 	const says = (name: string, value: string): boolean =>
 		part.parameters.get(name)?.toLowerCase() === value;
@@ -48,9 +49,8 @@ function count(text: string, character: string): number {
 	return found;
 }
 
-function metaCharset({ type }: Part, content: Buffer): string {
-	if (type !== 'text/html') return '';
-	const label = META_CHARSET.exec(content.toString('latin1', 0, META_BYTES))?.[1] ?? '';
+export function metaCharset(html: Buffer): string {
+	const label = META_CHARSET.exec(html.toString('latin1', 0, META_BYTES))?.[1] ?? '';
 	// A tag that could be read as ASCII is not in UTF-16, whatever it says.
 	return /^(utf-?16|unicode)/i.test(label) ? '' : label;
 }

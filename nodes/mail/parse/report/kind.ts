@@ -18,6 +18,15 @@ const BOUNCE_SUBJECT =
 const AUTO_REPLY_SUBJECT =
 	/^(auto(matic|mated)?[- ]?(reply|response)|out of (the )?office( auto-?reply| reply)?|automatische antwort|abwesenheitsnotiz|réponse automatique|respuesta automática|自動応答|自動返信|자동 회신|부재중 ?(자동 ?)?(회신|응답)) ?[:：]/i;
 const ANSWER_SUBJECT = /^(re|fwd?|aw|wg|tr|rv) ?:/i;
+/** Gmail's reaction has a part of this type. */
+const GMAIL_REACTION = 'text/vnd.google.email-reaction+json';
+/**
+ * Outlook marks a reaction by no header. Its text is the picture's name and one line in the sender's
+ * language, such as "[like] Ann reacted to your message:", directly above the history.
+ */
+const OUTLOOK_REACTION =
+	/^\s*(?:\[(?:like|heart|celebrate|laugh|surprised|sad|0)\]\s.{1,200}[:：]|(?:like|heart|celebrate|laugh|surprised|sad|0)\s.{1,200} reacted to your message:)\s*(?:$|\n(?:_{10}|From:))/;
+const REACTION_LENGTH = 500;
 
 export function kindFromHeaders(head: Head): MessageKind {
 	const header = (name: string): string => headerValue(head.headers, name);
@@ -52,7 +61,7 @@ export function kindFromHeaders(head: Head): MessageKind {
 }
 
 /** Adds what only the parts show. Attached mails are leaves, so a forwarded report does not count. */
-export function kindFromParts(head: MessageHead, root: Part): MessageKind {
+export function kindFromParts(head: MessageHead, root: Part, body: { text: string }): MessageKind {
 	if (head.kind === 'bounce' || head.kind === 'complaint' || head.kind === 'readReceipt')
 		return head.kind;
 	const leaves = leavesOf(root);
@@ -62,6 +71,10 @@ export function kindFromParts(head: MessageHead, root: Part): MessageKind {
 			if (reported) return reported;
 		}
 	}
+	const isReaction =
+		leaves.some(({ type }) => type === GMAIL_REACTION) ||
+		(head.references.length > 0 && OUTLOOK_REACTION.test(body.text.slice(0, REACTION_LENGTH)));
+	if (isReaction) return 'reaction';
 	return leaves.some(isInvitation) ? 'calendar' : head.kind;
 }
 

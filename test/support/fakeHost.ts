@@ -2,6 +2,7 @@ import { lookup } from 'node:dns';
 import { constants, createReadStream } from 'node:fs';
 import { realpath, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, sep } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { runInNewContext } from 'node:vm';
 import { isExpression, NodeHelpers } from 'n8n-workflow';
 import type { IBinaryData, IExecuteFunctions, INodeExecutionData, INodeType } from 'n8n-workflow';
@@ -67,6 +68,22 @@ function resolved(value: any, scope: object): any {
 	return Object.fromEntries(Object.keys(value).map((key) => [key, resolved(value[key], scope)]));
 }
 
+const valueAt = (parameters: object, path: string) =>
+	path.split('.').reduce((value: any, key) => value?.[key], parameters);
+
+/** One set of parameters for all items, with an expression wherever their values differ. */
+function asExpressions(values: any[], path: string[] = []): any {
+	if (values.every((value) => isDeepStrictEqual(value, values[0]))) return values[0];
+	if (!values.every((value) => value?.constructor?.name === 'Object')) {
+		return `={{ $ofItem('${path.join('.')}') ?? '' }}`;
+	}
+	const keys = new Set(values.flatMap(Object.keys));
+	const inner = (key: string) => values.map((value) => value[key]);
+	return Object.fromEntries(
+		[...keys].map((key) => [key, asExpressions(inner(key), [...path, key])]),
+	);
+}
+
 function runDataOf(earlier: EarlierNode[]) {
 	return Object.fromEntries(
 		earlier.map(({ name, items }, position) => {
@@ -91,6 +108,8 @@ export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
 	const earlierNode = (name: string) => earlier.find((node) => node.name === name)!;
 	const scope = (index: number) => ({
 		$json: items[index]?.json,
+		$binary: items[index]?.binary ?? {},
+		$ofItem: (path: string) => valueAt(parameters(index), path),
 		$: (name: string) => {
 			const given = earlierNode(name).items;
 			return { item: given[index] ?? given[0], first: () => given[0], all: () => given };
@@ -109,12 +128,16 @@ export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
 			node,
 			description,
 		)!;
+	const storedParameters = () =>
+		typeof options.parameters === 'function'
+			? asExpressions(items.map((_, index) => parameters(index)))
+			: parameters(0);
 	const hints: string[] = [];
 	const log: string[] = [];
 	const contexts = { node: {}, flow: {} };
 	const logAs = (level: string) => (line: string) => log.push(`${level} ${line}`);
 	const host = {
-		getNode: () => ({ ...node, parameters: parameters(0), position: [0, 0] }),
+		getNode: () => ({ ...node, parameters: storedParameters(), position: [0, 0] }),
 		getWorkflow: () => ({ id: 'workflow', active: false }),
 		getExecutionId: () => '1',
 		getMode: () => 'manual',
@@ -139,10 +162,7 @@ export function fakeHost(nodeType: INodeType, options: FakeHostOptions = {}) {
 		getTimezone: () => options.timezone ?? 'UTC',
 		getInputData: () => items,
 		getNodeParameter: (name: string, index: number, fallback?: unknown) =>
-			resolved(
-				name.split('.').reduce((value: any, key) => value?.[key], parameters(index)) ?? fallback,
-				scope(index),
-			),
+			resolved(valueAt(parameters(index), name) ?? fallback, scope(index)),
 		evaluateExpression: (template: string, index: number) => evaluate(template, scope(index)),
 		getCredentials: async (_type: string, index?: number) => at(options.credential, index),
 		continueOnFail: () => options.continueOnFail ?? false,

@@ -6,6 +6,7 @@ import type { MailFilter } from '../../mail/mailbox/filter';
 import { MESSAGE_KINDS } from '../../mail/message';
 import { emptyExpression, expressionParameters } from '../parameters/expressions';
 import { allowsBlank } from '../parameters/fieldReferences';
+import type { ItemParameters } from '../parameters/readParameters';
 import {
 	type GetParameter,
 	readChoice,
@@ -13,7 +14,6 @@ import {
 	readList,
 	readNumber,
 	readText,
-	readWords,
 } from '../parameters/readValue';
 import { filtersField } from './filterFields';
 
@@ -93,7 +93,7 @@ function isSet(value: unknown): boolean {
 export function readFilter(filters: Record<string, unknown>, timezone: string): MailFilter {
 	const status = readChoice(filters.status, 'Status', ['all', 'unread', 'read', 'recent']);
 	const check = readChoice(filters.senderCheck, 'Sender Check', ['any', 'notFailed', 'passed']);
-	const flags = resolveFlags(readWords(filters.withFlags), readWords(filters.withoutFlags));
+	const flags = resolveFlags(readList(filters.withFlags), readList(filters.withoutFlags));
 	const filter: MailFilter = {
 		status: status === 'all' ? undefined : status,
 		from: readParties(filters.from, 'From'),
@@ -162,5 +162,23 @@ export function refuseEmptyFilters(node: INode, get: GetParameter, removesMail =
 				'Make its expression name the field inside it that holds the text.',
 			);
 		}
+	}
+}
+
+/** An empty filter would match every email. An expression may turn one off, unless emails are removed. */
+export function assertFiltersFilled(parameters: ItemParameters, removesMail: boolean): void {
+	const values = parameters.get('filters', {}) as Record<string, unknown>;
+	for (const { name, displayName } of filtersField.options as INodeProperties[]) {
+		if (!(name in values)) continue;
+		const rows = (Object(values[name]) as { header?: unknown[] }).header ?? [];
+		const paths = rows.flatMap((_, at) => [`.header.${at}.name`, `.header.${at}.value`]);
+		const isOff = ['', ...paths].some((path) => parameters.gaveNothing(`filters.${name}${path}`));
+		if (isOff ? !removesMail : !isEmpty(values[name], name)) continue;
+		throw invalid(
+			`The filter '${displayName}' is empty${isOff ? ', because its expression gives nothing' : ''}`,
+			isOff
+				? 'Emails that the filter is meant to spare would be moved or deleted. Fill the field that it names, or leave the item out.'
+				: 'It would match every email. Fill it, or remove it.',
+		);
 	}
 }

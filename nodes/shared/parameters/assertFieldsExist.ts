@@ -1,10 +1,10 @@
-import { closest } from 'fastest-levenshtein';
 import type { IExecuteFunctions, INodeProperties } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
+import { nearest } from '../../mail/nearest';
 import { Pairing } from '../n8n/pairing';
-import { storedParameters, typedValue } from './expressions';
 import { type FieldReference, findFields } from './fieldReferences';
+import { storedParameters } from './storedParameters';
 
 const SAME_FOR_ALL_ITEMS = /^\$(\([^()]*\)|input)\.(first|last)\(\)\.\w+$/;
 const UNEVALUATED = /\{\{\s*\$(?:json|input|fromAI|now|today|\()[^{}]{0,200}\}\}/;
@@ -64,7 +64,7 @@ function gapIn(data: unknown, path: string[]): { depth: number; names: string[] 
 function describeMissing(
 	host: IExecuteFunctions,
 	{ holder, path }: FieldReference,
-): { field: string; nearest?: string } | undefined {
+): { field: string; nearest?: string; isEmail: boolean } | undefined {
 	const namesByDepth: Array<Set<string>> = [];
 	for (const data of dataOf(host, holder)) {
 		const gap = gapIn(data, path);
@@ -75,9 +75,10 @@ function describeMissing(
 	const depth = namesByDepth.length - 1;
 	if (depth < 0) return undefined;
 	const named = (name: string): string => [...path.slice(0, depth), name].join('.');
-	const names = new Map([...namesByDepth[depth]].map((name) => [name.toLowerCase(), name]));
-	const nearest = names.get(closest(path[depth].toLowerCase(), [...names.keys()]));
-	return { field: named(path[depth]), nearest: nearest && named(nearest) };
+	const names = namesByDepth[depth];
+	const meant = nearest(path[depth], names);
+	const isEmail = names.has('messageId') && names.has('kind') && !names.has('flags');
+	return { field: named(path[depth]), nearest: meant && named(meant), isEmail };
 }
 
 /** Whether a missing field that only some cases read spoils the result for any item. */
@@ -96,16 +97,20 @@ function assertExpression(host: IExecuteFunctions, code: string, label: string):
 		});
 	}
 	for (const reference of references) {
-		const missing = describeMissing(host, reference);
+		const missing = reference.path.length > 0 && describeMissing(host, reference);
 		if (!missing) continue;
 		if (reference.isConditional && !isReached(host, code, reference)) continue;
-		const { field, nearest } = missing;
+		const { isEmail, ...details } = missing;
 		const source = /^\$(json|binary)$/.test(reference.holder) ? '' : ` in ${reference.holder}`;
-		const suggestion = nearest === undefined ? '' : `. The nearest is "${nearest}"`;
+		const suggestion = details.nearest ? `. The nearest is "${details.nearest}"` : '';
+		const remedy =
+			isEmail && !details.nearest
+				? "An email has more fields, such as flags and senderCheck, if the node that gets it has 'Output' at Full."
+				: `Correct the field's name in {{${code}}}.`;
 		throw new MailError(
 			'INVALID_SETTING',
-			`'${label}' uses the field "${field}", which no item has${source}${suggestion}`,
-			{ advice: `Correct the field's name in {{${code}}}. ${OPT_OUT}`, details: missing },
+			`'${label}' uses the field "${details.field}", which no item has${source}${suggestion}`,
+			{ advice: `${remedy} ${OPT_OUT}`, details },
 		);
 	}
 }
@@ -122,17 +127,13 @@ function assertNotMeantAsExpression(value: unknown, label: string): void {
 
 /**
  * n8n makes nothing of a mistyped field, which would widen a filter or empty an email. This throws
- * for a field that no item of the run has, in any of `fields` but those at the paths in `except`.
+ * for a field that no item of the run has, in any of `fields`.
  */
-export function assertFieldsExist(
-	host: IExecuteFunctions,
-	fields: INodeProperties[],
-	except: string[] = [],
-): void {
-	const node = host.getNode();
-	for (const { path, label, expressions } of storedParameters(node, fields)) {
-		if (except.includes(path)) continue;
-		if (expressions.length === 0) assertNotMeantAsExpression(typedValue(node, path), label);
+export function assertFieldsExist(host: IExecuteFunctions, fields: INodeProperties[]): void {
+	const stored = storedParameters(host.getNode(), fields);
+	for (const { path, label, value, chunks, expressions } of stored.values()) {
+		if (!fields.some(({ name }) => name === path.split('.')[0])) continue;
+		if (!chunks) assertNotMeantAsExpression(value, label);
 		for (const code of expressions) assertExpression(host, code, label);
 	}
 }

@@ -82,7 +82,8 @@ function tests(parent: AnyNode, child: AnyNode): boolean {
 		case 'UnaryExpression':
 			return ['!', 'typeof'].includes(parent.operator);
 		case 'BinaryExpression':
-			return isNothing(parent.left) || isNothing(parent.right);
+			// A missing number is neither above nor below another, which is what `discount > 0` means.
+			return /^[<>]=?$/.test(parent.operator) || [parent.left, parent.right].some(isNothing);
 		case 'CallExpression': {
 			const name = nameOf(parent.callee);
 			if (/^(\$if|\$ifEmpty|Boolean|isArray)$/.test(name)) return child === parent.arguments[0];
@@ -151,16 +152,15 @@ function isBlankBranch(node: AnyNode | undefined): boolean {
 	return node.type === 'Literal' && node.value === '';
 }
 
+/** `?.` and `&&` do not count: they keep code from throwing, and hide a mistyped field as well. */
 function meansBlank(node: AnyNode): boolean {
 	switch (node.type) {
-		case 'ChainExpression':
-			return true;
 		// What a callback tests says nothing of the result.
 		case 'ArrowFunctionExpression':
 		case 'FunctionExpression':
 			return false;
 		case 'LogicalExpression':
-			return node.operator === '&&' || isFinalFallback(node.right);
+			return node.operator === '&&' ? meansBlank(node.right) : isFinalFallback(node.right);
 		case 'ConditionalExpression':
 			return [node.consequent, node.alternate].some(isBlankBranch);
 		case 'CallExpression': {
@@ -168,7 +168,7 @@ function meansBlank(node: AnyNode): boolean {
 			const [, second, third] = node.arguments;
 			if (name === '$if') return [second, third].some(isBlankBranch);
 			if (name === '$ifEmpty') return isFinalFallback(second);
-			if (/^\$fromAI$/i.test(name) || picksFromList(node)) return true;
+			if (/^\$fromAI$/i.test(name)) return true;
 		}
 	}
 	return childrenOf(node).some(meansBlank);

@@ -4,7 +4,7 @@ import { MailError } from '../../../mail/errors';
 import { resolveFlags } from '../../../mail/imap/flags';
 import { checkStorable, storeFlags, storeLabels } from '../../../mail/imap/store';
 import { imapOnly } from '../../../shared/account/fields';
-import { readList, readWords } from '../../../shared/parameters/readValue';
+import { readList } from '../../../shared/parameters/readValue';
 import type { InputItem } from '../ActionRun';
 import { emailOptionsField, sourceFolderField, uidField } from '../fields';
 import type { Operation } from '../operation';
@@ -60,7 +60,7 @@ function flagFields(verb: 'Add' | 'Remove'): INodeProperties[] {
 
 function readPlan({ get, index }: InputItem): Plan {
 	const [typedAdd, typedRemove] = ['add', 'remove'].map((verb) =>
-		[get(`${verb}Flags`, []), get(`${verb}Keywords`, '')].flatMap(readWords),
+		[get(`${verb}Flags`, []), get(`${verb}Keywords`, '')].flatMap((value) => readList(value)),
 	);
 	const { present: add, absent: remove } = resolveFlags(typedAdd, typedRemove);
 	const [addLabels, removeLabels] = ['addLabels', 'removeLabels'].map((name) =>

@@ -1,7 +1,6 @@
 import { runInNewContext } from 'node:vm';
 
 import { assertFieldsExist } from '../../../../nodes/shared/parameters/assertFieldsExist';
-import { assertNotBlanked } from '../../../../nodes/shared/parameters/expressions';
 
 const rows = [
 	{ name: 'Ann', 'e mail': 'a@x.test', customer: { city: 'Oslo' }, tags: [], boss: null },
@@ -24,7 +23,7 @@ const fields: any[] = [
 	},
 ];
 
-function check(parameters: object, items: object[] = rows, except?: string[]) {
+function check(parameters: object, items: object[] = rows) {
 	const evaluateExpression = jest.fn((template: string, index: number) => {
 		const item = { json: { total: 1 }, binary: { data: {} } };
 		const $ = () => ({ item, first: () => item });
@@ -42,7 +41,7 @@ function check(parameters: object, items: object[] = rows, except?: string[]) {
 		isToolExecution: () => false,
 		evaluateExpression,
 	};
-	assertFieldsExist(host, fields, except);
+	assertFieldsExist(host, fields);
 	return evaluateExpression.mock.calls.length;
 }
 
@@ -79,6 +78,8 @@ test.each([
 	"{{ '$json.title' /* $json.title */ }} $json.title {{ $json[$json.name] }} {{ $now }}",
 	"{{ $fromAI('subject', '', 'string', '') }}",
 	'{{ not JavaScript }}',
+	"{{ $json.discount > 0 ? 'a' : 'b' }}",
+	'{{ $binary }}',
 ])('%s is let through', (text) => {
 	expect(() => check({ subject: `=${text}` })).not.toThrow();
 });
@@ -94,10 +95,9 @@ test('an expression in Fixed mode is refused, and other braces are not', () => {
 	expect(() => check({ subject: 'Use {{ name }} in templates' })).not.toThrow();
 });
 
-test('a field in a row of an option is named by its label, unless its path is excepted', () => {
+test('a field in a row of an option is named by its label', () => {
 	const parameters = { options: { rows: { row: [{ value: 'a' }, { value: '={{ $json.x }}' }] } } };
 	expect(() => check(parameters)).toThrow(`'Value' uses the field "x"`);
-	expect(() => check(parameters, rows, ['options.rows.row.1.value'])).not.toThrow();
 });
 
 test('20,000 items cost one evaluation for each field of another node', () => {
@@ -105,47 +105,14 @@ test('20,000 items cost one evaluation for each field of another node', () => {
 	expect(check({ subject: "={{ $json.nick }} {{ $('Sheet').item.json.total }}" }, items)).toBe(1);
 });
 
-test('a blank is refused only where an expression that does not provide for it made it', () => {
-	const blank = (subject: string, value: unknown) => () =>
-		assertNotBlanked({ parameters: { subject } } as any, 'subject', 'Subject', value);
-	expect(blank('={{ $json.a }} {{ $json.b }}', ' ')).toThrow(
-		"'Subject' is empty, because {{ $json.a }}",
-	);
-	expect(blank('={{ $json.a }}', [])).toThrow();
-	expect(blank('={{ $json.a }}', false)).not.toThrow();
-	expect(blank('=Dear {{ $json.a }}', 'Dear ')).not.toThrow();
-	expect(blank("={{ $json.a ?? '' }}", '')).not.toThrow();
-	expect(blank("={{ $fromAI('a') }}", undefined)).not.toThrow();
-	expect(blank('={{ $json.a ?? $json.b }}', '')).toThrow();
-	expect(blank("={{ $json.a ?? $json.b ?? '' }}", '')).not.toThrow();
-	expect(blank('', '')).not.toThrow();
+test('only a field that is really near is suggested', () => {
+	const row = [{ to: 'a', bcc: 'b' }];
+	expect(() => check({ subject: '={{ $json.cc }}' }, row)).toThrow(/which no item has$/);
 });
 
-describe('an expression that gives nothing', () => {
-	const blank = (code: string) => () =>
-		assertNotBlanked({ parameters: { to: `={{ ${code} }}` } } as any, 'to', 'To', '');
-
-	test.each([
-		"$vars.sender ?? ''",
-		"$json.a || 'none'",
-		"$json.mode === 'all' ? '' : $json.a",
-		"$json.count > 5 ? 'x' : undefined",
-		"$if($json.mode === 'all', null, $json.a)",
-		"$ifEmpty($json.a, '')",
-		"($json.a ?? '').trim()",
-		'$json.a?.trim()',
-		'$json.a && $json.a.trim()',
-		"[$json.a, $json.b].filter(Boolean).join(';')",
-		"$fromAI('a').trim()",
-	])('is meant in %s', (code) => expect(blank(code)).not.toThrow());
-
-	test.each([
-		'$json.vip ? $json.a : $json.b',
-		"$json.vip ? 'x' : $json.b",
-		'$if($json.vip, $json.a, $json.b)',
-		'$ifEmpty($json.a, $json.b)',
-		'$json.a || $json.b.trim()',
-		"$json.a.replace('x', '')",
-		'$json.a.filter((one) => one.b && one.c).join()',
-	])('is an empty cell in %s', (code) => expect(blank(code)).toThrow("'To' is empty"));
+test('a field of the Output Full is not taken for a misspelling', () => {
+	const email = [{ id: '1', messageId: '<a@b>', kind: 'message', folder: 'INBOX' }];
+	expect(() => check({ subject: '={{ $json.flags }}' }, email)).toThrow(
+		expect.objectContaining({ advice: expect.stringContaining("'Output' at Full") }),
+	);
 });

@@ -1,0 +1,185 @@
+import { isResourceLocatorValue } from 'n8n-workflow';
+import type { IExecuteFunctions, INode, INodeProperties, ITriggerFunctions } from 'n8n-workflow';
+
+import { MailError } from '../../mail/errors';
+import { assertFieldsExist } from './assertFieldsExist';
+import { evaluate, type Piece, type Scope } from './evaluate';
+import { allowsBlank } from './fieldReferences';
+import { readSwitch } from './readValue';
+import { isContainer, type StoredParameter, storedParameters } from './storedParameters';
+
+/*
+ * The one reader of the nodes' parameters. Its rule:
+ * 1. An expression that names a field which no item has stops the node.
+ * 2. An item is invalid if its expressions leave a parameter empty, or put an object, NaN or an
+ *    invalid date into a text. Where a parameter names something, no expression in it may be empty.
+ * 3. A fallback, an empty branch or `$fromAI` allows an empty result.
+ */
+
+/** These only add something to an email, or have a harmless default. An empty cell is no fault. */
+const OPTIONAL =
+	/^(from|cc|bcc|replyTo|attachments|headers|contentType|options\.(cc|ownAddresses|bounceAddress|calendar|priority|unsubscribeUrl|reminderText|encoding|headerList|filePath))$/;
+
+/** These name something else without one part: `Projects/{{ $json.name }}` becomes Projects. */
+const NAMES_SOMETHING =
+	/^(filters\..*|folder|moveTo|destination|path|newPath|options\.(directory|attachmentDirectory|errorFolder|idempotencyKey))$/;
+
+/** These take objects: an address with its name, an earlier node's file, or headers by name. */
+const TAKES_OBJECTS =
+	/^(from|to|cc|bcc|replyTo|attachments|headers|options\.(cc|ownAddresses|bounceAddress|testRecipient))$/;
+
+const ONLY_SEPARATORS = /^[\s,;、，；]*$/;
+
+/** The node's parameters for one item. A path such as `options.trace` reaches into a collection. */
+export interface ItemParameters {
+	/** The value, or a collection with all its values. Throws where the rule is broken. */
+	get(path: string, fallback?: unknown): unknown;
+	isOn(path: string): boolean;
+	/** The text of `get` in order: what was typed, and what each expression gave. */
+	pieces(path: string): Piece[];
+	/** The code of each `{{ }}`. A parameter in Fixed mode has none. */
+	expressions(path: string): string[];
+	/** Whether the parameter has expressions, and all of them gave nothing. */
+	gaveNothing(path: string): boolean;
+}
+
+export type Parameters = (itemIndex: number) => ItemParameters;
+
+/** Make one for each run. `fields` are the operation's, and give the labels for errors. */
+export function readParameters(host: IExecuteFunctions, fields: INodeProperties[]): Parameters {
+	const node = host.getNode();
+	const stored = storedParameters(node, fields);
+	assertFieldsExist(host, fields);
+	// In an older agent's tool, `$json` is the agent's item, while the input is the model's arguments.
+	const items = host.isToolExecution() ? [] : host.getInputData();
+	return (index) =>
+		parametersIn(node, stored, {
+			json: items.at(index)?.json,
+			evaluate: (template) => host.evaluateExpression(template, index),
+		});
+}
+
+/** For a trigger, in `trigger()` and in `execute()`. It has no input for an expression to read. */
+export function readParametersWithoutInput(
+	host: ITriggerFunctions | IExecuteFunctions,
+	fields: INodeProperties[],
+): ItemParameters {
+	const node = host.getNode();
+	const stored = storedParameters(node, fields);
+	for (const { label, expressions } of stored.values()) {
+		const used = /\$(json|binary|input|node)\b|\$\(/.exec(expressions.join(' '))?.[0];
+		if (!used) continue;
+		const message = `'${label}' uses ${used.replace('$(', 'another node')}, but a trigger has no input`;
+		throw new MailError('INVALID_SETTING', message, {
+			advice:
+				'Enter a fixed value. To work with the fields of an email, add a node after the trigger.',
+		});
+	}
+	// Every context of n8n-core has this method, though the type for triggers leaves it out.
+	return parametersIn(node, stored, {
+		evaluate: (template) => (host as IExecuteFunctions).evaluateExpression(template, 0),
+	});
+}
+
+interface Result {
+	value: unknown;
+	pieces: Piece[];
+}
+
+function parametersIn(
+	node: INode,
+	stored: Map<string, StoredParameter>,
+	scope: Scope,
+): ItemParameters {
+	const results = new Map<string, Result>();
+	const resultAt = (path: string): Result => {
+		const parameter = stored.get(path);
+		if (!parameter?.chunks) {
+			return { value: parameter?.value, pieces: [{ text: String(parameter?.value ?? '') }] };
+		}
+		if (!results.has(path)) results.set(path, checked(parameter, evaluate(parameter, scope)));
+		return results.get(path)!;
+	};
+	const resolve = (value: unknown, path: string): unknown => {
+		if (isResourceLocatorValue(value)) return { ...value, value: resultAt(path).value };
+		if (Array.isArray(value)) return value.map((one, at) => resolve(one, `${path}.${at}`));
+		if (!isContainer(value)) return resultAt(path).value;
+		return Object.fromEntries(
+			Object.entries(value).map(([name, one]) => [name, resolve(one, `${path}.${name}`)]),
+		);
+	};
+	const get: ItemParameters['get'] = (path, fallback) => {
+		const value = path.split('.').reduce<unknown>((at, name) => Object(at)[name], node.parameters);
+		return value === undefined ? fallback : resolve(value, path);
+	};
+	return {
+		get,
+		isOn: (path) => readSwitch(get(path), stored.get(path)?.label ?? path),
+		pieces: (path) => resultAt(path).pieces,
+		expressions: (path) => stored.get(path)?.expressions ?? [],
+		gaveNothing(path) {
+			const given = resultAt(path).pieces.filter(({ code }) => code !== undefined);
+			return given.length > 0 && given.every(isBlank);
+		},
+	};
+}
+
+function isBlank({ text }: Piece): boolean {
+	return ONLY_SEPARATORS.test(text);
+}
+
+function checked(parameter: StoredParameter, result: Result): Result {
+	assertFilled(parameter, result.pieces);
+	return result.pieces.some(({ data }) => data) ? withObjects(parameter, result) : result;
+}
+
+function assertFilled({ path, label }: StoredParameter, pieces: Piece[]): void {
+	const blank = pieces.filter((piece) => piece.code !== undefined && isBlank(piece));
+	if (blank.length === 0 || OPTIONAL.test(path)) return;
+	const isEmpty = pieces.every(isBlank);
+	if (!isEmpty && !NAMES_SOMETHING.test(path)) return;
+	const code = blank.find((piece) => !allowsBlank(piece.code!))?.code;
+	if (code === undefined) return;
+	throw new MailError(
+		path.startsWith('filters.') ? 'INVALID_SETTING' : 'INVALID_INPUT',
+		isEmpty
+			? `'${label}' is empty, because {{${code}}} gives nothing`
+			: `{{${code}}} in '${label}' gives nothing`,
+		{
+			advice:
+				"Fill that field in the item, or leave the item out. If it may be empty, add ?? '' after it.",
+		},
+	);
+}
+
+function withObjects({ path, label }: StoredParameter, { value, pieces }: Result): Result {
+	const isLone = pieces.length === 1;
+	// `{{ $binary }}` gives an empty object for an item without files.
+	if (isLone && isBlank(pieces[0])) return { value: '', pieces };
+	if (isLone && TAKES_OBJECTS.test(path)) return { value, pieces };
+	if (TAKES_OBJECTS.test(path) && path !== 'headers') return { value: asList(pieces), pieces };
+	const texts = pieces.map(({ code, text, data }): Piece => {
+		if (!data) return { code, text };
+		// n8n's own message for Human Review shows the tool's input this way.
+		if (code?.includes('$tool')) return { code, text: JSON.stringify(data, null, 2) };
+		throw new MailError(
+			'INVALID_INPUT',
+			`{{${code}}} in '${label}' gives a list or an object, where text is needed`,
+			{ advice: 'Pick the field inside it that holds the text, or add .toJsonString() after it.' },
+		);
+	});
+	return { value: texts.map(({ text }) => text).join(''), pieces: texts };
+}
+
+/** `{{ file }}, {{ file }}, logo` as a list of the objects and of the texts between them. */
+function asList(pieces: Piece[]): unknown[] {
+	const entries: unknown[] = [''];
+	for (const { text, data } of pieces) {
+		if (!data) entries.push(entries.pop() + text);
+		else if (Object.keys(data).length > 0) entries.push(data, '');
+	}
+	return entries
+		.flat()
+		.map((entry) => (typeof entry === 'string' ? entry.replace(/^[\s,;]+/, '') : entry))
+		.filter((entry) => entry !== '');
+}

@@ -1,0 +1,57 @@
+import { ExpressionParser, isExpression, isResourceLocatorValue } from 'n8n-workflow';
+import type { INode, INodeProperties } from 'n8n-workflow';
+
+/** A stretch of a parameter: typed text, or the code of one `{{ }}`. */
+export type Chunk = { text: string; code?: undefined } | { code: string };
+
+/** One value as the workflow stores it. Of a resource locator, this is the value inside. */
+export interface StoredParameter {
+	/** Such as `filters.headers.header.0.value`. */
+	path: string;
+	label: string;
+	value: unknown;
+	/** Undefined in Fixed mode. */
+	chunks?: Chunk[];
+	/** The code of each `{{ }}`. */
+	expressions: string[];
+}
+
+export function isContainer(value: unknown): value is Record<string, unknown> {
+	return typeof value === 'object' && value !== null && !isResourceLocatorValue(value);
+}
+
+function chunksOf(expression: string): Chunk[] {
+	return ExpressionParser.splitExpression(expression.slice(1))
+		.filter(({ type, text }) => type === 'code' || text !== '')
+		.map(({ type, text }) => (type === 'code' ? { code: text } : { text }));
+}
+
+/** Every value of the node by its path, at any depth. `fields` give the labels. */
+export function storedParameters(
+	node: INode,
+	fields: INodeProperties[],
+): Map<string, StoredParameter> {
+	const found = new Map<string, StoredParameter>();
+	function search(stored: unknown, path: string, label: string, within: INodeProperties[]): void {
+		if (!isContainer(stored)) {
+			const value = isResourceLocatorValue(stored) ? stored.value : stored;
+			const chunks = isExpression(value) ? chunksOf(value) : undefined;
+			const expressions = chunks?.flatMap(({ code }) => code ?? []) ?? [];
+			found.set(path, { path, label, value, chunks, expressions });
+			return;
+		}
+		for (const [name, value] of Object.entries(stored)) {
+			const field = within.find((one) => one.name === name);
+			// A fixed collection has its fields under `values`, and a number for each row.
+			const inner = field ? ((field as { values?: unknown }).values ?? field.options) : within;
+			search(
+				value,
+				path ? `${path}.${name}` : name,
+				field?.displayName ?? (label || name),
+				(inner ?? []) as INodeProperties[],
+			);
+		}
+	}
+	search(node.parameters, '', '', fields);
+	return found;
+}

@@ -9,6 +9,14 @@ export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 	await setTimeout(delayMs, undefined, { signal }).catch(() => {});
 }
 
+/** Time, as the watchers see it, so that a test can make days pass at once. */
+export interface Clock {
+	now(): number;
+	sleep: typeof sleep;
+}
+
+export const systemClock: Clock = { now: () => Date.now(), sleep };
+
 /** Runs work one piece at a time for each key, in the order asked. A failure holds up nothing. */
 export class KeyedMutex {
 	private readonly last = new Map<string, Promise<unknown>>();

@@ -3,13 +3,12 @@ import type { IExecuteFunctions, INode } from 'n8n-workflow';
 import { batched } from '../../mail/async';
 import { MailError } from '../../mail/errors';
 import { findSpecialFolder } from '../../mail/imap/list';
-import { AccountConnection } from '../../mail/mailbox/AccountConnection';
+import { AccountSession } from '../../mail/mailbox/AccountSession';
 import { downloadBatch } from '../../mail/mailbox/download';
 import { findByMessageId, type FoundMail } from '../../mail/mailbox/findByMessageId';
 import { emailNotFound, locate, type MailAddress } from '../../mail/mailbox/locate';
 import type { MailboxPlace, MailEntry } from '../../mail/mailbox/mailbox';
 import type { RawMail } from '../../mail/mailbox/rawMail';
-import { SerialConnection } from '../../mail/send/SerialConnection';
 import { connectionContext } from '../../shared/account/connectionContext';
 import { readImapAccountForSending } from '../../shared/account/readAccount';
 import { DEFAULT_MAX_MESSAGE_KB } from '../../shared/emailItem/settings';
@@ -28,7 +27,7 @@ interface Located {
  */
 export class OwnMailbox {
 	readonly isAvailable: boolean;
-	private connection?: SerialConnection;
+	private connection?: AccountSession;
 	private drafts?: string;
 
 	constructor(
@@ -52,12 +51,12 @@ export class OwnMailbox {
 		});
 	}
 
-	async use<T>(work: (connection: AccountConnection) => Promise<T>): Promise<T> {
+	async use<T>(work: (connection: AccountSession) => Promise<T>): Promise<T> {
 		const { host, trace } = this;
 		if (!this.connection) {
 			const account = await readImapAccountForSending(host);
 			const context = connectionContext(host, { trace, signal: host.getExecutionCancelSignal() });
-			this.connection ??= new SerialConnection(new AccountConnection(account, context));
+			this.connection ??= new AccountSession(account, context);
 		}
 		return await this.connection.use(work);
 	}

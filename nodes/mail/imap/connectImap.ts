@@ -1,18 +1,16 @@
 import type { ImapFlowError } from 'imapflow';
 
+import { withRetries } from '../backOff';
 import { cancelled, type MailError } from '../errors';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
 import { connectionPool, type Reusable } from '../net/ConnectionPool';
 import { connectSocket } from '../net/connectSocket';
 import { loginRefused } from '../net/loginAdvice';
-import { retryOpening } from '../net/retryOpening';
 import { withLogin } from '../net/xoauth2';
 import { ImapClient } from './ImapClient';
 import { imapError, NOT_CONNECTED, refusalOf, refused } from './imapError';
 import { ImapSession } from './ImapSession';
 import { messageLimit } from './uidSets';
-
-const NOT_CONNECTED_PAUSES_MS = [250, 1000];
 
 type Begin<T> = (session: ImapSession) => Promise<T>;
 
@@ -47,8 +45,8 @@ export async function connectImap<T>(
 		return await abortOnFailure(session, begin(session));
 	};
 	const mayPass = ({ response = '' }: MailError): boolean => NOT_CONNECTED.test(response);
-	const retries = { pausesMs: NOT_CONNECTED_PAUSES_MS, mayPass, signal: context.signal };
-	return await retryOpening(attempt, retries).catch((error: MailError) => {
+	const retries = { times: 2, firstMs: 400, mayPass, signal: context.signal };
+	return await withRetries(attempt, retries).catch((error: MailError) => {
 		throw mayPass(error) ? loginRefused(account, error.response!) : error;
 	});
 }

@@ -2,7 +2,7 @@ import type { ListResponse } from 'imapflow';
 
 import { toMailError } from '../errors';
 import { holdsMail, listFolders, specialUseOf } from '../imap/list';
-import type { AccountConnection } from './AccountConnection';
+import type { AccountSession } from './AccountSession';
 import { findMessageIds } from './locate';
 import type { MailEntry } from './mailbox';
 
@@ -21,18 +21,18 @@ function withUses(folders: ListResponse[], uses: string[]): string[] {
 	return uses.flatMap((use) => folders.find((one) => specialUseOf(one) === use)?.path ?? []);
 }
 
-async function mailFolders(connection: AccountConnection): Promise<ListResponse[]> {
+async function mailFolders(connection: AccountSession): Promise<ListResponse[]> {
 	return (await listFolders(await connection.imap())).filter(holdsMail);
 }
 
 /** The inbox, Sent, Archive and All Mail, as far as the account has them. */
-export async function usualFolders(connection: AccountConnection): Promise<string[]> {
+export async function usualFolders(connection: AccountSession): Promise<string[]> {
 	return withUses(await mailFolders(connection), USUAL_USES);
 }
 
 /** Lists the folders only if the first ones did not hold every email. */
 async function* foldersToSearch(
-	connection: AccountConnection,
+	connection: AccountSession,
 	first: string[],
 ): AsyncIterable<string> {
 	if (connection.account.protocol === 'pop3') return yield 'INBOX';
@@ -52,7 +52,7 @@ async function* foldersToSearch(
  * has it. The order is `first`, the usual folders, the account's own, then Drafts, Junk and Trash.
  */
 export async function findByMessageId(
-	connection: AccountConnection,
+	connection: AccountSession,
 	messageIds: string[],
 	first: string[] = [],
 ): Promise<Map<string, FoundMail[]>> {

@@ -1,6 +1,6 @@
 import { MailError } from '../errors';
 import { gmailThreadIds, searchByGmailThreads, searchByMessageIds } from '../imap/searchByIds';
-import type { AccountConnection } from './AccountConnection';
+import type { AccountSession } from './AccountSession';
 import { fetchHeads } from './fetchHeads';
 import { type FoundMail, usualFolders } from './findByMessageId';
 import type { MailEntry } from './mailbox';
@@ -19,7 +19,7 @@ interface Member extends FoundMail {
 
 /** The thread of each of `starts`, oldest first. All are searched for together. */
 export async function findThreads(
-	connection: AccountConnection,
+	connection: AccountSession,
 	folder: string,
 	starts: MailEntry[],
 	otherFolders: string[],
@@ -55,7 +55,7 @@ function keyOf({ folder, entry }: { folder: string; entry: { uid: string } }): s
 }
 
 async function searchLinks(
-	connection: AccountConnection,
+	connection: AccountSession,
 	typed: string,
 	links: string[],
 	known: Map<string, Member>,
@@ -72,7 +72,7 @@ async function searchLinks(
 }
 
 async function readMembers(
-	connection: AccountConnection,
+	connection: AccountSession,
 	folder: string,
 	entries: MailEntry[],
 ): Promise<Member[]> {

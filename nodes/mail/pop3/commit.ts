@@ -1,13 +1,13 @@
+import { withRetries } from '../backOff';
 import { MailError, toMailError } from '../errors';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
-import { retryOpening } from '../net/retryOpening';
 import { expiresAtOnce, loginDelaySeconds } from './capabilities';
 import { pipeline } from './pipeline';
 import type { Pop3Connection } from './Pop3Connection';
 import { Pop3Session } from './Pop3Session';
 
 /** A server may take a moment to notice that a link is gone, and holds the lock until then. */
-const LOCK_PAUSES_MS = [100, 200, 400, 800, 1500, 3000, 4000];
+const LOCK_RETRIES = { times: 7, firstMs: 80 };
 const LEAVE_TIMEOUT_MS = 3000;
 
 /**
@@ -31,10 +31,10 @@ export async function commit(
 	}
 	await leave(session);
 
-	const fresh = await retryOpening(
+	const fresh = await withRetries(
 		() => Pop3Session.open(account, { ...context, onStep: undefined }),
 		{
-			pausesMs: LOCK_PAUSES_MS,
+			...LOCK_RETRIES,
 			mayPass: ({ code }) => code === 'MAILBOX_LOCKED',
 			signal: context.signal,
 		},

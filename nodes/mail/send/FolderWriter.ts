@@ -3,10 +3,9 @@ import { setImmediate } from 'node:timers/promises';
 import type { MailError } from '../errors';
 import { DRAFT, SEEN } from '../imap/flags';
 import { findSpecialFolder } from '../imap/list';
-import { AccountConnection } from '../mailbox/AccountConnection';
+import { AccountSession } from '../mailbox/AccountSession';
 import { Appender, fillsBatch, type Upload } from '../mailbox/Appender';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
-import { SerialConnection } from './SerialConnection';
 
 interface Batch {
 	mails: Upload[];
@@ -22,7 +21,7 @@ export class FolderWriter {
 	private underWay?: Promise<void>;
 
 	private constructor(
-		private readonly connection: SerialConnection,
+		private readonly connection: AccountSession,
 		private readonly appender: Appender,
 		private readonly flags: string[],
 	) {}
@@ -33,7 +32,7 @@ export class FolderWriter {
 		use: 'sent' | 'drafts',
 		context: ConnectionContext,
 	): Promise<FolderWriter> {
-		const connection = new SerialConnection(new AccountConnection(account, context));
+		const connection = new AccountSession(account, context);
 		try {
 			const appender = await connection.use(
 				async (on) => await Appender.open(on, await findSpecialFolder(await on.imap(), use)),
@@ -66,14 +65,14 @@ export class FolderWriter {
 	}
 
 	async close(): Promise<void> {
-		await this.connection.close();
+		await this.connection.use((session) => session.close());
 	}
 
-	private async store(connection: AccountConnection, mails: Upload[]): Promise<void> {
+	private async store(connection: AccountSession, mails: Upload[]): Promise<void> {
 		// Lets the emails that are ready in this tick join the batch.
 		await setImmediate();
 		if (this.gathering?.mails === mails) this.gathering = undefined;
 		await (this.underWay = this.appender.store(mails));
-		this.failure = await connection.failure();
+		this.failure = connection.failure;
 	}
 }

@@ -1,8 +1,8 @@
+import { isBriefFault, withRetries } from '../backOff';
 import { type MailError, toMailError } from '../errors';
-import { retryOpening } from '../net/retryOpening';
 import type { FolderWriter } from './FolderWriter';
 
-const PAUSES_MS = [500, 2000];
+const RETRIES = { times: 2, firstMs: 800, mayPass: isBriefFault };
 /** How long no copy is tried after an outage. It doubles, as a silent server holds up the sending. */
 const FIRST_REST_MS = 30_000;
 
@@ -64,7 +64,7 @@ export class SentCopies {
 	private async connect(): Promise<FolderWriter> {
 		this.restsUntil = Infinity;
 		try {
-			return await retryOpening(this.open, { pausesMs: PAUSES_MS, signal: this.signal });
+			return await withRetries(this.open, { ...RETRIES, signal: this.signal });
 		} catch (error) {
 			if (mayPass(toMailError(error))) this.restsUntil = Date.now() + this.restMs;
 			this.restMs *= 2;

@@ -1,0 +1,105 @@
+import { type MailError, toMailError } from '../errors';
+import type { AccountSession } from './AccountSession';
+
+/** n8n tells nobody of an edited credential, so it is read this often. */
+const READ_CREDENTIAL_MS = { usually: 5000, afterFailure: 2000 };
+
+export interface Following {
+	/** Does what is due, or calls `rest`. */
+	step(): Promise<void>;
+	/** A step failed, and the link was dropped. Returns how long to pause, or throws to give up. */
+	onFailure(error: MailError): number;
+	/** The link was dropped so that an edited credential takes effect. */
+	onEdit?(): void;
+}
+
+/** The loop of whoever waits for email: look, rest until there may be news, and outlast failures. */
+export class Follower {
+	private readonly stopping = new AbortController();
+	private waking = new AbortController();
+
+	constructor(readonly session: AccountSession) {}
+
+	/** After `stop`, or once the credential names another mailbox. */
+	get isOver(): boolean {
+		return this.stopping.signal.aborted || this.session.isOutdated;
+	}
+
+	/** Repeats the step until it is over, and leaves the session open. */
+	async follow({ step, onFailure, onEdit }: Following): Promise<void> {
+		const { session } = this;
+		void this.watchCredential();
+		try {
+			for (let { account } = session; !this.isOver;) {
+				// A POP3 session is short, and may hold deletions that are not yet carried out.
+				if (account && account !== session.account && !session.current?.traits.snapshot) {
+					session.abort();
+					onEdit?.();
+				}
+				account = session.account;
+				this.waking = new AbortController();
+				await step().catch(async (error: unknown) => {
+					session.abort();
+					await this.pause(onFailure(toMailError(error)));
+				});
+			}
+		} finally {
+			this.stop();
+		}
+	}
+
+	/**
+	 * Rests until `until`, and with a `folder` only until email may have come there (IDLE). Returns
+	 * false if `wake` was called since the step began.
+	 */
+	async rest(until: number, folder?: string): Promise<boolean> {
+		const { session } = this;
+		const { clock, current } = session;
+		const { signal } = this.waking;
+		if (folder === undefined || !current || current.traits.snapshot) {
+			// POP3 shows new email only to a new session, and locks the mailbox while one is open.
+			if (folder !== undefined) await session.commit();
+			await clock.sleep(until - clock.now(), signal);
+		} else if (session.openFolder === folder) {
+			await current.waitForMail(Math.max(until - clock.now(), 0), signal);
+		}
+		// With another folder open there is no rest: only a look finds what came meanwhile.
+		return !signal.aborted;
+	}
+
+	wake(): void {
+		this.waking.abort();
+	}
+
+	stop(): void {
+		this.stopping.abort();
+		this.wake();
+	}
+
+	/** Only `stop` and an edited credential end it early, so that nothing else causes a sign-in. */
+	private async pause(ms: number): Promise<void> {
+		const { session } = this;
+		const { clock, account } = session;
+		const until = clock.now() + ms;
+		while (!this.isOver && session.account === account && clock.now() < until) {
+			const restMs = Math.min(until - clock.now(), READ_CREDENTIAL_MS.afterFailure);
+			await clock.sleep(restMs, this.stopping.signal);
+			if (clock.now() < until) await this.readCredential();
+		}
+	}
+
+	private async watchCredential(): Promise<void> {
+		while (!this.isOver) {
+			await this.session.clock.sleep(READ_CREDENTIAL_MS.usually, this.stopping.signal);
+			await this.readCredential();
+		}
+	}
+
+	private async readCredential(): Promise<void> {
+		const { session } = this;
+		const { account } = session;
+		// A credential that cannot be read is reported when the next connection needs it.
+		if (!this.isOver) await session.confirmAccount().catch(() => {});
+		if (session.account !== account || session.isOutdated) this.wake();
+	}
+}

@@ -58,6 +58,8 @@ export interface SmtpAccount extends Endpoint {
 	ratePerMinute?: number;
 	/** The provider puts sent mail in the Sent folder by itself. */
 	filesSentMail?: boolean;
+	/** Whole addresses and `@domains`, normalized. Without it, anyone may be written to. */
+	allowedRecipients?: string[];
 }
 
 export type Account = MailboxAccount | SmtpAccount;

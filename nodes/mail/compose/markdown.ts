@@ -1,16 +1,20 @@
 import { Script } from 'node:vm';
-import type { RendererObject, TokenizerObject } from 'marked' with { 'resolution-mode': 'import' };
+import type { RendererObject } from 'marked' with { 'resolution-mode': 'import' };
 
 import { MailError } from '../errors';
-import { escapeHtml } from '../html';
+import { escapeHtml, textAsHtml } from '../html';
+import { FILLER, readMarkdown, SAFE_LINK } from './readMarkdown';
 
 const MAX_CHARACTERS = 1_000_000;
 /** Some punctuation takes the library marked quadratic time. A text this short needs no time limit. */
 const HARMLESS_CHARACTERS = 2000;
 const TIME_LIMIT_MS = 3000;
 
-const SAFE_LINK = /^(https?:\/\/|mailto:|tel:)[^\p{Cc}]+$/iu;
-const WITHOUT_SCHEME = /^[^#:]+(\/|$)/;
+/** Scripts, embedded data and places in the page, which mean nothing to a reader. */
+const UNREADABLE_ADDRESS = /^(#[a-z]|javascript:|vbscript:|data:|#?$)/i;
+const DATA_IMAGE = /^data:image\/(png|jpeg|gif|webp);base64,[\w+/=]+$/i;
+const LINE_BREAK = /<br ?\/?>\n?/i;
+const LANGUAGE = /^[a-z][a-z\d+#-]*$/;
 const CELL = 'border:1px solid #d0d7de;padding:6px 12px';
 
 /** Many mail programs drop style sheets, so each element carries its own style. */
@@ -27,42 +31,55 @@ const STYLES: Record<string, string> = {
 	td: CELL,
 	th: `${CELL};background:#f6f8fa;color:#1f2328`,
 };
-const PAGE_STYLE = 'font-family:Helvetica,Arial,sans-serif;font-size:14px;line-height:1.5';
+export const PAGE_STYLE = 'font-family:Helvetica,Arial,sans-serif;font-size:14px;line-height:1.5';
 
 function link(href: string, content: string): string {
 	const address = escapeHtml(href.replaceAll('&amp;', '&'));
 	if (SAFE_LINK.test(href)) return `<a href="${address}">${content}</a>`;
 	// An address such as example.com/shop cannot be a link in an email, but the reader needs it.
-	return WITHOUT_SCHEME.test(href) && address !== content ? `${content} (${address})` : content;
+	return UNREADABLE_ADDRESS.test(href) || address === content ? content : `${content} (${address})`;
 }
 
-/** In an email, a line of two hyphens begins the signature. Markdown would make a heading of the text above. */
-const signatureTokenizer: TokenizerObject = {
-	lheading(text) {
-		const heading = this.rules.block.lheading.exec(text)?.[0];
-		// `false` leaves the text to marked's own rule.
-		return heading && !heading.trimEnd().endsWith('\n--') ? false : undefined;
-	},
-};
+/** A title would show only under a mouse pointer, and not in the text part. */
+function titled(html: string, title?: string | null): string {
+	return title ? `${html} (${escapeHtml(title)})` : html;
+}
 
 /** A model may have written the text, so nothing in it may run, or load without a click. */
-function safeRenderer(images: Set<string>): RendererObject {
+function safeRenderer(images: Set<string>, usedLabels: Set<string>): RendererObject {
 	return {
-		html: ({ text, block }) => {
-			const escaped = escapeHtml(text.trimEnd()).replaceAll('\n', '<br>\n');
+		html({ text, block }) {
+			const escaped = text.trimEnd().split(LINE_BREAK).map(textAsHtml).join('<br>');
 			return block ? `<p>${escaped}</p>\n` : escaped;
 		},
 		// After a tag such as <script>, marked takes the text for HTML, and leaves it unescaped.
 		text: (token) => ('escaped' in token && token.escaped ? escapeHtml(token.text) : false),
 		checkbox: ({ checked }) => (checked ? '[x] ' : '[ ] '),
-		link({ href, tokens }) {
-			return link(href, this.parser.parseInline(tokens));
+		def: ({ tag, raw }) => (usedLabels.delete(tag) ? '' : `<p>${textAsHtml(raw.trim())}</p>\n`),
+		code({ lang, text }) {
+			if (!lang || (text && LANGUAGE.test(lang))) return false;
+			return `<pre><code>${escapeHtml(`${lang}\n${text}`)}</code></pre>\n`;
 		},
-		image({ href, text }) {
+		// An HTML list counts for itself, and would make "19. Februar" of a "2. Februar" below "18. Januar".
+		list({ items }) {
+			const marks = items.map(({ raw }) => /[-*+]|\d+[.)]/.exec(raw)![0]);
+			if (marks.every((mark, at) => ['-', '*', `${at + 1}.`].includes(mark))) return false;
+			const lines = items.map(({ tokens }, at) => {
+				const content = this.parser
+					.parse(tokens)
+					.replace(/^(?:<p>)?/, (start) => `${start}${marks[at]} `);
+				return `<div>${content}</div>\n`;
+			});
+			return `<div style="margin:1em 0 1em 24px">\n${lines.join('')}</div>\n`;
+		},
+		link({ href, title, tokens }) {
+			return titled(link(href, this.parser.parseInline(tokens)), title);
+		},
+		image({ href, title, text }) {
 			const name = /^cid:([^"<>]{1,255})$/i.exec(href)?.[1];
-			if (!name) return link(href, escapeHtml(text || href));
-			images.add(name);
-			return `<img src="cid:${name}" alt="${escapeHtml(text)}">`;
+			if (name) images.add(name);
+			else if (!DATA_IMAGE.test(href)) return titled(link(href, escapeHtml(text || href)), title);
+			return titled(`<img src="${name ? `cid:${name}` : href}" alt="${escapeHtml(text)}">`, title);
 		},
 	};
 }
@@ -70,14 +87,13 @@ function safeRenderer(images: Set<string>): RendererObject {
 /** `images` are the names that the HTML refers to with `cid:`. */
 export async function markdownToHtml(text: string): Promise<{ html: string; images: string[] }> {
 	if (text.length > MAX_CHARACTERS) throw tooComplex();
-	const { Marked } = await import('marked');
+	const marked = await import('marked');
 	const images = new Set<string>();
-	const marked = new Marked({
-		breaks: true,
-		renderer: safeRenderer(images),
-		tokenizer: signatureTokenizer,
-	});
-	const render = (): string => marked.parse(text, { async: false });
+	const render = (): string => {
+		const { tokens, usedLabels } = readMarkdown(marked, text);
+		const renderer = safeRenderer(images, usedLabels);
+		return new marked.Marked({ renderer }).parser(tokens).replaceAll(FILLER, '');
+	};
 	let html: string;
 	try {
 		html =
@@ -98,7 +114,8 @@ export async function markdownToHtml(text: string): Promise<{ html: string; imag
 }
 
 function tooComplex(): MailError {
-	return new MailError('INVALID_INPUT', "The Markdown in 'Message' is too long or too nested", {
-		advice: "Shorten it, or send it with the 'Content Type' Text.",
+	return new MailError('INVALID_INPUT', "The Markdown in 'Message' is too large or too nested", {
+		advice:
+			"Shorten it, or send it with the 'Content Type' Text. For a long table, use the operation Send Report.",
 	});
 }

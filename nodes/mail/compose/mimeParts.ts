@@ -82,9 +82,12 @@ export async function filePart(file: OutgoingFile, charset: Charset): Promise<Mi
 }
 
 /** A single part needs no wrapper. */
-export function multipart(subtype: string, parts: MimePart[]): MimePart {
+export function multipart(
+	subtype: string,
+	parts: MimePart[],
+	boundary = `=_${randomUUID()}`,
+): MimePart {
 	if (parts.length === 1) return parts[0];
-	const boundary = `=_${randomUUID()}`;
 	const chunks = parts.flatMap((part, at) => [
 		Buffer.from(`${at > 0 ? '\r\n' : ''}--${boundary}\r\n${headerBlock(part.headers)}\r\n`),
 		...part.chunks,

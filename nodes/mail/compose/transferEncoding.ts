@@ -19,15 +19,23 @@ export function isSevenBit(bytes: Buffer): boolean {
 	return isAscii(bytes) && !bytes.includes(0) && !/^.{999}/m.test(bytes.toString('latin1'));
 }
 
+/** The last line has no line break. */
+export function base64Lines(bytes: Buffer): Buffer {
+	const text = bytes.toString('base64');
+	const lines: string[] = [];
+	for (let at = 0; at < text.length; at += BASE64_LINE)
+		lines.push(text.slice(at, at + BASE64_LINE));
+	return Buffer.from(lines.join('\r\n'), 'latin1');
+}
+
 export async function encodeBinary(bytes: Buffer): Promise<EncodedContent> {
 	const chunks: Buffer[] = [];
 	for (let start = 0; start < bytes.length; start += BASE64_CHUNK_BYTES) {
-		if (start > 0) await setImmediate();
-		const text = bytes.toString('base64', start, start + BASE64_CHUNK_BYTES);
-		const lines = start > 0 ? [''] : [];
-		for (let at = 0; at < text.length; at += BASE64_LINE)
-			lines.push(text.slice(at, at + BASE64_LINE));
-		chunks.push(Buffer.from(lines.join('\r\n'), 'latin1'));
+		if (start > 0) {
+			await setImmediate();
+			chunks.push(Buffer.from('\r\n'));
+		}
+		chunks.push(base64Lines(bytes.subarray(start, start + BASE64_CHUNK_BYTES)));
 	}
 	return { encoding: 'base64', chunks };
 }

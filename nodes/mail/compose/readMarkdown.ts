@@ -1,0 +1,132 @@
+import type * as Marked from 'marked' with { 'resolution-mode': 'import' };
+
+type Token = Marked.Token;
+
+/** About how many characters of HTML, with its styles, a table cell and any other token make. */
+const CELL_SIZE = 70;
+const TOKEN_SIZE = 30;
+/** Short rows and reference links multiply their text, so the HTML is bounded by the text's length. */
+const MAX_GROWTH = 100;
+const SMALL_SIZE = 100_000;
+const MAX_SIZE = 16_000_000;
+
+export const SAFE_LINK = /^(https?:\/\/|mailto:|tel:)[^\p{Cc}]+$/iu;
+const CELL_BORDER = /\|(?<=(?<!\\)(?:\\\\)*\|)/;
+
+/**
+ * CommonMark ends no emphasis between punctuation and a letter, as in `**注意：**明日`, and starts
+ * none between a letter and punctuation. A noncharacter in between counts as a letter.
+ */
+export const FILLER = '\ufdd0';
+const UNSPACED = String.raw`[\p{scx=Han}\p{scx=Kana}\p{scx=Hira}\p{scx=Hang}\p{scx=Thai}\uff01-\uff65]`;
+const PUNCTUATION = String.raw`(?![*~\\])[\p{P}\p{S}]`;
+const LETTER = String.raw`[\p{L}\p{N}]`;
+const MARK = String.raw`(?:\*{1,3}|~~)`;
+const NEEDS_FILLER = new RegExp(
+	[
+		`(?=${MARK}${LETTER})(?<=${PUNCTUATION})(?:(?<=${UNSPACED}|:)|(?=${MARK}${UNSPACED}))`,
+		`(?<=${LETTER}${MARK})(?=${PUNCTUATION})(?:(?=${UNSPACED})|(?<=${UNSPACED}${MARK}))`,
+	].join('|'),
+	'gu',
+);
+/** What stands on both sides of an operator, as in `2*3*4` or `x**2`. */
+const OPERANDS = /^[\d)\p{sc=Latn}\p{sc=Grek}\p{sc=Cyrl}][\d(\p{sc=Latn}\p{sc=Grek}\p{sc=Cyrl}]/u;
+
+export interface Markdown {
+	tokens: Token[];
+	/** The labels of the link definitions that the text uses. */
+	usedLabels: Set<string>;
+}
+
+/**
+ * Reads Markdown into tokens, keeping what Markdown would drop or change. Throws, before the memory
+ * is taken, if the text would grow too large.
+ */
+export function readMarkdown({ Lexer, Tokenizer }: typeof Marked, text: string): Markdown {
+	let room = Math.min(SMALL_SIZE + text.length * MAX_GROWTH, MAX_SIZE);
+	const spend = (size: number): void => {
+		if ((room -= size) < 0) throw new RangeError('The Markdown is too large');
+	};
+	const usedLabels = new Set<string>();
+
+	class KeepingTokenizer extends Tokenizer {
+		/** In an email, a line of two hyphens begins the signature. It makes no heading of the text above. */
+		override lheading(source: string): Marked.Tokens.Heading | undefined {
+			const heading = this.rules.block.lheading.exec(source)?.[0];
+			return heading && !heading.trimEnd().endsWith('\n--') ? super.lheading(source) : undefined;
+		}
+
+		/** `[Status]: open` is text. Only an address defines a link. */
+		override def(source: string): Marked.Tokens.Def | undefined {
+			const token = super.def(source);
+			return token && (SAFE_LINK.test(token.href) || /^(cid|data):/i.test(token.href))
+				? token
+				: undefined;
+		}
+
+		override reflink(source: string, links: Marked.Links): ReturnType<Marked.Tokenizer['reflink']> {
+			const token = super.reflink(source, links);
+			const label = token && 'href' in token && /\[([^[\]]+)\](\[\])?$/.exec(token.raw)?.[1];
+			if (label) usedLabels.add(label.trim().replace(/\s+/g, ' ').toLowerCase());
+			return token;
+		}
+
+		/** Widens the table to its longest row, as Markdown drops the cells beyond the heading's. */
+		override table(source: string): Marked.Tokens.Table | undefined {
+			const raw = this.rules.block.table.exec(source)?.[0].replace(/\n+$/, '');
+			if (!raw) return undefined;
+			const [heading, rule, ...rows] = raw.split('\n').map(cellsOf);
+			if (heading.length !== rule.length || !/[:|]/.test(raw.split('\n', 2)[1])) return undefined;
+			const width = rows.reduce((most, { length }) => Math.max(most, length), heading.length);
+			spend(width * (rows.length + 1) * CELL_SIZE);
+			if (width === heading.length) return super.table(source);
+			const widened = (cells: string[], filler: string): string =>
+				`|${cells.join(' |')} |${filler.repeat(width - cells.length)}`;
+			const lines = [widened(heading, ' |'), widened(rule, '-|'), ...raw.split('\n').slice(2)];
+			const token = super.table(lines.join('\n'));
+			return token && { ...token, raw };
+		}
+	}
+
+	class BoundedLexer extends Lexer {
+		/** Each level of quotes and lists copies its text. */
+		override blockTokens(source: string, tokens?: Token[], isClipped?: boolean): Marked.TokensList {
+			spend(source.length);
+			return super.blockTokens(source, tokens, isClipped) as Marked.TokensList;
+		}
+
+		override inlineTokens(source: string, given?: Token[]): Token[] {
+			const tokens = super.inlineTokens(source, given);
+			for (const [at, token] of tokens.entries()) {
+				const { href = '', title } = token as Partial<Marked.Tokens.Link>;
+				spend(TOKEN_SIZE + href.length + (title?.length ?? 0));
+				tokens[at] = withMarksKept(token, tokens[at - 1], tokens[at + 1]);
+			}
+			return tokens;
+		}
+	}
+
+	const lexer = new BoundedLexer({ gfm: true, breaks: true, tokenizer: new KeepingTokenizer() });
+	return { tokens: lexer.lex(text.replace(NEEDS_FILLER, FILLER)), usedLabels };
+}
+
+function cellsOf(row: string): string[] {
+	const cells = row.trim().split(CELL_BORDER);
+	return cells.slice(cells[0] === '' ? 1 : 0, cells.at(-1) === '' ? -1 : undefined);
+}
+
+/** Shows the marks as typed where taking them out would join numbers: `3~5 or 10~20`, `2*3*4`, `a[0](5)`. */
+function withMarksKept(token: Token, previous?: Token, next?: Token): Token {
+	const before = previous?.type === 'text' ? previous.raw.slice(-1) : ' ';
+	const literal = (text: string): Token => ({ type: 'escape', raw: text, text });
+	if (token.type === 'link' && !SAFE_LINK.test(token.href) && OPERANDS.test(`${before}(`)) {
+		return literal(token.raw);
+	}
+	if (token.type !== 'em' && token.type !== 'strong' && token.type !== 'del') return token;
+	const mark = token.raw.slice(0, (token.raw.length - token.text.length) / 2);
+	const inner: string = token.text.replace(/^\*+|(?<!\*)\*+$/g, '');
+	const endsInNumber = /^\d/.test(next?.raw ?? '') && (mark === '*' || /\d$/.test(inner));
+	if (mark !== '~' && !OPERANDS.test(before + inner[0]) && !endsInNumber) return token;
+	const tokens = [literal(mark), ...(token.tokens ?? []), literal(mark)];
+	return { type: 'text', raw: token.raw, text: token.raw, tokens };
+}

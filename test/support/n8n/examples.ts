@@ -13,8 +13,8 @@ export function exampleFile(fileName: string) {
 	return join(FOLDER, fileName);
 }
 
-export function readExample(name: string): Example {
-	return JSON.parse(readFileSync(exampleFile(`${name}.json`), 'utf8'));
+export function readExample(name: string, folder = FOLDER): Example {
+	return JSON.parse(readFileSync(join(folder, `${name}.json`), 'utf8'));
 }
 
 /** Picks each node's credentials as a user would after the import: by name, else by type. */

@@ -21,26 +21,20 @@ interface Located {
 	found: MailEntry[] | MailError;
 }
 
-/**
- * The sender's own mailbox, over IMAP. It connects at first use, and serves one caller at a time.
- * Items that ask for emails at the same time share the round trips.
- */
-export class OwnMailbox {
+/** The sender's IMAP account. Items that ask for emails at the same time share the round trips. */
+export class OwnMailbox extends AccountSession {
 	readonly isAvailable: boolean;
-	private connection?: AccountSession;
 	private drafts?: string;
 
-	constructor(
-		private readonly host: IExecuteFunctions,
-		{ parameters, credentials }: INode,
-		private readonly trace: boolean,
-	) {
+	constructor(host: IExecuteFunctions, { parameters, credentials }: INode, trace: boolean) {
+		const signal = host.getExecutionCancelSignal();
+		super(() => readImapAccountForSending(host), connectionContext(host, { trace, signal }));
 		this.isAvailable =
 			parameters.authentication === 'oAuth2' || !credentials || 'mailroomImapApi' in credentials;
 	}
 
 	get isUsed(): boolean {
-		return this.connection !== undefined;
+		return this.account !== undefined;
 	}
 
 	/** The credential is optional in the editor, so whatever needs it says so before anything goes. */
@@ -51,21 +45,10 @@ export class OwnMailbox {
 		});
 	}
 
-	async use<T>(work: (connection: AccountSession) => Promise<T>): Promise<T> {
-		const { host, trace } = this;
-		if (!this.connection) {
-			const account = await readImapAccountForSending(host);
-			const context = connectionContext(host, { trace, signal: host.getExecutionCancelSignal() });
-			this.connection ??= new AccountSession(account, context);
-		}
-		return await this.connection.use(work);
-	}
-
 	async draftsFolder(): Promise<string> {
-		return await this.use(
-			async (connection) =>
-				(this.drafts ??= await findSpecialFolder(await connection.imap(), 'drafts')),
-		);
+		return (this.drafts ??= await this.use(
+			async () => await findSpecialFolder(await this.imap(), 'drafts'),
+		));
 	}
 
 	async locate(folder: string, address: MailAddress): Promise<Located> {
@@ -74,7 +57,7 @@ export class OwnMailbox {
 
 	/** The copies of the email in the first folder that has it. */
 	readonly findByMessageId = batched(async (ids: string[]): Promise<FoundMail[][]> => {
-		const found = await this.use(async (connection) => await findByMessageId(connection, ids));
+		const found = await this.use(async () => await findByMessageId(this, ids));
 		return ids.map((id) => found.get(id) ?? []);
 	});
 
@@ -86,14 +69,10 @@ export class OwnMailbox {
 		return mail;
 	}
 
-	async close(): Promise<void> {
-		await this.connection?.close();
-	}
-
 	private readonly locateAll = batched(
 		async (wanted: Array<{ folder: string; address: MailAddress }>): Promise<Located[]> =>
-			await this.use(async (connection) => {
-				const mailbox = await connection.mailbox(wanted[0].folder, 'read');
+			await this.use(async () => {
+				const mailbox = await this.mailbox(wanted[0].folder, 'read');
 				const addresses = wanted.map(({ address }) => address);
 				return (await locate(mailbox, addresses)).map((found) => ({ place: mailbox.place, found }));
 			}),
@@ -101,8 +80,8 @@ export class OwnMailbox {
 
 	private readonly downloadAll = batched(
 		async (wanted: FoundMail[]): Promise<Array<RawMail | MailError>> =>
-			await this.use(async (connection) => {
-				const mailbox = await connection.mailbox(wanted[0].folder, 'read');
+			await this.use(async () => {
+				const mailbox = await this.mailbox(wanted[0].folder, 'read');
 				const entries = new Map(wanted.map(({ entry }) => [entry.uid, entry]));
 				const mails = await downloadBatch(mailbox, [...entries.values()], {
 					maxBytes: DEFAULT_MAX_MESSAGE_KB * 1024,

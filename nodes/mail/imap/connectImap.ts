@@ -1,6 +1,6 @@
 import type { ImapFlowError } from 'imapflow';
 
-import { withRetries } from '../backOff';
+import { isBriefFault, withRetries } from '../backOff';
 import { cancelled, type MailError } from '../errors';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
 import { connectionPool, type Reusable } from '../net/ConnectionPool';
@@ -44,10 +44,12 @@ export async function connectImap<T>(
 			: (await borrow(account, context, resetIfKept)).session;
 		return await abortOnFailure(session, begin(session));
 	};
-	const mayPass = ({ response = '' }: MailError): boolean => NOT_CONNECTED.test(response);
+	const isNotConnected = ({ response = '' }: MailError): boolean => NOT_CONNECTED.test(response);
+	// A watcher has pauses of its own, and a test of the connection is to show what happens.
+	const mayPass = dedicated ? isNotConnected : isBriefFault;
 	const retries = { times: 2, firstMs: 400, mayPass, signal: context.signal };
 	return await withRetries(attempt, retries).catch((error: MailError) => {
-		throw mayPass(error) ? loginRefused(account, error.response!) : error;
+		throw isNotConnected(error) ? loginRefused(account, error.response!) : error;
 	});
 }
 

@@ -32,11 +32,11 @@ export function overlookedRefusal(task: string, client: ImapClient): MailError |
 }
 
 /** `task` is a phrase such as "list the folders". */
-export function refused(task: string, response?: string): MailError {
+export function refused(task: string, response?: string, mayPass = false): MailError {
 	const blocked = bandwidthBlock(response ?? '');
 	if (blocked) return blocked;
 	const message = `The server refused to ${task}${response ? `: ${response}` : ''}`;
-	if (response && (PASSING.test(response) || NOT_CONNECTED.test(response))) {
+	if (response && (mayPass || PASSING.test(response) || NOT_CONNECTED.test(response))) {
 		return new MailError('SERVER_UNAVAILABLE', message, {
 			advice: 'Try again later, and with fewer connections to this account at a time.',
 			response,
@@ -73,6 +73,7 @@ export function imapError(
 
 	if (client.byeReason) {
 		const response = client.hideSecret(`BYE ${client.byeReason}`);
+		if (client.greeting === undefined) return refused('take a connection', response, true);
 		return (
 			bandwidthBlock(response) ??
 			new MailError('CONNECTION_LOST', `${server} ended the session: ${response}`, {

@@ -1,6 +1,7 @@
-import { hash } from 'node:crypto';
 import type { Socket } from 'node:net';
 
+import { isBriefFault } from '../backOff';
+import { digest } from '../digest';
 import { cancelled, toMailError } from '../errors';
 import { type Account, type ConnectionContext, userOf } from './account';
 import { assertPermitted } from './networkPolicy';
@@ -100,9 +101,10 @@ export class ConnectionPool {
 			try {
 				return await this.leaseInSlot(group, account, context, open);
 			} catch (error) {
-				// A server that turns away one connection among others may just want no more of them.
-				const others = group.slots.taken - 1;
-				const isCrowded = others > 0 && toMailError(error).code === 'SERVER_UNAVAILABLE';
+				// A server that turns away one connection among others may just want no more of them,
+				// whether it says so at the sign-in or in its greeting, or only hangs up.
+				const others = group.slots.taken - 1 + group.idle.length;
+				const isCrowded = others > 0 && isBriefFault(toMailError(error));
 				if (isCrowded) group.slots.lowerTo(others);
 				group.slots.free();
 				this.forgetIfEmpty(group);
@@ -239,7 +241,7 @@ function isShareable({ trace, onStep }: ConnectionContext): boolean {
 
 /** Covers every field of the account, so that one which is added later cannot be overlooked. */
 function identityOf(account: Account, { timeoutMs }: ConnectionContext, token: string): string {
-	return hash('sha256', JSON.stringify([account, token, timeoutMs]));
+	return digest([account, token, timeoutMs], 64);
 }
 
 async function openLink<A extends Account, C extends Reusable>(

@@ -1,5 +1,4 @@
-import { hash } from 'node:crypto';
-
+import { digest } from '../digest';
 import { MailError } from '../errors';
 import { isStandIn } from '../mailbox/standIn';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
@@ -124,5 +123,5 @@ const BOOKKEEPING = /^(Status|X-Status|X-Keywords|X-UID|X-IMAP(base)?|Content-Le
 
 /** Takes the place of a UIDL. The server's own Received line tells two deliveries apart. */
 function headerDigest(headers: Buffer): string {
-	return hash('sha256', headers.toString('latin1').replace(BOOKKEEPING, '')).slice(0, 40);
+	return digest(headers.toString('latin1').replace(BOOKKEEPING, ''), 40);
 }

@@ -4,7 +4,7 @@ import { promisify } from 'node:util';
 import { connectImap } from '../../../nodes/mail/imap/connectImap';
 import { ImapClient } from '../../../nodes/mail/imap/ImapClient';
 import { folderStatus } from '../../../nodes/mail/imap/status';
-import { AccountConnection } from '../../../nodes/mail/mailbox/AccountConnection';
+import { AccountSession } from '../../../nodes/mail/mailbox/AccountSession';
 import { verifyAccount } from '../../../nodes/mail/mailbox/checkConnection';
 import { openMailbox } from '../../../nodes/mail/mailbox/openMailbox';
 import type { ConnectionContext, MailboxAccount } from '../../../nodes/mail/net/account';
@@ -102,7 +102,7 @@ describe.each([
 	[
 		'an action',
 		async (account: MailboxAccount) => {
-			const connection = new AccountConnection(account, {});
+			const connection = new AccountSession(account, {});
 			const { count } = await connection.mailbox('INBOX', 'write');
 			await connection.close();
 			return count;
@@ -186,6 +186,24 @@ test('runs queue where the server allows fewer', async () => {
 	const runs = await Promise.all(Array.from({ length: 12 }, () => list(server.account())));
 	expect(runs.flatMap(({ uids }) => uids)).toHaveLength(12);
 });
+
+test.each([
+	['bye', 'tls', 'SERVER_UNAVAILABLE'],
+	['bye', 'none', 'SERVER_UNAVAILABLE'],
+	['reset', 'tls', 'CONNECTION_LOST'],
+	['reset', 'none', 'CONNECTION_LOST'],
+] as const)(
+	'runs queue where the server turns more away by %s (%s)',
+	async (by, security, code) => {
+		const server = await serve(1, { security });
+		server.faults.crowded = { above: 0, by };
+		await expect(list(server.account())).rejects.toMatchObject({ code });
+		server.faults.crowded.above = 2;
+		const runs = await Promise.all(Array.from({ length: 30 }, () => list(server.account())));
+		expect(runs.flatMap(({ uids }) => uids)).toHaveLength(30);
+		expect(server.connections).toBeLessThanOrEqual(2);
+	},
+);
 
 test('waits that hold every connection make way for a run', async () => {
 	const server = await serve(1);

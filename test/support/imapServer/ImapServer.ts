@@ -44,6 +44,8 @@ export interface ImapFaults {
 	/** IDLE is accepted and never notifies. */
 	silentIdle?: boolean;
 	ignoreDone?: boolean;
+	/** A connection beyond this many is turned away: with BYE as its greeting, or by a TCP reset. */
+	crowded?: { above: number; by: 'bye' | 'reset' };
 	/** EXPUNGE and MOVE get a NO. */
 	refuseDelete?: boolean;
 	/**
@@ -161,8 +163,13 @@ export class ImapServer {
 	}
 
 	private async serve(plain: Socket) {
+		const { above = Infinity, by } = this.faults.crowded ?? {};
+		const isOneTooMany = this.clients.size >= above;
+		if (isOneTooMany && by === 'reset') return void plain.resetAndDestroy();
 		const secure = this.security === 'tls';
 		const socket = secure ? new TLSSocket(plain, { isServer: true, ...this.certificates }) : plain;
+		if (isOneTooMany)
+			return void socket.on('error', () => {}).end('* BYE Too many connections\r\n');
 		const client = new Connection(socket, this, secure);
 		this.connections++;
 		this.clients.add(client);

@@ -1,6 +1,9 @@
-/** Makes text safe between tags, and in an attribute with double quotes. */
+/**
+ * Makes text safe between tags, and in an attribute with double quotes. The colon of `cid:` is
+ * escaped too, so that no text can name a file to attach.
+ */
 export function escapeHtml(text: string): string {
-	return text.replace(/[&<>"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+	return text.replace(/[&<>"]|:(?<=cid:)/gi, (mark) => `&#${mark.charCodeAt(0)};`);
 }
 
 /** Escapes text, and keeps its line breaks. */

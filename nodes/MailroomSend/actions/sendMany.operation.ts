@@ -36,7 +36,7 @@ const OTHER_NAMES: Record<string, string[]> = {
 	attachments: ['attachment'],
 };
 
-const emailFields: INodeProperties[] = [
+export const emailFields: INodeProperties[] = [
 	toField,
 	subjectField,
 	...messageFields,
@@ -61,6 +61,9 @@ const FIELD_NAMES = [
 
 /** While none of these is filled, each item's fields are the email. */
 const WRITING_FIELDS = emailFields.filter(({ name }) => name !== 'contentType');
+
+const REPORT_HINT =
+	'Each item makes an email of its own to the same address. For one email with a table of all items, use the operation Send Report';
 
 export const sendMany: SendOperation = {
 	option: {
@@ -109,12 +112,23 @@ async function fromParameters(input: ItemInput, written: INodeProperties[]): Pro
 		});
 	}
 	return {
+		hints: isLikeReport(input) ? [REPORT_HINT] : [],
 		addresses: { to: readTo(input), ...readOtherAddresses(get), from: readFrom(input) },
 		subject: readHeaderValue(filled('subject', 'Subject'), 'Subject'),
 		body: await readBody(get('contentType'), filled('message', 'Message')),
 		files: await files.given(get('attachments')),
 		headers: readHeaders(get('headers')),
 	};
+}
+
+/** Whether several items each send an email to the same typed recipients. */
+function isLikeReport({ sending: { host, node } }: ItemInput): boolean {
+	const { operation, to, cc, bcc } = node.parameters;
+	return (
+		operation === 'sendMany' &&
+		host.getInputData().length > 1 &&
+		![to, cc, bcc].some((value) => readText(value).includes('{{'))
+	);
 }
 
 async function fromRow(input: ItemInput): Promise<Draft | Skipped> {

@@ -1,9 +1,9 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
 import type { Protocol } from '../nodes/mail/net/account';
-import { dkimFields } from './dkimFields';
 import { oAuth2AccountFields } from './oAuth2AccountFields';
 import { oAuth2ClientFields } from './oAuth2ClientFields';
+import { sendingFields } from './sendingFields';
 import {
 	addressFields,
 	caCertificateField,
@@ -43,6 +43,6 @@ export class MailroomOAuth2Api implements ICredentialType {
 		...customServerFields('smtp'),
 		caCertificateField,
 		trustedCheckerField,
-		...dkimFields,
+		...sendingFields,
 	];
 }

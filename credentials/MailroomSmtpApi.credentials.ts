@@ -1,6 +1,6 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
-import { dkimFields } from './dkimFields';
+import { sendingFields } from './sendingFields';
 import {
 	customOnly,
 	passwordFields,
@@ -74,6 +74,6 @@ export class MailroomSmtpApi implements ICredentialType {
 			displayOptions: customOnly,
 		},
 		...trustFields,
-		...dkimFields,
+		...sendingFields,
 	];
 }

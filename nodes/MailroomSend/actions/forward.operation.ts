@@ -54,25 +54,25 @@ export const forward: SendOperation = {
 	],
 
 	async readDraft(input) {
-		const { get, filled, isOn } = input;
+		const { get, isOn } = input;
 		const { nodeTag } = input.sending;
 		const email = await readReceived(input, true);
 		const { json } = email;
 		const original = readOriginal(email);
 		const skipped =
 			cameBack(original, nodeTag) ??
-			(!isOn('options.includeAutomatic', 'Forward Bounces') && forwardHeldBack(original));
+			(!isOn('options.includeAutomatic') && forwardHeldBack(original));
 		if (skipped) return { skipped, reason: 'loopGuard' };
 		if (json.unreadable) throw notWhole(readText(json.unreadable));
 
 		const draft = {
 			addresses: { from: readFrom(input), to: readTo(input) },
 			subject: forwardSubject(original),
-			body: await readBody(get('contentType'), filled('message', 'Message')),
+			body: await readBody(get('contentType'), get('message')),
 			headers: forwardHeaders(original, nodeTag),
 		};
 		const ofEmail = input.files.of(email.binary);
-		if (isOn('options.attachOriginal', 'Attach Original')) {
+		if (isOn('options.attachOriginal')) {
 			return {
 				...draft,
 				files: [await originalFile(ofEmail)],

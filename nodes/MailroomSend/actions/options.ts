@@ -9,7 +9,8 @@ export const lastingOptions: INodeProperties[] = [
 		displayName: 'Dry Run',
 		name: 'dryRun',
 		type: 'boolean',
-		default: false,
+		// The value with which it is added. n8n stores an added option even at its default.
+		default: true,
 		description:
 			'Whether to check everything and output a preview and an .eml file of each email, without sending',
 	},
@@ -130,7 +131,7 @@ export const sendingOptions: INodeProperties[] = [
 		type: 'boolean',
 		default: false,
 		description:
-			'Whether a run in the editor repeats the emails that went in a run before it that failed, was stopped or skipped items',
+			'Whether the editor repeats emails that it holds back after a run that failed, was stopped or skipped an email',
 	},
 	{
 		displayName: 'Skip Unsendable',

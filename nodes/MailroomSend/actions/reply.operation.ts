@@ -126,28 +126,28 @@ export const reply: SendOperation = {
 	],
 
 	async readDraft(input) {
-		const { get, filled, isOn, files } = input;
+		const { get, isOn, files } = input;
 		const email = await readReceived(input);
 		const original = readOriginal(email);
-		const writtenBy = readChoice(filled('writtenBy', 'Written By'), 'Written By', WRITERS);
+		const writtenBy = readChoice(get('writtenBy'), 'Written By', WRITERS);
 		const isAutomatic = writtenBy === 'workflow';
 
 		const from = readFrom(input);
-		const toAll = isOn('options.replyAll', 'Reply All');
+		const toAll = isOn('options.replyAll');
 		// Reply All asks for the recipients that the author chose, whoever that is.
 		const trustsFrom = !isAutomatic || toAll || isInSent(email);
 		const { to, cc, doubt } = readRecipients(input, original, from, { toAll, trustsFrom });
 		if (isAutomatic) {
-			const answersAll = isOn('options.includeAutomatic', 'Answer Automatic Emails');
+			const answersAll = isOn('options.includeAutomatic');
 			const why =
 				(!answersAll && replyHeldBack(original, to)) ||
 				(doubt && `${doubt}. To answer it, set the option 'To Email'`);
 			if (why) return { skipped: `Not answered, as ${why}`, reason: 'loopGuard' };
 		}
 
-		const body = await readBody(get('contentType'), filled('message', 'Message'));
+		const body = await readBody(get('contentType'), get('message'));
 		const quoted =
-			isOn('options.quoteOriginal', 'Quote Original') && (await readOriginalBody(email, input));
+			isOn('options.quoteOriginal') && (await readOriginalBody(email, input));
 		files.include(email.binary);
 		const attached = await files.given(get('attachments'));
 		const keySource = { ...keySourceOf(email, input), files: attached };
@@ -157,7 +157,7 @@ export const reply: SendOperation = {
 		return {
 			addresses: { from, to: to.map(checked), cc: cc.map(checked) },
 			subject:
-				readHeaderValue(filled('options.subject', 'Subject'), 'Subject') || replySubject(original),
+				readHeaderValue(get('options.subject'), 'Subject') || replySubject(original),
 			body,
 			quote: quoted ? (answer): BodyPart => withQuote(answer, original, quoted) : undefined,
 			files: attached,
@@ -174,7 +174,7 @@ function readMarkAnswered(
 	json: IDataObject,
 	{ isOn, sending }: ItemInput,
 ): MailboxChange | undefined {
-	if (!isOn('options.markAnswered', 'Mark Answered')) return undefined;
+	if (!isOn('options.markAnswered')) return undefined;
 	sending.mailbox.assertAvailable("'Mark Answered'");
 	return { type: 'markAnswered', folder: readText(json.folder), address: addressOf(json) };
 }

@@ -13,10 +13,12 @@ import { parseHead, parseInThread } from '../../mail/parse/parseMessages';
 import { addressOf, isReceived } from '../../shared/emailItem/ReceivedEmails';
 import { readText } from '../../shared/parameters/readValue';
 import { checkAddress } from '../items/addressList';
+import { DRY_RUN_HEADER } from '../items/dispatch';
 import type { Draft, ItemInput, MailboxChange } from '../items/draft';
 import { readFrom } from '../items/finishDraft';
 import type { OwnMailbox } from '../items/OwnMailbox';
 import { bracketed } from '../items/receivedItem';
+import { readTestRecipient } from '../items/recipients';
 import { messageIdField } from './fields';
 import type { SendOperation } from './operation';
 import { allowReceivedOption } from './options';
@@ -66,8 +68,15 @@ export const sendExisting: SendOperation = {
 				);
 		const [from, to, cc, bcc] = (['from', 'to', 'cc', 'bcc'] as const).map(list);
 		assertSendable(bytes, to.length + cc.length + bcc.length);
+		const isRehearsed = head.headers.some(({ name }) => name === DRY_RUN_HEADER.toLowerCase());
+		if (isRehearsed && !readTestRecipient(input)) {
+			throw new MailError('INVALID_INPUT', 'The file comes from a dry run, so it is not sent', {
+				advice:
+					"To send for real, turn off 'Dry Run' in the node that wrote it. To have it checked first, set 'Save To' to Drafts Folder there.",
+			});
+		}
 		const wasReceived = !change && head.headers.some(({ name }) => name === 'received');
-		if (wasReceived && !input.isOn('options.allowReceived', 'Allow Received Emails')) {
+		if (wasReceived && !input.isOn('options.allowReceived')) {
 			throw new MailError(
 				'RECEIVED_ITEM',
 				'The file is a received email, whose recipients its author chose',
@@ -140,9 +149,9 @@ async function contentForPreview(
 	};
 }
 
-async function fileSource({ get, filled, files }: ItemInput): Promise<Source | undefined> {
+async function fileSource({ get, files }: ItemInput): Promise<Source | undefined> {
 	if (readText(get('messageId')) !== '') return undefined;
-	const given = filled('binaryProperty', 'Input Binary Field');
+	const given = get('binaryProperty');
 	const isDefault = ['', DEFAULT_PROPERTY].includes(readText(given));
 	if (isDefault && !files.properties.includes(DEFAULT_PROPERTY)) return undefined;
 	const [file, ...others] = await files.given(isDefault ? DEFAULT_PROPERTY : given);
@@ -181,10 +190,10 @@ async function draftSource(input: ItemInput): Promise<Source> {
 type Place = { folder?: string; address: MailAddress };
 
 /** Where to look, in order. A mail program gives a draft a new UID each time that it saves it. */
-function namedDraft({ filled, json, sending, index }: ItemInput): Place[] {
+function namedDraft({ get, json, sending, index }: ItemInput): Place[] {
 	// The result of saving a draft names it by `messageId` alone.
 	const typed =
-		readText(filled('messageId', 'Message-ID')) || (!isReceived(json) && readText(json.messageId));
+		readText(get('messageId')) || (!isReceived(json) && readText(json.messageId));
 	if (typed) return [{ address: { messageId: bracketed(typed) } }];
 	if (sending.received.allOf(index).length === 0) {
 		throw new MailError(

@@ -5,27 +5,32 @@ import { detectExtension } from 'nodemailer/lib/mime-funcs';
 import { oneLine } from '../../mail/compose/original';
 import { MAX_FILES, type OutgoingFile, tooManyFiles } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
+import type { ItemParameters } from '../../shared/parameters/readParameters';
+import { readText } from '../../shared/parameters/readValue';
 import { directoryFile } from './directoryFile';
 import { requireText } from './text';
 
 const MAX_FILE_NAME = 255;
+/** The field's name in an expression such as `$('Logo').item.binary.logo`. */
+const BINARY_FIELD = /binary(?:\??\.(\w+)|\[\s*['"]([^'"]+))/g;
 
 /** The files that one item can attach: its binaries, and those in the attachment directory. */
 export class ItemFiles {
 	private readonly known = new Map<string, OutgoingFile>();
 	private readonly listed = new Set<string>();
+	/** The files of earlier nodes, by the name of their field there. */
+	private readonly givenFields = new Map<string, string>();
 
 	constructor(
 		private readonly host: IExecuteFunctions,
 		private readonly itemIndex: number,
 		private binaries: IBinaryKeyData = {},
-		/** Asked only for a file that is no binary. It gives '' where paths are not allowed. */
-		private readonly directory: () => string,
+		private readonly parameters: ItemParameters,
 	) {}
 
 	/** The files of another item, such as the received email that this one comes from. */
 	of(binaries: IBinaryKeyData): ItemFiles {
-		return new ItemFiles(this.host, this.itemIndex, binaries, this.directory);
+		return new ItemFiles(this.host, this.itemIndex, binaries, this.parameters);
 	}
 
 	/** Makes these files known too, where the item has none of the same name. */
@@ -38,18 +43,25 @@ export class ItemFiles {
 	 * earlier node. An item's own field must not: it could name any file that n8n has stored.
 	 */
 	async given(value: unknown): Promise<OutgoingFile[]> {
-		const entries = [value].flat().flatMap((entry): unknown[] => {
-			const inner =
-				(entry as object | undefined)?.constructor?.name === 'Object' &&
-				Object.values(entry as object);
-			return inner && inner.length > 0 && inner.every(isBinaryValue) ? inner : [entry];
+		const values = [value].flat();
+		const code = this.parameters.expressions('attachments').join(' ');
+		const fields = Array.from(code.matchAll(BINARY_FIELD), (match) => match[1] ?? match[2]);
+		// With a condition or a fallback, the code does not tell which field each file comes from.
+		if (fields.length !== values.filter(isBinaryValue).length) fields.length = 0;
+		const entries = values.flatMap((entry): Array<[field: string | undefined, entry: unknown]> => {
+			if (isBinaryValue(entry)) return [[fields.shift(), entry]];
+			const inner = typeof entry === 'object' ? Object.entries(entry ?? {}) : [];
+			const isAllFiles = inner.length > 0 && inner.every(([, one]) => isBinaryValue(one));
+			return isAllFiles ? inner : [[undefined, entry]];
 		});
 		if (entries.length > MAX_FILES) throw tooManyFiles();
 		const added: IBinaryKeyData = {};
-		const names = entries.map((entry, at) => {
+		const names = entries.map(([field, entry], at) => {
 			if (!isBinaryValue(entry)) return entry;
-			added[`given file ${at + 1}`] = entry as IBinaryData;
-			return `given file ${at + 1}`;
+			const property = `given file ${at + 1}`;
+			added[property] = entry as IBinaryData;
+			if (field) this.givenFields.set(field, property);
+			return property;
 		});
 		this.include(added);
 		return await this.named(names);
@@ -79,7 +91,9 @@ export class ItemFiles {
 
 	/** By binary property, else by a binary's file name, else by path. A file is always the same object. */
 	async find(name: string, isListed = false): Promise<OutgoingFile | undefined> {
-		const property = Object.hasOwn(this.binaries, name) ? name : this.propertyOf(name, isListed);
+		const property = Object.hasOwn(this.binaries, name)
+			? name
+			: (this.givenFields.get(name) ?? this.propertyOf(name, isListed));
 		if (property !== undefined && isListed) this.listed.add(property);
 		const id = property === undefined ? `path:${name}` : `binary:${property}`;
 		if (this.known.has(id)) return this.known.get(id);
@@ -102,13 +116,18 @@ export class ItemFiles {
 			binaries.length > 0
 				? `the binary fields ${binaries.slice(0, 10).join(', ')}`
 				: 'no binary fields';
-		const directory = this.directory();
+		const { directory } = this;
 		const paths = directory
 			? `${directory} has no such file`
 			: "paths need the option 'Attachment Directory'";
 		return new MailError('ATTACHMENT_MISSING', `The attachment "${name}" was not found`, {
-			advice: `Name a binary field, its file name, or a path. The item has ${has}, and ${paths}.`,
+			advice: `Name a binary field, its file name, or a path. The item has ${has}, and ${paths}. For a file of an earlier node, put {{ $('Node').item.binary.data }} in 'Attachments'.`,
 		});
+	}
+
+	/** Empty where paths are not allowed. Read only for a file that is no binary. */
+	private get directory(): string {
+		return readText(this.parameters.get('options.attachmentDirectory'));
 	}
 
 	/** A received email can hold two files of one name, so a repeated name means the next of them. */
@@ -121,7 +140,7 @@ export class ItemFiles {
 	}
 
 	private async fromDirectory(name: string): Promise<OutgoingFile | undefined> {
-		const directory = this.directory();
+		const { directory } = this;
 		return directory ? await directoryFile(this.host, directory, name) : undefined;
 	}
 

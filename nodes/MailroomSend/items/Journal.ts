@@ -11,6 +11,8 @@ interface Saved {
 	/** By item index. Failed executions of 0.2.0 hold it under this name. */
 	rows?: Record<number, SendProgress>;
 	results?: Record<number, Result>;
+	/** Lasts for the whole execution: each series' count, and the ordinals that it has given out. */
+	ordinals?: Record<string, number>;
 }
 
 export function messageIdFrom(parts: unknown[], senderAddress: string): string {
@@ -57,6 +59,18 @@ export class Journal {
 	/** One failed execution can be retried twice, and neither retry sees the other's context. */
 	retryKey(itemIndex: number): string | undefined {
 		return this.isManualRetry ? JSON.stringify(['retry', ...this.place(itemIndex)]) : undefined;
+	}
+
+	/**
+	 * Numbers this execution's emails of one series from 1, through all passes of a loop. A retried item
+	 * keeps its number, and so does an email whose `content` has been numbered before.
+	 */
+	ordinal(series: string, itemIndex: number, content?: string): number {
+		const ordinals = (this.saved.ordinals ??= {});
+		const next = (): number => (ordinals[series] = (ordinals[series] ?? 0) + 1);
+		return (ordinals[`${series} ${this.runIndex}.${itemIndex}`] ??= content
+			? (ordinals[`${series} ${content}`] ??= next())
+			: next());
 	}
 
 	/** For when n8n will not try this run again, so that the execution's data stays small. */

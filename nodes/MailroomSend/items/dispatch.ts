@@ -1,9 +1,8 @@
-import { hash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import type { IBinaryData } from 'n8n-workflow';
 
 import { composeMail } from '../../mail/compose/composeMail';
 import { dkimSigner } from '../../mail/compose/dkimSigner';
+import { digest } from '../../mail/digest';
 import { type MailError, toMailError } from '../../mail/errors';
 import { type ConnectionContext, userOf } from '../../mail/net/account';
 import { connectionPool } from '../../mail/net/ConnectionPool';
@@ -20,8 +19,12 @@ import { connectionContext } from '../../shared/account/connectionContext';
 import { readImapAccountForSending } from '../../shared/account/readAccount';
 import { n8nStore } from '../../shared/n8n/n8nStore';
 import { messageIdFrom } from './Journal';
+import { previewOf } from './outcome';
+import type { ReadyItem } from './prepareItems';
 import type { Sending } from './sending';
 
+/** Marks a dry run's file, which Send Existing refuses. */
+export const DRY_RUN_HEADER = 'X-Mailroom-Dry-Run';
 const PROGRESS_INTERVAL_MS = 10_000;
 
 type Preparation = Pick<DeliveryPlan, 'compose' | 'ledger' | 'onKey'>;
@@ -46,36 +49,31 @@ function prepare(
 }
 
 /** Composes each email that would be sent into an .eml file. Opens no connection and takes no key. */
-export async function rehearse(
-	sending: Sending,
-	jobs: SendJob[],
-): Promise<Map<SendJob, IBinaryData>> {
-	const { helpers } = sending.host;
-	const preparation = prepare(sending, jobs);
-	const files = new Map<SendJob, IBinaryData>();
+export async function rehearse(sending: Sending, emails: ReadyItem[]): Promise<void> {
+	const { host } = sending;
+	const preparation = prepare(sending, emails.map(({ job }) => job));
 	const keys = new Set<string | undefined>();
-	for (const job of jobs) {
+	for (const email of emails) {
+		const { job } = email;
 		await setImmediate();
-		if (sending.host.getExecutionCancelSignal()?.aborted) break;
+		if (host.getExecutionCancelSignal()?.aborted) break;
 		await consultLedger(job, preparation);
 		if (job.key && keys.has(job.key)) job.adopt({ accepted: job.pending, uncertain: [] });
 		keys.add(job.key);
 		if (job.isFinished) continue;
 		try {
-			const bytes = Buffer.concat(await preparation.compose(job));
-			files.set(
-				job,
-				await helpers.prepareBinaryData(bytes, `email-${job.index}.eml`, 'message/rfc822'),
-			);
+			const mark = Buffer.from(`${DRY_RUN_HEADER}: yes\r\n`);
+			const bytes = Buffer.concat([mark, ...(await preparation.compose(job))]);
+			const file = await host.helpers.prepareBinaryData(bytes, `email-${job.index}.eml`, 'message/rfc822');
+			email.rehearsal = { file, preview: await previewOf(job.mail) };
 		} catch (error) {
 			job.fault = toMailError(error);
 		}
 	}
-	return files;
 }
 
 /** Sends the emails, or saves them as drafts. Returns the fault that ended the run early, if any. */
-export async function dispatch(sending: Sending, jobs: SendJob[]): Promise<MailError | undefined> {
+export async function dispatch(sending: Sending, jobs: SendJob[], onFinished?: (job: SendJob) => void): Promise<MailError | undefined> {
 	const { host, account, settings, log } = sending;
 	// The IMAP connection that has read the originals can serve for the copies or drafts.
 	if (settings.saveTo !== 'none') await sending.mailbox.close();
@@ -89,7 +87,7 @@ export async function dispatch(sending: Sending, jobs: SendJob[]): Promise<MailE
 		settings.saveTo === 'sent' && !account.filesSentMail
 			? new SentCopies(async () => await openFolder('sent', cancellation), cancellation)
 			: undefined;
-	const accountId = hash('sha256', `${account.host}:${account.port} ${userOf(account)}`);
+	const accountId = digest(`${account.host}:${account.port} ${userOf(account)}`, 64);
 	const route: Partial<DeliveryPlan> & Pick<DeliveryPlan, 'open' | 'connections'> =
 		settings.saveTo === 'drafts'
 			? {
@@ -120,10 +118,13 @@ export async function dispatch(sending: Sending, jobs: SendJob[]): Promise<MailE
 		...preparation,
 		...route,
 		signal: cancellation,
-		stopsAtFailure: !settings.skipUnsendable && !host.continueOnFail(),
+		stopsAtFailure: settings.stopsAtFailure,
 		onAccepted:
 			copies && ((job, chunks): Promise<void> => copies.save(chunks, (text) => job.warn(text))),
-		onFinished: () => finished++,
+		onFinished(job) {
+			finished++;
+			onFinished?.(job);
+		},
 		onPause: (delayMs, response) =>
 			log('warn', `Pausing for ${Math.ceil(delayMs / 1000)} s, as the server said: ${response}`),
 	}).finally(() => clearInterval(progress));

@@ -3,12 +3,14 @@ import type { IDataObject } from 'n8n-workflow';
 import type { ExistingMail, Header, OutgoingFile } from '../../mail/compose/outgoingMail';
 import type { UidAddress } from '../../mail/mailbox/locate';
 import type { Address, AddressField, BodyPart } from '../../mail/message';
+import type { ItemParameters } from '../../shared/parameters/readParameters';
 import type { ItemFiles } from './ItemFiles';
-import type { ItemParameters } from './parameters';
 import type { Sending } from './sending';
 import type { MessageBody } from './text';
 
 export interface ItemInput extends ItemParameters {
+	filled(name: string, label: string): unknown;
+	isOn(name: string, label?: string): boolean;
 	sending: Sending;
 	index: number;
 	/** Where one email covers several items: their indexes, of which `index` is the first. */

@@ -1,6 +1,8 @@
+import { unescape } from 'node:querystring';
+
 import { resolveCharset } from '../../mail/charset/encodingOption';
 import { checkMail } from '../../mail/compose/composeMail';
-import { embedImages, imageNames } from '../../mail/compose/inlineImages';
+import { byContentId, embedImages, imageNames } from '../../mail/compose/inlineImages';
 import {
 	type Header,
 	type OutgoingFile,
@@ -10,7 +12,6 @@ import {
 import { MailError } from '../../mail/errors';
 import type { Address, BodyPart } from '../../mail/message';
 import { isReceived } from '../../shared/emailItem/ReceivedEmails';
-import { assertNotBlanked } from '../../shared/parameters/expressions';
 import { readList, readText } from '../../shared/parameters/readValue';
 import { readAddresses } from './addressList';
 import type { Draft, ItemInput } from './draft';
@@ -19,7 +20,6 @@ import { ItemFields } from './ItemFields';
 import { noRecipientAdvice } from './rowChecks';
 
 const MAX_RECIPIENTS = 5000;
-const LOOKS_LIKE_HTML = /<(br ?\/?|\/(p|div|a|b|i|strong|em|h[1-6]|li|td|span|html))>/i;
 
 /** The From Email parameter, else the item's, else the account's own address. */
 export function readFrom({ get, accountAddress }: ItemInput, ofItem?: () => unknown): Address[] {
@@ -32,11 +32,8 @@ export function readFrom({ get, accountAddress }: ItemInput, ofItem?: () => unkn
 	});
 }
 
-/** Throws where expressions give no address, as `{{ $json.a }}, {{ $json.b }}` can with just its comma. */
-export function readTo({ get, sending }: ItemInput, name = 'to', label = 'To Email'): Address[] {
-	const to = readAddresses(get(name), label);
-	if (to.length === 0) assertNotBlanked(sending.node, name, label, '');
-	return to;
+export function readTo({ get }: ItemInput, name = 'to', label = 'To Email'): Address[] {
+	return readAddresses(get(name), label);
 }
 
 /** Applies the shared options, and throws whatever would keep the email from being composed. */
@@ -60,7 +57,7 @@ export async function finishDraft(draft: Draft, input: ItemInput): Promise<Outgo
 		charset: resolveCharset(readText(get('options.encoding')) || 'UTF-8'),
 		calendar: readCalendar(readText(get('options.calendar'))),
 		bounceAddress: readBounceAddress(get('options.bounceAddress')),
-		deliveryReceipt: isOn('options.deliveryReceipt', 'Delivery Receipt'),
+		deliveryReceipt: isOn('options.deliveryReceipt'),
 		existing: draft.existing,
 	};
 	checkRecipients(mail, input);
@@ -76,9 +73,7 @@ export function hintsOn({ body, hints = [] }: Draft, { get, json }: ItemInput): 
 	return [
 		...hints,
 		...absent.map((name) => `'Header List' names ${name}, but there is no such field`),
-		...(body.contentType === 'text/plain' && LOOKS_LIKE_HTML.test(body.content)
-			? ["The message looks like HTML, but its tags show as text unless 'Content Type' is HTML"]
-			: []),
+		...(body.hint ? [body.hint] : []),
 	];
 }
 
@@ -90,7 +85,7 @@ async function findImages(
 	const images = new Map<string, OutgoingFile>();
 	const { markdownImages } = draft.body;
 	for (const name of markdownImages ?? imageNames(draft.body)) {
-		const file = await files.find(name);
+		const file = (await files.find(name)) ?? (await files.find(unescape(name)));
 		if (!file) throw files.missing(name);
 		// A model that writes the Markdown must not be able to attach a document this way.
 		if (markdownImages && !file.contentType.startsWith('image/')) {
@@ -100,8 +95,9 @@ async function findImages(
 		}
 		images.set(name, file);
 	}
+	const quoted = byContentId(draft.quotedImages);
 	for (const name of draft.quotedImages ? imageNames(whole) : []) {
-		const file = images.get(name) ?? draft.quotedImages?.get(name);
+		const file = images.get(name) ?? quoted(name);
 		if (file) images.set(name, file);
 	}
 	return images;
@@ -112,7 +108,7 @@ function optionHeaders({ get, isOn }: ItemInput, sender: Address): Header[] {
 	return [
 		...priorityHeaders(readText(get('options.priority'))),
 		...unsubscribeHeaders(readText(get('options.unsubscribeUrl'))),
-		...(isOn('options.readReceipt', 'Read Receipt') ? [receipt] : []),
+		...(isOn('options.readReceipt') ? [receipt] : []),
 	];
 }
 

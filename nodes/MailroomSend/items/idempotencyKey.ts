@@ -1,23 +1,23 @@
 import { hash } from 'node:crypto';
 
 import { contentDigest, type OutgoingMail, recipientsOf } from '../../mail/compose/outgoingMail';
+import { digest } from '../../mail/digest';
 import { MailError } from '../../mail/errors';
 import { KeyLedger } from '../../mail/send/keys/KeyLedger';
 import type { SendJob } from '../../mail/send/SendJob';
 import { n8nStore } from '../../shared/n8n/n8nStore';
-import { emptyExpression, expressionsIn } from '../../shared/parameters/expressions';
+import { readText } from '../../shared/parameters/readValue';
 import type { Draft, ItemInput, KeySource } from './draft';
 import type { Sending } from './sending';
-import { requireText } from './text';
 
 const PARAMETER = 'options.idempotencyKey';
-const MISSING: unknown[] = [undefined, NaN];
 
 interface Keys {
-	/** As the ledger stores it. Users' databases hold hashes of this text. */
 	key?: string;
 	/** The key that 0.2.0 gave this email, where that was another. */
 	formerKey?: string;
+	/** For an email that is answered only once: a digest of what this answer says. */
+	answer?: string;
 }
 
 export interface KeyedMail extends Keys {
@@ -25,71 +25,65 @@ export interface KeyedMail extends Keys {
 	mail: OutgoingMail;
 }
 
+/** The option Idempotency Key. Empty where there is none. */
+export function readTypedKey({ get, gaveNothing }: ItemInput, hasDefault = false): string {
+	const key = readText(get(PARAMETER));
+	if (!gaveNothing(PARAMETER) || (key === '' && hasDefault)) return key;
+	throw new MailError('INVALID_INPUT', "The expressions in 'Idempotency Key' give nothing", {
+		advice: 'The key would not tell this email from others. Check the fields that they name.',
+	});
+}
+
+/** Users' databases hold hashes of these keys, so they must stay as they are. */
 export async function readKey(input: ItemInput, draft: Draft, mail: OutgoingMail): Promise<Keys> {
-	const { settings, isInEditor } = input.sending;
-	const stored = (key: string): string =>
-		JSON.stringify([settings.saveTo === 'drafts' ? 'draft' : 'mail', key]);
-	if (draft.key) return { key: stored(draft.key) };
-
 	const { keySource } = draft;
-	const typed = requireText(input.get(PARAMETER), 'Idempotency Key').trim();
-	if (typed !== '' || !keySource) checkExpressions(input, typed);
-	if (typed !== '') return { key: stored(typed) };
-	if (!keySource || isInEditor) return {};
+	const given = draft.key ?? readTypedKey(input, keySource !== undefined);
+	if (given) return { key: given };
+	if (!keySource || input.sending.isInEditor) return {};
 
-	const key = stored(await defaultKey(keySource, mail));
-	if (!keySource.former) return { key };
-	const { id, recipients } = keySource.former;
-	const addresses = recipients?.map(({ address }) => address) ?? recipientsOf(mail);
-	const formerKey = stored(`${id} ${recipientList(addresses)}`);
-	return formerKey === key ? { key } : { key, formerKey };
+	const { id, isOnce, former } = keySource;
+	const key = `${id} ${recipientList(recipientsOf(mail))}`;
+	const content = await contentOf(keySource, mail);
+	const formerRecipients = former?.recipients?.map(({ address }) => address) ?? recipientsOf(mail);
+	const formerKey = former && `${former.id} ${recipientList(formerRecipients)}`;
+	return isOnce ? { key, formerKey, answer: content } : { key: `${key} ${content}`, formerKey };
 }
 
 function recipientList(addresses: string[]): string {
 	return [...new Set(addresses.map((address) => address.toLowerCase()))].sort().join(' ');
 }
 
-async function defaultKey(
-	{ id, isOnce, files = [] }: KeySource,
-	mail: OutgoingMail,
-): Promise<string> {
-	const parts = [id, recipientList(recipientsOf(mail))];
-	if (!isOnce) {
-		parts.push(contentDigest(mail));
-		for (const file of files) parts.push(hash('sha256', await file.read()));
-	}
+async function contentOf({ files = [] }: KeySource, mail: OutgoingMail): Promise<string> {
+	const parts = [contentDigest(mail)];
+	for (const file of files) parts.push(hash('sha256', await file.read()));
 	return parts.join(' ');
 }
 
-/** n8n writes a missing field as nothing, so `invoice-{{ $json.number }}` would be a shared key. */
-function checkExpressions({ sending: { host, node }, index }: ItemInput, key: string): void {
-	const expressions = expressionsIn(node, PARAMETER);
-	// Evaluating is slow, and the key itself shows what a single expression gave.
-	const isMissing = (code: string): boolean =>
-		expressions.length > 1 && MISSING.includes(host.evaluateExpression(`{{${code}}}`, index));
-	const culprit = emptyExpression(node, PARAMETER, key) ?? expressions.find(isMissing);
-	if (culprit === undefined) return;
-	const message = `The expression {{${culprit}}} in 'Idempotency Key' gives nothing`;
-	throw new MailError('INVALID_INPUT', message, {
-		advice:
-			"The key would not tell this email from others. Check the field that it names. End an optional part with ?? ''.",
-	});
-}
-
-/** An email that 0.2.0 has answered keeps that key, so that it is not answered again. */
-export async function preferFormerKeys({ host }: Sending, emails: KeyedMail[]): Promise<void> {
-	const formerKeys = emails.flatMap(({ formerKey }) => formerKey ?? []);
-	if (formerKeys.length === 0) return;
-	const ledger = new KeyLedger(n8nStore(host), formerKeys, { patienceMs: 0 });
+/** Gives each email its key as the ledger stores it. The emails come in the order of their items. */
+export async function settleKeys(sending: Sending, emails: KeyedMail[]): Promise<void> {
+	const { host, journal, settings } = sending;
+	const stored = (key: string): string =>
+		JSON.stringify([settings.saveTo === 'drafts' ? 'draft' : 'mail', key]);
 	for (const email of emails) {
-		if (email.formerKey && (await ledger.lookUp(email.formerKey, [])).row) {
-			email.key = email.formerKey;
-		}
+		if (!email.key) continue;
+		const { key, answer, index } = email;
+		// An execution's different answers are numbered, so a redelivery repeats none, whatever it says.
+		const ordinal = answer ? journal.ordinal(digest(key, 20), index, digest(answer, 20)) : 1;
+		email.key = stored(ordinal > 1 ? `${key} #${ordinal}` : key);
+		if (ordinal > 1 || email.formerKey === key) email.formerKey = undefined;
 	}
+	assertKeysNotShared(emails);
+
+	// An email that 0.2.0 has answered keeps that key, so that it is not answered again.
+	const old = emails.filter(({ formerKey }) => formerKey);
+	if (old.length === 0) return;
+	const formerKeys = old.map(({ formerKey }) => stored(formerKey!));
+	const ledger = new KeyLedger(n8nStore(host), formerKeys);
+	for (const [at, key] of formerKeys.entries()) if (await ledger.find(key)) old[at].key = key;
 }
 
 /** Only one email goes under a key, so the other recipients would silently get none. */
-export function assertKeysNotShared(emails: KeyedMail[]): void {
+function assertKeysNotShared(emails: KeyedMail[]): void {
 	const firstWith = new Map<string, KeyedMail>();
 	for (const email of emails) {
 		if (!email.key) continue;

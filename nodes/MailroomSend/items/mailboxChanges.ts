@@ -1,6 +1,6 @@
 import { MailError, toMailError } from '../../mail/errors';
 import { storeFlags } from '../../mail/imap/store';
-import type { AccountConnection } from '../../mail/mailbox/AccountConnection';
+import type { AccountSession } from '../../mail/mailbox/AccountSession';
 import { findByMessageId } from '../../mail/mailbox/findByMessageId';
 import { locate } from '../../mail/mailbox/locate';
 import type { SendJob } from '../../mail/send/SendJob';
@@ -21,7 +21,7 @@ const WARNINGS = {
 /** A failure is a warning on the item, as an error would invite a second sending. */
 export async function changeMailbox(sending: Sending, items: ReadyItem[]): Promise<void> {
 	const { settings, mailbox, journal } = sending;
-	if (settings.dryRun || settings.saveTo === 'drafts') return;
+	if (settings.saveTo === 'drafts') return;
 	const due = items.flatMap(({ job, change }): DueChange[] => {
 		// A draft that someone did not get stays, so that it can be corrected.
 		const isDue = change?.type === 'markAnswered' || (job.isFinished && !job.error);
@@ -44,7 +44,7 @@ export async function changeMailbox(sending: Sending, items: ReadyItem[]): Promi
 }
 
 async function applyWhereverMoved(
-	connection: AccountConnection,
+	connection: AccountSession,
 	changes: DueChange[],
 ): Promise<Map<SendJob, MailError>> {
 	const failures = await apply(connection, changes);
@@ -66,7 +66,7 @@ async function applyWhereverMoved(
 }
 
 async function apply(
-	connection: AccountConnection,
+	connection: AccountSession,
 	changes: DueChange[],
 ): Promise<Map<SendJob, MailError>> {
 	const failures = new Map<SendJob, MailError>();

@@ -1,3 +1,4 @@
+import { textPartOf } from '../../mail/compose/composeMail';
 import type { OutgoingMail } from '../../mail/compose/outgoingMail';
 import type { MailError } from '../../mail/errors';
 import { type Address, formatAddress } from '../../mail/message';
@@ -51,11 +52,12 @@ function outcomeOfEmail(ready: ReadyItem, settings: SendSettings): Outcome {
 	const { error, progress, mail } = job;
 	const status = statusOf(job, settings);
 	const repeat = ready.isEditorRepeat
-		? 'An identical email went in an earlier run in the editor, which did not finish'
+		? 'An identical email went in the editor, and a run there has since failed, been stopped or skipped an email'
 		: 'The idempotency key was used before';
 	const response = status === 'alreadySent' ? repeat : progress.response;
+	if (job.doubt && job.allowsUnknown) job.warn(job.doubt.message);
 	const result: Result = {
-		...(status === 'dryRun' && { preview: previewOf(mail) }),
+		...(ready.rehearsal && { preview: ready.rehearsal.preview }),
 		status,
 		messageId: progress.serverMessageId ?? progress.messageId,
 		to: addressList(mail.addresses.to),
@@ -66,11 +68,16 @@ function outcomeOfEmail(ready: ReadyItem, settings: SendSettings): Outcome {
 			response: reply.text,
 		})),
 		response: error && status !== 'partial' ? error.message : response,
-		...(status === 'skipped' && error && { reason: job.fault ? 'invalid' : 'refused' }),
+		...(status === 'skipped' && error && { reason: reasonFor(job) }),
 		...(progress.warnings.length > 0 && { warnings: progress.warnings }),
 	};
 	const isLeftOver = !job.isFinished && status !== 'dryRun';
 	return { result, ready, error, isLeftOver };
+}
+
+function reasonFor({ fault }: SendJob): Result['reason'] {
+	if (!fault) return 'refused';
+	return fault.code === 'REPLY_LIMIT' ? 'loopGuard' : 'invalid';
 }
 
 function statusOf(job: SendJob, { dryRun, saveTo }: SendSettings): Status {
@@ -86,14 +93,14 @@ function addressList(addresses: Address[]): string {
 	return addresses.map(formatAddress).join(', ');
 }
 
-function previewOf({ addresses, subject, body, files }: OutgoingMail): Preview {
+export async function previewOf({ addresses, subject, body, files }: OutgoingMail): Promise<Preview> {
 	return {
 		from: addressList(addresses.from),
 		to: addressList(addresses.to),
 		cc: addressList(addresses.cc),
 		bcc: addressList(addresses.bcc),
 		subject,
-		message: body.content,
+		message: await textPartOf(body),
 		attachments: files.map(({ fileName }) => fileName).join(', '),
 	};
 }

@@ -1,18 +1,17 @@
 import { setImmediate } from 'node:timers/promises';
+import type { IBinaryData } from 'n8n-workflow';
 
 import { MailError, toMailError } from '../../mail/errors';
 import type { Address } from '../../mail/message';
 import { SendJob } from '../../mail/send/SendJob';
-import { assertNoBlankPart } from '../../shared/parameters/expressions';
-import { readText } from '../../shared/parameters/readValue';
 import { checkAddress } from './addressList';
 import type { Draft, GroupItems, ItemInput, ReadDraft, Skipped } from './draft';
 import { finishDraft, hintsOn } from './finishDraft';
-import { assertKeysNotShared, type KeyedMail, preferFormerKeys, readKey } from './idempotencyKey';
+import { type KeyedMail, readKey, settleKeys } from './idempotencyKey';
 import { ItemFiles } from './ItemFiles';
-import type { Result } from './result';
+import { assertAllowed, readTestRecipient, redirectedForTest } from './recipients';
+import type { Preview, Result } from './result';
 import type { Sending } from './sending';
-import { redirectedForTest } from './testRecipient';
 
 /** How long items are read before the event loop gets to run. */
 const SLICE_MS = 10;
@@ -25,6 +24,8 @@ export interface ReadyItem extends Pick<Draft, 'isAutomaticReply' | 'hints' | 'c
 	isTest: boolean;
 	/** An earlier run in the editor has sent it, or may have. */
 	isEditorRepeat?: boolean;
+	/** What a dry run has made of it. */
+	rehearsal?: { preview: Preview; file: IBinaryData };
 }
 
 type NoEmail = Skipped | { invalid: MailError } | { done: Result };
@@ -52,14 +53,10 @@ export async function prepareItems(
 	const accountAddress = addressOfAccount(sending);
 	const inputOf = (index: number): ItemInput => {
 		const { json, binary } = given[index];
-		let directory: string | undefined;
-		const files = new ItemFiles(
-			host,
-			index,
-			binary,
-			() => (directory ??= readDirectory(sending, index)),
-		);
-		return { ...parameters(index), sending, index, json, files, accountAddress };
+		const ofItem = parameters(index);
+		const files = new ItemFiles(host, index, binary, ofItem);
+		const filled = (name: string): unknown => ofItem.get(name);
+		return { ...ofItem, filled, sending, index, json, files, accountAddress };
 	};
 	const read = async ({ index, group }: ItemPlace): Promise<ReadItem | NoEmail> => {
 		const done = journal.resultOf(index);
@@ -93,12 +90,10 @@ export async function prepareItems(
 		}
 	}
 
-	const emails = items.filter((item) => 'mail' in item);
-	assertKeysNotShared(emails.filter(({ isTest }) => !isTest));
-	await preferFormerKeys(sending, emails);
+	await settleKeys(sending, items.filter((item) => 'mail' in item));
 	return items.map((item) => {
 		if (!('mail' in item)) return item;
-		const { mail, key = journal.retryKey(item.index), formerKey, warnings = [], ...rest } = item;
+		const { mail, key = journal.retryKey(item.index), warnings = [], ...rest } = item;
 		const progress = journal.progressOf(item.index, mail.addresses.from[0].address);
 		progress.messageId = mail.existing?.messageId || progress.messageId;
 		const job = new SendJob(item.index, mail, progress, key);
@@ -107,18 +102,9 @@ export async function prepareItems(
 	});
 }
 
-/** With an empty cell, `/files/{{ $json.customer }}` would open the files of every customer. */
-function readDirectory({ host, node, parameters }: Sending, index: number): string {
-	const name = 'options.attachmentDirectory';
-	assertNoBlankPart(node, name, 'Attachment Directory', (code) =>
-		host.evaluateExpression(`{{${code}}}`, index),
-	);
-	return readText(parameters(index).get(name));
-}
-
 async function readItem(draft: Draft, input: ItemInput): Promise<ReadItem> {
 	const { index, sending } = input;
-	if (input.isOn('options.dryRun', 'Dry Run') !== sending.settings.dryRun) {
+	if (input.isOn('options.dryRun') !== sending.settings.dryRun) {
 		throw new MailError(
 			'INVALID_SETTING',
 			`'Dry Run' is on for some items, but off for item ${index}`,
@@ -127,14 +113,14 @@ async function readItem(draft: Draft, input: ItemInput): Promise<ReadItem> {
 			},
 		);
 	}
-	const mail = await finishDraft(draft, input);
-	const keys = await readKey(input, draft, mail);
+	const real = await finishDraft(draft, input);
+	const keys = await readKey(input, draft, real);
+	const testRecipient = readTestRecipient(input);
+	const mail = testRecipient ? redirectedForTest(real, testRecipient) : real;
+	assertAllowed(mail, sending);
 	const { isAutomaticReply, change, warnings } = draft;
-	const hints = hintsOn(draft, input);
-	const test = redirectedForTest(mail, input);
-	return test
-		? { index, mail: test, hints, warnings, isTest: true }
-		: { index, mail, hints, warnings, isTest: false, isAutomaticReply, change, ...keys };
+	const item = { index, mail, warnings, hints: hintsOn(draft, input), isTest: mail !== real };
+	return item.isTest ? item : { ...item, isAutomaticReply, change, ...keys };
 }
 
 function addressOfAccount({ account: { login } }: Sending): Address | undefined {

@@ -19,7 +19,7 @@ const MAX_COPIES = 5;
 /** The email to answer or forward: the one in Message-ID, else the one that the item comes from. */
 export async function readReceived(input: ItemInput, needsFiles = false): Promise<ReceivedEmail> {
 	const { received, mailbox } = input.sending;
-	const name = readText(input.filled('messageId', 'Message-ID'));
+	const name = readText(input.get('messageId'));
 	const known = name ? onlyOne(received.named(input.index, name), name) : received.of(input.index);
 	// What a search gave to an agent has no files.
 	const lacksFiles = needsFiles && name && mailbox.isAvailable && isEmpty(known?.binary);
@@ -74,7 +74,7 @@ async function fetchReceived(
 	);
 	const options = {
 		attachments: needsFiles ? 'binary' : 'none',
-		includeRaw: isOn('options.attachOriginal', 'Attach Original'),
+		includeRaw: isOn('options.attachOriginal'),
 	};
 	const given: IDataObject = { output: 'full', options };
 	const settings = readReceiveSettings(

@@ -1,10 +1,10 @@
 import { digest } from '../../mail/digest';
+import { MailError } from '../../mail/errors';
 import { KeyLedger } from '../../mail/send/keys/KeyLedger';
 import type { SendJob } from '../../mail/send/SendJob';
 import { n8nStore } from '../../shared/n8n/n8nStore';
 import { readNumber } from '../../shared/parameters/readValue';
-import type { Skipped } from './draft';
-import type { PreparedItem } from './prepareItems';
+import type { ReadyItem } from './prepareItems';
 import type { Sending } from './sending';
 
 export const DEFAULT_REPLIES_PER_HOUR = 20;
@@ -22,12 +22,12 @@ function hourPrefix(time: number): string {
 }
 
 /**
- * Skips the automatic replies that would pass the hourly limit for an address. That ends a loop
+ * Fails the automatic replies that would pass the hourly limit for an address. That ends a loop
  * with a responder that does not mark its emails as automatic.
  */
-export async function limitReplies(sending: Sending, items: PreparedItem[]): Promise<void> {
+export async function limitReplies(sending: Sending, emails: ReadyItem[]): Promise<void> {
 	const { host, parameters, settings } = sending;
-	const replies = items.flatMap((item) => ('job' in item && item.isAutomaticReply ? item.job : []));
+	const replies = emails.filter((item) => item.isAutomaticReply).map(({ job }) => job);
 	if (replies.length === 0 || settings.saveTo === 'drafts') return;
 	const typed = parameters(0).get('options.repliesPerHour');
 	const limit = readNumber(typed, 'Max Replies per Hour', DEFAULT_REPLIES_PER_HOUR);
@@ -57,11 +57,7 @@ export async function limitReplies(sending: Sending, items: PreparedItem[]): Pro
 			const counts = addressesOf(job).map((address) => recent.get(address)!);
 			const full = counts.findIndex((times) => !times.has(name) && times.size >= limit);
 			if (full < 0) for (const times of counts) times.set(name, now);
-			else
-				items[job.index] = {
-					index: job.index,
-					...overLimit(job.mail.addresses.to[full].address, limit),
-				};
+			else job.fault = overLimit(job.mail.addresses.to[full].address, limit);
 		}
 		if (settings.dryRun) return undefined;
 		return {
@@ -84,9 +80,10 @@ async function stillToSend({ host }: Sending, jobs: SendJob[]): Promise<SendJob[
 	return open;
 }
 
-function overLimit(address: string, limit: number): Skipped {
-	return {
-		skipped: `Not answered, as ${address} has had ${limit} automatic replies within an hour. The option 'Max Replies per Hour' sets that limit`,
-		reason: 'loopGuard',
-	};
+function overLimit(address: string, limit: number): MailError {
+	const message = `Not answered, as ${address} has had ${limit} automatic replies within an hour`;
+	return new MailError('REPLY_LIMIT', message, {
+		advice:
+			"If this is no loop with another responder, raise the option 'Max Replies per Hour' and run these emails again.",
+	});
 }

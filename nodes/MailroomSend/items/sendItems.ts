@@ -1,11 +1,12 @@
-import type { IBinaryData, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
+import type { OutgoingMail } from '../../mail/compose/outgoingMail';
 import { type MailError, toMailError } from '../../mail/errors';
-import type { SendJob } from '../../mail/send/SendJob';
 import { toErrorItem } from '../../shared/nodeError';
+import type { Parameters } from '../../shared/parameters/readParameters';
 import { dispatch, rehearse } from './dispatch';
 import type { GroupItems, ReadDraft } from './draft';
-import { withoutEditorRepeats } from './editorRuns';
+import { withEditorHold } from './editorHold';
 import { warnOfSharedKeys } from './idempotencyKey';
 import { changeMailbox } from './mailboxChanges';
 import { type ItemOutcome, outcomeOf } from './outcome';
@@ -14,44 +15,65 @@ import { limitReplies } from './replyLimit';
 import { type Sending, startSending } from './sending';
 import { announce, stoppingError } from './summary';
 
+export interface SendPlan {
+	parameters?: Parameters;
+	groupItems?: GroupItems;
+	/** Gets the emails by item, once they are checked and before any goes. Not in a dry run. */
+	beforeSending?(mails: Map<number, OutgoingMail>): Promise<void>;
+	/** An email that may or may not have gone is then no failure, and its item has a warning. */
+	allowsUnknown?: boolean;
+	/** Takes the place of the option. */
+	skipUnsendable?: boolean;
+}
+
 /** The one path from items to the wire. Gives one item for each that came in, or for each group. */
 export async function sendItems(
 	host: IExecuteFunctions,
 	readDraft: ReadDraft,
-	groupItems?: GroupItems,
+	plan: SendPlan = {},
 ): Promise<INodeExecutionData[]> {
-	const sending = await startSending(host);
+	const sending = await startSending(host, plan.parameters, plan.skipUnsendable);
 	try {
-		return await send(sending, await prepareItems(sending, readDraft, groupItems));
+		const items = await prepareItems(sending, readDraft, plan.groupItems);
+		const fatal = await send(sending, items, plan);
+		return report(sending, items, fatal);
 	} finally {
 		await sending.mailbox.close();
 	}
 }
 
-async function send(sending: Sending, items: PreparedItem[]): Promise<INodeExecutionData[]> {
-	const { host, settings } = sending;
-	const goesOn = settings.skipUnsendable || host.continueOnFail();
-
+/** Returns the fault that ended the run early, where no single item is to blame. */
+async function send(
+	sending: Sending,
+	items: PreparedItem[],
+	{ beforeSending, allowsUnknown = false }: SendPlan,
+): Promise<MailError | undefined> {
+	const { settings } = sending;
+	const emails = items.filter((item) => 'job' in item);
+	const jobs = emails.map(({ job }) => job);
+	for (const job of jobs) job.allowsUnknown = allowsUnknown;
 	let fatal: MailError | undefined;
-	let files = new Map<SendJob, IBinaryData>();
-	if (goesOn || !items.some((item) => 'invalid' in item)) {
-		await withoutEditorRepeats(sending, items, async () => {
-			await limitReplies(sending, items);
-			const jobs = items.flatMap((item) => ('job' in item ? item.job : []));
-			if (settings.dryRun) files = await rehearse(sending, jobs);
-			else fatal = await dispatch(sending, jobs).catch(toMailError);
-			warnOfSharedKeys(jobs);
-		});
-		await changeMailbox(
-			sending,
-			items.filter((item) => 'job' in item),
-		);
-	}
+	await withEditorHold(sending, items, async (onFinished) => {
+		if (settings.stopsAtFailure && items.some((item) => 'invalid' in item)) return;
+		await limitReplies(sending, emails);
+		if (settings.dryRun) await rehearse(sending, emails);
+		else {
+			await beforeSending?.(new Map(jobs.map(({ index, mail }) => [index, mail])));
+			fatal = await dispatch(sending, jobs, onFinished).catch(toMailError);
+			await changeMailbox(sending, emails);
+		}
+		warnOfSharedKeys(jobs);
+	});
+	return fatal;
+}
 
+/** Gives the output's items, or throws the error that accounts for them. */
+function report(sending: Sending, items: PreparedItem[], fatal?: MailError): INodeExecutionData[] {
+	const { host, settings } = sending;
 	const outcomes = items.map((item) => outcomeOf(item, settings));
 	announce(sending, outcomes);
-	const error =
-		!host.continueOnFail() && (fatal || !goesOn) && stoppingError(sending, outcomes, fatal);
+	const stops = settings.stopsAtFailure || (fatal && !host.continueOnFail());
+	const error = stops && stoppingError(sending, outcomes, fatal);
 	if (error) throw error;
 
 	const output = outcomes.map((outcome): INodeExecutionData => {
@@ -61,7 +83,7 @@ async function send(sending: Sending, items: PreparedItem[]): Promise<INodeExecu
 		const isSkipped = settings.skipUnsendable && (ready || !own || !stopsRun(own));
 		const failure = outcome.isLeftOver ? fatal : !isSkipped && own;
 		if (failure) return { ...errorItem(failure, outcome), pairedItem };
-		const file = ready && files.get(ready.job);
+		const file = ready?.rehearsal?.file;
 		return { json: result, ...(file && { binary: { data: file } }), pairedItem };
 	});
 	// The journal serves a retry, and n8n retries a node only if its first item is an error.

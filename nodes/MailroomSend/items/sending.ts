@@ -4,10 +4,10 @@ import { digest } from '../../mail/digest';
 import type { SmtpAccount } from '../../mail/net/account';
 import { readSmtpAccount } from '../../shared/account/readAccount';
 import { ReceivedEmails } from '../../shared/emailItem/ReceivedEmails';
-import { readChoice, readNumber, readSwitch } from '../../shared/parameters/readValue';
+import { type Parameters, readParameters } from '../../shared/parameters/readParameters';
+import { readChoice, readNumber } from '../../shared/parameters/readValue';
 import { Journal } from './Journal';
 import { OwnMailbox } from './OwnMailbox';
-import { type ItemParameters, itemParameters } from './parameters';
 
 const MAX_CONNECTIONS = 20;
 
@@ -17,6 +17,8 @@ export interface SendSettings {
 	connections: number;
 	ratePerMinute: number;
 	skipUnsendable: boolean;
+	/** Whether an item that fails stops the node. */
+	stopsAtFailure: boolean;
 	/** True if it is on for any item. */
 	dryRun: boolean;
 	trace: boolean;
@@ -24,19 +26,27 @@ export interface SendSettings {
 
 function readSendSettings(
 	host: IExecuteFunctions,
-	parameters: Sending['parameters'],
+	parameters: Parameters,
+	skipUnsendable = parameters(0).isOn('options.skipUnsendable'),
 ): SendSettings {
-	const { get } = parameters(0);
+	const { get, isOn } = parameters(0);
 	const connections = readNumber(get('options.connections'), 'Connections', 3, 1);
+	const isDryRun = (_: unknown, index: number): boolean => {
+		try {
+			return parameters(index).isOn('options.dryRun');
+		} catch {
+			// The item fails for this when it is read.
+			return false;
+		}
+	};
 	return {
 		saveTo: readChoice(get('saveTo'), 'Save To', ['none', 'sent', 'drafts']),
 		connections: Math.min(Math.floor(connections), MAX_CONNECTIONS),
 		ratePerMinute: readNumber(get('options.ratePerMinute'), 'Rate per Minute', 0),
-		skipUnsendable: readSwitch(get('options.skipUnsendable'), 'Skip Unsendable'),
-		dryRun: host
-			.getInputData()
-			.some((_, index) => readSwitch(parameters(index).get('options.dryRun'), 'Dry Run')),
-		trace: readSwitch(get('options.trace'), 'Trace Protocol'),
+		skipUnsendable,
+		stopsAtFailure: !skipUnsendable && !host.continueOnFail(),
+		dryRun: host.getInputData().some(isDryRun),
+		trace: isOn('options.trace'),
 	};
 }
 
@@ -45,7 +55,7 @@ export interface Sending {
 	host: IExecuteFunctions;
 	/** Read once, as n8n copies it at each call. */
 	node: INode;
-	parameters: (itemIndex: number) => ItemParameters;
+	parameters: Parameters;
 	settings: SendSettings;
 	account: SmtpAccount;
 	journal: Journal;
@@ -57,10 +67,9 @@ export interface Sending {
 	log(level: 'info' | 'warn', line: string): void;
 }
 
-export async function startSending(host: IExecuteFunctions): Promise<Sending> {
+export async function startSending(host: IExecuteFunctions, parameters = readParameters(host, []), skipUnsendable?: boolean): Promise<Sending> {
 	const node = host.getNode();
-	const parameters = itemParameters(host, node);
-	const settings = readSendSettings(host, parameters);
+	const settings = readSendSettings(host, parameters, skipUnsendable);
 	const mailbox = new OwnMailbox(host, node, settings.trace);
 	if (settings.saveTo !== 'none' && !settings.dryRun) mailbox.assertAvailable("'Save To'");
 	return {

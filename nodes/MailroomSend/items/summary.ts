@@ -9,6 +9,7 @@ import type { Sending } from './sending';
 const MAX_LOGGED_WARNINGS = 100;
 const MAX_SHOWN_RANGES = 30;
 const MAX_DETAILED_FAILURES = 100;
+const PREVIEW_CHARACTERS = 500;
 
 /** `0-2, 5`: items are numbered from 0, as in n8n's own messages. */
 function ranges(indexes: number[]): string {
@@ -38,7 +39,9 @@ export function stoppingError(
 	fatal?: MailError,
 ): NodeOperationError | undefined {
 	const failed = outcomes.filter(({ error }) => error);
-	const cause = fatal ?? failed[0]?.error;
+	// The trigger does not retry after REPLY_LIMIT, so any other failure comes first.
+	const culprit = failed.find(({ error }) => error?.code !== 'REPLY_LIMIT') ?? failed[0];
+	const cause = fatal ?? culprit?.error;
 	if (!cause) return undefined;
 	const unsent = outcomes.filter(({ result }) => result.status === 'skipped');
 	const lists = {
@@ -62,14 +65,14 @@ export function stoppingError(
 		summary.unshift('Nothing was sent.');
 	} else if (isInEditor && !outcomes.some(({ ready }) => ready?.isTest)) {
 		summary.push(
-			'If you execute again, the emails that went are not repeated, unless they change.',
+			`If you execute again${lists.remaining.length > 0 ? '' : ' within an hour'}, the emails that went are not repeated, unless they change.`,
 		);
 	}
-	const reached = fatal ? [] : failed[0].result.accepted;
+	const reached = fatal ? [] : culprit.result.accepted;
 	if (reached.length > 0)
 		summary.unshift(`This email did go to ${reached.slice(0, 100).join(', ')}.`);
 
-	const itemIndex = fatal ? undefined : failed[0].index;
+	const itemIndex = fatal ? undefined : culprit.index;
 	const failures = failed
 		.slice(0, MAX_DETAILED_FAILURES)
 		.map(({ index, result }) => ({ item: index, ...result }));
@@ -117,6 +120,14 @@ export function announce({ host, log }: Sending, outcomes: ItemOutcome[]): void 
 			message: asHtml(`${text}: ${ranges(indexes)}`),
 		});
 	}
+	// The editor opens the Binary tab for items with a file, and only a hint shows above that.
+	const preview = outcomes.find(({ result }) => result.preview)?.result.preview;
+	if (!preview) return;
+	const { to, subject, message } = preview;
+	const text = `To: ${to}\nSubject: ${subject}\n\n${message}`;
+	const start = text.length > PREVIEW_CHARACTERS ? `${text.slice(0, PREVIEW_CHARACTERS)}…` : text;
+	const html = asHtml(start.trim()).replace(/\r?\n/g, '<br>');
+	host.addExecutionHints({ type: 'info', location: 'outputPane', message: html });
 }
 
 type Hint = [type: 'info' | 'warning', text: string];
@@ -130,7 +141,7 @@ function* hintsFor({ result, error, ready }: ItemOutcome): Iterable<Hint> {
 	if (ready?.isEditorRepeat) {
 		yield [
 			'warning',
-			"Not sent again to those who got an identical email in an earlier run that failed, was stopped or skipped items. To send anyway, turn on the option 'Send Again'",
+			"Not sent again to those who got an identical email. This holds for an hour after a run that failed, was stopped or skipped an email. To send anyway, turn on the option 'Send Again'",
 		];
 	} else if (status === 'alreadySent') {
 		yield ['info', 'Not sent again, as the idempotency key was used before'];

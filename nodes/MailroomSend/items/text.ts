@@ -2,6 +2,8 @@ import { markdownToHtml } from '../../mail/compose/markdown';
 import { MailError } from '../../mail/errors';
 import type { BodyPart } from '../../mail/message';
 
+const LOOKS_LIKE_HTML = /<(br ?\/?|\/(p|div|a|b|i|strong|em|h[1-6]|li|td|span|html))>/i;
+
 /** Numbers, booleans and dates are text to a spreadsheet's user. An object would become nonsense. */
 export function requireText(value: unknown, label: string): string {
 	const plain = (value as { toJSON?: () => unknown } | undefined)?.toJSON?.() ?? value ?? '';
@@ -14,15 +16,21 @@ export function requireText(value: unknown, label: string): string {
 export interface MessageBody extends BodyPart {
 	/** For HTML that was made from Markdown: the files that it shows. */
 	markdownImages?: string[];
+	/** What looks like a mistake in it, for the editor. */
+	hint?: string;
 }
 
 export async function readBody(contentType: unknown, message: unknown): Promise<MessageBody> {
 	const type = readContentType(contentType);
 	const content = requireText(message, 'Message');
-	if (type !== 'markdown') return { contentType: type, content };
+	const showsTags = ['text/plain', 'markdown'].includes(type) && LOOKS_LIKE_HTML.test(content);
+	const hint = showsTags
+		? "The message looks like HTML, but its tags show as text unless 'Content Type' is HTML"
+		: undefined;
+	if (type !== 'markdown') return { contentType: type, content, hint };
 	if (content.trim() === '') return { contentType: 'text/plain', content };
 	const { html, images } = await markdownToHtml(content);
-	return { contentType: 'text/html', content: html, markdownImages: images };
+	return { contentType: 'text/html', content: html, markdownImages: images, hint };
 }
 
 /** `html`, `text`, `markdown`, or any text/* media type. Its parameters are ours to write. */

@@ -36,6 +36,8 @@ export class SendJob {
 	readonly earlier: Deliveries = { accepted: [], uncertain: [] };
 	/** Why the email could not be offered at all. */
 	fault?: MailError;
+	/** Not knowing whether the email went is no error. */
+	allowsUnknown = false;
 	/** Tries since the last one that reached somebody. */
 	setbacks = 0;
 	/** The run's count of attempts when the server began to put this email off with an unclear 4xx. */
@@ -68,16 +70,20 @@ export class SendJob {
 		return this.fault !== undefined || this.pending.length === 0;
 	}
 
+	get doubt(): MailError | undefined {
+		const { uncertain } = this;
+		if (uncertain.length === 0) return undefined;
+		const response = this.progress.uncertain.length > 0 ? this.progress.response : CUT_OFF;
+		const message = `The email to ${some(uncertain)} may or may not have gone: ${response}`;
+		return new MailError('DELIVERY_UNKNOWN', message, {
+			advice: `It is not sent again. Look for ${this.progress.messageId} in the server's log or the Sent folder.`,
+		});
+	}
+
 	/** Why not every recipient is known to have the email, leaving aside those still pending. */
 	get error(): MailError | undefined {
-		const { uncertain } = this;
-		if (uncertain.length > 0) {
-			const response = this.progress.uncertain.length > 0 ? this.progress.response : CUT_OFF;
-			const message = `The email to ${some(uncertain)} may or may not have gone: ${response}`;
-			return new MailError('DELIVERY_UNKNOWN', message, {
-				advice: `It is not sent again. Look for ${this.progress.messageId} in the server's log or the Sent folder.`,
-			});
-		}
+		const { doubt } = this;
+		if (doubt && !this.allowsUnknown) return doubt;
 		if (this.fault || this.refusals.length === 0) return this.fault;
 		const [first] = this.refusals;
 		const to = some(this.refusals.map(({ address }) => address));

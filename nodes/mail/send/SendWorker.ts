@@ -99,7 +99,7 @@ export class SendWorker {
 		const settling = recordHandover(job, taken, handover).then(async (outcome) => {
 			const isAccepted = outcome.accepted.length > 0;
 			try {
-				const isWhole = job.isFinished && !job.error;
+				const isWhole = job.isFinished && !job.error && !job.doubt;
 				if (key) await plan.ledger?.settle(key, outcome, isWhole);
 				if (isAccepted && isFirst) await plan.onAccepted?.(job, chunks);
 			} catch (error) {

@@ -33,16 +33,15 @@ test.each([
 		{ to, blank: ' ', none: null },
 		{ to, number: 1 },
 	];
-	await expect(run(rows, keyed(key))).rejects.toThrow(
-		`{{ ${code} }} in 'Idempotency Key' gives nothing`,
-	);
+	const { message } = await run(rows, keyed(key)).catch((error) => error);
+	for (const part of [`{{ ${code} }}`, "'Idempotency Key'"]) expect(message).toContain(part);
 	expect(server.mails).toEqual([]);
 });
 
 test('an optional part and the number 0 make a key', async () => {
 	const { run } = await start();
 	const rows = [0, 1, 0].map((number) => ({ to, number, suffix: null }));
-	const key = "=invoice-{{ $json.number }}{{ $json.suffix }}{{ $json.copy ?? '' }}";
+	const key = "=invoice-{{ $json.number }}{{ $json.suffix ?? '' }}{{ $json.copy ?? '' }}";
 	const results = await run(rows, keyed(key, { connections: 1 }));
 	expect(results.map(({ status }) => status)).toEqual(['sent', 'sent', 'alreadySent']);
 });
@@ -72,3 +71,10 @@ test.each([{}, { skipUnsendable: true }, { dryRun: true }])(
 		expect(server.stats.connections).toBe(0);
 	},
 );
+
+test('a key whose optional parts are all empty is an error', async () => {
+	const { run } = await start();
+	await expect(run([{ to }], keyed("=invoice-{{ $json.number ?? '' }}"))).rejects.toThrow(
+		'give nothing',
+	);
+});

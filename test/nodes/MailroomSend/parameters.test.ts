@@ -170,7 +170,7 @@ test('a dry run gives a preview, and says that nothing went', async () => {
 		message: 'Dear Ann',
 		attachments: 'a.pdf',
 	});
-	expect(hints).toEqual([expect.stringContaining('Nothing was sent')]);
+	expect(hints).toEqual([expect.stringContaining('Nothing was sent'), 'To: ann@example.test<br>Subject: Hi<br><br>Dear Ann']);
 });
 
 test('Test Recipient gets the email alone, learns its recipients, and uses up no key', async () => {
@@ -192,6 +192,8 @@ test('Test Recipient gets the email alone, learns its recipients, and uses up no
 test.each([
 	[{ message: '<p>Hello</p>' }, ['looks like HTML']],
 	[{ message: '<p>Hello</p>', contentType: 'text/html' }, []],
+	[{ message: '<p>Hello</p>', contentType: 'markdown' }, ['looks like HTML']],
+	[{ message: '**Hello** <ann@example.test>', contentType: 'markdown' }, []],
 	[{ message: 'Ann <ann@example.test> says a < b' }, []],
 	[{ subject: '', message: '' }, ['no subject and no message']],
 	[{ message: '' }, []],
@@ -206,6 +208,7 @@ test.each([
 test.each([
 	["$('PDF').item.binary.data", ['a.pdf']],
 	["$('PDF').item.binary", ['a.pdf', 'b.pdf']],
+	["$('PDF').item.binary.data }}, own, {{ $('PDF').item.binary.more", ['a.pdf', 'own.pdf', 'b.pdf']],
 	["[$('PDF').item.binary.more, 'own']", ['b.pdf', 'own.pdf']],
 ])('Attachments takes {{ %s }}', async (code, names) => {
 	const { run, lastMail } = await start();
@@ -218,6 +221,30 @@ test.each([
 	];
 	await run([], { ...written, attachments: `={{ ${code} }}` }, { earlier });
 	expect((await lastMail()).attachments.map(({ filename }) => filename)).toEqual(names);
+});
+
+test.each([
+	"{{ $('Files').item.binary }}",
+	"{{ $('Files').item.binary.data }}, {{ $('Files').item.binary.logo }}",
+	"{{ [$('Files').item.binary['logo'], $('Files').item.binary?.data] }}",
+])('cid:logo finds the field logo of %s', async (attachments) => {
+	const { run, lastMail } = await start();
+	const binary = { data: file('1', 'a.pdf'), logo: file('2', 'b.png', 'image/png') };
+	const earlier = [
+		{ name: 'Files', items: [{ json: {}, binary }] },
+		{ name: 'Rows', items: [{ json: ann }] },
+	];
+	const email = { ...written, contentType: 'html', message: '<img src="cid:logo">' };
+
+	await run([], { ...email, attachments: `=${attachments}` }, { earlier });
+
+	expect((await lastMail()).attachments.map(({ filename, cid }) => [filename, cid])).toEqual([
+		['b.png', 'logo'],
+		['a.pdf', undefined],
+	]);
+	await expect(run([], email, { earlier })).rejects.toMatchObject({
+		description: expect.stringContaining("{{ $('Node').item.binary.data }}"),
+	});
 });
 
 test("a row's own field cannot name a file of n8n's store", async () => {

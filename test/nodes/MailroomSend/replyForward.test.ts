@@ -2,6 +2,7 @@ import { Mailroom } from '../../../nodes/Mailroom/Mailroom.node';
 import { KeyLedger } from '../../../nodes/mail/send/keys/KeyLedger';
 import { fakeHost } from '../../support/fakeHost';
 import { memoryDatabase } from '../../support/MemoryStore';
+import rowsOf030 from './rowsOf030.json';
 import { file, received, statuses, useSendNode } from './sendHost';
 
 const start = useSendNode();
@@ -252,6 +253,30 @@ test('an email that the trigger delivered gets one answer, and any other each di
 	expect(await answers(`${QUESTION}?`, 'mailroom')).toEqual(['sent', 'sent', 'alreadySent']);
 });
 
+test("an execution's different replies to one email all go, and none again at a redelivery", async () => {
+	const { run, server } = await start();
+	const { json } = await received(QUESTION);
+	const answers = async (attempt: number, ...texts: string[]) => {
+		const items = texts.map((text) => ({ ...json, attempt, text }));
+		const parameters = reply({ connections: 1 }, { message: '={{ $json.text }}' });
+		return statuses(await run(items, parameters, { mode: 'trigger' }));
+	};
+	expect(await answers(1, 'A', 'B', 'A')).toEqual(['sent', 'sent', 'alreadySent']);
+	expect(await answers(2, 'Not A', 'Not B', 'C')).toEqual(['alreadySent', 'alreadySent', 'sent']);
+	expect(server.mails).toHaveLength(3);
+});
+
+test('a reply that Retry On Fail words anew is still the first answer', async () => {
+	const { run, prepare, server } = await start({ onMail: () => '554 No' });
+	const item = { json: { ...(await received(QUESTION)).json, attempt: 1, text: 'At 9:00' } };
+	const parameters = reply({}, { message: '={{ $json.text }}' });
+	const first = prepare([item], parameters, { mode: 'trigger' });
+	await expect(first.run()).rejects.toThrow('refused');
+	[server.script.onMail, item.json.text] = [undefined, 'At 9:01'];
+	await first.run();
+	expect(statuses(await run([item], parameters, { mode: 'trigger' }))).toEqual(['alreadySent']);
+});
+
 test('a reply whose file has other content is another reply', async () => {
 	const { run, server } = await start();
 	const { json } = await received(QUESTION);
@@ -345,13 +370,39 @@ test("a person's reply to an email without a sender needs To Email", async () =>
 
 describe('the hourly limit', () => {
 	const from = (name: string, number: number) => received(`From: ${name}@b.test\n\n${number}`);
-	const limited = reply({ repliesPerHour: 2, includeAutomatic: true });
+	const limited = reply({ repliesPerHour: 2, includeAutomatic: true, skipUnsendable: true });
 	afterEach(() => jest.restoreAllMocks());
 
-	test('is 20 by default', async () => {
+	test('is 20 by default. The other replies go, and then the node fails', async () => {
 		const { run, server } = await start();
-		await run(await Promise.all(Array.from({ length: 22 }, (_, n) => from('ann', n))), reply());
-		expect(server.mails).toHaveLength(20);
+		const items = [...Array.from({ length: 22 }, (_, n) => from('ann', n)), from('bo', 0)];
+		await expect(run(await Promise.all(items), reply())).rejects.toMatchObject({
+			context: { code: 'REPLY_LIMIT', failed: [20, 21] },
+			description: expect.stringMatching(/'Max Replies per Hour'.*Sent: items 0-19, 22\./),
+		});
+		expect(server.mails).toHaveLength(21);
+	});
+
+	test('gives way to a failure that a retry could mend', async () => {
+		const { run } = await start({ onRecipient: (to) => (to[0] === 'b' ? '550 5.1.1 No' : '') });
+		const items = await Promise.all([from('ann', 1), from('ann', 2), from('bo', 3)]);
+		await expect(run(items, reply({ repliesPerHour: 1 }))).rejects.toMatchObject({
+			context: { code: 'RECIPIENT_REFUSED' },
+		});
+	});
+
+	test("goes on from 0.3.0's count, and keeps to its key", async () => {
+		const { run } = await start();
+		const store = memoryDatabase.storeOf({ workflowId: 'workflow', nodeId: '1' });
+		await store.write({ set: Object.entries(rowsOf030) });
+		jest.spyOn(Date, 'now').mockReturnValue(rowsOf030['editor1/2/0'].time + 60_000);
+		const { json } = await received('From: ann@b.test\nMessage-ID: <1@b.test>\n\n1');
+		const items = [{ json: { ...json, attempt: 2 } }, await from('ann', 2)];
+		const parameters = reply({ repliesPerHour: 1, skipUnsendable: true }, { message: 'Other' });
+		expect(statuses(await run(items, parameters, { mode: 'trigger' }))).toEqual([
+			'alreadySent',
+			'skipped',
+		]);
 	});
 
 	test('counts each address across runs, and frees it an hour later', async () => {
@@ -381,7 +432,7 @@ describe('the hourly limit', () => {
 	test('does not count a dry run', async () => {
 		const { run } = await start();
 		const items = await Promise.all([1, 2, 3].map((n) => from('ann', n)));
-		const dry = await run(items, reply({ repliesPerHour: 2, dryRun: true }));
+		const dry = await run(items, reply({ repliesPerHour: 2, dryRun: true, skipUnsendable: true }));
 		expect(statuses(dry)).toEqual(['dryRun', 'dryRun', 'skipped']);
 		expect(statuses(await run(items, limited))).toEqual(['sent', 'sent', 'skipped']);
 	});

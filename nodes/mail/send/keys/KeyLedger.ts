@@ -97,6 +97,18 @@ export class KeyLedger {
 		return state;
 	}
 
+	async find(key: string): Promise<KeyRow | undefined> {
+		await this.open();
+		return (await this.read(key)).row;
+	}
+
+	/** Notes an email that went without a claim. It is written a moment later. */
+	record(key: string, row: KeyRow): void {
+		const name = rowName(periodAt(this.now()), key);
+		this.claims++;
+		this.writer.later({ keys: [name], apply: (rows) => rows.set(name, row) });
+	}
+
 	/** Call just before the email's bytes go. False if another execution came first. */
 	async claim(state: KeyState): Promise<boolean> {
 		const { key, period, row, claim } = state;

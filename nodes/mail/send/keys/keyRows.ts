@@ -16,6 +16,8 @@ export interface KeyRow {
 	/** Digests of addresses. Keys from format 1 have none. */
 	accepted?: string[];
 	uncertain?: string[];
+	/** Only in a key of the editor's hold. It stands for one recipient, who is uncertain unless `isSent`. */
+	messageId?: string;
 	/** Format 1 recorded who has this email in further rows. */
 	hasFormat1Parts?: true;
 }

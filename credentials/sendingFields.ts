@@ -2,7 +2,17 @@ import type { INodeProperties } from 'n8n-workflow';
 
 const whenSigning = { show: { dkim: [true] } };
 
-export const dkimFields: INodeProperties[] = [
+export const sendingFields: INodeProperties[] = [
+	{
+		displayName: 'Allowed Recipients',
+		name: 'allowedRecipients',
+		type: 'string',
+		typeOptions: { rows: 2 },
+		default: '',
+		placeholder: 'e.g. @example.com, ann@example.org',
+		hint: 'Optional. Keeps an AI Agent or a test from writing to anyone else.',
+		description: 'The only addresses and exact @domains that this credential sends to. Drafts are not checked.',
+	},
 	{
 		displayName: 'Sign With DKIM',
 		name: 'dkim',

@@ -4,6 +4,7 @@ import { composeMail } from '../../mail/compose/composeMail';
 import { dkimSigner } from '../../mail/compose/dkimSigner';
 import { digest } from '../../mail/digest';
 import { type MailError, toMailError } from '../../mail/errors';
+import { AccountSession } from '../../mail/mailbox/AccountSession';
 import { type ConnectionContext, userOf } from '../../mail/net/account';
 import { connectionPool } from '../../mail/net/ConnectionPool';
 import { deliver } from '../../mail/send/deliver';
@@ -81,17 +82,17 @@ export async function dispatch(sending: Sending, jobs: SendJob[], onFinished?: (
 	const cancellation = host.getExecutionCancelSignal();
 	const context = (signal?: AbortSignal): ConnectionContext =>
 		connectionContext(host, { trace: settings.trace, signal });
-	const openFolder = async (use: 'sent' | 'drafts', signal?: AbortSignal): Promise<FolderWriter> =>
-		await FolderWriter.open(await readImapAccountForSending(host), use, context(signal));
+	const imap = (signal?: AbortSignal): AccountSession =>
+		new AccountSession(() => readImapAccountForSending(host), context(signal));
 	const copies =
 		settings.saveTo === 'sent' && !account.filesSentMail
-			? new SentCopies(async () => await openFolder('sent', cancellation), cancellation)
+			? new SentCopies(imap(cancellation))
 			: undefined;
 	const accountId = digest(`${account.host}:${account.port} ${userOf(account)}`, 64);
 	const route: Partial<DeliveryPlan> & Pick<DeliveryPlan, 'open' | 'connections'> =
 		settings.saveTo === 'drafts'
 			? {
-					open: async (signal) => draftsTransport(await openFolder('drafts', signal)),
+					open: async (signal) => draftsTransport(await FolderWriter.open(imap(signal), 'drafts')),
 					connections: 1,
 				}
 			: {

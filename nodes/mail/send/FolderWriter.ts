@@ -1,11 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 
-import type { MailError } from '../errors';
 import { DRAFT, SEEN } from '../imap/flags';
 import { findSpecialFolder } from '../imap/list';
-import { AccountSession } from '../mailbox/AccountSession';
+import type { AccountSession } from '../mailbox/AccountSession';
 import { Appender, fillsBatch, type Upload } from '../mailbox/Appender';
-import type { ConnectionContext, MailboxAccount } from '../net/account';
 
 interface Batch {
 	mails: Upload[];
@@ -14,32 +12,26 @@ interface Batch {
 
 /** Stores email in Sent or Drafts. What comes while one batch is under way makes up the next. */
 export class FolderWriter {
-	/** Set once the link broke and could not be opened again. */
-	failure?: MailError;
 	/** The newest batch, until it leaves. */
 	private gathering?: Batch;
 	private underWay?: Promise<void>;
 
 	private constructor(
-		private readonly connection: AccountSession,
+		readonly session: AccountSession,
 		private readonly appender: Appender,
 		private readonly flags: string[],
 	) {}
 
 	/** Throws at once if the account has no such folder. */
-	static async open(
-		account: MailboxAccount,
-		use: 'sent' | 'drafts',
-		context: ConnectionContext,
-	): Promise<FolderWriter> {
-		const connection = new AccountSession(account, context);
+	static async open(session: AccountSession, use: 'sent' | 'drafts'): Promise<FolderWriter> {
 		try {
-			const appender = await connection.use(
-				async (on) => await Appender.open(on, await findSpecialFolder(await on.imap(), use)),
+			const appender = await session.use(
+				async () =>
+					await Appender.open(session, await findSpecialFolder(await session.imap(), use)),
 			);
-			return new FolderWriter(connection, appender, use === 'sent' ? [SEEN] : [SEEN, DRAFT]);
+			return new FolderWriter(session, appender, use === 'sent' ? [SEEN] : [SEEN, DRAFT]);
 		} catch (error) {
-			await connection.close();
+			await session.close();
 			throw error;
 		}
 	}
@@ -56,7 +48,7 @@ export class FolderWriter {
 	async append(raw: Buffer): Promise<Upload> {
 		if (!this.gathering || fillsBatch(this.gathering.mails)) {
 			const mails: Upload[] = [];
-			this.gathering = { mails, stored: this.connection.use((on) => this.store(on, mails)) };
+			this.gathering = { mails, stored: this.session.use(() => this.store(mails)) };
 		}
 		const mail: Upload = { raw, flags: this.flags };
 		this.gathering.mails.push(mail);
@@ -65,14 +57,13 @@ export class FolderWriter {
 	}
 
 	async close(): Promise<void> {
-		await this.connection.use((session) => session.close());
+		await this.session.use(() => this.session.close());
 	}
 
-	private async store(connection: AccountSession, mails: Upload[]): Promise<void> {
+	private async store(mails: Upload[]): Promise<void> {
 		// Lets the emails that are ready in this tick join the batch.
 		await setImmediate();
 		if (this.gathering?.mails === mails) this.gathering = undefined;
 		await (this.underWay = this.appender.store(mails));
-		this.failure = connection.failure;
 	}
 }

@@ -1,39 +1,27 @@
-import { isBriefFault, withRetries } from '../backOff';
 import { type MailError, toMailError } from '../errors';
-import type { FolderWriter } from './FolderWriter';
-
-const RETRIES = { times: 2, firstMs: 800, mayPass: isBriefFault };
-/** How long no copy is tried after an outage. It doubles, as a silent server holds up the sending. */
-const FIRST_REST_MS = 30_000;
-
-type Warn = (warning: string) => void;
+import type { AccountSession } from '../mailbox/AccountSession';
+import { FolderWriter } from './FolderWriter';
 
 /** Puts copies in the Sent folder. The email has gone by then, so a failure is only a warning. */
 export class SentCopies {
 	private writer?: Promise<FolderWriter>;
-	/** When to connect again after a failure. Never after a refused sign-in: that locks accounts. */
-	private restsUntil = Infinity;
-	private restMs = FIRST_REST_MS;
 	private readonly saving = new Set<Promise<void>>();
 
-	constructor(
-		private readonly open: () => Promise<FolderWriter>,
-		private readonly signal?: AbortSignal,
-	) {}
+	constructor(private readonly session: AccountSession) {}
 
 	/** Signs in to IMAP while SMTP does. A failure is told later, with each copy. */
 	connectEarly(): void {
-		this.currentWriter().catch(() => {});
+		this.open().catch(() => {});
 	}
 
 	/** Resolves when the copy is in line, so that the next email does not wait for it. */
-	async save(chunks: Buffer[], warn: Warn): Promise<void> {
+	async save(chunks: Buffer[], warn: (warning: string) => void): Promise<void> {
 		const raw = Buffer.concat(chunks);
 		const fail = (error: unknown): void =>
 			warn(`The email was sent, but its copy was not saved: ${toMailError(error).message}`);
-		await this.currentWriter().then(async (writer) => {
+		await this.open().then(async (writer) => {
 			await writer.room();
-			const saving = this.store(writer, raw).catch(fail);
+			const saving = writer.append(raw).then(({ error }) => error && fail(error));
 			this.saving.add(saving);
 			void saving.then(() => this.saving.delete(saving));
 		}, fail);
@@ -41,38 +29,16 @@ export class SentCopies {
 
 	/** Every warning has been given when this resolves. */
 	async close(): Promise<void> {
-		await Promise.all(this.saving);
-		await this.writer?.then((writer) => writer.close()).catch(() => {});
+		await Promise.allSettled([this.writer, ...this.saving]);
+		await this.session.close();
 	}
 
-	private async store(writer: FolderWriter, raw: Buffer): Promise<void> {
-		const first = await writer.append(raw);
-		const wasCutOff = first.error && first.error === writer.failure;
-		const { error } = wasCutOff ? await (await this.currentWriter()).append(raw) : first;
-		if (error) throw error;
-	}
-
-	private async currentWriter(): Promise<FolderWriter> {
-		if (Date.now() >= this.restsUntil) this.writer = undefined;
-		const opening = (this.writer ??= this.connect());
-		const writer = await opening;
-		if (!mayPass(writer.failure)) return writer;
-		if (this.writer === opening) this.writer = undefined;
-		return await (this.writer ??= this.connect());
-	}
-
-	private async connect(): Promise<FolderWriter> {
-		this.restsUntil = Infinity;
-		try {
-			return await withRetries(this.open, { ...RETRIES, signal: this.signal });
-		} catch (error) {
-			if (mayPass(toMailError(error))) this.restsUntil = Date.now() + this.restMs;
-			this.restMs *= 2;
+	private async open(): Promise<FolderWriter> {
+		this.writer ??= FolderWriter.open(this.session, 'sent').catch((error: MailError) => {
+			// The session knows when to connect again. A missing folder is looked for only once.
+			if (this.session.failure || error.category === 'connection') this.writer = undefined;
 			throw error;
-		}
+		});
+		return await this.writer;
 	}
-}
-
-function mayPass(error?: MailError): boolean {
-	return error?.category === 'connection';
 }

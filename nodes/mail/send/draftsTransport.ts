@@ -9,7 +9,7 @@ const OK = smtpReply(250, ['Saved as a draft']);
 export function draftsTransport(drafts: FolderWriter): SendTransport {
 	return {
 		get usable(): boolean {
-			return !drafts.failure;
+			return !drafts.session.failure;
 		},
 		overlaps: true,
 		maxHandovers: COMMANDS_AT_ONCE,

@@ -1,5 +1,6 @@
 import { openImapMailbox } from '../../../nodes/mail/mailbox/openMailbox';
 import type { Login } from '../../../nodes/mail/net/account';
+import { AccountSession } from '../../../nodes/mail/mailbox/AccountSession';
 import { FolderWriter } from '../../../nodes/mail/send/FolderWriter';
 import { providers } from '../../support/imapServer';
 import { waitFor } from '../../support/waitFor';
@@ -32,7 +33,7 @@ describe.each([
 	test('Sent, Drafts and Trash are found by their use', async () => {
 		const server = await serve(1, providers[name]);
 		for (const use of ['sent', 'drafts'] as const) {
-			const writer = await FolderWriter.open(server.account(), use, {});
+			const writer = await FolderWriter.open(new AccountSession(server.account(), {}), use);
 			await writer.append(Buffer.from(mail(use)));
 			await writer.close();
 		}

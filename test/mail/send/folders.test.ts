@@ -1,5 +1,6 @@
 import { composeMail } from '../../../nodes/mail/compose/composeMail';
 import { draftsTransport } from '../../../nodes/mail/send/draftsTransport';
+import { AccountSession } from '../../../nodes/mail/mailbox/AccountSession';
 import { FolderWriter } from '../../../nodes/mail/send/FolderWriter';
 import type { SendJob } from '../../../nodes/mail/send/SendJob';
 import { SentCopies } from '../../../nodes/mail/send/SentCopies';
@@ -32,7 +33,9 @@ describe('drafts', () => {
 	const saveDrafts = (server: ImapServer, jobs: SendJob[], plan = {}, context = {}) =>
 		send(undefined as never, jobs, {
 			open: async () =>
-				draftsTransport(await FolderWriter.open(server.account(), 'drafts', context)),
+				draftsTransport(
+					await FolderWriter.open(new AccountSession(server.account(), context), 'drafts'),
+				),
 			...plan,
 		});
 
@@ -94,7 +97,7 @@ describe('drafts', () => {
 
 describe('Sent copies', () => {
 	function copying(server: ImapServer) {
-		const copies = new SentCopies(() => FolderWriter.open(server.account(), 'sent', {}));
+		const copies = new SentCopies(new AccountSession(server.account(), {}));
 		const warnings: string[] = [];
 		const save = async (...subjects: string[]) => {
 			for (const subject of subjects) {
@@ -180,7 +183,8 @@ describe('Sent copies', () => {
 
 test("a writer that has nothing to store leaves the account's one connection to another", async () => {
 	const server = await serve(0, { folders: { Sent: {} } });
-	const open = () => FolderWriter.open({ ...server.account(), maxConnections: 1 }, 'sent', {});
+	const open = () =>
+		FolderWriter.open(new AccountSession({ ...server.account(), maxConnections: 1 }, {}), 'sent');
 	const writers = [await open(), await open()];
 
 	for (const writer of writers) {

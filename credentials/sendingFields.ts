@@ -11,7 +11,8 @@ export const sendingFields: INodeProperties[] = [
 		default: '',
 		placeholder: 'e.g. @example.com, ann@example.org',
 		hint: 'Optional. Keeps an AI Agent or a test from writing to anyone else.',
-		description: 'The only addresses and exact @domains that this credential sends to. Drafts are not checked.',
+		description:
+			'The only addresses and exact @domains that this credential sends to. Drafts are not checked.',
 	},
 	{
 		displayName: 'Sign With DKIM',

@@ -146,8 +146,7 @@ export const reply: SendOperation = {
 		}
 
 		const body = await readBody(get('contentType'), get('message'));
-		const quoted =
-			isOn('options.quoteOriginal') && (await readOriginalBody(email, input));
+		const quoted = isOn('options.quoteOriginal') && (await readOriginalBody(email, input));
 		files.include(email.binary);
 		const attached = await files.given(get('attachments'));
 		const keySource = { ...keySourceOf(email, input), files: attached };
@@ -156,8 +155,7 @@ export const reply: SendOperation = {
 			checkAddress(address, "the received email's addresses");
 		return {
 			addresses: { from, to: to.map(checked), cc: cc.map(checked) },
-			subject:
-				readHeaderValue(get('options.subject'), 'Subject') || replySubject(original),
+			subject: readHeaderValue(get('options.subject'), 'Subject') || replySubject(original),
 			body,
 			quote: quoted ? (answer): BodyPart => withQuote(answer, original, quoted) : undefined,
 			files: attached,

@@ -192,8 +192,7 @@ type Place = { folder?: string; address: MailAddress };
 /** Where to look, in order. A mail program gives a draft a new UID each time that it saves it. */
 function namedDraft({ get, json, sending, index }: ItemInput): Place[] {
 	// The result of saving a draft names it by `messageId` alone.
-	const typed =
-		readText(get('messageId')) || (!isReceived(json) && readText(json.messageId));
+	const typed = readText(get('messageId')) || (!isReceived(json) && readText(json.messageId));
 	if (typed) return [{ address: { messageId: bracketed(typed) } }];
 	if (sending.received.allOf(index).length === 0) {
 		throw new MailError(

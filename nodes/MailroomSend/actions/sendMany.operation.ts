@@ -98,7 +98,7 @@ export const sendMany: SendOperation = {
 };
 
 async function fromParameters(input: ItemInput, written: INodeProperties[]): Promise<Draft> {
-	const { get, filled, files, json } = input;
+	const { get, files, json } = input;
 	const hasContent = written.some(({ name }) =>
 		['subject', 'message', 'attachments'].includes(name),
 	);
@@ -114,8 +114,8 @@ async function fromParameters(input: ItemInput, written: INodeProperties[]): Pro
 	return {
 		hints: isLikeReport(input) ? [REPORT_HINT] : [],
 		addresses: { to: readTo(input), ...readOtherAddresses(get), from: readFrom(input) },
-		subject: readHeaderValue(filled('subject', 'Subject'), 'Subject'),
-		body: await readBody(get('contentType'), filled('message', 'Message')),
+		subject: readHeaderValue(get('subject'), 'Subject'),
+		body: await readBody(get('contentType'), get('message')),
 		files: await files.given(get('attachments')),
 		headers: readHeaders(get('headers')),
 	};
@@ -137,7 +137,7 @@ async function fromRow(input: ItemInput): Promise<Draft | Skipped> {
 	if (row.isEmpty && files.properties.length === 0) {
 		return { skipped: 'The item is empty', reason: 'empty' };
 	}
-	if (isReceived(json) && !input.isOn('options.allowReceived', 'Allow Received Emails')) {
+	if (isReceived(json) && !input.isOn('options.allowReceived')) {
 		throw new MailError(
 			'RECEIVED_ITEM',
 			'The item is a received email, whose recipients its author chose',

@@ -52,7 +52,10 @@ function prepare(
 /** Composes each email that would be sent into an .eml file. Opens no connection and takes no key. */
 export async function rehearse(sending: Sending, emails: ReadyItem[]): Promise<void> {
 	const { host } = sending;
-	const preparation = prepare(sending, emails.map(({ job }) => job));
+	const preparation = prepare(
+		sending,
+		emails.map(({ job }) => job),
+	);
 	const keys = new Set<string | undefined>();
 	for (const email of emails) {
 		const { job } = email;
@@ -65,7 +68,11 @@ export async function rehearse(sending: Sending, emails: ReadyItem[]): Promise<v
 		try {
 			const mark = Buffer.from(`${DRY_RUN_HEADER}: yes\r\n`);
 			const bytes = Buffer.concat([mark, ...(await preparation.compose(job))]);
-			const file = await host.helpers.prepareBinaryData(bytes, `email-${job.index}.eml`, 'message/rfc822');
+			const file = await host.helpers.prepareBinaryData(
+				bytes,
+				`email-${job.index}.eml`,
+				'message/rfc822',
+			);
 			email.rehearsal = { file, preview: await previewOf(job.mail) };
 		} catch (error) {
 			job.fault = toMailError(error);
@@ -74,7 +81,11 @@ export async function rehearse(sending: Sending, emails: ReadyItem[]): Promise<v
 }
 
 /** Sends the emails, or saves them as drafts. Returns the fault that ended the run early, if any. */
-export async function dispatch(sending: Sending, jobs: SendJob[], onFinished?: (job: SendJob) => void): Promise<MailError | undefined> {
+export async function dispatch(
+	sending: Sending,
+	jobs: SendJob[],
+	onFinished?: (job: SendJob) => void,
+): Promise<MailError | undefined> {
 	const { host, account, settings, log } = sending;
 	// The IMAP connection that has read the originals can serve for the copies or drafts.
 	if (settings.saveTo !== 'none') await sending.mailbox.close();

@@ -46,7 +46,10 @@ export async function withEditorHold(
 		if (!hold) return await send();
 		const store = n8nStore(host);
 		const keys = new Map(unkeyed.map(({ job }) => [job, copyKeys(sending, hold, job)]));
-		const ledger = new KeyLedger(store, [...keys.values()].flatMap((ofJob) => [...ofJob.values()]));
+		const ledger = new KeyLedger(
+			store,
+			[...keys.values()].flatMap((ofJob) => [...ofJob.values()]),
+		);
 		const save = async (ending: Hold['passes'][number]): Promise<void> => {
 			hold.passes[journal.runIndex] = ending;
 			hold.time = Date.now();
@@ -150,11 +153,16 @@ async function holdBack(
 	}
 }
 
-function recordCopies(job: SendJob, keys: Map<string, string> | undefined, ledger: KeyLedger): void {
+function recordCopies(
+	job: SendJob,
+	keys: Map<string, string> | undefined,
+	ledger: KeyLedger,
+): void {
 	if (!keys) return;
 	const { accepted, uncertain, messageId, serverMessageId = messageId } = job.progress;
 	for (const [address, key] of keys) {
-		if (accepted.includes(address)) ledger.record(key, { isSent: true, messageId: serverMessageId });
+		if (accepted.includes(address))
+			ledger.record(key, { isSent: true, messageId: serverMessageId });
 		else if (uncertain.includes(address)) ledger.record(key, { messageId });
 	}
 }
@@ -162,7 +170,9 @@ function recordCopies(job: SendJob, keys: Map<string, string> | undefined, ledge
 function endingOf(items: PreparedItem[]): Hold['passes'][number] {
 	if (items.some((item) => 'job' in item && !item.job.isFinished && !item.isTest)) return 'stopped';
 	const isSkipped = (item: PreparedItem): unknown =>
-		'job' in item ? item.job.error : 'invalid' in item || ('reason' in item && item.reason === 'loopGuard');
+		'job' in item
+			? item.job.error
+			: 'invalid' in item || ('reason' in item && item.reason === 'loopGuard');
 	return items.some(isSkipped) ? 'skipped' : undefined;
 }
 

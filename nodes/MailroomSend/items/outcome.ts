@@ -93,7 +93,12 @@ function addressList(addresses: Address[]): string {
 	return addresses.map(formatAddress).join(', ');
 }
 
-export async function previewOf({ addresses, subject, body, files }: OutgoingMail): Promise<Preview> {
+export async function previewOf({
+	addresses,
+	subject,
+	body,
+	files,
+}: OutgoingMail): Promise<Preview> {
 	return {
 		from: addressList(addresses.from),
 		to: addressList(addresses.to),

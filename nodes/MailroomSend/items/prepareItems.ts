@@ -90,7 +90,10 @@ export async function prepareItems(
 		}
 	}
 
-	await settleKeys(sending, items.filter((item) => 'mail' in item));
+	await settleKeys(
+		sending,
+		items.filter((item) => 'mail' in item),
+	);
 	return items.map((item) => {
 		if (!('mail' in item)) return item;
 		const { mail, key = journal.retryKey(item.index), warnings = [], ...rest } = item;

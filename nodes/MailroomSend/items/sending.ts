@@ -67,7 +67,11 @@ export interface Sending {
 	log(level: 'info' | 'warn', line: string): void;
 }
 
-export async function startSending(host: IExecuteFunctions, parameters = readParameters(host, []), skipUnsendable?: boolean): Promise<Sending> {
+export async function startSending(
+	host: IExecuteFunctions,
+	parameters = readParameters(host, []),
+	skipUnsendable?: boolean,
+): Promise<Sending> {
 	const node = host.getNode();
 	const settings = readSendSettings(host, parameters, skipUnsendable);
 	const mailbox = new OwnMailbox(host, node, settings.trace);

@@ -1,5 +1,5 @@
 import { MailError, toMailError } from '../errors';
-import { isBriefFault } from '../net/retryOpening';
+import { isBriefFault } from '../backOff';
 import type { SmtpReply } from '../smtp/reply';
 import type { SendRun } from './SendRun';
 import type { SendTransport } from './SendTransport';

@@ -20,7 +20,9 @@ test('after a refusal, the corrected run sends the rest, and one an hour later e
 		description: expect.stringContaining('are not repeated'),
 	});
 	const corrected = rows('a', 'b', 'c', 'd', 'e');
-	expect(statuses(await run(corrected, inOrder({ dryRun: true })))).toEqual(Array(5).fill('dryRun'));
+	expect(statuses(await run(corrected, inOrder({ dryRun: true })))).toEqual(
+		Array(5).fill('dryRun'),
+	);
 
 	const second = prepare(corrected, inOrder());
 	const [{ json }] = await second.run();

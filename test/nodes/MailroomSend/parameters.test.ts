@@ -170,7 +170,10 @@ test('a dry run gives a preview, and says that nothing went', async () => {
 		message: 'Dear Ann',
 		attachments: 'a.pdf',
 	});
-	expect(hints).toEqual([expect.stringContaining('Nothing was sent'), 'To: ann@example.test<br>Subject: Hi<br><br>Dear Ann']);
+	expect(hints).toEqual([
+		expect.stringContaining('Nothing was sent'),
+		'To: ann@example.test<br>Subject: Hi<br><br>Dear Ann',
+	]);
 });
 
 test('Test Recipient gets the email alone, learns its recipients, and uses up no key', async () => {
@@ -208,7 +211,10 @@ test.each([
 test.each([
 	["$('PDF').item.binary.data", ['a.pdf']],
 	["$('PDF').item.binary", ['a.pdf', 'b.pdf']],
-	["$('PDF').item.binary.data }}, own, {{ $('PDF').item.binary.more", ['a.pdf', 'own.pdf', 'b.pdf']],
+	[
+		"$('PDF').item.binary.data }}, own, {{ $('PDF').item.binary.more",
+		['a.pdf', 'own.pdf', 'b.pdf'],
+	],
 	["[$('PDF').item.binary.more, 'own']", ['b.pdf', 'own.pdf']],
 ])('Attachments takes {{ %s }}', async (code, names) => {
 	const { run, lastMail } = await start();

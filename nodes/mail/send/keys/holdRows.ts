@@ -35,7 +35,9 @@ interface EditorRun {
 
 /** Turns 0.3.0's rows into keys and a hold. They go with the last write, so a crash loses nothing. */
 export async function migrateEditorRuns(store: Store): Promise<Hold | undefined> {
-	const runs = [...(await store.list<EditorRun>(EDITOR_RUNS)).values()].sort((a, b) => a.time - b.time);
+	const runs = [...(await store.list<EditorRun>(EDITOR_RUNS)).values()].sort(
+		(a, b) => a.time - b.time,
+	);
 	if (runs.length === 0) return undefined;
 	const { executionId, time } = runs.at(-1)!;
 	const isComplete = runs.every((run) => run.executionId !== executionId || run.isComplete);

@@ -21,7 +21,11 @@ export class JobQueue {
 
 	/** Whether `take` would give a job that has not been tried yet, without waiting. */
 	get hasReady(): boolean {
-		return this.canStartNext && Date.now() >= this.pausedUntil;
+		return this.canStartNext && !this.isPaused;
+	}
+
+	get isPaused(): boolean {
+		return Date.now() < this.pausedUntil;
 	}
 
 	wants(job: SendJob): boolean {

@@ -1,6 +1,7 @@
 import { MailError, toMailError } from '../errors';
 import { isBriefFault } from '../backOff';
 import type { SmtpReply } from '../smtp/reply';
+import type { Breaker } from './Breaker';
 import type { SendRun } from './SendRun';
 import type { SendTransport } from './SendTransport';
 
@@ -19,6 +20,7 @@ export class SendConnection {
 
 	constructor(
 		private readonly run: SendRun,
+		private readonly breaker: Breaker,
 		private readonly signal: AbortSignal,
 		private readonly onFirstOpen?: (transport: SendTransport) => void,
 	) {}
@@ -106,7 +108,7 @@ export class SendConnection {
 		if (this.retire()) return;
 		// A server that has taken email and now turns us away may be enforcing a limit.
 		if (hasOpened && error.code === 'SERVER_UNAVAILABLE') {
-			return run.throttle.pause(error.response ?? error.message);
+			return this.breaker.pause(error.response ?? error.message);
 		}
 		const mayPass = hasOpened ? error.category === 'connection' : isBriefFault(error);
 		const delayMs = mayPass ? run.backOff(this.failedOpenings++) : undefined;

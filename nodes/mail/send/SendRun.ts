@@ -1,16 +1,15 @@
 import { setMaxListeners } from 'node:events';
 
+import { backOff } from '../backOff';
 import { leastBytes } from '../compose/composeMail';
 import type { MailError } from '../errors';
 import { JobQueue } from './JobQueue';
 import type { KeyLedger, KeyState } from './keys/KeyLedger';
-import { RefusalPolicy } from './RefusalPolicy';
 import type { SendJob } from './SendJob';
 import { SendRate } from './SendRate';
 import type { SendTransport } from './SendTransport';
-import { Throttle } from './Throttle';
 
-const BACK_OFF_MS = [1000, 2000, 4000, 8000, 16_000];
+const RETRIES = { times: 5, firstMs: 1000 };
 
 export interface DeliveryPlan {
 	/** Aborting `signal` drops the connection. */
@@ -33,16 +32,13 @@ export interface DeliveryPlan {
 	/** Told when the whole run pauses, and of the server's reply that caused it. */
 	onPause?(delayMs: number, response: string): void;
 	signal?: AbortSignal;
-	/** The pause before each further try. */
-	backOffMs?: number[];
+	retries?: typeof RETRIES;
 }
 
 /** What the workers of one delivery share. */
 export class SendRun {
 	readonly queue: JobQueue;
 	readonly rate: SendRate;
-	readonly throttle = new Throttle(this);
-	readonly policy: RefusalPolicy;
 	readonly hasOneSender: boolean;
 	/** Why the run ended early, where no single email is to blame. */
 	fatal?: MailError;
@@ -58,7 +54,6 @@ export class SendRun {
 		readonly plan: DeliveryPlan,
 	) {
 		this.queue = new JobQueue(jobs);
-		this.policy = new RefusalPolicy(this);
 		this.rate = plan.rate ?? new SendRate();
 		this.hasOneSender = jobs.every(({ sender }) => sender === jobs[0].sender);
 		setMaxListeners(0, this.halting.signal);
@@ -70,17 +65,14 @@ export class SendRun {
 
 	/** Undefined when the tries are used up. */
 	backOff(setbacks: number): number | undefined {
-		return (this.plan.backOffMs ?? BACK_OFF_MS)[setbacks];
+		const { times, firstMs } = this.plan.retries ?? RETRIES;
+		return setbacks < times ? backOff(firstMs, setbacks + 1) : undefined;
 	}
 
 	halt(error: MailError): void {
 		this.fatal ??= error;
 		this.halting.abort();
 		this.queue.stopAfter(-1);
-	}
-
-	limitRecipients(limit: number): void {
-		this.maxRecipients = Math.min(this.maxRecipients, limit);
 	}
 
 	/** An email that the server has ruled out in advance is invalid: it fails before any is sent. */

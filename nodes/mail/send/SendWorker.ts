@@ -1,9 +1,10 @@
 import { isAscii } from 'node:buffer';
 
 import { type MailError, toMailError } from '../errors';
+import { isTemporary } from '../smtp/reply';
+import type { Breaker } from './Breaker';
 import type { KeyState } from './keys/KeyLedger';
-import type { Refusal } from './refusal';
-import type { Attempt } from './RefusalPolicy';
+import { accountError, classifyRefusal, type Refusal } from './refusal';
 import type { SendConnection } from './SendConnection';
 import type { SendJob } from './SendJob';
 import { consultLedger, type SendRun } from './SendRun';
@@ -12,11 +13,13 @@ import { recordHandover, sortReplies, type TransactionResult } from './transacti
 
 const NOTHING: TransactionResult = { accepted: [], uncertain: [], refusals: [] };
 
-interface Transaction {
+/** One offer of an email to the server. */
+interface Attempt extends ReturnType<typeof sortReplies> {
+	job: SendJob;
+	/** Counts the run's attempts in the order of their start. */
+	serial: number;
 	chunks: Buffer[];
 	key?: KeyState;
-	taken: string[];
-	refusals: Refusal[];
 }
 
 /** Sends emails over one connection, until none is left or the server wants fewer connections. */
@@ -26,6 +29,7 @@ export class SendWorker {
 
 	constructor(
 		private readonly run: SendRun,
+		private readonly breaker: Breaker,
 		private readonly connection: SendConnection,
 	) {}
 
@@ -66,9 +70,8 @@ export class SendWorker {
 		const serial = ++run.attempts;
 		const replies = await transport.offer(envelope);
 		await this.finishInFlight((transport.maxHandovers ?? 1) - 1);
-		const { agreed, taken, refusals } = sortReplies(envelope, replies);
-		const attempt: Attempt = { job, connection, serial, agreed };
-		if (taken.length === 0) return run.release(job, run.policy.apply(attempt, refusals));
+		const attempt: Attempt = { job, serial, chunks, key, ...sortReplies(envelope, replies) };
+		if (attempt.taken.length === 0) return this.finish(attempt, attempt.refusals);
 		// The server now awaits the email, and dropping the link is the only way to take that back.
 		let mayGo = false;
 		try {
@@ -79,16 +82,11 @@ export class SendWorker {
 		}
 		if (!mayGo) return run.release(job);
 		job.warn(...replies.warnings);
-		await this.handOver(attempt, transport, { chunks, key, taken, refusals });
+		await this.handOver(attempt, transport);
 	}
 
-	private async handOver(
-		attempt: Attempt,
-		transport: SendTransport,
-		transaction: Transaction,
-	): Promise<void> {
-		const { job } = attempt;
-		const { chunks, key, taken, refusals } = transaction;
+	private async handOver(attempt: Attempt, transport: SendTransport): Promise<void> {
+		const { job, chunks, key, taken, refusals } = attempt;
 		const { run } = this;
 		const { plan } = run;
 		const { handover } = await transport.send(chunks).catch(async (error: unknown) => {
@@ -105,10 +103,61 @@ export class SendWorker {
 			} catch (error) {
 				run.halt(toMailError(error));
 			}
-			if (isAccepted) run.policy.noteAccepted(attempt);
-			run.release(job, run.policy.apply(attempt, [...refusals, ...outcome.refusals]));
+			if (isAccepted) {
+				this.connection.worked();
+				this.breaker.noteAccepted(job, attempt.serial);
+				run.rate.noteAccepted();
+			}
+			this.finish(attempt, [...refusals, ...outcome.refusals]);
 		});
 		this.handovers.push(settling);
+	}
+
+	private finish(attempt: Attempt, refusals: Refusal[]): void {
+		const { job } = attempt;
+		const putOff = refusals.filter((refusal) => this.actOn(refusal, attempt));
+		this.run.release(job, putOff.length > 0 ? this.run.backOff(job.setbacks++) : 0);
+	}
+
+	/** True if the email should wait. Unless the refusal is recorded, its recipient is tried again. */
+	private actOn(refusal: Refusal, { job, serial, agreed }: Attempt): boolean | void {
+		const { run, breaker, connection } = this;
+		const { reply, of } = refusal;
+		const meaning = classifyRefusal(refusal, agreed > (of === 'recipient' ? 0 : 1));
+		switch (meaning) {
+			case 'own':
+				connection.worked();
+				if (isTemporary(reply) && run.backOff(job.setbacks) !== undefined) return true;
+				return void job.refusals.push(refusal);
+			case 'tooManyRecipients':
+				if (of === 'email') run.maxRecipients = Math.min(run.maxRecipients, Math.ceil(agreed / 2));
+				return;
+			case 'signedOut':
+				return connection.signedOut(reply);
+			case 'sessionEnded':
+				connection.renew();
+				// A session that is refused from its start has reached no cap, so the account is the cause.
+				return connection.hasWorked ? undefined : breaker.pause(reply.text);
+			case 'tooManyConnections':
+				return connection.retire() ? undefined : breaker.pause(reply.text);
+			case 'throttled':
+				return breaker.pause(reply.text, 'rate');
+			case 'minuteLimit':
+				// One connection is enough for such a rate, and each further one is a sign-in.
+				connection.retire();
+				return breaker.pause(reply.text, 'minute');
+			case 'quota':
+			case 'blocked':
+				return run.halt(accountError(meaning, refusal, job.sender));
+			case 'unclear':
+				if (!isTemporary(reply)) {
+					connection.worked();
+					return breaker.noteRefused(job, refusal);
+				}
+				// It may be a cap for each session, in words that we do not know.
+				if (of === 'email') connection.renew();
+				return breaker.notePutOff(job, refusal, serial);
+		}
 	}
 
 	private async finishInFlight(leftOpen = 0): Promise<void> {

@@ -7,12 +7,13 @@
  * 3. Claim the key, and upload the email. Until the last byte, a fault still means that nothing went.
  * 4. Wait for the server's word. Without one the outcome is unknown, and the email is never resent.
  *
- * The next email's steps 1 and 2 overlap step 4. RefusalPolicy decides whether a refusal fails a
- * recipient, renews the connection, pauses the run (Throttle) or stops it.
+ * The next email's steps 1 and 2 overlap step 4. A refusal fails a recipient or renews the connection.
+ * Where it concerns the account, or may do, the Breaker pauses the run or stops it.
  */
 import { setMaxListeners } from 'node:events';
 
 import { MailError } from '../errors';
+import { Breaker } from './Breaker';
 import { SendConnection } from './SendConnection';
 import type { SendJob } from './SendJob';
 import { type DeliveryPlan, SendRun } from './SendRun';
@@ -27,6 +28,7 @@ const GRACE_MS = 3000;
 export async function deliver(jobs: SendJob[], plan: DeliveryPlan): Promise<MailError | undefined> {
 	const open = jobs.filter((job) => !job.isFinished);
 	const run = new SendRun(open, plan);
+	const breaker = new Breaker(run);
 	const dropping = new AbortController();
 	setMaxListeners(0, dropping.signal);
 	const cancel = (): void => {
@@ -41,23 +43,23 @@ export async function deliver(jobs: SendJob[], plan: DeliveryPlan): Promise<Mail
 	const workers: Array<Promise<void>> = [];
 	const join = async (): Promise<void> => {
 		if (plan.hasRoom?.() === false) return;
-		const connection = new SendConnection(run, dropping.signal);
+		const connection = new SendConnection(run, breaker, dropping.signal);
 		if (!(await connection.transport())) return;
 		if (run.queue.isDrained) await connection.release();
-		else workers.push(new SendWorker(run, connection).work());
+		else workers.push(new SendWorker(run, breaker, connection).work());
 	};
 	// Further connections are opened only after the first, so that a wrong password is tried once.
-	const first = new SendConnection(run, dropping.signal, (transport) => {
+	const first = new SendConnection(run, breaker, dropping.signal, (transport) => {
 		run.checkAll(transport);
 		if (!run.queue.wants(open[0])) return;
 		const wanted = Math.min(plan.connections, Math.ceil(open.length / EMAILS_FOR_A_CONNECTION));
 		for (let count = 1; count < wanted; count++) void join();
 	});
-	workers.push(new SendWorker(run, first).work());
+	workers.push(new SendWorker(run, breaker, first).work());
 	// The list grows while the first worker runs, which Promise.all would not see.
 	for (const worker of workers) await worker;
 	// Where a failed item stops the node anyway, it stays failed, so that a retry gets past it.
-	if (!plan.stopsAtFailure) run.policy.review();
+	if (!plan.stopsAtFailure) breaker.review();
 
 	plan.signal?.removeEventListener('abort', cancel);
 	// Gives QUIT time to leave, then drops the connections that are still being opened.

@@ -9,7 +9,7 @@ export interface Refusal {
 	of: 'sender' | 'recipient' | 'email';
 }
 
-/** What a reply's code and words say that it concerns. */
+/** What a refusal concerns. */
 export type RefusalClass =
 	// This recipient or this email alone.
 	| 'own'
@@ -27,77 +27,101 @@ export type RefusalClass =
 	// Any of these. Only what happens to other emails can tell.
 	| 'unclear';
 
-/** Gmail's 5.4.5, Microsoft's exceptions and tenant limits, and SES's 454 with its own words. */
-const QUOTA =
-	/^\d+ 5\.(4\.5|7\.23[23]) |(Submission|Refuse)Quota|daily [\w ]{0,30}(quota|limit)|quota.{0,20}daily/i;
-/** Microsoft answers an email so when the sender's own mailbox is full. */
-const OWN_MAILBOX_FULL = /^554 5\.2\.2 /;
-/** Microsoft's refusals of an account. Repeating them gets SMTP blocked for it. */
-const BLOCKED = /SendAsDenied|OutboundSpam|bad outbound sender|^5\d\d 5\.7\.(60|70[58]|750) /i;
-const SIGNED_OUT = /^53[05] |(token|session) ?(has |is )?expired/i;
-const TOO_MANY_RECIPIENTS =
-	/^[45]52 [45]\.5\.3 |too many rec|recipient count|number of recipients/i;
-const SESSION_CAP = /(messages|mails) [\w ]{0,30}(session|connection)/i;
-const TOO_MANY_CONNECTIONS = /^432 4\.3\.2|^4.*(too many|concurrent)[\w ]{0,30}(connect|session)/i;
-const MINUTE_LIMIT = /^4.*(submission rate|per minute)|^421 4\.4\.2 .*\b(rate|limit)/i;
-const RATE =
-	/\brate(\b|limit)|throttl|too (fast|quickly|much mail)|slow down|send(ing)? (quota|limit)|per (hour|day)/i;
-/** RFC 3463: the recipient's mailbox is disabled, busy or full. Such replies may speak of rates. */
-const MAILBOX_STATUS = /^\d+ [45]\.2\.[12] /;
-/** Greylisting uses a mailbox's status code, but puts off every new recipient alike. */
-const ABOUT_RECIPIENT =
-	/^\d+ [45]\.(1\.([0-6]|10)|2\.[0-4]) (?!.*gr[ae]ylist)|^501 |no such user|user unknown|mailbox (is )?full/i;
 /**
- * Looser words, which count neither in a 4xx nor under a status of policy (5.7.x). Not among them is
- * "Invalid recipient", which OpenSMTPD also says to a sender that may not relay.
+ * Servers whose status says too little, by their own words. The first match counts. A limit on the
+ * rate that comes with a 5xx is taken for a quota.
  */
-const HINTS_AT_RECIPIENT =
-	/^5\d\d (?!5\.7\.).*(no such|unknown|mailbox|unroute?able|not (exist|found)|invalid address)/i;
-const RELAY_DENIED = /relay|rcpthosts|authenticat/i;
-const ABOUT_SIZE = /^5\d\d 5\.(3\.4|2\.3) |^5.*(too (large|big|long)|size)/i;
+const KNOWN_REPLIES: Array<[server: string, words: RegExp, meaning: RefusalClass]> = [
+	['Gmail', /^\d+ 5\.4\.5 |daily SMTP relay limit/i, 'quota'],
+	['Microsoft', /^\d+ 5\.7\.23[23] |(Submission|Refuse)Quota|Sender throttled/i, 'quota'],
+	['Microsoft', /^\d+ 5\.7\.(60|70[58]|750) |SendAsDenied|OutboundSpam|bad outbound/i, 'blocked'],
+	['Microsoft', /(token|session) ?(has |is )?expired/i, 'signedOut'],
+	['Microsoft', /^432 4\.3\.2 /, 'tooManyConnections'],
+	['Exchange', /^4.*submission rate/i, 'minuteLimit'],
+	['Amazon SES', /daily message quota/i, 'quota'],
+	['Amazon SES', /sending rate exceeded/i, 'throttled'],
+	['cPanel', /max emails per hour/i, 'throttled'],
+	['Postfix', /too much mail/i, 'throttled'],
+	['Rspamd', /rate ?limit\b.{0,40}exceeded/i, 'throttled'],
+	['Postfix, Exim', /^4.*too many (concurrent SMTP )?connections/i, 'tooManyConnections'],
+	['Exim, Stalwart', /messages (in this|per) (session|connection)/i, 'sessionEnded'],
+];
+/** GoDaddy's daily limit, which can come with the status of an unknown recipient. */
+const RELAY_QUOTA = /^550 (5\.1\.1 )?User has exceeded its 24-hour sending limit/;
+/** How Sendmail, Exim, qmail and RFC 5321's own examples refuse a recipient. */
+const NO_SUCH_RECIPIENT =
+	/user unknown|unknown user|unroute?able address|no mailbox here|no such user|^5\d\d (?!5\.).*mailbox unavailable/i;
 /** Postfix and Exim give their word on the sender and the client only at RCPT TO. */
-const ABOUT_SENDER =
-	/^\d+ [45]\.1\.[78] |sender (address|verif|rejected)|(client host|helo command) rejected/i;
+const ABOUT_SENDER = /sender (address rejected|verify failed)|(client host|helo command) rejected/i;
+/** How Postfix, Exim, Sendmail and qmail refuse a client that has not signed in. */
+const RELAY_DENIED = /relay|rcpthosts|authenticat/i;
+/** RFC 3463: the recipient's address is bad, or its mailbox is disabled, busy or full. */
+const RECIPIENT_STATUS = /^[45]\.(1\.([1-6]|10)|2\.[1-4])$/;
 
-/** A reply without the addresses that it quotes: rate@example.com says nothing about a rate. */
-function wordsOf({ text }: SmtpReply): string[] {
-	return text
-		.replace(/<[^<>]*>/g, '')
-		.split(' ')
-		.filter((word) => !word.includes('@'));
+/** The enhanced status code (RFC 3463), or '' where the server gives none. */
+function statusOf({ text }: SmtpReply): string {
+	return /^\d+ ([45]\.\d+\.\d+)( |$)/.exec(text)?.[1] ?? '';
 }
 
+/** A reply without its addresses and host names: rate@best-rate.example says nothing about a rate. */
+function wordsOf({ text }: SmtpReply): string {
+	return (
+		text
+			.slice(0, 1000)
+			.replace(/<[^<>]*>|"[^"]*"@\S*/g, '')
+			// Microsoft joins the names of its exceptions with dots.
+			.replace(/(?<=Exception)[.:]/g, ' ')
+			.split(' ')
+			.filter((word) => word !== '' && !/@|[\p{L}\d]\.\p{L}|\p{L}\.\d/u.test(word))
+			.join(' ')
+	);
+}
+
+/** For a reply to RCPT TO. */
 export function blamesSender(reply: SmtpReply): boolean {
-	return ABOUT_SENDER.test(wordsOf(reply).join(' '));
+	const status = statusOf(reply);
+	if (RECIPIENT_STATUS.test(status)) return false;
+	return /^.\.1\.[78]$/.test(status) || ABOUT_SENDER.test(wordsOf(reply));
 }
 
 /** Whether the server takes email for this recipient only from a client that it trusts more. */
 export function deniesRelay({ reply, of }: Refusal): boolean {
-	return of === 'recipient' && RELAY_DENIED.test(wordsOf(reply).join(' '));
+	return of === 'recipient' && RELAY_DENIED.test(wordsOf(reply));
 }
 
-/** `canSplit`: the transaction had several recipients, and the server took some of them. */
+/**
+ * Goes by the stage and the status first, then by the words of known servers, and then by the reply
+ * code. `canSplit`: the transaction had several recipients, and the server took some of them.
+ */
 export function classifyRefusal({ reply, of }: Refusal, canSplit: boolean): RefusalClass {
-	const text = wordsOf(reply).join(' ');
-	if (of === 'recipient' && MAILBOX_STATUS.test(text)) return 'own';
-	if (QUOTA.test(text) || (of === 'email' && OWN_MAILBOX_FULL.test(text))) return 'quota';
-	if (BLOCKED.test(text)) return 'blocked';
-	if (SIGNED_OUT.test(text)) return 'signedOut';
-	if (canSplit && TOO_MANY_RECIPIENTS.test(text)) return 'tooManyRecipients';
-	if (MINUTE_LIMIT.test(text)) return 'minuteLimit';
-	if (SESSION_CAP.test(text)) return 'sessionEnded';
-	if (TOO_MANY_CONNECTIONS.test(text)) return 'tooManyConnections';
-	if (RATE.test(text)) return isTemporary(reply) ? 'throttled' : 'quota';
-	if (reply.code === 421 || (of === 'sender' && isTemporary(reply))) return 'sessionEnded';
-	const own = { sender: [], recipient: [ABOUT_RECIPIENT, HINTS_AT_RECIPIENT], email: [ABOUT_SIZE] };
-	return own[of].some((sign) => sign.test(text)) ? 'own' : 'unclear';
+	const [status, words] = [statusOf(reply), wordsOf(reply)];
+	if (RELAY_QUOTA.test(words)) return 'quota';
+	if (of === 'recipient' && RECIPIENT_STATUS.test(status)) return 'own';
+	if (of === 'email' && ['5.2.3', '5.3.4'].includes(status)) return 'own';
+	// At this stage, the full mailbox is the sender's own.
+	if (of === 'email' && status === '5.2.2' && reply.code === 554) return 'quota';
+	if (canSplit && status.endsWith('.5.3')) return 'tooManyRecipients';
+
+	const known = KNOWN_REPLIES.find(([, sign]) => sign.test(words))?.[2];
+	if (known) return known === 'throttled' && !isTemporary(reply) ? 'quota' : known;
+	// Amazon SES agrees to every recipient, and then refuses the email.
+	if (canSplit && /recipient count exceeds/i.test(words)) return 'tooManyRecipients';
+
+	const { code } = reply;
+	if (code === 530 || code === 535) return 'signedOut';
+	if (code === 421 || (of === 'sender' && isTemporary(reply))) return 'sessionEnded';
+	if (of !== 'recipient') return of === 'email' && code === 552 && !status ? 'own' : 'unclear';
+	// RFC 5321, 4.5.3.1.10
+	if (canSplit && (code === 452 || code === 552)) return 'tooManyRecipients';
+	const isBad = [501, 551, 552].includes(code) || /^5\.[12]\.0$/.test(status);
+	return isBad || (code >= 500 && NO_SUCH_RECIPIENT.test(words)) ? 'own' : 'unclear';
 }
 
 /** Equal for refusals that differ only in addresses, queue IDs and the like. */
 export function signatureOf({ reply, of }: Refusal): string {
-	const codesAndWords = wordsOf(reply).filter((word) =>
-		/^([45]\.\d\.\d+|\p{L}+\p{P}?)$/u.test(word),
-	);
+	const codesAndWords = wordsOf(reply)
+		.split(' ')
+		.filter((word) => /^([45]\.\d\.\d+|\p{L}+\p{P}?)$/u.test(word));
 	return [of, reply.code, ...codesAndWords.slice(0, 5)].join(' ');
 }
 
@@ -118,5 +142,22 @@ export function refusalError({ of, reply }: Refusal, what: string, advice?: stri
 	return new MailError(REFUSAL_ERRORS[of].code, `The server refused ${what}: ${reply.text}`, {
 		advice: advice ?? usual,
 		response: reply.text,
+	});
+}
+
+/** For a refusal of the class `quota` or `blocked`. */
+export function accountError(meaning: RefusalClass, { reply }: Refusal, sender: string): MailError {
+	const response = reply.text;
+	if (meaning === 'quota') {
+		return new MailError('QUOTA_EXCEEDED', `The account's sending quota is used up: ${response}`, {
+			advice:
+				"Retry this execution when the quota has reset, usually within 24 hours. If the reply says that the account's mailbox is full, make room in it first.",
+			response,
+		});
+	}
+	return new MailError('SENDER_REFUSED', `The server refused the sender ${sender}: ${response}`, {
+		advice:
+			"Use a 'From Email' that the account may send as. If it may, ask the administrator whether the account has been blocked. Do not retry before that: repeated refusals get an account blocked.",
+		response,
 	});
 }

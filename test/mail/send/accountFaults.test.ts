@@ -10,6 +10,20 @@ const failed = (jobs: SendJob[]) => jobs.filter(({ error }) => error).map(({ ind
 
 test.each([
 	['recipient', '550 5.1.1 <rate@a.test>: User unknown', 'own'],
+	['recipient', '550 5.1.1 <a@b.test>: host mx.best-rate.example said: User unknown', 'own'],
+	['recipient', '450 4.1.1 <a@b.test>: host mx.b.test said: Ratelimit exceeded', 'own'],
+	['recipient', '550 5.1.1 Daily message quota of this mailbox is used up', 'own'],
+	['recipient', '451 4.4.1 No answer from mx.RefuseQuota.example[192.0.2.1]:25', 'unclear'],
+	['recipient', '554 5.7.1 OutboundSpam@b.test: denied', 'unclear'],
+	['recipient', '550 5.7.1 Mailbox unavailable: unable to relay', 'unclear'],
+	['recipient', '550 Unrouteable address', 'own'],
+	['recipient', '550 User a@b.test has exceeded its 24-hour sending limit.', 'quota'],
+	['email', '554 5.7.1 Looks like spam: best rate, per day, slow down', 'unclear'],
+	[
+		'email',
+		'554 5.2.0 STOREDRV.Submission.Exception:SendAsDeniedException.MapiExceptionSendAsDenied; x',
+		'blocked',
+	],
 	['recipient', '450 4.2.1 The user is receiving mail at a rate that prevents delivery', 'own'],
 	['recipient', '450 4.2.0 Recipient address rejected: Greylisted', 'unclear'],
 	['recipient', '450 4.1.2 Recipient address rejected: Domain not found', 'own'],
@@ -125,6 +139,17 @@ describe("an item's own fault fails only that item", () => {
 		expect([await send(smtp.account, jobs), failed(jobs)]).toEqual([undefined, bad]);
 	});
 
+	test.each(['550 5.1.1', '450 4.1.1'])(
+		'with %s from a host whose name has a word for a limit',
+		async (code) => {
+			const reply = `${code} <a@b.test>: unverified address: host mx.best-rate.example[192.0.2.1] said: 550 5.1.1 User unknown (in reply to RCPT TO command)`;
+			const smtp = await start({ onRecipient: (to) => (to[0] === 'a' ? reply : '') });
+			const [jobs, onPause] = [jobsTo('a', 'b'), jest.fn()];
+			expect([await send(smtp.account, jobs, { onPause }), failed(jobs)]).toEqual([undefined, [0]]);
+			expect(onPause).not.toHaveBeenCalled();
+		},
+	);
+
 	test('with one refused sender among others', async () => {
 		const smtp = await start({
 			onMailFrom: (from) => (from[0] === 'x' ? '553 5.7.1 Not yours' : ''),
@@ -194,7 +219,7 @@ test.each([
 	});
 	expect(
 		await send(smtp.account, jobsTo(...numbered(10)), {
-			backOffMs: [],
+			retries: { times: 0, firstMs: 0 },
 			onPause: () => {
 				throw new Error('Paused');
 			},

@@ -57,7 +57,7 @@ describe('drafts', () => {
 		const replies = ['NO [UNAVAILABLE] Try again later', 'NO [OVERQUOTA] Full'];
 		server.faults.command = ({ name }) => (name === 'APPEND' ? replies.shift() : undefined);
 		const jobs = jobsTo('a', 'b');
-		await saveDrafts(server, jobs, { backOffMs: [500] });
+		await saveDrafts(server, jobs, { retries: { times: 1, firstMs: 500 } });
 		expect(jobs.map(({ error }) => error?.code)).toEqual([undefined, 'EMAIL_REFUSED']);
 		expect(header(server, 'Drafts', 'To')).toEqual(at('a'));
 	});

@@ -24,7 +24,7 @@ async function run(
 	const fatal = await send(account, jobs, {
 		open: (signal) => pooledSmtp(account, { ...context, signal }, pool),
 		hasRoom: () => pool.hasRoom(account),
-		backOffMs: [],
+		retries: { times: 0, firstMs: 0 },
 		...plan,
 	});
 	return (fatal ?? jobs.find(({ error }) => error)?.error)?.code ?? 'sent';

@@ -49,7 +49,7 @@ test("SES's 454 for its rate pauses the run, and then that item goes", async () 
 				: '',
 	});
 
-	await send(smtp.account, jobsTo('a', 'b', 'c'), { backOffMs: [200] });
+	await send(smtp.account, jobsTo('a', 'b', 'c'), { retries: { times: 1, firstMs: 200 } });
 
 	expect(smtp.mails.flatMap(({ to }) => to)).toEqual(at('a', 'b', 'c'));
 	expect(times[2] - times[1]).toBeGreaterThan(190);

@@ -50,7 +50,7 @@ export function send(
 		compose: ({ mail, progress }) => composeMail(mail, progress.messageId),
 		connections: 1,
 		stopsAtFailure: false,
-		backOffMs: [5, 10, 20],
+		retries: { times: 3, firstMs: 5 },
 		rate: new SendRate({ minuteMs: 50 }),
 		...plan,
 	});

@@ -1,147 +1,293 @@
-import { type HtmlHandler, scanHtml } from './scanHtml';
+import { APART, CODE, type Look, lookOf, STRUCK } from './html/elements';
+import { LineWriter, type Mark } from './html/LineWriter';
+import { type Attributes, type HtmlHandler, scanHtml } from './scanHtml';
+import { markdownTable, tabbedTable, Table, type TableLayout } from './html/Table';
 
-/** Deeper quotes get no more marks, or the text would grow with the square of the HTML. */
-const MAX_QUOTE_MARKS = 10;
-
-/** Lays out words as plain text: collapses white space, breaks lines and marks quotes. */
-class TextLayout {
-	quoteDepth = 0;
-	readonly pieces: string[] = [];
-	private pendingBreaks = 0;
-	private pendingSpace = false;
-	private lastDepth = 0;
-
-	write(text: string): void {
-		const collapsed = text.replace(/[\t\n\f\r][ \t\n\f\r]*| [ \t\n\f\r]+/g, ' ');
-		const start = collapsed.startsWith(' ') ? 1 : 0;
-		const endsInSpace = collapsed.endsWith(' ');
-		if (start) this.space();
-		this.writeAsIs(collapsed.slice(start, endsInSpace ? -1 : undefined));
-		if (endsInSpace) this.space();
-	}
-
-	writePreformatted(text: string): void {
-		text.split(/\r?\n/).forEach((line, index) => {
-			if (index > 0) this.lineBreak();
-			this.writeAsIs(line);
-		});
-	}
-
-	space(): void {
-		this.pendingSpace = true;
-	}
-
-	lineBreak(): void {
-		this.pendingBreaks++;
-	}
-
-	/** The edges of blocks that touch count once. */
-	blockEdge(breaks: number): void {
-		this.pendingBreaks = Math.max(this.pendingBreaks, breaks);
-	}
-
-	toString(): string {
-		return this.pieces.join('');
-	}
-
-	private writeAsIs(text: string): void {
-		if (!text) return;
-		const depth = Math.min(this.quoteDepth, MAX_QUOTE_MARKS);
-		let lead = this.pendingSpace ? ' ' : '';
-		if (this.pieces.length === 0) lead = quoteMarks(depth);
-		else if (this.pendingBreaks > 0) {
-			const emptyLine = `\n${'>'.repeat(Math.min(depth, this.lastDepth))}`;
-			lead = `${this.pendingBreaks > 1 ? emptyLine : ''}\n${quoteMarks(depth)}`;
-		}
-		this.pieces.push(lead + text.replaceAll('\u00a0', ' '));
-		this.pendingBreaks = 0;
-		this.pendingSpace = false;
-		this.lastDepth = depth;
-	}
-}
-
-function quoteMarks(depth: number): string {
-	return depth > 0 ? `${'>'.repeat(depth)} ` : '';
-}
-
-const PARAGRAPHS = /^(p|h[1-6]|blockquote|pre|table|hr|dl)$/;
-const LINES =
-	/^(div|tr|li|ul|ol|dt|dd|address|article|aside|caption|center|fieldset|figure|footer|form|header|main|nav|section)$/;
+/** Past this nesting, an element only breaks the line. */
+const MAX_DEPTH = 200;
+/** A table is held until its end. Past so many cells and lines, the rest is written as it comes. */
+const MAX_HELD = 200_000;
+/** Replacing in one huge text takes many times its size in memory. */
+const TEXT_PIECE = 64 * 1024;
+const FENCE = '```';
+const LINK = /^(https?:|mailto:|tel:)/i;
 const UNSHOWN = new Set(['script', 'style', 'title']);
+const VOID = new Set(['br', 'hr', 'img', 'input']);
+/** Where one of these begins, an open one ends, unless a table or, for some, a list lies between. */
+const IMPLIED_ENDS = new Map(
+	Object.entries({ a: 'a', li: 'li', p: 'p', tr: 'tr td th', td: 'td th', th: 'td th' }).map(
+		([tag, ended]) => [tag, ended.split(' ')],
+	),
+);
 
-/** The text that the HTML shows, with links' addresses, list marks and `>` before quoted lines. */
-export function htmlToText(html: string): string {
-	const writer = new HtmlWriter();
-	scanHtml(html, writer);
-	return writer.layout.toString();
+type Format = 'text' | 'markdown' | 'words';
+
+interface Element {
+	tag: string;
+	look: Look;
+	/** Undoes what its start did. */
+	end?: () => void;
+	mark?: Mark;
+	/** Its text is left out if its own end tag comes, which shows that it holds no more than meant. */
+	isLeftOut?: boolean;
 }
 
-class HtmlWriter implements HtmlHandler {
-	readonly layout = new TextLayout();
-	private isUnshown = false;
-	private preDepth = 0;
-	private link?: { target: string; firstPiece: number };
+/**
+ * The text that the HTML shows, with links' addresses, list marks, `>` before quoted lines, `~~`
+ * around struck words and `^` before raised ones. A table's row is one line, with tabs.
+ */
+export function htmlToText(html: string, layOutTable = tabbedTable): string {
+	return new HtmlReader('text', layOutTable).read(html);
+}
+
+/** The text without links' addresses. */
+export function htmlToWords(html: string): string {
+	return new HtmlReader('words', tabbedTable).read(html);
+}
+
+/** An image gives its description, as its address would make a viewer call the sender's server. */
+export function htmlToMarkdown(html: string): string {
+	return new HtmlReader('markdown', markdownTable).read(html);
+}
+
+class HtmlReader implements HtmlHandler {
+	private readonly isMarkdown: boolean;
+	private readonly writer: LineWriter;
+	private readonly stack: Element[] = [];
+	private readonly tables: Table[] = [];
 	/** For each open list, its next number, or null for bullets. */
 	private readonly lists: Array<number | null> = [];
-	/** Waits for the item's first text, which may sit in a block of its own. */
-	private listMark = '';
+	private marks: Mark[] = [];
+	/** The text since the last tag that makes a difference. */
+	private pending = '';
+	private linkText?: string;
+	private isPre = false;
 
-	open(tag: string, attributes: Map<string, string>): void {
-		this.edge(tag);
-		if (UNSHOWN.has(tag)) this.isUnshown = true;
-		else if (tag === 'br') this.layout.lineBreak();
-		else if (tag === 'blockquote') this.layout.quoteDepth++;
-		else if (tag === 'pre') this.preDepth++;
-		else if (tag === 'ul') this.lists.push(null);
-		else if (tag === 'ol') this.lists.push(parseInt(attributes.get('start') ?? '', 10) || 1);
-		else if (tag === 'li') this.openListItem();
-		else if (tag === 'img') this.text(attributes.get('alt') ?? '');
-		else if (tag === 'a') {
-			this.closeLink();
-			const target = attributes.get('href')?.trim() ?? '';
-			this.link = { target, firstPiece: this.layout.pieces.length };
-		}
+	constructor(
+		private readonly format: Format,
+		private readonly layOutTable: TableLayout,
+	) {
+		this.isMarkdown = format === 'markdown';
+		this.writer = new LineWriter(this.isMarkdown);
 	}
 
-	close(tag: string): void {
-		if (UNSHOWN.has(tag)) this.isUnshown = false;
-		else if (tag === 'blockquote') this.layout.quoteDepth = Math.max(this.layout.quoteDepth - 1, 0);
-		else if (tag === 'pre') this.preDepth = Math.max(this.preDepth - 1, 0);
-		else if (tag === 'ul' || tag === 'ol') this.lists.pop();
-		else if (tag === 'li') this.listMark = '';
-		else if (tag === 'a') this.closeLink();
-		this.edge(tag);
+	read(html: string): string {
+		scanHtml(html, this);
+		if (UNSHOWN.has(this.stack.at(-1)?.tag ?? '')) this.pending = '';
+		this.closeFrom(0);
+		return this.writer.toString();
 	}
 
 	text(text: string): void {
-		if (this.isUnshown) return;
-		if (this.listMark && text.trim()) {
-			this.layout.write(this.listMark);
-			this.listMark = '';
+		this.pending += text;
+	}
+
+	open(tag: string, attributes: Attributes): void {
+		const { stack, writer } = this;
+		const parent = stack.at(-1);
+		// Word's settings are elements such as `o:PixelsPerInch`.
+		if (parent?.tag === 'xml') parent.isLeftOut ||= tag.includes(':');
+		let look = lookOf(tag, attributes.style);
+		if (parent?.look.isFlex) look = { edge: 0, ...look, seams: look?.seams ?? [APART, APART] };
+		if (!look && tag !== 'br') {
+			// Its end tag must not close an outer element of the same name.
+			if (stack.length < MAX_DEPTH && stack.some((open) => open.tag === tag))
+				stack.push({ tag, look: { edge: 0 } });
+			return;
 		}
-		if (this.preDepth > 0) this.layout.writePreformatted(text);
-		else this.layout.write(text);
+		this.flush();
+		if (!look || tag === 'br') return writer.lineBreak();
+		const ended = IMPLIED_ENDS.get(tag);
+		if (ended) this.closeFrom(this.findOpen(ended, tag === 'li' || tag === 'p'));
+		if (this.tables.length > 0 && writer.held++ > MAX_HELD)
+			this.closeFrom(stack.findIndex((open) => open.tag === 'table'));
+
+		// A hidden block is kept: it is the inbox's preview, or what a narrow screen shows.
+		const isLeftOut = UNSHOWN.has(tag) || (look.isHidden && !look.edge && writer.isInLine);
+		if (look.isHidden && !isLeftOut) look = { ...look, edge: look.edge || 1 };
+		const element: Element = { tag, look, isLeftOut };
+		this.edge(element, 0);
+		if (VOID.has(tag)) return this.writeVoid(element, attributes);
+		// Unclosed inline elements must leave room for blocks.
+		if (stack.length >= MAX_DEPTH / (look.edge ? 1 : 2) && !UNSHOWN.has(tag)) return;
+		const isMarked = look.mark === STRUCK || (this.isMarkdown && !this.isPre);
+		if (isMarked && look.mark && !this.marks.includes(look.mark))
+			this.marks.push((element.mark = look.mark));
+		element.end = this.start(tag, attributes);
+		stack.push(element);
 	}
 
-	private edge(tag: string): void {
-		if (tag === 'td' || tag === 'th') this.layout.space();
-		else if (LINES.test(tag)) this.layout.blockEdge(1);
-		else if (PARAGRAPHS.test(tag)) this.layout.blockEdge(2);
+	close(tag: string): void {
+		const { stack } = this;
+		const index = stack.at(-1)?.tag === tag ? stack.length - 1 : this.findOpen([tag], false);
+		const element = stack.at(index);
+		if (element?.isLeftOut) this.pending = '';
+		if (element?.look.edge) return this.closeFrom(index);
+		const look = element?.look ?? lookOf(tag);
+		if (look && !VOID.has(tag)) this.flush();
+		if (element) this.end(stack.splice(index, 1)[0]);
+		else if (look?.edge) this.edge({ tag, look }, 1);
 	}
 
-	private openListItem(): void {
-		const number = this.lists.at(-1) ?? null;
-		this.listMark = number === null ? '* ' : `${number}. `;
-		if (number !== null) this.lists[this.lists.length - 1] = number + 1;
+	/** The outermost open one of `tags` within the current table or list, else the stack's length. */
+	private findOpen(tags: string[], endsAtList: boolean): number {
+		let found = this.stack.length;
+		for (let index = found - 1; index >= 0; index--) {
+			const { tag } = this.stack[index];
+			if (tags.includes(tag)) found = index;
+			if (found === index && tags.length === 1) break;
+			if (tag === 'table' || (endsAtList && (tag === 'ul' || tag === 'ol'))) break;
+		}
+		return found;
 	}
 
-	private closeLink(): void {
-		if (!this.link) return;
-		const { target, firstPiece } = this.link;
-		this.link = undefined;
-		if (!/^(https?|mailto):/i.test(target)) return;
-		const address = target.replace(/^mailto:/i, '');
-		const shown = this.layout.pieces.slice(firstPiece).join('');
-		if (!shown.includes(address.replace(/\/$/, ''))) this.layout.write(` [${address}]`);
+	private closeFrom(index: number): void {
+		this.flush();
+		while (this.stack.length > index) this.end(this.stack.pop()!);
 	}
+
+	private end(element: Element): void {
+		if (element.look.edge) this.edge(element, 1);
+		if (element.mark) this.marks = this.marks.filter((mark) => mark !== element.mark);
+		element.end?.();
+		if (!element.look.edge) this.edge(element, 1);
+	}
+
+	private edge({ tag, look: { edge, seams } }: Element, side: 0 | 1): void {
+		if (seams) this.writer.seam = seams[side];
+		if (edge === 0) return;
+		if ((tag === 'td' || tag === 'th') && this.tables.length === 0)
+			return this.writer.addSpace(side === 0 ? '\t' : '');
+		// Markdown runs lines together unless an empty one stands between, or they are items.
+		const isItem = tag === 'li' || ((tag === 'ul' || tag === 'ol') && this.lists.length > side);
+		const isTight = this.isPre || (this.isMarkdown ? isItem : edge === 1 || this.lists.length > 0);
+		this.writer.blockEdge(isTight ? 1 : 2);
+	}
+
+	private flush(): void {
+		const { pending, writer } = this;
+		if (!pending) return;
+		this.pending = '';
+		if (this.linkText !== undefined && this.linkText.length < TEXT_PIECE) this.linkText += pending;
+		for (let at = 0; at < pending.length; at += TEXT_PIECE) {
+			const text = pending.slice(at, at + TEXT_PIECE);
+			let { marks } = this;
+			// Markdown reads no other mark within code, and a backtick would end it.
+			if (marks.includes(CODE))
+				marks = marks.filter((mark) => mark !== CODE).concat(text.includes('`') ? [] : CODE);
+			if (!this.isPre) writer.write(text, marks);
+			// Such a line would end the fence, and what follows would be read as Markdown.
+			else if (this.isMarkdown) writer.writePreformatted(text.replace(/^ *`/gm, '    $&'), []);
+			else writer.writePreformatted(text, marks);
+		}
+	}
+
+	private writeVoid(element: Element, attributes: Attributes): void {
+		const { tag } = element;
+		if (tag === 'hr' && this.isMarkdown && !this.isPre) this.writer.writePreformatted('---');
+		if (tag === 'img') this.text(attributes.alt ?? '');
+		if (tag === 'input' && !/hidden|password|radio|checkbox/i.test(attributes.type ?? ''))
+			this.text(attributes.value ?? '');
+		this.flush();
+		this.edge(element, 1);
+	}
+
+	/** Returns what is to be done at the element's end. */
+	private start(tag: string, attributes: Attributes): (() => void) | undefined {
+		const { writer, lists } = this;
+		if (tag === 'a') return this.startLink(attributes.href?.trim() ?? '');
+		if (this.isPre) return undefined;
+		switch (tag) {
+			case 'pre':
+				return this.startPre();
+			case 'blockquote':
+				writer.quotes++;
+				return () => writer.quotes--;
+			case 'ul':
+			case 'ol':
+				writer.lists = lists.push(tag === 'ul' ? null : (integer(attributes.start) ?? 1));
+				return () => (writer.lists = lists.length -= 1);
+			case 'li':
+				return this.startItem(integer(attributes.value));
+			case 'table':
+				return this.startTable(attributes.role === 'presentation');
+			case 'tr':
+				return void this.tables.at(-1)?.addRow();
+			case 'td':
+			case 'th':
+				return this.startCell(
+					tag === 'th',
+					integer(attributes.colspan),
+					integer(attributes.rowspan),
+				);
+		}
+		if (tag[0] !== 'h' || tag.length !== 2) return undefined;
+		writer.heading = Number(tag[1]);
+		return () => (writer.heading = 0);
+	}
+
+	private startPre(): () => void {
+		const fence = (breaks: number): void => {
+			if (this.isMarkdown) this.writer.writePreformatted(FENCE);
+			this.writer.blockEdge(breaks);
+		};
+		fence(1);
+		this.isPre = true;
+		return () => {
+			this.isPre = false;
+			fence(2);
+		};
+	}
+
+	private startItem(value?: number): () => void {
+		const { writer, lists, isMarkdown } = this;
+		const next = lists.at(-1) ?? null;
+		const number = next === null ? null : (value ?? next);
+		if (number !== null) lists[lists.length - 1] = number + 1;
+		const mark = number === null ? (isMarkdown ? '- ' : '* ') : `${number}. `;
+		writer.listMark = mark.padEnd(isMarkdown ? 4 : 0);
+		return () => (writer.listMark = '');
+	}
+
+	private startTable(isPresentation: boolean): () => void {
+		const { writer, tables } = this;
+		if (tables.length === 0) writer.held = 0;
+		const table = new Table(isPresentation, { quotes: writer.quotes, indent: writer.lists });
+		tables.push(table);
+		return () => {
+			tables.pop();
+			const lines = table.toLines(this.layOutTable, this.isMarkdown ? ' | ' : '\t');
+			if (lines.length > 0) lines[0].breaks = 2;
+			for (const line of lines) writer.add(line);
+		};
+	}
+
+	private startCell(isHeading: boolean, columns = 1, rows = 1): () => void {
+		const { writer } = this;
+		const outer = writer.cell;
+		// A `rowspan` of 0 reaches to the table's end.
+		writer.enter(this.tables.at(-1)?.addCell(isHeading, columns, rows || Infinity) ?? outer);
+		return () => writer.enter(outer);
+	}
+
+	private startLink(target: string): (() => void) | undefined {
+		if (!LINK.test(target) || this.format === 'words') return undefined;
+		if (this.isMarkdown && !this.isPre) {
+			const url = target.replace(/[\s<>\\]/g, encodeURIComponent).replace(/[()]/g, '\\$&');
+			const mark: Mark = { open: '[', close: `](${url})` };
+			this.marks.push(mark);
+			return () => (this.marks = this.marks.filter((other) => other !== mark));
+		}
+		this.linkText = '';
+		return () => {
+			const address = target.replace(/^(?:mailto|tel):([^?]*).*/is, '$1');
+			const isShown = this.linkText?.includes(address.replace(/\/$/, ''));
+			this.linkText = undefined;
+			if (!isShown) this.writer.write(` [${address}]`, []);
+		};
+	}
+}
+
+function integer(text?: string): number | undefined {
+	return text && /^\s*-?\d/.test(text) ? parseInt(text, 10) : undefined;
 }

@@ -1,19 +1,31 @@
 import { Tokenizer } from 'htmlparser2';
 
-/** Replacing in one huge text takes many times its size in memory. */
-const TEXT_PIECE = 64 * 1024;
+/** Only those that bear on the text are collected. */
+const NAMES = [
+	'alt',
+	'colspan',
+	'href',
+	'role',
+	'rowspan',
+	'start',
+	'style',
+	'type',
+	'value',
+] as const;
+
+export type Attributes = Partial<Record<(typeof NAMES)[number], string>>;
 
 export interface HtmlHandler {
-	open(tag: string, attributes: Map<string, string>): void;
+	open(tag: string, attributes: Attributes): void;
 	close(tag: string): void;
 	text(text: string): void;
 }
 
 /** Reports tags and text without building a tree, so any nesting takes linear time and no stack. */
 export function scanHtml(html: string, handler: HtmlHandler): void {
-	const attributes = new Map<string, string>();
+	let attributes: Attributes = {};
 	let tag = '';
-	let attribute = '';
+	let attribute: keyof Attributes | undefined;
 	let value = '';
 	const nameAt = (start: number, end: number): string => html.slice(start, end).toLowerCase();
 	const ignore = (): void => {};
@@ -23,25 +35,23 @@ export function scanHtml(html: string, handler: HtmlHandler): void {
 		{
 			onopentagname: (start, end) => {
 				tag = nameAt(start, end);
-				if (attributes.size > 0) attributes.clear();
+				attributes = {};
 			},
 			onattribname: (start, end) => {
-				attribute = nameAt(start, end);
+				const name = nameAt(start, end);
+				attribute = NAMES.find((wanted) => wanted === name);
 				value = '';
 			},
 			onattribdata: (start, end) => (value += html.slice(start, end)),
 			onattribentity: (codePoint) => (value += String.fromCodePoint(codePoint)),
-			onattribend: () => attributes.set(attribute, value),
+			onattribend: () => attribute && (attributes[attribute] ??= value),
 			onopentagend: () => handler.open(tag, attributes),
 			onselfclosingtag: () => {
 				handler.open(tag, attributes);
 				handler.close(tag);
 			},
 			onclosetag: (start, end) => handler.close(nameAt(start, end)),
-			ontext: (start, end) => {
-				for (let at = start; at < end; at += TEXT_PIECE)
-					handler.text(html.slice(at, Math.min(at + TEXT_PIECE, end)));
-			},
+			ontext: (start, end) => handler.text(html.slice(start, end)),
 			ontextentity: (codePoint) => handler.text(String.fromCodePoint(codePoint)),
 			oncdata: ignore,
 			oncomment: ignore,

@@ -27,7 +27,7 @@ test.each([
 		'<table><tr><td>Top<tr><td><table><tr><td>a<td>b<tr><td>c<td></table></table>',
 		'Top\n\n| a | b |\n| --- | --- |\n| c |  |',
 	],
-	['<table role=presentation><tr><td>a<td>b<tr><td>c<td>d</table>', 'a\n\nb\n\nc\n\nd'],
+	['<table role=presentation><tr><td>a<td>b<tr><td>c<td>d</table>', 'a | b\n\nc | d'],
 ])('%s becomes %j', async (html, content) => {
 	expect((await read(html)).body).toEqual({ contentType: 'text/markdown', content });
 });
@@ -49,9 +49,9 @@ test.each(['<div>', '<blockquote>', '<ul><li>', '<table><tr><td>', '<b><i>'])(
 	},
 );
 
-test('HTML with too many elements gives plain text and a warning', async () => {
+test('HTML with very many elements is Markdown too', async () => {
 	expect(await read('<p>a'.repeat(30_000))).toMatchObject({
-		body: { contentType: 'text/plain', content: Array(30_000).fill('a').join('\n\n') },
-		warnings: [expect.stringContaining('Markdown')],
+		body: { contentType: 'text/markdown', content: Array(30_000).fill('a').join('\n\n') },
+		warnings: [],
 	});
 });

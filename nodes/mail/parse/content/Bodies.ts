@@ -1,6 +1,7 @@
+import { escapeHtml } from '../../html';
 import type { BodyPart, BodyType } from '../../message';
-import { htmlToMarkdown } from '../htmlToMarkdown';
-import { htmlToText } from '../htmlToText';
+import { withoutFiller } from '../html/LineWriter';
+import { htmlToMarkdown, htmlToText } from '../htmlToText';
 import type { ParseContext } from '../ParseContext';
 import { embedImages } from './inlineImages';
 import type { Content } from './readContent';
@@ -39,7 +40,7 @@ export class Bodies {
 		const { texts, body } = this.content;
 		if (bodyType === 'firstText') return texts.length > 0 ? toBodyPart(texts[0]) : undefined;
 		if (bodyType === 'html' && this.html) return { contentType: 'text/html', content: this.html };
-		const markdown = bodyType === 'markdown' && htmlToMarkdown(this.sentHtml(), this.context);
+		const markdown = bodyType === 'markdown' && htmlToMarkdown(this.sentHtml());
 		if (markdown) return { contentType: 'text/markdown', content: markdown };
 		if (bodyType !== 'plainOnly') return { contentType: 'text/plain', content: this.text };
 
@@ -66,7 +67,7 @@ function joinTexts(texts: string[]): string {
 }
 
 function asPlainText(text: TextPart): string {
-	if (isPlain(text)) return text.content;
+	if (isPlain(text)) return withoutFiller(text.content);
 	if (isHtml(text)) return htmlToText(text.content);
 	// Enriched text (RFC 1896): commands in angle brackets, and `<<` for the bracket itself.
 	return text.content.replace(/<(<)|<param>[^<]{0,200}<\/param>|<\/?[\w-]{1,60}>/gi, '$1');
@@ -74,7 +75,5 @@ function asPlainText(text: TextPart): string {
 
 function asHtml(text: TextPart): string {
 	if (isHtml(text)) return text.content;
-	return `<pre>${asPlainText(text)
-		.replace(/&(?=[#\w])/g, '&amp;')
-		.replace(/<(?=[\w/!?])/g, '&lt;')}</pre>`;
+	return `<pre>${escapeHtml(asPlainText(text))}</pre>`;
 }

@@ -1,0 +1,67 @@
+import type { Mark, Seam } from './LineWriter';
+
+/** How an element shows, by its name and its own `style`. Style sheets are not read. */
+export interface Look {
+	/** The line breaks at its edges: 0 within a line, 1 for a block and 2 for a paragraph. */
+	edge: number;
+	/** What stands between it and the words beside it. */
+	seams?: [open: Seam, close: Seam];
+	mark?: Mark;
+	isHidden?: boolean;
+	/** Its children stand apart, without any white space between them. */
+	isFlex?: boolean;
+}
+
+export const STRUCK: Mark = { open: '~~', close: '~~' };
+export const CODE: Mark = { open: '`', close: '`' };
+const BOLD: Mark = { open: '**', close: '**' };
+const ITALIC: Mark = { open: '*', close: '*' };
+
+/** Puts `mark` in where `pattern` fits the two sides, which it is given with a line break between. */
+function seam(pattern: RegExp, mark: string): Seam {
+	return (before, after) => (pattern.test(`${before.slice(-2)}\n${after.slice(0, 4)}`) ? mark : '');
+}
+
+export const APART: Seam = seam(/[^\s([]\n[^\s.,:;!?)\]]/, ' ');
+const NUMBERS_APART = seam(/\d\n\d/, ' ');
+/** Cents, a power or a footnote, but not the ending of "1st", or cents after their decimal point. */
+const RAISED = seam(
+	/[\p{L}\p{N}]\n(?!(?:st|nd|rd|th|[eè]r?e?|ème|[oaºª])$)[-+−]?[\p{L}\p{N}]|\d[.,]\n(?!\d\d$)\d/u,
+	'^',
+);
+const SUP: Look = { edge: 0, seams: [RAISED, seam(/[\p{L}\p{N}]\n[\d\p{sc=Latin}]/u, ' ')] };
+const BOX: Look = { edge: 0, seams: [APART, APART] };
+
+const NAMED: Array<[string, Look]> = [
+	['p h1 h2 h3 h4 h5 h6 blockquote pre table hr dl', { edge: 2 }],
+	['div tr td th li ul ol dt dd address article aside caption center fieldset', { edge: 1 }],
+	['figure figcaption footer form header main nav section', { edge: 1 }],
+	['details summary legend option textarea', { edge: 1 }],
+	['img input button rt', BOX],
+	['sup', SUP],
+	['sub', { edge: 0, seams: [seam(/\d\n\d/, '_'), NUMBERS_APART] }],
+	['small', { edge: 0, seams: [NUMBERS_APART, NUMBERS_APART] }],
+	['s del strike', { edge: 0, mark: STRUCK }],
+	['b strong', { edge: 0, mark: BOLD }],
+	['i em', { edge: 0, mark: ITALIC }],
+	['code', { edge: 0, mark: CODE }],
+	['a xml script style title', { edge: 0 }],
+];
+const LOOKS = new Map(NAMED.flatMap(([tags, look]) => tags.split(' ').map((tag) => [tag, look])));
+const TELLING_STYLE = /display|line-through|super|float/i;
+
+/** Undefined for an element that makes no difference to the text, such as most `span`s. */
+export function lookOf(tag: string, style = ''): Look | undefined {
+	const named = LOOKS.get(tag);
+	if (!style || !TELLING_STYLE.test(style)) return named;
+	const look = { edge: 0, ...named };
+	const display = /(?<![\w-])display\s*:\s*([\w-]+)/i.exec(style)?.[1].toLowerCase() ?? '';
+	if (/^(block|flex|grid|table|table-row|list-item)$/.test(display)) look.edge ||= 1;
+	if (/^inline-|^table-cell/.test(display) || /float\s*:\s*[lr]/i.test(style))
+		look.seams ??= BOX.seams;
+	if (/vertical-align\s*:\s*super/i.test(style)) look.seams = SUP.seams;
+	if (/line-through/i.test(style)) look.mark = STRUCK;
+	look.isHidden = display === 'none';
+	look.isFlex = /flex|grid/.test(display);
+	return look;
+}

@@ -6,8 +6,8 @@ import type { ImapAttributeList, ImapFlowError, Logger } from 'imapflow';
 
 import { withoutSecrets } from '../errors';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
+import { wrongProtocol } from '../net/connectionError';
 import { tlsOptions } from '../net/tlsOptions';
-import { wrongProtocol } from '../net/wrongProtocol';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 const GREETING_TIMEOUT_MS = 15_000;

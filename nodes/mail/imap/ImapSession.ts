@@ -71,7 +71,7 @@ export class ImapSession {
 
 	/**
 	 * Does `work` for all values at once, with its commands pipelined. Nothing else may use the
-	 * session meanwhile. A search's finds can come with another's reply, so only their union is of use.
+	 * session meanwhile.
 	 */
 	async together<Value, Result>(
 		values: Value[],

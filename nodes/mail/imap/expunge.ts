@@ -1,7 +1,7 @@
 import type { StoreOptions } from 'imapflow';
 
 import { MailError } from '../errors';
-import { fetchUids } from './fetch';
+import { describeMails } from './fetch';
 import { DELETED, systemFlag } from './flags';
 import type { ImapSession } from './ImapSession';
 import { existingUids, searchUids } from './search';
@@ -62,12 +62,10 @@ async function expungeSparingOthers(session: ImapSession, uids: string[]): Promi
 
 /** Confirms each find, as a server may ignore the search key, and the mark would go back on all. */
 async function flaggedByOthers(session: ImapSession, ours: Set<string>): Promise<string[]> {
-	const others = (await searchUids(session, { deleted: true })).filter((uid) => !ours.has(uid));
-	const flagged = new Set<string>();
-	for await (const { uid, flags } of fetchUids(session, others, { flags: true })) {
-		if ([...(flags ?? [])].some((flag) => systemFlag(flag) === DELETED)) flagged.add(String(uid));
-	}
-	return others.filter((uid) => flagged.has(uid));
+	const others = (await searchUids(session, [{ deleted: true }])).filter((uid) => !ours.has(uid));
+	return (await describeMails(session, others))
+		.filter(({ flags }) => flags.some((flag) => systemFlag(flag) === DELETED))
+		.map(({ uid }) => uid);
 }
 
 function cannotSpare(): MailError {

@@ -2,8 +2,7 @@ import type { ImapFlowError } from 'imapflow';
 
 import { MailError } from '../errors';
 import type { Endpoint } from '../net/account';
-import { bandwidthBlock } from '../net/bandwidthBlock';
-import { connectionError, linkError, noGreeting } from '../net/connectionError';
+import { bandwidthBlock, connectionError, linkError, noGreeting } from '../net/connectionError';
 import type { ImapClient } from './ImapClient';
 
 /** Exchange: IMAP is off for the mailbox, the mailbox is the wrong one, or a passing fault. */
@@ -52,6 +51,11 @@ export function refused(task: string, response?: string, mayPass = false): MailE
 export function unlessRefused(error: MailError): undefined {
 	if (error.code !== 'COMMAND_REFUSED') throw error;
 	return undefined;
+}
+
+/** A folder can be deleted at any time, or be listed although the account may not open it. */
+export function isFolderRefusal({ code }: MailError): boolean {
+	return code === 'FOLDER_NOT_FOUND' || code === 'COMMAND_REFUSED';
 }
 
 export function folderChanged(folder: string, what: string): MailError {

@@ -9,43 +9,34 @@ import { messageLimit, uidSets } from './uidSets';
 /** The lowest and the highest UID. The highest may be Infinity. */
 type Range = [low: number, high: number];
 
-const WHOLE_FOLDER: Range = [1, Infinity];
-
 /**
- * The UIDs within the bounds that may match, ascending. Some servers ignore search keys and others
- * refuse them, so the answer can be as much as every UID within the bounds.
+ * The UIDs within the bounds that may match any of `searches`, ascending. Some servers ignore search
+ * keys and others refuse them, so the answer can be as much as every UID within the bounds.
  */
 export async function searchUids(
 	session: ImapSession,
-	criteria: SearchObject,
+	searches: SearchObject[],
 	{ afterUid = 0, upToUid = Infinity } = {},
 ): Promise<string[]> {
-	const whole: Range = [afterUid + 1, upToUid];
-	if (Object.keys(criteria).length === 0) return (await listUids(session, whole)).map(String);
-	const found: number[][] = [];
-	for (const range of await withinLimit(session, whole)) {
-		found.push((await trySearch(session, criteria, range)) ?? (await listUids(session, range)));
+	const bounds: Range = [afterUid + 1, upToUid];
+	if (searches.every((criteria) => Object.keys(criteria).length > 0)) {
+		const distinct = [...new Map(searches.map((one) => [JSON.stringify(one), one])).values()];
+		const all = (await withinLimit(session, bounds)).flatMap((range) =>
+			distinct.map((criteria) => ({ ...rangeKey(range), ...criteria })),
+		);
+		// A pipelined search's finds can come with another's reply, so only their union is of use.
+		const found =
+			all.length === 1
+				? [await trySearch(session, all[0])]
+				: await session.allTogether(all, (criteria) => trySearch(session, criteria));
+		if (found.every((uids) => uids !== undefined)) {
+			return within(
+				bounds,
+				[...new Set(found.flat())].sort((a, b) => a - b),
+			).map(String);
+		}
 	}
-	return found.flat().map(String);
-}
-
-/** As `searchUids`, for the emails that match any of `searches`, which are pipelined. */
-export async function searchUnion(
-	session: ImapSession,
-	searches: SearchObject[],
-): Promise<string[]> {
-	if (searches.some((criteria) => Object.keys(criteria).length === 0)) {
-		return await searchUids(session, {});
-	}
-	const ranges = await withinLimit(session, WHOLE_FOLDER);
-	const distinct = [...new Map(searches.map((one) => [JSON.stringify(one), one])).values()];
-	const all = ranges.flatMap((range) => distinct.map((criteria) => ({ criteria, range })));
-	// A pipelined search's finds can come with another's reply, so they are not held to its range.
-	const found = await session.allTogether(all, ({ criteria, range }) =>
-		trySearchKeys(session, { ...rangeKey(range), ...criteria }),
-	);
-	if (found.includes(undefined)) return await searchUids(session, {});
-	return [...new Set(found.flat() as number[])].sort((a, b) => a - b).map(String);
+	return (await listUids(session, bounds)).map(String);
 }
 
 /** Those of `uids` that are still in the folder. */
@@ -80,7 +71,7 @@ async function listUids(session: ImapSession, [low, high]: Range): Promise<numbe
 
 /** The UIDs in a set, and perhaps others. FETCH tells them where SEARCH is refused. */
 async function listSet(session: ImapSession, key: { uid?: string }): Promise<number[]> {
-	const found = await trySearchKeys(session, key);
+	const found = await trySearch(session, key);
 	if (found) return found;
 	// Proton Bridge refuses `n:*` in an empty folder, for SEARCH and FETCH alike.
 	if (session.client.mailbox && session.client.mailbox.exists === 0) return [];
@@ -89,15 +80,6 @@ async function listSet(session: ImapSession, key: { uid?: string }): Promise<num
 		if (uid) uids.add(uid);
 	}
 	return [...uids].sort((a, b) => a - b);
-}
-
-async function trySearch(
-	session: ImapSession,
-	criteria: SearchObject,
-	range: Range,
-): Promise<number[] | undefined> {
-	const found = await trySearchKeys(session, { ...rangeKey(range), ...criteria });
-	return found && within(range, found);
 }
 
 function rangeKey([low, high]: Range): { uid?: string } {
@@ -111,7 +93,7 @@ function within([low, high]: Range, uids: number[]): number[] {
 }
 
 /** Undefined if the server refuses. A refused Gmail search throws, as no caller can check it instead. */
-async function trySearchKeys(
+async function trySearch(
 	session: ImapSession,
 	criteria: SearchObject,
 ): Promise<number[] | undefined> {

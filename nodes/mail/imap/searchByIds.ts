@@ -2,9 +2,9 @@ import type { SearchObject } from 'imapflow';
 
 import { fetchUids } from './fetch';
 import type { ImapSession } from './ImapSession';
-import { searchUids, searchUnion } from './search';
+import { searchUids } from './search';
 import { searchCriteria } from './searchCriteria';
-import { readHeaderFields } from './searchHeaders';
+import { readHeaderFields } from './searchMails';
 
 /** Keeps a command line near 1,000 octets. */
 const MAX_KEYS_LENGTH = 800;
@@ -33,7 +33,7 @@ export async function searchByMessageIds(
 	const found = await searchAny(session, terms);
 	const unsearched =
 		searchable.length < headers.length && messageIds.length > 0
-			? await searchUids(session, searchCriteria(client, { since }))
+			? await searchUids(session, [searchCriteria(client, { since })])
 			: [];
 	if (unsearched.length === 0 && found.length <= USUAL_FINDS * messageIds.length) return found;
 
@@ -79,5 +79,5 @@ async function searchAny(
 		}
 		searches.push({ or });
 	}
-	return await searchUnion(session, searches);
+	return await searchUids(session, searches);
 }

@@ -1,20 +1,36 @@
+import { isUtf8 } from 'node:buffer';
 import type { SearchObject } from 'imapflow';
 
-import type { SearchQuery } from '../mailbox/mailbox';
+import { fold } from '../mailbox/filter';
+import type { MailboxPlace, SearchQuery } from '../mailbox/mailbox';
+import { isStandIn } from '../mailbox/standIn';
+import { parseHead } from '../parse/parseMessages';
+import { fetchPastDamage } from './fetch';
 import type { ImapSession } from './ImapSession';
-import { searchUids, searchUnion } from './search';
-import { headerAlternatives, searchCriteria } from './searchCriteria';
-import { narrowByHeaders } from './searchHeaders';
+import { searchUids } from './search';
+import { headerAlternatives, headerTexts, searchCriteria } from './searchCriteria';
 
 /** For each query, the headers of this many emails are read, whatever the server makes of them. */
 const ALWAYS_READ = 500;
+/** Raw text that has none of these reads the same once it is decoded. */
+const NEEDS_DECODING = /=\?|[^\t-\r -~]/;
+
+/** Headers never change, so a search that is repeated in an open folder reads only new email. */
+const lastRead = new WeakMap<MailboxPlace, { names: string; texts: Map<string, string> }>();
 
 /** The candidates for each query. Only a single query may have UID bounds. */
 export async function searchMails(
 	session: ImapSession,
 	queries: SearchQuery[],
 ): Promise<string[][]> {
-	return await narrowByHeaders(session, await findCandidates(session, queries), queries);
+	const uids = await findCandidates(session, queries);
+	const conditions = queries.map(headerConditions);
+	const names = [...new Set(conditions.flat().map(({ name }) => name))];
+	if (names.length === 0) return queries.map(() => [...uids]);
+	const texts = await readHeaderFields(session, uids, names);
+	return conditions.map((all) =>
+		uids.filter((uid) => all.every(({ piece }) => texts.get(uid)?.includes(piece) ?? true)),
+	);
 }
 
 /**
@@ -25,7 +41,7 @@ async function findCandidates(session: ImapSession, queries: SearchQuery[]): Pro
 	const { client } = session;
 	const isSingle = queries.length === 1;
 	const find = (searches: SearchObject[]): Promise<string[]> =>
-		isSingle ? searchUids(session, searches[0], queries[0]) : searchUnion(session, searches);
+		searchUids(session, searches, queries[0]);
 	// The server would go through the folder for each address, where one reading serves them all.
 	const criteria = (query: SearchQuery, base?: SearchObject): SearchObject =>
 		searchCriteria(client, isSingle ? query : { ...query, from: undefined, to: undefined }, base);
@@ -49,4 +65,45 @@ async function findCandidates(session: ImapSession, queries: SearchQuery[]): Pro
 			any.length > 0 ? criteria(queries[at], { or: [newest, ...any] }) : searches[at],
 		),
 	);
+}
+
+/**
+ * The text of some header fields of each email, decoded and in lower case. It has no entry for an
+ * email whose fields the server withholds, or whose encoding only the other headers can tell.
+ */
+export async function readHeaderFields(
+	session: ImapSession,
+	uids: string[],
+	names: string[],
+): Promise<Map<string, string>> {
+	const last = lastRead.get(session.place!);
+	const texts = last?.names === names.join() ? last.texts : new Map<string, string>();
+	lastRead.set(session.place!, { names: names.join(), texts });
+	const unread = uids.filter((uid) => !texts.has(uid));
+	for await (const { uid, headers } of fetchPastDamage(session, unread, { headers: names })) {
+		if (!headers || !isUtf8(headers) || isStandIn(headers)) continue;
+		texts.set(String(uid), fold(await decode(headers)));
+	}
+	return texts;
+}
+
+/** Only pieces of ASCII count, as the node's Encoding option can change how the rest is read. */
+function headerConditions(query: SearchQuery): Array<{ name: string; piece: string }> {
+	return headerTexts(query).flatMap(([name, text]) => {
+		// A name may be quoted or folded between its words, and a domain may be spelled in punycode.
+		const pieces =
+			name === 'from' || name === 'to'
+				? fold(text)
+						.replace(/@\S*([^ -~]|xn--)\S*/g, '@')
+						.match(/[\w@.+-]+/g)
+				: fold(text).match(/[!-~]+( [!-~]+)*/g);
+		return (pieces ?? []).map((piece) => ({ name, piece }));
+	});
+}
+
+async function decode(fields: Buffer): Promise<string> {
+	const raw = fields.toString('latin1');
+	if (!NEEDS_DECODING.test(raw)) return raw;
+	const { headers } = await parseHead(fields, { encoding: 'auto', preferMessageEncoding: true });
+	return headers.map(({ value }) => value).join('\n');
 }

@@ -3,6 +3,7 @@ import { backOff } from '../backOff';
 import { MailError, toMailError } from '../errors';
 import { connectImap } from '../imap/connectImap';
 import { Destination, type DestinationOptions } from '../imap/Destination';
+import { isFolderRefusal } from '../imap/imapError';
 import { ImapMailbox } from '../imap/ImapMailbox';
 import { ImapSession } from '../imap/ImapSession';
 import { findFolder, findSpecialFolder, holdsMail, listFolders, specialUseOf } from '../imap/list';
@@ -101,13 +102,17 @@ export class AccountSession {
 			selection?.access === access && [selection.typed, this.openFolder].includes(typed);
 		if (isSame && this.isConnected) return this.current!;
 
+		if (typed.toUpperCase() !== 'INBOX' && (await this.isPop3())) {
+			throw new MailError('NOT_SUPPORTED', `POP3 cannot open the folder "${typed}"`, {
+				advice: "POP3 has only the inbox. Set 'Folder' to INBOX, or use IMAP.",
+			});
+		}
 		const options = { readOnly: access === 'read', watchFlags: this.options.watchFlags, field };
 		let opened!: Mailbox | MailError;
 		const select = async (link: Reusable): Promise<void> => {
 			opened = await this.select(link, typed, options).catch((error: MailError) => {
 				// A folder that cannot be opened must not cost the other items their connection.
-				if (['FOLDER_NOT_FOUND', 'COMMAND_REFUSED', 'NOT_SUPPORTED'].includes(error.code))
-					return error;
+				if (isFolderRefusal(error)) return error;
 				throw error;
 			});
 		};
@@ -121,7 +126,7 @@ export class AccountSession {
 	}
 
 	async imap(): Promise<ImapSession> {
-		if ((this.account ?? (await this.confirmAccount())).protocol === 'pop3') {
+		if (await this.isPop3()) {
 			throw new MailError('NOT_SUPPORTED', 'POP3 cannot do this operation', {
 				advice: 'POP3 can only get and delete emails. Use an IMAP credential.',
 			});
@@ -204,12 +209,12 @@ export class AccountSession {
 	}
 
 	protected async select(link: Reusable, typed: string, options: OpenOptions): Promise<Mailbox> {
-		if (link instanceof ImapSession)
-			return new ImapMailbox(link, await selectFolder(link, typed, options));
-		if (typed.toUpperCase() === 'INBOX') return link as Mailbox;
-		throw new MailError('NOT_SUPPORTED', `POP3 cannot open the folder "${typed}"`, {
-			advice: "POP3 has only the inbox. Set 'Folder' to INBOX, or use IMAP.",
-		});
+		if (!(link instanceof ImapSession)) return link as Mailbox;
+		return new ImapMailbox(link, await selectFolder(link, typed, options));
+	}
+
+	private async isPop3(): Promise<boolean> {
+		return (this.account ?? (await this.confirmAccount())).protocol === 'pop3';
 	}
 
 	private get isConnected(): boolean {

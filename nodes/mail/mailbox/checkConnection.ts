@@ -1,7 +1,7 @@
 import { type ErrorCode, type MailError, toMailError } from '../errors';
 import type { Account, ConnectionContext, ConnectionStep } from '../net/account';
 import { verifySmtp } from '../smtp/openSmtp';
-import { openMailbox } from './openMailbox';
+import { AccountSession } from './AccountSession';
 
 export interface StepReport {
 	step: 'credential' | 'token' | ConnectionStep;
@@ -25,8 +25,8 @@ const TLS_CODES: ErrorCode[] = ['TLS_FAILED', 'CERTIFICATE_UNTRUSTED', 'STARTTLS
 /** Connects, signs in and leaves, changing nothing. */
 export async function verifyAccount(account: Account, context: ConnectionContext): Promise<void> {
 	if (account.protocol === 'smtp') return await verifySmtp(account, context);
-	const mailbox = await openMailbox(account, 'INBOX', context, { dedicated: true });
-	await mailbox.close();
+	const session = new AccountSession(account, context, { dedicated: true });
+	await session.mailbox('INBOX', 'write').finally(() => session.close());
 }
 
 function failedStep(error: MailError, account: Account, passed: StepReport[]): StepReport['step'] {

@@ -1,7 +1,6 @@
 import { MailError } from '../errors';
-import { ImapMailbox } from '../imap/ImapMailbox';
-import { searchByMessageIds } from '../imap/searchByIds';
 import { fetchHeads } from './fetchHeads';
+import { findInFolder } from './findByMessageId';
 import type { Mailbox, MailboxPlace, MailEntry } from './mailbox';
 import { isMailOfAccount, mailId } from './mailId';
 
@@ -44,7 +43,7 @@ export async function locate(
 	);
 	const entryOf = new Map(entries.map((entry) => [entry.uid, entry]));
 	const headOf = new Map(headed.map(({ entry, head }) => [entry.uid, head]));
-	const copiesOf = await findMessageIds(
+	const copiesOf = await findInFolder(
 		mailbox,
 		addresses.flatMap((address) => ('uid' in address ? [] : address.messageId)),
 	);
@@ -95,23 +94,4 @@ function placeFault(place: MailboxPlace, address: UidAddress): MailError | undef
 /** An item's ID proves the place at which it was received. Anywhere else its Message-ID must agree. */
 function isDoubtful({ place }: Mailbox, { uid, origin }: UidAddress): boolean {
 	return Boolean(origin?.messageId) && origin!.id !== mailId(place, uid);
-}
-
-/** The copies of each Message-ID in this folder. The server's search only proposes candidates. */
-export async function findMessageIds(
-	mailbox: Mailbox,
-	ids: string[],
-): Promise<Map<string, MailEntry[]>> {
-	const copies = new Map<string, MailEntry[]>();
-	if (ids.length === 0) return copies;
-	const candidates =
-		mailbox instanceof ImapMailbox
-			? await searchByMessageIds(mailbox.session, ['Message-ID'], [...new Set(ids)])
-			: await mailbox.search();
-	const wanted = new Set(ids);
-	for (const { entry, head } of await fetchHeads(mailbox, await mailbox.describe(candidates))) {
-		if (!wanted.has(head.messageId)) continue;
-		copies.set(head.messageId, [...(copies.get(head.messageId) ?? []), entry]);
-	}
-	return copies;
 }

@@ -19,12 +19,12 @@ interface Member extends FoundMail {
 
 /** The thread of each of `starts`, oldest first. All are searched for together. */
 export async function findThreads(
-	connection: AccountSession,
+	session: AccountSession,
 	folder: string,
 	starts: MailEntry[],
 	otherFolders: string[],
 ): Promise<FoundMail[][]> {
-	const others = otherFolders.length > 0 ? otherFolders : await usualFolders(connection);
+	const others = otherFolders.length > 0 ? otherFolders : await usualFolders(session);
 	const folders = [...new Set([folder, ...others])];
 	const members = new Map<string, Member>();
 	const byLink = new Map<string, Member[]>();
@@ -36,14 +36,14 @@ export async function findThreads(
 		}
 		if (members.size > MAX_THREAD_MAILS * starts.length) throw tooLarge();
 	};
-	(await readMembers(connection, folder, starts)).forEach(add);
+	(await readMembers(session, folder, starts)).forEach(add);
 
 	// Each find can bring links that the folders before it have not been asked for.
 	const asked = folders.map(() => 0);
 	for (let index; (index = asked.findIndex((count) => count < byLink.size)) >= 0;) {
 		const links = [...byLink.keys()].slice(asked[index]);
 		asked[index] = byLink.size;
-		const candidates = await searchLinks(connection, folders[index], links, members);
+		const candidates = await searchLinks(session, folders[index], links, members);
 		candidates.filter((member) => member.links.some((link) => byLink.has(link))).forEach(add);
 	}
 
@@ -55,31 +55,31 @@ function keyOf({ folder, entry }: { folder: string; entry: { uid: string } }): s
 }
 
 async function searchLinks(
-	connection: AccountSession,
+	session: AccountSession,
 	typed: string,
 	links: string[],
 	known: Map<string, Member>,
 ): Promise<Member[]> {
-	const mailbox = await connection.mailbox(typed, 'read', 'Other Folders');
+	const mailbox = await session.mailbox(typed, 'read', 'Other Folders');
 	const { folder } = mailbox.place;
-	const session = await connection.imap();
+	const imap = await session.imap();
 	const oldest = [...known.values()].reduce((time, one) => Math.min(time, one.time), Date.now());
-	const uids = session.client.isGmail
-		? await searchByGmailThreads(session, links)
-		: await searchByMessageIds(session, LINKING_HEADERS, links, new Date(oldest - LOOK_BACK_MS));
+	const uids = imap.client.isGmail
+		? await searchByGmailThreads(imap, links)
+		: await searchByMessageIds(imap, LINKING_HEADERS, links, new Date(oldest - LOOK_BACK_MS));
 	const unknown = uids.filter((uid) => !known.has(keyOf({ folder, entry: { uid } })));
-	return await readMembers(connection, folder, await mailbox.describe(unknown));
+	return await readMembers(session, folder, await mailbox.describe(unknown));
 }
 
 async function readMembers(
-	connection: AccountSession,
+	session: AccountSession,
 	folder: string,
 	entries: MailEntry[],
 ): Promise<Member[]> {
-	const mails = await fetchHeads(await connection.mailbox(folder, 'read'), entries);
-	const session = await connection.imap();
+	const mails = await fetchHeads(await session.mailbox(folder, 'read'), entries);
+	const imap = await session.imap();
 	const uids = entries.map(({ uid }) => uid);
-	const threadIds = session.client.isGmail ? await gmailThreadIds(session, uids) : undefined;
+	const threadIds = imap.client.isGmail ? await gmailThreadIds(imap, uids) : undefined;
 	return mails.map(({ entry, head: { messageId, references, date } }) => ({
 		folder,
 		entry,

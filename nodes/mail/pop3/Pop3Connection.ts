@@ -2,9 +2,8 @@ import type { Socket } from 'node:net';
 
 import { cancelled, MailError, withoutSecrets } from '../errors';
 import type { ConnectionContext, Endpoint } from '../net/account';
-import { linkError, noGreeting } from '../net/connectionError';
+import { linkError, noGreeting, wrongProtocol } from '../net/connectionError';
 import { CONNECT_TIMEOUT_MS } from '../net/connectSocket';
-import { wrongProtocol } from '../net/wrongProtocol';
 import { type Command, protocolError, type Reply, ReplyParser } from './ReplyParser';
 
 /** One timer that is set anew at each sign of life. */

@@ -2,7 +2,7 @@ import { digest } from '../digest';
 import { MailError } from '../errors';
 import { isStandIn } from '../mailbox/standIn';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
-import { bandwidthBlock } from '../net/bandwidthBlock';
+import { bandwidthBlock } from '../net/connectionError';
 import { headerBytes } from '../net/headerBytes';
 import { askCapabilities, type Capabilities, describeCapabilities } from './capabilities';
 import { Listing, MAX_LISTING_BYTES, readListing } from './Listing';

@@ -1,5 +1,5 @@
 import { type ErrorCode, MailError } from '../errors';
-import { bandwidthBlock } from '../net/bandwidthBlock';
+import { bandwidthBlock } from '../net/connectionError';
 
 interface PassingRefusal {
 	code: ErrorCode;

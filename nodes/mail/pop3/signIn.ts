@@ -1,13 +1,15 @@
+import { hash } from 'node:crypto';
+
 import { MailError } from '../errors';
-import type { ConnectionContext, MailboxAccount } from '../net/account';
-import { bandwidthBlock } from '../net/bandwidthBlock';
+import type { ConnectionContext, Login, MailboxAccount } from '../net/account';
+import { bandwidthBlock } from '../net/connectionError';
 import { connectSocket, secureSocket } from '../net/connectSocket';
 import { loginRefused } from '../net/loginAdvice';
-import { withLogin } from '../net/xoauth2';
-import { authenticate } from './authenticate';
+import { withLogin, xoauth2Response } from '../net/xoauth2';
 import { askCapabilities, type Capabilities } from './capabilities';
 import { Pop3Connection } from './Pop3Connection';
 import { passingRefusal } from './refusal';
+import { protocolError, type Reply } from './ReplyParser';
 
 export interface SignedIn {
 	connection: Pop3Connection;
@@ -42,7 +44,7 @@ async function attempt(
 		const capabilities = await askCapabilities(connection);
 		// Else Courier sends a stand-in for each email with UTF-8 in its headers (RFC 6856).
 		if (capabilities.has('UTF8')) await connection.send({ line: 'UTF8' });
-		const reply = await authenticate(connection, account.login, secret, { greeting, capabilities });
+		const reply = await authenticate({ connection, greeting, capabilities }, account.login, secret);
 		if (reply.status !== 'ok')
 			throw passingRefusal(reply.line) ?? loginRefused(account, reply.line);
 		context.onStep?.('signIn', account.login.user);
@@ -87,4 +89,56 @@ async function requestTls(
 			response: line,
 		},
 	);
+}
+
+/** Printable ASCII only: with free bytes in it, a server can work the password out of the digests. */
+const APOP_TIMESTAMP = /<[!-;=?A-~]+@[!-;=?A-~]+>/;
+
+/** Proves `secret` by the one way that fits the server, and returns the server's last reply. */
+async function authenticate(
+	{ connection, greeting, capabilities }: SignedIn,
+	{ type, user }: Login,
+	secret: string,
+): Promise<Reply> {
+	if (type === 'oAuth2') {
+		const secrets = [xoauth2Response(user, secret), secret];
+		return await sasl(connection, 'XOAUTH2', secrets);
+	}
+	if (capabilities.get('SASL')?.includes('PLAIN')) {
+		const response = Buffer.from(`\0${user}\0${secret}`).toString('base64');
+		return await sasl(connection, 'PLAIN', [response, secret]);
+	}
+
+	// Many servers greet with a timestamp yet cannot check a digest, so APOP comes last.
+	const timestamp = APOP_TIMESTAMP.exec(greeting)?.[0];
+	if (!timestamp || capabilities.size === 0 || capabilities.has('USER')) {
+		const named = await connection.send({ line: `USER ${user}` });
+		const reply =
+			named.status === 'ok'
+				? await connection.send({ line: `PASS ${secret}`, secrets: [secret] })
+				: named;
+		const wantsApop = named.status !== 'ok' || /APOP/i.test(reply.line);
+		if (reply.status === 'ok' || !timestamp || !wantsApop) return reply;
+	}
+	const digest = hash('md5', timestamp + secret);
+	return await connection.send({ line: `APOP ${user} ${digest}`, secrets: [digest] });
+}
+
+/** Always in two lines, which every server takes. Microsoft takes a token in no other way. */
+async function sasl(
+	connection: Pop3Connection,
+	mechanism: string,
+	secrets: string[],
+): Promise<Reply> {
+	const reply = await connection.send({ line: `AUTH ${mechanism}`, prompts: true });
+	if (reply.status === 'ok') throw protocolError('accepted a sign-in before it had the secret');
+	return reply.status === 'prompt' ? await answerPrompt(connection, secrets) : reply;
+}
+
+/** The first of `secrets` is the answer. */
+async function answerPrompt(connection: Pop3Connection, secrets: string[]): Promise<Reply> {
+	const reply = await connection.send({ line: secrets[0], secrets, prompts: true });
+	if (reply.status !== 'prompt') return reply;
+	// Gmail explains a bad token in a second prompt, and refuses it after an empty line.
+	return { ...(await connection.send({ line: '', secrets })), status: 'refused' };
 }

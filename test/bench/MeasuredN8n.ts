@@ -14,6 +14,7 @@ export interface StoredExecution {
 	startedAt: number;
 	storedAt: number;
 	lastNodeMs: number;
+	allNodesMs: number;
 	items: number;
 	error?: string;
 }

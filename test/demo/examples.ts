@@ -5,7 +5,13 @@ import { simpleParser } from 'mailparser';
 import { bounceOf } from '../support/bounce';
 import type { Credential, N8n } from '../support/n8n';
 import { dataTableRows } from '../support/n8n/dataTables';
-import { exampleFile, readExample, setFields, withCredentials } from '../support/n8n/examples';
+import {
+	exampleFile,
+	parametersOf,
+	readExample,
+	setFields,
+	withCredentials,
+} from '../support/n8n/examples';
 import { waitFor } from '../support/waitFor';
 import type { MailServers } from './mailServers';
 import { FORGED_INVOICE, OUT_OF_OFFICE, sampleMails } from './sampleMails';
@@ -83,9 +89,24 @@ async function showMailMerge(demo: Demo) {
 	console.table(await dataTableRows(n8n, 'mail_merge'), ['customer', 'status', 'bounce']);
 }
 
+async function showDailyReport(demo: Demo) {
+	const csvPath = join(demo.n8n.filesFolder, 'daily-report.csv');
+	await copyFile(exampleFile('daily-report.csv'), csvPath);
+	console.log('\nRunning examples/daily-report.json');
+	const workflow = await load(demo, 'daily-report');
+	await workflow.edit((stored) => (parametersOf(stored, 'Read the CSV').fileSelector = csvPath));
+	await workflow.run();
+}
+
 /** Runs the examples that need no person, and leaves two more in the editor to try. */
 export async function showExamples(demo: Demo) {
-	for (const show of [showReceiveAndSend, showInvoiceIntake, showHelpdesk, showMailMerge]) {
+	for (const show of [
+		showReceiveAndSend,
+		showInvoiceIntake,
+		showHelpdesk,
+		showMailMerge,
+		showDailyReport,
+	]) {
 		await show(demo);
 	}
 	for (const name of ['helpdesk-answer', 'approval']) await load(demo, name);

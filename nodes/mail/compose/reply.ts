@@ -11,6 +11,7 @@ const AUTOMATIC: Partial<Record<MessageKind, string>> = {
 	bounce: 'a bounce',
 	complaint: 'a complaint report',
 	readReceipt: 'a read receipt',
+	reaction: 'an emoji reaction',
 	autoReply: 'an automatic reply',
 	notification: 'a notification with no other address in Reply-To',
 	list: 'from a mailing list',

@@ -42,6 +42,9 @@ function postExecute(run, workflow) {
 		startedAt: new Date(run.startedAt).getTime(),
 		storedAt: Date.now(),
 		lastNodeMs: lastRun?.executionTime,
+		allNodesMs: Object.values(runData)
+			.flat()
+			.reduce((sum, { executionTime }) => sum + executionTime, 0),
 		items: lastRun?.data?.main[0]?.length ?? 0,
 		error: error && `${error.message} ${error.description ?? ''}`,
 	});

@@ -1,0 +1,117 @@
+import { closest } from 'fastest-levenshtein';
+
+import { MailError } from '../errors';
+import { nearest } from '../nearest';
+
+export type Fields = Record<string, unknown>;
+
+export interface Column {
+	/** A field's name, or a path such as `customer.name`. */
+	field: string;
+	heading: string;
+}
+
+const SEPARATOR = /[,;\t、，；]/;
+const IDENTIFIER = /^[\p{L}_][\p{L}\p{M}\d_.]*$/u;
+const WORD_BOUNDARY = /_+|\.(?=\p{L}{2})|(?<=\p{Ll}{2})(?=\p{Lu})/u;
+
+export function valueOf(row: Fields, field: string): unknown {
+	if (Object.hasOwn(row, field)) return row[field];
+	const inner = (value: unknown, name: string): unknown =>
+		value && typeof value === 'object' && Object.hasOwn(value, name)
+			? (value as Fields)[name]
+			: undefined;
+	return field.split('.').reduce(inner, row);
+}
+
+/** The fields of all rows, in the order in which they first appear. */
+export function fieldsOf(rows: Fields[]): Set<string> {
+	const fields = new Set<string>();
+	for (const row of rows) for (const field of Object.keys(row)) fields.add(field);
+	return fields;
+}
+
+/** `order_id` and `orderId` give "Order ID". */
+function headingOf(field: string): string {
+	if (!IDENTIFIER.test(field)) return field;
+	const capitalized = (word: string): string => {
+		if (/^(id|url)$/i.test(word)) return word.toUpperCase();
+		return /^\p{Ll}\P{Lu}*$/u.test(word) ? word[0].toUpperCase() + word.slice(1) : word;
+	};
+	return field.split(WORD_BOUNDARY).map(capitalized).join(' ').trim() || field;
+}
+
+/** A column for each field. Fields that would share a heading, as `id` and `_id`, keep their names. */
+export function defaultColumns(fields: Set<string>): Column[] {
+	const columns = Array.from(fields, (field) => ({ field, heading: headingOf(field) }));
+	const uses = new Map<string, number>();
+	for (const { heading } of columns) uses.set(heading, (uses.get(heading) ?? 0) + 1);
+	return columns.map(({ field, heading }) => ({
+		field,
+		heading: uses.get(heading) === 1 ? heading : field,
+	}));
+}
+
+/** Reads lists of field names as people type them, against the fields that `rows` have. */
+export class ColumnReader {
+	private readonly fields: Set<string>;
+	private readonly known = new Map<string, Column[]>();
+
+	constructor(private readonly rows: Fields[]) {
+		this.fields = fieldsOf(rows);
+	}
+
+	/** Entries are `field` or `field: Heading`. A field whose name holds a comma needs a line of its own. */
+	read(list: unknown, label: string): Column[] {
+		const text = [list].flat().join('\n');
+		if (!this.known.has(text)) {
+			const columns = text
+				.split(/[\r\n]/)
+				.flatMap((line) =>
+					SEPARATOR.test(this.parse(line)?.field ?? '') ? line : line.split(SEPARATOR),
+				)
+				.filter((entry) => entry.trim() !== '')
+				.map((entry) => this.parse(entry) ?? this.refuse(entry, label));
+			this.known.set(text, columns);
+		}
+		return this.known.get(text)!;
+	}
+
+	private parse(entry: string): Column | undefined {
+		// A field's name may hold a colon too, so the longest name is tried first.
+		const colons = Array.from(entry.matchAll(/[:：]/g), ({ index }) => index).slice(0, 5);
+		for (const end of [entry.length, ...colons.reverse()]) {
+			const field = this.find(entry.slice(0, end).trim());
+			if (field) return { field, heading: entry.slice(end + 1).trim() || headingOf(field) };
+		}
+		return undefined;
+	}
+
+	/** Letter case, spaces and quotes may differ, as long as only one field fits. */
+	private find(name: string): string | undefined {
+		if (this.fields.has(name)) return name;
+		if (name.includes('.') && this.rows.some((row) => valueOf(row, name) !== undefined))
+			return name;
+		const bare = (text: string): string =>
+			text
+				.normalize()
+				.toLowerCase()
+				.replace(/[\s_"'`“”-]/g, '');
+		const wanted = bare(name);
+		const fitting = [...this.fields].filter((field) => bare(field) === wanted);
+		return fitting.length === 1 ? fitting[0] : undefined;
+	}
+
+	private refuse(entry: string, label: string): never {
+		const field = entry.split(/[:：]/)[0].trim();
+		const near = nearest(field, this.fields) ?? closest(field, [...this.fields]);
+		throw new MailError(
+			'INVALID_SETTING',
+			`'${label}' names the field "${field}", which no item has. The nearest is "${near}"`,
+			{
+				advice: `Type the names of fields, not their values or headings, with commas between them. The items have: ${[...this.fields].slice(0, 30).join(', ')}.`,
+				details: { field, nearest: near },
+			},
+		);
+	}
+}

@@ -1,0 +1,81 @@
+import { MailError } from '../errors';
+import { type Column, type Fields, valueOf } from './columns';
+import { isNumber, type Total, totalOf } from './numbers';
+
+/** Limits for one email, within which its .xlsx is made on a heap of 512 MB. */
+const MAX_COLUMNS = 200;
+const MAX_CELLS = 500_000;
+const MAX_CHARACTERS = 20_000_000;
+const MAX_DEPTH = 20;
+/** This many cells tell whether a column holds numbers, which only decides its alignment. */
+const SAMPLE = 100;
+
+export interface TableColumn extends Column {
+	/** By row: the item's value, and the text that shows it. */
+	values: unknown[];
+	texts: string[];
+	isNumeric: boolean;
+	total?: Total;
+}
+
+export interface Table {
+	columns: TableColumn[];
+	/** By row: the index of its item. */
+	items: number[];
+}
+
+/** `items` picks the table's rows from `all`. The fields in `totals` get a sum. */
+export function makeTable(
+	all: Fields[],
+	items: number[],
+	columns: Column[],
+	totals: string[],
+): Table {
+	if (columns.length > MAX_COLUMNS) throw tooLarge(`${MAX_COLUMNS} columns`);
+	if (columns.length * items.length > MAX_CELLS) throw tooLarge('500,000 cells');
+	let characters = 0;
+	const textOf = (value: unknown): string => {
+		const text = cellText(value, 0);
+		if ((characters += text.length) > MAX_CHARACTERS) throw tooLarge('20 million characters');
+		return text.toWellFormed();
+	};
+	const fill = (column: Column): TableColumn => {
+		const values = items.map((item) => valueOf(all[item], column.field));
+		const texts = values.map(textOf);
+		const total = totals.includes(column.field) ? totalOf(values, column.field, items) : undefined;
+		const sample = values.filter((_, row) => texts[row] !== '').slice(0, SAMPLE);
+		const isNumeric = Boolean(total) || sample.filter(isNumber).length > sample.length / 2;
+		return { ...column, values, texts, isNumeric, total };
+	};
+	return { columns: columns.map(fill), items };
+}
+
+export function totalsRow({ columns }: Table): string[] | undefined {
+	if (!columns.some(({ total }) => total)) return undefined;
+	const [first, ...others] = columns.map(({ total }) => total?.text ?? '');
+	return [first ? `Total: ${first}` : 'Total', ...others];
+}
+
+/** An object has a line for each field, and a list of objects a line for each object. */
+function cellText(given: unknown, depth: number, hasOwnLine = true): string {
+	const value =
+		typeof (given as Date | null)?.toJSON === 'function' ? (given as Date).toJSON() : given;
+	if (value === undefined || value === null) return '';
+	if (typeof value !== 'object') return String(value);
+	if (depth > MAX_DEPTH) throw tooLarge(`${MAX_DEPTH} levels of nesting in a cell`);
+	const isList = Array.isArray(value);
+	const isFlatList = isList && value.every((entry) => !entry || typeof entry !== 'object');
+	const text = Object.entries(value)
+		.map(
+			([name, entry]) =>
+				(isList ? '' : `${name}: `) + cellText(entry, depth + 1, isList && depth === 0),
+		)
+		.join(depth > 0 || isFlatList ? ', ' : '\n');
+	return hasOwnLine ? text : `(${text})`;
+}
+
+function tooLarge(limit: string): MailError {
+	return new MailError('EMAIL_TOO_LARGE', `The report has more than ${limit}`, {
+		advice: "Name fewer fields in 'Columns', or filter the items before this node.",
+	});
+}

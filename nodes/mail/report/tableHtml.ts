@@ -1,0 +1,99 @@
+import { displayWidth } from '../compose/alignColumns';
+import { PAGE_STYLE } from '../compose/markdown';
+import { escapeHtml, textAsHtml } from '../html';
+import { type Table, type TableColumn, totalsRow } from './table';
+
+const WEB_ADDRESS = /^https?:\/\/[^\s<>"\p{C}]+$/iu;
+/** More columns do not fit on a phone. */
+const NARROW_COLUMNS = 4;
+
+// No colour is set for text or page, so dark mode can choose them. The greys suit both modes.
+// Outlook takes borders only on cells, padding best as an attribute, and no font from outside a table.
+const LINE = 'border-top:1px solid #bbb';
+const STRONG_LINE = '2px solid #888';
+const SHADE = 'background:rgba(128,128,128,.14)';
+
+/**
+ * For mail programs that keep a style sheet. On a phone, each row of a wide table becomes a list of
+ * headings and values. `@supports` keeps that from programs with too little CSS to write the headings.
+ */
+export function headHtml({ columns }: Table): string {
+	const cssText = (text: string): string =>
+		text.replace(/[^\p{L}\p{N} ]/gu, (mark) => `\\${mark.codePointAt(0)!.toString(16)} `);
+	const headings = columns.map(
+		({ heading }, at) =>
+			`.item-table td:nth-child(${at + 1})::before{content:"${cssText(heading)}"}\n`,
+	);
+	const stacked = `<style>@supports (display:flex){@media (max-width:600px){
+.item-table,.item-table tbody,.item-table tr{display:block}
+.item-table thead,.item-table td:empty,.item-table .label::before{display:none}
+.item-table tr{padding:6px;${LINE}}
+.item-table td{display:block;padding:1px 0 1px 40%;border:0!important;text-align:left;white-space:normal}
+.item-table td::before{float:left;width:62%;margin-left:-66%;font-weight:bold}
+.item-table td::after{content:"";display:block;clear:left}
+.item-table .label{padding-left:0}
+${headings.join('')}}}</style>\n`;
+	return `<meta name="viewport" content="width=device-width,initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<style>@media (max-width:400px){.item-table td,.item-table th{padding:6px 4px;font-size:13px}}</style>
+<style>@media (prefers-color-scheme:dark){.item-table td{border-color:#555!important}blockquote{color:inherit!important}}</style>
+${columns.length > NARROW_COLUMNS ? stacked : ''}`;
+}
+
+/** An upper bound on the size in quoted-printable, where a byte beyond ASCII takes three. */
+export function encodedSize(html: string): number {
+	return html.length + 5 * (Buffer.byteLength(html) - html.length);
+}
+
+/** As many rows as fit into `room` bytes. */
+export function tableHtml(table: Table, room: number): { markup: string; shown: number } {
+	const { columns, items } = table;
+	if (items.length === 0) return { markup: '', shown: 0 };
+	const isWide = columns.length > NARROW_COLUMNS;
+	const side = ({ isNumeric }: TableColumn): string => (isNumeric ? 'right' : 'left');
+	const headings = columns.map(
+		(column) =>
+			`<th scope="col" align="${side(column)}" style="${isWide ? minWidth(column) : ''}border-bottom:${STRONG_LINE}">${textAsHtml(column.heading)}</th>\n`,
+	);
+	const totals = totalsRow(table)?.map(
+		(text, at) =>
+			`<td ${columns[at].total ? 'align="right"' : 'class="label"'} nowrap style="font-weight:bold;border-top:${STRONG_LINE}">${escapeHtml(text)}</td>\n`,
+	);
+	const start = `<div style="overflow-x:auto;margin:1em 0">
+<table class="item-table" cellpadding="7" cellspacing="0" border="0" style="border-collapse:collapse;${PAGE_STYLE}${columns.length > 2 * NARROW_COLUMNS ? ';font-size:12px' : ''}">
+<thead><tr valign="bottom" style="${SHADE}">\n${headings.join('')}</tr></thead>\n<tbody>\n`;
+	const end = `${totals ? `<tr style="${SHADE}">\n${totals.join('')}</tr>\n` : ''}</tbody></table></div>\n`;
+
+	const rows: string[] = [];
+	room -= encodedSize(start + end);
+	for (let row = 0; row < items.length; row++) {
+		// A row that cannot fit is not worth escaping.
+		if (columns.some(({ texts }) => texts[row].length > room)) break;
+		const html = `<tr valign="top">${columns.map((column) => cellHtml(column, row)).join('')}</tr>`;
+		if ((room -= encodedSize(html)) < 0) break;
+		rows.push(html);
+	}
+	return { markup: start + rows.join('') + end, shown: rows.length };
+}
+
+/** Among many columns, a browser would squeeze long text to a word a line. */
+function minWidth({ texts }: TableColumn): string {
+	const longest = texts
+		.slice(0, 100)
+		.reduce((most, text) => Math.max(most, displayWidth(text.slice(0, 60))), 0);
+	return longest > 12 ? `min-width:${Math.ceil(longest / 4) + 4}em;` : '';
+}
+
+function cellHtml({ texts, values, isNumeric }: TableColumn, row: number): string {
+	const text = texts[row];
+	const alignsRight = isNumeric || typeof values[row] === 'number';
+	// A date, a code or an amount must not break at its hyphen or space.
+	const isUnbroken = text.length <= 20 && (alignsRight ? /[ -]/ : /^\S+-\S+$/).test(text);
+	const attributes = (alignsRight ? ' align="right"' : '') + (isUnbroken ? ' nowrap' : '');
+	const style = /\S{30}/.test(text) ? `${LINE};word-break:break-word` : LINE;
+	let html = textAsHtml(text);
+	if (WEB_ADDRESS.test(text)) html = `<a href="${html}">${html}</a>`;
+	// HTML would collapse these spaces.
+	else html = html.replace(/^ | (?= |<br>|$)/gm, '&nbsp;');
+	return `<td${attributes} style="${style}">${html}</td>\n`;
+}

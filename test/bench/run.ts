@@ -12,6 +12,7 @@ import type { Contender, Row } from './row';
 import { largeRows } from './rows/large';
 import { oneAtATimeRows } from './rows/oneAtATime';
 import { receiveRows } from './rows/receive';
+import { reportRows } from './rows/report';
 import { sendRows } from './rows/send';
 import { standaloneRows } from './rows/standalone';
 import { wideActionRows } from './rows/wideActions';
@@ -22,6 +23,7 @@ import { wideTriggerRows } from './rows/wideTrigger';
 const TARGET_ROWS = [
 	...receiveRows,
 	...sendRows,
+	...reportRows,
 	...oneAtATimeRows,
 	...largeRows,
 	...standaloneRows,

@@ -53,6 +53,7 @@ test('the demo runs its examples, offers the editor, and leaves nothing after Ct
 		'got "Re: Rückfrage zur Lieferung" for einkauf@customer.example',
 	]);
 	expect(output).toMatch(/'1003'.*'sent'.*550 No such user/);
+	expect(output).toContain('got "Open invoices: 3" for north@example.com [report.xlsx]');
 
 	const printed = (label: string) => new RegExp(`^${label}: +(\\S+)`, 'm').exec(output)![1];
 	expect(output).toMatch(/Support mailbox .* \d+ .*'support@example.com' .*'imap-secret'/);

@@ -1,34 +1,54 @@
-import type { IDataObject, IExecuteFunctions, INode, INodeExecutionData } from 'n8n-workflow';
+import type {
+	IDataObject,
+	IExecuteFunctions,
+	INodeExecutionData,
+	INodeProperties,
+} from 'n8n-workflow';
 
 import { toMailError } from '../../mail/errors';
-import { AccountConnection } from '../../mail/mailbox/AccountConnection';
+import { AccountSession } from '../../mail/mailbox/AccountSession';
+import type { MailboxAccount } from '../../mail/net/account';
 import { connectionContext } from '../../shared/account/connectionContext';
 import { readMailboxAccount } from '../../shared/account/readAccount';
 import { ReceivedEmails } from '../../shared/emailItem/ReceivedEmails';
 import { asHtml, toErrorItem, toNodeError } from '../../shared/nodeError';
-import { type GetParameter, readSwitch } from '../../shared/parameters/readValue';
+import {
+	type ItemParameters,
+	type Parameters,
+	readParameters,
+} from '../../shared/parameters/readParameters';
 
-export interface InputItem {
+export interface InputItem extends ItemParameters {
 	index: number;
-	isOnlyItem: boolean;
 	json: IDataObject;
-	node: INode;
-	get: GetParameter;
-	/** Gives the value of an expression's code, for this item. */
-	evaluate(code: string): unknown;
-	connection: AccountConnection;
-	emails: ReceivedEmails;
+	connection: AccountSession;
+	run: ActionRun;
 }
 
-/** One run of an action over all input items: their connections, results and errors. */
+/** One run of an operation over all input items: their parameters, connections, results and errors. */
 export class ActionRun {
-	private readonly connections = new Map<string, AccountConnection>();
+	readonly parameters: Parameters;
+	readonly emails: ReceivedEmails;
+	/**
+	 * Set once the output is the only copy of emails that were changed on a server. A node that throws
+	 * has no output, so a failure then becomes an error item even without Continue On Fail.
+	 */
+	keepsOutput = false;
+	/** For the log, in place of the count of items. */
+	summary?: string;
+	private readonly connections = new Map<string, AccountSession>();
 	private readonly outputs: INodeExecutionData[][];
 	private readonly errors: INodeExecutionData[][];
 	/** The result of each change so far, including those made before Retry On Fail began again. */
 	private readonly changes: Record<string, IDataObject>;
 
-	private constructor(readonly host: IExecuteFunctions) {
+	private constructor(
+		readonly host: IExecuteFunctions,
+		fields: INodeProperties[],
+	) {
+		this.parameters = readParameters(host, fields);
+		// An email that Parse read from a file is in no mailbox.
+		this.emails = new ReceivedEmails(host, ({ uid, folder }) => Boolean(uid || folder));
 		this.outputs = host.getInputData().map(() => []);
 		this.errors = host.getInputData().map(() => []);
 		const context = host.getContext('node');
@@ -39,8 +59,9 @@ export class ActionRun {
 	static async execute(
 		host: IExecuteFunctions,
 		work: (run: ActionRun) => Promise<void>,
+		fields: INodeProperties[] = [],
 	): Promise<INodeExecutionData[]> {
-		const run = new ActionRun(host);
+		const run = new ActionRun(host, fields);
 		try {
 			await work(run);
 		} catch (error) {
@@ -50,29 +71,26 @@ export class ActionRun {
 		} finally {
 			await Promise.all([...run.connections.values()].map((connection) => connection.close()));
 		}
-		// Errors go last: if the first item is one, Retry On Fail throws this output away.
 		const [outputs, errors] = [run.outputs.flat(), run.errors.flat()];
-		const counts = `${outputs.length} done, ${errors.length} failed`;
-		host.logger.info(`${host.getNode().name}: ${counts}`, { executionId: host.getExecutionId() });
+		run.log('info', run.summary ?? `${outputs.length} done, ${errors.length} failed`);
+		if (errors.length > 0 && !host.continueOnFail()) {
+			run.hint(
+				'The node failed after it had begun to change emails on the server. It kept its output so that none is lost. The error is in the last item.',
+				'danger',
+			);
+		}
+		// Errors go last: if the first item is one, Retry On Fail throws this output away.
 		return [...outputs, ...errors];
 	}
 
 	/** Reads every item before anything connects, so that a bad value stops the node unchanged. */
 	async readItems<Task>(read: (item: InputItem) => Task[] | Promise<Task[]>): Promise<Task[]> {
-		const { host } = this;
-		const node = host.getNode();
-		// An email that Parse read from a file is in no mailbox.
-		const emails = new ReceivedEmails(host, ({ uid, folder }) => Boolean(uid || folder));
-		const isOnlyItem = this.outputs.length === 1;
 		const tasks: Task[][] = [];
-		for (const [index, { json }] of host.getInputData().entries()) {
-			const get: GetParameter = (name, fallback) => host.getNodeParameter(name, index, fallback);
-			const evaluate = (code: string): unknown => host.evaluateExpression(`{{ ${code} }}`, index);
+		for (const [index, { json }] of this.host.getInputData().entries()) {
 			await this.attempt([{ index }], async () => {
-				const connection = await this.connection(index);
-				tasks.push(
-					await read({ index, isOnlyItem, json, node, get, evaluate, connection, emails }),
-				);
+				const parameters = this.parameters(index);
+				const connection = await this.connection(index, parameters);
+				tasks.push(await read({ ...parameters, index, json, connection, run: this }));
 			});
 		}
 		return tasks.flat();
@@ -99,17 +117,28 @@ export class ActionRun {
 		this.changes[key] = result;
 	}
 
-	/** Throws, unless the node continues on failure. */
+	hint(message: string, type: 'info' | 'warning' | 'danger' = 'info'): void {
+		this.host.addExecutionHints({ type, location: 'outputPane', message: asHtml(message) });
+	}
+
+	log(level: 'info' | 'warn' | 'error', line: string): void {
+		const { host } = this;
+		const ids = { workflowId: host.getWorkflow().id, executionId: host.getExecutionId() };
+		host.logger[level](`${host.getNode().name}: ${line}`, ids);
+	}
+
+	/** Throws, unless the node continues on failure or must keep its output. */
 	fail(index: number, error: unknown): void {
 		const { host } = this;
-		if (host.continueOnFail() && !host.getExecutionCancelSignal()?.aborted) {
+		const { message, advice, code } = toMailError(error);
+		if (this.keepsOutput || (host.continueOnFail() && !host.getExecutionCancelSignal()?.aborted)) {
+			if (this.keepsOutput) this.log('error', `${message} (${code})`);
 			this.errors[index].push(toErrorItem(error, index));
 			return;
 		}
 		const nodeError = toNodeError(host.getNode(), error, index);
 		const made = Object.keys(this.changes).length;
 		if (nodeError !== error && made > 0) {
-			const { advice, code } = toMailError(error);
 			const note = `Changes made before this: ${made}. A retry does not repeat them.`;
 			nodeError.description = asHtml(`${advice} ${note} (${code})`);
 		}
@@ -117,17 +146,18 @@ export class ActionRun {
 	}
 
 	/** A credential's expressions can give each item another account. */
-	private async connection(index: number): Promise<AccountConnection> {
+	private async connection(index: number, { isOn }: ItemParameters): Promise<AccountSession> {
 		const { host, connections } = this;
 		const account = await readMailboxAccount(host, index);
 		const key = JSON.stringify(account);
 		if (!connections.has(key)) {
-			const trace = readSwitch(
-				host.getNodeParameter('options.trace', index, false),
-				'Trace Protocol',
-			);
-			const context = connectionContext(host, { trace, signal: host.getExecutionCancelSignal() });
-			connections.set(key, new AccountConnection(account, context));
+			// Each later sign-in reads the credential again, so that an edit reaches a long Wait.
+			const unused = [account];
+			const read = async (): Promise<MailboxAccount> =>
+				unused.pop() ?? (await readMailboxAccount(host, index));
+			const options = { trace: isOn('options.trace'), signal: host.getExecutionCancelSignal() };
+			const session = new AccountSession(read, connectionContext(host, options));
+			connections.set(key, Object.assign(session, { account }));
 		}
 		return connections.get(key)!;
 	}

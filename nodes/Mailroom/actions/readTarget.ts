@@ -2,7 +2,7 @@ import type { IDataObject } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import { isUid } from '../../mail/imap/uidSets';
-import type { Access } from '../../mail/mailbox/AccountConnection';
+import type { Access } from '../../mail/mailbox/AccountSession';
 import type { MailAddress, UidAddress } from '../../mail/mailbox/locate';
 import { isMailOfAccount } from '../../mail/mailbox/mailId';
 import { accountKey } from '../../mail/net/account';
@@ -12,7 +12,6 @@ import {
 	mailIdOf,
 	type ReceivedEmail,
 } from '../../shared/emailItem/ReceivedEmails';
-import { assertNoBlankPart, expressionsIn } from '../../shared/parameters/expressions';
 import { readFolder } from '../../shared/parameters/folderField';
 import { readChoice, readList, readText, readWords } from '../../shared/parameters/readValue';
 import type { InputItem } from './ActionRun';
@@ -44,9 +43,11 @@ export function readUidTargets(item: InputItem, access: Access): Array<Target<Ui
 	const typed = readOptional(item, 'uid', 'UID');
 	const known =
 		readText(typed) === ''
-			? ownUids(item, typedFolder)
+			? ownUids(item, typedFolder, access)
 			: knownUids(item, typed, fieldsBesideUid(item), typedFolder);
 	return known.map(({ uid, fields, email }) => {
+		if (access === 'write')
+			item.run.emails.assertNotGuessed(item.index, item.expressions('uid'), uid);
 		const folder = typedFolder || textOf(fields.folder) || fallbackFolder(item, uid, access);
 		const address = addressOf({ ...fields, uid }, folder);
 		if (typedValidity) address.uidValidity = typedValidity;
@@ -56,14 +57,15 @@ export function readUidTargets(item: InputItem, access: Access): Array<Target<Ui
 
 /** For the operations that have 'Find By'. */
 export function readTargets(item: InputItem): Target[] {
-	const { get, json, index, emails } = item;
+	const { get, json, index } = item;
+	const { emails } = item.run;
 	if (readChoice(get('findBy', ''), 'Find By', ['uid', 'messageId']) === 'uid') {
 		return readUidTargets(item, 'read');
 	}
 	const typed =
 		readText(readOptional(item, 'messageId', 'Message-ID')) ||
 		readText(json.messageId) ||
-		readText(emails.of(index).json.messageId);
+		readText(emails.of(index, 'read').json.messageId);
 	const id = /^<?\s*([^\s<>]+)\s*>?$/.exec(typed)?.[1];
 	if (!id) {
 		throw invalid(
@@ -74,6 +76,19 @@ export function readTargets(item: InputItem): Target[] {
 	const messageId = `<${id}>`;
 	const likelyFolder = textOf((emails.named(index, messageId)[0]?.json ?? json).folder);
 	return [{ ...item, folder: readSourceFolder(item), address: { messageId, likelyFolder } }];
+}
+
+/** For Move, Move to Trash and Delete. An agent that names a UID has made its own decision. */
+export function assertStandsForEmail({ run, index, expressions }: InputItem): void {
+	const isAgents = expressions('uid').some((code) => /\$fromAI/i.test(code));
+	const placeholder = !isAgents && run.emails.placeholderOf(index);
+	if (!placeholder) return;
+	const { nodeName, standsFor } = placeholder;
+	const event = standsFor === 'failure' ? 'failed' : "gave nothing, with 'Always Output Data' on";
+	throw invalid(
+		`Item ${index} only tells that '${nodeName}' ${event}`,
+		`Its email was left where it is. To act on it in that case too, decide so with an If node after '${nodeName}', or use an error output.`,
+	);
 }
 
 function invalid(message: string, advice: string): MailError {
@@ -89,28 +104,26 @@ function isImap({ connection }: InputItem): boolean {
 }
 
 /** An empty field means the item's own email. An expression that gives nothing must not. */
-function readOptional({ get, node, index }: InputItem, name: string, label: string): unknown {
-	const value = get(name, '');
-	if ((name === 'folder' ? readFolder(value) : readText(value)) !== '') return value;
-	const [expression] = expressionsIn(node, name);
+function readOptional(item: InputItem, name: string, label: string): unknown {
 	// An AI Agent may leave open where the email is, as a person may.
-	const mayBeOpen = name === 'folder' && expression?.includes('$fromAI(');
-	if (expression === undefined || mayBeOpen) return value;
+	const mayBeOpen = name === 'folder' && item.expressions(name).join().includes('$fromAI(');
+	if (mayBeOpen || !item.gaveNothing(name)) return item.get(name, '');
 	throw invalid(
-		`The expression in '${label}' gives nothing for item ${index}`,
+		`The expression in '${label}' gives nothing for item ${item.index}`,
 		`Correct the expression, or clear '${label}' to use the item's own email.`,
 	);
 }
 
 function readSourceFolder(item: InputItem): string {
-	if (!isImap(item)) return 'INBOX';
-	const folder = readFolder(readOptional(item, 'folder', 'Folder'));
-	assertNoBlankPart(item.node, 'folder', 'Folder', item.evaluate);
-	return folder;
+	return isImap(item) ? readFolder(readOptional(item, 'folder', 'Folder')) : 'INBOX';
 }
 
 /** Every folder has its own UID 1, 2, 3, so a guess could change the wrong email. */
-function fallbackFolder({ emails, index }: InputItem, uid: string, access: Access): string {
+function fallbackFolder(
+	{ run: { emails }, index }: InputItem,
+	uid: string,
+	access: Access,
+): string {
 	if (access === 'read') return textOf(emails.allOf(index)[0]?.json.folder) || 'INBOX';
 	throw invalid(
 		`'Folder' is needed for UID ${uid} of item ${index}`,
@@ -119,8 +132,9 @@ function fallbackFolder({ emails, index }: InputItem, uid: string, access: Acces
 }
 
 /** With 'UID' empty: the email that the item comes from, or the one that its own fields name. */
-function ownUids(item: InputItem, typedFolder: string): KnownUid[] {
-	const { json, index, emails } = item;
+function ownUids(item: InputItem, typedFolder: string, access: Access): KnownUid[] {
+	const { json, index } = item;
+	const { emails } = item.run;
 	const uids = splitUids(item, json.uid);
 	const paired = emails.allOf(index);
 	// A field `uid` can also be Append's, or have nothing to do with email, such as a user's ID.
@@ -130,7 +144,7 @@ function ownUids(item: InputItem, typedFolder: string): KnownUid[] {
 		(paired.length === 0 ||
 			(!emails.isAppended(json) && (!isImap(item) || uids.every((uid) => isUid(uid)))));
 	if (!namesEmail) {
-		const email = emails.of(index);
+		const email = emails.of(index, access);
 		const [uid] = readUids(item, email.json.uid);
 		if (uid) return [{ uid, fields: email.json, email }];
 		throw invalid(
@@ -138,7 +152,7 @@ function ownUids(item: InputItem, typedFolder: string): KnownUid[] {
 			'Some servers do not tell the new UID of a moved email. Get it by its Message-ID first.',
 		);
 	}
-	const stranger = uids.find((uid) => emails.namedNear(index, uid).length === 0);
+	const stranger = uids.find((uid) => emails.named(index, uid).length === 0);
 	if (stranger && paired.length > 0 && !json.uidValidity) {
 		throw invalid(
 			`Item ${index} has the field 'uid' with ${stranger}, but comes from the email with UID ${paired[0].json.uid}`,
@@ -149,13 +163,14 @@ function ownUids(item: InputItem, typedFolder: string): KnownUid[] {
 }
 
 /** Where 'UID' is mapped, as in `{{ $('Read').item.json.uid }}`, the other fields of that item. */
-function fieldsBesideUid({ node, json, evaluate }: InputItem): IDataObject {
-	const expressions = expressionsIn(node, 'uid');
+function fieldsBesideUid(item: InputItem): IDataObject {
+	const expressions = item.expressions('uid');
 	const holder = UID_FIELD.exec(expressions[0] ?? '')?.[1];
 	if (!holder || expressions.length > 1) return {};
-	if (holder === '$json') return json;
+	if (holder === '$json') return item.json;
 	const names = ['id', 'uid', 'uidValidity', 'folder', 'messageId'];
-	const values = evaluate(`[${names.map((name) => `${holder}.${name}`).join()}]`) as unknown[];
+	const list = names.map((name) => `${holder}.${name}`).join();
+	const values = item.run.host.evaluateExpression(`{{ [${list}] }}`, item.index) as unknown[];
 	return Object.fromEntries(names.map((name, at) => [name, values[at]])) as IDataObject;
 }
 
@@ -177,7 +192,7 @@ function knownUids(
 
 /** The received email that has `uid`, and that agrees with the fields that came with the UID. */
 function emailWithUid(
-	{ emails, index, connection }: InputItem,
+	{ run: { emails }, index, connection }: InputItem,
 	uid: string,
 	beside: IDataObject,
 	typedFolder: string,
@@ -188,8 +203,7 @@ function emailWithUid(
 	// A node in between may have kept only the UID. It is still that of the item's own email, so a
 	// 'Folder' that names another folder must be refused, and not searched for the same number.
 	const isPassedOn = readText(beside.uid) !== '' && !validity;
-	const isOwn = (json: IDataObject): boolean =>
-		isPassedOn && emails.allOf(index).some((own) => own.json === json);
+	const isOwn = (json: IDataObject): boolean => isPassedOn && emails.comesFrom(index, json);
 	const agrees = ({ json }: ReceivedEmail): boolean =>
 		readText(json.uid) === uid &&
 		(id ? json.id === id : !validity || readText(json.uidValidity) === validity) &&

@@ -2,6 +2,7 @@ import type { IBinaryKeyData, IDataObject, IExecuteFunctions, INode } from 'n8n-
 
 import { MailError } from '../../mail/errors';
 import type { UidAddress } from '../../mail/mailbox/locate';
+import { branchesOn, mayBeGuessed, type Placeholder, placeholderAt } from '../n8n/itemFacts';
 import { Pairing, type Step } from '../n8n/pairing';
 import { readText } from '../parameters/readValue';
 
@@ -11,9 +12,11 @@ export interface ReceivedEmail {
 	binary: IBinaryKeyData;
 	/** Mailroom Trigger delivered it in this execution. */
 	fromTrigger: boolean;
+	/** The Mailroom node or trigger of this execution that first gave it. */
+	receivedBy?: string;
 }
 
-/** The emails that are found by following an item's pairing back through the earlier nodes. */
+/** What is found by following an item's pairing back through the earlier nodes. */
 interface Trail {
 	/** The nearest email on each branch. */
 	emails: ReceivedEmail[];
@@ -21,7 +24,20 @@ interface Trail {
 	behind: Trail[];
 	/** A node that did not pair its output with its input. */
 	brokenAt?: string;
+	/** The nearest item that n8n may have paired by its position alone. */
+	guess?: Step;
+	/** `emails` rests on that guess, as no item since has named its email. */
+	isGuessed?: boolean;
+	placeholder?: Placeholder;
 }
+
+/** Emails under their `id`, `uid` and `messageId`. */
+type Index = Map<string, ReceivedEmail[]>;
+
+const IDENTITY = ['id', 'messageId', 'uid'];
+/** A trail that joins more branches than this is searched through an index. */
+const WIDE = 8;
+const FOLLOWS_PAIRING = /\$\(\s*(['"`])(.*?)\1\s*\)\s*\.(?:item|itemMatching|pairedItem)\b/g;
 
 export function isReceived(json: IDataObject): boolean {
 	return 'id' in json && 'messageId' in json && 'kind' in json;
@@ -44,15 +60,16 @@ export function addressOf(json: IDataObject, folder = readText(json.folder)): Ui
 	return { uid: readText(json.uid), uidValidity, origin };
 }
 
-/** Finds the emails that input items come from, by n8n's item pairing. Make one for each run. */
+/** Finds the email that each input item means: the one that it names, or else comes from. Make one for each run. */
 export class ReceivedEmails {
 	private readonly pairing: Pairing;
 	private readonly trails = new Map<Step, Trail>();
 	private readonly inputTrails: Trail[] = [];
-	private readonly namesOnTrail = new Map<Trail, Map<string, ReceivedEmail[]>>();
-	private toolResults?: Trail;
-	private wholeExecution?: Trail;
-	private appended?: Set<string>;
+	private readonly joins = new Map<Step[], Trail>();
+	private readonly wideTrails = new Map<Trail, Index>();
+	private readonly severalWentIn = new Map<unknown, boolean>();
+	private readonly indexes: { main?: Index; agent?: Index } = {};
+	private ownOutput?: Set<string>;
 
 	/** `accepts` can pass over some emails, such as those that Parse read from a file. */
 	constructor(
@@ -62,19 +79,20 @@ export class ReceivedEmails {
 		this.pairing = new Pairing(host);
 	}
 
-	/** The one email that an input item comes from. Throws if there is none, or several. */
-	of(index: number): ReceivedEmail {
-		const { emails, brokenAt } = this.inputTrail(index);
+	/** The one email that an input item means. Throws if there is none, or several. A guess will do to read it. */
+	of(index: number, access: 'read' | 'write' = 'write'): ReceivedEmail {
+		const { emails, brokenAt, guess, isGuessed } = this.inputTrail(index);
+		if (isGuessed && access === 'write') throw this.guessed(index, guess!);
 		if (emails.length === 1) return emails[0];
 		if (emails.length > 1) {
 			throw new MailError('INVALID_INPUT', `Item ${index} comes from ${emails.length} emails`, {
 				advice:
-					'An earlier node, such as Aggregate or Merge, joined them. Connect this node where each email is still an item of its own.',
+					"An earlier node, such as Aggregate or Merge, joined them. Connect this node where each email is still an item of its own, or keep 'id' in the item.",
 			});
 		}
 		throw new MailError('INVALID_INPUT', `Item ${index} does not come from a received email`, {
 			advice: brokenAt
-				? `The node '${brokenAt}' does not tell which input item each of its items comes from. In a Code node, set 'pairedItem' on each item.`
+				? `The node '${brokenAt}' does not tell which input item each of its items comes from. Keep the email's 'id' in each item, or set 'pairedItem' in a Code node.`
 				: 'Put Mailroom Trigger, or a Mailroom node that gets emails, before this node.',
 		});
 	}
@@ -82,6 +100,25 @@ export class ReceivedEmails {
 	/** Every email that an input item comes from: none, one or several. */
 	allOf(index: number): ReceivedEmail[] {
 		return this.inputTrail(index).emails;
+	}
+
+	comesFrom(index: number, email: IDataObject): boolean {
+		const own = byKey(this.allOf(index)).get(keyOf(email));
+		return own !== undefined && placeOf(own.json) === placeOf(email);
+	}
+
+	placeholderOf(index: number): Placeholder | undefined {
+		return this.inputTrail(index).placeholder;
+	}
+
+	/** `$('Read').item` follows n8n's guess too. `name` is the UID or Message-ID that the expressions gave. */
+	assertNotGuessed(index: number, expressions: string[], name: string): void {
+		const followed = [...expressions.join().matchAll(FOLLOWS_PAIRING)].map((match) => match[2]);
+		if (followed.length === 0) return;
+		const { guess, isGuessed, emails } = this.inputTrail(index);
+		if (!guess || (!isGuessed && emails.length === 1 && isNamed(emails[0], name))) return;
+		const earlier = this.host.getParentNodes(guess.nodeName).map((node) => node.name);
+		if (followed.some((node) => earlier.includes(node))) throw this.guessed(index, guess);
 	}
 
 	/**
@@ -95,48 +132,74 @@ export class ReceivedEmails {
 
 	/** The emails of that name on the input item's trail, or among what a tool has shown to an agent. */
 	namedNear(index: number, name: string): ReceivedEmail[] {
-		const behind = this.namedOn(this.inputTrail(index), name);
-		const shown = this.namedOn((this.toolResults ??= this.allGiven('agent')), name);
-		return [
-			...behind,
-			...shown.filter((one) => !behind.some((other) => placeOf(one.json) === placeOf(other.json))),
-		];
+		const start = this.inputTrail(index);
+		const found: ReceivedEmail[][] = [];
+		const trails = new Set(start.isGuessed ? [] : [start]);
+		for (const trail of trails) {
+			if (trail.behind.length > WIDE) {
+				if (!this.wideTrails.has(trail)) this.wideTrails.set(trail, indexOf(allOn(trail)));
+				found.push(this.wideTrails.get(trail)!.get(bare(name)) ?? []);
+				continue;
+			}
+			// A join has no emails but those of its branches.
+			if (trail.emails.length <= WIDE) found.push(trail.emails.filter((one) => isNamed(one, name)));
+			for (const one of trail.behind) trails.add(one);
+		}
+		return distinct([...found.flat(), ...this.namedAnywhere(name, 'agent')], placeOf);
 	}
 
-	namedAnywhere(name: string): ReceivedEmail[] {
-		return this.namedOn((this.wholeExecution ??= this.allGiven('main')), name);
+	namedAnywhere(name: string, to: 'main' | 'agent' = 'main'): ReceivedEmail[] {
+		return (this.indexes[to] ??= indexOf(this.allGiven(to))).get(bare(name)) ?? [];
 	}
 
 	/** Whether these fields are the place of an email that Append has stored, not of a received one. */
 	isAppended(json: IDataObject): boolean {
-		if (!json.uidValidity || isReceived(json)) return false;
-		const isAppend = (node: INode): boolean =>
-			isMailroom(node) && node.parameters.operation === 'append';
-		this.appended ??= new Set(
-			Array.from(this.pairing.given('main', isAppend), ({ item }) => placeOf(item.json)),
-		);
-		return this.appended.has(placeOf({ ...json, id: undefined }));
+		return Boolean(json.uidValidity) && !isReceived(json) && this.wasMade(placeOf(json));
 	}
 
-	private allGiven(to: 'main' | 'agent'): Trail {
+	/** Whether Append gave this place, or Mailroom Send this Message-ID. */
+	private wasMade(name: string): boolean {
+		const makes = (node: INode): boolean =>
+			node.type.endsWith('.mailroomSend') || operationOf(node) === 'append';
+		this.ownOutput ??= new Set(
+			Array.from(this.pairing.given('main', makes), ({ item: { json } }) =>
+				json.uidValidity ? placeOf(json) : bare(json.messageId),
+			),
+		);
+		return this.ownOutput.has(name);
+	}
+
+	private guessed(index: number, { nodeName }: Step): MailError {
+		const remedy = this.pairing.isPinned(nodeName) ? 'unpin its data' : "set 'pairedItem' on each";
+		return new MailError('INVALID_INPUT', `It is not certain which email item ${index} means`, {
+			advice: `Several emails went into '${nodeName}', and n8n may have paired its items with them by position. Keep 'id' in its items, or ${remedy}.`,
+		});
+	}
+
+	/** Each email at every place that Mailroom has given for it, the latest last. */
+	private allGiven(to: 'main' | 'agent'): ReceivedEmail[] {
 		// What this Move has moved has new UIDs, which would only make the next UID ambiguous.
 		const { name, parameters } = this.host.getNode();
 		const isMove = ['move', 'moveToTrash'].includes(readText(parameters.operation));
-		const steps = [...this.pairing.given(to, (node) => !isMove || node.name !== name)];
-		return {
-			emails: [],
-			behind: steps.filter((step) => this.isEmail(step)).map((step) => this.trail(step)),
-		};
-	}
-
-	private namedOn(trail: Trail, name: string): ReceivedEmail[] {
-		if (!this.namesOnTrail.has(trail)) this.namesOnTrail.set(trail, byName(trail));
-		return this.namesOnTrail.get(trail)!.get(bare(name)) ?? [];
+		const places = new Map<string, ReceivedEmail>();
+		const latest = new Map<string, { email: ReceivedEmail; step: Step }>();
+		for (const step of this.pairing.given(to, (node) => !isMove || node.name !== name)) {
+			if (!this.isEmail(step)) continue;
+			const last = latest.get(keyOf(step.item.json));
+			// Any other node passes an email on, and may have written over its `uid` or `folder`.
+			if (last && !this.pairing.node(step.nodeName)?.type.includes('.mailroom')) continue;
+			const isFurtherFile = last && step.origin && last.step.origin?.run === step.origin.run;
+			const own = this.emailAt(step, last?.email);
+			const email = isFurtherFile ? withFilesOf(last.email, own) : own;
+			latest.set(keyOf(email.json), { email, step });
+			places.set(placeOf(email.json), email);
+		}
+		return [...places.values()];
 	}
 
 	private inputTrail(index: number): Trail {
 		return (this.inputTrails[index] ??= joined(
-			this.pairing.input(index).map((step) => this.trail(step)),
+			this.pairing.input(index).map((step) => this.byIdentity(step, this.trail(step), IDENTITY)),
 		));
 	}
 
@@ -146,23 +209,84 @@ export class ReceivedEmails {
 		for (const stack = [start]; !this.trails.has(start);) {
 			const step = stack.at(-1)!;
 			const before = this.pairing.before(step);
-			if (!entered.has(step)) {
+			if (before && !this.joins.has(before) && !entered.has(step)) {
 				entered.add(step);
-				for (const one of before ?? []) {
-					if (!this.trails.has(one) && !entered.has(one)) stack.push(one);
-				}
+				for (const one of before) if (!this.trails.has(one) && !entered.has(one)) stack.push(one);
 				continue;
 			}
 			stack.pop();
-			const trail = before
-				? joined(before.flatMap((one) => this.trails.get(one) ?? []))
+			const paired = before
+				? (this.joins.get(before) ?? joined(before.flatMap((one) => this.trails.get(one) ?? [])))
 				: { emails: [], behind: [], brokenAt: step.nodeName };
-			this.trails.set(
-				step,
-				this.isEmail(step) ? { emails: [this.emailAt(step, trail)], behind: [trail] } : trail,
-			);
+			if (before && before.length > WIDE) this.joins.set(before, paired);
+			this.trails.set(step, this.extended(paired, step));
 		}
 		return this.trails.get(start)!;
+	}
+
+	/** The trail of `step`, from that of the items with which it is paired. */
+	private extended(paired: Trail, step: Step): Trail {
+		const { json } = step.item;
+		const node = this.pairing.node(step.nodeName);
+		const placeholder =
+			placeholderAt(step, this.pairing) ??
+			(branchesOn(step, node) ? undefined : paired.placeholder);
+		const guess = this.isGuess(step) && { guess: step, isGuessed: true };
+		const trail =
+			guess || placeholder !== paired.placeholder ? { ...paired, ...guess, placeholder } : paired;
+		const isUnclear = trail.isGuessed || trail.brokenAt !== undefined || trail.emails.length > 1;
+		// On the way, a `uid` or `messageId` of some other service must not override a sound pairing.
+		if (!this.isEmail(step)) return this.byIdentity(step, trail, isUnclear ? IDENTITY : ['id']);
+
+		const id = mailIdOf(json);
+		const earlier =
+			byKey(trail.emails).get(keyOf(json)) ??
+			(id
+				? isUnclear && this.namedAnywhere(id).at(-1)
+				: trail.emails.find((email) => email.json.messageId === json.messageId));
+		const operation = operationOf(node);
+		// Get with nothing typed only fetches the email that it was pointed to.
+		const isPointedTo =
+			/^get(Thread)?$/.test(operation) && !node?.parameters.uid && !node?.parameters.messageId;
+		const isPassedOn = this.pairing.before(step)?.[0]?.item.json.id === json.id;
+		return {
+			emails: [this.emailAt(step, earlier || undefined)],
+			behind: [trail],
+			guess: trail.guess,
+			isGuessed: (isPointedTo && trail.isGuessed) || (isPassedOn && paired.isGuessed),
+			placeholder: /^(getMany|wait)$/.test(operation) ? undefined : placeholder,
+		};
+	}
+
+	private isGuess(step: Step): boolean {
+		if (!mayBeGuessed(step, this.pairing)) return false;
+		if (!this.severalWentIn.has(step.sources)) {
+			const inputs = this.pairing.outputAt(step.sources?.[0]).map((one) => this.trail(one));
+			const keys = inputs.map(({ emails }) => emails[0] && keyOf(emails[0].json));
+			this.severalWentIn.set(step.sources, new Set(keys).size > 1);
+		}
+		return this.severalWentIn.get(step.sources)!;
+	}
+
+	/** The first of the item's `fields` that names an email of this execution wins over the pairing. */
+	private byIdentity(step: Step, trail: Trail, fields: string[]): Trail {
+		const { json } = step.item;
+		if (this.isEmail(step)) return trail;
+		for (const field of fields) {
+			const name = bare(field === 'id' ? mailIdOf(json) : json[field]);
+			if (!name) continue;
+			const hasName = (email: ReceivedEmail): boolean => bare(email.json[field]) === name;
+			const [paired, ...others] = trail.emails.slice(0, 2);
+			if (paired && others.length === 0 && hasName(paired) && !trail.isGuessed) return trail;
+			if (field === 'uid' ? this.isAppended(json) : field !== 'id' && this.wasMade(name)) continue;
+			const fits = ({ json: { uidValidity } }: ReceivedEmail): boolean =>
+				field !== 'uid' || !json.uidValidity || readText(json.uidValidity) === uidValidity;
+			const named = [...this.namedAnywhere(name), ...this.namedAnywhere(name, 'agent')];
+			const emails = distinct(named.filter(hasName).filter(fits).reverse(), keyOf);
+			if (emails.length === 0) continue;
+			return { emails, behind: [trail], guess: trail.guess, placeholder: trail.placeholder };
+		}
+		return trail;
 	}
 
 	private isEmail({ item }: Step): boolean {
@@ -170,74 +294,110 @@ export class ReceivedEmails {
 	}
 
 	/** An email that a node passed on keeps the fields and files that the node dropped. */
-	private emailAt({ item, nodeName }: Step, trail: Trail): ReceivedEmail {
+	private emailAt({ item, nodeName }: Step, earlier?: ReceivedEmail): ReceivedEmail {
 		const { json, binary = {} } = item;
 		const node = this.pairing.node(nodeName);
-		const id = mailIdOf(json);
-		const earlier = trail.emails.find((email) =>
-			id ? email.json.id === id : email.json.messageId === json.messageId,
-		);
 		const fromTrigger = Boolean(node?.type.endsWith('.mailroomTrigger'));
-		if (!earlier) return { json, binary, fromTrigger };
+		const isMailroom = operationOf(node) !== '';
+		const receivedBy = fromTrigger || isMailroom ? nodeName : undefined;
+		if (!earlier) return { json, binary, fromTrigger, receivedBy };
 
 		const merged: IDataObject = { ...earlier.json, ...json, id: earlier.json.id };
 		// Workflows put a folder of their own in `folder`, such as the one to move the email to.
 		const hasMoved =
-			isMailroom(node) ||
+			isMailroom ||
 			['uid', 'uidValidity'].some(
 				(name) => readText(merged[name]) !== readText(earlier.json[name]),
 			);
+		const { body } = earlier.binary;
 		return {
+			...earlier,
 			json: hasMoved ? merged : { ...merged, folder: earlier.json.folder },
-			binary: Object.keys(binary).length > 0 ? binary : earlier.binary,
-			fromTrigger: earlier.fromTrigger,
+			binary:
+				Object.keys(binary).length > 0 ? { ...(body && { body }), ...binary } : earlier.binary,
 		};
 	}
 }
 
-function isMailroom(node?: INode): boolean {
-	return Boolean(node?.type.endsWith('.mailroom'));
+/** The operation of a Mailroom node, and `''` for any other node. */
+function operationOf(node?: INode): string {
+	return node?.type.endsWith('.mailroom') ? readText(node.parameters.operation) || 'getMany' : '';
 }
 
-function placeOf({ id, uid, uidValidity, folder }: IDataObject): string {
-	return JSON.stringify([id, uid, uidValidity, folder].map(readText));
+/** The same for all the items of one email, wherever it is. */
+function keyOf({ id, messageId }: IDataObject): string {
+	return `${id} ${messageId}`;
 }
 
-/** Every email on a trail, the nearest first, under its ID, its UID and its Message-ID. */
-function byName(start: Trail): Map<string, ReceivedEmail[]> {
-	const names = new Map<string, ReceivedEmail[]>();
-	const places = new Set<string>();
-	const trails = new Set([start]);
-	for (const { emails, behind } of trails) {
-		for (const trail of behind) trails.add(trail);
-		for (const email of emails) {
-			const { id, uid, messageId } = email.json;
-			if (places.has(placeOf(email.json))) continue;
-			places.add(placeOf(email.json));
-			for (const name of new Set([id, uid, messageId].map(bare))) {
-				if (name) names.set(name, [...(names.get(name) ?? []), email]);
-			}
-		}
-	}
-	return names;
+function placeOf(json: IDataObject): string {
+	const id = isReceived(json) ? json.id : '';
+	return JSON.stringify([id, json.uid, json.uidValidity, json.folder].map(readText));
 }
 
 function bare(name: unknown): string {
 	return readText(name).replace(/^<(.*)>$/, '$1');
 }
 
+function isNamed({ json }: ReceivedEmail, name: string): boolean {
+	return bare(name) !== '' && IDENTITY.some((field) => bare(json[field]) === bare(name));
+}
+
+/** The first email of each key. */
+function distinct(emails: ReceivedEmail[], key: (json: IDataObject) => string): ReceivedEmail[] {
+	const seen = new Set<string>();
+	return emails.filter(({ json }) => !seen.has(key(json)) && seen.add(key(json)));
+}
+
+/** Every email on a trail, the nearest first. */
+function allOn(start: Trail): ReceivedEmail[] {
+	const trails = new Set([start]);
+	for (const { behind } of trails) for (const trail of behind) trails.add(trail);
+	const lists = new Set([...trails].map(({ emails }) => emails));
+	return distinct([...lists].flat(), placeOf);
+}
+
+function indexOf(emails: ReceivedEmail[]): Index {
+	const index: Index = new Map();
+	for (const email of emails) {
+		for (const name of new Set(IDENTITY.map((field) => bare(email.json[field])))) {
+			if (!index.has(name)) index.set(name, []);
+			if (name) index.get(name)!.push(email);
+		}
+	}
+	return index;
+}
+
+const keyed = new WeakMap<ReceivedEmail[], Map<string, ReceivedEmail>>();
+
+/** Remembered, as thousands of items can share one list. */
+function byKey(emails: ReceivedEmail[]): Map<string, ReceivedEmail> {
+	if (!keyed.has(emails)) keyed.set(emails, new Map(emails.map((one) => [keyOf(one.json), one])));
+	return keyed.get(emails)!;
+}
+
 /** Where branches meet. The items of one email, such as one for each attachment, count as one. */
 function joined(all: Trail[]): Trail {
 	const trails = [...new Set(all)];
 	if (trails.length === 1) return trails[0];
+	const lists = trails.map(({ emails }) => emails);
+	// A total over all emails, merged back into each of them, must not cost a copy of the list each.
+	const whole = lists.find((list) => list.length > WIDE);
+	const isWithin = (list: ReceivedEmail[]): boolean =>
+		list === whole || list.every(({ json }) => byKey(whole!).has(keyOf(json)));
 	const emails = new Map<string, ReceivedEmail>();
-	for (const email of trails.flatMap((trail) => trail.emails)) {
-		const key = JSON.stringify([email.json.id, email.json.messageId]);
-		const first = emails.get(key);
-		emails.set(key, first ? withFilesOf(first, email) : email);
+	const isWhole = whole && lists.every(isWithin);
+	for (const email of isWhole ? [] : lists.flat()) {
+		const first = emails.get(keyOf(email.json));
+		emails.set(keyOf(email.json), first ? withFilesOf(first, email) : email);
 	}
-	const brokenAt = trails.find((trail) => trail.brokenAt)?.brokenAt;
-	return { emails: [...emails.values()], behind: trails, brokenAt };
+	return {
+		emails: isWhole ? whole : [...emails.values()],
+		behind: trails,
+		brokenAt: trails.find((trail) => trail.brokenAt)?.brokenAt,
+		guess: trails.find((trail) => trail.guess)?.guess,
+		isGuessed: trails.some((trail) => trail.isGuessed),
+		placeholder: trails.every((trail) => trail.placeholder) ? trails[0]?.placeholder : undefined,
+	};
 }
 
 /** With one item for each attachment, every item calls its file `attachment_0`. */

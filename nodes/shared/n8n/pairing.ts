@@ -11,29 +11,43 @@ import type {
 	Workflow,
 } from 'n8n-workflow';
 
+import { MailError } from '../../mail/errors';
+
 /** An item, and the run of the node that gave it. */
 export interface Step {
 	item: INodeExecutionData;
 	nodeName: string;
 	/** Where each input of that run came from. Empty for a trigger, and undefined if in doubt. */
 	sources: Array<ISourceData | null> | undefined;
+	/** Undefined for pinned data that no run has given, and for what a tool has shown to an agent. */
+	origin?: { run: ITaskData; output: number; position: number };
 }
 
-type Results = Partial<IRunExecutionData['resultData']>;
+type Results = IRunExecutionData['resultData'];
+
+function unsupported(): never {
+	throw new MailError('HOST_UNSUPPORTED', 'This n8n does not tell where an item comes from', {
+		advice: "Update Mailroom, or run a version of n8n that Mailroom's README lists.",
+	});
+}
 
 /**
  * The items of an execution and how they are paired. n8n's public `$('Node').item` looks for one
  * named node, and ignores a branch that is ambiguous. So this reads the run data, which is internal.
  */
 export class Pairing {
-	private readonly results: Results;
 	private readonly steps = new Map<string, Step[]>();
-	private readonly workflow?: Workflow;
+	private readonly sharedPairs = new WeakMap<object, { sources: unknown; steps?: Step[] }>();
 
-	constructor(private readonly host: IExecuteFunctions) {
-		const internals = host as { runExecutionData?: IRunExecutionData; workflow?: Workflow };
-		this.results = internals.runExecutionData?.resultData ?? {};
-		this.workflow = internals.workflow;
+	constructor(private readonly host: IExecuteFunctions) {}
+
+	private get results(): Results {
+		const { runExecutionData } = this.host as { runExecutionData?: IRunExecutionData };
+		return runExecutionData?.resultData?.runData ? runExecutionData.resultData : unsupported();
+	}
+
+	private get workflow(): Workflow {
+		return (this.host as { workflow?: Workflow }).workflow ?? unsupported();
 	}
 
 	/** An input item, as the node before gave it. For a tool, the item that its agent works on. */
@@ -43,41 +57,58 @@ export class Pairing {
 		const from = source?.main?.[0];
 		// An older agent does not tell its tools which of its items it is at.
 		if (this.host.isToolExecution()) return this.outputAt(from);
-		const steps =
-			from && metadata?.preservedSourceOverwrite
-				? this.agentItems(from.previousNode, metadata.preservedSourceOverwrite, item.json)
-				: this.outputAt(from).slice(index, index + 1);
+		if (from && !metadata?.preservedSourceOverwrite) {
+			return [this.outputAt(from)[index] ?? unsupported()];
+		}
+		const told = metadata?.preservedSourceOverwrite;
+		const steps = from && told ? this.agentItems(from.previousNode, told, item.json) : [];
 		return steps.length > 0 ? steps : [{ item, nodeName: '', sources: [] }];
 	}
 
-	/** The items from which a step's item was made, or `undefined` if its node did not tell. */
-	before({ item, sources }: Step): Step[] | undefined {
+	/**
+	 * The items from which a step's item was made, or `undefined` if its node did not tell. Merge by
+	 * SQL gives all its items one list of all its inputs, and they get the same array here.
+	 */
+	before({ item: { pairedItem = [] }, sources }: Step): Step[] | undefined {
 		if (sources?.every((source) => !source)) return [];
-		const steps = [item.pairedItem ?? []].flat().flatMap((entry) => {
+		const known = Array.isArray(pairedItem) && this.sharedPairs.get(pairedItem);
+		if (known && known.sources === sources) return known.steps;
+		const found = [pairedItem].flat().flatMap((entry) => {
 			const pair: IPairedItemData = typeof entry === 'number' ? { item: entry } : entry;
 			return this.outputAt(pair.sourceOverwrite ?? sources?.[pair.input ?? 0])[pair.item] ?? [];
 		});
-		return steps.length > 0 ? steps : undefined;
+		const steps = found.length > 0 ? found : undefined;
+		if (Array.isArray(pairedItem)) this.sharedPairs.set(pairedItem, { sources, steps });
+		return steps;
 	}
 
 	/** `getParentNodes` would not do, as a tool has no parents. */
 	node(name: string): INode | undefined {
-		return this.workflow?.getNode(name) ?? undefined;
+		return this.workflow.getNode(name) ?? undefined;
 	}
 
-	/** All that the wanted nodes have given so far, on their main outputs or to an agent. */
+	isPinned(name: string): boolean {
+		return this.results.pinData?.[name] !== undefined && !this.node(name)?.disabled;
+	}
+
+	/** All that the wanted nodes have given so far, in order, on their main outputs or to an agent. */
 	*given(to: 'main' | 'agent', isWanted: (node: INode) => boolean): Iterable<Step> {
-		for (const [nodeName, runs] of Object.entries(this.results.runData ?? {})) {
-			const node = this.node(nodeName);
-			if (!node || !isWanted(node)) continue;
-			for (const [previousNodeRun, run] of runs.entries()) {
-				if (to === 'agent') {
-					yield* toolResults(run).map((item) => ({ item, nodeName, sources: [] }));
-					continue;
-				}
-				for (const previousNodeOutput of run?.data?.main?.keys() ?? []) {
-					yield* this.outputAt({ previousNode: nodeName, previousNodeRun, previousNodeOutput });
-				}
+		const runs = Object.entries(this.results.runData).flatMap(([previousNode, all]) => {
+			const node = this.node(previousNode);
+			if (!node || !isWanted(node)) return [];
+			return all.map((run, previousNodeRun) => ({ run, previousNode, previousNodeRun }));
+		});
+		for (const { run, ...source } of runs.sort((a, b) => a.run?.startTime - b.run?.startTime)) {
+			if (to === 'agent') {
+				yield* toolResults(run).map((item) => ({
+					item,
+					nodeName: source.previousNode,
+					sources: [],
+				}));
+				continue;
+			}
+			for (const previousNodeOutput of run?.data?.main?.keys() ?? []) {
+				yield* this.outputAt({ ...source, previousNodeOutput });
 			}
 		}
 	}
@@ -94,7 +125,10 @@ export class Pairing {
 			const names = new Set(level.map(({ nodeName }) => nodeName));
 			for (const name of names) visited.add(name);
 			yield* this.given('main', ({ name }) => names.has(name));
-			if (!level.every((step) => this.before(step)?.every((one) => keeps(step, one)))) return;
+			// One that was made of more items than a Merge's two was not picked from them.
+			const isPicked = (step: Step, from = this.before(step)): boolean =>
+				from !== undefined && from.length <= 2 && from.every((one) => keeps(step, one));
+			if (!level.every((step) => isPicked(step))) return;
 			level = level
 				.flatMap((step) => this.before(step)!)
 				.filter(({ nodeName }) => !visited.has(nodeName));
@@ -110,7 +144,7 @@ export class Pairing {
 		const inputs = this.inputsOf(agent);
 		const candidates = (inputs.length > 0 ? inputs : [told]).flatMap((one) => this.outputAt(one));
 		const runIndex = this.host.getWorkflowDataProxy(0).$runIndex as number;
-		const call = this.results.runData?.[this.host.getNode().name]?.[runIndex];
+		const call = this.results.runData[this.host.getNode().name]?.[runIndex];
 		const written = { ...call?.inputOverride?.ai_tool?.[0]?.[0]?.json, toolCallId: '' };
 		return candidates.filter(({ item: { json } }) =>
 			Object.keys(json).every(
@@ -124,8 +158,8 @@ export class Pairing {
 	 * before, whichever output and run it was. Behind an If or a Switch, those are other emails.
 	 */
 	private sourcesOf(nodeName: string, runIndex: number): Step['sources'] {
-		const runs = this.results.runData![nodeName];
-		const { source = [], metadata } = runs[runIndex];
+		const runs = this.results.runData[nodeName];
+		const { source = unsupported(), metadata } = runs[runIndex];
 		const previousNode = source[0]?.previousNode;
 		if (!metadata?.nodeWasResumed || !previousNode) return source;
 		const inputs = this.inputsOf(nodeName).filter((one) => one.previousNode === previousNode);
@@ -141,9 +175,9 @@ export class Pairing {
 
 	/** Every output that has brought items to a node's main input. */
 	private inputsOf(nodeName: string): ISourceData[] {
-		const connections = this.workflow?.connectionsByDestinationNode?.[nodeName]?.main?.[0] ?? [];
+		const connections = this.workflow.connectionsByDestinationNode?.[nodeName]?.main?.[0] ?? [];
 		return connections.flatMap(({ node: previousNode, index: previousNodeOutput }) =>
-			(this.results.runData?.[previousNode] ?? []).flatMap((run, previousNodeRun) =>
+			(this.results.runData[previousNode] ?? []).flatMap((run, previousNodeRun) =>
 				run?.data?.main?.[previousNodeOutput]?.length
 					? { previousNode, previousNodeOutput, previousNodeRun }
 					: [],
@@ -152,15 +186,19 @@ export class Pairing {
 	}
 
 	/** Gives the same objects each time, so that callers can remember what they found for a step. */
-	private outputAt(source: ISourceData | null | undefined): Step[] {
+	outputAt(source: ISourceData | null | undefined): Step[] {
 		if (!source) return [];
 		const { previousNode: nodeName, previousNodeRun = 0, previousNodeOutput = 0 } = source;
 		const key = `${previousNodeRun} ${previousNodeOutput} ${nodeName}`;
 		if (!this.steps.has(key)) {
-			const run = this.results.runData?.[nodeName]?.[previousNodeRun];
+			const run = this.results.runData[nodeName]?.[previousNodeRun];
 			const items = run ? run.data?.main?.[previousNodeOutput] : this.results.pinData?.[nodeName];
 			const sources = run ? this.sourcesOf(nodeName, previousNodeRun) : [];
-			this.steps.set(key, items?.map((item) => ({ item, nodeName, sources })) ?? []);
+			const steps = items?.map((item, position) => {
+				const origin = run && { run, output: previousNodeOutput, position };
+				return { item, nodeName, sources, origin };
+			});
+			this.steps.set(key, steps ?? []);
 		}
 		return this.steps.get(key)!;
 	}

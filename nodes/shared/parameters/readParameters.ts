@@ -18,11 +18,11 @@ import { isContainer, type StoredParameter, storedParameters } from './storedPar
 
 /** These only add something to an email, or have a harmless default. An empty cell is no fault. */
 const OPTIONAL =
-	/^(from|cc|bcc|replyTo|attachments|headers|contentType|options\.(cc|ownAddresses|bounceAddress|calendar|priority|unsubscribeUrl|reminderText|encoding|headerList|filePath))$/;
+	/^(from|cc|bcc|replyTo|attachments|headers|contentType|options\.(cc|ownAddresses|bounceAddress|calendar|priority|unsubscribeUrl|reminderText|totals|encoding|headerList|filePath))$/;
 
 /** These name something else without one part: `Projects/{{ $json.name }}` becomes Projects. */
 const NAMES_SOMETHING =
-	/^(filters\..*|folder|moveTo|destination|path|newPath|options\.(directory|attachmentDirectory|errorFolder|idempotencyKey))$/;
+	/^(filters\..*|folder|moveTo|copyTo|path|newPath|options\.(directory|attachmentDirectory|errorFolder|idempotencyKey))$/;
 
 /** These take objects: an address with its name, an earlier node's file, or headers by name. */
 const TAKES_OBJECTS =

@@ -237,9 +237,15 @@ test('the email is found behind a pinned node, a Merge and a sub-workflow', asyn
 	await workflow.edit((edited: any) => {
 		edited.connections.Table = { main: [[{ node: 'merge', type: 'main', index: 1 }]] };
 	});
-	const { versionId } = await n8n.rest.get(`workflows/${workflow.id}`);
-	const pinData = { Pinned: [{ json: { output: 'a' } }, { json: { output: 'b' } }] };
-	await n8n.rest.call('PATCH', `workflows/${workflow.id}`, { versionId, pinData });
+	const pin = async (rows: object[]) => {
+		const { versionId } = await n8n.rest.get(`workflows/${workflow.id}`);
+		const pinData = { Pinned: rows.map((json) => ({ json })) };
+		await n8n.rest.call('PATCH', `workflows/${workflow.id}`, { versionId, pinData });
+	};
+	await pin([{ output: 'a' }, { output: 'b' }]);
+	const refused = await workflow.run();
+	expect(refused.error.description).toContain("Keep 'id' in its items, or unpin");
+	await pin(refused.json('Read').map(({ id }: any) => ({ id })));
 	expect((await workflow.run()).json('Move')).toMatchObject([
 		{ subject: 'spam' },
 		{ subject: 'scam' },
@@ -287,3 +293,159 @@ test("an agent moves one email after another, but not by a UID that is its own e
 	const left = await Promise.all(['INBOX', 'Junk', 'Filed'].map((folder) => user.subjects(folder)));
 	expect(left).toEqual([['request'], ['a'], ['c', 'b']]);
 });
+
+describe('behind a Code node that runs once for all items', () => {
+	const all = 'const all = $input.all();';
+	const mapped = "={{ $('Read').item.json.uid }}";
+	async function deleteBehind(between: NodeSpec[], uid = '', subjects = ['first', 'second']) {
+		const { user, node } = await account(subjects);
+		const remove = node('Delete', { operation: 'delete', uid });
+		const { error } = await n8n.run([node('Read', {}), ...between, remove]);
+		return { advice: error?.description, left: await user.subjects() };
+	}
+
+	test.each([
+		['its id', `${all} return [{ json: { id: all[1].json.id } }]`, ['first']],
+		['its uid', `${all} return [{ json: { uid: all[1].json.uid } }]`, ['first']],
+		['its messageId', `${all} return [{ json: { messageId: all[1].json.messageId } }]`, ['first']],
+		['the item itself', `${all} return [all[1]]`, ['first']],
+		['a copy of its fields', `${all} return [{ json: { ...all[1].json } }]`, ['first']],
+		['pairedItem', 'return [{ json: {}, pairedItem: { item: 0 } }]', ['second']],
+		[
+			'pairedItem in order',
+			`${all} return all.map((_, item) => ({ json: {}, pairedItem: { item } }))`,
+			[],
+		],
+	])('%s names the email', async (_, js, left) => {
+		expect(await deleteBehind([code('Code', js), editFields('{ "done": true }')])).toEqual({
+			left,
+		});
+	});
+
+	test.each([
+		['for (const item of $input.all()) item.json.n = 1;\nreturn $input.all();', '{ "a": 1 }'],
+		[`${all} return all.filter(() => true)`, '={ "a": "{{ $json.subject }}" }'],
+	])('items without an id keep their pairing through %j', async (js, fields) => {
+		expect(await deleteBehind([editFields(fields), code('Code', js)])).toEqual({ left: [] });
+	});
+
+	test('one email leaves nothing to guess', async () => {
+		const between = [code('Code', 'return [{ json: {} }]')];
+		expect(await deleteBehind(between, '', ['only'])).toEqual({ left: [] });
+	});
+
+	test.each([
+		[`${all} return [{ json: { subject: all[1].json.subject } }] // no pairedItem`, ''],
+		[`${all} return all.reverse().map(({ json }) => ({ json: { id: json.subject } }))`, ''],
+		[`${all} return [{ json: { subject: all[1].json.subject } }]`, mapped],
+		[`${all} return [{ json: { id: all[1].json.id } }]`, mapped],
+	])('%j with UID %j deletes nothing', async (js, uid) => {
+		expect(await deleteBehind([code('Code', js)], uid)).toEqual({
+			advice: expect.stringContaining("Keep 'id'"),
+			left: ['first', 'second'],
+		});
+	});
+
+	test('Get reads the guessed email, but neither Delete nor Reply takes it', async () => {
+		const { user, node } = await account(['first', 'second']);
+		const smtp = await startSmtpServer({ security: 'starttls' });
+		cleanUps.push(() => smtp.stop());
+		const run = await n8n.run([
+			node('Read', {}),
+			code('Code', 'return [{ json: { n: 2 } }]'),
+			node('Get', { operation: 'get' }),
+			node('Delete', { operation: 'delete' }, { onError: 'continueRegularOutput' }),
+			{
+				type: 'mailroomSend',
+				after: ['Code'],
+				credentials: [await n8n.createCredential('mailroomSmtpApi', smtp.credential)],
+				parameters: { operation: 'reply', from: 'help@example.test', message: 'Hi' },
+			},
+		]);
+		expect(run.json('Get')).toHaveLength(1);
+		expect(run.json('Delete')[0].error).toContain('not certain which email');
+		expect(run.error.message).toContain('not certain which email');
+		expect([await user.subjects(), smtp.mails]).toEqual([['first', 'second'], []]);
+	});
+});
+
+describe('an item that stands for nothing or for a failure', () => {
+	const never = { string: [{ value1: 'a', value2: 'b' }] };
+	const always = { string: [{ value1: 'a', value2: 'a' }] };
+	const copy = { operation: 'copy', copyTo: path('Missing') };
+	const rejects: NodeSpec = {
+		type: 'filter',
+		name: 'Before',
+		alwaysOutputData: true,
+		parameters: { conditions: never },
+	};
+	const throws = (onError: any): NodeSpec => ({
+		type: 'stopAndError',
+		name: 'Before',
+		onError,
+		parameters: { errorMessage: 'No' },
+	});
+	type Before = (node: Awaited<ReturnType<typeof account>>['node']) => NodeSpec;
+	const cases: Array<[string, Before, string]> = [
+		['Always Output Data', () => rejects, "'Before' gave nothing"],
+		[
+			'a failed Copy',
+			(node) => node('Before', copy, { onError: 'continueRegularOutput' }),
+			"'Before' failed",
+		],
+		['a node that threw', () => throws('continueRegularOutput'), "'Before' failed"],
+		[
+			'a node with an error output that threw',
+			() => throws('continueErrorOutput'),
+			"'Before' failed",
+		],
+	];
+
+	test.each(cases)('behind %s, the email stays, unless an If decides', async (_, before, words) => {
+		const { user, node } = await account(['invoice']);
+		const start = [node('Read', {}), before(node), editFields('{ "a": 1 }', true)];
+		const more = { after: ['Edit Fields'], onError: 'continueRegularOutput' as const };
+		const run = await n8n.run([
+			...start,
+			node('Delete', { operation: 'delete', uid: "={{ $('Read').item.json.uid }}" }, more),
+			node('Trash', { operation: 'moveToTrash' }, more),
+			node('Move', moveTo('Done'), more),
+			node('Flag', { operation: 'setFlags', addFlags: ['flagged'] }, more),
+		]);
+		for (const name of ['Delete', 'Trash', 'Move'])
+			expect(run.json(name)[0].error).toContain(words);
+		expect(await user.messages()).toMatchObject([{ flags: ['\\Flagged'] }]);
+
+		const decide = { type: 'if', parameters: { conditions: always } };
+		await n8n.run([...start, decide, node('Move', moveTo('Unknown'))]);
+		expect(await user.subjects('Unknown')).toEqual(['invoice']);
+	});
+
+	test('behind an error output, the action goes ahead', async () => {
+		const { user, node } = await account(['invoice']);
+		await n8n.run([
+			node('Read', {}),
+			node('Copy', copy, { onError: 'continueErrorOutput' }),
+			node('Move', moveTo('Failed'), { after: [['Copy', 1]] }),
+		]);
+		expect(await user.subjects('Failed')).toEqual(['invoice']);
+	});
+});
+
+test('behind Merge by SQL, 3,000 emails are deleted by their mapped UIDs', async () => {
+	const { user, node } = await account(Array.from({ length: 3000 }, (_, at) => `mail ${at}`));
+	const workflow = await n8n.createWorkflow([
+		node('Read', { returnAll: true, options: { headersOnly: true } }),
+		{
+			type: 'merge',
+			typeVersion: 3.1,
+			parameters: {
+				mode: 'combineBySql',
+				query: "SELECT uid FROM input1 WHERE subject <> 'mail 7'",
+			},
+		},
+		node('Delete', { operation: 'delete', uid: '={{ $json.uid }}' }),
+	]);
+	expect((await workflow.run()).error).toBeUndefined();
+	expect(await user.subjects()).toEqual(['mail 7']);
+}, 120_000);

@@ -1,8 +1,7 @@
 import { MailError, toMailError } from '../../../mail/errors';
 import { RECENT, SEEN } from '../../../mail/imap/flags';
 import { type MailFilter, matchesFlags } from '../../../mail/mailbox/filter';
-import { type MailAction, removesMail } from '../../../mail/mailbox/mailbox';
-import type { MailboxSession } from '../../../mail/mailbox/MailboxSession';
+import { type MailAction, type Mailbox, removesMail } from '../../../mail/mailbox/mailbox';
 import type { TakenMail } from './itemReader';
 import { newPlace } from './moving';
 import type { ReceiveRequest } from './receiveRequest';
@@ -10,8 +9,17 @@ import type { ReceiveRequest } from './receiveRequest';
 const DELETE: MailAction = { type: 'delete' };
 
 /** Every action that the request may come to apply. */
-export function possibleActions({ action, settings }: ReceiveRequest): MailAction[] {
+function possibleActions({ action, settings }: ReceiveRequest): MailAction[] {
 	return [...(action ? [action] : []), ...(settings.onUnreadable === 'delete' ? [DELETE] : [])];
+}
+
+/** Throws before anything is downloaded if the folder does not allow the request's actions. */
+export async function openFolder(request: ReceiveRequest): Promise<Mailbox> {
+	const actions = possibleActions(request);
+	const access = actions.length > 0 ? 'write' : 'read';
+	const mailbox = await request.connection.mailbox(request.folder, access);
+	for (const action of actions) await mailbox.checkAction(action);
+	return mailbox;
 }
 
 export function actionFor(
@@ -31,33 +39,29 @@ export function takesOutOf(filter: MailFilter, action: MailAction, flags: string
 	return !matchesFlags(filter, action.type === 'markRead' ? [...others, SEEN] : others);
 }
 
-async function applyActions(
-	session: MailboxSession,
-	request: ReceiveRequest,
-	due: TakenMail[],
-): Promise<void> {
+async function applyActions(request: ReceiveRequest, due: TakenMail[]): Promise<void> {
 	for (const action of possibleActions(request)) {
 		const mails = due.filter((mail) => actionFor(request, mail) === action);
 		if (mails.length === 0) continue;
 		const uids = [...new Set(mails.map(({ uid }) => uid))];
-		const relocation = await (await session.open()).apply(action, uids);
+		const relocation = await (await openFolder(request)).apply(action, uids);
 		if (!relocation) continue;
 		for (const { uid, items } of mails) {
 			for (const { json } of items) Object.assign(json, newPlace(relocation, uid));
 		}
 	}
-	await session.close();
+	await request.connection.commit();
 }
 
 /** Asks in a new session, as POP3 shows what a QUIT did only there. In doubt, the answer is no. */
-async function areUntouched(session: MailboxSession, mails: TakenMail[]): Promise<boolean> {
+async function areUntouched(request: ReceiveRequest, mails: TakenMail[]): Promise<boolean> {
 	const state = (list: Array<{ uid: string; flags: string[] }>): string =>
 		JSON.stringify([
 			...new Map(list.map(({ uid, flags }) => [uid, flags.filter((f) => f !== RECENT).sort()])),
 		]);
-	session.abort();
+	request.connection.abort();
 	try {
-		const mailbox = await session.open();
+		const mailbox = await openFolder(request);
 		return (
 			state(await mailbox.describe([...new Set(mails.map(({ uid }) => uid))])) === state(mails)
 		);
@@ -71,18 +75,17 @@ async function areUntouched(session: MailboxSession, mails: TakenMail[]): Promis
  * only if no mail has changed. Any other failure is returned, as the items must still go out.
  */
 export async function afterReceive(
-	session: MailboxSession,
 	request: ReceiveRequest,
 	taken: TakenMail[],
 ): Promise<{ changed: boolean; failure?: MailError }> {
 	const due = taken.filter((mail) => actionFor(request, mail));
 	try {
-		await applyActions(session, request, due);
+		await applyActions(request, due);
 		return { changed: due.length > 0 };
 	} catch (error) {
 		const { code, category, message, advice, response, details } = toMailError(error);
 		// After a broken link the server may still be at work, so only a refusal can be checked.
-		if (due.length === 0 || (category === 'server' && (await areUntouched(session, due)))) {
+		if (due.length === 0 || (category === 'server' && (await areUntouched(request, due)))) {
 			throw error;
 		}
 		const failure = new MailError(code, `'After Receiving' failed part-way: ${message}`, {

@@ -1,29 +1,29 @@
-import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+import type { IDataObject, INodeExecutionData } from 'n8n-workflow';
 
 import { toMailError } from '../../../mail/errors';
-import type { AccountConnection } from '../../../mail/mailbox/AccountConnection';
+import type { AccountSession } from '../../../mail/mailbox/AccountSession';
 import { emailNotFound, type UidAddress } from '../../../mail/mailbox/locate';
 import type { Mailbox } from '../../../mail/mailbox/mailbox';
 import { isReceived } from '../../../shared/emailItem/ReceivedEmails';
 import { readText } from '../../../shared/parameters/readValue';
-import { ActionRun, type InputItem } from '../ActionRun';
-import { readUidTargets, type Target } from '../readTarget';
+import type { ActionRun, InputItem } from '../ActionRun';
+import { assertStandsForEmail, readUidTargets, type Target } from '../readTarget';
 import { byFolder, type FolderGroup, locateTargets } from './locateTargets';
 
 /** What an operation does to emails. Items that agree in folder and `Plan` share its commands. */
 export interface Change<Plan> {
 	readPlan(item: InputItem): Plan;
 	/** Throws if the plan cannot work. It runs for all items before any email is changed. */
-	check(plan: Plan, mailbox: Mailbox, connection: AccountConnection): Promise<unknown>;
+	check(plan: Plan, mailbox: Mailbox, connection: AccountSession): Promise<unknown>;
 	/** Gives the fields to put on each UID's item. */
 	apply(
 		plan: Plan,
 		uids: string[],
 		mailbox: Mailbox,
-		connection: AccountConnection,
+		connection: AccountSession,
 	): Promise<(uid: string) => IDataObject>;
 	/** For Move and Delete: the fields for an email that left its folder although the command failed. */
-	goneFields?(plan: Plan, connection: AccountConnection): Promise<IDataObject>;
+	goneFields?(plan: Plan, connection: AccountSession): Promise<IDataObject>;
 }
 
 interface Task<Plan> extends Target<UidAddress> {
@@ -32,40 +32,36 @@ interface Task<Plan> extends Target<UidAddress> {
 	key: string;
 }
 
-export async function changeEmails<Plan>(
-	host: IExecuteFunctions,
-	change: Change<Plan>,
-): Promise<INodeExecutionData[]> {
-	return await ActionRun.execute(host, async (run) => {
-		const tasks = await run.readItems((item) => {
-			const plan = change.readPlan(item);
-			return readUidTargets(item, 'write').map((target) => {
-				const key = JSON.stringify([item.index, target.folder, target.address.uid, plan]);
-				return { ...target, plan, key };
-			});
+export async function changeEmails<Plan>(run: ActionRun, change: Change<Plan>): Promise<void> {
+	const tasks = await run.readItems((item) => {
+		if (change.goneFields) assertStandsForEmail(item);
+		const plan = change.readPlan(item);
+		return readUidTargets(item, 'write').map((target) => {
+			const key = JSON.stringify([item.index, target.folder, target.address.uid, plan]);
+			return { ...target, plan, key };
 		});
-		const due = tasks.filter(({ key }) => !run.changeMade(key));
-
-		const ready: Array<FolderGroup<Task<Plan>>> = [];
-		for (const batch of byFolder(await locateTargets(run, due, 'write')).flatMap(likeBatches)) {
-			const { connection, folder, targets } = batch;
-			await run.attempt(targets, async () => {
-				await change.check(targets[0].plan, await connection.mailbox(folder, 'write'), connection);
-				ready.push(batch);
-			});
-		}
-		for (const [position, batch] of ready.entries()) {
-			await applyBatch(run, change, batch, position > 0);
-		}
-
-		for (const task of tasks) {
-			const fields = run.changeMade(task.key);
-			if (!fields) continue;
-			const { json, binary = {} } = itemOf(task, host.getInputData()[task.index]);
-			const hasFiles = Object.keys(binary).length > 0;
-			run.output(task.index, [{ json: { ...json, ...fields }, ...(hasFiles && { binary }) }]);
-		}
 	});
+	const due = tasks.filter(({ key }) => !run.changeMade(key));
+
+	const ready: Array<FolderGroup<Task<Plan>>> = [];
+	for (const batch of byFolder(await locateTargets(run, due, 'write')).flatMap(likeBatches)) {
+		const { connection, folder, targets } = batch;
+		await run.attempt(targets, async () => {
+			await change.check(targets[0].plan, await connection.mailbox(folder, 'write'), connection);
+			ready.push(batch);
+		});
+	}
+	for (const [position, batch] of ready.entries()) {
+		await applyBatch(run, change, batch, position > 0);
+	}
+
+	for (const task of tasks) {
+		const fields = run.changeMade(task.key);
+		if (!fields) continue;
+		const { json, binary = {} } = itemOf(task, run.host.getInputData()[task.index]);
+		const hasFiles = Object.keys(binary).length > 0;
+		run.output(task.index, [{ json: { ...json, ...fields }, ...(hasFiles && { binary }) }]);
+	}
 }
 
 /** The input item is passed on only if it is about this email. Otherwise the email's own item is. */

@@ -35,5 +35,5 @@ export const copy: Operation = {
 		requiredFolderField('copyTo', 'Copy To'),
 		emailOptionsField([createFolderOption]),
 	],
-	execute: async (host) => await changeEmails(host, copying),
+	run: (run) => changeEmails(run, copying),
 };

@@ -23,5 +23,5 @@ export const deleteEmail: Operation = {
 		description: 'Remove an email from its folder for good, without going through the Trash',
 	},
 	fields: [uidField, sourceFolderField, emailOptionsField()],
-	execute: async (host) => await changeEmails(host, deletion),
+	run: (run) => changeEmails(run, deletion),
 };

@@ -1,4 +1,4 @@
-import { ActionRun } from '../ActionRun';
+import type { ActionRun } from '../ActionRun';
 import { readingFields } from '../fields';
 import type { Operation } from '../operation';
 import { locateRequests, outputEmails } from './outputEmails';
@@ -19,5 +19,5 @@ export const get: Operation = {
 		description: 'Read one email by its UID or Message-ID, with its attachments',
 	},
 	fields: readingFields(),
-	execute: async (host) => await ActionRun.execute(host, getEmails),
+	run: getEmails,
 };

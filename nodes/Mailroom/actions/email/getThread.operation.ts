@@ -3,7 +3,7 @@ import type { INodeProperties } from 'n8n-workflow';
 import { findThreads } from '../../../mail/mailbox/thread';
 import { imapOnly } from '../../../shared/account/fields';
 import { readList } from '../../../shared/parameters/readValue';
-import { ActionRun, type InputItem } from '../ActionRun';
+import type { ActionRun, InputItem } from '../ActionRun';
 import { readingFields } from '../fields';
 import { groupBy } from '../groupBy';
 import type { Operation } from '../operation';
@@ -51,5 +51,5 @@ export const getThread: Operation = {
 		displayOptions: imapOnly,
 	},
 	fields: readingFields([otherFoldersOption]),
-	execute: async (host) => await ActionRun.execute(host, getThreads),
+	run: getThreads,
 };

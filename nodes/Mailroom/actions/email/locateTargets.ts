@@ -1,5 +1,5 @@
 import { MailError } from '../../../mail/errors';
-import type { Access, AccountConnection } from '../../../mail/mailbox/AccountConnection';
+import type { Access, AccountSession } from '../../../mail/mailbox/AccountSession';
 import { findByMessageId } from '../../../mail/mailbox/findByMessageId';
 import { type IdAddress, locate, type MailAddress } from '../../../mail/mailbox/locate';
 import type { Mailbox, MailEntry } from '../../../mail/mailbox/mailbox';
@@ -15,7 +15,7 @@ interface Place {
 export type Located<T> = T & Place;
 
 export interface FolderGroup<T> {
-	connection: AccountConnection;
+	connection: AccountSession;
 	folder: string;
 	targets: T[];
 }
@@ -62,7 +62,7 @@ async function locateIn(
 }
 
 async function locateAnywhere(
-	connection: AccountConnection,
+	connection: AccountSession,
 	addresses: IdAddress[],
 ): Promise<Array<Place | MailError>> {
 	const ids = addresses.map(({ messageId }) => messageId);

@@ -20,5 +20,5 @@ export const move: Operation = {
 		requiredFolderField('moveTo', 'Move To'),
 		emailOptionsField([createFolderOption]),
 	],
-	execute: async (host) => await changeEmails(host, toFolder),
+	run: (run) => changeEmails(run, toFolder),
 };

@@ -18,5 +18,5 @@ export const moveToTrash: Operation = {
 		displayOptions: imapOnly,
 	},
 	fields: [uidField, sourceFolderField, emailOptionsField()],
-	execute: async (host) => await changeEmails(host, toTrash),
+	run: (run) => changeEmails(run, toTrash),
 };

@@ -1,10 +1,10 @@
 import type { IDataObject, INodeProperties } from 'n8n-workflow';
 
 import type { Destination, DestinationOptions } from '../../../mail/imap/Destination';
-import type { AccountConnection } from '../../../mail/mailbox/AccountConnection';
+import type { AccountSession } from '../../../mail/mailbox/AccountSession';
 import type { Relocation } from '../../../mail/mailbox/mailbox';
+import { readNamedFolder } from '../../../shared/parameters/folderField';
 import type { InputItem } from '../ActionRun';
-import { readItemSwitch, readRequiredFolder } from '../readParameter';
 import type { Change } from './changeEmails';
 
 export interface DestinationPlan extends DestinationOptions {
@@ -20,15 +20,15 @@ export const createFolderOption: INodeProperties = {
 };
 
 export function readDestination(item: InputItem, name: string, field: string): DestinationPlan {
-	const create = readItemSwitch(item, 'options.createFolder', 'Create Folder');
+	const create = item.isOn('options.createFolder');
 	// Of several items, none is changed before every destination has been checked.
-	const mayRemember = item.isOnlyItem;
-	return { folder: readRequiredFolder(item, name, field), field, create, mayRemember };
+	const mayRemember = item.run.host.getInputData().length === 1;
+	return { folder: readNamedFolder(item.get(name), field, item.index), field, create, mayRemember };
 }
 
 export async function findDestination(
 	plan: DestinationPlan,
-	connection: AccountConnection,
+	connection: AccountSession,
 ): Promise<Destination> {
 	return await connection.destination(plan.folder, plan);
 }
@@ -40,7 +40,7 @@ export function newPlace({ folder, uidValidity, uids }: Relocation, uid: string)
 /** Move and Move to Trash, which differ in how they find their destination. */
 export function moving<Plan>(
 	readPlan: Change<Plan>['readPlan'],
-	destinationOf: (plan: Plan, connection: AccountConnection) => Promise<Destination>,
+	destinationOf: (plan: Plan, connection: AccountSession) => Promise<Destination>,
 ): Change<Plan> {
 	return {
 		readPlan,

@@ -1,8 +1,8 @@
-import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+import type { IExecuteFunctions } from 'n8n-workflow';
 
 import { countOutput } from '../../../mail/mailbox/take';
 import { emails, hintUnreadable } from '../../../shared/emailItem/unreadable';
-import { asHtml } from '../../../shared/nodeError';
+import type { ActionRun } from '../ActionRun';
 import type { TakenMail } from './itemReader';
 import type { ReceiveRequest } from './receiveRequest';
 
@@ -14,14 +14,14 @@ export interface Note {
 }
 
 /** What one request gave. */
-export interface Receipt {
+export interface Received {
 	taken: TakenMail[];
 	/** The UIDs of mails to which the filter could not be applied. */
 	undecided: string[];
 	notes: Note[];
 }
 
-export interface ReceiveResult extends Receipt {
+export interface ReceiveResult extends Received {
 	request: ReceiveRequest;
 }
 
@@ -35,12 +35,12 @@ function fateOf({ settings }: ReceiveRequest, { outcome, items }: TakenMail): Fa
 	return outcome === 'unreadable' && settings.onUnreadable === 'delete' ? 'delete' : 'skip';
 }
 
-function undecidedNotes(host: IExecuteFunctions, results: ReceiveResult[]): Note[] {
+function undecidedNotes(run: ActionRun, results: ReceiveResult[]): Note[] {
 	const uids = [...new Set(results.flatMap(({ undecided }) => undecided))];
 	if (uids.length === 0) return [];
 	const named = uids.slice(0, UIDS_NAMED).join(', ') + (uids.length > UIDS_NAMED ? ', …' : '');
 	const message = `The filters could not be applied to ${emails(uids.length)} (UID ${named}), left unchanged on the server. The server does not hand such an email over, or it is above Max Email Size.`;
-	host.logger.warn(`${host.getNode().name}: ${message}`);
+	run.log('warn', message);
 	return [{ message, type: 'warning' }];
 }
 
@@ -51,34 +51,19 @@ export function logCount(host: IExecuteFunctions, verb: string, count: number): 
 	});
 }
 
-/** Logs the run and adds its hints. Returns the item with the notes for a model, if there is one. */
-export function reportRun(
-	host: IExecuteFunctions,
-	results: ReceiveResult[],
-	errorCount: number,
-): INodeExecutionData[] {
-	logCount(host, 'received', countOutput(results.flatMap(({ taken }) => taken)));
-	const notes = [...results.flatMap((result) => result.notes), ...undecidedNotes(host, results)];
+/** Logs the run and adds its hints. As a tool, it outputs the notes for the model as a last item. */
+export function reportRun(run: ActionRun, results: ReceiveResult[]): void {
+	const { host } = run;
+	run.summary = `received ${emails(countOutput(results.flatMap(({ taken }) => taken)))}`;
+	const notes = [...results.flatMap((result) => result.notes), ...undecidedNotes(run, results)];
 	const distinct = [...new Map(notes.map((note) => [note.message, note])).values()];
-	for (const { message, type = 'info', only } of distinct) {
-		if (only === 'model') continue;
-		host.addExecutionHints({ type, location: 'outputPane', message: asHtml(message) });
-	}
+	for (const { message, type, only } of distinct) if (only !== 'model') run.hint(message, type);
 
 	const fates = results.flatMap(({ request, taken }) => taken.map((mail) => fateOf(request, mail)));
 	for (const fate of ['flag', 'skip', 'delete'] as const) {
 		hintUnreadable(host, fates.filter((other) => other === fate).length, fate);
 	}
-	if (errorCount > 0 && !host.continueOnFail()) {
-		host.addExecutionHints({
-			type: 'danger',
-			location: 'outputPane',
-			message:
-				'The node failed after it had begun to change emails on the server. It kept its output so that none is lost. The error is in the last item.',
-		});
-	}
-
 	const forModel = distinct.filter(({ only }) => only !== 'editor').map(({ message }) => message);
-	if (forModel.length === 0 || !host.getNode().type.endsWith('Tool')) return [];
-	return [{ json: { note: forModel.join(' ') }, pairedItem: { item: 0 } }];
+	if (forModel.length === 0 || !host.getNode().type.endsWith('Tool')) return;
+	run.output(results.at(-1)!.request.index, [{ json: { note: forModel.join(' ') } }]);
 }

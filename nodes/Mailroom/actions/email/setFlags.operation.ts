@@ -122,5 +122,5 @@ export const setFlags: Operation = {
 		...flagFields('Remove'),
 		emailOptionsField(),
 	],
-	execute: async (host) => await changeEmails(host, flagging),
+	run: (run) => changeEmails(run, flagging),
 };

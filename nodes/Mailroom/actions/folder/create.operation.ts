@@ -1,8 +1,8 @@
 import { prepareCreate } from '../../../mail/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
+import { readNamedFolder } from '../../../shared/parameters/folderField';
 import type { Operation } from '../operation';
-import { readRequiredFolder } from '../readParameter';
 import { changeFolders } from './onFolders';
 
 export const create: Operation = {
@@ -24,9 +24,9 @@ export const create: Operation = {
 		},
 		optionsField([traceOption]),
 	],
-	execute: async (host) =>
-		await changeFolders(host, {
-			readPlan: (item) => readRequiredFolder(item, 'path', 'Path'),
+	run: (run) =>
+		changeFolders(run, {
+			readPlan: (item) => readNamedFolder(item.get('path'), 'Path', item.index),
 			paths: (path) => [path],
 			prepare: prepareCreate,
 		}),

@@ -1,9 +1,9 @@
 import { prepareDelete } from '../../../mail/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
+import { readNamedFolder } from '../../../shared/parameters/folderField';
 import { requiredFolderField } from '../fields';
 import type { Operation } from '../operation';
-import { readItemSwitch, readRequiredFolder } from '../readParameter';
 import { changeFolders } from './onFolders';
 
 export const deleteOperation: Operation = {
@@ -24,11 +24,11 @@ export const deleteOperation: Operation = {
 		},
 		optionsField([traceOption]),
 	],
-	execute: async (host) =>
-		await changeFolders(host, {
+	run: (run) =>
+		changeFolders(run, {
 			readPlan: (item) => ({
-				folder: readRequiredFolder(item, 'folder', 'Folder'),
-				withMail: readItemSwitch(item, 'deleteEmails', 'Delete Emails Too'),
+				folder: readNamedFolder(item.get('folder'), 'Folder', item.index),
+				withMail: item.isOn('deleteEmails'),
 			}),
 			paths: ({ folder }) => [folder],
 			prepare: (session, plan) => prepareDelete(session, plan.folder, plan),

@@ -4,9 +4,8 @@ import type { IDataObject, INodeProperties } from 'n8n-workflow';
 import { holdsMail, listFolders, listWithStatus, specialUseOf } from '../../../mail/imap/list';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
-import { ActionRun } from '../ActionRun';
+import type { ActionRun } from '../ActionRun';
 import type { Operation } from '../operation';
-import { readItemSwitch } from '../readParameter';
 import { alikeItems, COUNTS, folderCounts } from './onFolders';
 
 const includeStatusOption: INodeProperties = {
@@ -31,9 +30,7 @@ function folderFields(folder: ListResponse, includeStatus: boolean): IDataObject
 }
 
 async function getFolders(run: ActionRun): Promise<void> {
-	const groups = await alikeItems(run, (item) =>
-		readItemSwitch(item, 'options.includeStatus', 'Include Status'),
-	);
+	const groups = await alikeItems(run, (item) => item.isOn('options.includeStatus'));
 	for (const [{ index, connection, plan: includeStatus }] of groups) {
 		await run.attempt([{ index }], async () => {
 			const session = await connection.imap();
@@ -56,5 +53,5 @@ export const getMany: Operation = {
 		description: 'List the folders of the account',
 	},
 	fields: [optionsField([includeStatusOption, traceOption])],
-	execute: async (host) => await ActionRun.execute(host, getFolders),
+	run: getFolders,
 };

@@ -1,9 +1,10 @@
 import type { StatusObject, StatusQuery } from 'imapflow';
-import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+import type { IDataObject } from 'n8n-workflow';
 
 import { COMMANDS_AT_ONCE, type ImapSession } from '../../../mail/imap/ImapSession';
 import { areRelated, type Change } from '../../../mail/imap/manageFolders';
-import { ActionRun, type InputItem } from '../ActionRun';
+import { readNamedFolder } from '../../../shared/parameters/folderField';
+import type { ActionRun, InputItem } from '../ActionRun';
 import { groupBy } from '../groupBy';
 
 type Alike<Plan> = Array<InputItem & { plan: Plan }>;
@@ -27,47 +28,45 @@ export async function alikeItems<Plan>(
 
 /** Gives one item for each input item, and runs `read` once for those that name the same folder. */
 export async function readFolders(
-	host: IExecuteFunctions,
-	readPath: (item: InputItem) => string,
+	run: ActionRun,
 	read: (session: ImapSession, typed: string) => Promise<object>,
-): Promise<INodeExecutionData[]> {
-	return await ActionRun.execute(host, async (run) => {
-		await inBatches(run, await alikeItems(run, readPath), async (session, batch) => {
-			const results = await session.together(batch, ([{ plan }]) => read(session, plan));
-			for (const [at, result] of results.entries()) report(run, batch[at], result);
-			return batch.length;
-		});
+): Promise<void> {
+	const groups = await alikeItems(run, ({ get, index }) =>
+		readNamedFolder(get('folder'), 'Folder', index),
+	);
+	await inBatches(run, groups, async (session, batch) => {
+		const results = await session.together(batch, ([{ plan }]) => read(session, plan));
+		for (const [at, result] of results.entries()) report(run, batch[at], result);
+		return batch.length;
 	});
 }
 
 /** Makes each change once for the items that ask for it. Changes to unrelated folders are checked together, then made together. */
 export async function changeFolders<Plan>(
-	host: IExecuteFunctions,
+	run: ActionRun,
 	{ readPlan, paths, prepare }: FolderChange<Plan>,
-): Promise<INodeExecutionData[]> {
+): Promise<void> {
 	const keyOf = ([{ index, plan }]: Alike<Plan>): string => JSON.stringify([index, plan]);
-	return await ActionRun.execute(host, async (run) => {
-		const due = (await alikeItems(run, readPlan)).filter((items) => {
-			const value = run.changeMade(keyOf(items));
-			if (value) report(run, items, { status: 'fulfilled', value });
-			return !value;
-		});
-		await inBatches(run, due, async (session, batch) => {
-			const named = batch.map(([{ plan }]) => paths(plan));
-			const unrelated = batch.slice(0, countUnrelated(session, named));
-			const checks = await session.together(unrelated, ([{ plan }]) => prepare(session, plan));
-			const stop = host.continueOnFail() ? -1 : checks.findIndex(isRejected);
-			const reached = stop < 0 ? checks : checks.slice(0, stop + 1);
-			const results = await session.together(reached, (check) =>
-				isRejected(check) ? Promise.reject(check.reason) : check.value(),
-			);
-			// All are recorded before any can stop the node.
-			for (const [at, result] of results.entries()) {
-				if (!isRejected(result)) run.recordChange(keyOf(batch[at]), result.value as IDataObject);
-			}
-			for (const [at, result] of results.entries()) report(run, batch[at], result);
-			return results.length;
-		});
+	const due = (await alikeItems(run, readPlan)).filter((items) => {
+		const value = run.changeMade(keyOf(items));
+		if (value) report(run, items, { status: 'fulfilled', value });
+		return !value;
+	});
+	await inBatches(run, due, async (session, batch) => {
+		const named = batch.map(([{ plan }]) => paths(plan));
+		const unrelated = batch.slice(0, countUnrelated(session, named));
+		const checks = await session.together(unrelated, ([{ plan }]) => prepare(session, plan));
+		const stop = run.host.continueOnFail() ? -1 : checks.findIndex(isRejected);
+		const reached = stop < 0 ? checks : checks.slice(0, stop + 1);
+		const results = await session.together(reached, (check) =>
+			isRejected(check) ? Promise.reject(check.reason) : check.value(),
+		);
+		// All are recorded before any can stop the node.
+		for (const [at, result] of results.entries()) {
+			if (!isRejected(result)) run.recordChange(keyOf(batch[at]), result.value as IDataObject);
+		}
+		for (const [at, result] of results.entries()) report(run, batch[at], result);
+		return results.length;
 	});
 }
 

@@ -3,7 +3,6 @@ import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
 import { folderField } from '../../../shared/parameters/folderField';
 import type { Operation } from '../operation';
-import { readRequiredFolder } from '../readParameter';
 import { readFolders } from './onFolders';
 
 export const quota: Operation = {
@@ -14,6 +13,5 @@ export const quota: Operation = {
 		description: 'Tell how much of the space that the account has is in use',
 	},
 	fields: [folderField('folder', 'Folder'), optionsField([traceOption])],
-	execute: async (host) =>
-		await readFolders(host, (item) => readRequiredFolder(item, 'folder', 'Folder'), folderQuota),
+	run: (run) => readFolders(run, folderQuota),
 };

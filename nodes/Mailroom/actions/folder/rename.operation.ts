@@ -1,9 +1,9 @@
 import { prepareRename } from '../../../mail/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
+import { readNamedFolder } from '../../../shared/parameters/folderField';
 import { requiredFolderField } from '../fields';
 import type { Operation } from '../operation';
-import { readRequiredFolder } from '../readParameter';
 import { changeFolders } from './onFolders';
 
 export const rename: Operation = {
@@ -26,11 +26,11 @@ export const rename: Operation = {
 		},
 		optionsField([traceOption]),
 	],
-	execute: async (host) =>
-		await changeFolders(host, {
+	run: (run) =>
+		changeFolders(run, {
 			readPlan: (item) => ({
-				folder: readRequiredFolder(item, 'folder', 'Folder'),
-				newPath: readRequiredFolder(item, 'newPath', 'New Path'),
+				folder: readNamedFolder(item.get('folder'), 'Folder', item.index),
+				newPath: readNamedFolder(item.get('newPath'), 'New Path', item.index),
 			}),
 			paths: ({ folder, newPath }) => [folder, newPath],
 			prepare: (session, { folder, newPath }) => prepareRename(session, folder, newPath),

@@ -7,7 +7,6 @@ import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
 import { folderField } from '../../../shared/parameters/folderField';
 import type { Operation } from '../operation';
-import { readRequiredFolder } from '../readParameter';
 import { COUNTS, folderCounts, readFolders } from './onFolders';
 
 async function statusOf(session: ImapSession, typed: string): Promise<IDataObject> {
@@ -23,6 +22,5 @@ export const status: Operation = {
 		description: "Count a folder's emails, and those that are unread",
 	},
 	fields: [folderField('folder', 'Folder'), optionsField([traceOption])],
-	execute: async (host) =>
-		await readFolders(host, (item) => readRequiredFolder(item, 'folder', 'Folder'), statusOf),
+	run: (run) => readFolders(run, statusOf),
 };

@@ -129,7 +129,7 @@ test('the items of one email count as one', async () => {
 test.each([
 	[{ pairedItem: [{ item: 0 }, { item: 1 }] }, {}, /comes from 2 emails/],
 	[{ pairedItem: [] }, {}, /'Between' does not tell/],
-	[{ uid: 2 }, {}, /has the field 'uid' with 2, but comes from the email with UID 1/],
+	[{ uid: 7 }, {}, /has the field 'uid' with 7, but comes from the email with UID 1/],
 	[{ folder: 'INBOX' }, { uid: '7' }, /'Folder' is needed for UID 7/],
 ])('%j with %j is refused', async (row, parameters, words) => {
 	const { junk, after, left } = await account();
@@ -139,6 +139,82 @@ test.each([
 	expect(`${error.message} ${error.description}`).toMatch(words);
 	expect(left()).toBe('INBOX 1,2; Junk 1,2');
 });
+
+test.each(['id', 'uid', 'messageId'])("the item's own %s wins over the pairing", async (name) => {
+	const { junk, after, left } = await account();
+	await after([mailroom('Read', junk), step('Between', [{ [name]: junk[1][name] }])], remove);
+	expect(left()).toBe('INBOX 1,2; Junk 1');
+});
+
+test('an `id` finds its email where an earlier node has moved it', async () => {
+	const { server, junk, after } = await account();
+	const earlier = [mailroom('Read', junk)];
+	const moved = await after(earlier, { operation: 'move', moveTo: path('Done') });
+	const picked = step('Between', [{ id: junk[1].id, pairedItem: [] }]);
+	await after([...earlier, mailroom('Move', moved, 'move'), picked, step('Slack', [{}])], remove);
+	expect(await received(server, 'Done')).toMatchObject([{ subject: 'spam' }]);
+});
+
+test.each([
+	["a ticket's id", () => [step('Ticket', [{ id: 2 }])]],
+	["another service's uid on the way", () => [step('CRM', [{ uid: 2 }]), step('Slack', [{}])]],
+	[
+		'the Message-ID of a sent reply, though it was received too',
+		(messageId: string) => [step('Reply', [{ messageId }], { type: 'mailroomSend' })],
+	],
+])('%s leaves it to the pairing', async (_, between) => {
+	const { junk, after, left } = await account();
+	await after([mailroom('Read', junk), ...between(junk[1].messageId)], remove);
+	expect(left()).toBe('INBOX 1,2; Junk 2');
+});
+
+test('a Message-ID that two emails share names neither', async () => {
+	const { junk, after, left } = await account();
+	const { messageId } = junk[0];
+	const twins = mailroom('Read', [junk[0], { ...junk[1], messageId }]);
+	await expect(
+		after([twins, step('Between', [{ messageId, pairedItem: [] }])], remove),
+	).rejects.toThrow('comes from 2 emails');
+	expect(left()).toBe('INBOX 1,2; Junk 1,2');
+});
+
+test.each([{ runExecutionData: undefined }, { runExecutionData: { resultData: { runData: {} } } }])(
+	'a host with %j is refused',
+	async (members) => {
+		const { server, junk, left } = await account();
+		const options = { earlier: [mailroom('Read', junk)], members };
+		await expect(act(server, remove, [], options)).rejects.toMatchObject(
+			failure('HOST_UNSUPPORTED'),
+		);
+		expect(left()).toBe('INBOX 1,2; Junk 1,2');
+	},
+);
+
+test.each([
+	['its UID', ({ uid }: any) => ({ uid })],
+	['all its fields', (email: any) => email],
+	['its UID under another name', ({ uid }: any) => ({ number: uid })],
+])(
+	'where each item has %s and is paired with all, the work grows as the items do',
+	async (_, row) => {
+		const server = await serve(400);
+		const all = await received(server);
+		let reads = 0;
+		const counted = (json: any) => new Proxy(json, { get: (_, name) => (reads++, json[name]) });
+		const pairedItem = all.map((_, item) => counted({ item }));
+		const earlier = [
+			{ ...mailroom('Read', []), items: all.map((json) => ({ json: counted(json) })) },
+			step(
+				'Merge',
+				all.map((email) => ({ ...row(email), pairedItem })),
+			),
+		];
+		const uid = 'number' in row(all[0]) ? '={{ $json.number }}' : '={{ $json.uid }}';
+		await act(server, { ...remove, uid }, [], { earlier });
+		expect(state(server)).toEqual([]);
+		expect(reads / all.length).toBeLessThan(200);
+	},
+);
 
 test("a `uid` that was written over the email's own touches no other email", async () => {
 	const { junk, after, left } = await account();

@@ -93,9 +93,10 @@ describe('a filter that would match every email', () => {
 
 	test.each(filtersOf('$json.cell'))('%j: an empty cell is refused', async (filters) => {
 		const items = [{ json: { cell: '' } }];
-		expect(await attempt(filters, 'leave', { items })).toMatchObject(
-			refused('$json.cell }} gives nothing'),
-		);
+		expect(await attempt(filters, 'leave', { items })).toMatchObject({
+			result: { message: expect.stringMatching(/\$json.cell }}( in 'From')? gives nothing/) },
+			connections: 0,
+		});
 	});
 
 	test.each(filtersOf("$json.cell ?? ''"))('%j is optional where emails stay', async (filters) => {

@@ -38,6 +38,8 @@ function check(parameters: object, items: object[] = rows) {
 		getNode: () => ({ parameters }),
 		getInputData: () => input,
 		getExecuteData: () => ({}),
+		runExecutionData: { resultData: { runData: {} } },
+		workflow: { getNode: () => undefined },
 		isToolExecution: () => false,
 		evaluateExpression,
 	};

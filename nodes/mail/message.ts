@@ -31,8 +31,8 @@ export interface ParseOptions {
 	bodyType?: BodyType;
 	/** Whether to work out `Message.detail` and the files' hashes. */
 	detailed?: boolean;
-	/** Whether to work out `detail.compactText`. */
-	compact?: boolean;
+	/** Asks for `detail.compactText`, of at most so many characters. 0 is no limit. */
+	compactLength?: number;
 	/** Gives the files inside attached mails in place of the .eml. */
 	unpackAttachedMessages?: boolean;
 	/** Puts inline images into the HTML as `data:` URLs. */
@@ -93,7 +93,7 @@ export interface MessageDetail {
 	text: string;
 	html: string;
 	newText: string;
-	/** The words for Output = Compact, not yet cut to length. */
+	/** The words for Output = Compact. */
 	compactText?: string;
 	/** The end of `newText`, where that is a signature. */
 	signature: string;

@@ -1,5 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
+import { DEFAULT_MAX_ATTACHMENT_TEXT } from './settings';
+
 export const attachmentOptions: INodeProperties[] = [
 	{
 		displayName: 'Attachment Names',
@@ -66,6 +68,16 @@ export const attachmentOptions: INodeProperties[] = [
 		description: 'Leaves out larger files. 0 is no limit.',
 	},
 	{
+		displayName: 'Max Attachment Text',
+		name: 'maxAttachmentText',
+		type: 'number',
+		default: DEFAULT_MAX_ATTACHMENT_TEXT,
+		typeOptions: { minValue: 0 },
+		description:
+			"How many characters of one email's files are read. A cut is marked. 0 is no limit.",
+		displayOptions: { show: { readAttachments: [true] } },
+	},
+	{
 		displayName: 'Min Attachment Size (KB)',
 		name: 'minAttachmentKb',
 		type: 'number',
@@ -92,6 +104,14 @@ export const attachmentOptions: INodeProperties[] = [
 		default: false,
 		description:
 			"Whether to give each file an item of its own, with the email's fields. An email without files still gives one item.",
+	},
+	{
+		displayName: 'Read Attachments',
+		name: 'readAttachments',
+		type: 'boolean',
+		default: false,
+		description:
+			"Whether to put the text of PDF, Word, Excel, CSV, ZIP and other files into 'attachmentText'. Scans and other files without text are listed in 'unreadAttachments'.",
 	},
 	{
 		displayName: 'Skip Inline Images',

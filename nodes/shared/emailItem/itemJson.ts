@@ -67,8 +67,10 @@ function describeFile({ fileName, contentType, content }: MessageFile): IDataObj
 	return { fileName, contentType, size: content.length };
 }
 
-function shortText({ message: { detail }, settings: { maxTextLength } }: ItemSource): string {
-	const text = detail?.compactText ?? detail?.newText ?? '';
+function shortText({ message: { detail }, settings }: ItemSource): string {
+	const maxTextLength = settings.parse.compactLength ?? 0;
+	if (detail?.compactText !== undefined) return detail.compactText;
+	const text = detail?.newText ?? '';
 	if (maxTextLength === 0 || text.length <= maxTextLength) return text;
 	const start = text.slice(0, maxTextLength).replace(/\p{Cs}$/u, '');
 	return `${start}… [cut: ${text.length - start.length} more characters]`;

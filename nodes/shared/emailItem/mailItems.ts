@@ -10,6 +10,10 @@ import pMap from 'p-map';
 import { filterFiles } from '../../mail/mailbox/fileFilter';
 import type { RawMail } from '../../mail/mailbox/rawMail';
 import type { Message, MessageFile } from '../../mail/message';
+import {
+	attachmentTextFields,
+	readAttachments,
+} from '../../mail/parse/attachmentText/attachmentText';
 import { nameAfterSubject } from '../../mail/parse/content/file';
 import { pathSegment } from './filePath';
 import { BODY_PROPERTY, isForwarded, messageHash, missingBody } from './forAnswering';
@@ -118,6 +122,14 @@ export async function mailItems(
 		storeSources(host, source),
 	]).catch(notSaved);
 	const images = await storeInlineImages(host, message, stored).catch(notSaved);
+	const texts =
+		settings.maxAttachmentText &&
+		(await readAttachments(
+			kept,
+			settings.maxAttachmentText,
+			settings.parse,
+			host.getExecutionCancelSignal(),
+		));
 
 	const split = settings.itemPerAttachment && stored.length > 0;
 	return (split ? stored.map((file) => [file]) : [stored]).map((group) => {
@@ -133,6 +145,9 @@ export async function mailItems(
 		}
 		for (const [name, data] of Object.entries(sources)) binary[name] = { ...data };
 		const json = itemJson({ ...source, files });
+		if (texts) {
+			Object.assign(json, attachmentTextFields(group.flatMap(({ file }) => texts.get(file) ?? [])));
+		}
 		if (binary[BODY_PROPERTY]) binary[BODY_PROPERTY].messageHash = messageHash(json.message);
 		return Object.keys(binary).length > 0 ? { json, binary } : { json };
 	});

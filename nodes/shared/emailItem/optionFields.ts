@@ -18,8 +18,8 @@ const messageOptions: INodeProperties[] = [
 		name: 'bodyType',
 		type: 'options',
 		default: 'text',
-		description: "Which body goes into the field 'message'",
-		displayOptions: { hide: { '/output': ['compact'] } },
+		// Shown under every Output, as n8n drops the value of an option once it is hidden.
+		description: "Which body goes into the field 'message' of the Simple and Full outputs",
 		// eslint-disable-next-line n8n-nodes-base/node-param-options-type-unsorted-items -- the usual choices come first
 		options: [
 			{ name: 'Text', value: 'text', description: 'The plain text, else text made from the HTML' },
@@ -43,8 +43,7 @@ const messageOptions: INodeProperties[] = [
 		type: 'boolean',
 		default: false,
 		description:
-			"Whether to put the email's inline images into its HTML, so that it can be archived as one file. The HTML is in the Full output, or in 'message' with Body Type HTML.",
-		displayOptions: { hide: { '/output': ['compact'] } },
+			'Whether to put inline images into the HTML, for the Full output or Body Type HTML',
 	},
 	{
 		displayName: 'Encoding',
@@ -53,7 +52,7 @@ const messageOptions: INodeProperties[] = [
 		default: 'auto',
 		allowArbitraryValues: true,
 		description:
-			'Used where an email declares no charset, or one that its bytes do not fit. For any other, switch to Expression and type its name, such as KOI8-R or MS932.',
+			'For text that declares no charset, or a wrong one. An expression can name any other, such as KOI8-R.',
 		options: [
 			{ name: 'Auto-Detect', value: 'auto' },
 			{ name: 'Auto-Detect (Japanese)', value: 'JISAutoDetect' },
@@ -66,15 +65,15 @@ const messageOptions: INodeProperties[] = [
 		type: 'string',
 		default: '',
 		placeholder: 'e.g. X-Priority, List-ID',
-		description: "The headers to put in the field 'headers', separated by commas",
-		displayOptions: { hide: { '/output': ['full', 'compact'] } },
+		description: "For the field 'headers' of the Simple output, separated by commas. Full has all.",
 	},
 	{
 		displayName: 'Include Original',
 		name: 'includeRaw',
 		type: 'boolean',
 		default: false,
-		description: "Whether to add the email, byte for byte, as the binary field 'raw'",
+		description:
+			"Whether to add the email, byte for byte, as the binary field 'raw'. It is saved too if attachments are.",
 	},
 	{
 		displayName: 'Max Email Size (KB)',

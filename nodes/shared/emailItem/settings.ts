@@ -22,6 +22,7 @@ import { readFilter } from './readFilter';
 
 export const DEFAULT_MAX_MESSAGE_KB = 51_200;
 export const DEFAULT_MAX_TEXT_LENGTH = 1000;
+export const DEFAULT_MAX_ATTACHMENT_TEXT = 100_000;
 
 export interface DirectoryTarget {
 	type: 'directory';
@@ -32,8 +33,6 @@ export interface DirectoryTarget {
 
 export interface ReceiveSettings {
 	output: 'table' | 'full' | 'compact';
-	/** Of a compact item's `message`. 0 is no limit. */
-	maxTextLength: number;
 	filter: MailFilter;
 	parse: ParseOptions;
 	maxBytes: number;
@@ -44,6 +43,8 @@ export interface ReceiveSettings {
 	attachments: { type: 'binary' | 'none' } | DirectoryTarget;
 	fileFilter: FileFilter;
 	itemPerAttachment: boolean;
+	/** In characters for one email. Undefined unless Read Attachments is on. */
+	maxAttachmentText?: number;
 	includeRaw: boolean;
 	trace: boolean;
 }
@@ -77,9 +78,17 @@ function readFileFilter(options: Collection): FileFilter {
 	};
 }
 
+function readMaxAttachmentText(options: Collection): number | undefined {
+	if (!readSwitch(options.readAttachments, 'Read Attachments')) return undefined;
+	const label = 'Max Attachment Text';
+	return readNumber(options.maxAttachmentText, label, DEFAULT_MAX_ATTACHMENT_TEXT) || Infinity;
+}
+
 function readParseOptions(options: Collection, output: ReceiveSettings['output']): ParseOptions {
 	const encoding = readText(options.encoding) || 'auto';
 	checkEncoding(encoding);
+	const isCompact = output === 'compact';
+	const maxLength = readNumber(options.maxTextLength, 'Max Text Length', DEFAULT_MAX_TEXT_LENGTH);
 	return {
 		encoding,
 		preferMessageEncoding: readSwitch(
@@ -87,11 +96,11 @@ function readParseOptions(options: Collection, output: ReceiveSettings['output']
 			'Prefer Declared Encoding',
 			true,
 		),
-		bodyType: readChoice(options.bodyType, 'Body Type', BODY_TYPES),
+		bodyType: isCompact ? 'text' : readChoice(options.bodyType, 'Body Type', BODY_TYPES),
 		detailed: output !== 'table',
-		compact: output === 'compact',
+		compactLength: isCompact ? maxLength : undefined,
 		unpackAttachedMessages: readSwitch(options.unpackAttachedEmails, 'Unpack Attached Emails'),
-		embedImages: readSwitch(options.embedImages, 'Embed Images in HTML'),
+		embedImages: !isCompact && readSwitch(options.embedImages, 'Embed Images in HTML'),
 	};
 }
 
@@ -105,7 +114,6 @@ export function readReceiveSettings(get: GetParameter, timezone: string): Receiv
 		output,
 		filter: readFilter(get('filters', {}) as Collection, timezone),
 		parse: readParseOptions(options, output),
-		maxTextLength: readNumber(options.maxTextLength, 'Max Text Length', DEFAULT_MAX_TEXT_LENGTH, 0),
 		maxBytes: maxKb * 1024,
 		headersOnly: readSwitch(options.headersOnly, 'Headers Only'),
 		onUnreadable: readChoice(options.onUnreadable, 'On Unreadable Email', policies),
@@ -114,6 +122,7 @@ export function readReceiveSettings(get: GetParameter, timezone: string): Receiv
 		attachments: readAttachmentTarget(options, timezone),
 		fileFilter: readFileFilter(options),
 		itemPerAttachment: readSwitch(options.itemPerAttachment, 'One Item per Attachment'),
+		maxAttachmentText: readMaxAttachmentText(options),
 		includeRaw: readSwitch(options.includeRaw, 'Include Original'),
 		trace: readSwitch(options.trace, 'Trace Protocol'),
 	};

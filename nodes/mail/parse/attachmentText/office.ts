@@ -1,0 +1,85 @@
+import { htmlToText } from '../htmlToText';
+import { notRead, type Reading } from './reading';
+
+/** A Word or Excel file's XML, by its path in the file. */
+type Parts = Record<string, Buffer>;
+
+/** Excel shows no more, so 0.1 + 0.2 stays 0.3. */
+const EXCEL_DIGITS = 15;
+
+/** The libraries take only whole files. They get one whose sizes have been checked. */
+async function repack(parts: Parts): Promise<Buffer> {
+	const { zipSync } = await import('fflate');
+	return Buffer.from(zipSync(parts, { level: 0 }).buffer);
+}
+
+/** Through HTML, as mammoth's own text puts each cell of a table on a line of its own. */
+async function docxHtml(parts: Parts): Promise<string> {
+	const { default: mammoth } = await import('mammoth');
+	const { value } = await mammoth.convertToHtml(
+		{ buffer: await repack(parts) },
+		{
+			convertImage: mammoth.images.imgElement(async () => ({ src: '', alt: '' })),
+			includeEmbeddedStyleMap: false,
+		},
+	);
+	return value;
+}
+
+/** mammoth skips page headers and footers, where invoices name the bank. Each goes in as a document. */
+async function marginTexts(parts: Parts, kind: 'header' | 'footer'): Promise<string[]> {
+	const texts = new Set<string>();
+	for (const [path, xml] of Object.entries(parts)) {
+		if (!path.startsWith(`word/${kind}`)) continue;
+		const body = String(xml)
+			.replace(/<w:(?:hdr|ftr)(\s[^>]*[^/])>/, '<w:document$1><w:body>')
+			.replace(/<\/w:(hdr|ftr)>/, '</w:body></w:document>');
+		if (!body.includes('<w:body>')) continue;
+		const links = parts[`${path.replace('/', '/_rels/')}.rels`];
+		const html = await docxHtml({
+			'word/document.xml': Buffer.from(body),
+			...(links && { 'word/_rels/document.xml.rels': links }),
+		});
+		texts.add(htmlToText(html));
+	}
+	return [...texts];
+}
+
+export async function readDocx(parts: Parts): Promise<Reading> {
+	const html = await docxHtml(parts);
+	const text = htmlToText(html);
+	const isScan = !text && html.includes('<img');
+	const body = isScan ? notRead('scan', 'the document holds only pictures') : { text };
+	const headers = await marginTexts(parts, 'header');
+	const footers = await marginTexts(parts, 'footer');
+	return { ...body, text: [...headers, body.text, ...footers].filter(Boolean).join('\n\n') };
+}
+
+function cellText(cell: unknown): string {
+	if (typeof cell === 'number') return String(Number(cell.toPrecision(EXCEL_DIGITS)));
+	if (!(cell instanceof Date)) return String(cell ?? '').replace(/\s+/g, ' ');
+	// A cell holds days as a fraction, which can fall just short of the second that it means.
+	const stamp = new Date(Math.round(cell.getTime() / 1000) * 1000).toJSON() ?? '';
+	const [day, time] = stamp.slice(0, 19).split('T');
+	// A time alone is stored on Excel's day 0.
+	if (day === '1899-12-30') return time;
+	return time === '00:00:00' ? day : `${day} ${time}`;
+}
+
+export async function readXlsx(parts: Parts, room: number): Promise<Reading> {
+	const { default: readSheets } = await import('read-excel-file/node');
+	const sheets = await readSheets(await repack(parts));
+	if (sheets.every(({ data }) => data.length === 0)) return { text: '' };
+	const lines: string[] = [];
+	for (const { sheet, data } of sheets) {
+		lines.push(`${lines.length > 0 ? '\n' : ''}[Sheet: ${sheet}]`);
+		for (const row of data) {
+			const cells = row.slice(0, row.findLastIndex((cell) => cell !== null) + 1);
+			if (cells.length === 0) continue;
+			lines.push(cells.map(cellText).join('\t'));
+			room -= lines.at(-1)!.length;
+			if (room < 0) return { text: lines.join('\n') };
+		}
+	}
+	return { text: lines.join('\n') };
+}

@@ -11,12 +11,12 @@ import {
 import { toMailError } from '../mail/errors';
 import { credentialTest } from '../shared/account/credentialTests';
 import { mailboxCredentials } from '../shared/account/fields';
+import { engineRefusal } from '../shared/n8n/publishing';
 import { assertSupportedHost } from '../shared/n8n/supportedHost';
 import { toNodeError } from '../shared/nodeError';
 import { listSearch } from '../shared/parameters/listSearch';
 import { properties } from './fields';
 import { firstStep } from './firstStep';
-import { refuseItemFields } from './readTriggerParameters';
 import { startTrigger } from './startTrigger';
 
 export class MailroomTrigger implements INodeType {
@@ -44,7 +44,8 @@ export class MailroomTrigger implements INodeType {
 		if (this.getMode() === 'manual') return {};
 		try {
 			assertSupportedHost(this.helpers);
-			refuseItemFields(this.getNode());
+			const refusal = engineRefusal(this.getWorkflowSettings());
+			if (refusal) throw refusal;
 			return await startTrigger(this);
 		} catch (error) {
 			const nodeError = toNodeError(this.getNode(), error);

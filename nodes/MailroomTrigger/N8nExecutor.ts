@@ -5,25 +5,28 @@ import type { ParseOptions } from '../mail/message';
 import { parseAhead } from '../mail/parse/parseMessages';
 import type { Batch, ExecutionState, Executor, ManualRetry } from '../mail/trigger/ports';
 import {
+	type ExecutionFailure,
 	type ExecutionRecord,
+	failureOf,
 	findExecutions,
 	findManualRetries,
+	findWorkflow,
 	isQueueMode,
 	readFailure,
 } from '../shared/n8n/executionRecords';
+import { engineRefusal } from '../shared/n8n/publishing';
 import { toNodeError } from '../shared/nodeError';
 import { localBatches, pack, type Ticket } from './ticket';
 
 /** Email that passes through n8n's database takes many times its size in memory. */
 const MAX_PACKED_BATCH_BYTES = 8 * 1024 * 1024;
 const MAX_LOCAL_BATCH_BYTES = 24 * 1024 * 1024;
-/** What n8n says of an execution whose worker died. */
-const WORKER_LOST = /failed to be processed too many times/;
 
 /** Runs each batch, and each report, as an n8n execution. */
 export class N8nExecutor implements Executor {
 	readonly runsElsewhere = isQueueMode();
 	readonly maxBatchBytes = this.runsElsewhere ? MAX_PACKED_BATCH_BYTES : MAX_LOCAL_BATCH_BYTES;
+	private hasReportedEngine = false;
 
 	constructor(
 		private readonly host: ITriggerFunctions,
@@ -42,11 +45,15 @@ export class N8nExecutor implements Executor {
 				);
 			}
 			const packed = this.runsElsewhere ? deliveries.map(pack) : undefined;
-			const { status, data } = await this.emit({ batch: { claim, deliveries: packed } });
-			const { error, lastNodeExecuted } = data?.resultData ?? {};
-			return stateOf(status, { reason: error?.message, node: lastNodeExecuted });
+			const ticket = { batch: { claim, deliveries: packed } };
+			const { status, data } = await this.emit(ticket, claim.receiptKey);
+			this.hasReportedEngine = false;
+			return stateOf(
+				status,
+				failureOf(data?.resultData?.error, data?.resultData?.lastNodeExecuted),
+			);
 		} catch (error) {
-			return stateOf('error', { reason: toMailError(error).message });
+			return stateOf('error', (await this.checkEngine()) ?? failureOf(toMailError(error)));
 		} finally {
 			localBatches.delete(claim.receiptKey);
 		}
@@ -58,6 +65,11 @@ export class N8nExecutor implements Executor {
 			states.set(id, stateOf(status, status === 'error' ? await readFailure(id) : {}));
 		}
 		return states;
+	}
+
+	async lookUpBatches(receiptKeys: string[]): Promise<Map<string, ExecutionState>> {
+		const records = await findExecutions(receiptKeys, 'deduplicationKey');
+		return new Map(records.map((one) => [one.deduplicationKey!, stateOf(one.status)]));
 	}
 
 	async manualRetries(afterId: string): Promise<ManualRetry[]> {
@@ -83,19 +95,30 @@ export class N8nExecutor implements Executor {
 		this.emit({ report: { code, message, advice, response, details } }).catch(save);
 	}
 
-	private async emit(ticket: Ticket): Promise<IRun> {
+	/** n8n changes a workflow's engine without restarting its triggers. */
+	private async checkEngine(): Promise<ExecutionFailure | undefined> {
+		const workflow = await findWorkflow(this.host.getWorkflow().id!).catch(() => undefined);
+		const refusal = engineRefusal(workflow?.settings);
+		if (!refusal) return undefined;
+		if (!this.hasReportedEngine) this.report(refusal);
+		this.hasReportedEngine = true;
+		return { reason: refusal.message };
+	}
+
+	/** `key` lands on the execution's record, and is the only way to find one that has not begun. */
+	private async emit(ticket: Ticket, key?: string): Promise<IRun> {
 		const done = this.host.helpers.createDeferredPromise<IRun>();
-		this.host.emit([[{ json: ticket as IDataObject }]], undefined, done);
+		this.host.emit([[{ json: ticket as IDataObject }]], undefined, done, key);
 		return await done.promise;
 	}
 }
 
 function stateOf(
 	status: ExecutionRecord['status'],
-	failure: Omit<ExecutionState, 'status'> = {},
+	{ code, isWorkerLost, ...failure }: ExecutionFailure = {},
 ): ExecutionState {
-	if (status === 'crashed' || WORKER_LOST.test(failure.reason ?? '')) return { status: 'crashed' };
-	if (status === 'error') return { status: 'failed', ...failure };
+	if (status === 'crashed' || isWorkerLost) return { status: 'crashed' };
+	if (status === 'error') return { status: 'failed', ...failure, isFinal: code === 'REPLY_LIMIT' };
 	if (status === 'canceled') {
 		return { status: 'failed', ...failure, reason: 'The execution was stopped or timed out' };
 	}

@@ -2,6 +2,7 @@ import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { toMailError } from '../mail/errors';
 import { receiptWriter } from '../mail/trigger/ledger/receipt';
+import { deliveryKeys } from '../shared/n8n/deliveryKeys';
 import { keepsFailedExecutions } from '../shared/n8n/executionRecords';
 import { n8nStore } from '../shared/n8n/n8nStore';
 import { type BatchTicket, localBatches, unpack } from './ticket';
@@ -30,6 +31,7 @@ export async function executeBatch(
 		});
 		return [];
 	}
+	for (const { id, key } of deliveries) if (id && key) deliveryKeys(host)[id] = key;
 	try {
 		const { items, outcomes } = await triggerItems(host, deliveries, readItemSettings(host));
 		if (outcomes.some((outcome) => outcome !== 'whole')) await note({ ...receipt, outcomes });

@@ -4,7 +4,6 @@ import { MailError } from '../mail/errors';
 import { assertSupportedHost } from '../shared/n8n/supportedHost';
 import { executeBatch } from './executeBatch';
 import { previewNewest } from './previewNewest';
-import { refuseItemFields } from './readTriggerParameters';
 import type { Ticket } from './ticket';
 
 /** An execution brings a batch, a report that is to fail it, or nothing, as in a test in the editor. */
@@ -20,6 +19,5 @@ export async function firstStep(host: IExecuteFunctions): Promise<INodeExecution
 	const { batch, report } = (host.getInputData()[0]?.json ?? {}) as Ticket;
 	if (report) throw new MailError(report.code, report.message, report);
 	if (batch) return await executeBatch(host, batch);
-	refuseItemFields(host.getNode());
 	return await previewNewest(host);
 }

@@ -1,6 +1,6 @@
 import {
 	type CronExpression,
-	type INode,
+	type IExecuteFunctions,
 	type ITriggerFunctions,
 	toCronExpression,
 	type TriggerTime,
@@ -11,17 +11,17 @@ import { resolveFlags } from '../mail/imap/flags';
 import { removesMail } from '../mail/mailbox/mailbox';
 import type { TriggerSettings } from '../mail/trigger/triggerSettings';
 import { parseOptionsFor } from '../shared/emailItem/forAnswering';
-import { refuseEmptyFilters } from '../shared/emailItem/readFilter';
+import { assertFiltersFilled } from '../shared/emailItem/readFilter';
 import { readAction, readReceiveSettings } from '../shared/emailItem/settings';
-import { expressionParameters } from '../shared/parameters/expressions';
+import { cronFault } from '../shared/n8n/publishing';
 import { readFolder, readMailboxFolder } from '../shared/parameters/folderField';
+import { readParametersWithoutInput } from '../shared/parameters/readParameters';
 import {
 	type GetParameter,
 	readChoice,
 	readDate,
 	readList,
 	readNumber,
-	readWords,
 } from '../shared/parameters/readValue';
 import { readAddedFields } from './addedFields';
 import { properties } from './fields';
@@ -54,21 +54,27 @@ function readStart(get: GetParameter, timezone: string): TriggerSettings['startF
 
 function readSchedule(get: GetParameter): CronExpression[] {
 	const { item = [] } = get('pollTimes', {}) as { item?: TriggerTime[] };
-	if (item.length > 0) return item.map((time) => toCronExpression(time));
-	throw invalid("'Poll Times' is empty", "Add a time, or set 'Mode' to Real Time.");
+	if (item.length === 0)
+		throw invalid("'Poll Times' is empty", "Add a time, or set 'Mode' to Real Time.");
+	return item.map((time) => {
+		const expression = toCronExpression(time);
+		const fault = cronFault(expression);
+		if (fault === undefined) return expression;
+		throw invalid(
+			`"${expression}" in 'Poll Times' is not a cron expression: ${fault}`,
+			'Enter five fields, or six with seconds first, such as */5 * * * * for every five minutes.',
+		);
+	});
 }
 
 /** The flag of Flag Added, as the server spells it. */
-export function readFlag(
-	get: GetParameter,
-	{ protocol }: { protocol: string },
-): string | undefined {
-	// 0.2.0 had one event, under this name.
+function readFlag(get: GetParameter, { protocol }: { protocol: string }): string | undefined {
+	// Workflows of 0.2.0 have `newEmail` stored.
 	const event = readChoice(get('event', ''), 'Event', ['received', 'newEmail', 'flagAdded']);
 	if (event !== 'flagAdded') return undefined;
 	if (protocol === 'pop3')
 		throw invalid('POP3 has no flags', "Set 'Event' to Email Received, or use IMAP.");
-	const typed = readWords(get('flag', 'flagged'));
+	const typed = readList(get('flag', 'flagged'));
 	const [flag] = resolveFlags(typed).present;
 	if (typed.length === 1 && flag) return flag;
 	throw invalid(
@@ -77,16 +83,11 @@ export function readFlag(
 	);
 }
 
-/** A trigger has no input, so an expression that reads items gives nothing. */
-export function refuseItemFields(node: INode): void {
-	for (const { label, expressions } of expressionParameters(node, properties)) {
-		const used = /\$(json|binary|input|node)\b|\$\(/.exec(expressions.join(' '))?.[0];
-		if (!used) continue;
-		throw invalid(
-			`'${label}' uses ${used.replace('$(', 'another node')}, but a trigger has no input`,
-			'Enter a fixed value. To work with the fields of an email, add a node after the trigger.',
-		);
-	}
+/** A path in quotation marks can hold commas. */
+function readOtherFolders(value: unknown): string[] {
+	if (typeof value !== 'string') return readList(value);
+	const parts = value.split(/(?<=^|[,;\n])\s*["“„]([^"“”]+)["“”]\s*(?=[,;\n]|$)/);
+	return parts.flatMap((part, index) => (index % 2 === 1 ? part : readList(part)));
 }
 
 /** Moved email would get a new UID there, and arrive again without end. */
@@ -97,10 +98,11 @@ function refuseWatchedFolder(watched: string[], target: string | undefined, labe
 
 /** Throws for a bad value before anything connects. */
 export function readTriggerParameters(
-	host: ITriggerFunctions,
+	host: ITriggerFunctions | IExecuteFunctions,
 	account: { protocol: string },
 ): TriggerParameters {
-	const get: GetParameter = (name, fallback) => host.getNodeParameter(name, fallback);
+	const parameters = readParametersWithoutInput(host, properties);
+	const { get } = parameters;
 	const timezone = host.getTimezone();
 	const isImap = account.protocol === 'imap';
 	const action = get('afterSuccess', 'leave');
@@ -110,7 +112,7 @@ export function readTriggerParameters(
 		});
 	}
 	const afterSuccess = readAction(get, 'afterSuccess');
-	refuseEmptyFilters(host.getNode(), get, afterSuccess !== undefined && removesMail(afterSuccess));
+	assertFiltersFilled(parameters, afterSuccess !== undefined && removesMail(afterSuccess));
 	const receive = readReceiveSettings(get, timezone);
 	const options = get('options', {}) as Record<string, unknown>;
 	// Only executions use these, but a bad name should stop the publishing.
@@ -118,7 +120,7 @@ export function readTriggerParameters(
 	const inRealTime = readChoice(get('mode', ''), 'Mode', ['realTime', 'schedule']) === 'realTime';
 	const pollInterval = readNumber(options.pollInterval, 'Poll Interval', 60) * 1000;
 	const folder = readMailboxFolder(get('folder', 'INBOX'), account);
-	const otherFolders = isImap ? readList(options.otherFolders) : [];
+	const otherFolders = isImap ? readOtherFolders(options.otherFolders) : [];
 	const errorFolder = (isImap && readFolder(options.errorFolder)) || undefined;
 	const watched = [folder, ...otherFolders];
 	if (afterSuccess?.type === 'move') refuseWatchedFolder(watched, afterSuccess.folder, 'Move To');

@@ -1,14 +1,14 @@
-import type { CronExpression, ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
+import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 
-import { MailError, toMailError } from '../mail/errors';
-import { accountKey } from '../mail/net/account';
-import { systemClock } from '../mail/trigger/clock';
-import { connectAccount } from '../mail/trigger/connectAccount';
+import { systemClock } from '../mail/async';
+import type { MailError } from '../mail/errors';
+import { AccountSession } from '../mail/mailbox/AccountSession';
 import type { TriggerPorts } from '../mail/trigger/ports';
 import { Trigger } from '../mail/trigger/Trigger';
 import { connectionContext } from '../shared/account/connectionContext';
 import { readMailboxAccount } from '../shared/account/readAccount';
 import { n8nStore } from '../shared/n8n/n8nStore';
+import { currentPublishing } from '../shared/n8n/publishing';
 import { N8nExecutor } from './N8nExecutor';
 import { readTriggerParameters, type TriggerParameters } from './readTriggerParameters';
 
@@ -24,7 +24,7 @@ const REFUSAL_KEPT_MS = 30_000;
 
 const running = new Set<Trigger>();
 let shutdownEndsAt: number | undefined;
-/** By the workflow's static data, which is one object for all tries of one publishing. */
+/** By publishing and node ID. */
 const refusals = new WeakMap<object, Map<string, { error: MailError; at: number }>>();
 
 /** n8n closes workflows one after another, and those not yet closed would go on starting executions. */
@@ -54,52 +54,25 @@ async function within<T>(ms: number, promise: Promise<T>): Promise<T | void> {
 function portsOf(host: ITriggerFunctions, { settings, trace }: TriggerParameters): TriggerPorts {
 	const executor = new N8nExecutor(host, settings.parse);
 	const { name } = host.getNode();
-	const options = { watchFlags: settings.flag !== undefined };
 	return {
 		clock: systemClock,
 		store: n8nStore(host),
 		executor,
-		async readAccount() {
-			const account = await readMailboxAccount(host);
-			return {
-				protocol: account.protocol,
-				host: account.host,
-				port: account.port,
-				user: account.login.user,
-				accountKey: accountKey(account),
-				connect: (signal) =>
-					connectAccount(
-						account,
-						settings.folder,
-						connectionContext(host, { trace, signal }),
-						options,
-					),
-			};
-		},
+		newSession: (signal) =>
+			new AccountSession(
+				async () => await readMailboxAccount(host),
+				connectionContext(host, { trace, signal }),
+				{ dedicated: true, watchFlags: settings.flag !== undefined },
+			),
+		isForWait: async () => false,
 		report: (error) => executor.report(error),
 		log: (level, message) =>
 			host.logger[level](`${name}: ${message}`, { workflowId: host.getWorkflow().id }),
 	};
 }
 
-function schedule(host: ITriggerFunctions, expression: CronExpression, tick: () => void): void {
-	try {
-		host.helpers.registerCron({ expression }, tick);
-	} catch (error) {
-		const reason = toMailError(error).message;
-		throw new MailError(
-			'INVALID_SETTING',
-			`"${expression}" in 'Poll Times' is not a cron expression: ${reason}`,
-			{
-				advice:
-					'Enter five fields, or six with seconds first, such as */5 * * * * for every five minutes.',
-			},
-		);
-	}
-}
-
 export async function startTrigger(host: ITriggerFunctions): Promise<ITriggerResponse> {
-	const publishing = host.getWorkflowStaticData('global');
+	const publishing = currentPublishing(host);
 	const nodeId = host.getNode().id;
 	// Five sign-ins with a wrong password can lock an account.
 	const earlier = refusals.get(publishing)?.get(nodeId);
@@ -108,7 +81,8 @@ export async function startTrigger(host: ITriggerFunctions): Promise<ITriggerRes
 	const parameters = readTriggerParameters(host, await readMailboxAccount(host));
 	const personIsPublishing = ['activate', 'update'].includes(host.getActivationMode());
 	const trigger = new Trigger(parameters.settings, portsOf(host, parameters), personIsPublishing);
-	for (const expression of parameters.schedule) schedule(host, expression, () => trigger.check());
+	for (const expression of parameters.schedule)
+		host.helpers.registerCron({ expression }, () => trigger.check());
 	track(trigger, true);
 	const ended = trigger.run();
 	const closeFunction = async (): Promise<void> => {

@@ -4,15 +4,16 @@ import type { EmailOutcome } from '../mail/trigger/ledger/format';
 import type { Delivery } from '../mail/trigger/ports';
 import { receiveItems } from '../shared/emailItem/receiveItems';
 import { readReceiveSettings, type ReceiveSettings } from '../shared/emailItem/settings';
+import { readParametersWithoutInput } from '../shared/parameters/readParameters';
 import { type AddedFields, addedFieldValues, readAddedFields } from './addedFields';
+import { properties } from './fields';
 
 export interface ItemSettings extends ReceiveSettings {
 	addedFields: AddedFields;
 }
 
 export function readItemSettings(host: IExecuteFunctions): ItemSettings {
-	const get = (name: string, fallback: unknown): unknown =>
-		host.getNodeParameter(name, 0, fallback);
+	const { get } = readParametersWithoutInput(host, properties);
 	return {
 		...readReceiveSettings(get, host.getTimezone()),
 		addedFields: readAddedFields(get('options', {}) as Record<string, unknown>),

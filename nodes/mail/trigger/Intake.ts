@@ -4,13 +4,14 @@ import { fetchListedHeaders } from '../mailbox/fetchListed';
 import { isMailOfAccount } from '../mailbox/mailId';
 import type { Dispatcher, Room } from './Dispatcher';
 import { marksOf, summaryOf } from './fingerprint';
-import type { Email, Folder, Ledger } from './ledger/Ledger';
+import { type Email, type Folder, isInErrorFolder, type Ledger } from './ledger/Ledger';
+import type { Candidate, OpenFolder } from './OldOrNew';
 import type { TriggerPorts } from './ports';
-import { deliveryId, notDeliverable, oldEmailListed, withheld } from './reports';
+import { deliveryId, notDeliverable, withheld } from './reports';
 import { LARGE_EMAIL_BYTES, postpone } from './Runs';
-import { type Candidate, Screening } from './screening';
+import { Screening } from './Screening';
 import type { TriggerSettings } from './triggerSettings';
-import type { OpenFolder, WatchedFolders } from './WatchedFolders';
+import type { WatchedFolders } from './WatchedFolders';
 
 const SCREENED_AT_ONCE = 250;
 /** An email on which the link breaks this often in a row is put off, so that later email flows. */
@@ -35,11 +36,10 @@ export class Intake {
 	/** An email's entry here ends with any change to it, which voids its place in every queue. */
 	private readonly current = new WeakMap<Email, Candidate>();
 	/** What is left of this interval's cap. */
-	private allowance = 0;
+	private allowance: number;
 	private breaks = { uid: '', count: 0 };
 	/** After a break, this many emails go one by one, as any of them can be the cause. */
 	private singly = 0;
-	private hasReportedOld = false;
 
 	constructor(
 		private readonly ledger: Ledger,
@@ -48,7 +48,10 @@ export class Intake {
 		private readonly settings: TriggerSettings,
 		private readonly ports: TriggerPorts,
 		private readonly user: string,
-	) {}
+	) {
+		// On a schedule, retries do not wait for the first poll time.
+		this.allowance = settings.maxPerInterval;
+	}
 
 	get isEmpty(): boolean {
 		return this.unscreened.length + this.wanted.length === 0;
@@ -77,7 +80,9 @@ export class Intake {
 	noteUpdate(email: Email): void {
 		this.current.delete(email);
 		this.again.delete(email);
-		const isDue = email.state === 'pending' && !email.dueAt && !email.displacedAt;
+		// A displaced email is looked for if it was downloaded before. Else a check has to list it.
+		const isInReach = !email.displacedAt || (email.id && !isInErrorFolder(email));
+		const isDue = email.state === 'pending' && !email.dueAt && isInReach;
 		if (isDue && this.folders.pathOf(email.folderId)) this.again.add(email);
 	}
 
@@ -85,11 +90,11 @@ export class Intake {
 	async check(path: string): Promise<number> {
 		const open = await this.folders.open(path);
 		const { folder } = open;
-		const { uids, listed } = await this.screening(open).listNew();
+		const { uids, listed } = await this.screening(open).listNew(this.ports.clock.now());
 		this.unscreened.push(...this.setAside.filter((one) => one.folder === folder));
 		this.setAside = this.setAside.filter((one) => one.folder !== folder);
 		if (uids.length > 0) this.unscreened.push({ folder, numbering: folder.row.numbering, uids });
-		else this.endSorting(folder);
+		else this.noteScreened(folder);
 		return listed;
 	}
 
@@ -103,8 +108,8 @@ export class Intake {
 		return this.again.size > 0 && this.allowance > 0 && this.dispatcher.takesRetry;
 	}
 
-	private screening({ mailbox, folder }: OpenFolder): Screening {
-		return new Screening(mailbox, folder, this.ledger, this.settings, this.ports.clock.now());
+	private screening(open: OpenFolder): Screening {
+		return new Screening(open, this.ledger, this.folders.oldOrNew, this.settings);
 	}
 
 	/** Undefined for a folder that is no longer watched. */
@@ -114,10 +119,7 @@ export class Intake {
 	}
 
 	private async screen(open: OpenFolder, emails: Email[]): Promise<Candidate[]> {
-		const screening = this.screening(open);
-		const screened = await screening.screen(emails);
-		if (screening.hasPassedOver && !this.hasReportedOld) this.ports.report(oldEmailListed());
-		this.hasReportedOld ||= screening.hasPassedOver;
+		const screened = await this.screening(open).screen(emails);
 		for (const email of screened.withheld) this.putOff(email);
 		for (const candidate of screened.wanted) this.current.set(candidate.email, candidate);
 		return screened.wanted;
@@ -143,20 +145,11 @@ export class Intake {
 		} finally {
 			if (uids.length === 0) this.unscreened.shift();
 		}
-		if (this.unscreenedIn(folder) === 0) this.endSorting(folder);
+		this.noteScreened(folder);
 	}
 
-	private endSorting(folder: Folder): void {
-		const { sortsUntil = Infinity, horizon, isUnfamiliar } = folder.row;
-		if (this.unscreenedIn(folder) > 0) return;
-		if (isUnfamiliar) this.ledger.updateFolder(folder, { isUnfamiliar: undefined });
-		this.hasReportedOld = false;
-		if (sortsUntil > this.ports.clock.now()) return;
-		// Under Flag Added, an email of any age is new once its flag is set.
-		this.ledger.updateFolder(folder, {
-			sortsUntil: undefined,
-			horizon: this.settings.flag ? 0 : horizon,
-		});
+	private noteScreened(folder: Folder): void {
+		if (this.unscreenedIn(folder) === 0) this.folders.oldOrNew.noteScreened(folder);
 	}
 
 	private async downloadNext(room: Room | undefined): Promise<void> {
@@ -190,6 +183,7 @@ export class Intake {
 		const open = await this.open(email.folderId);
 		if (!this.again.delete(email) || !open) return;
 		try {
+			if (email.displacedAt) return await this.downloadMoved(open, email);
 			const wanted = await this.screen(open, [email]);
 			await this.download(open, new Map(wanted.map((one) => [one.entry.uid, one])));
 		} catch (error) {
@@ -197,6 +191,23 @@ export class Intake {
 			else this.putOff(email);
 			throw error;
 		}
+	}
+
+	/** The email runs again from where it lies now, and is not moved for that. */
+	private async downloadMoved({ folder }: OpenFolder, email: Email): Promise<void> {
+		const { finder } = this.folders;
+		const found = await finder.find(email);
+		if (email.state !== 'pending') return;
+		this.again.delete(email);
+		if (!found) {
+			// A POP3 server in trouble lists too little, so there a retry waits for the sweep to decide.
+			if (this.ledger.protocol === 'imap' || email.attempts === 0) finder.giveUp(email);
+			return;
+		}
+		const candidate = { email, entry: found.entry };
+		this.current.set(email, candidate);
+		const asked = new Map([[found.entry.uid, candidate]]);
+		await this.download({ mailbox: found.mailbox, folder }, asked);
 	}
 
 	/** Removes from `asked`, which is by UID, each email that has come. */
@@ -233,7 +244,9 @@ export class Intake {
 			if (!email.id || !isMailOfAccount(email.id, mail.place.accountKey)) {
 				email.id = deliveryId(mail.place, mail.entry.uid, open.folder.row.restore);
 			}
-			const isAccepted = email.attempts > 0 || (await screening.accepts(mail, this.user));
+			const isAccepted =
+				email.attempts > 0 ||
+				(!(await this.ports.isForWait(mail)) && (await screening.accepts(mail, this.user)));
 			asked.delete(mail.entry.uid);
 			if (isAccepted === false) this.ledger.finish(email);
 			if (isAccepted === undefined) {
@@ -281,10 +294,8 @@ export class Intake {
 
 	private putOff(email: Email): void {
 		if (email.state !== 'pending' || email.dueAt) return;
-		// The sorting does not wait for it, and it may be from before the start.
-		const { sortsUntil, isUnfamiliar } = this.ledger.folders.get(email.folderId)?.row ?? {};
-		if (sortsUntil !== undefined) email.age ??= 'unknown';
-		if (isUnfamiliar) email.age ??= 'unfamiliar';
+		// A relisting ends without it, and it may be from before the start.
+		email.relisting ??= this.ledger.folders.get(email.folderId)?.row.relisting;
 		const error = withheld(email.uid, this.folders.pathOf(email.folderId) ?? '');
 		postpone(this.ledger, email, error.message, this.ports.clock.now(), LONGEST_POSTPONEMENT_MS);
 		if (email.postponements === REPORT_AT_POSTPONEMENT) this.ports.report(error);

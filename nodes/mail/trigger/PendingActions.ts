@@ -1,12 +1,13 @@
+import { backOff } from '../backOff';
 import type { MailError } from '../errors';
-import type { Mailbox, MailAction, Relocation } from '../mailbox/mailbox';
-import { backOff, DAY_MS } from './clock';
-import { fetchMarks } from './fingerprint';
+import type { AccountSession } from '../mailbox/AccountSession';
+import { type Mailbox, type MailAction, type Relocation, removesMail } from '../mailbox/mailbox';
+import { DAY_MS } from './clock';
+import { findIn } from './EmailFinder';
 import type { PendingAction } from './ledger/format';
-import type { Email, Ledger } from './ledger/Ledger';
+import { type Email, isInErrorFolder, type Ledger } from './ledger/Ledger';
 import type { TriggerPorts } from './ports';
 import { actionRefused, isRefusal } from './reports';
-import type { Session } from './Session';
 import type { WatchedFolders } from './WatchedFolders';
 
 /** After this many, the email stays as it is, so that it does not keep its row for ever. */
@@ -15,6 +16,8 @@ const MAX_REFUSALS = 3;
 const MAX_BREAKS = 3;
 const FIRST_POSTPONEMENT_MS = 60_000;
 const LONGEST_POSTPONEMENT_MS = 60 * 60_000;
+/** How long a displaced email has to turn up: before its retry, for After Success, and at all. */
+const DISPLACED_FOR_MS = { retry: 5 * 60_000, action: 60 * 60_000, row: 7 * DAY_MS };
 
 interface Task {
 	/** `uncommitted`: asked of a POP3 session, which does it when it closes. */
@@ -28,12 +31,13 @@ interface Task {
 export class PendingActions {
 	private readonly tasks = new Map<Email, Task>();
 	private breaks = 0;
+	private tellsNewUids = false;
 
 	constructor(
 		private readonly actions: Map<PendingAction, MailAction>,
 		private readonly ledger: Ledger,
 		private readonly folders: WatchedFolders,
-		private readonly session: Session,
+		private readonly session: AccountSession,
 		private readonly ports: TriggerPorts,
 	) {}
 
@@ -43,9 +47,12 @@ export class PendingActions {
 	}
 
 	noteUpdate(email: Email): void {
-		const { action, parked, state, displacedAt, folderId } = email;
-		const hasTask = parked ? state !== 'givenUp' : state === 'finished' || action;
-		const isOpen = hasTask && (parked || !displacedAt) && this.ledger.emails.has(email);
+		const { action, state, displacedAt, folderId } = email;
+		// A finished email that is displaced waits for a check to find it in a watched folder.
+		const hasTask = isInErrorFolder(email)
+			? state !== 'givenUp'
+			: (state === 'givenUp' && action) || (state === 'finished' && !displacedAt);
+		const isOpen = hasTask && this.ledger.emails.has(email);
 		if (!isOpen || !this.folders.pathOf(folderId)) this.tasks.delete(email);
 		else this.tasks.set(email, { state: 'due', notBefore: 0, refusals: 0 });
 	}
@@ -64,22 +71,24 @@ export class PendingActions {
 	/** Does the first task that is due, and all that the same command can do. Tells if email came back. */
 	async applyNext(): Promise<boolean> {
 		const [first] = this.inState('due');
-		const { folderId, action, parked } = first;
+		const { folderId, action, parked, displacedAt } = first;
 		const path = this.folders.pathOf(folderId);
 		if (path === undefined) return !this.tasks.delete(first);
 		const moved = this.inState('due').find((email) => email.origin && email.action);
 		if (moved) return await this.preferOrigin(moved).then(() => false);
-		const mailbox = parked ? undefined : (await this.folders.open(path)).mailbox;
-		const emails = this.inState('due').filter(
-			(email) =>
-				email.folderId === folderId &&
-				email.parked?.folder === parked?.folder &&
-				(parked || email.action === action),
-		);
+		const movesBack = isInErrorFolder(first);
+		const mailbox = displacedAt ? undefined : (await this.folders.open(path)).mailbox;
+		const isAlike = (email: Email): boolean =>
+			email.folderId === folderId &&
+			(movesBack
+				? email.parked?.folder === parked?.folder
+				: email.action === action && !email.displacedAt);
+		const emails = displacedAt && !movesBack ? [first] : this.inState('due').filter(isAlike);
 		await Promise.all([this.ledger.rows.save(), this.session.confirmAccount()]);
 		try {
 			if (mailbox) await this.apply(mailbox, emails, action && this.actions.get(action));
-			else await this.moveBack(emails, path);
+			else if (movesBack) await this.moveBack(emails, path);
+			else await this.followGivenUp(first);
 		} catch (error) {
 			if (!isRefusal(error)) {
 				this.noteBreak(emails);
@@ -87,7 +96,7 @@ export class PendingActions {
 			}
 			this.noteRefusal(emails, error);
 		}
-		return parked !== undefined;
+		return movesBack;
 	}
 
 	/** Closes the session, and tells whether that removed email from the server. */
@@ -128,11 +137,7 @@ export class PendingActions {
 					else ledger.displace(email);
 				}
 			}
-			const longAgo = this.ports.clock.now() - 7 * DAY_MS;
-			for (const email of own) {
-				const isLost = (email.displacedAt ?? Infinity) < longAgo && !email.parked && !email.batch;
-				if (isLost) ledger.forget(email);
-			}
+			for (const email of own) this.expire(email);
 		}
 		const parked = resting.filter((email) => email.parked && folders.pathOf(email.folderId));
 		for (const folder of new Set(parked.map((email) => email.parked?.folder))) {
@@ -142,6 +147,16 @@ export class PendingActions {
 				if (!isRefusal(error)) throw error;
 			});
 		}
+	}
+
+	private expire(email: Email): void {
+		const { state, id, parked, batch, displacedAt = Infinity } = email;
+		const goneMs = this.ports.clock.now() - displacedAt;
+		if (parked || batch) return;
+		const isOwedRetry = this.ledger.protocol === 'pop3' && state === 'pending' && id;
+		if (isOwedRetry && goneMs > DISPLACED_FOR_MS.retry) this.folders.finder.giveUp(email);
+		else if (state === 'finished' && goneMs > DISPLACED_FOR_MS.action) this.ledger.finish(email);
+		else if (goneMs > DISPLACED_FOR_MS.row) this.ledger.forget(email);
 	}
 
 	/** An email that seemed moved may only have been copied. The action is then for the original. */
@@ -160,14 +175,24 @@ export class PendingActions {
 
 	/** Without `action`, the settings have changed since, which does not apply to finished email. */
 	private async apply(mailbox: Mailbox, emails: Email[], action?: MailAction): Promise<void> {
+		if (emails.length === 0) return;
 		const uids = emails.map(({ uid }) => uid);
 		const before = emails.map((email) => this.tasks.get(email));
-		const moved = action && uids.length > 0 ? await mailbox.apply(action, uids) : undefined;
+		// A server passes over a UID that is gone. That matters where the email can be followed.
+		const follows = emails[0].state === 'givenUp' || this.folders.watched.size > 1;
+		const removes = action !== undefined && removesMail(action);
+		let present = follows && removes ? await uidsAmong(mailbox, uids) : undefined;
+		const moved = action && (await mailbox.apply(action, uids));
+		this.tellsNewUids ||= Boolean(moved?.uids.size);
+		if (follows && !removes) present = await uidsAmong(mailbox, uids);
+		if (follows && moved && this.tellsNewUids) present = new Set(moved.uids.keys());
 		this.breaks = [...this.tasks.values()].some(({ notBefore }) => notBefore) ? this.breaks : 0;
 		for (const [index, email] of emails.entries()) {
 			const task = this.tasks.get(email);
-			if (action?.type === 'move' && action === this.actions.get('moveToErrorFolder')) {
-				this.park(email, action.folder, moved);
+			if (task && present && !present.has(uids[index])) {
+				this.ledger.displace(email);
+			} else if (action?.type === 'move' && action === this.actions.get('moveToErrorFolder')) {
+				this.park(email, action.folder, email.uid, moved);
 			} else if (task && action && mailbox.traits.snapshot) {
 				task.state = 'uncommitted';
 			} else if (task === before[index]) {
@@ -176,17 +201,31 @@ export class PendingActions {
 		}
 	}
 
+	/** Notes where a given-up email has gone, and takes it to the Error Folder from there. */
+	private async followGivenUp(email: Email): Promise<void> {
+		const action = email.action && this.actions.get(email.action);
+		const found = await this.folders.finder.find(email);
+		if (email.state !== 'givenUp') return;
+		if (!found || action?.type !== 'move') return this.done(email);
+		const { mailbox, entry } = found;
+		const path = await this.session.findFolder(action.folder);
+		const isThere = mailbox.place.folder === path;
+		const moved = isThere ? undefined : await mailbox.apply(action, [entry.uid]);
+		this.park(email, path, entry.uid, moved);
+	}
+
 	private done(email: Email): void {
 		if (email.state === 'finished') this.ledger.finish(email);
-		else if (email.parked) this.ledger.update(email, { state: 'givenUp', action: undefined });
+		else if (isInErrorFolder(email))
+			this.ledger.update(email, { state: 'givenUp', action: undefined });
 		else this.ledger.update(email, { action: undefined });
 	}
 
-	private park(email: Email, typed: string, moved?: Relocation): void {
+	private park(email: Email, typed: string, uid: string, moved?: Relocation): void {
 		const parked = {
 			folder: moved?.folder ?? typed,
 			uidValidity: moved?.uidValidity,
-			uid: moved?.uids.get(email.uid),
+			uid: moved?.uids.get(uid),
 		};
 		const action = email.state === 'givenUp' ? undefined : email.action;
 		this.ledger.update(email, { action, parked, displacedAt: this.ports.clock.now() });
@@ -201,23 +240,14 @@ export class PendingActions {
 		for (const email of found) this.ledger.update(email, { parked: undefined, displacedAt });
 	}
 
-	/** Opens the emails' Error Folder, and forgets those that a person has taken out of it. */
+	/** Opens the folder in which the emails are parked, and forgets those that a person has taken out of it. */
 	private async findParked(emails: Email[]): Promise<{ mailbox: Mailbox; found: Email[] }> {
-		const mailbox = await this.session.select(emails[0].parked?.folder as string);
+		const mailbox = await this.session.mailbox(emails[0].parked?.folder as string, 'write');
 		const { folder, uidValidity } = mailbox.place;
 		const lost = emails.filter(({ parked }) => !parked?.uid || parked.uidValidity !== uidValidity);
-		if (lost.length > 0) {
-			const sizes = new Set(lost.map(({ size }) => size));
-			const entries = await mailbox.describe(await mailbox.search());
-			const marks = await fetchMarks(
-				mailbox,
-				entries.filter(({ size }) => sizes.has(size)),
-			);
-			const uidOf = new Map([...marks].map(([uid, { fingerprint }]) => [fingerprint, uid]));
-			for (const email of lost) {
-				const uid = uidOf.get(email.fingerprint ?? '');
-				this.ledger.update(email, { parked: { folder, uidValidity, uid } });
-			}
+		for (const email of lost) {
+			const uid = (await findIn(mailbox, email))?.uid;
+			this.ledger.update(email, { parked: { ...email.parked, folder, uidValidity, uid } });
 		}
 		const listed = await uidsAmong(
 			mailbox,
@@ -261,5 +291,10 @@ export class PendingActions {
 }
 
 async function uidsAmong(mailbox: Mailbox, uids: string[]): Promise<Set<string>> {
-	return new Set((await mailbox.describe(uids)).map(({ uid }) => uid));
+	if (!mailbox.traits.ascendingUids || uids.length === 0) {
+		return new Set((await mailbox.describe(uids)).map(({ uid }) => uid));
+	}
+	// A search first has the server tell what others have removed, which Dovecot would still describe.
+	const numbers = uids.map(Number).sort((a, b) => a - b);
+	return new Set(await mailbox.search({ afterUid: numbers[0] - 1, upToUid: numbers.at(-1) }));
 }

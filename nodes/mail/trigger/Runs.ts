@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 
+import { backOff } from '../backOff';
+import { withheldPause } from '../mailbox/FolderCursor';
 import { freeMail } from '../mailbox/rawMail';
-import { backOff, DAY_MS } from './clock';
+import { DAY_MS } from './clock';
 import type { Downloaded } from './Dispatcher';
 import { summaryOf } from './fingerprint';
 import type { EmailRow, ReceiptRow } from './ledger/format';
@@ -17,6 +19,8 @@ const LONGEST_POSTPONEMENT_MS = 5 * 60_000;
 const LONGEST_PAUSE_MS = 60_000;
 /** An email at which n8n fails this often in a row may be the cause, and lets others go first. */
 const FAULTS_BEFORE_POSTPONING = 3;
+/** How long after its record n8n's own word is awaited, and how long n8n may take to make a record. */
+const GRACE_MS = { ended: 4000, noRecord: 60_000 };
 const MAX_REASON_LENGTH = 500;
 const REASONS: Partial<Record<ExecutionState['status'], string>> = {
 	crashed: 'n8n stopped in the middle of the execution',
@@ -30,7 +34,7 @@ interface Run {
 	emails: Email[];
 	receipt?: ReceiptRow;
 	/** Set while this process waits for n8n to tell the end. */
-	live?: { end(state: ExecutionState): void; seemedOver?: boolean };
+	live?: { end(state: ExecutionState): void; endSeenAt?: number };
 }
 
 /** Puts off an email that did not reach the workflow. It uses up no attempt. */
@@ -42,7 +46,7 @@ export function postpone(
 	longestMs: number,
 ): void {
 	const postponements = (email.postponements ?? 0) + 1;
-	const dueAt = now + backOff(1000, postponements, longestMs);
+	const dueAt = now + withheldPause(postponements, longestMs);
 	ledger.update(email, { state: 'pending', batch: undefined, postponements, dueAt, reason });
 }
 
@@ -118,6 +122,7 @@ export class Runs {
 				run.receipt = receipt;
 				return await rows.store.write({ set: [[receiptKey, receipt]] });
 			}
+			if (!this.runs.has(run.id)) return false;
 			rows.set(receiptKey, receipt);
 			try {
 				await rows.save();
@@ -134,6 +139,7 @@ export class Runs {
 		const deliveries = batch.map(({ email, mail }) => ({
 			mail,
 			id: email.id,
+			key: email.key,
 			attempt: email.attempts + 1,
 		}));
 		return await executor.execute({ deliveries, claim, note });
@@ -146,24 +152,34 @@ export class Runs {
 		for (const [index, run] of runs.entries()) run.receipt = receipts.get(keys[index]);
 	}
 
+	/** n8n does not tell of every end: not of a stop in its queue, nor of a worker's time limit. */
 	private async followRuns(): Promise<void> {
-		const { executor } = this.ports;
-		// In queue mode, n8n never tells of an execution that it ended for its time limit.
-		const runs = [...this.runs.values()].filter(({ live }) => !live || executor.runsElsewhere);
+		const { executor, clock } = this.ports;
+		const runs = [...this.runs.values()];
 		const unowned = new Set(runs.filter(({ live }) => !live));
-		await this.readReceipts(runs.filter(({ receipt }) => !receipt));
+		await this.readReceipts(
+			runs.filter(({ receipt, live }) => !receipt && (!live || executor.runsElsewhere)),
+		);
+		const names = runs.map(({ id, receipt }) => receipt?.executionId ?? this.receiptKey(id));
 		const ids = runs.flatMap(({ receipt }) => receipt?.executionId ?? []);
-		const states = ids.length > 0 ? await executor.lookUp(ids) : new Map<string, ExecutionState>();
+		const unbegun = names.filter((_, index) => runs[index].live && !runs[index].receipt);
+		const states = new Map([
+			...(await executor.lookUp(ids)),
+			...(await executor.lookUpBatches(unbegun)),
+		]);
 		const ended = new Map<Run, ExecutionState>();
-		for (const run of runs) {
-			const state = states.get(run.receipt?.executionId ?? '') ?? NO_RECORD;
-			const isOver = state.status !== 'running' && state.status !== 'waiting';
-			if (run.live && run.receipt) {
-				// n8n's own word comes with the reason, so it gets until the next review.
-				if (isOver && run.live.seemedOver) run.live.end(state);
-				run.live.seemedOver = isOver;
-			} else if (unowned.has(run) && state.status !== 'running') {
-				if (isOver || run.emails.some((email) => email.state === 'running')) ended.set(run, state);
+		for (const [index, run] of runs.entries()) {
+			const state = states.get(names[index]) ?? NO_RECORD;
+			const { live } = run;
+			if (state.status === 'running') {
+				if (live) live.endSeenAt = undefined;
+			} else if (live) {
+				live.endSeenAt ??= clock.now();
+				const graceMs = state === NO_RECORD ? GRACE_MS.noRecord : GRACE_MS.ended;
+				if (clock.now() - live.endSeenAt >= graceMs) live.end(state);
+			} else if (unowned.has(run)) {
+				const isNews = run.emails.some((email) => email.state === 'running');
+				if (isNews || state.status !== 'waiting') ended.set(run, state);
 			}
 		}
 		// The execution may have added to its receipt since that was read.
@@ -181,7 +197,7 @@ export class Runs {
 			ledger.rows.remove(this.receiptKey(run.id));
 		}
 		if (!receipt && told === NO_RECORD) {
-			// It had not begun when this process took the ledger, and now it cannot.
+			// It has not begun, and can no longer: this process has taken the ledger, or dropped the run.
 			for (const email of emails) {
 				// Handing a large email to a worker may be what ended the process before.
 				const isSuspect =
@@ -234,12 +250,13 @@ export class Runs {
 			filtered: undefined,
 		};
 		const action = actions[email.outcome ?? 'whole'];
-		// An email that is not where it was keeps its row, so that it is known when it turns up.
-		if (!action && !email.displacedAt) return this.ledger.finish(email);
+		// After Success is only for watched folders. An email that may turn up in one keeps its row.
+		if (email.parked?.isFiled || (!action && !email.displacedAt)) return this.ledger.finish(email);
 		this.ledger.update(email, { state: 'finished', batch: undefined, dueAt: undefined, action });
 	}
 
-	private fail(email: Email, { status, reason, node }: ExecutionState, ranAlone: boolean): void {
+	private fail(email: Email, state: ExecutionState, ranAlone: boolean): void {
+		const { status, reason, node, isFinal } = state;
 		const { ledger, settings, ports } = this;
 		const attempts = email.attempts + 1;
 		const crashes = (email.crashes ?? 0) + Number(status === 'crashed') || undefined;
@@ -254,14 +271,15 @@ export class Runs {
 		// In a batch the fault may be another email's, and one crash may be nobody's.
 		const isFirstCrash = status === 'crashed' && crashes === 1;
 		if (isFirstCrash) return ledger.update(email, { ...failure, state: 'pending' });
-		if (!isUnknown && (attempts < settings.maxAttempts || !ranAlone)) {
+		if (!isUnknown && ((attempts < settings.maxAttempts && !isFinal) || !ranAlone)) {
 			const dueAt = ports.clock.now() + backOff(settings.retryDelayMs, attempts, DAY_MS);
 			return ledger.update(email, { ...failure, state: 'retrying', dueAt });
 		}
 		// Where the end is unknown, the email is neither run again nor moved on a guess.
 		const isUnreadable = email.outcome === 'unreadable' || email.outcome === 'spared';
 		const moves = settings.errorFolder && !isUnreadable && !isUnknown;
-		const action = moves ? 'moveToErrorFolder' : undefined;
+		const locate = ledger.protocol === 'imap' ? 'locate' : undefined;
+		const action = moves ? 'moveToErrorFolder' : locate;
 		ledger.update(email, { ...failure, state: 'givenUp', action });
 		const folder = ledger.folders.get(email.folderId)?.row.path;
 		ports.report(givenUp(email, { folder, node, errorFolder: moves ? settings.errorFolder : '' }));
@@ -303,7 +321,8 @@ export class Runs {
 		}
 	}
 
-	private async takeHandBacks(): Promise<void> {
+	/** Starts the given-up emails afresh that Trigger: Retry has asked for. */
+	async takeHandBacks(): Promise<void> {
 		const { rows, emails } = this.ledger;
 		const givenUpEmails = [...emails].filter(({ state }) => state === 'givenUp');
 		if (givenUpEmails.length === 0) return;

@@ -15,10 +15,12 @@
  * the email, so the next owner of the ledger can ask n8n how it ended. And an email's end is in the
  * ledger before the server is asked to do anything with it.
  */
+import { digest } from '../digest';
 import { isBusy, type MailError, toMailError } from '../errors';
-import { ALIVE_FOR_MS, digest, type StatusRow } from './ledger/format';
+import { Outage } from '../mailbox/Outage';
+import { userOf } from '../net/account';
+import { ALIVE_FOR_MS, DIGEST_LENGTH, type StatusRow } from './ledger/format';
 import { Ledger } from './ledger/Ledger';
-import { Outage } from './Outage';
 import type { TriggerPorts } from './ports';
 import type { TriggerSettings } from './triggerSettings';
 import { Watcher } from './Watcher';
@@ -76,13 +78,16 @@ export class Trigger {
 
 	private async watch(outage: Outage): Promise<void> {
 		const { settings, ports, personIsPublishing } = this;
-		const account = await ports.readAccount();
+		const dropping = new AbortController();
+		const session = ports.newSession(dropping.signal);
+		const account = await session.confirmAccount();
 		// The host is left out, so that correcting its name keeps the ledger.
-		const ledgerId = digest(account.protocol, account.user.toLowerCase());
+		const ledgerId = digest([account.protocol, userOf(account)], DIGEST_LENGTH);
 		const scope = { ledgerId, protocol: account.protocol, flag: settings.flag };
 		const ledger = await Ledger.take(ports.store, scope, ports.clock);
-		this.watcher = new Watcher(ledger, account, outage, settings, ports, {
+		this.watcher = new Watcher(ledger, session, outage, settings, ports, {
 			personIsPublishing,
+			dropping,
 			onResult: (error) => this.noteResult(error),
 		});
 		if (this.stopping.signal.aborted) return;

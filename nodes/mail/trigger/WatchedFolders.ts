@@ -1,18 +1,22 @@
 import type { MailError } from '../errors';
+import type { AccountSession } from '../mailbox/AccountSession';
 import type { Mailbox } from '../mailbox/mailbox';
-import { assertFilterApplies } from '../mailbox/select';
+import { accountKey, type Endpoint } from '../net/account';
+import type { Reusable } from '../net/ConnectionPool';
+import { checkFolder, findOtherFolder } from './checkFolders';
 import { DAY_MS } from './clock';
+import { EmailFinder } from './EmailFinder';
 import { fetchMarks } from './fingerprint';
 import type { FolderRow } from './ledger/format';
 import type { Folder, Ledger } from './ledger/Ledger';
 import { migrateFolder, migrateStart } from './ledger/migrateFormat1';
 import type { UidList } from './ledger/seenUids';
-import type { Connection, TriggerPorts } from './ports';
-import { isRefusal, serverDropsMail } from './reports';
-import { hasKnownEmail, SAMPLE_SIZE, sampleUids } from './sampleUids';
-import { flagged } from './screening';
-import { serverOf, type Session } from './Session';
-import { actionsOf, type TriggerSettings } from './triggerSettings';
+import { OldOrNew, type OpenFolder } from './OldOrNew';
+import type { TriggerPorts } from './ports';
+import { isRefusal } from './reports';
+import { hasKnownEmail, newestReceived, SAMPLE_SIZE, sampleUids } from './sampleUids';
+import { flagged } from './Screening';
+import type { TriggerSettings } from './triggerSettings';
 
 /** Older email from before the start is known by its time of receipt alone. */
 const MAX_FINGERPRINTED = 5000;
@@ -20,9 +24,8 @@ const MAX_FINGERPRINTED = 5000;
 const PROMPT_START_MS = 30_000;
 const SET_ASIDE_MS = 5 * 60_000;
 
-export interface OpenFolder {
-	mailbox: Mailbox;
-	folder: Folder;
+function serverOf({ host, port }: Endpoint): string {
+	return `${host.toLowerCase()}:${port}`;
 }
 
 /**
@@ -32,6 +35,10 @@ export interface OpenFolder {
 export class WatchedFolders {
 	/** By path, the main folder first. Empty until the first connection. */
 	readonly watched = new Map<string, Folder>();
+	readonly oldOrNew: OldOrNew;
+	readonly finder: EmailFinder;
+	/** The server's path for the main folder. */
+	mainPath = '';
 	isFound = false;
 	onWatch: (folder: Folder) => void = () => {};
 	/** Called once for each of the other folders that is missing or cannot be used. */
@@ -42,23 +49,26 @@ export class WatchedFolders {
 	/** Only the first try to connect can take all that it finds for old. */
 	private isFirstTry = true;
 	private lastListing?: string;
-	private checked = new WeakMap<Connection, Set<string>>();
+	private checked = new WeakMap<Reusable, Set<string>>();
 
 	constructor(
 		private readonly ledger: Ledger,
-		private readonly session: Session,
+		private readonly session: AccountSession,
 		private readonly settings: TriggerSettings,
 		private readonly ports: TriggerPorts,
 		private readonly personIsPublishing: boolean,
-	) {}
+	) {
+		this.oldOrNew = new OldOrNew(ledger, settings, ports);
+		this.finder = new EmailFinder(ledger, this, session, settings, ports);
+	}
 
 	/** Stores the time of publishing, so that it holds even if the server is reached much later. */
 	async noteStart(): Promise<void> {
 		const { ledger, settings } = this;
 		for (const typed of [settings.folder, ...settings.otherFolders]) {
 			if (ledger.starts[this.startName(typed)]) continue;
-			const { accountKey } = this.session.account;
-			const migrated = settings.flag ? undefined : await migrateStart(ledger, accountKey, typed);
+			const account = accountKey(this.session.account);
+			const migrated = settings.flag ? undefined : await migrateStart(ledger, account, typed);
 			ledger.starts[this.startName(typed)] = migrated ?? this.ports.clock.now();
 			if (!migrated) this.firstPublished.push(typed);
 			ledger.rows.set(ledger.rows.keys.starts, ledger.starts);
@@ -80,13 +90,14 @@ export class WatchedFolders {
 
 	/** Finds the folders on the server. */
 	async find(): Promise<void> {
-		const connection = this.session.connection as Connection;
-		const found = new Map([[connection.first.place.folder, this.settings.folder]]);
+		const found = new Map([[this.mainPath, this.settings.folder]]);
 		for (const typed of this.settings.otherFolders) {
-			const paths = await this.pathsOf(connection, typed).catch((error: unknown) => {
-				if (!this.setAside(typed, error)) throw error;
-				return [];
-			});
+			const paths = await findOtherFolder(this.session, this.settings, typed).catch(
+				(error: unknown) => {
+					if (!this.setAside(typed, error)) throw error;
+					return [];
+				},
+			);
 			for (const path of paths) if (!found.has(path)) found.set(path, typed);
 		}
 		for (const path of this.watched.keys()) if (!found.has(path)) this.watched.delete(path);
@@ -129,20 +140,11 @@ export class WatchedFolders {
 
 	/** One of the other folders that the server refuses must not stop the rest. Tells if that is the case. */
 	private setAside(path: string, error: unknown): boolean {
-		if (!isRefusal(error) || path === this.session.connection?.first.place.folder) return false;
+		if (!isRefusal(error) || path === this.mainPath) return false;
 		if (!this.asideUntil.has(path)) this.onRefusal(error);
 		this.asideUntil.set(path, this.ports.clock.now() + SET_ASIDE_MS);
 		this.watched.delete(path);
 		return true;
-	}
-
-	private async pathsOf(connection: Connection, typed: string): Promise<string[]> {
-		if (typed !== '*') return [await connection.findFolder(typed)];
-		const destinations: string[] = [];
-		for (const action of actionsOf(this.settings).values()) {
-			if (action.type === 'move') destinations.push(await connection.findFolder(action.folder));
-		}
-		return (await connection.incomingFolders()).filter((path) => !destinations.includes(path));
 	}
 
 	private async watch(path: string, typed: string): Promise<void> {
@@ -158,25 +160,14 @@ export class WatchedFolders {
 	}
 
 	private checkedNow(): Set<string> {
-		const connection = this.session.connection as Connection;
+		const connection = this.session.link as Reusable;
 		if (!this.checked.has(connection)) this.checked.set(connection, new Set());
 		return this.checked.get(connection) as Set<string>;
 	}
 
 	private async select(path: string): Promise<Mailbox> {
-		const mailbox = await this.session.select(path);
-		if (this.checkedNow().has(path)) return mailbox;
-		const { startFrom, afterSuccess, filter } = this.settings;
-		const emptiesMailbox = startFrom === 'beginning' && afterSuccess?.type === 'delete';
-		if (mailbox.traits.dropsRetrieved && !emptiesMailbox) throw serverDropsMail();
-		for (const action of actionsOf(this.settings).values()) await mailbox.checkAction(action);
-		assertFilterApplies(mailbox, filter);
-		// A server refuses a filter that it cannot serve, which would match all or nothing for ever.
-		const { status, withFlags, withoutFlags, gmailSearch } = filter;
-		if (status === 'recent' || gmailSearch || mailbox.traits.snapshot) {
-			const afterUid = mailbox.nextUid;
-			await mailbox.search({ status, withFlags, withoutFlags, gmailSearch, afterUid });
-		}
+		const mailbox = await this.session.mailbox(path, 'write');
+		if (!this.checkedNow().has(path)) await checkFolder(this.session, mailbox, this.settings);
 		return mailbox;
 	}
 
@@ -185,7 +176,7 @@ export class WatchedFolders {
 		const { startFrom, flag } = settings;
 		const now = this.ports.clock.now();
 		const publishedAt = ledger.starts[this.startName(typed)];
-		const start = this.startTime(publishedAt);
+		const start = this.oldOrNew.cutOffFrom(publishedAt);
 		const row: FolderRow = {
 			path: mailbox.place.folder,
 			server: serverOf(this.session.account),
@@ -194,7 +185,7 @@ export class WatchedFolders {
 			cursor: 0,
 			unseen: [],
 			start,
-			horizon: start,
+			cutOff: start,
 		};
 		const migrated = !flag && (await migrateFolder(ledger, mailbox, row, now));
 		if (migrated) {
@@ -205,8 +196,8 @@ export class WatchedFolders {
 			this.isFirstTry && this.firstPublished.includes(typed) && now - publishedAt < PROMPT_START_MS;
 		// The time of receipt says nothing about when a flag was set.
 		if (startFrom !== 'now' || !(isPrompt || flag)) {
-			const sorting = start > 0 && { sortsUntil: 0, hasUnknownOld: true };
-			return ledger.addFolder({ ...row, ...sorting });
+			const byDate = start > 0 && { relisting: { until: 0 }, hasUnknownOld: true };
+			return ledger.addFolder({ ...row, ...byDate });
 		}
 		const listed = await mailbox.search(flag ? { withFlags: [flag] } : {});
 		const old = flag ? flagged(await mailbox.describe(listed), flag) : listed;
@@ -217,10 +208,10 @@ export class WatchedFolders {
 		const { ascendingUids } = mailbox.traits;
 		const newest = await mailbox.describe(old.slice(ascendingUids ? -most : -SAMPLE_SIZE));
 		const marks = await fetchMarks(mailbox, newest);
-		// The newest email bounds the horizon as well, in case the server's clock is behind ours.
+		// The newest email bounds the cut-off as well, in case the server's clock is behind ours.
 		const latest = Math.max(0, ...newest.map(({ receivedDate }) => receivedDate?.getTime() ?? 0));
-		const horizon = flag ? 0 : Math.min(start, ascendingUids ? latest + 1 : start);
-		const folder = ledger.addFolder({ ...row, horizon, hasUnknownOld: old.length > marks.size });
+		const cutOff = flag ? 0 : Math.min(start, ascendingUids ? latest + 1 : start);
+		const folder = ledger.addFolder({ ...row, cutOff, hasUnknownOld: old.length > marks.size });
 		for (const uid of folder.seen.admit(old, now)) {
 			ledger.finish(
 				{ folderId: folder.id, uid, state: 'finished', attempts: 0, ...marks.get(uid) },
@@ -231,35 +222,43 @@ export class WatchedFolders {
 	}
 
 	private async verify(mailbox: Mailbox, folder: Folder): Promise<void> {
-		const { ledger, settings } = this;
+		const { ledger, oldOrNew } = this;
 		const { row } = folder;
 		const { uidValidity } = mailbox.place;
 		const isRenumbered = uidValidity !== row.uidValidity;
 		if (!isRenumbered && this.checkedNow().has(row.path)) return;
 		const uidsAre = isRenumbered ? undefined : await this.sample(mailbox, folder);
 		const isRestored = uidsAre === 'reused';
-		const now = this.ports.clock.now();
-		if (isRenumbered || isRestored) {
+		const keptUids = !isRenumbered && !isRestored;
+		if (!keptUids) {
 			this.ports.log('warn', `The server has given the emails in ${row.path} other UIDs`);
-			const restore = isRestored ? row.numbering + 1 : undefined;
-			ledger.renumber(folder, { uidValidity, restore, sortsUntil: now + DAY_MS });
+			ledger.renumber(folder, { uidValidity, restore: isRestored ? row.numbering + 1 : undefined });
+			oldOrNew.noteRenumbering(folder);
 		}
 		const server = serverOf(this.session.account);
-		if (server !== row.server && uidsAre === 'intact') {
+		if (server !== row.server) {
+			if (uidsAre !== 'intact') {
+				oldOrNew.noteOtherServer(folder, this.newSince(folder, keptUids));
+				if (ledger.protocol === 'pop3') ledger.displaceAll(folder);
+			}
 			ledger.updateFolder(folder, { server });
-		} else if (server !== row.server) {
-			// It may be the same mailbox under another name, or another one. Either way, what the
-			// trigger has not seen is new only if it came after the trigger last caught up.
-			const keptUids = !isRenumbered && !isRestored;
-			const isOther = this.personIsPublishing && !keptUids;
-			const caughtUpAt = (row.caughtUpAt ?? row.start) - ((keptUids && row.clockLagMs) || 0);
-			const since = isOther || settings.flag ? now : caughtUpAt;
-			const horizon = settings.flag && keptUids ? 0 : Math.max(row.horizon, this.startTime(since));
-			if (!mailbox.traits.ascendingUids) ledger.displaceAll(folder);
-			ledger.updateFolder(folder, { server, horizon, sortsUntil: row.sortsUntil ?? 0 });
 		}
 		this.checkedNow().add(row.path);
 		await ledger.rows.save();
+	}
+
+	/**
+	 * Another host may have the same mailbox or another one. Either way, what the trigger has not seen
+	 * is new only if it came after the trigger last caught up.
+	 */
+	private newSince(folder: Folder, keptUids: boolean): number {
+		const { start, caughtUpAt = start } = folder.row;
+		const now = this.ports.clock.now();
+		if (this.settings.flag) return keptUids ? 0 : now;
+		if (!keptUids) return this.personIsPublishing ? now : caughtUpAt;
+		// The server's clock may be behind ours, so its own time of the last email counts too.
+		const newest = this.ledger.protocol === 'imap' ? newestReceived(folder, this.ledger) : 0;
+		return newest > start - DAY_MS ? Math.min(caughtUpAt, newest) : caughtUpAt;
 	}
 
 	/** POP3 connects for each check, and one that finds no news and has no work needs no sample. */
@@ -278,19 +277,9 @@ export class WatchedFolders {
 				return 'reused';
 			// The server may have hidden its email until now, or changed its UIDs with no email to show it by.
 			const isFirst = missing === 0 && ledger.finished.size === 0;
-			if ((missing || isFirst) && folder.row.start > 0) {
-				ledger.updateFolder(folder, { isUnfamiliar: true });
-			}
+			if (missing || isFirst) this.oldOrNew.suspectRelisting(folder);
 		}
 		return await sampleUids(mailbox, folder, ledger, isSameServer);
-	}
-
-	private startTime(now: number): number {
-		const { startFrom } = this.settings;
-		if (startFrom === 'beginning') return 0;
-		const time = startFrom === 'now' ? now : startFrom.getTime();
-		// Servers tell the time of receipt in whole seconds.
-		return time - (time % 1000);
 	}
 
 	private startName(typed: string): string {

@@ -1,15 +1,17 @@
 import { type MailError, toMailError } from '../errors';
+import type { AccountSession } from '../mailbox/AccountSession';
+import { Follower } from '../mailbox/Follower';
 import type { Mailbox } from '../mailbox/mailbox';
+import type { Outage } from '../mailbox/Outage';
+import { accountKey } from '../net/account';
 import { Dispatcher } from './Dispatcher';
 import { Intake } from './Intake';
 import type { StatusRow } from './ledger/format';
 import type { Email, Folder, Ledger } from './ledger/Ledger';
-import type { Outage } from './Outage';
 import { PendingActions } from './PendingActions';
-import type { TriggerAccount, TriggerPorts } from './ports';
+import type { TriggerPorts } from './ports';
 import { listingClogged } from './reports';
 import { Runs } from './Runs';
-import { Session } from './Session';
 import { actionsOf, type TriggerSettings } from './triggerSettings';
 import { WatchedFolders } from './WatchedFolders';
 
@@ -17,6 +19,8 @@ import { WatchedFolders } from './WatchedFolders';
 const LINGER_MS = 2000;
 /** The end of an execution waits this long to share a write with the start of the next. */
 const SAVE_DELAY_MS = 200;
+/** During a backlog, emails are marked, moved or deleted this often, with one write and one command. */
+const ACTION_INTERVAL_MS = 1000;
 const REVIEW_INTERVAL_MS = 5000;
 const SHORTEST_REVIEW_INTERVAL_MS = 250;
 /** How often given-up emails are looked for, new folders are found, and the status is renewed. */
@@ -28,6 +32,8 @@ const CLOGGED_LISTING = 200;
 
 export interface WatcherOptions {
 	personIsPublishing: boolean;
+	/** Ends the session's link, also one that is still being opened. */
+	dropping: AbortController;
 	/** Called when a connection has been made or has failed. Only the first call counts. */
 	onResult(error?: MailError): void;
 }
@@ -35,23 +41,24 @@ export interface WatcherOptions {
 /** Works on one mailbox for as long as it owns the ledger. It alone talks to the server. */
 export class Watcher {
 	readonly folders: WatchedFolders;
-	private readonly session: Session;
+	private readonly follower: Follower;
 	private readonly runs: Runs;
 	private readonly dispatcher: Dispatcher;
 	private readonly intake: Intake;
 	private readonly actions: PendingActions;
-	private readonly stopping = new AbortController();
-	private pause = new AbortController();
 	private reviewPause = new AbortController();
 	private nextReviewAt = 0;
 	private nextIntervalAt: number;
 	private nextRoundAt = Infinity;
+	private nextActionAt = 0;
 	private nextFindAt = 0;
 	private nextSweepAt = 0;
 	private intervalIsNew = false;
 	/** The paths of the folders to check. */
 	private checksDue = new Set<string>();
 	private checksAll = false;
+	/** Whether any email was listed or read over this connection yet. */
+	private sessionIsUsed = false;
 	private isClogged = false;
 	private saveIsPlanned = false;
 	private lastProgressAt = 0;
@@ -60,16 +67,16 @@ export class Watcher {
 
 	constructor(
 		private readonly ledger: Ledger,
-		account: TriggerAccount,
+		private readonly session: AccountSession,
 		private readonly outage: Outage,
 		private readonly settings: TriggerSettings,
 		private readonly ports: TriggerPorts,
 		private readonly options: WatcherOptions,
 	) {
-		this.session = new Session(account, ports);
+		this.follower = new Follower(session);
 		const folders = new WatchedFolders(
 			ledger,
-			this.session,
+			session,
 			settings,
 			ports,
 			options.personIsPublishing,
@@ -80,8 +87,15 @@ export class Watcher {
 			run: (batch) => this.runs.start(batch),
 			changed: () => this.executionEnded(),
 		});
-		this.intake = new Intake(ledger, folders, this.dispatcher, settings, ports, account.user);
-		this.actions = new PendingActions(actionsOf(settings), ledger, folders, this.session, ports);
+		this.intake = new Intake(
+			ledger,
+			folders,
+			this.dispatcher,
+			settings,
+			ports,
+			session.account.login.user,
+		);
+		this.actions = new PendingActions(actionsOf(settings), ledger, folders, session, ports);
 		ledger.onUpdate = (email) => this.route(email);
 		folders.onRefusal = (error) => {
 			options.onResult(error);
@@ -90,6 +104,7 @@ export class Watcher {
 		folders.onWatch = ({ id }) => {
 			for (const email of ledger.emails) if (email.folderId === id) this.route(email);
 		};
+		folders.finder.onSearch = () => (this.checksAll ||= this.inRealTime);
 		this.nextIntervalAt = this.inRealTime ? 0 : Infinity;
 	}
 
@@ -99,37 +114,35 @@ export class Watcher {
 		// Emails whose execution ended while no trigger ran go first, in their order.
 		await this.review();
 		void this.keepReviewing();
-		while (!this.isOver) {
-			try {
-				await this.step();
-			} catch (error) {
-				await this.recover(toMailError(error));
-			}
-		}
+		await this.follower.follow({
+			step: async () => (this.isOver ? this.stop() : await this.step()),
+			onFailure: (error) => this.noteFailure(error),
+			onEdit: () => (this.checksAll ||= this.inRealTime),
+		});
 		await this.windDown();
 	}
 
 	/** Begins a poll interval: checks for email, and renews the cap. */
 	check(): void {
 		this.checksAll = this.intervalIsNew = true;
-		this.pause.abort();
+		this.follower.wake();
 	}
 
 	stop(): void {
-		this.stopping.abort();
-		this.pause.abort();
+		this.follower.stop();
 		this.reviewPause.abort();
 		void this.dispatcher.close();
-		if (!this.session.mailbox) this.session.drop();
+		if (!this.session.current) this.disconnect();
 	}
 
 	/** For a stop that cannot wait any longer. What remains to be done stays in the ledger. */
 	disconnect(): void {
-		this.session.drop();
+		this.options.dropping.abort();
+		this.session.abort();
 	}
 
 	private get isOver(): boolean {
-		return this.stopping.signal.aborted || this.session.isOutdated || this.ledger.rows.isTakenOver;
+		return this.follower.isOver || this.ledger.rows.isTakenOver;
 	}
 
 	private get inRealTime(): boolean {
@@ -142,8 +155,13 @@ export class Watcher {
 		return isDue && this.intake.isEmpty && this.dispatcher.room !== undefined;
 	}
 
+	private get mustAct(): boolean {
+		const gathers = this.dispatcher.isBusy && this.ports.clock.now() < this.nextActionAt;
+		return !gathers && this.actions.isDue;
+	}
+
 	private get hasWork(): boolean {
-		return this.actions.isDue || this.mustCheck || this.intake.hasWork;
+		return this.mustAct || this.mustCheck || this.intake.hasWork;
 	}
 
 	private route(email: Email): void {
@@ -168,20 +186,21 @@ export class Watcher {
 		// The first connection sets the start point, also on a schedule.
 		if (this.folders.isFound && !this.hasWork) return await this.rest();
 
-		const { mailbox } = session;
+		const mailbox = session.current;
 		if (!mailbox) return await this.connect();
 		const { snapshot, dropsRetrieved } = mailbox.traits;
-		if (actions.isDue) {
+		if (this.mustAct) {
 			if (await actions.applyNext()) this.checksAll = true;
+			this.nextActionAt = now + ACTION_INTERVAL_MS;
 			// Once such a server has handed over email, deleting takes a second login.
-			if (dropsRetrieved && !session.isUsed && !actions.isDue) await this.release();
+			if (dropsRetrieved && !this.sessionIsUsed && !actions.isDue) await this.release();
 		} else if (!this.mustCheck) {
-			session.isUsed = true;
+			this.sessionIsUsed = true;
 			await intake.step();
-		} else if (snapshot && session.isUsed) {
+		} else if (snapshot && this.sessionIsUsed) {
 			await this.release();
 		} else {
-			session.isUsed = true;
+			this.sessionIsUsed = true;
 			await this.checkNext();
 		}
 		this.dispatcher.expectMore(intake.hasMore);
@@ -212,6 +231,8 @@ export class Watcher {
 		// After the checks, because leaving a folder ends what the server calls recent in it.
 		if (this.checksDue.size === 0 && this.intake.isEmpty && now >= this.nextSweepAt) {
 			this.nextSweepAt = now + UPKEEP_INTERVAL_MS;
+			// The sweep would forget a moved email that has just been handed back.
+			await this.runs.takeHandBacks();
 			await actions.sweep();
 		}
 	}
@@ -231,31 +252,28 @@ export class Watcher {
 		// Stored with the next review, so that a check that finds nothing costs no write of its own.
 		if (intake.isEmpty && this.dispatcher.waiting === 0) folder.row.caughtUpAt = now;
 		const wasClogged = this.isClogged;
-		const dropsRetrieved = session.mailbox?.traits.dropsRetrieved ?? false;
+		const dropsRetrieved = session.current?.traits.dropsRetrieved ?? false;
 		this.isClogged = dropsRetrieved && listing.value >= CLOGGED_LISTING && isAtRest;
 		if (this.isClogged && !wasClogged) ports.report(listingClogged(listing.value));
 	}
 
 	private async rest(): Promise<void> {
 		const { clock } = this.ports;
-		const { mailbox } = this.session;
+		const mailbox = this.session.current;
 		let until = Math.min(this.nextIntervalAt, this.nextRoundAt);
+		if (this.dispatcher.isBusy && this.nextActionAt > clock.now())
+			until = Math.min(until, this.nextActionAt);
 		if (mailbox && (mailbox.traits.snapshot || !this.inRealTime)) {
 			const releaseAt = this.releaseAt(mailbox);
 			if (releaseAt <= clock.now()) return await this.release();
 			until = Math.min(until, releaseAt);
 		}
 		if (mailbox) this.endOutage();
-		this.pause = new AbortController();
-		const { signal } = this.pause;
 		const [main] = this.folders.watched.keys();
 		const checkIsDue = this.checksAll || this.checksDue.size > 0;
-		if (!this.inRealTime || !mailbox?.traits.notifies || checkIsDue) {
-			return await clock.sleep(until - clock.now(), signal);
-		}
-		// A check after selecting it again finds what came meanwhile.
-		if (this.session.selected === main) await mailbox.waitForMail(until - clock.now(), signal);
-		if (!signal.aborted) this.checksDue.add(main);
+		if (!this.inRealTime || !mailbox?.traits.notifies || checkIsDue)
+			await this.follower.rest(until);
+		else if (await this.follower.rest(until, main)) this.checksDue.add(main);
 	}
 
 	/** A POP3 session locks out everyone else, the workflow's own nodes too. */
@@ -265,19 +283,20 @@ export class Watcher {
 	}
 
 	private async release(): Promise<void> {
-		const { mailbox } = this.session;
+		const mailbox = this.session.current;
 		// A server that lists only its oldest emails shows more once some are deleted.
 		if (mailbox && (await this.actions.commit(mailbox))) this.checksAll = true;
-		this.session.drop();
+		this.session.abort();
 		this.endOutage();
 		this.saveSoon();
 	}
 
 	private async connect(): Promise<void> {
-		const { clock } = this.ports;
-		const wait = this.session.nextLoginAt - clock.now();
-		if (wait > 0) return await clock.sleep(wait, this.stopping.signal);
-		await this.session.open();
+		const { session, follower, ports } = this;
+		if (session.nextLoginAt > ports.clock.now())
+			return void (await follower.rest(session.nextLoginAt));
+		this.sessionIsUsed = false;
+		this.folders.mainPath = (await session.mailbox(this.settings.folder, 'write')).place.folder;
 		await this.folders.find();
 		const [main] = this.folders.watched.keys();
 		await this.folders.open(main);
@@ -299,8 +318,8 @@ export class Watcher {
 		this.lastProgressAt = this.ports.clock.now();
 		this.saveSoon();
 		// Leaving IDLE costs a round trip, so only for a reason.
-		const idles = this.inRealTime && this.session.mailbox?.traits.notifies;
-		if (!idles || this.hasWork || this.isOver) this.pause.abort();
+		const idles = this.inRealTime && this.session.current?.traits.notifies;
+		if (!idles || this.hasWork || this.isOver) this.follower.wake();
 	}
 
 	private saveSoon(): void {
@@ -327,15 +346,13 @@ export class Watcher {
 				await clock.sleep(wait(), this.reviewPause.signal);
 			}
 			try {
-				// A credential that cannot be read is reported when the next connection needs it.
-				if (!this.isOver) await this.session.confirmAccount().catch(() => {});
 				if (!this.isOver) await this.review();
 				failed = false;
 			} catch (error) {
 				if (!failed && !this.isOver) this.ports.log('warn', toMailError(error).message);
 				failed = true;
 			}
-			if (this.hasWork) this.pause.abort();
+			if (this.hasWork) this.follower.wake();
 		}
 		this.stop();
 	}
@@ -354,7 +371,7 @@ export class Watcher {
 	/** Changes the status row only if there is news, or it is time to show a sign of life. */
 	private noteStatus(): void {
 		const { ledger, folders, intake, outage } = this;
-		const { accountKey, port } = this.session.account;
+		const { account } = this.session;
 		const now = this.ports.clock.now();
 		const before = this.status ?? ledger.formerStatus;
 		const watched = [...folders.watched.values()].map((folder) => ({
@@ -370,8 +387,8 @@ export class Watcher {
 		const unreached = before?.folders ?? [{ id: '', path: this.settings.folder, queued: 0 }];
 		const isFresh = this.status && now - this.status.aliveAt < UPKEEP_INTERVAL_MS;
 		const status: StatusRow = {
-			accountKey,
-			port,
+			accountKey: accountKey(account),
+			port: account.port,
 			connected: folders.isFound && !outage.error && !this.isOver,
 			lastError: outage.error?.message ?? this.runs.fault ?? '',
 			aliveAt: this.isOver ? 0 : isFresh ? (this.status as StatusRow).aliveAt : now,
@@ -383,18 +400,18 @@ export class Watcher {
 		for (const folder of folders.watched.values()) ledger.updateFolder(folder);
 	}
 
-	private async recover(error: MailError): Promise<void> {
-		this.session.drop(error);
+	/** Returns how long to pause. */
+	private noteFailure(error: MailError): number {
 		this.actions.sessionLost();
 		this.dispatcher.expectMore(false);
 		this.folders.noteFailure();
 		if (!this.isOver) this.options.onResult(error);
-		if (this.isOver) return;
+		if (this.isOver) return 0;
 		if (this.inRealTime) this.checksAll = true;
 		const pauseMs = this.outage.note(error);
 		this.noteStatus();
 		this.saveSoon();
-		await this.ports.clock.sleep(pauseMs, this.stopping.signal);
+		return pauseMs;
 	}
 
 	private async windDown(): Promise<void> {
@@ -406,13 +423,13 @@ export class Watcher {
 			// The next owner of the ledger follows the executions that still run.
 			if (session.isOutdated) return;
 			await this.dispatcher.close();
-			while (session.mailbox && actions.isDue) await actions.applyNext();
-			if (session.mailbox) await actions.commit(session.mailbox);
+			while (session.current && actions.isDue) await actions.applyNext();
+			if (session.current) await actions.commit(session.current);
 		} catch (error) {
 			const { code, message } = toMailError(error);
 			if (code !== 'CANCELLED') this.ports.log('warn', `While stopping: ${message}`);
 		} finally {
-			session.drop();
+			session.abort();
 			await ledger.rows.save().catch(() => {});
 		}
 	}

@@ -1,8 +1,8 @@
+import type { Clock } from '../async';
 import type { MailError } from '../errors';
-import type { Mailbox } from '../mailbox/mailbox';
+import type { AccountSession } from '../mailbox/AccountSession';
 import type { RawMail } from '../mailbox/rawMail';
 import type { Store } from '../store/Store';
-import type { Clock } from './clock';
 import type { Claim, NoteReceipt } from './ledger/receipt';
 
 export interface Delivery {
@@ -10,6 +10,8 @@ export interface Delivery {
 	attempt: number;
 	/** The item's `id`, which can differ from the one that the email's place and UID give. */
 	id?: string;
+	/** The email's key in the ledger. A retry has the same one, and a new flagging another. */
+	key?: string;
 }
 
 export interface Batch {
@@ -26,6 +28,8 @@ export interface ExecutionState {
 	reason?: string;
 	/** The node that failed. */
 	node?: string;
+	/** Whether another attempt would fail in the same way, after repeating the earlier steps. */
+	isFinal?: boolean;
 }
 
 export interface ManualRetry extends ExecutionState {
@@ -41,30 +45,10 @@ export interface Executor {
 	execute(batch: Batch): Promise<ExecutionState>;
 	/** Leaves out the executions of which there is no record. */
 	lookUp(ids: string[]): Promise<Map<string, ExecutionState>>;
+	/** The same by the receipt keys of their batches, for executions that have not told their ID. */
+	lookUpBatches(receiptKeys: string[]): Promise<Map<string, ExecutionState>>;
 	/** The executions that a person began with Retry, after the given one and oldest first. */
 	manualRetries(afterId: string): Promise<ManualRetry[]>;
-}
-
-/** One signed-in connection, which has one folder open at a time. */
-export interface Connection {
-	/** The folder that it was opened on. */
-	readonly first: Mailbox;
-	/** Ends the use of the mailbox that was open before. */
-	select(folder: string): Promise<Mailbox>;
-	/** The server's path for a folder as a person typed it. */
-	findFolder(typed: string): Promise<string>;
-	/** The folders in which email arrives or is filed: all but Sent, Drafts, Trash and All Mail. */
-	incomingFolders(): Promise<string[]>;
-}
-
-/** What the credential says at one moment. */
-export interface TriggerAccount {
-	protocol: 'imap' | 'pop3';
-	host: string;
-	port: number;
-	user: string;
-	accountKey: string;
-	connect(signal: AbortSignal): Promise<Connection>;
 }
 
 /** All that the trigger touches, so that a test can crash it at every step. */
@@ -72,7 +56,10 @@ export interface TriggerPorts {
 	clock: Clock;
 	store: Store;
 	executor: Executor;
-	readAccount(): Promise<TriggerAccount>;
+	/** A dedicated one, which reads the credential itself. Aborting `signal` drops its link for good. */
+	newSession(signal: AbortSignal): AccountSession;
+	/** Whether the email belongs to a Send and Wait of this workflow, and so must start nothing. */
+	isForWait(mail: RawMail): Promise<boolean>;
 	/** Shows as a failed execution. */
 	report(error: MailError): void;
 	log(level: 'info' | 'warn', message: string): void;

@@ -44,6 +44,19 @@ export function notDeliverable(email: Email, folder: string, remedy: string): Ma
 	);
 }
 
+export function emailMissing(email: Email, folder: string): MailError {
+	const { id, uid, reason, summary, executionIds } = email;
+	const failure = reason ? `. Its last attempt had failed: ${reason}` : '';
+	return new MailError(
+		'DELIVERY_GIVEN_UP',
+		`Gave up on ${nameOf(email, folder)}, which was deleted or moved out of reach${failure}`,
+		{
+			advice: `To run it again, put it back in ${folder}.`,
+			details: { id, uid, folder, ...summary, executionId: executionIds?.at(-1) },
+		},
+	);
+}
+
 /** The server said no, as against a conversation that broke. */
 export function isRefusal(error: unknown): error is MailError {
 	return error instanceof MailError && ['server', 'settings'].includes(error.category);

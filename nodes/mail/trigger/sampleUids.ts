@@ -52,6 +52,11 @@ export async function hasKnownEmail(
 	return [...marks.values()].some(({ fingerprint }) => known.has(fingerprint));
 }
 
+/** When the newest email that the ledger knows in the folder was received, by the server's clock. */
+export function newestReceived(folder: Folder, ledger: Ledger): number {
+	return 1000 * Math.max(0, ...[...knownEmails(folder, ledger).values()].map(([, at]) => at));
+}
+
 /** The folder's emails that have a fingerprint, by the stored name of their UID. */
 function knownEmails(folder: Folder, ledger: Ledger): Map<string, FinishedEmail> {
 	const prefix = ledger.finishedPrefix(folder);

@@ -1,9 +1,16 @@
-import type { ExecutionStatus, INode, IRunExecutionData, IWorkflowSettings } from 'n8n-workflow';
+import type {
+	ExecutionStatus,
+	IRunExecutionData,
+	IWorkflowBase,
+	IWorkflowSettings,
+} from 'n8n-workflow';
 
 import { n8nExport, n8nService } from './internals';
 
 const PURPOSE = 'see how an execution ended';
 const IDS_PER_QUERY = 500;
+/** What n8n says of an execution whose worker died. */
+const WORKER_LOST = /failed to be processed too many times/;
 
 interface ExecutionRow {
 	id: string;
@@ -13,6 +20,8 @@ interface ExecutionRow {
 	/** Also set on an execution that has waited and runs again. */
 	stoppedAt: Date | null;
 	deletedAt: Date | null;
+	/** What the trigger gave to `emit`. */
+	deduplicationKey: string | null;
 }
 
 interface ExecutionRepository {
@@ -23,11 +32,18 @@ interface ExecutionRepository {
 	): Promise<{ data: IRunExecutionData } | undefined>;
 }
 
-export interface ExecutionRecord {
-	id: string;
+export interface ExecutionRecord extends Omit<ExecutionRow, 'status'> {
 	/** `discarded`: it has ended, and the workflow's settings had n8n drop it without its result. */
 	status: ExecutionStatus | 'discarded';
-	retryOf: string | null;
+}
+
+export interface ExecutionFailure {
+	reason?: string;
+	/** The node that failed. */
+	node?: string;
+	/** The code of an error of Mailroom's. */
+	code?: string;
+	isWorkerLost?: boolean;
 }
 
 function executions(): ExecutionRepository {
@@ -58,16 +74,29 @@ function statusOf({
 }
 
 async function find(where: object): Promise<ExecutionRecord[]> {
-	const select = ['id', 'status', 'retryOf', 'startedAt', 'stoppedAt', 'deletedAt'];
+	const select = [
+		'id',
+		'status',
+		'retryOf',
+		'startedAt',
+		'stoppedAt',
+		'deletedAt',
+		'deduplicationKey',
+	];
 	const rows = await executions().find({ select, where, withDeleted: true, order: { id: 'ASC' } });
-	return rows.map((row) => ({ id: String(row.id), status: statusOf(row), retryOf: row.retryOf }));
+	return rows.map((row) => ({ ...row, id: String(row.id), status: statusOf(row) }));
 }
 
 /** Leaves out the executions of which n8n has no record. */
-export async function findExecutions(ids: string[]): Promise<ExecutionRecord[]> {
+export async function findExecutions(
+	ids: string[],
+	by: 'id' | 'deduplicationKey' = 'id',
+): Promise<ExecutionRecord[]> {
 	const records: ExecutionRecord[] = [];
 	for (let start = 0; start < ids.length; start += IDS_PER_QUERY) {
-		records.push(...(await find({ id: operator('In', ids.slice(start, start + IDS_PER_QUERY)) })));
+		records.push(
+			...(await find({ [by]: operator('In', ids.slice(start, start + IDS_PER_QUERY)) })),
+		);
 	}
 	return records;
 }
@@ -80,13 +109,27 @@ export async function findManualRetries(
 	return await find({ workflowId, mode: 'retry', id: operator('MoreThan', afterId) });
 }
 
+export function failureOf(
+	error?: Error & { description?: string | null },
+	node?: string,
+): ExecutionFailure {
+	// Unlike the error's context, its description lasts through a sub-workflow.
+	const code = /\(([A-Z_]+)\)$/.exec(error?.description ?? '')?.[1];
+	return {
+		reason: error?.message,
+		node,
+		code,
+		isWorkerLost: WORKER_LOST.test(error?.message ?? ''),
+	};
+}
+
 /** Empty where n8n keeps the data of executions outside its database. */
-export async function readFailure(id: string): Promise<{ reason?: string; node?: string }> {
+export async function readFailure(id: string): Promise<ExecutionFailure> {
 	const execution = await executions()
 		.findSingleExecution(id, { includeData: true, unflattenData: true })
 		.catch(() => undefined);
 	const { error, lastNodeExecuted } = execution?.data?.resultData ?? {};
-	return { reason: error?.message, node: lastNodeExecuted };
+	return failureOf(error, lastNodeExecuted);
 }
 
 export function isQueueMode(): boolean {
@@ -101,15 +144,14 @@ export function keepsFailedExecutions({
 	);
 }
 
-/** A node of any workflow, as published or else as saved. Undefined if it was removed. */
-export async function findNode(workflowId: string, nodeId: string): Promise<INode | undefined> {
-	type Nodes = { nodes: INode[] };
-	const workflows = n8nService<{
-		findOne(options: object): Promise<(Nodes & { activeVersion?: Nodes | null }) | null>;
-	}>('@n8n/db', 'WorkflowRepository', 'look up a trigger', ['findOne']);
-	const workflow = await workflows.findOne({
-		where: { id: workflowId },
-		relations: ['activeVersion'],
-	});
-	return (workflow?.activeVersion ?? workflow)?.nodes.find(({ id }) => id === nodeId);
+/** Any workflow, with its nodes as published or else as saved. */
+export async function findWorkflow(id: string): Promise<IWorkflowBase | undefined> {
+	const workflows = n8nService<{ findOne(options: object): Promise<IWorkflowBase | null> }>(
+		'@n8n/db',
+		'WorkflowRepository',
+		'look up a trigger',
+		['findOne'],
+	);
+	const workflow = await workflows.findOne({ where: { id }, relations: ['activeVersion'] });
+	return workflow ? { ...workflow, nodes: (workflow.activeVersion ?? workflow).nodes } : undefined;
 }

@@ -30,6 +30,15 @@ function ownedRow<T>({ workflowId, context, value }: TableRow): OwnedRow<T> {
 	};
 }
 
+/** One workflow's damaged row must not stop the reading of all others. */
+function readableRow<T>(row: TableRow): Array<OwnedRow<T>> {
+	try {
+		return [ownedRow<T>(row)];
+	} catch {
+		return [];
+	}
+}
+
 function byKey<T>(rows: TableRow[]): Map<string, T> {
 	return new Map(rows.map(ownedRow<T>).map(({ key, value }) => [key, value]));
 }
@@ -113,7 +122,7 @@ export function n8nDatabase(): Database {
 		storeOf: (owner) => new N8nStore(table, owner),
 		async listAll<T>(prefix: string) {
 			const rows = await table.selectRange({ prefix: NAMESPACE + checkedKey(prefix) });
-			return rows.map(ownedRow<T>).filter(({ owner }) => owner.nodeId !== '');
+			return rows.flatMap(readableRow<T>).filter(({ owner }) => owner.nodeId !== '');
 		},
 		async removeShared(key) {
 			const row = await table.selectInAnyWorkflow(contextOf(key, ''));

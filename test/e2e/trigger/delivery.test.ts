@@ -185,7 +185,7 @@ test.each([
 	await run.finish();
 });
 
-test('settings that cannot work are refused at publishing, by name', async () => {
+test('settings that cannot work are refused by a test and at publishing, by name', async () => {
 	const port = await freePort();
 	const cron = {
 		mode: 'schedule',
@@ -199,7 +199,10 @@ test('settings that cannot work are refused at publishing, by name', async () =>
 		],
 		['imap', { filters: { subject: '={{ $json.subject }}' } }, /'Subject' uses \$json/],
 		['imap', cron, /often.*'Poll Times'.*INVALID_SETTING/],
-		['imap', { options: { otherFolders: 'Typo' } }, /Typo.*FOLDER_NOT_FOUND/],
+		['imap', { options: { otherFolders: 'Typo' } }, /Typo.*'Other Folders'.*FOLDER_NOT_FOUND/],
+		['imap', { afterSuccess: 'move', moveTo: folder('Typo') }, /Typo.*'Move To'/],
+		['imap', { options: { errorFolder: folder('Typo') } }, /Typo.*'Error Folder'/],
+		['imap', { event: 'flagAdded', flag: 'Flaged' }, /Flaged/],
 		['imap', {}, /CONNECT_FAILED/, { port }],
 		['pop3', { afterSuccess: 'move' }, /POP3 cannot mark or move/],
 		['pop3', { event: 'flagAdded' }, /POP3 has no flags/],
@@ -209,6 +212,8 @@ test('settings that cannot work are refused at publishing, by name', async () =>
 			const run = await watch(n8n, protocol, dovecot.user().credential(protocol, overrides), {
 				parameters,
 			});
+			const { error } = await run.workflow.run();
+			expect(`${error?.message} ${error?.description}`).toMatch(message);
 			await expect(run.workflow.publish()).rejects.toThrow(message);
 			await run.finish();
 		}),

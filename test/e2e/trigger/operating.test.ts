@@ -39,6 +39,7 @@ test.concurrent.each(PROTOCOLS)(
 			expect((await run.operate('status')).json()).toEqual([
 				{
 					workflowId: run.workflow.id,
+					workflowName: expect.any(String),
 					nodeName: 'Trigger',
 					folder: 'INBOX',
 					connected: true,

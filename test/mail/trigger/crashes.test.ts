@@ -17,15 +17,26 @@ interface Scenario {
 	queueMode?: boolean;
 	/** Numbers of the executions whose first step fails through no fault of the email. */
 	hostFaults?: number[];
+	silences?: World['silences'];
 }
 
 async function play(
-	{ kind, settings, waves, breaks = [], upheaval, queueMode = false, hostFaults = [] }: Scenario,
+	{
+		kind,
+		settings,
+		waves,
+		breaks = [],
+		upheaval,
+		queueMode = false,
+		hostFaults = [],
+		silences = {},
+	}: Scenario,
 	crashAt: number[],
 ) {
 	const world = new World(kind);
 	world.crashAt = crashAt;
 	world.queueMode = queueMode;
+	world.silences = silences;
 	world.server.window = 12;
 	let executions = 0;
 	world.hostFault = () => hostFaults.includes(++executions);
@@ -49,7 +60,7 @@ async function play(
 		world.server.add(...wave);
 		await advance(2);
 	}
-	await advance(breaks.length + hostFaults.length > 0 ? 8 : 2);
+	await advance(breaks.length + hostFaults.length + Object.keys(silences).length > 0 ? 8 : 2);
 	if (upheaval) {
 		if (upheaval === 'restore') restore();
 		else world.server.renumber();
@@ -121,6 +132,15 @@ test.each<[string, Scenario]>([
 		'IMAP, beside an email that kills n8n',
 		{ kind: 'imap', settings: { concurrency: 2 }, waves: [['killer 1', 'good slow 2']] },
 	],
+	[
+		'IMAP, when n8n does not tell how executions ended',
+		{
+			kind: 'imap',
+			settings: { afterSuccess: remove },
+			waves: [['good 1', 'flaky 2']],
+			silences: { 1: 'stoppedInQueue', 2: 'afterEnd', 3: 'noRecord' },
+		},
+	],
 	['POP3, leaving mail', { kind: 'pop3', settings: { batchSize: 2 }, waves }],
 	[
 		'POP3, across new UIDs',
@@ -153,6 +173,11 @@ test('random settings, mail, broken links, faults of the host and several crashe
 			deletes: fc.boolean(),
 			queueMode: fc.boolean(),
 			hostFaults: fc.array(fc.integer({ min: 1, max: 12 }), { maxLength: 6 }),
+			silences: fc.dictionary(
+				fc.integer({ min: 1, max: 12 }).map(String),
+				fc.constantFrom('stoppedInQueue' as const, 'noRecord' as const, 'afterEnd' as const),
+				{ maxKeys: 2 },
+			),
 			batchSize: fc.integer({ min: 1, max: 4 }),
 			concurrency: fc.integer({ min: 1, max: 3 }),
 			fates: fc.array(fc.array(fate, { maxLength: 6 }), { minLength: 1, maxLength: 3 }),

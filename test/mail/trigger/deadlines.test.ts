@@ -1,6 +1,6 @@
-import { accountKey, type MailboxAccount } from '../../../nodes/mail/net/account';
-import { systemClock } from '../../../nodes/mail/trigger/clock';
-import { connectAccount } from '../../../nodes/mail/trigger/connectAccount';
+import { type MailboxAccount } from '../../../nodes/mail/net/account';
+import { systemClock } from '../../../nodes/mail/async';
+import { AccountSession } from '../../../nodes/mail/mailbox/AccountSession';
 import type { Delivery } from '../../../nodes/mail/trigger/ports';
 import { Trigger } from '../../../nodes/mail/trigger/Trigger';
 import { startImapServer } from '../../support/imapServer';
@@ -37,14 +37,12 @@ async function start(account: MailboxAccount) {
 					return { status: 'success' };
 				},
 				lookUp: async () => new Map(),
+				lookUpBatches: async () => new Map(),
 				manualRetries: async () => [],
 			},
-			readAccount: async () => ({
-				...account,
-				user: account.login.user,
-				accountKey: accountKey(account),
-				connect: (signal) => connectAccount(account, 'INBOX', { signal, timeoutMs: 1000 }, {}),
-			}),
+			newSession: (signal) =>
+				new AccountSession(account, { signal, timeoutMs: 1000 }, { dedicated: true }),
+			isForWait: async () => false,
 			report: () => {},
 			log: () => {},
 		},

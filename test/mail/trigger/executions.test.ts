@@ -199,3 +199,27 @@ describe.each([false, true])('in queue mode: %s', (queueMode) => {
 		expect(world.succeeded.toSorted()).toEqual([...numbered('good', 300), 'good last'].toSorted());
 	});
 });
+
+describe.each([false, true])('when n8n falls silent, in queue mode: %s', (queueMode) => {
+	test.each(['stoppedInQueue', 'noRecord', 'afterEnd'] as const)('%s', async (silence) => {
+		const world = await worldWith(['good 1', 'good 2'], {}, (one) =>
+			Object.assign(one, { queueMode, silences: { 1: silence } }),
+		);
+		await world.clock.advance(silence === 'noRecord' ? 70 * SECOND : 5 * SECOND);
+		expect(world.deliveries.toSorted()).toEqual(['good 1 #1', 'good 2 #1']);
+		expect(world.server.names()).toEqual([]);
+	});
+});
+
+test('a failure that a retry cannot mend gives up the email at once, and no other of its batch', async () => {
+	const world = await worldWith(['bad final']);
+	expect([world.deliveries, world.reportCodes]).toEqual([['bad final #1'], ['DELIVERY_GIVEN_UP']]);
+	const batch = await worldWith(['good', 'bad final'], { batchSize: 2 });
+	await batch.clock.advance(10 * MINUTE);
+	expect([batch.succeeded, batch.executions.length]).toEqual([['good'], 3]);
+});
+
+test('an email that belongs to a wait starts nothing, and stays where it is', async () => {
+	const world = await worldWith(['answer', 'good']);
+	expect([world.deliveries, world.server.names()]).toEqual([['good #1'], ['answer']]);
+});

@@ -121,7 +121,7 @@ test('Status: Recent still delivers an email whose download was cut off, or whos
 	await world.clock.advance(MINUTE);
 	await world.stop();
 	world.server.add('seen by another program');
-	await world.server.connect().first.search();
+	await world.server.connect().select('INBOX').search();
 	await world.publish({ filter: { status: 'recent' } });
 	await world.clock.advance(MINUTE);
 	expect(world.succeeded).toEqual(['good 1', 'good 2']);

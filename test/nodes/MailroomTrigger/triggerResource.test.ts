@@ -1,4 +1,3 @@
-import { accountKey } from '../../../nodes/mail/net/account';
 import { Mailroom } from '../../../nodes/Mailroom/Mailroom.node';
 import { passwordMailboxAccount } from '../../../nodes/shared/account/passwordCredential';
 import { MINUTE, World } from '../../mail/trigger/model/World';
@@ -6,21 +5,27 @@ import { fakeHost } from '../../support/fakeHost';
 import { type ImapServer, startImapServer } from '../../support/imapServer';
 import { disagreements, readSchema } from '../../support/outputSchema';
 
-let mockWorld: World, server: ImapServer;
+let mockWorld: World, mockWorkflow: object, server: ImapServer;
 
 jest.mock('../../../nodes/shared/n8n/n8nStore', () => ({ n8nDatabase: () => mockWorld.database }));
 jest.mock('../../../nodes/shared/n8n/executionRecords', () => ({
-	findNode: async () => ({ name: 'Inbox' }),
+	findWorkflow: async () => mockWorkflow,
 }));
 
 beforeEach(async () => {
 	server = await startImapServer();
 	const account = passwordMailboxAccount(server.credential, 'imap');
+	mockWorkflow = { name: 'Orders', nodes: [{ id: 'node', name: 'Inbox' }] };
 	mockWorld = new World('imap');
-	Object.assign(mockWorld.credential, { accountKey: accountKey(account), port: account.port });
+	Object.assign(mockWorld.credential, {
+		host: account.host,
+		port: account.port,
+		user: account.login.user,
+	});
 	mockWorld.server.add('bad 1', 'bad 2');
 	await mockWorld.publish({ startFrom: 'beginning', maxAttempts: 1 });
 	await mockWorld.clock.advance(MINUTE);
+	await mockWorld.stop();
 });
 afterEach(() => server.close());
 
@@ -38,6 +43,18 @@ test('Get Status gives each folder once, however many items come in, with the fi
 	expect(rest).toEqual([]);
 	const filled = { ...status, waiting: status.givenUp, retrying: status.givenUp };
 	expect(disagreements(readSchema('Mailroom', 'trigger', 'status'), filled)).toEqual([]);
+});
+
+test('Get Status names the workflow, and leaves it out once it is archived', async () => {
+	expect(await run('status')).toMatchObject([{ workflowName: 'Orders', nodeName: 'Inbox' }]);
+	mockWorkflow = { ...mockWorkflow, isArchived: true };
+	expect(await run('status')).toEqual([]);
+});
+
+test('Get Status leaves out a trigger that has moved to another account', async () => {
+	mockWorld.credential = { ...mockWorld.credential, user: 'other' };
+	await mockWorld.publish();
+	expect(await run('status')).toEqual([]);
 });
 
 test('a mailbox that differs only in its port shows nothing', async () => {

@@ -5,11 +5,12 @@ import { accountKey } from '../../../mail/net/account';
 import { LedgerView } from '../../../mail/trigger/ledger/status';
 import { connectionContext } from '../../../shared/account/connectionContext';
 import { readMailboxAccount } from '../../../shared/account/readAccount';
-import { findNode } from '../../../shared/n8n/executionRecords';
+import { findWorkflow } from '../../../shared/n8n/executionRecords';
 import { n8nDatabase } from '../../../shared/n8n/n8nStore';
 
 export interface AccountTrigger {
 	workflowId: string;
+	workflowName: string;
 	nodeName: string;
 	ledger: LedgerView;
 }
@@ -39,9 +40,10 @@ export class AccountTriggers {
 			let isProven = true;
 			for (const ledger of ledgers) {
 				const { workflowId, nodeId } = ledger.owner;
-				const node = await findNode(workflowId, nodeId);
-				if (!node) continue;
-				triggers.push({ workflowId, nodeName: node.name, ledger });
+				const workflow = await findWorkflow(workflowId);
+				const node = workflow?.nodes.find(({ id }) => id === nodeId);
+				if (!workflow || workflow.isArchived || !node) continue;
+				triggers.push({ workflowId, workflowName: workflow.name, nodeName: node.name, ledger });
 				isProven &&= credentialIds(node).some((id) => own.includes(id));
 			}
 			// Anyone can type a host and a user name, so a credential other than the trigger's own must

@@ -11,9 +11,9 @@ async function execute(host: IExecuteFunctions): Promise<INodeExecutionData[]> {
 		const triggers = await accounts.of(index);
 		if (shown.has(triggers)) continue;
 		shown.add(triggers);
-		for (const { workflowId, nodeName, ledger } of triggers) {
+		for (const { ledger, ...names } of triggers) {
 			for (const folder of ledger.folders(Date.now())) {
-				items.push({ json: { workflowId, nodeName, ...folder }, pairedItem: { item: index } });
+				items.push({ json: { ...names, ...folder }, pairedItem: { item: index } });
 			}
 		}
 	}

@@ -1,18 +1,20 @@
 import { randomBytes } from 'node:crypto';
 
+import type { Clock } from '../../async';
+import { digest } from '../../digest';
 import type { Store } from '../../store/Store';
-import type { Clock } from '../clock';
 import {
-	digest,
 	type EmailRow,
 	type FinishedEmail,
 	type FolderRow,
 	type ReceiptRow,
 	type SeenMark,
 	type StartsRow,
+	STATUS_PREFIX,
 	type StatusRow,
 } from './format';
 import { LedgerRows } from './LedgerRows';
+import { migrateEmailRow, migrateFolderRow } from './migrateFormat2';
 import { PagedMap } from './PagedMap';
 import { type SeenUids, UidCursor, UidList } from './seenUids';
 
@@ -41,7 +43,12 @@ export const FRESH_START: Partial<EmailRow> = {
 	action: undefined,
 	executionIds: undefined,
 	reason: undefined,
+	isMissing: undefined,
 };
+
+export function isInErrorFolder({ parked }: EmailRow): boolean {
+	return parked !== undefined && !parked.isFiled;
+}
 
 export interface LedgerScope {
 	ledgerId: string;
@@ -82,20 +89,35 @@ export class Ledger {
 		this.finished = new PagedMap(rows, keys.finished, PAGE_SIZES.finished, under(keys.finished));
 		this.receipts = new Map(named(keys.receipt));
 		for (const [id, row] of named<FolderRow>(keys.folder)) {
-			if (id === this.folderId(row.path)) this.load(id, row, under(`${keys.seen}${id}/`));
+			if (id === this.folderId(row.path))
+				this.load(id, migrateFolderRow(row), under(`${keys.seen}${id}/`));
 		}
-		for (const [key, row] of named<EmailRow>(keys.email)) this.emails.add({ ...row, key });
+		for (const [key, row] of named<EmailRow>(keys.email))
+			this.emails.add({ ...migrateEmailRow(row), key });
 	}
 
 	/** Makes the caller the ledger's only owner. */
 	static async take(store: Store, scope: LedgerScope, clock: Clock): Promise<Ledger> {
 		const rows = await LedgerRows.take(store, scope.ledgerId);
 		const stored = await store.list(rows.keys.prefix);
-		return new Ledger(rows, scope, clock, stored, await store.getOne(rows.keys.status));
+		const statuses = await store.list<StatusRow>(STATUS_PREFIX);
+		// The node has left its other accounts, whose status would say "disconnected" for ever.
+		for (const key of statuses.keys()) if (key !== rows.keys.status) rows.remove(key);
+		return new Ledger(rows, scope, clock, stored, statuses.get(rows.keys.status));
+	}
+
+	get protocol(): LedgerScope['protocol'] {
+		return this.scope.protocol;
+	}
+
+	/** Once `finished` is full: the time of receipt before which its fingerprints are evicted. Else 0. */
+	get evictedBefore(): number {
+		if (this.finished.size <= MAX_FINISHED - PAGE_SIZES.finished) return 0;
+		return Math.min(...this.finished.oldest().map(([, [, received]]) => 1000 * received));
 	}
 
 	folderId(path: string): string {
-		return digest(path, this.scope.flag?.toLowerCase() ?? '').slice(0, 8);
+		return digest([path, this.scope.flag?.toLowerCase() ?? ''], 8);
 	}
 
 	addFolder(row: FolderRow): Folder {
@@ -133,6 +155,23 @@ export class Ledger {
 		const isInExecution = email.state === 'running' || email.state === 'waiting';
 		if (!email.key || !(email.fingerprint || isInExecution)) this.forget(email);
 		else this.update(email, { displacedAt: this.clock.now() });
+	}
+
+	/** The unfinished email `known` has turned up as `found`, and goes on under that UID. */
+	resume(known: Email, found: Email): void {
+		if (!known.key) this.update(known, {});
+		const { folderId, uid, displacedAt, state, parked, isMissing } = known;
+		const isMovedBack = state === 'givenUp' && Boolean(parked ?? isMissing);
+		const numbering = this.folders.get(folderId)?.row.numbering ?? 0;
+		this.update(known, {
+			origin: known.origin ?? (displacedAt ? undefined : { folderId, numbering, uid }),
+			folderId: found.folderId,
+			uid: found.uid,
+			displacedAt: undefined,
+			parked: undefined,
+			...(isMovedBack && FRESH_START),
+		});
+		this.forget(found);
 	}
 
 	/** Goes on with the email where it was before a copy of it turned up, if that UID still holds. */
@@ -184,22 +223,8 @@ export class Ledger {
 		const received = Math.floor((receivedAt ?? this.clock.now()) / 1000);
 		const name = displacedAt ? `${folderId}/-1/${key}` : this.finishedKey(folder, uid);
 		this.finished.set(name, [fingerprint, received]);
-		if (this.finished.size > MAX_FINISHED) this.dropOldestFinished();
-	}
-
-	/** What is dropped stays known as old by its time of receipt, which the next page bounds. */
-	private dropOldestFinished(): void {
-		const dropped = this.finished.oldest().map(([name]) => name);
-		for (const name of dropped) this.finished.delete(name);
-		if (this.scope.flag) return;
-		const times = this.finished.oldest().map(([, [, received]]) => 1000 * received);
-		const forgottenBefore = Math.min(...times, this.clock.now());
-		for (const folder of this.folders.values()) {
-			const isLater = forgottenBefore > (folder.row.forgottenBefore ?? 0);
-			if (isLater && dropped.some((name) => name.startsWith(folder.id))) {
-				this.updateFolder(folder, { forgottenBefore });
-			}
-		}
+		if (this.finished.size <= MAX_FINISHED) return;
+		for (const [oldest] of this.finished.oldest()) this.finished.delete(oldest);
 	}
 
 	private seenIn({ folderId }: Email): SeenUids | undefined {

@@ -1,34 +1,18 @@
 /*
- * The rows of the ledger, format 2. Users' databases hold them, so a change needs a new format and a
- * migration. docs/architecture.md describes them for people.
+ * The rows of the ledger, format 3, under the keys of format 2. Users' databases hold them, so a change
+ * needs a new format and a migration. docs/architecture.md describes them for people.
  */
-import { hash } from 'node:crypto';
-
 import type { MailAction } from '../../mailbox/mailbox';
 
 export const STATUS_PREFIX = 'ledger2/status/';
 
-/** Shortens any text to something that fits a row's key. */
-export function digest(...parts: string[]): string {
-	return hash('sha256', JSON.stringify(parts)).slice(0, 16);
-}
+/** Of the digests that stand for an account or a POP3 UID in a row's key. */
+export const DIGEST_LENGTH = 16;
 
-export type RowKeys = Record<
-	| 'status'
-	| 'prefix'
-	| 'owner'
-	| 'starts'
-	| 'folder'
-	| 'seen'
-	| 'finished'
-	| 'email'
-	| 'receipt'
-	| 'handBack',
-	string
->;
+export type RowKeys = ReturnType<typeof rowKeys>;
 
 /** `status`, `owner` and `starts` are single rows. The others begin the keys of many. */
-export function rowKeys(ledgerId: string): RowKeys {
+export function rowKeys(ledgerId: string) {
 	const prefix = `ledger2/${ledgerId}/`;
 	return {
 		prefix,
@@ -46,6 +30,14 @@ export function rowKeys(ledgerId: string): RowKeys {
 
 /** For each folder as the settings name it, when it was first published. Times are in milliseconds. */
 export type StartsRow = Record<string, number>;
+
+/** Set while a folder is listed anew, and so may show old email under UIDs that are not seen yet. */
+export interface Relisting {
+	/** It ends with the first check after this time. */
+	until: number;
+	/** POP3: a listing has none of the known UIDs, which mostly means that all of it is new. */
+	isSuspected?: boolean;
+}
 
 export interface FolderRow {
 	path: string;
@@ -65,16 +57,9 @@ export interface FolderRow {
 	start: number;
 	/** Whether the folder holds email from before the start that has no fingerprint. */
 	hasUnknownOld?: boolean;
-	/** While the folder is being sorted, email that was received before this time is old. */
-	horizon: number;
-	/** Finished email that was received before this time has no fingerprint any more. */
-	forgottenBefore?: number;
-	/** Set while the folder lists old email under UIDs that are not seen yet, at least until then. */
-	sortsUntil?: number;
-	/** POP3: set while a listing is screened that has none of the known UIDs, and may hold old email. */
-	isUnfamiliar?: boolean;
-	/** The most by which the server's clock can be behind ours, as the newest emails have shown. */
-	clockLagMs?: number;
+	/** During a relisting, email that was received before this time is old. */
+	cutOff: number;
+	relisting?: Relisting;
 	/** The large email that is being downloaded, and how often that was begun without an end. */
 	download?: { uid: string; tries: number };
 	/** When the last check left nothing to deliver. */
@@ -87,7 +72,8 @@ export type SeenMark = 'old' | 'seen' | 'deleted' | number;
 /** A finished email, under the key `<folder ID>/<numbering>/<UID>`. */
 export type FinishedEmail = [fingerprint: string, receivedSeconds: number];
 
-export type PendingAction = MailAction['type'] | 'moveToErrorFolder';
+/** `locate` notes where a given-up email lies, as its execution may have moved it. */
+export type PendingAction = MailAction['type'] | 'moveToErrorFolder' | 'locate';
 
 export type EmailState = 'pending' | 'running' | 'waiting' | 'retrying' | 'finished' | 'givenUp';
 
@@ -106,8 +92,8 @@ export interface EmailRow {
 	/** Tries that ended before the workflow saw the email. They use up no attempt. */
 	postponements?: number;
 	dueAt?: number;
-	/** Overrides the folder's sorting: `new` if it has passed one, else the kind in which it was put off. */
-	age?: 'unknown' | 'unfamiliar' | 'new';
+	/** The folder's relisting when the email was put off. False if it is known to be new. */
+	relisting?: Relisting | false;
 	/** Whether it has passed the filters. */
 	isWanted?: boolean;
 	/** What the server is still to do with a finished or given-up email. */
@@ -122,8 +108,13 @@ export interface EmailRow {
 	displacedAt?: number;
 	/** Where it was before it turned up in another folder. If that is a copy, it is still there. */
 	origin?: { folderId: string; numbering: number; uid: string };
-	/** Where it lies in the Error Folder. The UID is missing if the server did not tell it. */
-	parked?: { folder: string; uidValidity?: string; uid?: string };
+	/**
+	 * Where it lies outside the watched folders. The UID is missing if the server did not tell it.
+	 * That is the Error Folder, unless a person or the workflow has filed it.
+	 */
+	parked?: { folder: string; uidValidity?: string; uid?: string; isFiled?: boolean };
+	/** Whether it was given up because it is in none of the account's folders. */
+	isMissing?: boolean;
 	/** The item's `id` at its first delivery, which a repeat keeps under any UID. */
 	id?: string;
 	fingerprint?: string;

@@ -3,8 +3,7 @@
  * digit, an email's state as a count, and digests in place of folder names and UIDs. So a folder can
  * be migrated only once the server has named it and listed its emails.
  */
-import { hash } from 'node:crypto';
-
+import { digest } from '../../digest';
 import type { Mailbox } from '../../mailbox/mailbox';
 import { FINGERPRINT_LENGTH } from '../fingerprint';
 import type { EmailRow, FolderRow } from './format';
@@ -12,6 +11,7 @@ import type { Folder, Ledger } from './Ledger';
 import { UidList } from './seenUids';
 
 const DIGITS = 7;
+const DIGEST_LENGTH = 32;
 /** By count, from 2. A count of 1 is a finished email. */
 const ACTIONS = ['markRead', 'markUnread', 'markDeleted', 'move', 'delete'] as const;
 const MOVE_TO_ERROR_FOLDER = 7;
@@ -19,12 +19,8 @@ const ATTEMPTS_BASE = 16;
 
 type Rows = Map<string, string[]>;
 
-function digest(...parts: string[]): string {
-	return hash('sha256', JSON.stringify(parts)).slice(0, 32);
-}
-
 function prefixOf(accountKey: string, folder: string): string {
-	return `ledger1/${digest(accountKey, folder)}/`;
+	return `ledger1/${digest([accountKey, folder], DIGEST_LENGTH)}/`;
 }
 
 /** Each digit's row is named after the digits before it. */
@@ -85,21 +81,22 @@ export async function migrateFolder(
 	// A UID that has come since the folder was opened would pass for the sign of a restore.
 	const listed = found.filter((uid) => !mailbox.nextUid || Number(uid) < mailbox.nextUid);
 	const counts = new Map(
-		listed.map((uid) => [uid, rows.get(mailPrefix + digest(uid))?.length ?? 0]),
+		listed.map((uid) => [uid, rows.get(mailPrefix + digest([uid], DIGEST_LENGTH))?.length ?? 0]),
 	);
 
 	const formerEpoch = number('formerEpoch');
-	const sortsUntil = number('recogniseUntil') * 1000;
+	const until = number('recogniseUntil') * 1000;
+	const isRelisted = until > now;
+	const horizon = 1000 * Math.max(number(`${epoch}/horizon`), number(`${formerEpoch}/horizon`));
 	const folder = ledger.addFolder({
 		...blank,
 		uidValidity: isCurrent ? place.uidValidity : String(epoch),
-		numbering: sortsUntil > now ? 1 : 0,
+		numbering: isRelisted ? 1 : 0,
 		cursor,
 		hasUnknownOld: true,
 		// 0.2.0 kept no fingerprints over POP3.
-		forgottenBefore: traits.ascendingUids ? undefined : now,
-		horizon: 1000 * Math.max(number(`${epoch}/horizon`), number(`${formerEpoch}/horizon`)),
-		sortsUntil: sortsUntil > now ? sortsUntil : undefined,
+		cutOff: traits.ascendingUids || isRelisted ? horizon : now,
+		relisting: isRelisted ? { until } : undefined,
 	});
 	// 0.2.0 looked up a fingerprint by adding it, and a crash could leave a new email's among them.
 	const probedUpTo = number(`${epoch}/probed`);
@@ -108,7 +105,7 @@ export async function migrateFolder(
 		const email = { folderId: folder.id, uid, state: 'pending', attempts: 0 } as const;
 		if (count > 1) ledger.update({ ...email }, { ...stateOf(count), isWanted: true });
 		else if (count === 1) folder.seen.see(uid, 'old');
-		else if (Number(uid) <= probedUpTo) ledger.update({ ...email }, { age: 'new' });
+		else if (Number(uid) <= probedUpTo) ledger.update({ ...email }, { relisting: false });
 	}
 	folder.seen.unadmit();
 	if (folder.seen instanceof UidList) {
@@ -118,10 +115,10 @@ export async function migrateFolder(
 			folder.seen.importDigest(name.slice(mailPrefix.length));
 		}
 	}
-	const sets = sortsUntil > now ? [formerEpoch, epoch] : [epoch];
-	// Their UIDs and times of receipt were not kept. While the folder is sorted, today's time would
-	// make the email that came during the upgrade old as soon as one of them is dropped.
-	const received = isCurrent && sortsUntil <= now ? Math.floor(now / 1000) : 0;
+	const sets = isRelisted ? [formerEpoch, epoch] : [epoch];
+	// Their UIDs and times of receipt were not kept. During a relisting, today's time could
+	// become the cut-off, and make the email that came during the upgrade old.
+	const received = isCurrent && !isRelisted ? Math.floor(now / 1000) : 0;
 	for (const set of sets) {
 		for (const [index, print] of (rows.get(`${prefix}${set}/fingerprints`) ?? []).entries()) {
 			const name = `${folder.id}/${set === epoch ? folder.row.numbering : 0}/_${index}`;

@@ -1,4 +1,5 @@
-import { digest, type FolderRow, type SeenMark } from './format';
+import { digest } from '../../digest';
+import { DIGEST_LENGTH, type FolderRow, type SeenMark } from './format';
 import type { PagedMap } from './PagedMap';
 
 /** A server in trouble can list too little for days, and forgotten email would be delivered again. */
@@ -122,7 +123,7 @@ export class UidList implements SeenUids {
 
 	/** Marks a UID as old of which only a longer form of its digest is known. */
 	importDigest(longDigest: string): void {
-		const name = longDigest.slice(0, digest().length);
+		const name = longDigest.slice(0, DIGEST_LENGTH);
 		if (!this.marks.get(name)) this.marks.set(name, 'old');
 	}
 
@@ -143,7 +144,7 @@ export class UidList implements SeenUids {
 	}
 
 	nameOf(uid: string): string {
-		return this.listed?.get(uid) ?? (this.areNumbers ? uid : digest(uid));
+		return this.listed?.get(uid) ?? (this.areNumbers ? uid : digest([uid], DIGEST_LENGTH));
 	}
 }
 

@@ -1,8 +1,20 @@
+import { sleep } from '../../async';
 import type { Database, RowOwner, Store } from '../../store/Store';
-import { ALIVE_FOR_MS, type EmailRow, rowKeys, STATUS_PREFIX, type StatusRow } from './format';
+import {
+	ALIVE_FOR_MS,
+	type EmailRow,
+	type RowKeys,
+	rowKeys,
+	STATUS_PREFIX,
+	type StatusRow,
+} from './format';
 
 /** One mailbox is offered on each of these, with and without TLS. Another port may be another server. */
 const STANDARD_PORTS = [110, 143, 993, 995];
+
+/** A running trigger takes a hand-back within five seconds, and may then have to search for the email. */
+const HAND_BACK_WAIT_MS = 15_000;
+const HAND_BACK_POLL_MS = 250;
 
 export type EmailStatus = {
 	uid: string;
@@ -25,6 +37,8 @@ export type FolderStatus = {
 	givenUp: EmailStatus[];
 };
 
+export type HandedBack = { key: string; email: EmailStatus & { folder: string } };
+
 /** A trigger's ledger as it is stored, for those who do not own it. */
 export class LedgerView {
 	private readonly handedBack = new Set<string>();
@@ -32,8 +46,9 @@ export class LedgerView {
 	private constructor(
 		readonly owner: RowOwner,
 		private readonly store: Store,
+		private readonly keys: RowKeys,
 		private readonly status: StatusRow,
-		/** By the key under which each would be handed back. */
+		/** By their own keys, without the prefix. */
 		private readonly emails: Map<string, EmailRow>,
 	) {}
 
@@ -51,19 +66,19 @@ export class LedgerView {
 			const keys = rowKeys(key.slice(STATUS_PREFIX.length));
 			const requests = await store.list(keys.handBack);
 			const emails = new Map<string, EmailRow>();
-			for (const [emailKey, email] of await store.list<EmailRow>(keys.email)) {
-				const request = keys.handBack + emailKey.slice(keys.email.length);
-				const isHandedBack = email.state === 'givenUp' && requests.has(request);
-				if (isHandedBack) emails.set(request, { ...email, state: 'pending', attempts: 0 });
-				else if (!email.displacedAt || email.parked || email.batch) emails.set(request, email);
+			for (const [rowKey, email] of await store.list<EmailRow>(keys.email)) {
+				const emailKey = rowKey.slice(keys.email.length);
+				const isHandedBack = email.state === 'givenUp' && requests.has(keys.handBack + emailKey);
+				if (isHandedBack) emails.set(emailKey, { ...email, state: 'pending', attempts: 0 });
+				else if (!isGone(email)) emails.set(emailKey, email);
 			}
-			views.push(new LedgerView(owner, store, value, emails));
+			views.push(new LedgerView(owner, store, keys, value, emails));
 		}
 		return views;
 	}
 
 	folders(now: number): FolderStatus[] {
-		const { connected, aliveAt, lastError, folders } = this.status;
+		const { lastError, folders } = this.status;
 		return folders.map(({ id, path, lastCheck, queued }) => {
 			const emails = [...this.emails.values()].filter(({ folderId }) => folderId === id);
 			const listOf = (wanted: string): EmailStatus[] =>
@@ -73,7 +88,7 @@ export class LedgerView {
 					.sort((a, b) => a.uid.localeCompare(b.uid, 'en', { numeric: true }));
 			return {
 				folder: path,
-				connected: connected && now - aliveAt < ALIVE_FOR_MS,
+				connected: this.isConnected(now),
 				lastCheck: lastCheck ? new Date(lastCheck).toISOString() : null,
 				lastError,
 				pending: queued + emails.filter((email) => shownAs(email) === 'pending').length,
@@ -91,22 +106,44 @@ export class LedgerView {
 	}
 
 	/** Asks the trigger to deliver these given-up emails again, or all. It does so as soon as it runs. */
-	async handBack(uids: string[]): Promise<Array<EmailStatus & { folder: string }>> {
-		const chosen = [...this.emails].flatMap(([request, email]) => {
+	async handBack(uids: string[]): Promise<HandedBack[]> {
+		const chosen = [...this.emails].flatMap(([key, email]) => {
 			const folder = this.status.folders.find(({ id }) => id === email.folderId)?.path;
 			const isNamed = uids.length === 0 || uids.includes(email.uid);
-			const isChosen =
-				email.state === 'givenUp' &&
-				isNamed &&
-				!this.handedBack.has(request) &&
-				folder !== undefined;
-			return isChosen ? [{ request, email, folder }] : [];
+			const isChosen = email.state === 'givenUp' && isNamed && !this.handedBack.has(key);
+			return isChosen && folder ? [{ key, email: { folder, ...emailStatus(email) } }] : [];
 		});
 		if (chosen.length > 0)
-			await this.store.write({ set: chosen.map(({ request }) => [request, true]) });
-		for (const { request } of chosen) this.handedBack.add(request);
-		return chosen.map(({ email, folder }) => ({ folder, ...emailStatus(email) }));
+			await this.store.write({ set: chosen.map(({ key }) => [this.keys.handBack + key, true]) });
+		for (const { key } of chosen) this.handedBack.add(key);
+		return chosen;
 	}
+
+	/** Waits a moment for the trigger to begin the emails. Returns the keys of those that it has not. */
+	async awaitHandBacks(signal?: AbortSignal): Promise<Record<'queued' | 'missing', string[]>> {
+		const { store, keys } = this;
+		const all = [...this.handedBack];
+		const until = this.isConnected(Date.now()) ? Date.now() + HAND_BACK_WAIT_MS : 0;
+		for (;;) {
+			const requests = await store.get(all.map((key) => keys.handBack + key));
+			const rows = await store.get<EmailRow>(all.map((key) => keys.email + key));
+			const isQueued = (key: string): boolean =>
+				requests.has(keys.handBack + key) || rows.get(keys.email + key)?.state === 'pending';
+			const queued = all.filter(isQueued);
+			const missing = all.filter((key) => !isQueued(key) && rows.get(keys.email + key)?.isMissing);
+			if (queued.length === 0 || Date.now() >= until || signal?.aborted) return { queued, missing };
+			await sleep(HAND_BACK_POLL_MS, signal);
+		}
+	}
+
+	private isConnected(now: number): boolean {
+		return this.status.connected && now - this.status.aliveAt < ALIVE_FOR_MS;
+	}
+}
+
+/** Whether the trigger has stopped looking for an email that has left its place. */
+function isGone({ displacedAt, parked, state, id, action }: EmailRow): boolean {
+	return Boolean(displacedAt) && !parked && (state === 'givenUp' ? !action : !id);
 }
 
 /** An email that was put off, or whose retry is due, is also one that the trigger tries again. */

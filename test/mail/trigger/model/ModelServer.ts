@@ -1,6 +1,5 @@
 import { MailError } from '../../../../nodes/mail/errors';
 import type { Mailbox, MailAction } from '../../../../nodes/mail/mailbox/mailbox';
-import type { Connection } from '../../../../nodes/mail/trigger/ports';
 import type { VirtualClock } from './VirtualClock';
 
 export type ServerKind = 'imap' | 'pop3' | 'gmailPop3';
@@ -124,17 +123,22 @@ export class ModelServer {
 		this.arrival.abort();
 	}
 
-	connect(accountKey = 'account'): Connection {
+	connect(accountKey = 'account') {
 		this.fault('open', []);
 		this.logins++;
 		this.openSessions++;
 		const link = { isOpen: true, restarts: this.restarts, selected: '' };
 		return {
-			first: this.select('INBOX', accountKey, link),
-			select: async (path) => this.select(path, accountKey, link),
+			select: (path: string) => this.select(path, accountKey, link),
+			abort: () => this.hangUp(link),
 			findFolder: async (typed) => this.folder(typed) && typed,
 			incomingFolders: async () => [...this.folders.keys()].filter((path) => path !== 'Sent'),
 		};
+	}
+
+	private hangUp(link) {
+		if (link.isOpen) this.openSessions--;
+		link.isOpen = false;
 	}
 
 	/** Like Dovecot's, a UIDL changes with the UIDVALIDITY. */
@@ -183,10 +187,7 @@ export class ModelServer {
 		const stream = async function* (mails: ModelMail[]) {
 			for (const mail of mails) yield { uid: mail.uid, bytes: bytesOf(mail) };
 		};
-		const abort = () => {
-			if (link.isOpen) this.openSessions--;
-			link.isOpen = false;
-		};
+		const abort = () => this.hangUp(link);
 		const mailbox: Mailbox = {
 			place: { accountKey, folder: path, uidValidity: isImap ? `${folder.uidValidity}` : '' },
 			traits: {
@@ -199,8 +200,8 @@ export class ModelServer {
 			},
 			usable: true,
 			nextUid: isImap ? folder.nextUid : undefined,
-			search: async ({ afterUid } = {}) => {
-				this.arrival = new AbortController();
+			search: async ({ afterUid, upToUid } = {}) => {
+				if (upToUid === undefined) this.arrival = new AbortController();
 				const uids = visible('search').map(({ uid }) => uid);
 				return afterUid === undefined ? uids : uids.filter((uid) => Number(uid) > afterUid);
 			},

@@ -1,4 +1,6 @@
 import type { MailError } from '../../../../nodes/mail/errors';
+import { AccountSession } from '../../../../nodes/mail/mailbox/AccountSession';
+import { accountKey, type MailboxAccount } from '../../../../nodes/mail/net/account';
 import { receiptWriter } from '../../../../nodes/mail/trigger/ledger/receipt';
 import { LedgerView } from '../../../../nodes/mail/trigger/ledger/status';
 import type { Batch, ExecutionState, TriggerPorts } from '../../../../nodes/mail/trigger/ports';
@@ -41,6 +43,9 @@ interface Life {
 interface Execution extends ExecutionState {
 	id: string;
 	retryOf?: string;
+	/** Its batch's receipt key. */
+	key?: string;
+	deliveryKeys: string[];
 	names: string[];
 	attempts: number[];
 	ids: string[];
@@ -59,7 +64,15 @@ export class World {
 	readonly store = this.database.storeOf({ workflowId: 'workflow', nodeId: 'node' });
 	/** The server that the credential names. */
 	server: ModelServer;
-	credential = { host: 'mail', port: 1, user: 'user@example.com', accountKey: 'account' };
+	credential = {
+		host: 'mail',
+		port: 1,
+		user: 'user@example.com',
+		accountKey: 'account',
+		password: 'first',
+	};
+	/** That of each try to sign in. */
+	readonly passwords: string[] = [];
 	/** Those that the workflow saw. */
 	readonly executions: Execution[] = [];
 	readonly reports: MailError[] = [];
@@ -79,6 +92,9 @@ export class World {
 	/** What n8n's record shows of an execution. */
 	recordOf: (execution: Execution) => ExecutionState | undefined = (execution) => execution;
 	keepsFailure = true;
+	/** By the number of a batch, how n8n comes to say nothing of its end. */
+	silences: Record<number, 'stoppedInQueue' | 'noRecord' | 'afterEnd'> = {};
+	private handOvers = 0;
 	/** n8n's own list, which also has the executions that ended in the trigger's step. */
 	readonly records: Execution[] = [];
 	private life!: Life;
@@ -110,7 +126,8 @@ export class World {
 	}
 
 	async view() {
-		return (await LedgerView.ofAccount(this.database, this.credential))[0];
+		const account = { ...this.account, accountKey: accountKey(this.account) };
+		return (await LedgerView.ofAccount(this.database, account))[0];
 	}
 
 	async status() {
@@ -172,9 +189,13 @@ export class World {
 					await alive();
 					this.onHandOver(batch.deliveries.map(({ mail }) => nameOf(mail.bytes)));
 					await alive();
+					const silence = this.silences[++this.handOvers];
+					if (silence === 'stoppedInQueue')
+						this.record({ key: batch.claim.receiptKey, names: [], status: 'failed' });
+					if (silence && silence !== 'afterEnd') await never;
 					const state = await this.execute(batch, life);
 					await alive();
-					return state;
+					return silence ? await never : state;
 				},
 				lookUp: async (ids) => {
 					const states = ids.map(
@@ -182,31 +203,45 @@ export class World {
 					);
 					return new Map(states.filter(([, state]) => state) as Array<[string, ExecutionState]>);
 				},
+				lookUpBatches: async (keys) =>
+					new Map(
+						this.records.flatMap((one) => (keys.includes(one.key!) ? [[one.key!, one]] : [])),
+					),
 				manualRetries: async () => this.records.filter(({ retryOf }) => retryOf) as any[],
 			},
-			readAccount: async () => {
-				const { server, credential } = this;
-				const calls = ['search', 'describe', 'apply', 'close', 'waitForMail'];
-				return {
-					...credential,
-					protocol: server.kind === 'imap' ? 'imap' : 'pop3',
-					connect: async () => {
-						await alive();
-						const connection = server.connect(credential.accountKey);
-						return {
-							...connection,
-							first: this.mortal(connection.first, life, calls),
-							select: async (path) => this.mortal(await connection.select(path), life, calls),
-						};
-					},
-				};
-			},
+			newSession: () => this.newSession(life),
+			isForWait: async ({ bytes }) => nameOf(bytes).startsWith('answer'),
 			report: (error) => void (life.over || this.reports.push(error)),
 			log: (_, message) => void this.log.push(message),
 		};
 		life.trigger = new Trigger(this.settings, ports, byPerson);
 		life.ended = life.trigger.run();
 		return life.trigger;
+	}
+
+	private get account(): MailboxAccount {
+		const { host, port, user, password } = this.credential;
+		const protocol = this.server.kind === 'imap' ? 'imap' : 'pop3';
+		return { protocol, host, port, security: 'none', login: { type: 'password', user, password } };
+	}
+
+	/** The real session, with the model server in place of the network. */
+	private newSession(life: Life) {
+		const calls = ['search', 'describe', 'apply', 'close', 'waitForMail'];
+		const options = { dedicated: true, clock: this.clock };
+		const session = new AccountSession(async () => this.account, {}, options);
+		return Object.assign(session, {
+			connect: async (first) => {
+				if (life.over) await never;
+				this.passwords.push(this.credential.password);
+				const link = this.server.connect(this.credential.accountKey);
+				await first(link);
+				return link;
+			},
+			select: async (link, path) => this.mortal(link.select(path), life, calls),
+			findFolder: (typed) => (session.link as any).findFolder(typed),
+			incomingFolders: () => (session.link as any).incomingFolders(),
+		});
 	}
 
 	/** Once the process has crashed, the named calls have no effect and never return. */
@@ -233,11 +268,23 @@ export class World {
 		const names = deliveries.map(({ mail }) => nameOf(mail.bytes));
 		const attempts = deliveries.map(({ attempt }) => attempt);
 		const ids = deliveries.map(({ id }) => id!);
-		const execution = this.record({ names, attempts, ids, downloadsBefore: this.server.downloads });
+		const execution = this.record({
+			key: claim.receiptKey,
+			deliveryKeys: deliveries.map(({ key }) => key!),
+			names,
+			attempts,
+			ids,
+			downloadsBefore: this.server.downloads,
+		});
 		const receipt = { executionId: execution.id, keepsFailure: this.keepsFailure };
 		const end = (status: Execution['status']) => {
 			if (execution.status === 'running') execution.status = status;
-			return { status, reason: 'The workflow failed', node: 'Work' };
+			return {
+				status,
+				reason: 'The workflow failed',
+				node: 'Work',
+				isFinal: names.includes('bad final'),
+			};
 		};
 		try {
 			if (!(await note(receipt))) return end('success');

@@ -1,0 +1,102 @@
+import type { AccountSession } from '../mailbox/AccountSession';
+import { matchesFlags } from '../mailbox/filter';
+import type { Mailbox, MailEntry } from '../mailbox/mailbox';
+import { DAY_MS } from './clock';
+import { fetchMarks } from './fingerprint';
+import type { Email, Folder, Ledger } from './ledger/Ledger';
+import type { OpenFolder } from './OldOrNew';
+import type { TriggerPorts } from './ports';
+import { emailMissing, isRefusal } from './reports';
+import type { TriggerSettings } from './triggerSettings';
+
+/** Each folder costs three round trips for an email that is nowhere. */
+const MAX_FOLDERS = 100;
+
+interface Folders {
+	watched: Map<string, Folder>;
+	open(path: string): Promise<OpenFolder>;
+}
+
+export interface FoundEmail {
+	mailbox: Mailbox;
+	entry: MailEntry;
+}
+
+/** The email's entry in an IMAP folder, by its fingerprint. A move keeps the time of receipt. */
+export async function findIn(mailbox: Mailbox, email: Email): Promise<MailEntry | undefined> {
+	const { receivedAt, size, fingerprint } = email;
+	const days = receivedAt
+		? { since: new Date(receivedAt - DAY_MS), before: new Date(receivedAt + DAY_MS) }
+		: {};
+	const entries = await mailbox.describe(await mailbox.search(days));
+	const alike = entries.filter((entry) => entry.size === size);
+	const marks = await fetchMarks(mailbox, alike);
+	return alike.findLast(({ uid }) => fingerprint && marks.get(uid)?.fingerprint === fingerprint);
+}
+
+/** Follows an email whose execution has failed, after a person or the workflow has moved it. */
+export class EmailFinder {
+	/** Called when other folders were opened, which loses the server's notices of new email. */
+	onSearch: () => void = () => {};
+	/** Emails that are moved one after another mostly go to the same folder. */
+	private lastFolder?: string;
+
+	constructor(
+		private readonly ledger: Ledger,
+		private readonly folders: Folders,
+		private readonly session: AccountSession,
+		private readonly settings: TriggerSettings,
+		private readonly ports: TriggerPorts,
+	) {}
+
+	/** Opens the folder that has the displaced email, and notes that place in the ledger. */
+	async find(email: Email): Promise<FoundEmail | undefined> {
+		const { folders, session } = this;
+		if (this.ledger.protocol === 'pop3') return undefined;
+		this.onSearch();
+		const incoming = await session.incomingFolders();
+		const paths = [email.parked?.folder, this.lastFolder, ...folders.watched.keys(), ...incoming];
+		for (const path of [...new Set(paths)].slice(0, MAX_FOLDERS)) {
+			if (path === undefined) continue;
+			try {
+				const isWatched = folders.watched.has(path);
+				const mailbox = isWatched
+					? (await folders.open(path)).mailbox
+					: await session.mailbox(path, 'write');
+				const entry = await findIn(mailbox, email);
+				if (!entry) continue;
+				this.lastFolder = path;
+				this.notePlace(email, { mailbox, entry });
+				return { mailbox, entry };
+			} catch (error) {
+				// Nobody asked for this folder, so one that is gone or closed to us is passed over.
+				if (!isRefusal(error)) throw error;
+			}
+		}
+		return undefined;
+	}
+
+	/** Its row stays for a while, so that it starts again if it turns up in a watched folder. */
+	giveUp(email: Email): void {
+		const error = emailMissing(email, this.ledger.folders.get(email.folderId)?.row.path ?? '');
+		this.ledger.update(email, { state: 'givenUp', isMissing: true, parked: undefined });
+		this.ports.report(error);
+	}
+
+	private notePlace(email: Email, { mailbox, entry }: FoundEmail): void {
+		const { ledger } = this;
+		const { flag } = this.settings;
+		const { folder, uidValidity } = mailbox.place;
+		const { uid, flags } = entry;
+		const watched = this.folders.watched.get(folder);
+		// A person's Retry may have finished it during the search.
+		if (!ledger.emails.has(email)) return;
+		ledger.update(email, {
+			parked: watched ? undefined : { folder, uidValidity, uid, isFiled: true },
+		});
+		// In a watched folder the next check gives it its new UID, unless that looks for a flag it has lost.
+		if (watched && flag && !matchesFlags({ withFlags: [flag] }, flags)) {
+			ledger.update(email, { folderId: watched.id, uid, displacedAt: undefined });
+		}
+	}
+}

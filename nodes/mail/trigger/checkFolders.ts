@@ -1,0 +1,57 @@
+/*
+ * What the settings ask of the server. Publishing and a test in the editor make the same checks.
+ */
+import type { MailError } from '../errors';
+import type { AccountSession } from '../mailbox/AccountSession';
+import type { Mailbox } from '../mailbox/mailbox';
+import { assertFilterApplies } from '../mailbox/select';
+import { serverDropsMail } from './reports';
+import { actionsOf, type TriggerSettings } from './triggerSettings';
+
+/** The server's paths for Move To and the Error Folder. */
+export async function findDestinations(
+	session: AccountSession,
+	{ afterSuccess, errorFolder }: TriggerSettings,
+): Promise<string[]> {
+	const paths: string[] = [];
+	if (afterSuccess?.type === 'move')
+		paths.push(await session.findFolder(afterSuccess.folder, 'Move To'));
+	if (errorFolder) paths.push(await session.findFolder(errorFolder, 'Error Folder'));
+	return paths;
+}
+
+/** The server's paths for one entry of Other Folders. */
+export async function findOtherFolder(
+	session: AccountSession,
+	settings: TriggerSettings,
+	typed: string,
+): Promise<string[]> {
+	if (typed !== '*') return [await session.findFolder(typed, 'Other Folders')];
+	const destinations = await findDestinations(session, settings);
+	return (await session.incomingFolders()).filter((path) => !destinations.includes(path));
+}
+
+/** Throws if the trigger cannot work in the folder that the session has open. */
+export async function checkFolder(
+	session: AccountSession,
+	mailbox: Mailbox,
+	settings: TriggerSettings,
+): Promise<void> {
+	const { startFrom, afterSuccess, filter } = settings;
+	const emptiesMailbox = startFrom === 'beginning' && afterSuccess?.type === 'delete';
+	if (mailbox.traits.dropsRetrieved && !emptiesMailbox) throw serverDropsMail();
+	for (const action of actionsOf(settings).values()) {
+		await mailbox.checkAction(action).catch(async (error: MailError) => {
+			// This throws the same error with the right field's label.
+			if (error.code === 'FOLDER_NOT_FOUND') await findDestinations(session, settings);
+			throw error;
+		});
+	}
+	assertFilterApplies(mailbox, filter);
+	// A server refuses a filter that it cannot serve, which would match all or nothing for ever.
+	const { status, withFlags, withoutFlags, gmailSearch } = filter;
+	if (status === 'recent' || gmailSearch || mailbox.traits.snapshot) {
+		const afterUid = mailbox.nextUid;
+		await mailbox.search({ status, withFlags, withoutFlags, gmailSearch, afterUid });
+	}
+}

@@ -4,6 +4,7 @@ import { resolveCharset } from '../charset/encodingOption';
 import { MailError } from '../errors';
 import { htmlToText } from '../parse/htmlToText';
 import { parseInThread } from '../parse/parseMessages';
+import { alignColumns } from './alignColumns';
 import { composeExisting } from './composeExisting';
 import { dateAndId, headerBlock, mailHeaders } from './headerLines';
 import { extractDataImages } from './inlineImages';
@@ -100,7 +101,7 @@ export async function textPartOf({ contentType, content, text }: OutgoingBody): 
 		// The parser's limits on received email are lower than ours on sending.
 		if (!unreadable) return body.content;
 	}
-	return htmlToText(content);
+	return htmlToText(content, (rows) => alignColumns(rows));
 }
 
 async function fileParts(files: OutgoingFile[], charset: Charset): Promise<MimePart[]> {

@@ -9,7 +9,8 @@ const CID_REFERENCE =
 	/(\b(?:src|background)\s{0,9}=\s{0,9}|url\()(?:"cid:([^"<>]{1,255})"|'cid:([^'<>]{1,255})'|cid:([^\s"'<>)]{1,255}))/gi;
 /** `@inline` ends the IDs that we make up, so a forwarded image with such an ID gets a new one. */
 const SAFE_CONTENT_ID = /^[\w.@+=$-]+$(?<!@inline)/;
-const TAG = /<[a-z][^<>]*/gi;
+/** From its `<` to its `>`, which may also stand in the value of an attribute. */
+const TAG = /<[a-z](?:[^<>"]*"[^"<]*"){0,99}[^<>]*/gi;
 /** RFC 2397. Without quotes, the address ends at white space. */
 const DATA_IMAGE =
 	/(\s(?:src|background)\s{0,9}=\s{0,9}["']?)data:(image\/[\w.+-]+)[\w;=.-]{0,99};base64,((?<=["']data:[^,]*,)[\w+/=%\s]+(?=["'])|[\w+/=%]+(?=\s|$))/gi;

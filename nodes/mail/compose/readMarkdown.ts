@@ -2,8 +2,8 @@ import type * as Marked from 'marked' with { 'resolution-mode': 'import' };
 
 type Token = Marked.Token;
 
-/** About how many characters of HTML, with its styles, a table cell and any other token make. */
-const CELL_SIZE = 70;
+/** About how many characters of HTML a block, table cell or code span makes with its style, and any other token. */
+const STYLED_SIZE = 70;
 const TOKEN_SIZE = 30;
 /** Short rows and reference links multiply their text, so the HTML is bounded by the text's length. */
 const MAX_GROWTH = 100;
@@ -78,7 +78,7 @@ export function readMarkdown({ Lexer, Tokenizer }: typeof Marked, text: string):
 			const [heading, rule, ...rows] = raw.split('\n').map(cellsOf);
 			if (heading.length !== rule.length || !/[:|]/.test(raw.split('\n', 2)[1])) return undefined;
 			const width = rows.reduce((most, { length }) => Math.max(most, length), heading.length);
-			spend(width * (rows.length + 1) * CELL_SIZE);
+			spend(width * (rows.length + 1) * STYLED_SIZE);
 			if (width === heading.length) return super.table(source);
 			const widened = (cells: string[], filler: string): string =>
 				`|${cells.join(' |')} |${filler.repeat(width - cells.length)}`;
@@ -91,7 +91,7 @@ export function readMarkdown({ Lexer, Tokenizer }: typeof Marked, text: string):
 	class BoundedLexer extends Lexer {
 		/** Each level of quotes and lists copies its text. */
 		override blockTokens(source: string, tokens?: Token[], isClipped?: boolean): Marked.TokensList {
-			spend(source.length);
+			spend(STYLED_SIZE + source.length);
 			return super.blockTokens(source, tokens, isClipped) as Marked.TokensList;
 		}
 
@@ -99,7 +99,8 @@ export function readMarkdown({ Lexer, Tokenizer }: typeof Marked, text: string):
 			const tokens = super.inlineTokens(source, given);
 			for (const [at, token] of tokens.entries()) {
 				const { href = '', title } = token as Partial<Marked.Tokens.Link>;
-				spend(TOKEN_SIZE + href.length + (title?.length ?? 0));
+				const size = token.type === 'codespan' ? STYLED_SIZE : TOKEN_SIZE;
+				spend(size + href.length + (title?.length ?? 0));
 				tokens[at] = withMarksKept(token, tokens[at - 1], tokens[at + 1]);
 			}
 			return tokens;

@@ -23,6 +23,10 @@ const NEEDS_ESCAPE = /[^\P{Cc}\t\n]|[\ufffd-\uffff]|_(?=x[\da-f]{4}_)/giu;
 const LIKE_FORMULA = /^(?:[\t\r]|\s*[=+@-])/;
 const NEGATIVE_NUMBER = /^-\d[\d.,]*$/;
 
+function isPlainNumber(text: string): boolean {
+	return text.length <= MAX_DIGITS && PLAIN_NUMBER.test(text);
+}
+
 /** All rows as a file. `auto` is .xlsx, unless a cell is too long for that format. */
 export async function spreadsheetOf(table: Table, format: AttachAs): Promise<OutgoingFile> {
 	const isTooLong = (text: string): boolean => text.length > MAX_CELL_CHARACTERS;
@@ -50,7 +54,7 @@ function csvOf({ columns, items }: Table): Buffer {
 	const field = (text: string, value?: unknown): string => {
 		if (typeof value === 'number') return text;
 		const safe = LIKE_FORMULA.test(text) && !NEGATIVE_NUMBER.test(text) ? `'${text}` : text;
-		return PLAIN_NUMBER.test(safe) ? safe : `"${safe.replaceAll('"', '""')}"`;
+		return isPlainNumber(safe) ? safe : `"${safe.replaceAll('"', '""')}"`;
 	};
 	const lines = items.map((_, row) =>
 		columns.map(({ texts, values }) => field(texts[row], values[row])).join(','),
@@ -82,10 +86,7 @@ async function xlsxOf({ columns, items }: Table): Promise<Buffer> {
 /** Text becomes a number in a column that has a total, or in which all text is a plain number. */
 function cellsOf({ values, texts, total }: TableColumn): Cell[] {
 	const isPlain = texts.every(
-		(text, row) =>
-			text === '' ||
-			typeof values[row] === 'number' ||
-			(PLAIN_NUMBER.test(text) && text.length <= MAX_DIGITS),
+		(text, row) => text === '' || typeof values[row] === 'number' || isPlainNumber(text),
 	);
 	return texts.map((text, row): Cell => {
 		const value = values[row];

@@ -202,7 +202,7 @@ test('every word and number is in both parts of the email', async () => {
 			let shown = '';
 			const edge = (tag: string) => (shown += /^(em|strong|del|a|code)$/.test(tag) ? '' : ' ');
 			scanHtml(html, {
-				open: (tag, attributes) => (edge(tag), (shown += attributes.get('alt') ?? '')),
+				open: (tag, attributes) => (edge(tag), (shown += attributes.alt ?? '')),
 				close: edge,
 				text: (piece) => (shown += piece),
 			});
@@ -235,4 +235,16 @@ test.each([
 test('a full table of 2,000 rows is within the bound', async () => {
 	const html = await render(table(10, 0) + `${'|1'.repeat(10)}|\n`.repeat(2000));
 	expect(html.match(/<td/g)).toHaveLength(20_000);
+});
+
+test("a table's text part keeps its columns", async () => {
+	const text = await textPart(
+		'| Item | Note | Price |\n|-|-|-|\n| 緑茶 | | 4 |\n| Black tea | a<br>b | 12 |',
+	);
+	expect(text.split('\n')).toEqual([
+		'Item       Note  Price',
+		'緑茶             4',
+		'Black tea  a     12',
+		'           b',
+	]);
 });

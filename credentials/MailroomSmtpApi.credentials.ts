@@ -1,5 +1,6 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
+import { textField } from '../nodes/shared/parameters/plainFields';
 import { sendingFields } from './sendingFields';
 import {
 	customOnly,
@@ -39,15 +40,11 @@ export class MailroomSmtpApi implements ICredentialType {
 			default: 'password',
 		},
 		...passwordFields.map((field) => ({ ...field, displayOptions: { hide: { login: ['none'] } } })),
-		{
-			displayName: 'POP3 Host',
-			name: 'popHost',
-			type: 'string',
-			default: '',
+		textField('popHost', 'POP3 Host', {
 			placeholder: 'e.g. pop3.example.com',
 			hint: 'Leave empty if it is the SMTP host',
 			displayOptions: forPopBeforeSmtp,
-		},
+		}),
 		{
 			displayName: 'POP3 Port',
 			name: 'popPort',
@@ -63,16 +60,12 @@ export class MailroomSmtpApi implements ICredentialType {
 			default: 'starttls',
 			displayOptions: forPopBeforeSmtp,
 		},
-		{
-			displayName: 'Client Name',
-			name: 'clientName',
-			type: 'string',
-			default: '',
+		textField('clientName', 'Client Name', {
 			placeholder: 'e.g. n8n.example.com',
 			hint: "Optional. Some relays, such as Google's, refuse a machine that has no name in your domain.",
 			description: 'The name with which n8n greets the server (EHLO)',
 			displayOptions: customOnly,
-		},
+		}),
 		...trustFields,
 		...sendingFields,
 	];

@@ -1,5 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
+import { textField } from '../nodes/shared/parameters/plainFields';
+
 export const oAuth2AccountFields: INodeProperties[] = [
 	{
 		displayName: 'Provider',
@@ -14,31 +16,20 @@ export const oAuth2AccountFields: INodeProperties[] = [
 		default: 'microsoft',
 		description: 'Microsoft and Google supply the URLs, the scope and the mail servers',
 	},
-	{
-		displayName: 'Tenant',
-		name: 'tenant',
-		type: 'string',
+	textField('tenant', 'Tenant', {
 		noDataExpression: true,
 		default: 'common',
 		hint: 'The Directory (tenant) ID. "common" suits only a multi-tenant app, and "consumers" one for Outlook.com alone.',
 		displayOptions: { show: { provider: ['microsoft'] } },
-	},
-	{
-		displayName: 'Email Address',
-		name: 'user',
-		type: 'string',
-		default: '',
+	}),
+	textField('user', 'Email Address', {
 		placeholder: 'e.g. name@example.com',
 		description: 'The mailbox to use. It may be a shared mailbox that the user or app can open.',
 		required: true,
-	},
-	{
-		displayName: 'SMTP User',
-		name: 'smtpUser',
-		type: 'string',
-		default: '',
+	}),
+	textField('smtpUser', 'SMTP User', {
 		placeholder: 'e.g. name@example.com',
 		hint: 'Only to send from a shared mailbox: the address of the person who connects',
 		displayOptions: { hide: { provider: ['google'] } },
-	},
+	}),
 ];

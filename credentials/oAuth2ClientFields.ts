@@ -1,5 +1,6 @@
 import type { INodeProperties } from 'n8n-workflow';
 
+import { switchField, textField } from '../nodes/shared/parameters/plainFields';
 import { customOnly } from './serverFields';
 
 function microsoftScope(...permissions: string[]): string {
@@ -65,16 +66,12 @@ export const oAuth2ClientFields: INodeProperties[] = [
 		default: '',
 		displayOptions: { show: { provider: ['google'], grantType: ['clientCredentials'] } },
 	},
-	{
-		displayName: 'Send Only',
-		name: 'sendOnly',
-		type: 'boolean',
+	switchField('sendOnly', 'Send Only', {
 		noDataExpression: true,
-		default: false,
 		description:
 			"Whether to ask only for permission to send. Reading a mailbox often needs an administrator's consent. After a change, connect the account again.",
 		displayOptions: { show: { provider: ['microsoft'], grantType: ['authorizationCode', 'pkce'] } },
-	},
+	}),
 	shownAs(
 		{
 			displayName: 'Authorization URL',
@@ -111,14 +108,10 @@ export const oAuth2ClientFields: INodeProperties[] = [
 		},
 		emptyForCustom,
 	),
-	{
-		displayName: 'Auth URI Query Parameters',
-		name: 'authQueryParameters',
-		type: 'string',
-		default: '',
+	textField('authQueryParameters', 'Auth URI Query Parameters', {
 		placeholder: 'e.g. access_type=offline',
 		displayOptions: { show: { ...customOnly.show, grantType: ['authorizationCode', 'pkce'] } },
-	},
+	}),
 	shownAs(
 		{
 			displayName: 'Authentication',

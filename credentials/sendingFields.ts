@@ -1,46 +1,30 @@
 import type { INodeProperties } from 'n8n-workflow';
 
+import { switchField, textField } from '../nodes/shared/parameters/plainFields';
+
 const whenSigning = { show: { dkim: [true] } };
 
 export const sendingFields: INodeProperties[] = [
-	{
-		displayName: 'Allowed Recipients',
-		name: 'allowedRecipients',
-		type: 'string',
+	textField('allowedRecipients', 'Allowed Recipients', {
 		typeOptions: { rows: 2 },
-		default: '',
 		placeholder: 'e.g. @example.com, ann@example.org',
 		hint: 'Optional. Keeps an AI Agent or a test from writing to anyone else.',
-		description:
-			'The only addresses and exact @domains that this credential sends to. Drafts are not checked.',
-	},
-	{
-		displayName: 'Sign With DKIM',
-		name: 'dkim',
-		type: 'boolean',
-		default: false,
-		description:
-			'Whether to sign the emails that are sent. Not needed where the server signs them.',
-	},
-	{
-		displayName: 'DKIM Domain',
-		name: 'dkimDomain',
-		type: 'string',
-		default: '',
+		description: 'The only addresses and exact @domains that it sends to. Drafts are not checked.',
+	}),
+	switchField('dkim', 'Sign With DKIM', {
+		description: 'Whether to sign each email. Not needed where the server signs them.',
+	}),
+	textField('dkimDomain', 'DKIM Domain', {
 		placeholder: 'e.g. example.com',
 		required: true,
 		displayOptions: whenSigning,
-	},
-	{
-		displayName: 'DKIM Selector',
-		name: 'dkimSelector',
-		type: 'string',
-		default: '',
+	}),
+	textField('dkimSelector', 'DKIM Selector', {
 		placeholder: 'e.g. mail',
 		description: 'What stands before ._domainkey in the name of the DNS record',
 		required: true,
 		displayOptions: whenSigning,
-	},
+	}),
 	{
 		displayName: 'DKIM Private Key',
 		name: 'dkimPrivateKey',

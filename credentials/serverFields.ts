@@ -2,6 +2,7 @@ import type { INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 
 import type { Protocol } from '../nodes/mail/net/account';
 import { type Preset, presets, tlsPorts } from '../nodes/mail/net/presets';
+import { switchField, textField } from '../nodes/shared/parameters/plainFields';
 
 export const customOnly = { show: { provider: ['custom'] } };
 
@@ -28,15 +29,11 @@ const usualPorts: Record<Protocol, string> = {
 /** Host, Port and Security, in that order. */
 export function addressFields(protocol: Protocol): INodeProperties[] {
 	return [
-		{
-			displayName: 'Host',
-			name: 'host',
-			type: 'string',
-			default: '',
+		textField('host', 'Host', {
 			placeholder: `e.g. ${protocol}.example.com`,
 			required: true,
 			displayOptions: customOnly,
-		},
+		}),
 		{
 			displayName: 'Port',
 			name: 'port',
@@ -88,14 +85,10 @@ export function serverFields(protocol: Protocol): INodeProperties[] {
 }
 
 export const passwordFields: INodeProperties[] = [
-	{
-		displayName: 'User',
-		name: 'user',
-		type: 'string',
-		default: '',
+	textField('user', 'User', {
 		placeholder: 'e.g. name@example.com',
 		required: true,
-	},
+	}),
 	{
 		displayName: 'Password',
 		name: 'password',
@@ -106,39 +99,25 @@ export const passwordFields: INodeProperties[] = [
 	},
 ];
 
-export const caCertificateField: INodeProperties = {
-	displayName: 'CA Certificate',
-	name: 'caCertificate',
-	type: 'string',
+export const caCertificateField = textField('caCertificate', 'CA Certificate', {
 	typeOptions: { rows: 2 },
-	default: '',
 	placeholder: 'e.g. -----BEGIN CERTIFICATE-----',
-	description:
-		"For a mail server with a private or self-signed certificate: the authority's certificate, or several, in PEM format",
+	description: "For a private or self-signed certificate: the authority's, in PEM format",
 	displayOptions: customOnly,
-};
+});
 
 export const trustFields: INodeProperties[] = [
 	caCertificateField,
-	{
-		displayName: 'Ignore Certificate Issues (Insecure)',
-		name: 'allowUnauthorizedCerts',
-		type: 'boolean',
-		default: false,
-		description:
-			'Whether to connect even if the certificate cannot be verified, which lets others pose as the server',
+	switchField('allowUnauthorizedCerts', 'Ignore Certificate Issues (Insecure)', {
+		description: 'Whether to skip verification, which lets others pose as the server',
 		displayOptions: customOnly,
-	},
+	}),
 ];
 
-export const trustedCheckerField: INodeProperties = {
-	displayName: 'Trusted Checker',
-	name: 'trustedChecker',
-	type: 'string',
-	default: '',
+export const trustedCheckerField = textField('trustedChecker', 'Trusted Checker', {
 	placeholder: 'e.g. mx.example.com',
 	hint: 'Optional. Lets workflows tell real senders from forged ones.',
 	description:
-		"The name at the start of the Authentication-Results header that this mailbox's server writes. To find it, view the source of an email from outside and look at the topmost such header.",
+		'The name that begins the topmost Authentication-Results header of an email from outside',
 	displayOptions: customOnly,
-};
+});

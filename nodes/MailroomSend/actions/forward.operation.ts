@@ -10,6 +10,7 @@ import {
 } from '../../mail/compose/forward';
 import type { OutgoingFile } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
+import { switchField } from '../../shared/parameters/plainFields';
 import { readText } from '../../shared/parameters/readValue';
 import { readFrom, readTo } from '../items/finishDraft';
 import type { ItemFiles } from '../items/ItemFiles';
@@ -35,22 +36,13 @@ export const forward: SendOperation = {
 	fields: [fromField, { ...toField, required: true }, ...messageFields, messageIdField],
 	options: [
 		...composingOptions,
-		{
-			displayName: 'Attach Original',
-			name: 'attachOriginal',
-			type: 'boolean',
-			default: false,
+		switchField('attachOriginal', 'Attach Original', {
 			description:
-				"Whether to attach the received email as an .eml file in place of quoting it. The receiving node needs 'Include Original'.",
-		},
-		{
-			displayName: 'Forward Bounces',
-			name: 'includeAutomatic',
-			type: 'boolean',
-			default: false,
-			description:
-				'Whether to forward bounces too. A forward that bounces can then go round without end.',
-		},
+				"Whether to attach the email as an .eml file. Receive it with 'Include Original'.",
+		}),
+		switchField('includeAutomatic', 'Forward Bounces', {
+			description: 'Whether to forward bounces too, which can start a loop',
+		}),
 	],
 
 	async readDraft(input) {

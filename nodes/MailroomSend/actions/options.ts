@@ -2,71 +2,50 @@ import type { INodeProperties } from 'n8n-workflow';
 
 import { traceOption } from '../../shared/account/connectionContext';
 import { charsetChoices } from '../../shared/parameters/fields';
+import { switchField, textField } from '../../shared/parameters/plainFields';
 
 /** Shown for Test Connection too, as the editor forgets an option that it hides. */
 export const lastingOptions: INodeProperties[] = [
-	{
-		displayName: 'Dry Run',
-		name: 'dryRun',
-		type: 'boolean',
+	switchField('dryRun', 'Dry Run', {
 		// The value with which it is added. n8n stores an added option even at its default.
 		default: true,
-		description:
-			'Whether to check everything and output a preview and an .eml file of each email, without sending',
-	},
-	{
-		displayName: 'Test Recipient',
-		name: 'testRecipient',
-		type: 'string',
-		default: '',
+		description: 'Whether to check and preview each email, and send nothing',
+	}),
+	textField('testRecipient', 'Test Recipient', {
 		placeholder: 'e.g. me@example.com',
-		description:
-			'Every email goes to this address alone, and names its real recipients in the subject',
-	},
+		description: 'Every email goes to this address in place of its recipients',
+	}),
 	traceOption,
 ];
 
 /** For the operations that write an email. */
 export const composingOptions: INodeProperties[] = [
-	{
-		displayName: 'Attachment Directory',
-		name: 'attachmentDirectory',
-		type: 'string',
-		default: '',
+	textField('attachmentDirectory', 'Attachment Directory', {
 		placeholder: 'e.g. /home/node/.n8n-files/invoices',
 		description: 'The only directory from which files may be attached by their path',
-	},
-	{
-		displayName: 'Calendar Invitation',
-		name: 'calendar',
-		type: 'string',
+	}),
+	textField('calendar', 'Calendar Invitation', {
 		typeOptions: { rows: 4 },
-		default: '',
 		placeholder: 'e.g. BEGIN:VCALENDAR ...',
 		description: 'An event as iCalendar text, which mail programs show with Accept and Decline',
-	},
+	}),
 	{
 		displayName: 'Encoding',
 		name: 'encoding',
 		type: 'options',
 		default: 'UTF-8',
 		allowArbitraryValues: true,
-		description:
-			'The charset of the message and the headers. For any other, switch to Expression and type its name, such as KOI8-R or MS932.',
+		description: 'For another charset, such as KOI8-R, switch to Expression and type its name',
 		options: charsetChoices,
 	},
 ];
 
 /** For every operation that sends. */
 export const sendingOptions: INodeProperties[] = [
-	{
-		displayName: 'Bounce Address',
-		name: 'bounceAddress',
-		type: 'string',
-		default: '',
+	textField('bounceAddress', 'Bounce Address', {
 		placeholder: 'e.g. bounces@example.com',
 		description: 'Where delivery reports go, in place of the sender',
-	},
+	}),
 	{
 		displayName: 'Connections',
 		name: 'connections',
@@ -75,30 +54,18 @@ export const sendingOptions: INodeProperties[] = [
 		default: 3,
 		description: 'The most that are open at a time. With 1, emails leave in input order.',
 	},
-	{
-		displayName: 'Delivery Receipt',
-		name: 'deliveryReceipt',
-		type: 'boolean',
-		default: false,
+	switchField('deliveryReceipt', 'Delivery Receipt', {
 		description: 'Whether to ask the server for a report when the email is delivered (DSN)',
-	},
-	{
-		displayName: 'Header List',
-		name: 'headerList',
-		type: 'string',
-		default: '',
+	}),
+	textField('headerList', 'Header List', {
 		placeholder: 'e.g. X-Order-Number, X-Campaign',
 		description: "Headers whose values come from the item's fields of the same names",
-	},
-	{
-		displayName: 'Idempotency Key',
-		name: 'idempotencyKey',
-		type: 'string',
-		default: '',
+	}),
+	textField('idempotencyKey', 'Idempotency Key', {
 		placeholder: 'e.g. invoice-{{ $json.number }}',
 		description:
-			'An email whose key this node has sent in the last 30 days is not sent again, even after a crash. Use an expression that differs for each email. Outside the editor, Reply and Forward have a key by default.',
-	},
+			'What makes the email unique. A key that was sent within 30 days is not sent again.',
+	}),
 	{
 		displayName: 'Priority',
 		name: 'priority',
@@ -118,44 +85,21 @@ export const sendingOptions: INodeProperties[] = [
 		default: 0,
 		description: "The most emails to send in a minute. 0 means the provider's own limit, or none.",
 	},
-	{
-		displayName: 'Read Receipt',
-		name: 'readReceipt',
-		type: 'boolean',
-		default: false,
+	switchField('readReceipt', 'Read Receipt', {
 		description: "Whether to ask the recipient's mail program to confirm that the email was opened",
-	},
-	{
-		displayName: 'Send Again',
-		name: 'sendAgain',
-		type: 'boolean',
-		default: false,
-		description:
-			'Whether the editor repeats emails that it holds back after a run that failed, was stopped or skipped an email',
-	},
-	{
-		displayName: 'Skip Unsendable',
-		name: 'skipUnsendable',
-		type: 'boolean',
-		default: false,
-		description:
-			"Whether to go on when an email is invalid or refused, and tell so in its item's status. A connection fault still stops the node.",
-	},
-	{
-		displayName: 'Unsubscribe URL',
-		name: 'unsubscribeUrl',
-		type: 'string',
-		default: '',
+	}),
+	switchField('sendAgain', 'Send Again', {
+		description: 'Whether the editor repeats what went in a run that failed, stopped or skipped',
+	}),
+	switchField('skipUnsendable', 'Skip Unsendable', {
+		description: 'Whether to go on when an email is invalid or refused. Its status then says so.',
+	}),
+	textField('unsubscribeUrl', 'Unsubscribe URL', {
 		placeholder: 'e.g. https://example.com/unsubscribe/42',
 		description: 'Adds one-click unsubscribe. The address must take a POST request.',
-	},
+	}),
 ];
 
-export const allowReceivedOption: INodeProperties = {
-	displayName: 'Allow Received Emails',
-	name: 'allowReceived',
-	type: 'boolean',
-	default: false,
-	description:
-		'Whether a received email may be sent on as it is, to the recipients that its author chose',
-};
+export const allowReceivedOption = switchField('allowReceived', 'Allow Received Emails', {
+	description: 'Whether a received email may go as it is, to the recipients its author chose',
+});

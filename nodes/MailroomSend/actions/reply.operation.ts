@@ -14,6 +14,7 @@ import {
 import type { Address, BodyPart } from '../../mail/message';
 import { addressOf } from '../../shared/emailItem/ReceivedEmails';
 import { numberField } from '../../shared/parameters/fields';
+import { switchField, textField } from '../../shared/parameters/plainFields';
 import { readChoice, readText } from '../../shared/parameters/readValue';
 import { checkAddress, readAddresses } from '../items/addressList';
 import type { ItemInput, MailboxChange } from '../items/draft';
@@ -78,51 +79,28 @@ export const reply: SendOperation = {
 		{ ...toField, description: "Who gets the reply, in place of the received email's sender" },
 		{ ...ccField, description: 'Who gets a copy, in place of those that Reply All would add' },
 		{ ...subjectField, description: "In place of 'Re:' and the received email's subject" },
-		{
-			displayName: 'Mark Answered',
-			name: 'markAnswered',
-			type: 'boolean',
-			default: false,
-			description:
-				'Whether the received email gets the Answered flag once the reply has gone. It needs the IMAP credential.',
-		},
+		switchField('markAnswered', 'Mark Answered', {
+			description: 'Whether the received email gets the Answered flag. Needs the IMAP credential.',
+		}),
 		numberField(
 			'repliesPerHour',
 			'Max Replies per Hour',
 			{ min: 0, default: DEFAULT_REPLIES_PER_HOUR },
-			'The most automatic replies that one address gets within an hour. It ends a loop with another responder. 0 means no limit.',
+			'For one address. More fail the node, which ends a loop with another responder. 0 is no limit.',
 		),
-		{
-			displayName: 'Answer Automatic Emails',
-			name: 'includeAutomatic',
-			type: 'boolean',
-			default: false,
-			description:
-				'Whether to answer bounces, auto-replies, mailing lists and no-reply addresses too. Two workflows can then answer each other without end.',
-		},
-		{
-			displayName: 'Own Addresses',
-			name: 'ownAddresses',
-			type: 'string',
-			default: '',
+		switchField('includeAutomatic', 'Answer Automatic Emails', {
+			description: 'Whether to answer bounces, auto-replies and lists too, which can start a loop',
+		}),
+		textField('ownAddresses', 'Own Addresses', {
 			placeholder: 'e.g. help@example.com, sales@example.com',
-			description:
-				"Your other addresses, beside the sender's and the credential's. Reply All leaves them out.",
-		},
-		{
-			displayName: 'Quote Original',
-			name: 'quoteOriginal',
-			type: 'boolean',
-			default: false,
+			description: 'Your other addresses, which Reply All leaves out',
+		}),
+		switchField('quoteOriginal', 'Quote Original', {
 			description: "Whether to put the received email's text below the message",
-		},
-		{
-			displayName: 'Reply All',
-			name: 'replyAll',
-			type: 'boolean',
-			default: false,
+		}),
+		switchField('replyAll', 'Reply All', {
 			description: "Whether the received email's other recipients get a copy",
-		},
+		}),
 	],
 
 	async readDraft(input) {

@@ -11,6 +11,7 @@ import { mendSavedMail } from '../../mail/parse/mime/part';
 import { LIMITS } from '../../mail/parse/ParseContext';
 import { parseHead, parseInThread } from '../../mail/parse/parseMessages';
 import { addressOf, isReceived } from '../../shared/emailItem/ReceivedEmails';
+import { textField } from '../../shared/parameters/plainFields';
 import { readText } from '../../shared/parameters/readValue';
 import { checkAddress } from '../items/addressList';
 import { DRY_RUN_HEADER } from '../items/dispatch';
@@ -41,14 +42,10 @@ export const sendExisting: SendOperation = {
 		description: 'Send a draft from the mailbox, or an .eml file, as it is',
 	},
 	fields: [
-		{
-			displayName: 'Input Binary Field',
-			name: 'binaryProperty',
-			type: 'string',
+		textField('binaryProperty', 'Input Binary Field', {
 			default: DEFAULT_PROPERTY,
-			description:
-				'The field that holds the .eml file. Without one, the draft that the item names is sent, and leaves the Drafts folder.',
-		},
+			description: 'Holds the .eml file. Without one, the draft that the item names is sent.',
+		}),
 		{
 			...messageIdField,
 			description: 'The draft to send. If empty, it is the one that the input item names.',

@@ -2,6 +2,7 @@ import type { INodeProperties } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import { isReceived } from '../../shared/emailItem/ReceivedEmails';
+import { textField } from '../../shared/parameters/plainFields';
 import { readList, readText } from '../../shared/parameters/readValue';
 import { readAddresses } from '../items/addressList';
 import type { Draft, ItemInput, Skipped } from '../items/draft';
@@ -42,8 +43,8 @@ export const emailFields: INodeProperties[] = [
 	...messageFields,
 	attachmentsField,
 	ccField,
-	{ displayName: 'BCC Email', name: 'bcc', type: 'string', default: '' },
-	{ displayName: 'Reply To', name: 'replyTo', type: 'string', default: '' },
+	textField('bcc', 'BCC Email'),
+	textField('replyTo', 'Reply To'),
 	{
 		displayName: 'Headers',
 		name: 'headers',

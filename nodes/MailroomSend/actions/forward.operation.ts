@@ -10,11 +10,13 @@ import {
 } from '../../mail/compose/forward';
 import type { OutgoingFile } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
+import { BODY_PROPERTY } from '../../shared/emailItem/forAnswering';
 import { switchField } from '../../shared/parameters/plainFields';
 import { readText } from '../../shared/parameters/readValue';
 import { readFrom, readTo } from '../items/finishDraft';
 import type { ItemFiles } from '../items/ItemFiles';
 import {
+	assertSawThisNode,
 	keySourceOf,
 	readOriginal,
 	readOriginalBody,
@@ -75,6 +77,8 @@ export const forward: SendOperation = {
 		const body = await readOriginalBody(email, input);
 		// An email that is really empty still has a content type.
 		if (!body.contentType && !body.content && files.length === 0) throw noBody();
+		const isWhole = 'html' in json || body.contentType === 'text/html' || BODY_PROPERTY in email.binary;
+		if (!isWhole) assertSawThisNode(email, input);
 		// With one item for each attachment, several items share an `id`.
 		const fileList = files.map(({ fileName, size }) => ` ${fileName} ${size}`).join('');
 		return {

@@ -42,6 +42,7 @@ import type { SendOperation } from './operation';
 import { composingOptions } from './options';
 
 const WRITERS = ['workflow', 'person'] as const;
+const onlyAutomatic = { displayOptions: { hide: { '/writtenBy': ['person'] } } };
 
 export const reply: SendOperation = {
 	option: {
@@ -82,13 +83,17 @@ export const reply: SendOperation = {
 		switchField('markAnswered', 'Mark Answered', {
 			description: 'Whether the received email gets the Answered flag. Needs the IMAP credential.',
 		}),
-		numberField(
-			'repliesPerHour',
-			'Max Replies per Hour',
-			{ min: 0, default: DEFAULT_REPLIES_PER_HOUR },
-			'For one address. More fail the node, which ends a loop with another responder. 0 is no limit.',
-		),
+		{
+			...onlyAutomatic,
+			...numberField(
+				'repliesPerHour',
+				'Max Replies per Hour',
+				{ min: 0, default: DEFAULT_REPLIES_PER_HOUR },
+				'For one address. More fail the node, which ends a loop with another responder. 0 is no limit.',
+			),
+		},
 		switchField('includeAutomatic', 'Answer Automatic Emails', {
+			...onlyAutomatic,
 			description: 'Whether to answer bounces, auto-replies and lists too, which can start a loop',
 		}),
 		textField('ownAddresses', 'Own Addresses', {

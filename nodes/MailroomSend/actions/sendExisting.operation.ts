@@ -74,14 +74,11 @@ export const sendExisting: SendOperation = {
 		}
 		const wasReceived = !change && head.headers.some(({ name }) => name === 'received');
 		if (wasReceived && !input.isOn('options.allowReceived')) {
-			throw new MailError(
-				'RECEIVED_ITEM',
-				'The file is a received email, whose recipients its author chose',
-				{
-					advice:
-						"Use the operation Forward. To send it as it is, turn on the option 'Allow Received Emails'.",
-				},
-			);
+			const message = 'The file is a received email, whose recipients its author chose';
+			throw new MailError('RECEIVED_ITEM', message, {
+				advice:
+					"Use the operation Forward. To send it as it is, turn on the option 'Allow Received Emails'.",
+			});
 		}
 
 		const messageId = MESSAGE_ID.test(head.messageId) ? head.messageId : '';
@@ -119,13 +116,10 @@ function assertSendable(bytes: Buffer, recipients: number): void {
 		});
 	}
 	if (bytes.includes(0) || readHeaderBlock(bytes).bodyStart > LIMITS.headerBytes) {
-		throw new MailError(
-			'INVALID_INPUT',
-			'The email holds binary data or oversized headers, which SMTP cannot carry',
-			{
-				advice: 'Save it again as an .eml file from a mail program.',
-			},
-		);
+		const message = 'The email holds binary data or oversized headers, which SMTP cannot carry';
+		throw new MailError('INVALID_INPUT', message, {
+			advice: 'Save it again as an .eml file from a mail program.',
+		});
 	}
 }
 
@@ -187,19 +181,19 @@ async function draftSource(input: ItemInput): Promise<Source> {
 type Place = { folder?: string; address: MailAddress };
 
 /** Where to look, in order. A mail program gives a draft a new UID each time that it saves it. */
-function namedDraft({ get, json, sending, index }: ItemInput): Place[] {
+function namedDraft({ get, expressions, json, sending, index }: ItemInput): Place[] {
 	// The result of saving a draft names it by `messageId` alone.
 	const typed = readText(get('messageId')) || (!isReceived(json) && readText(json.messageId));
-	if (typed) return [{ address: { messageId: bracketed(typed) } }];
+	if (typed) {
+		sending.received.assertNotGuessed(index, expressions('messageId'), typed);
+		return [{ address: { messageId: bracketed(typed) } }];
+	}
 	if (sending.received.allOf(index).length === 0) {
-		throw new MailError(
-			'INVALID_INPUT',
-			`The item has no binary field '${DEFAULT_PROPERTY}', and names no draft`,
-			{
-				advice:
-					"Set 'Input Binary Field' to the field with the .eml file, or 'Message-ID' to that of a draft.",
-			},
-		);
+		const message = `The item has no binary field '${DEFAULT_PROPERTY}', and names no draft`;
+		throw new MailError('INVALID_INPUT', message, {
+			advice:
+				"Set 'Input Binary Field' to the field with the .eml file, or 'Message-ID' to that of a draft.",
+		});
 	}
 	const email = sending.received.of(index).json;
 	const [folder, messageId] = [readText(email.folder), readText(email.messageId)];

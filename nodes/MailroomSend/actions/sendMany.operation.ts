@@ -139,14 +139,11 @@ async function fromRow(input: ItemInput): Promise<Draft | Skipped> {
 		return { skipped: 'The item is empty', reason: 'empty' };
 	}
 	if (isReceived(json) && !input.isOn('options.allowReceived')) {
-		throw new MailError(
-			'RECEIVED_ITEM',
-			'The item is a received email, whose recipients its author chose',
-			{
-				advice:
-					"Use the operation Reply or Forward, or fill in 'To Email', 'Subject' and 'Message'. To send it on as it is, turn on the option 'Allow Received Emails'.",
-			},
-		);
+		const message = 'The item is a received email, whose recipients its author chose';
+		throw new MailError('RECEIVED_ITEM', message, {
+			advice:
+				"Use the operation Reply or Forward, or fill in 'To Email', 'Subject' and 'Message'. To send it on as it is, turn on the option 'Allow Received Emails'.",
+		});
 	}
 	const field = (name: string): unknown => row.get(name, ...(OTHER_NAMES[name] ?? []));
 	const bodyName = BODY_NAMES.find((name) => row.fills(name)) ?? 'message';

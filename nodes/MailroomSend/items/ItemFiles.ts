@@ -159,14 +159,11 @@ export class ItemFiles {
 }
 
 function unreadable(name: string): (error: Error) => never {
-	return ({ message }) => {
-		throw new MailError(
-			'ATTACHMENT_MISSING',
-			`The attachment "${name}" cannot be read: ${message}`,
-			{
-				advice: 'Check that the file is still there, and that n8n may read it.',
-			},
-		);
+	return ({ message: reason }) => {
+		const message = `The attachment "${name}" cannot be read: ${reason}`;
+		throw new MailError('ATTACHMENT_MISSING', message, {
+			advice: 'Check that the file is still there, and that n8n may read it.',
+		});
 	};
 }
 

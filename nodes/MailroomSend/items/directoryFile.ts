@@ -22,12 +22,8 @@ export async function directoryFile(
 	typedDirectory: string,
 	name: string,
 ): Promise<OutgoingFile | undefined> {
-	const realPath = async (
-		path: string,
-	): Promise<Awaited<ReturnType<typeof helpers.resolvePath>> | undefined> =>
-		await helpers.resolvePath(path).catch(() => undefined);
 	const given = resolve(expandHome(typedDirectory));
-	const directory = (await realPath(given)) ?? given;
+	const directory = await helpers.resolvePath(given).catch(() => given);
 	const asked = resolve(directory, name);
 	const outside = (): MailError =>
 		notAllowed(
@@ -37,7 +33,7 @@ export async function directoryFile(
 		);
 	// Before the disk is asked, so that an item cannot learn which files exist elsewhere.
 	if (!isInside(directory, asked) && !isInside(given, asked)) throw outside();
-	const path = await realPath(asked);
+	const path = await helpers.resolvePath(asked).catch(() => undefined);
 	if (!path) return undefined;
 	if (!isInside(directory, path)) throw outside();
 	if (helpers.isFilePathBlocked(path)) {

@@ -1,3 +1,5 @@
+import { jsonParse } from 'n8n-workflow';
+
 import type { Header } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
 import { requireText } from './text';
@@ -19,7 +21,10 @@ export function readHeaderValue(value: unknown, label: string): string {
 
 /** An object of names and values, or its JSON. An array repeats the header; an empty value omits it. */
 export function readHeaders(value: unknown): Header[] {
-	const headers = typeof value === 'string' ? parseJson(value) : (value ?? {});
+	const headers =
+		typeof value === 'string'
+			? jsonParse<unknown>(value.trim() || '{}', { fallbackValue: value })
+			: (value ?? {});
 	if (typeof headers !== 'object' || headers === null || Array.isArray(headers)) {
 		throw invalid(
 			"'Headers' is not an object",
@@ -90,14 +95,6 @@ export function priorityHeaders(value: string): Header[] {
 		['X-Priority', priority === 'high' ? '1' : '5'],
 		['Importance', priority],
 	];
-}
-
-function parseJson(text: string): unknown {
-	try {
-		return text.trim() === '' ? {} : JSON.parse(text);
-	} catch {
-		return text;
-	}
 }
 
 function invalid(message: string, advice: string): MailError {

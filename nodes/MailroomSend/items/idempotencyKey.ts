@@ -12,17 +12,12 @@ import type { Sending } from './sending';
 
 const PARAMETER = 'options.idempotencyKey';
 
-interface Keys {
+export interface Keys {
 	key?: string;
 	/** The key that 0.2.0 gave this email, where that was another. */
 	formerKey?: string;
 	/** For an email that is answered only once: a digest of what this answer says. */
 	answer?: string;
-}
-
-export interface KeyedMail extends Keys {
-	index: number;
-	mail: OutgoingMail;
 }
 
 /** The option Idempotency Key. Empty where there is none. */
@@ -59,45 +54,43 @@ async function contentOf({ files = [] }: KeySource, mail: OutgoingMail): Promise
 	return parts.join(' ');
 }
 
-/** Gives each email its key as the ledger stores it. The emails come in the order of their items. */
-export async function settleKeys(sending: Sending, emails: KeyedMail[]): Promise<void> {
-	const { host, journal, settings } = sending;
+/** Gives each job its key as the ledger stores it. The emails come in the order of their items. */
+export async function settleKeys(
+	{ host, journal, settings }: Sending,
+	emails: Array<{ job: SendJob; keys?: Keys }>,
+): Promise<void> {
 	const stored = (key: string): string =>
 		JSON.stringify([settings.saveTo === 'drafts' ? 'draft' : 'mail', key]);
-	for (const email of emails) {
-		if (!email.key) continue;
-		const { key, answer, index } = email;
+	const former = new Map<SendJob, string>();
+	for (const { job, keys: { key, formerKey, answer } = {} } of emails) {
+		job.key = key ? stored(key) : journal.retryKey(job.index);
+		if (!key) continue;
 		// An execution's different answers are numbered, so a redelivery repeats none, whatever it says.
-		const ordinal = answer ? journal.ordinal(digest(key, 20), index, digest(answer, 20)) : 1;
-		email.key = stored(ordinal > 1 ? `${key} #${ordinal}` : key);
-		if (ordinal > 1 || email.formerKey === key) email.formerKey = undefined;
+		const ordinal = answer ? journal.ordinal(digest(key, 20), job.index, digest(answer, 20)) : 1;
+		if (ordinal > 1) job.key = stored(`${key} #${ordinal}`);
+		else if (formerKey && formerKey !== key) former.set(job, stored(formerKey));
 	}
-	assertKeysNotShared(emails);
+	assertKeysNotShared(emails.map(({ job }) => job));
 
 	// An email that 0.2.0 has answered keeps that key, so that it is not answered again.
-	const old = emails.filter(({ formerKey }) => formerKey);
-	if (old.length === 0) return;
-	const formerKeys = old.map(({ formerKey }) => stored(formerKey!));
-	const ledger = new KeyLedger(n8nStore(host), formerKeys);
-	for (const [at, key] of formerKeys.entries()) if (await ledger.find(key)) old[at].key = key;
+	if (former.size === 0) return;
+	const ledger = new KeyLedger(n8nStore(host), [...former.values()]);
+	for (const [job, key] of former) if (await ledger.find(key)) job.key = key;
 }
 
 /** Only one email goes under a key, so the other recipients would silently get none. */
-function assertKeysNotShared(emails: KeyedMail[]): void {
-	const firstWith = new Map<string, KeyedMail>();
-	for (const email of emails) {
-		if (!email.key) continue;
-		const first = firstWith.get(email.key);
-		if (!first) firstWith.set(email.key, email);
-		else if (recipientList(recipientsOf(first.mail)) !== recipientList(recipientsOf(email.mail))) {
-			throw new MailError(
-				'INVALID_SETTING',
-				`Items ${first.index} and ${email.index} have the same 'Idempotency Key', but different recipients`,
-				{
-					advice:
-						'Nothing was sent. Switch the key to Expression, and put in it what differs for each email, as in invoice-{{ $json.number }}.',
-				},
-			);
+function assertKeysNotShared(jobs: SendJob[]): void {
+	const firstWith = new Map<string, SendJob>();
+	for (const job of jobs) {
+		if (!job.key) continue;
+		const first = firstWith.get(job.key);
+		if (!first) firstWith.set(job.key, job);
+		else if (recipientList(recipientsOf(first.mail)) !== recipientList(recipientsOf(job.mail))) {
+			const message = `Items ${first.index} and ${job.index} have the same 'Idempotency Key', but different recipients`;
+			throw new MailError('INVALID_SETTING', message, {
+				advice:
+					'Nothing was sent. Switch the key to Expression, and put in it what differs for each email, as in invoice-{{ $json.number }}.',
+			});
 		}
 	}
 }

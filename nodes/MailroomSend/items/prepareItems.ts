@@ -7,7 +7,7 @@ import { SendJob } from '../../mail/send/SendJob';
 import { checkAddress } from './addressList';
 import type { Draft, GroupItems, ItemInput, ReadDraft, Skipped } from './draft';
 import { finishDraft, hintsOn } from './finishDraft';
-import { type KeyedMail, readKey, settleKeys } from './idempotencyKey';
+import { type Keys, readKey, settleKeys } from './idempotencyKey';
 import { ItemFiles } from './ItemFiles';
 import { assertAllowed, readTestRecipient, redirectedForTest } from './recipients';
 import type { Preview, Result } from './result';
@@ -20,6 +20,7 @@ const AT_ONCE_FROM_MAILBOX = 50;
 
 export interface ReadyItem extends Pick<Draft, 'isAutomaticReply' | 'hints' | 'change'> {
 	job: SendJob;
+	keys?: Keys;
 	/** The email goes to the Test Recipient, so it uses no key and counts towards no limit. */
 	isTest: boolean;
 	/** An earlier run in the editor has sent it, or may have. */
@@ -33,8 +34,6 @@ type ItemPlace = Pick<ItemInput, 'index' | 'group'>;
 
 /** One for each item of the output. */
 export type PreparedItem = ItemPlace & (ReadyItem | NoEmail);
-
-type ReadItem = KeyedMail & Omit<ReadyItem, 'job'> & Pick<Draft, 'warnings'>;
 
 /** Whether a failure to read an item is no fault of that item, so that it may not be skipped. */
 export function stopsRun({ category, code }: MailError): boolean {
@@ -58,7 +57,7 @@ export async function prepareItems(
 		const filled = (name: string): unknown => ofItem.get(name);
 		return { ...ofItem, filled, sending, index, json, files, accountAddress };
 	};
-	const read = async ({ index, group }: ItemPlace): Promise<ReadItem | NoEmail> => {
+	const read = async ({ index, group }: ItemPlace): Promise<ReadyItem | NoEmail> => {
 		const done = journal.resultOf(index);
 		if (done) return { done };
 		try {
@@ -73,7 +72,7 @@ export async function prepareItems(
 	const places: ItemPlace[] = groupItems
 		? (await groupItems(inputOf, given.length)).map((group) => ({ index: group[0], group }))
 		: given.map((_, index) => ({ index }));
-	const items: Array<ItemPlace & (ReadItem | NoEmail)> = [];
+	const items: PreparedItem[] = [];
 	let sliceEnds = performance.now() + SLICE_MS;
 	while (items.length < places.length) {
 		if (performance.now() > sliceEnds) {
@@ -92,38 +91,32 @@ export async function prepareItems(
 
 	await settleKeys(
 		sending,
-		items.filter((item) => 'mail' in item),
+		items.filter((item) => 'job' in item),
 	);
-	return items.map((item) => {
-		if (!('mail' in item)) return item;
-		const { mail, key = journal.retryKey(item.index), warnings = [], ...rest } = item;
-		const progress = journal.progressOf(item.index, mail.addresses.from[0].address);
-		progress.messageId = mail.existing?.messageId || progress.messageId;
-		const job = new SendJob(item.index, mail, progress, key);
-		job.warn(...warnings);
-		return { ...rest, job };
-	});
+	return items;
 }
 
-async function readItem(draft: Draft, input: ItemInput): Promise<ReadItem> {
+async function readItem(draft: Draft, input: ItemInput): Promise<ReadyItem> {
 	const { index, sending } = input;
 	if (input.isOn('options.dryRun') !== sending.settings.dryRun) {
-		throw new MailError(
-			'INVALID_SETTING',
-			`'Dry Run' is on for some items, but off for item ${index}`,
-			{
-				advice: 'It holds for the whole run. Separate the items with an If node before this one.',
-			},
-		);
+		const message = `'Dry Run' is on for some items, but off for item ${index}`;
+		throw new MailError('INVALID_SETTING', message, {
+			advice: 'It holds for the whole run. Separate the items with an If node before this one.',
+		});
 	}
 	const real = await finishDraft(draft, input);
 	const keys = await readKey(input, draft, real);
 	const testRecipient = readTestRecipient(input);
 	const mail = testRecipient ? redirectedForTest(real, testRecipient) : real;
 	assertAllowed(mail, sending);
-	const { isAutomaticReply, change, warnings } = draft;
-	const item = { index, mail, warnings, hints: hintsOn(draft, input), isTest: mail !== real };
-	return item.isTest ? item : { ...item, isAutomaticReply, change, ...keys };
+
+	const progress = sending.journal.progressOf(index, mail.addresses.from[0].address);
+	progress.messageId = mail.existing?.messageId || progress.messageId;
+	const job = new SendJob(index, mail, progress);
+	job.warn(...(draft.warnings ?? []));
+	const item = { job, hints: hintsOn(draft, input), isTest: mail !== real };
+	const { isAutomaticReply, change } = draft;
+	return item.isTest ? item : { ...item, isAutomaticReply, change, keys };
 }
 
 function addressOfAccount({ account: { login } }: Sending): Address | undefined {

@@ -20,11 +20,14 @@ const MAX_COPIES = 5;
 export async function readReceived(input: ItemInput, needsFiles = false): Promise<ReceivedEmail> {
 	const { received, mailbox } = input.sending;
 	const name = readText(input.get('messageId'));
+	if (name) received.assertNotGuessed(input.index, input.expressions('messageId'), name);
 	const known = name ? onlyOne(received.named(input.index, name), name) : received.of(input.index);
 	// What a search gave to an agent has no files.
-	const lacksFiles = needsFiles && name && mailbox.isAvailable && isEmpty(known?.binary);
+	const hasFiles = Object.keys(known?.binary ?? {}).length > 0;
+	const lacksFiles = needsFiles && name && mailbox.isAvailable && !hasFiles;
 	if (known && !lacksFields(known) && !lacksFiles) return known;
 	if (known && !mailbox.isAvailable) {
+		assertSawThisNode(known, input);
 		throw new MailError('INVALID_INPUT', "The email was received with the Output 'Compact'", {
 			advice:
 				"That leaves out Reply-To and cuts the text. Set that node's Output to 'Simple', or give this node an IMAP credential, so that it can read the email itself.",
@@ -35,8 +38,16 @@ export async function readReceived(input: ItemInput, needsFiles = false): Promis
 	return { ...fetched, fromTrigger: known?.fromTrigger ?? false };
 }
 
-function isEmpty(binary: object = {}): boolean {
-	return Object.keys(binary).length === 0;
+/**
+ * A receiving node keeps the whole body only for the nodes that it sees after it. In the editor, it
+ * may have run before this one was added. Call for an email that lacks its body.
+ */
+export function assertSawThisNode({ receivedBy }: ReceivedEmail, { sending }: ItemInput): void {
+	if (!receivedBy || !sending.isInEditor) return;
+	const message = `'${receivedBy}' has not kept the whole email, as it ran before this node was added`;
+	throw new MailError('INVALID_INPUT', message, {
+		advice: `Execute '${receivedBy}' again. If its output is pinned, unpin it first.`,
+	});
 }
 
 export function bracketed(messageId: string): string {
@@ -49,13 +60,10 @@ function onlyOne<T extends { json: IDataObject }>(emails: T[], name: string): T 
 		JSON.stringify([json.messageId, json.from, json.replyTo ?? '']),
 	);
 	if (new Set(authors).size <= 1) return emails[0];
-	throw new MailError(
-		'EMAIL_MISMATCH',
-		`"${name}" in 'Message-ID' names several different emails`,
-		{
-			advice: "Get the one that you mean with a Mailroom node or tool, and give its field 'id'.",
-		},
-	);
+	const message = `"${name}" in 'Message-ID' names several different emails`;
+	throw new MailError('EMAIL_MISMATCH', message, {
+		advice: "Get the one that you mean with a Mailroom node or tool, and give its field 'id'.",
+	});
 }
 
 /** Reads the email from the mailbox: at its place if that is known, else by its Message-ID. */
@@ -86,13 +94,10 @@ async function fetchReceived(
 		messageId,
 	);
 	if (item) return { json: item.json, binary: item.binary ?? {} };
-	throw new MailError(
-		'EMAIL_NOT_FOUND',
-		`There is no email with Message-ID ${messageId} in the mailbox`,
-		{
-			advice: "Give the field 'messageId' of an email that was received in this mailbox.",
-		},
-	);
+	const message = `There is no email with Message-ID ${messageId} in the mailbox`;
+	throw new MailError('EMAIL_NOT_FOUND', message, {
+		advice: "Give the field 'messageId' of an email that was received in this mailbox.",
+	});
 }
 
 /** A compact item has no `replyTo`. Its receiver adds that in a binary, if it sees this node follow. */

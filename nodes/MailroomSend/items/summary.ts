@@ -26,11 +26,13 @@ function ranges(indexes: number[]): string {
 	return `${indexes.length === 1 ? 'item' : 'items'} ${shown.join(', ')}${more}`;
 }
 
-function indexesOf(outcomes: ItemOutcome[], ...statuses: Status[]): number[] {
-	return outcomes
-		.filter(({ result }) => statuses.includes(result.status))
-		.flatMap(({ indexes }) => indexes);
-}
+const LABELS = {
+	sent: 'Sent',
+	partial: 'Sent in part',
+	unknown: 'May have gone',
+	failed: 'Failed',
+	remaining: 'Not sent',
+};
 
 /** The error that stops the node. It accounts for every item. */
 export function stoppingError(
@@ -43,24 +45,19 @@ export function stoppingError(
 	const culprit = failed.find(({ error }) => error?.code !== 'REPLY_LIMIT') ?? failed[0];
 	const cause = fatal ?? culprit?.error;
 	if (!cause) return undefined;
-	const unsent = outcomes.filter(({ result }) => result.status === 'skipped');
-	const lists = {
-		sent: indexesOf(outcomes, 'sent', 'alreadySent', 'draft'),
-		partial: indexesOf(outcomes, 'partial'),
-		unknown: indexesOf(outcomes, 'unknown'),
-		failed: unsent.filter(({ error }) => error).flatMap(({ indexes }) => indexes),
-		remaining: unsent.filter(({ isLeftOver }) => isLeftOver).flatMap(({ indexes }) => indexes),
+	const having = (...statuses: Status[]): ItemOutcome[] =>
+		outcomes.filter(({ result }) => statuses.includes(result.status));
+	const indexesOf = (some: ItemOutcome[]): number[] => some.flatMap(({ indexes }) => indexes);
+	const lists: Record<string, number[]> = {
+		sent: indexesOf(having('sent', 'alreadySent', 'draft')),
+		partial: indexesOf(having('partial')),
+		unknown: indexesOf(having('unknown')),
+		failed: indexesOf(having('skipped').filter(({ error }) => error)),
+		remaining: indexesOf(having('skipped').filter(({ isLeftOver }) => isLeftOver)),
 	};
-	const labels = {
-		sent: 'Sent',
-		partial: 'Sent in part',
-		unknown: 'May have gone',
-		failed: 'Failed',
-		remaining: 'Not sent',
-	};
-	const summary = Object.entries(lists)
-		.filter(([, indexes]) => indexes.length > 0)
-		.map(([name, indexes]) => `${labels[name as keyof typeof lists]}: ${ranges(indexes)}.`);
+	const summary = Object.entries(LABELS)
+		.filter(([name]) => lists[name].length > 0)
+		.map(([name, label]) => `${label}: ${ranges(lists[name])}.`);
 	if (lists.sent.length + lists.partial.length + lists.unknown.length === 0) {
 		summary.unshift('Nothing was sent.');
 	} else if (isInEditor && !outcomes.some(({ ready }) => ready?.isTest)) {

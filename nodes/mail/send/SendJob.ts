@@ -47,7 +47,7 @@ export class SendJob {
 		readonly index: number,
 		readonly mail: OutgoingMail,
 		readonly progress: SendProgress,
-		readonly key?: string,
+		public key?: string,
 	) {}
 
 	get accepted(): string[] {

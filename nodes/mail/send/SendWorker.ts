@@ -1,17 +1,14 @@
 import { isAscii } from 'node:buffer';
 
-import { type MailError, toMailError } from '../errors';
-import { isTemporary } from '../smtp/reply';
+import { MailError, toMailError } from '../errors';
+import { isPositive, isTemporary } from '../smtp/reply';
 import type { Breaker } from './Breaker';
-import type { KeyState } from './keys/KeyLedger';
-import { accountError, classifyRefusal, type Refusal } from './refusal';
+import type { Deliveries, KeyState } from './keys/KeyLedger';
+import { accountError, classifyRefusal, type Refusal, sortReplies } from './refusal';
 import type { SendConnection } from './SendConnection';
 import type { SendJob } from './SendJob';
 import { consultLedger, type SendRun } from './SendRun';
-import type { SendTransport } from './SendTransport';
-import { recordHandover, sortReplies, type TransactionResult } from './transaction';
-
-const NOTHING: TransactionResult = { accepted: [], uncertain: [], refusals: [] };
+import type { Handover, SendTransport } from './SendTransport';
 
 /** One offer of an email to the server. */
 interface Attempt extends ReturnType<typeof sortReplies> {
@@ -71,7 +68,7 @@ export class SendWorker {
 		const replies = await transport.offer(envelope);
 		await this.finishInFlight((transport.maxHandovers ?? 1) - 1);
 		const attempt: Attempt = { job, serial, chunks, key, ...sortReplies(envelope, replies) };
-		if (attempt.taken.length === 0) return this.finish(attempt, attempt.refusals);
+		if (attempt.taken.length === 0) return this.finish(attempt);
 		// The server now awaits the email, and dropping the link is the only way to take that back.
 		let mayGo = false;
 		try {
@@ -86,35 +83,45 @@ export class SendWorker {
 	}
 
 	private async handOver(attempt: Attempt, transport: SendTransport): Promise<void> {
+		const { handover } = await transport.send(attempt.chunks).catch((error: unknown) => {
+			if (attempt.key) this.run.plan.ledger?.settle(attempt.key, {}, false);
+			throw error;
+		});
+		this.handovers.push(handover.catch(toMailError).then((word) => this.record(attempt, word)));
+	}
+
+	/** Notes the server's word on an email whose last byte has gone, or the fault that came instead. */
+	private async record(attempt: Attempt, word: Handover | MailError): Promise<void> {
 		const { job, chunks, key, taken, refusals } = attempt;
 		const { run } = this;
 		const { plan } = run;
-		const { handover } = await transport.send(chunks).catch(async (error: unknown) => {
-			if (key) await plan.ledger?.settle(key, NOTHING, false);
-			throw error;
-		});
+		const { progress } = job;
 		const isFirst = job.accepted.length === 0;
-		const settling = recordHandover(job, taken, handover).then(async (outcome) => {
-			const isAccepted = outcome.accepted.length > 0;
-			try {
-				const isWhole = job.isFinished && !job.error && !job.doubt;
-				if (key) await plan.ledger?.settle(key, outcome, isWhole);
-				if (isAccepted && isFirst) await plan.onAccepted?.(job, chunks);
-			} catch (error) {
-				run.halt(toMailError(error));
-			}
-			if (isAccepted) {
-				this.connection.worked();
-				this.breaker.noteAccepted(job, attempt.serial);
-				run.rate.noteAccepted();
-			}
-			this.finish(attempt, [...refusals, ...outcome.refusals]);
-		});
-		this.handovers.push(settling);
+		const outcome: Partial<Deliveries> = {};
+		if (word instanceof MailError) {
+			outcome.uncertain = taken;
+			progress.uncertain.push(...taken);
+			progress.response = `${word.message} after the email's last byte`;
+		} else if (isPositive(word.reply)) {
+			outcome.accepted = taken;
+			progress.accepted.push(...taken);
+			if (progress.uncertain.length === 0) progress.response = word.reply.text;
+			if (word.messageId) progress.serverMessageId ??= word.messageId;
+		} else {
+			for (const address of taken) refusals.push({ address, reply: word.reply, of: 'email' });
+		}
+		if (key) plan.ledger?.settle(key, outcome, job.isFinished && !job.error && !job.doubt);
+		if (outcome.accepted) {
+			if (isFirst) await plan.onAccepted?.(job, chunks).catch((error) => run.halt(toMailError(error)));
+			this.connection.worked();
+			this.breaker.noteAccepted(job, attempt.serial);
+			run.rate.noteAccepted();
+		}
+		this.finish(attempt);
 	}
 
-	private finish(attempt: Attempt, refusals: Refusal[]): void {
-		const { job } = attempt;
+	private finish(attempt: Attempt): void {
+		const { job, refusals } = attempt;
 		const putOff = refusals.filter((refusal) => this.actOn(refusal, attempt));
 		this.run.release(job, putOff.length > 0 ? this.run.backOff(job.setbacks++) : 0);
 	}

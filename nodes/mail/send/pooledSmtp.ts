@@ -2,9 +2,8 @@ import type { ConnectionContext, SmtpAccount } from '../net/account';
 import { linkError } from '../net/connectionError';
 import { connectionPool } from '../net/ConnectionPool';
 import { openSmtp } from '../smtp/openSmtp';
-import { classifyRefusal } from './refusal';
+import { classifyRefusal, sortReplies } from './refusal';
 import type { Envelope, EnvelopeReplies, SendTransport } from './SendTransport';
-import { sortReplies } from './transaction';
 
 /**
  * An SMTP session from the process's pool. The first envelope tests a kept session at no cost,

@@ -1,5 +1,6 @@
 import { type ErrorCode, MailError } from '../errors';
-import { isTemporary, type SmtpReply } from '../smtp/reply';
+import { isPositive, isTemporary, type SmtpReply } from '../smtp/reply';
+import type { Envelope, EnvelopeReplies } from './SendTransport';
 
 export interface Refusal {
 	/** The recipient who did not get the email. */
@@ -78,10 +79,34 @@ function wordsOf({ text }: SmtpReply): string {
 }
 
 /** For a reply to RCPT TO. */
-export function blamesSender(reply: SmtpReply): boolean {
+function blamesSender(reply: SmtpReply): boolean {
 	const status = statusOf(reply);
 	if (RECIPIENT_STATUS.test(status)) return false;
 	return /^.\.1\.[78]$/.test(status) || ABOUT_SENDER.test(wordsOf(reply));
+}
+
+/**
+ * Sorts the replies to an envelope. `agreed` counts the recipients that the server had nothing
+ * against, and `taken` are those for whom it now awaits the email.
+ */
+export function sortReplies(
+	{ recipients }: Envelope,
+	replies: EnvelopeReplies,
+): { agreed: number; taken: string[]; refusals: Refusal[] } {
+	const { sender, data } = replies;
+	const agreed = replies.recipients.filter(isPositive).length;
+	const taken: string[] = [];
+	const refusals: Refusal[] = [];
+	recipients.forEach((address, at) => {
+		const reply = replies.recipients[at];
+		if (!isPositive(sender)) refusals.push({ address, reply: sender, of: 'sender' });
+		else if (!isPositive(reply)) {
+			const of = agreed === 0 && blamesSender(reply) ? 'sender' : 'recipient';
+			refusals.push({ address, reply, of });
+		} else if (data && data.code !== 354) refusals.push({ address, reply: data, of: 'email' });
+		else taken.push(address);
+	});
+	return { agreed, taken, refusals };
 }
 
 /** Whether the server takes email for this recipient only from a client that it trusts more. */

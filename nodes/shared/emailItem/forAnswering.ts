@@ -21,7 +21,7 @@ export function isBodyOf(body: IBinaryData, json: IDataObject): boolean {
 	return body.messageHash === messageHash(json.message);
 }
 
-type Host = Pick<FunctionsBase, 'getNode' | 'getChildNodes' | 'getParentNodes'>;
+type Host = Pick<FunctionsBase, 'getMode' | 'getNode' | 'getChildNodes' | 'getParentNodes'>;
 
 const known = new WeakMap<Host, Set<unknown>>();
 
@@ -67,7 +67,8 @@ export function missingBody(
 	}
 	// An email of which only the headers were read can be answered, but has no body to forward.
 	const needsText = isForwarded(host) ? detail : laterOperations(host).has('reply');
-	return output === 'compact' && needsText
-		? { contentType: 'text/plain', content: detail?.text ?? '' }
-		: undefined;
+	if (!needsText) return undefined;
+	if (output === 'compact') return { contentType: 'text/plain', content: detail?.text ?? '' };
+	// In the editor, this shows a Forward that there is no HTML, and that none was left out.
+	return isForwarded(host) && !html && host.getMode?.() === 'manual' ? body : undefined;
 }

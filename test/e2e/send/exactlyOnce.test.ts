@@ -158,6 +158,28 @@ test('a merge with keys can be run again after kill -9', async () => {
 	expect(messageIds(server)).toContain(failures.find(({ item }: any) => item === 30).messageId);
 });
 
+test('in the editor, a merge without keys is not begun anew after kill -9', async () => {
+	const { server, send } = await lab.smtp();
+	const workflow = await lab.n8n.createWorkflow([send({ options: { connections: 1 } })]);
+	let killed: Promise<void> | undefined;
+	server.script.onMail = async ({ to }) => {
+		if (to[0] !== 'r30@example.test' || killed) return;
+		await waitFor(async () => {
+			const query = `SELECT 1 FROM processed_data WHERE workflowId = '${workflow.id}' AND value LIKE '%isSent%'`;
+			return (await sql(lab.n8n, query)).length === 30;
+		});
+		await (killed = lab.n8n.kill());
+	};
+	await workflow.start(rows(...many));
+	await waitFor(() => killed !== undefined);
+	await killed;
+	await lab.n8n.start();
+
+	const statuses = (await workflow.run()).json().map(({ status }) => status);
+
+	expect(statuses).toEqual(many.map((_, at) => (at < 30 ? 'alreadySent' : 'sent')));
+});
+
 test('a database that fails during the claims sends nothing, and leaves no key unknown', async () => {
 	const { server, send } = await lab.smtp();
 	const workflow = await lab.n8n.createWorkflow([send(keyed)]);

@@ -61,7 +61,7 @@ test('behind a node that drops the email, web forms are answered up to the limit
 		operation: 'reply',
 		contentType: 'markdown',
 		message: '={{ $json.output }}',
-		options: { markAnswered: true, repliesPerHour: 1 },
+		options: { markAnswered: true, repliesPerHour: 1, skipUnsendable: true },
 	};
 	const workflow = await lab.n8n.createWorkflow([
 		{ type: 'mailroomTrigger', credentials: [imap], parameters: { startFrom: 'beginning' } },
@@ -171,7 +171,7 @@ test('an agent finds an email, drafts a reply and forwards it, and the draft is 
 	expect(await user.messages('Entwurf')).toEqual([]);
 });
 
-test("a typo stops the node, an earlier node's binary is attached, and a dry run's file can be sent", async () => {
+test("a typo stops the node, an earlier node's binary is attached, and a dry run's file goes only to a tester", async () => {
 	const { server, send } = await lab.smtp();
 	const nodes = (message: string) => [
 		replacing('Row', '{ "name": "Ann" }'),
@@ -192,6 +192,9 @@ test("a typo stops the node, an earlier node's binary is attached, and a dry run
 	const { error } = await lab.n8n.run(nodes('=Dear {{ $json.nmae }}'), items);
 	const run = await lab.n8n.run(nodes('=Dear {{ $json.name }}'), items);
 
+	const unguarded = [...nodes('Hi').slice(0, 2), send({ operation: 'sendExisting' })];
+
+	expect((await lab.n8n.run(unguarded, items)).error.message).toContain('from a dry run');
 	expect(error.message).toMatch(/'Message'.*"nmae".*"name"/);
 	expect(run.json('Write')[0].preview).toMatchObject({
 		message: 'Dear Ann',
@@ -216,8 +219,95 @@ test('in the editor, a loop that failed in another node does not send its first 
 	await workflow.run(rows('a', 'b', 'c'));
 	expect(server.recipients()).toEqual(addresses('a', 'b', 'c'));
 
+	await workflow.run(rows('a', 'b', 'c', 'd'));
+	expect(server.recipients()).toEqual(addresses('a', 'b', 'c', 'd'));
+});
+
+const loop = { type: 'splitInBatches', name: 'Loop', typeVersion: 3, after: ['Start', 'Send'] };
+const inLoop = { name: 'Send', after: [['Loop', 1]] } as Partial<NodeSpec>;
+
+test('in the editor, a corrected loop with Skip Unsendable sends only what is missing', async () => {
+	const { server, send } = await lab.smtp();
+	const node = send({ options: { skipUnsendable: true } }, inLoop);
+	const workflow = await lab.n8n.createWorkflow([loop, node]);
+
+	await workflow.run(rows('no body', 'a', 'a', 'c'));
+	await workflow.run(rows('b'));
+	await workflow.run(rows('b', 'a', 'a', 'a', 'c'));
+
+	expect(server.recipients()).toEqual(addresses('a', 'a', 'a', 'b', 'c'));
+});
+
+test('in the editor, a list with a blank row goes each time', async () => {
+	const { server, send } = await lab.smtp();
+	const workflow = await lab.n8n.createWorkflow([send()]);
+	await workflow.run([...rows('a'), { json: { to: '' } }]);
 	await workflow.run();
-	expect(server.mails).toHaveLength(6);
+	expect(server.recipients()).toEqual(addresses('a', 'a'));
+});
+
+test('a loop over two invoices of one email answers each, and neither again at a redelivery', async () => {
+	const { server, send } = await lab.smtp();
+	const { imap } = await mailbox(webForm(1));
+	const code = (name: string, jsCode: string) => ({ type: 'code', typeVersion: 2, name, parameters: { jsCode } });
+	const workflow = await lab.n8n.createWorkflow([
+		{ type: 'mailroomTrigger', name: 'Mail', credentials: [imap], parameters: { startFrom: 'beginning', options: { retryDelay: 1 } } },
+		code('Invoices', 'return [1, 2].map((number) => ({ json: { number }, pairedItem: 0 }));'),
+		{ ...loop, after: ['Invoices', 'Send'] },
+		send({ operation: 'reply', message: '=Invoice {{ $json.number }} at {{ $now }}' }, inLoop),
+		{ ...code('Book', "if ($('Mail').first().json.attempt === 1) throw new Error('Down'); return [];"), after: [['Loop', 0]] },
+	]);
+
+	await workflow.publish();
+	const [again] = await workflow.waitForExecutions(1, 'success');
+	await workflow.unpublish();
+
+	expect(again.json('Send').map(({ status }) => status)).toEqual(['alreadySent', 'alreadySent']);
+	expect(server.mails.map(({ raw }) => /Invoice \d/.exec(String(raw))![0])).toEqual(['Invoice 1', 'Invoice 2']);
+});
+
+test('at Max Replies per Hour the other replies go, and the node fails', async () => {
+	const { server, send } = await lab.smtp();
+	const { imap } = await mailbox(webForm(1), webForm(2), 'From: bo@example.test\r\n\r\nHi');
+	const { error } = await lab.n8n.run([
+		{ type: 'mailroom', credentials: [imap] },
+		send({ operation: 'reply', message: 'Thanks', options: { repliesPerHour: 1 } }),
+	]);
+	expect([error.context.code, server.recipients()]).toEqual(['REPLY_LIMIT', addresses('ann', 'bo')]);
+});
+
+test("an agent cannot forward past the credential's Allowed Recipients", async () => {
+	const { server, send } = await lab.smtp();
+	const { imap } = await mailbox(webForm(1));
+	const data = { ...server.credential, allowedRecipients: '@example.test' };
+	const credentials = [await lab.n8n.createCredential('mailroomSmtpApi', data), imap];
+	const parameters = { operation: 'forward', messageId: '<1@example.test>', to: "={{ $fromAI('to') }}" };
+
+	const [refused] = await runAgent(
+		lab.n8n,
+		[send(parameters, { type: 'mailroomSendTool', name: 'Forward', credentials })],
+		[
+			['Forward', { to: 'boss@example.test, eve@other.test' }],
+			['Forward', { to: 'boss@example.test' }],
+		],
+	);
+
+	expect(JSON.stringify(refused)).toContain('may not send to eve@other.test');
+	expect(server.recipients()).toEqual(addresses('boss'));
+});
+
+test('two files of an earlier node go with a comma between them, and cid finds one by its field', async () => {
+	const { server, send } = await lab.smtp();
+	const files = { data: binary('%PDF', 'invoice.pdf'), logo: binary('PNG', 'brand.png', 'image/png') };
+	const attachments = "={{ $('Start').item.binary.data }}, {{ $('Start').item.binary.logo }}";
+	const email = { to: 'ann@example.test', contentType: 'text/html', message: '<img src="cid:logo">', attachments };
+
+	await lab.n8n.run([replacing('Row', '{ "name": "Ann" }'), send(email)], [{ json: {}, binary: files }]);
+
+	expect((await simpleParser(server.mails[0].raw)).attachments).toMatchObject([
+		{ filename: 'brand.png', cid: 'logo' },
+		{ filename: 'invoice.pdf' },
+	]);
 });
 
 test('in the editor, the run after a stopped one sends the rest', async () => {

@@ -284,3 +284,13 @@ test("each operation's tool tells the model what that operation does", () => {
 		'Send a draft or an email file in Mailroom Send',
 	]);
 });
+
+test("the options' help texts follow n8n's guidelines", () => {
+	const { properties } = new MailroomSend().description;
+	const options = properties.find(({ name }) => name === 'options')!.options as typeof properties;
+	const strays = options.filter(
+		({ type, description = '', placeholder = 'e.g.' }) =>
+			(type === 'boolean' && !description.startsWith('Whether')) || !placeholder.startsWith('e.g.'),
+	);
+	expect([options.length > 20, strays]).toEqual([true, []]);
+});

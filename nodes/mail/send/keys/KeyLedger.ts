@@ -125,11 +125,15 @@ export class KeyLedger {
 			await this.writer.now({ keys: [name, ...rivals], apply });
 		} catch (error) {
 			// The claim may have been written. Nothing was sent, so it must not stay.
-			await this.settle(state, { accepted: [], uncertain: [] }, false);
+			this.settle(state, {}, false);
 			throw error;
 		}
 		if (isWon) this.claims++;
-		else this.stopReadingAhead();
+		else {
+			// Another execution is using the same keys, and each stale row would cost a lost claim.
+			this.unread.clear();
+			this.readAhead.clear();
+		}
 		return isWon;
 	}
 
@@ -137,15 +141,15 @@ export class KeyLedger {
 	 * Ends a claim, with the next claim's write at the latest. `isWhole` says that every recipient
 	 * now has the email. A key whose email reached nobody is free again.
 	 */
-	async settle({ key, period, claim }: KeyState, to: Deliveries, isWhole: boolean): Promise<void> {
+	settle({ key, period, claim }: KeyState, to: Partial<Deliveries>, isWhole: boolean): void {
 		const name = rowName(period, key);
 		const apply = (rows: Map<string, KeyRow>): void => {
 			const { claim: holder, ...row } = rows.get(name) ?? {};
 			if (holder !== claim) return;
 			for (const list of ['accepted', 'uncertain'] as const) {
-				if (to[list].length > 0) row[list] = [...(row[list] ?? []), ...to[list].map(addressDigest)];
+				if (to[list]?.length) row[list] = [...(row[list] ?? []), ...to[list].map(addressDigest)];
 			}
-			if (isWhole && to.accepted.length > 0) row.isSent = true;
+			if (isWhole && to.accepted?.length) row.isSent = true;
 			if (Object.keys(row).length > 0) rows.set(name, row);
 			else rows.delete(name);
 		};
@@ -190,11 +194,5 @@ export class KeyLedger {
 		const rows = await reading;
 		const name = names.find((one) => rows.has(one));
 		return name ? { period: periodOf(name), row: rows.get(name) } : { period: current };
-	}
-
-	/** Another execution is using the same keys, and each stale row would cost a lost claim. */
-	private stopReadingAhead(): void {
-		this.unread.clear();
-		this.readAhead.clear();
 	}
 }

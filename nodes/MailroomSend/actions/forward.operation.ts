@@ -77,7 +77,8 @@ export const forward: SendOperation = {
 		const body = await readOriginalBody(email, input);
 		// An email that is really empty still has a content type.
 		if (!body.contentType && !body.content && files.length === 0) throw noBody();
-		const isWhole = 'html' in json || body.contentType === 'text/html' || BODY_PROPERTY in email.binary;
+		const isWhole =
+			'html' in json || body.contentType === 'text/html' || BODY_PROPERTY in email.binary;
 		if (!isWhole) assertSawThisNode(email, input);
 		// With one item for each attachment, several items share an `id`.
 		const fileList = files.map(({ fileName, size }) => ` ${fileName} ${size}`).join('');

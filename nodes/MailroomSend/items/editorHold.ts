@@ -118,7 +118,7 @@ async function endOfHold(last: Hold): Promise<Hold['heldUntil']> {
 	if (endings.includes('stopped') || (hasFailed && last.loopHasItemsLeft)) return null;
 	if (awaitedRun && (hasFailed || !last.hasEmails)) return null;
 	if (!hasFailed && !awaitedRun && !endings.includes('skipped')) return last.heldUntil;
-	return Math.max(last.time, Number((execution as { stoppedAt?: Date })?.stoppedAt ?? 0)) + HOUR_MS;
+	return Math.max(last.time, Number(execution?.stoppedAt ?? 0)) + HOUR_MS;
 }
 
 /** Each recipient's key. Identical emails are numbered, so that each earlier one holds back only one. */

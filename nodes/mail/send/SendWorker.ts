@@ -112,7 +112,8 @@ export class SendWorker {
 		}
 		if (key) plan.ledger?.settle(key, outcome, job.isFinished && !job.error && !job.doubt);
 		if (outcome.accepted) {
-			if (isFirst) await plan.onAccepted?.(job, chunks).catch((error) => run.halt(toMailError(error)));
+			if (isFirst)
+				await plan.onAccepted?.(job, chunks).catch((error) => run.halt(toMailError(error)));
 			this.connection.worked();
 			this.breaker.noteAccepted(job, attempt.serial);
 			run.rate.noteAccepted();

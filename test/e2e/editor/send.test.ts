@@ -66,27 +66,32 @@ test('Dry Run starts on when it is added, and shows the email above its file', a
 	expect(server.mails).toEqual([]);
 });
 
-test.each([true, false])('a Dry Run that was stored as %s stays so when the editor saves', async (dryRun) => {
-	const { server, send } = await lab.smtp();
-	const workflow = await lab.n8n.createWorkflow([send({ options: { dryRun } })]);
-	await editor.openNode(workflow.id, 'mailroomSend');
+test.each([true, false])(
+	'a Dry Run that was stored as %s stays so when the editor saves',
+	async (dryRun) => {
+		const { server, send } = await lab.smtp();
+		const workflow = await lab.n8n.createWorkflow([send({ options: { dryRun } })]);
+		await editor.openNode(workflow.id, 'mailroomSend');
 
-	await editor.fill('to', 'ann@example.test');
-	await editor.execute();
+		await editor.fill('to', 'ann@example.test');
+		await editor.execute();
 
-	await editor.waitForText('output-panel', 'ann@example.test');
-	const { parameters } = await waitFor(async () => {
-		const { nodes } = await lab.n8n.rest.call('GET', `workflows/${workflow.id}`);
-		return nodes.find((node: any) => node.parameters.to);
-	});
-	expect([parameters.options, server.mails.length]).toEqual([{ dryRun }, Number(!dryRun)]);
-});
+		await editor.waitForText('output-panel', 'ann@example.test');
+		const { parameters } = await waitFor(async () => {
+			const { nodes } = await lab.n8n.rest.call('GET', `workflows/${workflow.id}`);
+			return nodes.find((node: any) => node.parameters.to);
+		});
+		expect([parameters.options, server.mails.length]).toEqual([{ dryRun }, Number(!dryRun)]);
+	},
+);
 
 test('a Forward that is added after its email was received says which node to run again', async () => {
 	const { server, send } = await lab.smtp();
 	const imap = await startImapServer();
 	try {
-		imap.addMail(Buffer.from('From: ann@example.test\r\nContent-Type: text/html\r\n\r\n<b>Look</b>'));
+		imap.addMail(
+			Buffer.from('From: ann@example.test\r\nContent-Type: text/html\r\n\r\n<b>Look</b>'),
+		);
 		const credentials = [await lab.n8n.createCredential('mailroomImapApi', imap.credential)];
 		const workflow = await lab.n8n.createWorkflow([
 			{ type: 'mailroom', name: 'Inbox', credentials },

@@ -249,13 +249,29 @@ test('in the editor, a list with a blank row goes each time', async () => {
 test('a loop over two invoices of one email answers each, and neither again at a redelivery', async () => {
 	const { server, send } = await lab.smtp();
 	const { imap } = await mailbox(webForm(1));
-	const code = (name: string, jsCode: string) => ({ type: 'code', typeVersion: 2, name, parameters: { jsCode } });
+	const code = (name: string, jsCode: string) => ({
+		type: 'code',
+		typeVersion: 2,
+		name,
+		parameters: { jsCode },
+	});
 	const workflow = await lab.n8n.createWorkflow([
-		{ type: 'mailroomTrigger', name: 'Mail', credentials: [imap], parameters: { startFrom: 'beginning', options: { retryDelay: 1 } } },
+		{
+			type: 'mailroomTrigger',
+			name: 'Mail',
+			credentials: [imap],
+			parameters: { startFrom: 'beginning', options: { retryDelay: 1 } },
+		},
 		code('Invoices', 'return [1, 2].map((number) => ({ json: { number }, pairedItem: 0 }));'),
 		{ ...loop, after: ['Invoices', 'Send'] },
 		send({ operation: 'reply', message: '=Invoice {{ $json.number }} at {{ $now }}' }, inLoop),
-		{ ...code('Book', "if ($('Mail').first().json.attempt === 1) throw new Error('Down'); return [];"), after: [['Loop', 0]] },
+		{
+			...code(
+				'Book',
+				"if ($('Mail').first().json.attempt === 1) throw new Error('Down'); return [];",
+			),
+			after: [['Loop', 0]],
+		},
 	]);
 
 	await workflow.publish();
@@ -263,7 +279,10 @@ test('a loop over two invoices of one email answers each, and neither again at a
 	await workflow.unpublish();
 
 	expect(again.json('Send').map(({ status }) => status)).toEqual(['alreadySent', 'alreadySent']);
-	expect(server.mails.map(({ raw }) => /Invoice \d/.exec(String(raw))![0])).toEqual(['Invoice 1', 'Invoice 2']);
+	expect(server.mails.map(({ raw }) => /Invoice \d/.exec(String(raw))![0])).toEqual([
+		'Invoice 1',
+		'Invoice 2',
+	]);
 });
 
 test('at Max Replies per Hour the other replies go, and the node fails', async () => {
@@ -273,7 +292,10 @@ test('at Max Replies per Hour the other replies go, and the node fails', async (
 		{ type: 'mailroom', credentials: [imap] },
 		send({ operation: 'reply', message: 'Thanks', options: { repliesPerHour: 1 } }),
 	]);
-	expect([error.context.code, server.recipients()]).toEqual(['REPLY_LIMIT', addresses('ann', 'bo')]);
+	expect([error.context.code, server.recipients()]).toEqual([
+		'REPLY_LIMIT',
+		addresses('ann', 'bo'),
+	]);
 });
 
 test("an agent cannot forward past the credential's Allowed Recipients", async () => {
@@ -281,7 +303,11 @@ test("an agent cannot forward past the credential's Allowed Recipients", async (
 	const { imap } = await mailbox(webForm(1));
 	const data = { ...server.credential, allowedRecipients: '@example.test' };
 	const credentials = [await lab.n8n.createCredential('mailroomSmtpApi', data), imap];
-	const parameters = { operation: 'forward', messageId: '<1@example.test>', to: "={{ $fromAI('to') }}" };
+	const parameters = {
+		operation: 'forward',
+		messageId: '<1@example.test>',
+		to: "={{ $fromAI('to') }}",
+	};
 
 	const [refused] = await runAgent(
 		lab.n8n,
@@ -298,11 +324,22 @@ test("an agent cannot forward past the credential's Allowed Recipients", async (
 
 test('two files of an earlier node go with a comma between them, and cid finds one by its field', async () => {
 	const { server, send } = await lab.smtp();
-	const files = { data: binary('%PDF', 'invoice.pdf'), logo: binary('PNG', 'brand.png', 'image/png') };
+	const files = {
+		data: binary('%PDF', 'invoice.pdf'),
+		logo: binary('PNG', 'brand.png', 'image/png'),
+	};
 	const attachments = "={{ $('Start').item.binary.data }}, {{ $('Start').item.binary.logo }}";
-	const email = { to: 'ann@example.test', contentType: 'text/html', message: '<img src="cid:logo">', attachments };
+	const email = {
+		to: 'ann@example.test',
+		contentType: 'text/html',
+		message: '<img src="cid:logo">',
+		attachments,
+	};
 
-	await lab.n8n.run([replacing('Row', '{ "name": "Ann" }'), send(email)], [{ json: {}, binary: files }]);
+	await lab.n8n.run(
+		[replacing('Row', '{ "name": "Ann" }'), send(email)],
+		[{ json: {}, binary: files }],
+	);
 
 	expect((await simpleParser(server.mails[0].raw)).attachments).toMatchObject([
 		{ filename: 'brand.png', cid: 'logo' },

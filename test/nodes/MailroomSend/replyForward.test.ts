@@ -228,21 +228,24 @@ test.each(['table', 'full', 'compact'])(
 	},
 );
 
-test.each(['table', 'compact'])('in the editor, a %s item from before the Forward was added is refused', async (output) => {
-	const { prepare, server } = await start();
-	const forwardOf = async (raw: string, before: string) => {
-		const given = afterAgent(await received(raw, output, {}, before));
-		const { host, run } = prepare([], forward(), { ...given, mode: 'manual' });
-		const node = { ...host.getNode(), credentials: {} };
-		host.getNode = () => node;
-		await run();
-	};
-	await expect(forwardOf(WITH_FILES, '')).rejects.toMatchObject({
-		description: expect.stringContaining("Execute 'Mail' again"),
-	});
-	for (const raw of [WITH_FILES, QUESTION]) await forwardOf(raw, 'forward');
-	expect(server.mails).toHaveLength(2);
-});
+test.each(['table', 'compact'])(
+	'in the editor, a %s item from before the Forward was added is refused',
+	async (output) => {
+		const { prepare, server } = await start();
+		const forwardOf = async (raw: string, before: string) => {
+			const given = afterAgent(await received(raw, output, {}, before));
+			const { host, run } = prepare([], forward(), { ...given, mode: 'manual' });
+			const node = { ...host.getNode(), credentials: {} };
+			host.getNode = () => node;
+			await run();
+		};
+		await expect(forwardOf(WITH_FILES, '')).rejects.toMatchObject({
+			description: expect.stringContaining("Execute 'Mail' again"),
+		});
+		for (const raw of [WITH_FILES, QUESTION]) await forwardOf(raw, 'forward');
+		expect(server.mails).toHaveLength(2);
+	},
+);
 
 test('a compact item that was made without this node in sight is refused', async () => {
 	const { prepare } = await start();

@@ -1,30 +1,21 @@
-import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
-
+import type { ActionRun } from '../ActionRun';
 import type { Operation } from '../operation';
-import { type AccountTrigger, AccountTriggers } from './accountTriggers';
+import { type AccountTrigger, accountTriggers } from './accountTriggers';
 
-async function execute(host: IExecuteFunctions): Promise<INodeExecutionData[]> {
-	const accounts = new AccountTriggers(host);
-	const shown = new Set<AccountTrigger[]>();
-	const items: INodeExecutionData[] = [];
-	for (const index of host.getInputData().keys()) {
-		const triggers = await accounts.of(index);
-		if (shown.has(triggers)) continue;
-		shown.add(triggers);
-		for (const { ledger, ...names } of triggers) {
-			for (const folder of ledger.folders(Date.now())) {
-				items.push({ json: { ...names, ...folder }, pairedItem: { item: index } });
-			}
+async function getStatus(run: ActionRun): Promise<void> {
+	const shown = new Set<AccountTrigger>();
+	await run.readItems(async (item) => {
+		for (const trigger of await accountTriggers(item)) {
+			if (shown.has(trigger)) continue;
+			shown.add(trigger);
+			const { ledger, ...names } = trigger;
+			const items = ledger.folders(Date.now()).map((one) => ({ json: { ...names, ...one } }));
+			run.output(item.index, items);
 		}
-	}
-	if (items.length === 0) {
-		host.addExecutionHints({
-			message:
-				'No Mailroom Trigger has been published on this account, with this protocol and port.',
-			location: 'outputPane',
-		});
-	}
-	return items;
+		return [];
+	});
+	if (shown.size === 0)
+		run.hint('No Mailroom Trigger has been published on this account, with this protocol and port.');
 }
 
 export const status: Operation = {
@@ -36,5 +27,5 @@ export const status: Operation = {
 			"Tell whether the account's triggers are connected, and which emails wait, are retried or were given up",
 	},
 	fields: [],
-	execute,
+	run: getStatus,
 };

@@ -14,16 +14,25 @@ import { mailroomNode } from './actions';
 type Trigger = (lab: Lab, n8n: N8n, user: DovecotUser) => Promise<NodeSpec>;
 type Measure = Contender['measure'];
 
-export function ourTrigger(protocol: Protocol, roundTripMs: number, options = {}): Trigger {
+export function ourTrigger(
+	protocol: Protocol,
+	roundTripMs: number,
+	options = {},
+	more = {},
+): Trigger {
 	return async (lab, n8n, user) => ({
 		type: 'mailroomTrigger',
 		credentials: [await lab.credential(n8n, user, protocol, roundTripMs)],
-		parameters: { authentication: protocol, startFrom: 'beginning', options },
+		parameters: { authentication: protocol, startFrom: 'beginning', options, ...more },
 	});
 }
 
-/** With attachments. Like ours, it leaves the mail as it is. */
-export function builtInTrigger(format: 'simple' | 'resolved', roundTripMs: number): Trigger {
+/** With attachments. Like ours, it leaves the mail as it is unless told otherwise. */
+export function builtInTrigger(
+	format: 'simple' | 'resolved',
+	roundTripMs: number,
+	postProcessAction = 'nothing',
+): Trigger {
 	return async (lab, n8n, user) => {
 		const { host, port, password } = await lab.account(user, 'imap', roundTripMs);
 		const data = { host, port, user: user.address, password, allowUnauthorizedCerts: true };
@@ -31,7 +40,7 @@ export function builtInTrigger(format: 'simple' | 'resolved', roundTripMs: numbe
 			type: 'emailReadImap',
 			typeVersion: 2.2,
 			credentials: [await n8n.createCredential('imap', { ...data, secure: true })],
-			parameters: { format, downloadAttachments: true, postProcessAction: 'nothing' },
+			parameters: { format, downloadAttachments: true, postProcessAction },
 		};
 	};
 }
@@ -50,6 +59,16 @@ export function drain(workload: Workload, trigger: Trigger): Measure {
 	return async (lab, size) => {
 		const host = await lab.host();
 		const user = await lab.sharedMailbox(workload, size);
+		return timePublished(host, [await trigger(lab, host.n8n, user)], size);
+	};
+}
+
+/** As `drain`, for a trigger that changes its mailbox and so needs a new one each time. */
+export function drainOwn(workload: Workload, trigger: Trigger): Measure {
+	return async (lab, size) => {
+		const host = await lab.host();
+		const user = await lab.newMailbox(workload, size);
+		await user.createFolder('Done');
 		return timePublished(host, [await trigger(lab, host.n8n, user)], size);
 	};
 }

@@ -1,12 +1,14 @@
 import {
 	builtInTrigger,
 	drain,
+	drainOwn,
 	emptyExecutions,
 	latency,
 	ourTrigger,
 	readyItems,
 	serversNotice,
 } from '../measure/triggers';
+import type { Protocol } from '../Lab';
 import { atMost, type Contender, type Row, timesAsFast, within } from '../row';
 import type { Workload } from '../workloads/mails';
 
@@ -40,6 +42,31 @@ function oneMailEach(roundTripMs: number): Row {
 			builtIn('mix', 'resolved', roundTripMs),
 		],
 		targets: OURS.map((name) => within(1.1, name, 'empty executions')),
+	};
+}
+
+function afterSuccess(roundTripMs: number): Row {
+	const moveTo = { __rl: true, mode: 'path', value: 'Done' };
+	const contender = (name: string, protocol: Protocol, action: string): Contender => {
+		const trigger = ourTrigger(protocol, roundTripMs, {}, { afterSuccess: action, moveTo });
+		return { name, measure: drainOwn('mix', trigger) };
+	};
+	return {
+		name: `after-success-${roundTripMs}ms`,
+		title: `# mails of the mix with each After Success, one an execution, ${roundTripMs} ms`,
+		size: 150,
+		contenders: [
+			contender('Leave', 'imap', 'leave'),
+			contender('Mark as Read', 'imap', 'markRead'),
+			contender('Move', 'imap', 'move'),
+			contender('POP3, Leave', 'pop3', 'leave'),
+			contender('POP3, Delete', 'pop3', 'delete'),
+		],
+		targets: [
+			within(1.1, 'Mark as Read', 'Leave'),
+			within(1.1, 'Move', 'Leave'),
+			within(1.1, 'POP3, Delete', 'POP3, Leave'),
+		],
 	};
 }
 
@@ -84,6 +111,24 @@ export const receiveRows: Row[] = [
 		]),
 	},
 	{
+		name: 'mix-read-0ms',
+		title: '# mails of the mix, 100 an execution, marked as read on both sides, 0 ms',
+		size: 2000,
+		contenders: [
+			{
+				name: 'IMAP',
+				measure: drainOwn('mix', ourTrigger('imap', 0, BATCHES, { afterSuccess: 'markRead' })),
+			},
+			{ name: SIMPLE, peer: true, measure: drainOwn('mix', builtInTrigger('simple', 0, 'read')) },
+			{
+				name: RESOLVED,
+				peer: true,
+				measure: drainOwn('mix', builtInTrigger('resolved', 0, 'read')),
+			},
+		],
+		targets: [timesAsFast(4, 'IMAP', SIMPLE, RESOLVED)],
+	},
+	{
 		name: 'ready-mix',
 		title: 'n8n alone: ready items of # mails of the mix into stored executions, 100 each',
 		size: 2000,
@@ -94,6 +139,8 @@ export const receiveRows: Row[] = [
 	},
 	oneMailEach(0),
 	oneMailEach(20),
+	afterSuccess(0),
+	afterSuccess(20),
 	{
 		name: 'latency',
 		title: "From delivery to the workflow's start, p95 of # mails 1 s apart",

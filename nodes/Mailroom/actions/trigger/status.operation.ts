@@ -15,7 +15,9 @@ async function getStatus(run: ActionRun): Promise<void> {
 		return [];
 	});
 	if (shown.size === 0)
-		run.hint('No Mailroom Trigger has been published on this account, with this protocol and port.');
+		run.hint(
+			'No Mailroom Trigger has been published on this account, with this protocol and port.',
+		);
 }
 
 export const status: Operation = {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 
 import type { Message, ParseOptions } from '../../nodes/mail/message';
+import { splitMbox } from '../../nodes/mail/parse/mailFile';
 
 /** A field that is missing is not known, and is not compared. */
 export interface Expected {
@@ -16,6 +17,8 @@ export interface Expected {
 	/** Exactly these files, in order. */
 	fileNames?: string[];
 	textIncludes?: string[];
+	textLacks?: string[];
+	newTextIncludes?: string[];
 	attachments?: Array<{ fileName: string; sha256: string }>;
 	bounce?: Array<{ recipient: string; action: string; status?: string }>;
 }
@@ -27,6 +30,12 @@ export const fullOptions: ParseOptions = {
 	detailed: true,
 	unpackAttachedMessages: false,
 };
+
+/** An mbox is judged by its first email. */
+export function readMail(path: string): Buffer {
+	const bytes = readFileSync(path);
+	return path.endsWith('.mbox') ? splitMbox(bytes)[0] : bytes;
+}
 
 export function readExpectations(folder: string): Array<[string, Expected]> {
 	return Object.entries(JSON.parse(readFileSync(join(folder, 'expected.json'), 'utf8')));
@@ -75,6 +84,13 @@ export function findMisses(message: Message, expected: Expected): string[] {
 	);
 	for (const snippet of expected.textIncludes ?? []) {
 		if (!text.includes(normalize(snippet))) misses.push(`text lacks ${JSON.stringify(snippet)}`);
+	}
+	for (const snippet of expected.textLacks ?? []) {
+		if (text.includes(normalize(snippet))) misses.push(`text has ${JSON.stringify(snippet)}`);
+	}
+	for (const snippet of expected.newTextIncludes ?? []) {
+		if (!normalize(message.detail?.newText ?? '').includes(normalize(snippet)))
+			misses.push(`newText lacks ${JSON.stringify(snippet)}`);
 	}
 	for (const file of expected.attachments ?? []) {
 		if (!hasFile(message, file, expected)) {

@@ -1,8 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { parseMessages } from '../../nodes/mail/parse/parseMessages';
-import { findMisses, fullOptions, readExpectations } from './compare';
+import { findMisses, fullOptions, readExpectations, readMail } from './compare';
 
 /** Parses each mail that the folder's expected.json lists. True if there were some, and all are right. */
 async function check(folder: string): Promise<boolean> {
@@ -10,7 +9,7 @@ async function check(folder: string): Promise<boolean> {
 	let right = 0;
 	for (const [file, expected] of expectations) {
 		const options = { ...fullOptions, ...expected.options };
-		for await (const message of parseMessages([readFileSync(join(folder, file))], options)) {
+		for await (const message of parseMessages([readMail(join(folder, file))], options)) {
 			const misses = findMisses(message, expected);
 			for (const miss of misses) console.log(`${file}: ${miss}`);
 			if (misses.length === 0) right++;

@@ -2,10 +2,11 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 
+import { MailError } from '../errors';
 import type { Message, ParseOptions } from '../message';
 import { unreadableMessage } from './parseHeadSync';
 import { entryPoint, type Runner, type RunnerEvents, TaskQueue } from './TaskQueue';
-import { type PackedMessage, type ParseRequest, unpack } from './wire';
+import { asBuffer, type PackedMessage, type ParseRequest, unpack } from './wire';
 
 export interface WorkerLimits {
 	heapMb: number;
@@ -14,12 +15,14 @@ export interface WorkerLimits {
 	idleSeconds: number;
 }
 
+type Answer = PackedMessage | Uint8Array[];
+
 const COPY_BYTES_PER_STEP = 4 * 1024 * 1024;
 const YOUNG_HEAP_MB = 16;
 
 /** One thread that parses mails in the order given. */
 export class ParserWorker {
-	private readonly queue: TaskQueue<ParseRequest, PackedMessage>;
+	private readonly queue: TaskQueue<ParseRequest, Answer>;
 
 	constructor(private readonly limits: WorkerLimits) {
 		this.queue = new TaskQueue({
@@ -36,16 +39,24 @@ export class ParserWorker {
 
 	async parse(bytes: Buffer, options: ParseOptions): Promise<Message> {
 		const outcome = await this.queue.run({ bytes, options });
-		if ('answer' in outcome) return unpack(outcome.answer);
+		if ('answer' in outcome) return unpack(outcome.answer as PackedMessage);
 		const reasons = {
 			time: `The email took more than ${this.limits.parseSeconds} seconds to parse`,
 			memory: `The email needs more than ${this.limits.heapMb} MB of memory to parse`,
 		};
 		return unreadableMessage(bytes, options, reasons[outcome.exceeded]);
 	}
+
+	async splitMbox(bytes: Buffer): Promise<Buffer[]> {
+		const outcome = await this.queue.run({ bytes });
+		if ('answer' in outcome) return (outcome.answer as Uint8Array[]).map(asBuffer);
+		throw new MailError('INVALID_INPUT', `The mbox takes too much ${outcome.exceeded} to split`, {
+			advice: 'Export it from the mail program in smaller parts.',
+		});
+	}
 }
 
-function startThread(heapMb: number, events: RunnerEvents<PackedMessage>): Runner<ParseRequest> {
+function startThread(heapMb: number, events: RunnerEvents<Answer>): Runner<ParseRequest> {
 	const { file, execArgv } = entryPoint(join(__dirname, 'parserThread'));
 	const thread = new Worker(file, {
 		execArgv,

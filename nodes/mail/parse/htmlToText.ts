@@ -20,8 +20,6 @@ const IMPLIED_ENDS = new Map(
 	),
 );
 
-type Format = 'text' | 'markdown' | 'words';
-
 interface Element {
 	tag: string;
 	look: Look;
@@ -37,21 +35,15 @@ interface Element {
  * around struck words and `^` before raised ones. A table's row is one line, with tabs.
  */
 export function htmlToText(html: string, layOutTable = tabbedTable): string {
-	return new HtmlReader('text', layOutTable).read(html);
-}
-
-/** The text without links' addresses. */
-export function htmlToWords(html: string): string {
-	return new HtmlReader('words', tabbedTable).read(html);
+	return new HtmlReader(false, layOutTable).read(html);
 }
 
 /** An image gives its description, as its address would make a viewer call the sender's server. */
 export function htmlToMarkdown(html: string): string {
-	return new HtmlReader('markdown', markdownTable).read(html);
+	return new HtmlReader(true, markdownTable).read(html);
 }
 
 class HtmlReader implements HtmlHandler {
-	private readonly isMarkdown: boolean;
 	private readonly writer: LineWriter;
 	private readonly stack: Element[] = [];
 	private readonly tables: Table[] = [];
@@ -64,10 +56,9 @@ class HtmlReader implements HtmlHandler {
 	private isPre = false;
 
 	constructor(
-		private readonly format: Format,
+		private readonly isMarkdown: boolean,
 		private readonly layOutTable: TableLayout,
 	) {
-		this.isMarkdown = format === 'markdown';
 		this.writer = new LineWriter(this.isMarkdown);
 	}
 
@@ -271,7 +262,7 @@ class HtmlReader implements HtmlHandler {
 	}
 
 	private startLink(target: string): (() => void) | undefined {
-		if (!LINK.test(target) || this.format === 'words') return undefined;
+		if (!LINK.test(target)) return undefined;
 		if (this.isMarkdown && !this.isPre) {
 			const url = target.replace(/[\s<>\\]/g, encodeURIComponent).replace(/[()]/g, '\\$&');
 			const mark: Mark = { open: '[', close: `](${url})` };

@@ -3,49 +3,90 @@ import { mendSavedMail } from './mime/part';
 import { isMsg } from './outlook/msgToMime';
 import { LIMITS } from './ParseContext';
 
+export const MAX_MAILS_IN_FILE = 100_000;
+
 /** Headers that every email has one of, and that other text with `name: value` lines seldom has. */
 const MAIL_HEADERS =
 	/^(from|to|subject|message-id|received|return-path|mime-version|content-type)$/;
-/**
- * The line that starts each email of an mbox (RFC 4155), above the email's first header. It has a
- * sender and a date with its year and time, or no date at all. "From 9:00 to 10:00" is neither.
- */
-const POSTMARK =
-	/^From (?:(?!\d+:)(?=.*\d{4}).*\d:\d\d.*|(?:-|\S+@\S+|MAILER-DAEMON)?[ \t]*)\r?\n(?:>From .*\r?\n)?(?=[!-9;-~]+:)/;
+/** The line that starts each email of an mbox (RFC 4155), above a header. */
+const POSTMARK = /^From (.*)\r?\n(?:>From .*\r?\n)?(?=([!-9;-~]+):)/;
+/** The sender, and the date as C's `asctime` or a Date header gives it. No sentence has this form. */
+const STANDARD =
+	/^(?:\S*|\S+ at \S+|".*"\S*) +\w{3},? +(?:\w{3} +\d\d?|\d\d? \w{3} \d{4}) +\d\d?:\d\d[^a-z]*(?:remote from \S+)?$/;
+/** Other programs write no date, or one of their own. */
+const UNUSUAL = /^(?:(?!\d+:)(?=.*\d{4}).*\d:\d\d.*|(?:\S+@\S+|MAILER-DAEMON)[ \t]*)$/;
+const FIRST_HEADER = /-|^(from|to|cc|subject|date|received|status)$/i;
+/** Thunderbird's bits for "expunged" and "deleted over IMAP". Such emails stay until it compacts. */
+const DELETED: Record<string, number> = { 'x-mozilla-status': 0x8, 'x-mozilla-status2': 0x200000 };
 const POSTMARK_BYTES = 400;
 const LEAD_BYTES = 1024;
 const LF = 0x0a;
 const CR = 0x0d;
+const QUOTE = 0x3e;
 
-/** The emails in a file: one for an .eml or an Outlook .msg, each of an mbox, and none for anything else. */
-export function mailsInFile(bytes: Buffer): Buffer[] {
-	if (isMsg(bytes)) return [bytes];
+/** `mail` is an .eml or an Outlook .msg. */
+export function mailFileType(bytes: Buffer): 'mail' | 'mbox' | undefined {
+	if (isMsg(bytes)) return 'mail';
 	const start = mendSavedMail(bytes.subarray(0, LIMITS.headerBytes));
-	const lead = start.toString('latin1', 0, LEAD_BYTES);
 	const isMail =
-		/^\s*(>?From |[!#-9;-z]+[ \t]*:)/.test(lead) &&
+		/^\s*(>?From |[!#-9;-z]+[ \t]*:)/.test(start.toString('latin1', 0, LEAD_BYTES)) &&
 		readHeaderBlock(start).headers.some(({ name }) => MAIL_HEADERS.test(name));
-	if (!isMail) return [];
-	const mails = POSTMARK.test(lead) ? splitMbox(mendSavedMail(bytes)) : [];
-	// Some programs save a single email with its postmark, and without escaping any line.
-	return mails.length > 1 ? mails.map(unescapeFromLines) : [bytes];
+	if (!isMail) return undefined;
+	return postmarkLength(start, 0, false) > 0 ? 'mbox' : 'mail';
 }
 
-function splitMbox(bytes: Buffer): Buffer[] {
+/**
+ * An mbox's emails, without the deleted ones. It stops at one more than MAX_MAILS_IN_FILE. They
+ * are unescaped in place, so the file's bytes are used up.
+ */
+export function splitMbox(file: Buffer): Buffer[] {
+	const bytes = mendSavedMail(file);
+	const isStandard = STANDARD.test(postmarkAt(bytes, 0)?.[1] ?? '');
 	const mails: Buffer[] = [];
-	let start: number | undefined;
-	for (let at = 0; at >= 0; at = nextFromLine(bytes, at)) {
-		const postmark = POSTMARK.exec(bytes.toString('latin1', at, at + POSTMARK_BYTES));
-		if (!postmark) continue;
-		if (start !== undefined) mails.push(withoutLastEmptyLine(bytes.subarray(start, at)));
-		start = at + postmark[0].length;
+	for (let at = 0; at < bytes.length && mails.length <= MAX_MAILS_IN_FILE;) {
+		const start = at + postmarkLength(bytes, at, isStandard);
+		const next = nextPostmark(bytes, start, isStandard);
+		const { headers, bodyStart } = readHeaderBlock(bytes.subarray(start, next));
+		// A file that gives each body's length escapes nothing. A length that ends at no postmark is wrong.
+		const length = headers.find(({ name }) => name === 'content-length')?.value ?? '';
+		const bodyEnd = start + bodyStart + Number(length);
+		const counted = /^\d+$/.test(length) ? postmarkAfter(bytes, bodyEnd, isStandard) : undefined;
+		// Some programs save a single email with its postmark, and without escaping any line.
+		const isAlone = at === 0 && (counted ?? next) === bytes.length;
+		at = counted ?? next;
+		// A status below a Received line was written by the sender.
+		const received = headers.findIndex(({ name }) => name === 'received');
+		const status = received < 0 ? headers : headers.slice(0, received);
+		if (status.some(({ name, value }) => parseInt(value, 16) & DELETED[name])) continue;
+		if (isAlone) mails.push(file);
+		else if (counted) mails.push(bytes.subarray(start, bodyEnd));
+		else mails.push(unescapeFromLines(withoutLastEmptyLine(bytes.subarray(start, next))));
 	}
-	return [...mails, withoutLastEmptyLine(bytes.subarray(start))];
+	return mails;
 }
 
-function nextFromLine(bytes: Buffer, after: number): number {
-	const found = bytes.indexOf('\nFrom ', after);
-	return found < 0 ? -1 : found + 1;
+function postmarkAt(bytes: Buffer, at: number): RegExpExecArray | null {
+	return POSTMARK.exec(bytes.toString('latin1', at, at + POSTMARK_BYTES));
+}
+
+/** 0 where there is none. In a file of standard postmarks, an unusual one is the sender's own line. */
+function postmarkLength(bytes: Buffer, at: number, isStandard: boolean): number {
+	const [line = '', envelope = '', header = ''] = postmarkAt(bytes, at) ?? [];
+	const isOther = /^-?[ \t]*$/.test(envelope) || (!isStandard && UNUSUAL.test(envelope));
+	return STANDARD.test(envelope) || (isOther && FIRST_HEADER.test(header)) ? line.length : 0;
+}
+
+function nextPostmark(bytes: Buffer, start: number, isStandard: boolean): number {
+	for (let at = start; (at = bytes.indexOf('\nFrom ', at) + 1) > 0;)
+		if (postmarkLength(bytes, at, isStandard) > 0) return at;
+	return bytes.length;
+}
+
+/** Where the next email or the file's end is, if at most one line break or empty line lies between. */
+function postmarkAfter(bytes: Buffer, end: number, isStandard: boolean): number | undefined {
+	const at = end + /^(\r?\n){0,2}/.exec(bytes.toString('latin1', end, end + 4))![0].length;
+	const isPostmark = bytes[at - 1] === LF && postmarkLength(bytes, at, isStandard) > 0;
+	return at === bytes.length || isPostmark ? at : undefined;
 }
 
 /** It separates the emails, and belongs to none. */
@@ -56,6 +97,14 @@ function withoutLastEmptyLine(mail: Buffer): Buffer {
 
 /** An mbox has one more `>` before each line of an email that begins with `From ` or `>From `. */
 function unescapeFromLines(mail: Buffer): Buffer {
-	if (mail.length > LIMITS.messageBytes || !mail.includes('>From ')) return mail;
-	return Buffer.from(mail.toString('latin1').replace(/\n>(?=>*From )/g, '\n'), 'latin1');
+	let length = 0;
+	let copied = 0;
+	for (let at = 0; (at = mail.indexOf('>From ', at + 1)) > 0;) {
+		let lineStart = at;
+		while (mail[lineStart - 1] === QUOTE) lineStart--;
+		if (mail[lineStart - 1] !== LF) continue;
+		length += mail.copy(mail, length, copied, at);
+		copied = at + 1;
+	}
+	return copied === 0 ? mail : mail.subarray(0, length + mail.copy(mail, length, copied));
 }

@@ -1,4 +1,5 @@
 import type { Address, MessageHead } from '../message';
+import { isAppLine } from './signature';
 
 /*
  * Mail programs introduce the earlier email in two ways: an attribution, such as "On ..., Ann
@@ -24,6 +25,11 @@ const INVISIBLE = /[\p{Bidi_Control}\ufeff]/gu;
 const SEPARATOR = /^(_{10,}|-{10,}|-{3,}[^-].{0,60}[^-]-{3,})$/;
 /** Samsung's program runs the reply, the separator and the heading together in one line. */
 const RUN_IN_SEPARATOR = /(?<=[^\n-])(?=-{8} [^\n-]{1,40} -{8}[^\s-])/;
+/** The sender's words, where an attribution follows them in the same line. */
+const RUN_IN_WORDS = /^([^>-].*?)(?:(?<=[.!?,]) +(?:Am|Le|El|Op|Il|Em|Den)| +On) \D{0,25}\d/;
+/** All that stands above the history when the answers are in it or below it. */
+const POINTS_DOWN =
+	/^.*,$|\b(see|answers?|comments?|repl(y|ies)|responses?)\b.{0,30}\b(below|inline|in red)|\b(siehe|antwort\w*)\b.{0,30}\bunten|ci-dessous|más abajo/i;
 const FORWARD_MARK =
 	/^[-\s>]*(Forwarded message|Begin forwarded message|Weitergeleitete Nachricht|Anfang der weitergeleiteten|Message transféré|Début du message (transféré|réexpédié)|Mensaje reenviado|Inicio del mensaje reenviado|転送(された)?メッセージ|전달된 메시지)/i;
 const REPLY_SUBJECT = /(^|\s)(re|aw|antw|sv|odp|返信|회신|답장|回复|答复)\s?[:：]/i;
@@ -37,41 +43,59 @@ const FROM_FIELD = /^\*?(From|Von|De|差出人|送信者|보낸 ?사람)\s?[:：
 const HEADING_LINES = 12;
 const MAX_PARTIES = 20;
 
-type Head = Pick<MessageHead, 'subject' | 'references' | 'addresses'>;
+type Head = Pick<MessageHead, 'subject' | 'references' | 'addresses' | 'kind'>;
 
 /** What an email's headers tell of the email that it answers. */
 interface Thread {
 	/** The subject without its prefixes, in lower case. */
 	topic: string;
 	saysReply: boolean;
+	/** The headers or the subject say so. */
+	isReply: boolean;
+	/** The subject has a prefix at least, which may be "Re:" in another language. */
 	mayBeReply: boolean;
+	/** The reply goes to a list or to bare addresses, so the earlier email's author may be anyone. */
+	hasUnknownAuthor: boolean;
 	namesSender(text: string): boolean;
 	/** A reply goes to the earlier email's author. Anyone else's email is forwarded or pasted in. */
 	namesRecipient(text: string): boolean;
+	/** The recipients' names and addresses, in lower case. */
+	recipients: string[];
 }
 
 /** The text without the history that a reply quotes. Whatever may be the sender's own is kept. */
 export function newText(text: string, head: Head): string {
+	const whole = text.trim();
 	// What is forwarded is the point of the mail, not its history.
-	if (FORWARD_SUBJECT.test(head.subject) || !/^>|[:：]/m.test(text)) return text.trim();
+	if (FORWARD_SUBJECT.test(head.subject)) return whole;
 	const thread = threadOf(head);
-	const lines = (thread.mayBeReply ? text.replace(RUN_IN_SEPARATOR, '\n') : text).split('\n');
-	const above = lines.slice(0, unmarkedHistoryStart(lines, thread));
-	const own = withoutLastQuote(above, thread).join('\n').trim();
+	if (!thread.mayBeReply || !/^>|[:：]/m.test(text)) return whole;
+	const lines = joinWrapped(text.replace(RUN_IN_SEPARATOR, '\n').split('\n'), thread);
+	const start = unmarkedHistoryStart(lines, thread);
+	const kept = start < lines.length ? linesAbove(lines, start) : withoutLastQuote(lines, thread);
+	const own = kept.join('\n').trim();
+	if (start < lines.length && mayHoldAnswer(lines.slice(start), own)) return whole;
 	const isWordlessReply =
 		head.references.length > 0 && thread.namesRecipient(text.slice(0, MAX_LINE_LENGTH));
-	return own || (isWordlessReply ? '' : text.trim());
+	return own || (isWordlessReply ? '' : whole);
 }
 
-function threadOf({ subject, references, addresses }: Head): Thread {
+function threadOf({ subject, references, addresses, kind }: Head): Thread {
 	const topic = topicOf(subject);
 	const saysReply = REPLY_SUBJECT.test(subject);
+	// Yahoo Mail gives a new email a reference to itself.
+	const isReply = saysReply || references.some((id) => !id.includes('.ref@'));
+	const parties = [...addresses.to, ...addresses.cc];
+	const [senders, recipients] = [addresses.from, parties].map(namesOf);
 	return {
 		topic,
 		saysReply,
-		mayBeReply: saysReply || references.length > 0 || topic !== subject.toLowerCase(),
-		namesSender: mentionOf(addresses.from),
-		namesRecipient: mentionOf([...addresses.to, ...addresses.cc]),
+		isReply,
+		mayBeReply: isReply || topic !== subject.toLowerCase(),
+		hasUnknownAuthor: kind === 'list' || parties.every(({ name }) => !name),
+		namesSender: (text) => senders.some((name) => text.toLowerCase().includes(name)),
+		namesRecipient: (text) => recipients.some((name) => text.toLowerCase().includes(name)),
+		recipients,
 	};
 }
 
@@ -79,35 +103,98 @@ function topicOf(subject: string): string {
 	return subject.trim().replace(SUBJECT_PREFIXES, '').toLowerCase();
 }
 
-function mentionOf(parties: Address[]): (text: string) => boolean {
-	const names = parties
+function namesOf(parties: Address[]): string[] {
+	return parties
 		.slice(0, MAX_PARTIES)
 		.flatMap(({ name, address }) => [name.toLowerCase(), address.toLowerCase()])
 		.filter((name) => name.length > 2);
-	return (text) => names.some((name) => text.toLowerCase().includes(name));
+}
+
+/** Makes one entry of an attribution that was wrapped, as Gmail's are. Its line breaks stay in it. */
+function joinWrapped(lines: string[], thread: Thread): string[] {
+	const joined: string[] = [];
+	for (const line of lines) {
+		let taken = 0;
+		let lower = /[:：][\s\p{Bidi_Control}]*$/u.test(line.slice(-10)) ? visible(line) : '';
+		for (let count = 1; lower && count <= 2 && !DATE.test(lower); count++) {
+			const upper = visible(joined.at(-count) ?? '');
+			if (!continues(upper, lower, thread)) break;
+			lower = visible(`${upper}\n${lower}`);
+			if (DATE.test(lower)) taken = count;
+		}
+		joined.push(taken > 0 ? [...joined.splice(-taken), line].join('\n') : line);
+	}
+	return joined;
+}
+
+/** A line of the sender's can have a date too, so the break must be where no sender makes one. */
+function continues(upper: string, lower: string, thread: Thread): boolean {
+	if (!upper || isQuoted(upper) || /[:：]$/.test(upper)) return false;
+	if (/<(\S+@[^\s>]+)?$/.test(upper)) return true;
+	if (isQuoted(lower)) return false;
+	const both = `${upper} ${lower}`;
+	const isVerb = /^[^\p{Lu}\d@]{1,20}$/u.test(lower);
+	if (isVerb && /@\S+>/.test(upper)) return true;
+	if (!isTimed(upper) || /[.!?]$/.test(upper)) return false;
+	const splitsName = thread.recipients.some(
+		(name) =>
+			both.toLowerCase().includes(name) && !`${upper}\n${lower}`.toLowerCase().includes(name),
+	);
+	return (
+		splitsName || (isVerb && WROTE.test(both)) || /^\(?</.test(lower) || /\d( [AP]M)?,$/.test(upper)
+	);
+}
+
+/** The lines above the attribution or heading at `start`, with any own words in its first line. */
+function linesAbove(lines: string[], start: number): string[] {
+	const words = FIELD.test(lines[start])
+		? undefined
+		: RUN_IN_WORDS.exec(visible(lines[start]))?.[1];
+	if (words) return [...lines.slice(0, start), words];
+	return lines.slice(0, filledLineBefore(lines, separatorAbove(lines, start) ?? start) + 1);
+}
+
+/** Nothing marks the end of such history, so it is kept where the answer seems not to be above it. */
+function mayHoldAnswer(history: string[], own: string): boolean {
+	const filled = history.filter(isFilled);
+	const quoted = filled.slice(
+		filled.findIndex((line, index) => index > 0 && !FIELD.test(visible(line))),
+	);
+	if (quoted.length < 2) return false;
+	const leavesIndent = /^( {2}|\t)/.test(quoted[0]) && /^\S/.test(quoted[quoted.length - 1]);
+	const start = own.slice(0, MAX_LINE_LENGTH);
+	return leavesIndent || POINTS_DOWN.test(start) || own === '' || isAppLine(start);
 }
 
 /** Where history begins that has no `>` before its lines. It runs to the end of the text. */
 function unmarkedHistoryStart(lines: string[], thread: Thread): number {
-	if (!thread.mayBeReply) return lines.length;
+	let byStranger = lines.length;
 	for (const [index, line] of lines.entries()) {
 		if (FORWARD_MARK.test(line.slice(0, 100))) break;
-		if (isHeading(lines, index, thread) || introducesUnmarked(lines, index, thread))
-			return separatorAbove(lines, index) ?? index;
+		if (isHeading(lines, index, thread)) return index;
+		if (!line.includes('@') || !introducesUnmarked(lines, index, thread)) continue;
+		if (thread.namesRecipient(line)) return index;
+		// A reply to a Reply-To address does not go to the author.
+		const mayBeAuthor = thread.hasUnknownAuthor || /no-?t?-?reply/i.test(line);
+		if (thread.isReply && mayBeAuthor && !isFilled(lines[index + 1] ?? ''))
+			byStranger = Math.min(byStranger, index);
 	}
-	return lines.length;
+	// Above marked history, it is an email that the sender pasted.
+	return lines.slice(byStranger).some(isQuoted) ? lines.length : byStranger;
 }
 
 /** An attribution with no quote marks below it, as Yahoo, Zoho and GroupWise write. It must show every sign. */
 function introducesUnmarked(lines: string[], index: number, thread: Thread): boolean {
-	if (!lines[index].includes('@')) return false;
 	const line = visible(lines[index]);
-	const address = line.search(BRACKETED_ADDRESS);
-	if (address < 0 || !isTimed(line) || !thread.namesRecipient(line)) return false;
+	if (!isTimed(line) || !ADDRESS.test(line)) return false;
 	const isFramed = /^-{3}.*[^-]-{3}|^>>> .* >>>$/.test(line);
+	const address = line.search(BRACKETED_ADDRESS);
 	// A line of a log has a time and an address too, but no name before the address.
-	const hasAuthor = WROTE.test(line) || thread.namesRecipient(line.slice(0, address));
+	const hasAuthor =
+		WROTE.test(line) || (address > 0 && thread.namesRecipient(line.slice(0, address)));
+	const isSigned = address >= 0 || /@\S+ \p{L}+ ?(:|-+)$/u.test(line);
 	return (
+		isSigned &&
 		(isFramed || (hasAuthor && /^[^>].*[:：]$/.test(line) && !FIELD.test(line))) &&
 		!isQuoted(lines.slice(index + 1, index + HEADING_LINES).find(isFilled) ?? '')
 	);
@@ -166,9 +253,7 @@ function withoutLastQuote(lines: string[], thread: Thread): string[] {
 	const below = lines.slice(last + 1);
 	const endsText = /^(--|__|$)/.test(below.find(isFilled) ?? '');
 	const start = introductionStart(lines, first, thread, endsText);
-	if (start === undefined) return lines;
-	const end = filledLineBefore(lines, separatorAbove(lines, start) ?? start) + 1;
-	return lines.slice(0, end).concat(below);
+	return start === undefined ? lines : linesAbove(lines, start).concat(below);
 }
 
 /** Where the attribution, heading or separator begins that introduces the quote at `quoteStart`. */
@@ -179,27 +264,19 @@ function introductionStart(
 	endsText: boolean,
 ): number | undefined {
 	const isAttribution = (part: string[]): boolean => {
-		const text = part.map(visible).join(' ');
+		const text = visible(part.join('\n'));
 		if (text.length >= MAX_LINE_LENGTH || !/[:：]$/.test(text) || !DATE.test(text)) return false;
+		if (!thread.isReply && !thread.namesRecipient(text)) return false;
 		if (WROTE.test(text) || BRACKETED_ADDRESS.test(text)) return true;
 		// With no author in it, "This is the log of 3 March 2026, 09:15:" is as likely.
 		const hasAuthor = ADDRESS.test(text) || thread.namesRecipient(text);
-		return isTimed(text) && (hasAuthor || (endsText && /\p{L}\s?[:：]$/u.test(text)));
+		return isTimed(text) && (hasAuthor || (endsText && /\d\D{0,12}\s\p{Lu}\D*$/u.test(text)));
 	};
 	const end = filledLineBefore(lines, quoteStart) + 1;
-	// Gmail wraps a long attribution. It is then a paragraph of its own, or breaks at the address.
-	for (let start = end - 1; start >= Math.max(end - 3, 0) && isFilled(lines[start]); start--) {
-		const first = visible(lines[start]);
-		const isWrapped =
-			first.length >= MIN_WRAPPED_LENGTH &&
-			(!isFilled(lines[start - 1] ?? '') || /[<>]$/.test(first));
-		if ((start === end - 1 || isWrapped) && isAttribution(lines.slice(start, end))) return start;
-	}
 	const line = visible(lines[end - 1] ?? '');
 	// People draw a plain rule above a quote of their own too, and then go on below it.
-	const isSeparated =
-		thread.mayBeReply && SEPARATOR.test(line) && (endsText || /\p{L}/u.test(line));
-	if (isSeparated || isDatelessAttribution(line, thread)) return end - 1;
+	const isSeparated = thread.isReply && SEPARATOR.test(line) && (endsText || /\p{L}/u.test(line));
+	if (isSeparated || isAttribution([line]) || isDatelessAttribution(line, thread)) return end - 1;
 
 	// Apple Mail puts the attribution inside the quote, and Outlook can put its heading there.
 	const inside = lines
@@ -215,8 +292,18 @@ function introductionStart(
 /** Such as "Ann wrote:" or "Quoting Ann <ann@example.com>:". */
 function isDatelessAttribution(line: string, thread: Thread): boolean {
 	if (line.length >= 100 || /\b(you|I|we|du|ich)\b/i.test(line)) return false;
-	const namesAuthor = BRACKETED_ADDRESS.test(line) && thread.namesRecipient(line);
-	return WROTE.test(line) || (thread.mayBeReply && namesAuthor && /[:：]$/.test(line));
+	if (!WROTE.test(line))
+		return BRACKETED_ADDRESS.test(line) && thread.namesRecipient(line) && /[:：]$/.test(line);
+	const author = line.replace(WROTE, '').trim();
+	// "The carrier wrote:" and "Fine. Ann wrote:" are the sender's own sentences.
+	const isName = !/(^|\s)\p{Ll}+(\s|$)|\p{L}{3}[.!?] /u.test(
+		author.replace(/ (van|von|de[nr]?|of)(?= )/g, ''),
+	);
+	const isRecipient = thread.recipients.some((name) => name.startsWith(author.toLowerCase()));
+	return (
+		isRecipient ||
+		(isName && (thread.namesRecipient(line) || (thread.isReply && thread.hasUnknownAuthor)))
+	);
 }
 
 function isTimed(text: string): boolean {
@@ -225,7 +312,10 @@ function isTimed(text: string): boolean {
 }
 
 function visible(line: string): string {
-	return line.slice(0, MAX_LINE_LENGTH).replace(INVISIBLE, '').trim();
+	const text = line.slice(0, MAX_LINE_LENGTH).replace(INVISIBLE, '').trim();
+	return text.includes('\n')
+		? text.replace(/(?<=<)\n|\n(?=>)/g, '').replace(/\s*\n\s*/g, ' ')
+		: text;
 }
 
 function isQuoted(line: string): boolean {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 
 import type { BodyPart, Message, ParseOptions } from '../message';
+import { compactText, shorten } from './compactText';
 import { Bodies, toBodyPart } from './content/Bodies';
 import { partText } from './content/partText';
 import { readContent } from './content/readContent';
@@ -65,6 +66,11 @@ function readMessage(bytes: Buffer, options: ParseOptions): Message {
 			bodyParts: content.texts.map(toBodyPart),
 			bounce: readBounce(message, root, bodies.text, context),
 		};
+		if (options.compactLength !== undefined)
+			message.detail.compactText = shorten(
+				compactText(ownText, bodies, head),
+				options.compactLength,
+			);
 		for (const file of message.files)
 			file.sha256 = createHash('sha256').update(file.content).digest('hex');
 	}

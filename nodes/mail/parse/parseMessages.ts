@@ -22,6 +22,10 @@ export function parseInThread(bytes: Buffer, options: ParseOptions): Promise<Mes
 	return worker.parse(bytes, { encoding, preferMessageEncoding });
 }
 
+export function splitInThread(mbox: Buffer): Promise<Buffer[]> {
+	return worker.splitMbox(mbox);
+}
+
 /** Empties the files of a message from `parseMessages`, which share their memory with nothing else. */
 export function freeFiles({ files }: Message): void {
 	for (const { content } of files) freeMemory(content.buffer);

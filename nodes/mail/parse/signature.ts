@@ -19,7 +19,7 @@ const TAIL_LENGTH = 4000;
 
 /**
  * The end of `text`, where that is a signature: under a delimiter, from the sender's name or the
- * closing above it, or a phone's "Sent from" line. In doubt there is none, as callers drop it.
+ * closing above it, or a phone's "Sent from" line. It is a guess, so it only labels.
  */
 export function signatureOf(text: string, sender?: Address): string {
 	const lines = text
@@ -77,7 +77,7 @@ function isProse(line: string): boolean {
 	return line.length > 100 || PROSE.test(line);
 }
 
-function isAppLine(line: string): boolean {
+export function isAppLine(line: string): boolean {
 	const rest = DEVICE.exec(line)?.[1];
 	return rest !== undefined && SENT_PHRASE.test(line) && !isProse(rest);
 }

@@ -2,7 +2,8 @@ import type { Message, MessageFile, ParseOptions } from '../message';
 
 export interface ParseRequest {
 	bytes: Uint8Array;
-	options: ParseOptions;
+	/** Without any, the bytes are an mbox, and the answer is its emails. */
+	options?: ParseOptions;
 }
 
 /** A message on its way between threads. Its texts travel apart, each once however often it occurs. */

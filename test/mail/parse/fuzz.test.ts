@@ -5,7 +5,7 @@ import fc from 'fast-check';
 
 import { parseDate } from '../../../nodes/mail/parse/header/date';
 import { senderCheck } from '../../../nodes/mail/parse/header/senderCheck';
-import { mailsInFile } from '../../../nodes/mail/parse/mailFile';
+import { splitMbox } from '../../../nodes/mail/parse/mailFile';
 import { isMsg } from '../../../nodes/mail/parse/outlook/msgToMime';
 import { parseHeadSync } from '../../../nodes/mail/parse/parseHeadSync';
 import { fullOptions, readExpectations } from '../../conformance/compare';
@@ -122,7 +122,7 @@ test('S/MIME', () => {
 
 test('mbox', () =>
 	fuzz([bytesOf('From a 1:00\nTo: a\n\n>From b\n\n'.repeat(3))], async (bytes) => {
-		const mails = mailsInFile(bytes);
+		const mails = splitMbox(Buffer.from(bytes));
 		expect(Buffer.concat(mails).length).toBeLessThanOrEqual(bytes.length);
 		for (const mail of mails) await expectReadable(mail);
 	}));

@@ -235,3 +235,73 @@ test("keeps the sender's last line directly above a heading", async () => {
 		await newText(`Yes.\nNote: not before May\n${OUTLOOK}\n\nWell?`, 'Re: Order', ...THREAD),
 	).toBe('Yes.\nNote: not before May');
 });
+
+describe("the sender's own words stay", () => {
+	const read = (text: string, subject = 'Re: Order') => newText(text, subject, ...THREAD);
+	const ON = `On Tue, Mar 3, 2026 at 9:15 AM ${ANN} wrote:`;
+
+	test.each([
+		'The total comes to 1500 EUR and is due on Friday',
+		'On 3 March 2027 at 10:00 we will deliver the goods',
+		'Send the offer by 3 March 2027 to <cy@example.com>',
+		'See you all on 3 March 2027 at 10:00 in Berlin',
+	])('above an attribution: %s', async (own) => {
+		for (const attribution of ['Ann wrote:', `${ANN} wrote:`, ON])
+			expect(await read(`${own}\n${attribution}\n> Well?`)).toBe(own);
+	});
+
+	test.each([`Yes, 20 of them ${ON}`, `Ja. Am 03.03.2026 um 09:15 schrieb ${ANN}:`])(
+		'in the line of the attribution: %s',
+		async (line) => {
+			expect(await read(`${line}\n> Well?`)).toBe(line.split(/ On | Am /)[0]);
+		},
+	);
+
+	test.each(['Parcel', 'Urgent: parcel', '[Ticket 7] Parcel'])(
+		'where an email with the subject %s answers nothing',
+		async (subject) => {
+			for (const line of ['DHL wrote:', 'On 3/3/26 09:15, Cy <cy@example.com> wrote:']) {
+				const text = `Look.\n\n${line}\n> It broke.`;
+				const headers = [`To: ${ANN}`, 'References: <1.ref@mail.yahoo.com>'];
+				expect(await newText(text, subject, ...headers)).toBe(text);
+			}
+		},
+	);
+
+	test.each([
+		'Look.\n\nThe carrier wrote:\n> It broke.',
+		'Look.\n\nDHL wrote:\n> It broke.',
+		'The log of 3 March 2026, 09:15 says:\n> disk full',
+		`${OUTLOOK}\n\nWhen?\n\nNext Monday.`,
+		`Hi Ann,\n\n${ON}\n\nWhen?\n\nNext Monday.`,
+		`See my answers below.\n\n${OUTLOOK}\n\nWhen? Monday\nHow many? 20`,
+		`Sent from my iPhone\n\n${ON}\n\nWhen?\nMonday`,
+		`Yes.\n\n${ON}\n\n    Well?\n\nBut only in May.`,
+		'Look.\n\nOn 3/3/26 09:15, Cy <cy@example.com> wrote:\n\nPay\n\nIs that right?',
+	])('in %j', async (text) => {
+		expect(await read(text)).toBe(text);
+	});
+
+	test('in a quote that is pasted above the history', async () => {
+		const own = 'Look.\n\nOn 3/3/26 09:15, Cy <cy@example.com> wrote:\n> Pay';
+		expect(await read(`${own}\n\n${OUTLOOK}\n\nWell?`)).toBe(own);
+	});
+});
+
+test.each([
+	'On Tue, Mar 3, 2026 at 9:15 AM Ann Lee <ann@example.com> wrote:',
+	'Am Di., 3. März 2026 um 09:15 Uhr schrieb Ann Lee <ann@example.com>:',
+	'Le mar. 3 mars 2026 à 09:15, Ann Lee <ann@example.com> a écrit :',
+	'El mar, 3 mar 2026 a las 9:15, Ann Lee (<ann@example.com>) escribió:',
+])('%s is dropped wherever it is wrapped from the name on', async (attribution) => {
+	const breaks = [...attribution.matchAll(/(?<=Ann.*)(?: (?!:)|(?<=<)|(?=>))/g)];
+	expect(breaks.length).toBeGreaterThan(3);
+	for (const { index, 0: space } of breaks) {
+		const wrapped = `${attribution.slice(0, index)}\n${attribution.slice(index + space.length)}`;
+		for (const history of ['> Well?', 'Well?']) {
+			const text = `Yes, in 2027.\n${wrapped}\n\n${history}`;
+			const own = await newText(text, 'Re: a', 'To: Ann Lee <ann@example.com>');
+			expect([text, own]).toEqual([text, 'Yes, in 2027.']);
+		}
+	}
+});

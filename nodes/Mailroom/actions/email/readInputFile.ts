@@ -11,6 +11,9 @@ export const inputFileField: INodeProperties = {
 	hint: 'The name of the input binary field that holds the .eml file',
 };
 
+export const INCLUDE_ORIGINAL =
+	"For a received email itself, turn on 'Include Original' in the node that receives it.";
+
 /** The received email's original, else the only file that is named or typed as an email, else the only file. */
 function findEmailFile(binaries: IBinaryKeyData): string | undefined {
 	if (binaries.raw) return 'raw';
@@ -34,7 +37,7 @@ export async function readInputFile(host: IExecuteFunctions, itemIndex: number):
 	} catch {
 		const present = Object.keys(binaries).join(', ') || 'none';
 		throw new MailError('INVALID_INPUT', `Item ${itemIndex} has no binary field "${property}"`, {
-			advice: `Set 'Input Binary Field' to the field with the email. The item has: ${present}.`,
+			advice: `Set 'Input Binary Field' to the field with the email. The item has: ${present}. ${INCLUDE_ORIGINAL}`,
 		});
 	}
 	return await host.helpers.getBinaryDataBuffer(itemIndex, property);

@@ -13,8 +13,8 @@ const MISSING_COMMA =
 /** One entry's name, up to its address in brackets. */
 const NAME_BEFORE_ADDRESS = /(^|>, ?)([^<>]{1,200})(?=<[^<>\s]{1,320}>\s?(?:,|$))/g;
 
-/** Added for a moment to an address such as `<MAILER-DAEMON>`, which the parser would take for a name. */
-const NO_DOMAIN = '@no-domain.invalid';
+/** Added for a moment to an address such as `<MAILER-DAEMON>` or `<>`, which the parser would take for a name. */
+const NO_DOMAIN = '+@no-domain.invalid';
 
 /**
  * Raw bytes are decoded before the list is split, as JIS holds `<` and `,`. Encoded words are
@@ -23,7 +23,8 @@ const NO_DOMAIN = '@no-domain.invalid';
 export function parseAddresses(value: string, charsets: CharsetReader): Address[] {
 	const text = decodeRawBytes(value, charsets);
 	const parties = splitList(text.replace(ENCODED_WORD, escapeSpecials), charsets);
-	if (parties.some(({ address }) => address) || !text.includes('=?')) return parties;
+	if (parties.some(({ address }) => address) || !text.includes('=?') || text.includes('<>'))
+		return parties;
 	// Some scripts encode the whole value, addresses and all.
 	const decoded = decodeWords(text, charsets);
 	return decoded.includes('@') ? splitList(decoded, charsets) : parties;
@@ -48,7 +49,7 @@ function splitList(list: string, charsets: CharsetReader): Address[] {
 	const text = quoteUnbalanced(list)
 		.replace(/^([\w.+-]+) \(([^()"]+)\)$/, '"$2" <$1>')
 		.replace(MISSING_COMMA, '$&,')
-		.replace(/<([\w.+-]+)>/g, `<$1${NO_DOMAIN}>`);
+		.replace(/<([\w.+-]*)>/g, `<$1${NO_DOMAIN}>`);
 	return joinCutNames(addressparser(text).flatMap(membersOf).map(splitBracketed))
 		.map(({ name, address }) => ({
 			name: unquote(decodeWords(name.replaceAll(NO_DOMAIN, ''), charsets).trim()),

@@ -1,9 +1,13 @@
-import { domainToASCII } from 'node:url';
 import type * as Tldts from 'tldts';
 
+import { domainOf } from '../../address';
 import type { MessageHead } from '../../message';
 import type { TrustedChecker } from '../../net/account';
-import { type CheckResult, readAuthenticationResults } from './authenticationResults';
+import {
+	type AuthenticationResults,
+	type CheckResult,
+	readAuthenticationResults,
+} from './authenticationResults';
 
 export interface SenderCheck {
 	/** Whether the email comes from the domain of its From address. */
@@ -15,8 +19,12 @@ export interface SenderCheck {
 	checkedBy: string;
 }
 
-type Method = 'spf' | 'dkim' | 'dmarc';
+interface Report extends AuthenticationResults {
+	/** No sender can have written it. */
+	isOwn: boolean;
+}
 
+const METHODS = ['spf', 'dkim', 'dmarc'];
 /** What is shown for a header without a server's name, which Microsoft's servers may write. */
 const UNNAMED = '(unnamed)';
 /** A Received line for the last step, from the server into the mailbox. */
@@ -24,15 +32,16 @@ const LOCAL_DELIVERY = /\bwith LMTP/i;
 
 /** Reads the verdict of the mailbox's own server (RFC 8601), and checks nothing itself. */
 export function senderCheck(head: MessageHead, checker?: TrustedChecker): SenderCheck {
-	const reports = checker ? ownReports(head, checker) : [];
-	const [spf, dkim, dmarc] = (['spf', 'dkim', 'dmarc'] as const).map((name) => {
-		const isOfMethod = ({ method }: CheckResult): boolean => method === name;
-		return (
-			reports.find(({ results }) => results.some(isOfMethod))?.results.filter(isOfMethod) ?? []
-		);
-	});
+	const domain = fromDomain(head);
+	const reports = checker ? trustedReports(head, checker) : [];
+	const own = reports.filter(({ isOwn }) => isOwn);
+	const ownChecks = METHODS.flatMap(
+		(name) => own.map(({ results }) => checksOf(name, results)).find(({ length }) => length) ?? [],
+	);
+	const checks = [...failuresIn(reports, domain), ...ownChecks];
+	const [spf, dkim, dmarc] = METHODS.map((name) => checksOf(name, checks));
 	return {
-		result: judge(fromDomain(head), { spf, dkim, dmarc }),
+		result: judge(domain, checks),
 		spf: (spf.find((result) => result.properties.has('smtp.mailfrom')) ?? spf[0])?.result ?? '',
 		dkim: (dkim.find(isPass) ?? dkim[0])?.result ?? '',
 		dmarc: (dmarc.find((result) => !isPass(result)) ?? dmarc[0])?.result ?? '',
@@ -41,14 +50,14 @@ export function senderCheck(head: MessageHead, checker?: TrustedChecker): Sender
 }
 
 /**
- * A sender can write a header under the server's name, but only below the server's own. So the
- * topmost one counts, and so do those above the Received line of the email's arrival. A server
- * that `writesSeveral` puts them below that line, so there they count down to the next one.
+ * The headers under a trusted name. A sender can write one, but only below the server's own. So the
+ * topmost is the server's, and so are those above the Received line of the email's arrival. A
+ * server that `writesSeveral` puts them below that line, so there they count down to the next one.
  */
-function ownReports(
+function trustedReports(
 	{ headers }: MessageHead,
 	{ names, writesSeveral }: TrustedChecker,
-): Array<ReturnType<typeof readAuthenticationResults>> {
+): Report[] {
 	const arrival = headers.findIndex(
 		({ name, value }) => name === 'received' && !LOCAL_DELIVERY.test(value),
 	);
@@ -57,30 +66,51 @@ function ownReports(
 		names.some((name) =>
 			name.startsWith('*.') ? checker.endsWith(name.slice(1)) : checker === name,
 		);
-	const reports = [];
+	const reports: Report[] = [];
+	let isOwn = true;
 	for (const [index, { name, value }] of headers.entries()) {
-		if (reports.length > 0 && (writesSeveral ? name === 'received' : index >= arrival)) break;
+		if (reports.length > 0 && (writesSeveral ? name === 'received' : index >= arrival))
+			isOwn = false;
 		const report = name === 'authentication-results' && readAuthenticationResults(value);
 		// Without a name, only its place at the top shows that a header is the server's.
 		if (report && isTrusted(report.checker) && (report.checker || index === topmost))
-			reports.push(report);
+			reports.push({ ...report, isOwn });
 	}
 	return reports;
+}
+
+/**
+ * A failure counts wherever it stands, as a sender gains nothing by forging one. Only a pass above
+ * it excuses one of SPF or DKIM: if that pass is the sender's, so is the failure below it.
+ */
+function failuresIn(reports: Report[], domain: string): CheckResult[] {
+	const decisive = reports.find(({ results }) => judge(domain, results) !== 'unknown');
+	const isFailed = decisive && judge(domain, decisive.results) === 'fail';
+	return reports.flatMap((report) =>
+		report.results.filter(
+			({ method, result }) =>
+				result === 'fail' && (method === 'dmarc' || (isFailed && report === decisive)),
+		),
+	);
+}
+
+function checksOf(name: string, checks: CheckResult[]): CheckResult[] {
+	return checks.filter(({ method }) => method === name);
 }
 
 /** Empty unless there is exactly one From address: mail programs differ in which of several they show. */
 function fromDomain({ headers, addresses: { from } }: MessageHead): string {
 	const isSingle = from.length === 1 && headers.filter(({ name }) => name === 'from').length === 1;
-	return isSingle && from[0].address.split('@').length === 2 ? domainOf(from[0].address) : '';
+	return isSingle && from[0].address.split('@').length === 2
+		? domainOf(from[0].address.replace(/\.$/, ''))
+		: '';
 }
 
-function judge(
-	domain: string,
-	{ spf, dkim, dmarc }: Record<Method, CheckResult[]>,
-): SenderCheck['result'] {
+function judge(domain: string, checks: CheckResult[]): SenderCheck['result'] {
+	const [spf, dkim, dmarc] = METHODS.map((name) => checksOf(name, checks));
 	if (dmarc.some(({ result }) => result === 'fail')) return 'fail';
 	if (!domain) return 'unknown';
-	const isAbout = (name = ''): boolean => isAligned(domainOf(name), domain);
+	const isAbout = (name = ''): boolean => isAligned(domainOf(name.replace(/\.$/, '')), domain);
 	const isDmarcPass = (check: CheckResult): boolean =>
 		isPass(check) && isAbout(check.properties.get('header.from') ?? domain);
 	if (dmarc.length > 0 && dmarc.every(isDmarcPass)) return 'pass';
@@ -97,10 +127,6 @@ function judge(
 
 function isPass({ result }: CheckResult): boolean {
 	return result === 'pass';
-}
-
-function domainOf(address: string): string {
-	return domainToASCII(address.slice(address.lastIndexOf('@') + 1).replace(/\.$/, ''));
 }
 
 /** DMARC's relaxed alignment (RFC 7489, section 3.1): both are of one registered domain. */

@@ -1,12 +1,17 @@
-import libmime from 'libmime';
-
+import { resolveCharset } from '../../charset/encodingOption';
+import { headerBlock } from '../../compose/headerLines';
+import { fileNameParameter } from '../../compose/headerText';
+import { type MimePart, multipart } from '../../compose/mimeParts';
+import type { Header } from '../../compose/outgoingMail';
+import { base64Lines } from '../../compose/transferEncoding';
 import { type FileSource, nameAfterSubject, toFile } from '../content/file';
 import type { TextPart } from '../content/view';
-import { readHeaderBlock } from '../header/headerBlock';
+import { contentTypeOf, readHeaderBlock } from '../header/headerBlock';
 import { checkLimit, type ParseContext } from '../ParseContext';
 import { isCompoundFile, readCompoundFile, type Storage } from './compoundFile';
 import { Damaged, tolerateDamage } from './Cursor';
-import { MapiMessage, numberOf, type Properties, PROPERTY } from './properties';
+import { msgHeaders } from './msgHeaders';
+import { MapiMessage, type Properties, PROPERTY } from './properties';
 
 const VALUE_STREAM = /^__substg1\.0_([\dA-F]{4})([\dA-F]{4})$/i;
 const FIXED_STREAM = '__properties_version1.0';
@@ -16,9 +21,9 @@ const FIXED_ENTRY_BYTES = 16;
 const FIXED_TYPES = new Set([0x03, 0x40]);
 /** The length of the fixed stream's header depends on its owner (MS-OXMSG, section 2.4.1). */
 const HEADER_BYTES = { message: 32, attachedMessage: 24, other: 8 };
-const RECIPIENT_HEADERS = ['To', 'Cc', 'Bcc'];
-const MS_FROM_1601_TO_1970 = 11_644_473_600_000;
-const BASE64_LINE_BYTES = 57;
+/** Such an attachment is a MIME part with its headers. */
+const CLEAR_SIGNED = 'multipart/signed';
+const UTF_8 = resolveCharset('UTF-8');
 
 interface MsgFile extends FileSource {
 	/** An attached email that was written here, and so needs no transfer encoding. */
@@ -76,20 +81,27 @@ function writeMessage(
 	const attachments = storagesOf(storage, '__attach');
 	checkLimit('parts', attachments.length);
 	const files = attachments.flatMap((attachment) => filesOf(attachment, message, context, depth));
-	const parts = [
-		...(texts.length > 0 ? [multipart('alternative', texts.map(textPart), depth)] : []),
-		...[...files, ...(rtf.file ? [rtf.file] : [])].map(filePart),
-	];
-	const head = headerLines(
-		message,
-		storagesOf(storage, '__recip').map((owner) => propertiesOf(owner)),
-	);
-	const mail = Buffer.concat([
-		Buffer.from([...head, 'MIME-Version: 1.0', ''].join('\r\n')),
-		parts.length > 0 ? multipart('mixed', parts, depth) : Buffer.from('\r\n'),
-	]);
+	// No part can hold these boundaries: base64 has no `_`, and an attached email has another depth.
+	const group = (subtype: string, parts: MimePart[]): MimePart[] =>
+		parts.length > 0 ? [multipart(subtype, parts, `msg_${depth}_${subtype}`)] : [];
+	// What was signed is the email. Outlook's own copy of the body serves where that has none.
+	const signed = files.find((file) => isSignedEmail(file, message));
+	const bodies = [...(signed ? [filePart(signed)] : []), ...texts.map(textPart)];
+	const others = [...files.filter((file) => file !== signed), ...(rtf.file ? [rtf.file] : [])];
+	const [root] = group('mixed', [...group('alternative', bodies), ...others.map(filePart)]);
+	const recipients = storagesOf(storage, '__recip').map((owner) => propertiesOf(owner));
+	const head = `${msgHeaders(message, recipients, context)}${headerBlock(root?.headers ?? [])}\r\n`;
+	const mail = Buffer.concat([Buffer.from(head), ...(root?.chunks ?? [])]);
 	context.spend('unpackedBytes', mail.length);
 	return mail;
+}
+
+/** Outlook keeps a signed or encrypted email whole, as one attachment (MS-OXOSMIME). */
+function isSignedEmail({ name, contentType }: MsgFile, message: MapiMessage): boolean {
+	const isSmime = /^$|\.SMIME/i.test(message.text(PROPERTY.messageClass));
+	return (
+		contentType === CLEAR_SIGNED || (isSmime && /pkcs7-mime|smime\.p7m/i.test(contentType + name))
+	);
 }
 
 function filesOf(
@@ -117,106 +129,30 @@ function filesOf(
 	return [];
 }
 
-/** The headers with which the email was received, if Outlook kept them, else ones made from its fields. */
-function headerLines(message: MapiMessage, recipients: Properties[]): string[] {
-	const kept = message.text(PROPERTY.transportHeaders).replace(/^Microsoft Mail Internet.*\s+/, '');
-	const received = readHeaderBlock(Buffer.from(kept)).headers.filter(
-		({ name }) => !/^(content-|mime-version$)/.test(name),
-	);
-	const party = (nameId: number, addressIds: number[], owner?: Properties): string => {
-		// Inside Exchange an address is a directory path, which is of no use elsewhere.
-		const address = addressIds
-			.map((id) => message.text(id, owner))
-			.find((text) => /^[^\s<>,]+@[^\s<>,]+$/.test(text));
-		const name = message.text(nameId, owner);
-		const phrase = name && name !== address ? libmime.encodeWord(name, 'B', 52) : '';
-		return address ? `${phrase} <${address}>`.trim() : phrase;
-	};
-	const own = {
-		From: party(
-			message.properties.has(PROPERTY.authorName) ? PROPERTY.authorName : PROPERTY.senderName,
-			[
-				PROPERTY.authorSmtpAddress,
-				PROPERTY.authorAddress,
-				PROPERTY.senderSmtpAddress,
-				PROPERTY.senderAddress,
-			],
-		),
-		...Object.fromEntries(
-			RECIPIENT_HEADERS.map((name, index) => [
-				name,
-				recipients
-					.filter((owner) => (numberOf(owner, PROPERTY.recipientType) & 3 || 1) === index + 1)
-					.map((owner) =>
-						party(PROPERTY.displayName, [PROPERTY.smtpAddress, PROPERTY.address], owner),
-					)
-					.join(', '),
-			]),
-		),
-		Subject: libmime.encodeWords(message.text(PROPERTY.subject), 'B', 52),
-		Date: dateOf(message, PROPERTY.submitTime) || dateOf(message, PROPERTY.deliveryTime),
-		'Message-ID': message.text(PROPERTY.messageId),
-		'In-Reply-To': message.text(PROPERTY.inReplyTo),
-		References: message.text(PROPERTY.references),
-	};
-	const names = new Set(received.map(({ name }) => name));
-	return [
-		...received.map(({ name, value }) => headerLine(name, Buffer.from(value, 'latin1').toString())),
-		...Object.entries(own)
-			.filter(([name, value]) => value && !names.has(name.toLowerCase()))
-			.map(([name, value]) => headerLine(name, value)),
-	];
+function textPart({ contentType, content }: TextPart): MimePart {
+	return base64Part([['Content-Type', `${contentType}; charset=utf-8`]], Buffer.from(content));
 }
 
-function headerLine(name: string, value: string): string {
-	return `${name}: ${value.replace(/[\r\n]+/g, ' ')}`;
-}
-
-function dateOf({ properties }: MapiMessage, id: number): string {
-	const value = properties.get(id)?.value;
-	const ticks = value?.length === 8 ? value.readBigUInt64LE() : 0n;
-	return ticks ? new Date(Number(ticks / 10_000n) - MS_FROM_1601_TO_1970).toUTCString() : '';
-}
-
-function textPart({ contentType, content }: TextPart): Buffer {
-	return base64Part([`Content-Type: ${contentType}; charset=utf-8`], Buffer.from(content));
-}
-
-function filePart(source: MsgFile): Buffer {
-	// Outlook keeps a clear-signed email as one attachment, which is a MIME part with its headers.
-	if (source.contentType === 'multipart/signed') return source.content;
-	const { fileName, contentType, contentId, content } = toFile(source);
-	const name = encodeURIComponent(fileName.toWellFormed()).replaceAll("'", '%27');
-	const write = source.isWritten ? unencodedPart : base64Part;
-	return write(
-		[
-			`Content-Type: ${contentType.startsWith('multipart/') ? 'application/octet-stream' : contentType}`,
-			`Content-Disposition: attachment; filename*=utf-8''${name}`,
-			...(contentId ? [`Content-ID: <${contentId}>`] : []),
-		],
-		content,
-	);
-}
-
-/** In base64, emails within emails would grow by a third at each level. */
-function unencodedPart(headers: string[], content: Buffer): Buffer {
-	return Buffer.concat([Buffer.from(`${headers.join('\r\n')}\r\n\r\n`), content]);
-}
-
-function base64Part(headers: string[], content: Buffer): Buffer {
-	const lines = [...headers, 'Content-Transfer-Encoding: base64', ''];
-	for (let at = 0; at < content.length; at += BASE64_LINE_BYTES) {
-		lines.push(content.toString('base64', at, at + BASE64_LINE_BYTES));
+function filePart(source: MsgFile): MimePart {
+	if (source.contentType === CLEAR_SIGNED) {
+		const { headers, bodyStart } = readHeaderBlock(source.content);
+		const type: Header = ['Content-Type', contentTypeOf(headers)];
+		return { headers: [type], chunks: [source.content.subarray(bodyStart)] };
 	}
-	return Buffer.from(`${lines.join('\r\n')}\r\n`);
+	const { fileName, contentType, contentId, content } = toFile(source);
+	const headers: Header[] = [
+		[
+			'Content-Type',
+			contentType.startsWith('multipart/') ? 'application/octet-stream' : contentType,
+		],
+		['Content-Disposition', `attachment; ${fileNameParameter(fileName.toWellFormed(), UTF_8)}`],
+	];
+	if (contentId) headers.push(['Content-ID', `<${contentId}>`]);
+	// In base64, emails within emails would grow by a third at each level.
+	return source.isWritten ? { headers, chunks: [content] } : base64Part(headers, content);
 }
 
-function multipart(subtype: string, parts: Buffer[], depth: number): Buffer {
-	// No part can hold this boundary: base64 has no `_`, and an attached email has another depth.
-	const boundary = `msg_${depth}_${subtype}`;
-	return Buffer.concat([
-		Buffer.from(`Content-Type: multipart/${subtype}; boundary=${boundary}\r\n`),
-		...parts.flatMap((part) => [Buffer.from(`\r\n--${boundary}\r\n`), part]),
-		Buffer.from(`\r\n--${boundary}--\r\n`),
-	]);
+function base64Part(headers: Header[], content: Buffer): MimePart {
+	const encoding: Header = ['Content-Transfer-Encoding', 'base64'];
+	return { headers: [...headers, encoding], chunks: [base64Lines(content)] };
 }

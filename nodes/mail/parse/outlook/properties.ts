@@ -18,6 +18,7 @@ export const STRING_UTF16 = 0x1f;
 export const OBJECT = 0x0d;
 
 export const PROPERTY = {
+	messageClass: 0x001a,
 	subject: 0x0037,
 	submitTime: 0x0039,
 	authorName: 0x0042,
@@ -43,8 +44,10 @@ export const PROPERTY = {
 	smtpAddress: 0x39fe,
 	internetCodePage: 0x3fde,
 	codePage: 0x3ffd,
+	creatorAddress: 0x4023,
 	senderSmtpAddress: 0x5d01,
 	authorSmtpAddress: 0x5d02,
+	creatorSmtpAddress: 0x5d0a,
 };
 
 /** Windows' code page for the languages of an Internet one. ASCII and UTF-8 tell of none. */

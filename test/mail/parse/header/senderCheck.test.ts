@@ -170,3 +170,38 @@ test.each([
 		dmarc: 'pass',
 	});
 });
+
+describe('a server that writes a header for each check below its Received line', () => {
+	const SPF_FAIL = 'spf=fail smtp.mailfrom=acme.co.uk';
+	const below = (...results: string[]) =>
+		check([ARRIVAL, report('arc=none'), ...results.map((result) => report(result)), FROM]);
+
+	test.each([
+		['fail', ['dmarc=fail header.from=acme.co.uk']],
+		['fail', [PASS, 'dmarc=fail']],
+		['fail', ['dkim=none', SPF_FAIL, PASS]],
+		['unknown', [PASS]],
+		['unknown', [PASS, SPF_FAIL, 'dkim=pass header.d=acme.co.uk']],
+		['unknown', ['spf=fail smtp.mailfrom=list.test']],
+	])('gives %s for %j', (result, results) => {
+		expect(below(...results).result).toBe(result);
+	});
+
+	test('shows the failure', () => {
+		expect(below('dmarc=fail')).toMatchObject({ dmarc: 'fail', checkedBy: 'mx.test' });
+	});
+
+	test("another server's failure does not count", () => {
+		expect(check([report(PASS), ARRIVAL, report('dmarc=fail', 'x.test'), FROM]).result).toBe(
+			'pass',
+		);
+	});
+});
+
+test("Exchange's mark of internal mail is no pass", () => {
+	const lines = [
+		'Authentication-Results: dkim=none header.d=none;dmarc=none header.from=acme.co.uk;',
+		'X-MS-Exchange-Organization-AuthAs: Internal',
+	];
+	expect(check([...lines, FROM], ['']).result).toBe('unknown');
+});

@@ -120,3 +120,74 @@ test('nested emails stay small, up to the limit', async () => {
 	expect((await parse(msg({}, nested(45)))).files[0].content.length).toBeLessThan(20_000);
 	expect((await parse(msg({}, nested(51)))).unreadable).toContain('50 deep');
 });
+
+const ANN = { name: 'Ann Lee', address: 'ann@example.com' };
+const BO = { name: 'Bo@Work', address: 'bo@example.com' };
+const recipients = [ANN, BO].map(({ name, address }) => ({ 0x3001: name, 0x39fe: address }));
+
+test.each([
+	['Ann Lee; Bo@Work', [ANN, BO]],
+	['Ann Lee <ann@example.com>, Bo@Work', [ANN, BO]],
+	['"Ann Lee", "Bo@Work" <bo@example.com>', [ANN, BO]],
+	['"Ann Lee" <>, cy@example.com', [ANN, BO, { name: '', address: 'cy@example.com' }]],
+	['Ann Lee <alias@example.com>', [{ ...ANN, address: 'alias@example.com' }]],
+])('the kept header To: %s gets the addresses that it lacks', async (to, expected) => {
+	const { addresses } = await parse(msg({ 0x007d: `To: ${to}\r\n\r\n` }, { recipients }));
+	expect(addresses.to).toEqual(expected);
+});
+
+test.each([
+	'Bo@Work',
+	'Bo @ Sales',
+	'Jörg@Büro',
+	'ceo@example.com',
+	'Bo <ceo@example.com>',
+	'Lee, Bo',
+])('the name %s does not become an address', async (name) => {
+	const path = '/o=Acme/cn=bo@example';
+	const people = { recipients: [{ 0x3001: name, 0x3003: path }, recipients[0]] };
+	expect((await parse(msg({ 0x0c1a: name, 0x0c1f: path }, people))).addresses).toMatchObject({
+		from: [{ name, address: '' }],
+		to: [{ name, address: '' }, ANN],
+	});
+});
+
+test.each([
+	['its creator sent it', { 0x4023: '/O=ACME/CN=BO' }, 'bo@example.com'],
+	['another created it', { 0x4023: '/o=Acme/cn=cy' }, ''],
+	['its creator is not known', {}, ''],
+	[
+		'it was sent for another',
+		{ 0x4023: '/o=Acme/cn=bo', 0x5d01: 'bo@example.com', 0x0042: 'Cy', 0x0065: '/o=Acme/cn=cy' },
+		'',
+	],
+])('the From address of an email from Exchange where %s', async (_, fields, address) => {
+	const sent = { 0x0c1a: 'Bo', 0x0c1f: '/o=Acme/cn=bo', 0x5d0a: 'bo@example.com', ...fields };
+	expect((await parse(msg(sent))).addresses.from[0].address).toBe(address);
+});
+
+test('a clear-signed one gives its body once', async () => {
+	const signed = multipart(
+		'signed',
+		part('text/plain', 'Pay.'),
+		base64Part('application/pkcs7-signature', 's'),
+	);
+	const attachments = [{ 0x370e: 'multipart/signed', 0x3701: Buffer.from(signed) }];
+	expect(
+		await parse(msg({ 0x1000: 'Pay.', 0x1013: '<p>Pay.</p>' }, { attachments })),
+	).toMatchObject({
+		text: 'Pay.',
+		html: '<p>Pay.</p>',
+		files: [{ contentType: 'application/pkcs7-signature' }],
+	});
+});
+
+test('a kept header may be longer than one that is sent', async () => {
+	const bytes = msg({ 0x007d: `X-Info: ${'a'.repeat(5000)}\r\n\r\n`, 0x1000: 'Hi' });
+	expect(await parse(bytes)).toMatchObject({ text: 'Hi', unreadable: '' });
+});
+
+test('an attached email has the same bytes each time', async () => {
+	const [first, second] = [await parse(INVOICE_MSG), await parse(INVOICE_MSG)];
+	expect(first.files[2].sha256).toBe(second.files[2].sha256);
+});

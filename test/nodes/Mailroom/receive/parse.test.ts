@@ -91,3 +91,13 @@ describe('finding the file', () => {
 		await expect(run(files, parameters)).rejects.toMatchObject(failsWith('INVALID_INPUT'));
 	});
 });
+
+test.each([[{}], [{ attachment_0: binary('%PDF', 'a.pdf') }]])(
+	'for a received item without its original, the error names the option',
+	async (files) => {
+		const items = [{ json: {}, binary: files as never }];
+		await expect(parser([], {}, { items }).run()).rejects.toMatchObject({
+			description: expect.stringContaining("'Include Original'"),
+		});
+	},
+);

@@ -1,9 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
+
 import { sleep } from '../async';
 import { toMailError } from '../errors';
-import type { Database } from '../store/Store';
+import type { Database, OwnedRow } from '../store/Store';
+import { FORMAT1_WAITS, type Format1Wait, migrateWait } from './format1';
 import { MailboxWatcher, type WatcherHost } from './MailboxWatcher';
 import { OpenWait } from './OpenWait';
-import { OPEN_WAITS, type Wait, WaitRows, WAITS_CHANGED } from './waits';
+import { EMAILS, OPEN_WAITS, type Request, REQUESTS, tokensOf, type Wait, WaitRows, WAITS_CHANGED } from './waits';
 
 /** How often it is checked whether executions were stopped or deleted. */
 const CHECK_EXECUTIONS_MS = 15_000;
@@ -11,14 +14,22 @@ const CHECK_EXECUTIONS_MS = 15_000;
 const GIVE_UP_MS = 10 * 60_000;
 /** n8n's recovery at start-up can mark a sleeping execution as crashed for a moment. */
 const ENDED_FOR_MS = 10_000;
+const DAY_MS = 24 * 60 * 60_000;
+/** How long after its wait a request is remembered, for late emails and for retries. */
+const REMEMBERED_MS = 30 * DAY_MS;
+
+/** `stalled`: n8n lists it as running, but the process that ran it has died. */
+export type ExecutionState = 'asleep' | 'running' | 'crashed' | 'stalled';
 
 export interface KeeperHost extends WatcherHost {
 	database: Database;
 	/** How often to ask the database whether another process has begun a wait. */
 	pollMs: number;
 	/** Leaves out the executions that have ended or are gone. */
-	executionStates(ids: string[]): Promise<Map<string, 'asleep' | 'running'>>;
+	executionStates(ids: string[]): Promise<Map<string, ExecutionState>>;
 	wake(executionId: string): Promise<void>;
+	/** Sets a crashed or stalled execution back to its last sleep. */
+	revive(executionId: string): Promise<void>;
 }
 
 /**
@@ -33,6 +44,7 @@ export class WaitKeeper {
 	private isStale = true;
 	private pollAt = 0;
 	private checkAt = 0;
+	private sweepAt = 0;
 
 	constructor(
 		private readonly host: KeeperHost,
@@ -53,6 +65,7 @@ export class WaitKeeper {
 			if (await this.host.database.removeShared(WAITS_CHANGED)) this.isStale = true;
 		}
 		if (this.isStale) await this.load();
+		if (now >= this.sweepAt) await this.sweep(now);
 
 		const checksAll = now >= this.checkAt;
 		if (checksAll) this.checkAt = now + CHECK_EXECUTIONS_MS;
@@ -64,14 +77,7 @@ export class WaitKeeper {
 		const before = this.waits.size;
 		for (const open of waits) {
 			const state = states.get(open.wait.executionId);
-			open.endedAt = state ? undefined : (open.endedAt ?? now);
-			if (open.endedAt !== undefined && now - open.endedAt >= this.endedForMs) {
-				await open.rows.remove();
-				this.waits.delete(open.wait.id);
-			} else if (due.has(open)) {
-				if (state === 'asleep') await this.wake(open);
-				else if (!(await open.rows.read())) this.waits.delete(open.wait.id);
-			}
+			await this.alone(open.wait.id, () => this.tend(open, state, due.has(open)));
 		}
 		if (this.waits.size < before) this.assignWatchers();
 	}
@@ -81,29 +87,73 @@ export class WaitKeeper {
 		this.assignWatchers();
 	}
 
+	/** A bad row must not stop the other waits. */
+	private async alone(name: string, work: () => Promise<unknown>): Promise<void> {
+		await work().catch((cause: unknown) => {
+			const error = toMailError(cause);
+			if (['DATABASE_FAILED', 'HOST_UNSUPPORTED'].includes(error.code)) throw error;
+			this.host.log('warn', `${name} is passed over: ${error.message}`);
+		});
+	}
+
+	private async tend(open: OpenWait, state: ExecutionState | undefined, isDue: boolean): Promise<void> {
+		const { id, executionId, lookedAt, standsAlone, wasRevived } = open.wait;
+		if (state === 'asleep' || state === 'running') {
+			open.endedAt = undefined;
+			if (isDue && state === 'asleep') await this.wake(open);
+			else if (isDue && !(await open.rows.read())) this.waits.delete(id);
+			return;
+		}
+		if (Date.now() - (open.endedAt ??= Date.now()) < this.endedForMs) return;
+		// It died on waking. The node removes the row before it goes on, so no later step has run.
+		const isLost = state === 'stalled' || (state === 'crashed' && standsAlone);
+		const mayRevive = isLost && lookedAt !== undefined && !wasRevived;
+		const revived = mayRevive && (await open.rows.change({ wasRevived: true }));
+		if (revived) {
+			await this.host.revive(executionId);
+			Object.assign(open, { wait: revived, endedAt: undefined });
+		} else {
+			if (await open.rows.read()) await open.rows.close(tokensOf(open.wait));
+			this.waits.delete(id);
+		}
+	}
+
 	private async load(): Promise<void> {
 		const { database } = this.host;
-		const rows = await database.listAll<Wait>(OPEN_WAITS);
-		const listed = new Set(rows.map(({ value }) => value.id));
-		for (const id of this.waits.keys()) if (!listed.has(id)) this.waits.delete(id);
-		for (const { owner, value: wait } of rows) {
-			const known = this.waits.get(wait.id);
-			if (known) known.wait = wait;
-			else
-				this.waits.set(
-					wait.id,
-					await this.open(new WaitRows(database.storeOf(owner), wait.id), wait),
-				);
+		for (const { owner, key, value } of await database.listAll<Format1Wait>(FORMAT1_WAITS)) {
+			await this.alone(key, () => migrateWait(database.storeOf(owner), value));
 		}
+		const rows = await database.listAll<Wait>(OPEN_WAITS);
+		const listed = new Set(rows.map(({ key }) => key));
+		for (const id of this.waits.keys()) if (!listed.has(OPEN_WAITS + id)) this.waits.delete(id);
+		for (const row of rows) await this.alone(row.key, () => this.loadWait(row));
 		this.isStale = false;
 		this.assignWatchers();
 	}
 
-	private async open(rows: WaitRows, wait: Wait): Promise<OpenWait> {
-		const answered = new Set((await rows.answers(wait)).keys());
+	private async loadWait({ owner, value: wait }: OwnedRow<Wait>): Promise<void> {
+		const known = this.waits.get(wait.id);
+		if (isDeepStrictEqual(known?.wait, wait)) return;
+		if (![wait.since, wait.deadline, wait.remindAt ?? 0].every(Number.isFinite)) {
+			throw new RangeError('Its times are no numbers');
+		}
+		const rows = new WaitRows(this.host.database.storeOf(owner), wait.id);
 		const log = (line: string): void =>
 			this.host.log('info', `Execution ${wait.executionId}: ${line}`);
-		return new OpenWait(wait, rows, answered, log);
+		const open = Object.assign(known ?? new OpenWait(wait, rows, log), { wait });
+		await open.refresh();
+		this.waits.set(wait.id, open);
+	}
+
+	private async sweep(now: number): Promise<void> {
+		const { database } = this.host;
+		this.sweepAt = now + DAY_MS;
+		const inUse = new Set([...this.waits.values()].flatMap(({ wait }) => tokensOf(wait)));
+		for (const { owner, key, value } of await database.listAll<Request | null>(REQUESTS)) {
+			const token = key.slice(REQUESTS.length);
+			if (inUse.has(token) || Number(value?.openUntil) > now - REMEMBERED_MS) continue;
+			await database.storeOf(owner).write({ remove: [key, EMAILS + token] });
+		}
 	}
 
 	private assignWatchers(): void {
@@ -127,9 +177,13 @@ export class WaitKeeper {
 		return !this.waking.has(open.wait.id) && (open.isReady || this.failureOf(open) !== undefined);
 	}
 
-	private failureOf({ wait, isReady }: OpenWait): Wait['failure'] {
-		const outage = this.watchers.get(wait.mailbox)?.outage;
-		if (isReady || !outage) return undefined;
+	private failureOf({ wait, isReady, lookedAt }: OpenWait): Wait['failure'] {
+		const { outage, account } = this.watchers.get(wait.mailbox) ?? {};
+		if (lookedAt >= wait.deadline && wait.account && wait.account !== account) {
+			const message = 'The IMAP credential now names another mailbox';
+			return { code: 'INVALID_SETTING', message, advice: 'Point it at the earlier one again.' };
+		}
+		if (isReady || !outage?.error) return undefined;
 		if (Date.now() < Math.max(wait.deadline, outage.since) + this.giveUpMs) return undefined;
 		const { code, message, advice } = outage.error;
 		return { code, message, advice };
@@ -144,6 +198,7 @@ export class WaitKeeper {
 		const wait = await open.rows.change({ lookedAt: open.lookedAt, failure: this.failureOf(open) });
 		if (!wait) return void this.waits.delete(id);
 		open.wait = wait;
+		await open.refresh();
 		if (!this.isDue(open)) return;
 		this.waking.add(id);
 		// Not awaited: under a concurrency limit, n8n holds the call until there is room.

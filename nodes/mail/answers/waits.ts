@@ -2,53 +2,99 @@ import type { ErrorCode } from '../errors';
 import type { MailboxPlace, MailEntry } from '../mailbox/mailbox';
 import type { RawMail } from '../mailbox/rawMail';
 import type { Store } from '../store/Store';
+import type { Decision } from './buttons';
+import type { SentText } from './quotedRequest';
 
 /**
- * The stored format of open waits, version 1. A change here needs a migration.
+ * The stored format of waits, version 2. A change here needs a migration.
  *
- * wait1/open/<id>           a Wait
- * wait1/<id>/answer/<item>  an Answer
- * wait1/<id>/email/<item>   the email that gave it, so that it no longer matters where that goes
- * wait1/changed             a shared row that tells the main process to list the waits again
+ * wait2/open/<id>        a Wait
+ * wait2/request/<token>  a Request. It is written before its email goes, and outlives the wait
+ * wait2/email/<token>    the email that ended it, so that it no longer matters where that goes
+ * wait1/changed          a shared row that tells the main process to list the waits again
  */
-export const OPEN_WAITS = 'wait1/open/';
+export const OPEN_WAITS = 'wait2/open/';
+export const REQUESTS = 'wait2/request/';
+export const EMAILS = 'wait2/email/';
 export const WAITS_CHANGED = 'wait1/changed';
-
-/** An email that awaits an answer. Its addresses are in the form of `comparable`. */
-export interface Request {
-	item: number;
-	token: string;
-	/** The email's, and its reminder's. */
-	messageIds: string[];
-	from: string;
-	to: string[];
-	/** Those in Cc and Bcc. */
-	others: string[];
-}
 
 /** One run of the node that sleeps. Times are in milliseconds since 1970. */
 export interface Wait {
 	id: string;
 	executionId: string;
-	/** The same for all waits that can share a connection. */
+	/** The credential's ID. Waits that have the same share a connection. */
 	mailbox: string;
+	/** The `accountDigest` of what the credential said when the requests went. */
+	account?: string;
 	/** What the host needs to sign in to the mailbox. It holds no secret. */
 	node: unknown;
-	isApproval: boolean;
-	requests: Request[];
+	requests: Array<{ item: number; token: string }>;
 	/** No answer is older than this. */
 	since: number;
+	/** By path, how far each folder went before the requests did. */
+	folders?: Record<string, { uidValidity: string; afterUid: number }>;
+	/** The time of the next reminder. */
 	remindAt?: number;
 	deadline: number;
+	/** No trigger or calling workflow acts on a crash of this execution. */
+	standsAlone?: boolean;
 	/** Set just before a wake: when the last look in all folders began. */
 	lookedAt?: number;
-	/** Set just before a wake: why there has been no look since the deadline. */
+	/** Set just before a wake: why the lack of an answer proves nothing. */
 	failure?: { code: ErrorCode; message: string; advice: string };
+	wasRevived?: boolean;
+}
+
+export interface Rules {
+	/** Who must approve. Without it, any reply is the answer. */
+	approvers?: 'any' | 'all';
+	/** `askAgainIfYes` is for Human Review, where any other reply is feedback for the model. */
+	onOtherReply: 'askAgain' | 'askAgainIfYes' | 'continue';
+}
+
+/** One item's email, and what has come of it. Its addresses are normalized. */
+export interface Request extends Rules {
+	token: string;
+	/** The workflows whose triggers leave its emails alone. */
+	workflows: string[];
+	from: string;
+	to: string[];
+	/** Those in Cc and Bcc. */
+	others: string[];
+	/** The email's, and its follow-ups'. */
+	messageIds: string[];
+	sent?: SentText;
+	since: number;
+	/** The deadline, or when the wait ended. */
+	openUntil: number;
+	/** A later run can come to the same token, and then takes over the answer. */
+	isReusable: boolean;
+	/** The IDs of the emails that count as replies or bounces. */
+	counted: string[];
+	/** A trigger has seen the email that will end the request. */
+	isEndInSight?: boolean;
+	replies: Reply[];
+	bounced: string[];
+	/** Those whose reply is yet to be answered with the buttons. */
+	toAskAgain: string[];
+	answer?: Answer;
+}
+
+export interface Reply {
+	id: string;
+	from: string;
+	sentDate: string;
+	answer: string;
+	decision: Decision | '';
 }
 
 export interface Answer {
-	outcome: 'replied' | 'approved' | 'declined' | 'bounced';
+	outcome: Decision | 'replied' | 'bounced';
 	text: string;
+}
+
+export function noReplies(): Pick<Request, 'replies' | 'bounced' | 'toAskAgain' | 'answer'> {
+	return { replies: [], bounced: [], toAskAgain: [], answer: undefined };
 }
 
 interface StoredEmail {
@@ -58,17 +104,17 @@ interface StoredEmail {
 	incomplete?: string;
 }
 
+type RequestChange = (request: Request, token: string) => Request | undefined;
+
 /** The rows of one wait. */
 export class WaitRows {
 	private readonly open: string;
-	private readonly prefix: string;
 
 	constructor(
-		private readonly store: Store,
+		readonly store: Store,
 		id: string,
 	) {
 		this.open = OPEN_WAITS + id;
-		this.prefix = `wait1/${id}/`;
 	}
 
 	async read(): Promise<Wait | undefined> {
@@ -81,44 +127,75 @@ export class WaitRows {
 	}
 
 	/** Returns the changed wait, or nothing if it has ended. */
-	async change(changes: Pick<Wait, 'lookedAt' | 'failure'>): Promise<Wait | undefined> {
+	async change(changes: Partial<Wait>): Promise<Wait | undefined> {
 		let changed: Wait | undefined;
 		await this.store.update<Wait>([this.open], (rows) => {
 			const wait = rows.get(this.open);
-			changed = wait && { ...wait, failure: undefined, ...changes };
+			changed = wait && { ...wait, ...changes };
 			return changed && { set: [[this.open, changed]] };
 		});
 		return changed;
 	}
 
-	async remove(): Promise<void> {
-		await this.store.write({ remove: [this.open], removePrefixes: [this.prefix] });
-	}
-
-	/** By item. */
-	async answers({ requests }: Wait): Promise<Map<number, Answer>> {
-		const names = requests.map(({ item }) => `${this.prefix}answer/${item}`);
-		const rows = await this.store.get<Answer>(names);
-		return new Map([...rows].map(([name, answer]) => [Number(name.split('/').at(-1)), answer]));
-	}
-
-	/** An item keeps its first answer, and a wait that has ended gets none. */
-	async addAnswer(item: number, answer: Answer, { bytes, ...mail }: RawMail): Promise<void> {
-		const name = `${this.prefix}answer/${item}`;
-		const set = Object.entries({
-			[name]: answer,
-			[`${this.prefix}email/${item}`]: { ...mail, base64: bytes.toString('base64') },
+	/** Once the node has given its output, texts are kept only where a later run can need them. */
+	async close(tokens: string[], isFinished = false): Promise<void> {
+		await this.store.update<Request>(keysOf(tokens), (rows) => {
+			const remove = [this.open];
+			for (const request of rows.values()) {
+				request.openUntil = Date.now();
+				if (!isFinished || request.isReusable) continue;
+				Object.assign(request, noReplies(), { sent: undefined });
+				remove.push(EMAILS + request.token);
+			}
+			return { remove, set: rows };
 		});
-		await this.store.update([this.open, name], (rows) =>
-			rows.has(this.open) && !rows.has(name) ? { set } : undefined,
-		);
 	}
 
-	/** Only for an item that has an answer. */
-	async email(item: number): Promise<RawMail> {
-		const stored = await this.store.getOne<StoredEmail>(`${this.prefix}email/${item}`);
-		const { base64, entry, ...mail } = stored!;
+	/** By token. */
+	async requests(tokens: string[]): Promise<Map<string, Request>> {
+		const rows = await this.store.get<Request>(keysOf(tokens));
+		return new Map([...rows.values()].map((request) => [request.token, request]));
+	}
+
+	/** Returns the requests as they are afterwards. `missing` has those to begin from if there is no row. */
+	async changeRequests(
+		tokens: string[],
+		change: RequestChange,
+		{ missing, email }: { missing?: Map<string, Request>; email?: RawMail } = {},
+	): Promise<Map<string, Request>> {
+		const requests = new Map<string, Request>();
+		await this.store.update<Request>(keysOf(tokens), (rows) => {
+			const set: Array<[string, unknown]> = [];
+			for (const token of tokens) {
+				const request = rows.get(REQUESTS + token) ?? missing?.get(token);
+				const changed = request && change(request, token);
+				if (request) requests.set(token, changed ?? request);
+				if (changed) set.push([REQUESTS + token, changed]);
+				if (changed?.answer && email) set.push([EMAILS + token, stored(email)]);
+			}
+			return { set };
+		});
+		return requests;
+	}
+
+	/** The email that ended a request, if one did. */
+	async email(token: string): Promise<RawMail | undefined> {
+		const row = await this.store.getOne<StoredEmail>(EMAILS + token);
+		if (!row) return undefined;
+		const { base64, entry, ...mail } = row;
 		const receivedDate = entry.receivedDate ? new Date(entry.receivedDate) : undefined;
 		return { ...mail, entry: { ...entry, receivedDate }, bytes: Buffer.from(base64, 'base64') };
 	}
+}
+
+export function tokensOf({ requests }: Pick<Wait, 'requests'>): string[] {
+	return requests.map(({ token }) => token);
+}
+
+function keysOf(tokens: string[]): string[] {
+	return tokens.map((token) => REQUESTS + token);
+}
+
+function stored({ bytes, ...mail }: RawMail): object {
+	return { ...mail, base64: bytes.toString('base64') };
 }

@@ -30,6 +30,17 @@ export class FolderCursor {
 		return uidValidity === known && nextUid === afterUid + 1 && this.withheld.size === 0;
 	}
 
+	/** Goes back, if need be, so that all email after `start` is read. */
+	rewind(start: CursorStart & { since: Date }): void {
+		const { uidValidity, afterUid = 0, since = start.since } = this.position;
+		const isSameFolder = uidValidity === start.uidValidity;
+		this.position = {
+			uidValidity,
+			afterUid: isSameFolder ? Math.min(afterUid, start.afterUid ?? 0) : undefined,
+			since: since < start.since ? since : start.since,
+		};
+	}
+
 	/**
 	 * Gives `take` the UIDs that are new or due again, oldest first. It returns those that were
 	 * withheld. If it throws, the cursor stays where it was. A last look asks for all withheld email.

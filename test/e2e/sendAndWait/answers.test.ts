@@ -1,7 +1,7 @@
 import schema from '../../../nodes/MailroomSend/__schema__/v1.0.0/email/sendAndWait.json';
 import { bounceOf } from '../../support/bounce';
 import { startDovecot } from '../../support/dovecot';
-import { type NodeSpec, sharedN8n } from '../../support/n8n';
+import { binary, type NodeSpec, sharedN8n } from '../../support/n8n';
 import { emailOf, parsed, pressButton, replyTo } from '../../support/replyTo';
 import { waitFor } from '../../support/waitFor';
 import { DESK, people, useDesk } from './desk';
@@ -23,7 +23,8 @@ const showPairing = (name: string, output: number): NodeSpec => ({
 
 test('in the editor, each item leaves with its own outcome, after one reminder', async () => {
 	const { ask, imap, smtp, emailTo, sentTo, finished } = await startDesk(n8n);
-	const parameters = { responseType: 'approval', ...minutes(12), options: { remindAfter: 0.1 } };
+	const options = { remindAfter: 0.1, onOtherReply: 'continue' };
+	const parameters = { responseType: 'approval', ...minutes(12), options };
 	const workflow = await n8n.createWorkflow([
 		ask(parameters, { alwaysOutputData: true }),
 		showPairing('Answered', 0),
@@ -53,8 +54,8 @@ test('in the editor, each item leaves with its own outcome, after one reminder',
 	const outcomes = (output: number) =>
 		run.json('Ask', output).map(({ outcome, approved, answer }) => [outcome, approved, answer]);
 	expect(outcomes(0)).toEqual([
-		['approved', true, 'Approve'],
-		['declined', false, 'Decline'],
+		['approved', true, ''],
+		['declined', false, ''],
 		['replied', false, 'Yes, but only half'],
 		['approved', true, 'yes'],
 	]);
@@ -68,6 +69,7 @@ test('in the editor, each item leaves with its own outcome, after one reminder',
 		['eve', 'dan'],
 	]);
 	expect(run.runs('Ask')).toHaveLength(1);
+	expect(run.hints('Ask')).toEqual([expect.stringContaining('Each item gets its own email')]);
 	const cleo = run.items('Ask')[2];
 	expect(cleo.json).toMatchObject({
 		request: { status: 'sent', to: 'cleo@example.test' },
@@ -173,7 +175,7 @@ test('what cannot be asked never leaves by Answered, and does not sleep', async 
 	smtp.script.onRecipient = () => '550 5.1.1 Unknown';
 
 	const dry = await run(ask({ options: { dryRun: true } }));
-	expect(dry.json('Ask', 1)).toMatchObject([{ outcome: 'timeout', request: { status: 'dryRun' } }]);
+	expect(dry.json('Ask', 1)).toMatchObject([{ outcome: 'dryRun', request: { status: 'dryRun' } }]);
 	const skipped = await run(ask({ options: { skipUnsendable: true } }));
 	expect(skipped.json('Ask', 1)).toMatchObject([{ outcome: 'bounced', reply: null }]);
 	const regular = await run(ask({}, { onError: 'continueRegularOutput' }));
@@ -198,5 +200,85 @@ test('what cannot be asked never leaves by Answered, and does not sleep', async 
 	);
 	const wrong = await startDesk(n8n, { ...imap.credential, password: 'wrong' });
 	expect((await run(wrong.ask())).error.context.code).toBe('LOGIN_REFUSED');
-	expect([...smtp.mails, ...wrong.smtp.mails]).toEqual([]);
+	const ofItem = await startDesk(n8n, { ...imap.credential, user: '={{ $json.box }}' });
+	const withBox = [{ json: { ...people('anna')[0].json, box: DESK } }];
+	expect((await run(ofItem.ask(), withBox)).error.message).toContain('depends on this execution');
+	const limited = await n8n.createWorkflow([ask()], { executionTimeout: 3600 });
+	expect((await limited.run(people('anna'))).error.message).toContain('time-out');
+	expect([smtp, wrong.smtp, ofItem.smtp].flatMap(({ mails }) => mails)).toEqual([]);
+});
+
+test('all must approve: who is unclear is asked again, and only who is silent is reminded', async () => {
+	const { ask, imap, smtp, sentTo, finished } = await startDesk(n8n);
+	const options = { remindAfter: 0.2 };
+	const workflow = await n8n.createWorkflow([ask({ responseType: 'approval', approvers: 'all', ...minutes(200), options })]);
+	smtp.script.onMail = ({ to, raw }) => {
+		if (to.length > 1) {
+			imap.addMail(pressButton(raw, 'Approve') + 'Gladly');
+			imap.addMail(replyTo(raw, 'Yes, if it is cheap', { From: 'ben@example.test' }));
+		} else imap.addMail(replyTo(raw, 'Yes'));
+	};
+	const to = 'anna@example.test, ben@example.test, cleo@example.test';
+	const json = { to, cc: 'dan@example.test', subject: 'Refund?', message: 'May we?' };
+
+	const [result] = (await finished(await workflow.start([{ json }]))).json();
+
+	expect(result.outcome).toBe('approved');
+	expect(result.replies.map(({ from, answer, decision }: any) => [from[0], answer, decision])).toEqual([
+		['a', 'Gladly', 'approved'],
+		['b', 'Yes, if it is cheap', ''],
+		['b', 'Yes', 'approved'],
+		['c', 'Yes', 'approved'],
+	]);
+	expect(['anna', 'ben', 'cleo', 'dan'].map((name) => sentTo(name).length)).toEqual([1, 2, 2, 1]);
+	expect(parsed(sentTo('ben')[1])).toMatchObject({
+		kind: 'autoReply',
+		detail: { text: expect.stringMatching(/^Your reply could not be read.*May we\?.*Approve/s) },
+	});
+});
+
+test('where all must approve, an address that the server refuses is a bounce', async () => {
+	const { ask, smtp } = await startDesk(n8n);
+	smtp.script.onRecipient = (to) => (to.startsWith('ben') ? '550 5.1.1 Unknown' : '');
+	const json = { ...people('anna')[0].json, to: 'anna@example.test, ben@example.test' };
+	const node = ask({ responseType: 'approval', approvers: 'all', options: { skipUnsendable: true } });
+	expect((await n8n.run([node], [{ json }])).json('Ask', 1)).toMatchObject([{ outcome: 'bounced' }]);
+});
+
+test("a Test Recipient's answer says so", async () => {
+	const { ask, imap, smtp, finished } = await startDesk(n8n);
+	smtp.script.onMail = ({ raw }) => void imap.addMail(replyTo(raw, 'Yes'));
+	const options = { testRecipient: 'me@example.test' };
+	const workflow = await n8n.createWorkflow([ask({ responseType: 'approval', options })]);
+
+	const run = await finished(await workflow.start(people('anna')));
+
+	const warnings = [expect.stringContaining('Test Recipient')];
+	expect([run.json(), run.hints()]).toMatchObject([[{ approved: true, request: { warnings } }], warnings]);
+});
+
+test('a request that may or may not have gone is waited for', async () => {
+	const { ask, imap, smtp, finished } = await startDesk(n8n);
+	smtp.script.onMail = ({ raw }) => (imap.addMail(pressButton(raw, 'Approve')), 'drop');
+	const workflow = await n8n.createWorkflow([ask({ responseType: 'approval' })]);
+
+	expect((await finished(await workflow.start(people('anna')))).json()).toMatchObject([
+		{ approved: true, request: { status: 'unknown', warnings: [expect.stringContaining('may not')] } },
+	]);
+});
+
+test('under one key, a changed file is asked anew, and an unchanged one has its answer', async () => {
+	const { ask, imap, smtp, finished } = await startDesk(n8n);
+	smtp.script.onMail = ({ raw }) =>
+		void imap.addMail(pressButton(raw, smtp.mails.length > 0 ? 'Decline' : 'Approve'));
+	const parameters = { to: 'anna@example.test', subject: 'Sign?', attachments: 'data' };
+	const workflow = await n8n.createWorkflow([
+		ask({ ...parameters, responseType: 'approval', options: { idempotencyKey: 'contract' } }),
+	]);
+	const outcomeWith = async (text: string) => {
+		const item = { json: {}, binary: { data: binary(text, 'terms.txt', 'text/plain') } };
+		return (await finished(await workflow.start([item]))).json()[0].outcome;
+	};
+	const outcomes = [await outcomeWith('100 EUR'), await outcomeWith('900 EUR'), await outcomeWith('100 EUR')];
+	expect([outcomes, smtp.mails.length]).toEqual([['approved', 'declined', 'approved'], 2]);
 });

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 
+import { bounceOf } from '../../support/bounce';
 import { type N8n, startN8n } from '../../support/n8n';
 import { startModel } from '../../support/n8n/agent';
 import { parsed, pressButton, replyTo } from '../../support/replyTo';
@@ -69,7 +70,40 @@ describe.each([
 		return await workflow.start();
 	}
 
-	test('a restart loses no wait, and ended executions leave nothing behind', async () => {
+	test('of three reminders to 30 customers none goes twice, and after an outage only the last', async () => {
+		const { ask, imap, smtp, emailTo, sentTo, asleep, finished } = await startDesk(n8n);
+		const at = (seconds: number) => seconds / 60;
+		const values = [{ after: at(25), text: 'Second' }, { after: at(26), text: 'Last for {{ $json.to }}' }];
+		values[1].text = `=${values[1].text}`;
+		const options = { remindAfter: at(3), reminderText: 'First', laterReminders: { values } };
+		const workflow = await n8n.createWorkflow([ask({ waitUnit: 'minutes', waitAmount: 10, options })]);
+		const names = Array.from({ length: 30 }, (_, n) => `c${n}`);
+		const { id } = await asleep(await workflow.start(people(...names)));
+		const allDue = setTimeout(26_000);
+		await waitFor(() => smtp.mails.length === 60);
+		await asleep(id);
+
+		await Promise.all([n8n.stop(), ...n8n.workers.map((worker) => worker.stop())]);
+		imap.addMail(replyTo(await emailTo('c0'), 'Paid'));
+		imap.addMail(replyTo(await emailTo('c1', 1), 'Paid'));
+		imap.addMail(bounceOf(parsed(await emailTo('c2', 1)).messageId, 'c2@example.test'));
+		await allDue;
+		await Promise.all([n8n.start(), ...n8n.workers.map((worker) => worker.start())]);
+		for (const name of names.slice(3)) imap.addMail(replyTo(await emailTo(name, 2), 'Paid'));
+
+		const run = await finished(id);
+		expect([run.json('Ask', 0).length, run.json('Ask', 1)]).toMatchObject([29, [{ outcome: 'bounced' }]]);
+		for (const [n, name] of names.entries()) {
+			const [request, ...reminders] = sentTo(name).map(parsed);
+			const notes = reminders.map(({ detail }) => detail!.text.split('\n')[0]);
+			expect(notes).toEqual(n < 3 ? ['First'] : ['First', `Last for ${name}@example.test`]);
+			for (const { subject, references } of reminders) {
+				expect([subject, references]).toEqual([`Re: ${request.subject}`, expect.arrayContaining([request.messageId])]);
+			}
+		}
+	});
+
+	test('a restart loses no wait, and ended executions leave no wait behind', async () => {
 		const { ask, imap, smtp, emailTo, asleep, finished } = await startDesk(n8n);
 		const workflow = await n8n.createWorkflow([
 			{ type: 'webhook', typeVersion: 2, webhookId: 'ask', parameters: { path: 'ask' } },

@@ -1,7 +1,10 @@
+import { isForWait } from '../../../nodes/mail/answers/isForWait';
+import { lettersOf } from '../../../nodes/mail/answers/quotedRequest';
+import { accountDigest } from '../../../nodes/mail/answers/ReplyFinder';
 import { makeToken, referenceFor, taggedSubject } from '../../../nodes/mail/answers/token';
-import { WaitKeeper } from '../../../nodes/mail/answers/WaitKeeper';
-import { type Request, type Wait, WaitRows } from '../../../nodes/mail/answers/waits';
-import { connectImap } from '../../../nodes/mail/imap/connectImap';
+import { type ExecutionState, WaitKeeper } from '../../../nodes/mail/answers/WaitKeeper';
+import { noReplies, type Request, type Wait, WaitRows } from '../../../nodes/mail/answers/waits';
+import { AccountSession } from '../../../nodes/mail/mailbox/AccountSession';
 import { bounceOf } from '../../support/bounce';
 import { CAPABILITIES, type ImapServerOptions, startImapServer } from '../../support/imapServer';
 import { MemoryDatabase } from '../../support/MemoryStore';
@@ -17,9 +20,9 @@ async function stage(options: ImapServerOptions = {}, endedForMs = 0) {
 	const server = await startImapServer({ folders, ...options });
 	const database = new MemoryDatabase();
 	const store = database.storeOf({ workflowId: 'w', nodeId: 'n' });
-	const states = new Map<string, 'asleep' | 'running'>();
+	const states = new Map<string, ExecutionState>();
 	const woken: string[] = [];
-	const account = server.account({ trustedChecker: { names: ['mx.example.test'] } });
+	const credential = { account: server.account({ trustedChecker: { names: ['mx.example.test'] } }) };
 	const keeper = new WaitKeeper(
 		{
 			database,
@@ -29,8 +32,9 @@ async function stage(options: ImapServerOptions = {}, endedForMs = 0) {
 				woken.push(id);
 				states.set(id, 'running');
 			},
-			connect: (_wait, signal) =>
-				connectImap(account, { signal }, async (session) => session, { dedicated: true }),
+			revive: async (id) => void states.set(id, 'asleep'),
+			openSession: (_waits, signal) =>
+				new AccountSession(async () => credential.account, { signal }, { dedicated: true }),
 			log() {},
 		},
 		0,
@@ -55,23 +59,34 @@ async function stage(options: ImapServerOptions = {}, endedForMs = 0) {
 			},
 			'May we?',
 		);
-		const request = { item: 0, token, messageIds: [messageId], from: SHOP, to: [ANNA], others: [] };
+		const request: Request = {
+			...{ token, messageIds: [messageId], from: SHOP, to: [ANNA], others: [], workflows: ['w'] },
+			...{ onOtherReply: 'continue', since: Date.now(), openUntil: Date.now() + 1e6 },
+			sent: { subject: 'Refund?', senders: [SHOP], names: [], bodies: [lettersOf('May we?')] },
+			...{ isReusable: false, counted: [], ...noReplies(), ...asked },
+		};
 		const wait: Wait = {
-			...{ id, executionId: id, mailbox: 'm', node: {}, isApproval: false },
-			...{ requests: [{ ...request, ...asked }], since: Date.now(), deadline: Date.now() + 1e6 },
+			...{ id, executionId: id, mailbox: 'm', node: {}, account: accountDigest(credential.account) },
+			...{ requests: [{ item: 0, token }], since: Date.now(), deadline: Date.now() + 1e6 },
 			...more,
 		};
 		const rows = new WaitRows(store, id);
 		states.set(id, 'asleep');
+		await rows.changeRequests([token], (one) => one, { missing: new Map([[token, request]]) });
 		await rows.write(wait);
+		const stored = async () => (await rows.requests([token])).get(token)!;
 		const answer = async () => {
 			await until(() => woken.includes(id));
-			return (await rows.answers(wait)).get(0);
+			return (await stored()).answer;
 		};
-		return { id, email, messageId, rows, answer };
+		const press = (label: string, headers = {}) => {
+			const Subject = `${label} [ref:${token}:${label === 'Approve' ? 'yes' : 'no'}] Refund?`;
+			return emailOf({ From: ANNA, Subject, ...headers }, '');
+		};
+		return { id, token, email, messageId, rows, stored, answer, press };
 	}
 	const idling = () => until(() => server.commands.at(-1) === 'IDLE');
-	return { server, store, states, woken, keeper, until, ask, idling };
+	return { server, database, credential, store, states, woken, keeper, until, ask, idling };
 }
 
 test('a reply is matched by each of its marks alone', async () => {
@@ -109,15 +124,16 @@ test('many answers are downloaded together, and the earliest of a request counts
 
 test('what is no answer is passed over', async () => {
 	const { server, ask } = await stage();
-	const { email, messageId, answer } = await ask({ isApproval: true }, { others: [BEN] });
+	const { email, messageId, answer } = await ask({}, { approvers: 'any', others: [BEN] });
 	const yes = (headers: Record<string, string>) => replyTo(email, 'Yes', headers);
 	const failed = 'mx.example.test; dmarc=fail header.from=example.test';
-	const other = await ask({ isApproval: true });
+	const other = await ask({}, { approvers: 'any' });
 	for (const mail of [
 		email,
 		yes({ 'Auto-Submitted': 'auto-replied' }),
 		yes({ 'Auto-Submitted': 'auto-generated', 'In-Reply-To': '' }),
 		yes({ Precedence: 'bulk' }),
+		yes({ 'Auto-Submitted': 'auto-generated', 'List-Id': '<desk.example.test>' }),
 		yes({ From: BEN }),
 		yes({ From: `"${ANNA}" <${BEN}>` }),
 		yes({ From: `${ANNA}, ${BEN}` }),
@@ -150,7 +166,7 @@ test("the owner's own follow-up is no reply, unless the owner was asked", async 
 
 test("a yes to somebody else's question in the thread approves nothing", async () => {
 	const { server, ask } = await stage();
-	const { email, answer } = await ask({ isApproval: true });
+	const { email, answer } = await ask({}, { approvers: 'any' });
 	const question = replyTo(email, 'Hello,\n\nshall we wait?', { From: BEN, To: ANNA });
 	server.addMail(replyTo(question, 'Yes'));
 	expect(await answer()).toEqual({ outcome: 'replied', text: 'Yes' });
@@ -159,7 +175,7 @@ test("a yes to somebody else's question in the thread approves nothing", async (
 test("a yes to another email with the request's subject approves nothing", async () => {
 	const { server, ask } = await stage();
 	const outcomeWith = async (references: (messageId: string) => string) => {
-		const { email, messageId, answer } = await ask({ isApproval: true });
+		const { email, messageId, answer } = await ask({}, { approvers: 'any' });
 		server.addMail(replyTo(email, 'Yes', { 'In-Reply-To': '', References: references(messageId) }));
 		return (await answer())!.outcome;
 	};
@@ -223,7 +239,7 @@ test('a bounce ends a request once nobody in To is left', async () => {
 
 test('a reply that is moved before it is seen is found, and then kept', async () => {
 	const { server, ask, idling } = await stage();
-	const { email, answer, rows } = await ask();
+	const { email, token, answer, rows } = await ask();
 	await idling();
 	const reply = replyTo(email, 'Fine');
 
@@ -232,7 +248,7 @@ test('a reply that is moved before it is seen is found, and then kept', async ()
 
 	expect(await answer()).toMatchObject({ text: 'Fine' });
 	server.createFolder('Done');
-	const { bytes, place, entry } = await rows.email(0);
+	const { bytes, place, entry } = (await rows.email(token))!;
 	expect([String(bytes), place.folder, entry.receivedDate]).toEqual([
 		reply,
 		'Done',
@@ -303,22 +319,22 @@ test('200 waits share one connection, and download only their answers', async ()
 	expect([server.connections, server.downloads.length]).toEqual([1, 200]);
 });
 
-test('an execution is woken only while it sleeps in this wait, and an ended one leaves nothing', async () => {
+test('an execution is woken only while it sleeps in this wait, and an ended one leaves no wait', async () => {
 	const { server, ask, states, woken, until, store, keeper } = await stage();
 	const [late, movedOn, stopped] = [await ask(), await ask(), await ask()];
 	for (const { id } of [late, movedOn]) states.set(id, 'running');
 	states.delete(stopped.id);
 	for (const { email } of [late, movedOn]) server.addMail(replyTo(email, 'Fine'));
-	await until(() => store.rows.has(`wait1/${movedOn.id}/answer/0`));
+	await until(async () => (await movedOn.stored()).answer);
 	await keeper.step();
 	expect(woken).toEqual([]);
 
-	await movedOn.rows.remove();
+	await movedOn.rows.close([movedOn.token]);
 	for (const { id } of [late, movedOn]) states.set(id, 'asleep');
 	await late.answer();
 	states.clear();
 
-	await until(() => store.rows.size === 0 && server.clients.size === 0);
+	await until(async () => (await store.list('wait2/open/')).size === 0 && server.clients.size === 0);
 	expect([woken, store.shared.size]).toEqual([[late.id], 0]);
 });
 
@@ -330,4 +346,152 @@ test('an execution that seems to have ended for a moment keeps its wait', async 
 	states.set(id, 'asleep');
 	server.addMail(replyTo(email, 'Fine'));
 	expect(await answer()).toMatchObject({ text: 'Fine' });
+});
+
+test('a reaction and a Gmail draft are no answer', async () => {
+	const { server, ask } = await stage({ capabilities: [...CAPABILITIES, 'X-GM-EXT-1'] });
+	const { email, answer } = await ask({}, { approvers: 'any' });
+	const reaction = '--b\n\nYes\n--b\nContent-Type: text/vnd.google.email-reaction+json\n\n{"version":1,"emoji":"👍"}\n--b--';
+	server.addMail(replyTo(email, reaction, { 'Content-Type': 'multipart/alternative; boundary=b' }));
+	server.addMail(replyTo(email, 'Approve'));
+	server.folder().mails.at(-1)!.labels.add('\\Draft');
+	server.addMail(replyTo(email, 'No'));
+	expect(await answer()).toEqual({ outcome: 'declined', text: 'No' });
+});
+
+test('a button counts only from an approver who is no machine and passes the check', async () => {
+	const { server, ask } = await stage();
+	const { press, answer, stored } = await ask({}, { approvers: 'any', others: [BEN] });
+	const failed = 'mx.example.test; dmarc=fail header.from=example.test';
+	server.addMail(press('Approve', { From: BEN }));
+	server.addMail(press('Approve', { 'Auto-Submitted': 'auto-generated' }));
+	server.addMail(press('Approve', { 'Authentication-Results': failed }));
+	server.addMail(press('Decline'));
+	expect([await answer(), (await stored()).replies.length]).toEqual([{ outcome: 'declined', text: '' }, 1]);
+});
+
+test('one person is asked again three times at most, and can then still decide', async () => {
+	const { server, ask, until } = await stage();
+	const { email, token, rows, stored, press } = await ask({}, { approvers: 'any', onOtherReply: 'askAgain' });
+	const askedAgain = [];
+	for (let n = 1; n <= 5; n++) {
+		server.addMail(replyTo(email, `Yes, but ${n}`));
+		await until(async () => (await stored()).replies.length === n);
+		askedAgain.push(...(await stored()).toAskAgain);
+		await rows.changeRequests([token], (request) => ({ ...request, toAskAgain: [] }));
+	}
+	server.addMail(press('Approve'));
+	await until(async () => (await stored()).answer?.outcome === 'approved');
+	expect(askedAgain).toEqual([ANNA, ANNA, ANNA]);
+});
+
+test('where all must approve, one yes twice is not enough, and a no or a bounce ends it', async () => {
+	const { server, ask, until } = await stage();
+	const askAll = () => ask({}, { approvers: 'all', to: [ANNA, BEN] });
+	const [both, oneNo, bounced] = [await askAll(), await askAll(), await askAll()];
+	for (const { press } of [both, both, oneNo, bounced]) server.addMail(press('Approve'));
+	server.addMail(oneNo.press('Decline', { From: BEN }));
+	server.addMail(bounceOf(bounced.messageId, BEN));
+	await until(async () => (await bounced.stored()).answer);
+	expect((await both.stored()).answer).toBeUndefined();
+	server.addMail(both.press('Approve', { From: BEN }));
+	const outcomes = [await both.answer(), await oneNo.answer(), await bounced.answer()];
+	expect(outcomes.map((answer) => answer!.outcome)).toEqual(['approved', 'declined', 'bounced']);
+});
+
+test('a first wait reads no header from before its request', async () => {
+	const { server, ask } = await stage();
+	const folders: Wait['folders'] = {};
+	for (const folder of ['INBOX', 'Done']) {
+		for (let n = 0; n < 20; n++) server.addMail(emailOf({ Subject: 'Old' }, 'Hi'), { folder });
+		folders[folder] = { uidValidity: String(server.folder(folder).uidValidity), afterUid: 20 };
+	}
+	const read: number[] = [];
+	server.faults.fetch = (uid, part) => void (part === 'headers' && read.push(uid));
+	const { email, answer } = await ask({ folders });
+	server.addMail(replyTo(email, 'Fine'));
+	expect([await answer(), read]).toEqual([{ outcome: 'replied', text: 'Fine' }, [21]]);
+});
+
+test('when the credential names another mailbox, a new wait looks there, and an old one fails', async () => {
+	const { ask, credential, idling } = await stage();
+	const old = await ask({ deadline: Date.now() + 2000 });
+	await idling();
+	const other = await startImapServer();
+	cleanUps.push(() => other.close());
+	credential.account = other.account();
+	const { email, answer } = await ask();
+	other.addMail(replyTo(email, 'Fine'));
+
+	expect([await answer(), await old.answer()]).toEqual([{ outcome: 'replied', text: 'Fine' }, undefined]);
+	expect((await old.rows.read())!.failure!.message).toContain('another mailbox');
+});
+
+test('bad rows stop no other wait', async () => {
+	const { server, store, ask } = await stage();
+	const [damaged, timeless] = [await ask(), await ask({ deadline: 'soon' as never })];
+	const junk = [null, 7, {}, { id: 'x', since: 1, deadline: 1, requests: [null] }];
+	const rows = ['wait1/open/', 'wait2/open/', 'wait2/request/'].flatMap((prefix) =>
+		junk.map((value, n) => [`${prefix}junk${n}`, value] as const),
+	);
+	await store.write({ set: [...rows, [`wait2/request/${damaged.token}`, { token: damaged.token }]] });
+	const { email, answer } = await ask();
+	for (const one of [damaged.email, timeless.email, email]) server.addMail(replyTo(one, 'Fine'));
+	expect(await answer()).toMatchObject({ text: 'Fine' });
+});
+
+test.each([
+	['stalled', false, 2],
+	['crashed', true, 2],
+	['crashed', false, 1],
+] as const)('an execution %s on waking (stands alone: %s) is woken %i times in all', async (state, standsAlone, times) => {
+	const { server, ask, states, woken, until } = await stage();
+	const { id, email, answer, rows } = await ask({ standsAlone });
+	server.addMail(replyTo(email, 'Fine'));
+	await answer();
+	await until(async () => {
+		if (states.get(id) === 'running') states.set(id, state);
+		return !(await rows.read());
+	});
+	expect(woken).toHaveLength(times);
+});
+
+test('a request is forgotten 30 days after its wait', async () => {
+	const { ask, keeper, store } = await stage();
+	const daysAgo = (days: number) => ({ openUntil: Date.now() - days * 86_400_000 });
+	const asked = [await ask({}, daysAgo(31)), await ask({}, daysAgo(29)), await ask({}, daysAgo(31))];
+	await store.write({ remove: ['wait2/open/0', 'wait2/open/1'] });
+	await keeper.step();
+	expect(await Promise.all(asked.map(async ({ stored }) => Boolean(await stored())))).toEqual([false, true, true]);
+});
+
+describe.each(['the trigger', 'the wait'])('when %s sees them first', (first) => {
+	test("a trigger leaves the wait's emails alone, and gets the rest", async () => {
+		const { server, database, ask } = await stage();
+		const { email, token, rows, press, answer } = await ask({}, { approvers: 'any', onOtherReply: 'askAgain' });
+		const skips = (raw: string, workflowId = 'w') =>
+			isForWait(database, workflowId, {
+				place: { accountKey: '', folder: 'INBOX', uidValidity: '1' },
+				entry: { uid: '1', size: raw.length, flags: [] },
+				bytes: Buffer.from(raw),
+			});
+		const [unclear, yes, later] = ['How much?', 'Yes', 'And another thing'].map((text) => replyTo(email, text));
+		const stranger = replyTo(email, 'Yes', { From: BEN });
+		const emails = [email, stranger, unclear, yes, later, press('Decline')];
+		const expected = [true, false, true, true, false, true];
+		const verdicts = async () => {
+			const all = [];
+			for (const raw of emails) all.push(await skips(raw));
+			return all;
+		};
+
+		if (first === 'the trigger') expect(await verdicts()).toEqual(expected);
+		for (const raw of emails) server.addMail(raw);
+		await answer();
+		await waitFor(async () => (await rows.email(token)) !== undefined);
+		await rows.close([token], true);
+
+		expect(await verdicts()).toEqual(expected);
+		expect([await skips(yes, 'another'), await skips(email, 'another')]).toEqual([false, false]);
+	});
 });

@@ -4,8 +4,10 @@ import { memoryDatabase } from '../../support/MemoryStore';
 import { useSendNode } from './sendHost';
 
 const mockSleep = jest.fn();
+let mockHost: unknown;
 jest.mock('../../../nodes/shared/n8n/sleepingExecutions', () => ({
-	isInsideN8n: () => false,
+	callerOf: () => undefined,
+	contextOfNode: async () => mockHost,
 	instanceSettings: () => ({ hmacSignatureSecret: 'secret' }),
 	assertCanSleep: async () => {},
 	sleepAndRunAgain: async () => mockSleep(),
@@ -15,7 +17,7 @@ const startNode = useSendNode();
 let imap: Awaited<ReturnType<typeof startImapServer>>;
 beforeAll(async () => void (imap = await startImapServer()));
 afterAll(() => imap.close());
-beforeEach(() => mockSleep.mockClear());
+beforeEach(() => mockSleep.mockReset());
 
 const question = (message: string, name = 'anna') => ({
 	to: `${name}@example.test`,
@@ -39,6 +41,7 @@ async function stage() {
 			getCredentials: async (type: string) =>
 				type === 'mailroomImapApi' ? imap.credential : server.credential,
 		});
+		mockHost = host;
 		const wait = async () =>
 			[...(await store.list<Wait>(OPEN_WAITS)).values()].find(
 				({ executionId }) => executionId === host.getExecutionId(),
@@ -59,17 +62,17 @@ test("an answer to the Test Recipient's email is none to the real one under the 
 	expect(await tokens({ idempotencyKey: ' k ' })).toEqual(real);
 });
 
-test('under a used key, a yes approves only the question that was sent', async () => {
+test('under a used key, a changed request is asked anew, and an unchanged one is not', async () => {
 	const { execution, server } = await stage();
 	const tokens = (...messages: string[]) =>
 		execution(
 			messages.map((message) => question(message)),
 			{ responseType: 'approval', options: { idempotencyKey: 'k' } },
 		).tokens();
-	const [sent, heldBack] = await tokens('5 EUR', '5000 EUR');
-	expect(heldBack).not.toBe(sent);
+	const [sent, other] = await tokens('5 EUR', '5000 EUR');
+	expect(other).not.toBe(sent);
 	expect(await tokens('9000 EUR')).not.toEqual([sent]);
-	expect([await tokens('5 EUR'), server.mails.length]).toEqual([[sent], 1]);
+	expect([await tokens('5 EUR'), server.mails.length]).toEqual([[sent], 3]);
 });
 
 test('a retry waits for the email that went, although its message now comes out differently', async () => {
@@ -108,4 +111,24 @@ describe('when the mailbox cannot be read at the deadline', () => {
 		const { run, wait } = await failing(true);
 		expect([await run(), await wait()]).toEqual([[], undefined]);
 	});
+});
+
+test('no row is left if going to sleep fails', async () => {
+	const { run, wait } = (await stage()).execution([question('May we?')]);
+	mockSleep.mockImplementation(() => {
+		throw new Error('Waiting is not supported');
+	});
+	await expect(run()).rejects.toThrow('not supported');
+	expect(await wait()).toBeUndefined();
+});
+
+test.each([
+	[{ remindAfter: 2, laterReminders: { values: [{ after: 1 }] } }, 'row 1'],
+	[{ laterReminders: { values: [{ after: 1 }, { after: 3 }] } }, 'row 2'],
+	[{ reminderText: 'Well?' }, 'Remind After'],
+])('the reminders %j are refused before anything goes', async (options, field) => {
+	const { execution, server } = await stage();
+	const { run } = execution([question('May we?')], { options });
+	await expect(run()).rejects.toMatchObject({ description: expect.stringContaining(field) });
+	expect(server.mails).toEqual([]);
 });

@@ -1,4 +1,4 @@
-/** Counts the rows that Send and Wait has in n8n's database, in any workflow. */
+/** Counts the open waits in n8n's database, in any workflow. */
 exports.CountWaitRows = class {
 	description = {
 		displayName: 'Count Wait Rows',
@@ -15,6 +15,6 @@ exports.CountWaitRows = class {
 	async execute() {
 		const { Container } = require.main.require('@n8n/di');
 		const all = await Container.get(require.main.require('@n8n/db').ProcessedDataRepository).find();
-		return [[{ json: { rows: all.filter(({ context }) => context.includes('wait1/')).length } }]];
+		return [[{ json: { rows: all.filter(({ context }) => context.includes('wait2/open/')).length } }]];
 	}
 };

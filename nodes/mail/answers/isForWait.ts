@@ -1,0 +1,47 @@
+import type { RawMail } from '../mailbox/rawMail';
+import { parseHead } from '../parse/parseMessages';
+import type { Database } from '../store/Store';
+import { pressedButton } from './buttons';
+import { effectOf, emailId, PARSE, parse } from './replies';
+import { isRequest, returnedToken, tokenOf } from './token';
+import { type Request, REQUESTS } from './waits';
+
+/** A tag as it is, or a header in which it may be encoded. */
+const MAY_HAVE_TOKEN = /\[ref:|<ref\.|=\?/i;
+
+/**
+ * For a trigger: whether an email is a request of this workflow's, a button's email, or a reply or
+ * bounce that its wait has recorded or is about to. Only an email with a token costs a query.
+ */
+export async function isForWait(
+	database: Database,
+	workflowId: string,
+	mail: RawMail,
+): Promise<boolean> {
+	const { bytes } = mail;
+	const end = bytes.indexOf('\r\n\r\n');
+	const header = bytes.subarray(0, end < 0 ? undefined : end + 4);
+	const mayHaveToken = MAY_HAVE_TOKEN.test(header.toString('latin1')) || bytes.includes('<ref.');
+	if (!mayHaveToken) return false;
+	const head = await parseHead(header, PARSE);
+	const token = (head.kind === 'bounce' && returnedToken(bytes)) || tokenOf(head);
+	const [row] = token ? await database.listAll<Request>(REQUESTS + token) : [];
+	if (!row?.value.workflows.includes(workflowId)) return false;
+	const { owner, key, value: known } = row;
+	if ((head.kind !== 'bounce' && isRequest(head)) || pressedButton(head, known.token)) return true;
+
+	const message = await parse(mail);
+	const [id, effect] = [emailId(message), effectOf(known, mail, message)];
+	let isCounted = false;
+	await database.storeOf(owner).update<Request>([key], (rows) => {
+		const request = rows.get(key) ?? known;
+		isCounted = request.counted.includes(id);
+		const isOver = request.answer ?? (request.isEndInSight || request.openUntil < Date.now());
+		if (isCounted || isOver || !effect) return undefined;
+		isCounted = true;
+		// Only the wait decides, as its credential says whose sender check to trust.
+		const isEndInSight = effect(request).answer !== undefined;
+		return { set: [[key, { ...request, isEndInSight, counted: [...request.counted, id] }]] };
+	});
+	return isCounted;
+}

@@ -28,7 +28,8 @@ export class MailboxWatcher {
 
 	constructor(private readonly host: WatcherHost) {
 		const { log } = host;
-		const report = ({ message }: Error): void => log('warn', `The mailbox cannot be read: ${message}`);
+		const report = ({ message }: Error): void =>
+			log('warn', `The mailbox cannot be read: ${message}`);
 		this.outage = new Outage({ clock: systemClock, report, log });
 	}
 

@@ -79,14 +79,17 @@ export class ReplyFinder {
 	/** Reads the headers of the folder's new email, and leaves the folder open. */
 	async scan(folder: string, isLast: boolean): Promise<Mailbox> {
 		const mailbox = await this.session.mailbox(folder, 'read');
-		await this.cursorOf(folder).read(mailbox, (uids) => this.readHeaders(mailbox, uids), { isLast });
+		await this.cursorOf(folder).read(mailbox, (uids) => this.readHeaders(mailbox, uids), {
+			isLast,
+		});
 		return mailbox;
 	}
 
 	/** Scans each other folder that has new email, as a rule or a trigger may have moved an answer. */
 	async scanOtherFolders(isLast: boolean): Promise<void> {
 		for (const [path, end] of Object.entries(await folderEnds(this.session))) {
-			if (path === 'INBOX' || this.cursorOf(path).isAtEnd(end.uidValidity, end.afterUid + 1)) continue;
+			if (path === 'INBOX' || this.cursorOf(path).isAtEnd(end.uidValidity, end.afterUid + 1))
+				continue;
 			await this.scan(path, isLast).catch(unlessFolderIsGone);
 		}
 	}
@@ -97,7 +100,9 @@ export class ReplyFinder {
 		const due = this.sightings.filter(({ notBefore }) => isLast || notBefore <= Date.now());
 		const done = new Set<Sighting>();
 		let isComplete = true;
-		for await (const [sighting, mail] of this.download(due.sort((a, b) => arrival(a) - arrival(b)))) {
+		for await (const [sighting, mail] of this.download(
+			due.sort((a, b) => arrival(a) - arrival(b)),
+		)) {
 			if (mail?.incomplete === WITHHELD) {
 				sighting.notBefore = Date.now() + withheldPause(++sighting.timesWithheld);
 				continue;
@@ -155,7 +160,7 @@ export class ReplyFinder {
 
 	/** In the order given. Neighbours in one folder share a round trip. */
 	private async *download(sightings: Sighting[]): AsyncIterable<[Sighting, RawMail | undefined]> {
-		for (let next = 0; next < sightings.length; ) {
+		for (let next = 0; next < sightings.length;) {
 			const { place } = sightings[next];
 			const entries: MailEntry[] = [];
 			for (let at = next; isSamePlace(sightings[at]?.place, place); at++) {

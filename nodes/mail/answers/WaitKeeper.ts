@@ -6,7 +6,16 @@ import type { Database, OwnedRow } from '../store/Store';
 import { FORMAT1_WAITS, type Format1Wait, migrateWait } from './format1';
 import { MailboxWatcher, type WatcherHost } from './MailboxWatcher';
 import { OpenWait } from './OpenWait';
-import { EMAILS, OPEN_WAITS, type Request, REQUESTS, tokensOf, type Wait, WaitRows, WAITS_CHANGED } from './waits';
+import {
+	EMAILS,
+	OPEN_WAITS,
+	type Request,
+	REQUESTS,
+	tokensOf,
+	type Wait,
+	WaitRows,
+	WAITS_CHANGED,
+} from './waits';
 
 /** How often it is checked whether executions were stopped or deleted. */
 const CHECK_EXECUTIONS_MS = 15_000;
@@ -96,7 +105,11 @@ export class WaitKeeper {
 		});
 	}
 
-	private async tend(open: OpenWait, state: ExecutionState | undefined, isDue: boolean): Promise<void> {
+	private async tend(
+		open: OpenWait,
+		state: ExecutionState | undefined,
+		isDue: boolean,
+	): Promise<void> {
 		const { id, executionId, lookedAt, standsAlone, wasRevived } = open.wait;
 		if (state === 'asleep' || state === 'running') {
 			open.endedAt = undefined;

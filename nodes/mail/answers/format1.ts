@@ -1,5 +1,13 @@
 import type { Store } from '../store/Store';
-import { type Answer, EMAILS, noReplies, OPEN_WAITS, type Request, REQUESTS, type Wait } from './waits';
+import {
+	type Answer,
+	EMAILS,
+	noReplies,
+	OPEN_WAITS,
+	type Request,
+	REQUESTS,
+	type Wait,
+} from './waits';
 
 /** Version 0.3.0 wrote `wait1/open/<id>`, `wait1/<id>/answer/<item>` and `wait1/<id>/email/<item>`. */
 export const FORMAT1_WAITS = 'wait1/open/';
@@ -7,11 +15,16 @@ export const FORMAT1_WAITS = 'wait1/open/';
 export interface Format1Wait extends Wait {
 	isApproval: boolean;
 	node: { workflowId: string; node: { type: string } };
-	requests: Array<Pick<Request, 'token' | 'messageIds' | 'from' | 'to' | 'others'> & { item: number }>;
+	requests: Array<
+		Pick<Request, 'token' | 'messageIds' | 'from' | 'to' | 'others'> & { item: number }
+	>;
 }
 
 /** Converts a wait from its row, or from the copy in its execution. A second call changes nothing. */
-export async function migrateWait(store: Store, { isApproval, ...wait }: Format1Wait): Promise<Wait> {
+export async function migrateWait(
+	store: Store,
+	{ isApproval, ...wait }: Format1Wait,
+): Promise<Wait> {
 	const [open, prefix] = [FORMAT1_WAITS + wait.id, `wait1/${wait.id}/`];
 	const keys = wait.requests.flatMap(({ item, token }) => [
 		`${prefix}answer/${item}`,

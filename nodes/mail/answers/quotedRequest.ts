@@ -72,7 +72,9 @@ function findQuote(lines: string[], bodies: string[]): { start: number; end: num
 
 /** "On ..., Desk wrote:", or a block of headers. It names the sender, and has no word of a person's. */
 function introductionStart(lines: string[], sent: SentText, names: string[]): number {
-	const known = new Set(wordsOf([sent.subject, ...sent.senders, ...sent.names, ...names].join(' ')));
+	const known = new Set(
+		wordsOf([sent.subject, ...sent.senders, ...sent.names, ...names].join(' ')),
+	);
 	let start = lines.length;
 	for (let at = lines.length - 1; at >= 0; at--) {
 		const line = lines[at].replace(/^[>\s]+/, '').toLowerCase();

@@ -11,7 +11,13 @@ import { readTypedReply, type TypedReply } from './typedReply';
 import type { Answer, Reply, Request } from './waits';
 
 export const PARSE = { encoding: 'auto', preferMessageEncoding: true, detailed: true };
-const AUTOMATIC: MessageKind[] = ['autoReply', 'notification', 'readReceipt', 'complaint', 'reaction'];
+const AUTOMATIC: MessageKind[] = [
+	'autoReply',
+	'notification',
+	'readReceipt',
+	'complaint',
+	'reaction',
+];
 const MAX_TIMES_ASKED_AGAIN = 3;
 /** Bounds the row if something answers without end. A decision always counts. */
 const MAX_REPLIES = 100;
@@ -74,7 +80,8 @@ export function effectOf(
 	if (pressed) reply.answer = withoutReadyText(reply.answer);
 	reply.decision = pressed ?? typed?.decision ?? '';
 	const { onOtherReply } = request;
-	const ends = onOtherReply === 'askAgainIfYes' ? !typed?.beginsWithYes : onOtherReply === 'continue';
+	const ends =
+		onOtherReply === 'askAgainIfYes' ? !typed?.beginsWithYes : onOtherReply === 'continue';
 	if (!reply.decision && !ends && request.replies.length >= MAX_REPLIES) return undefined;
 	return (current) => withReply(current, reply, ends);
 }
@@ -99,7 +106,8 @@ function withReply(request: Request, reply: Reply, endsIfUndecided: boolean): Re
 	const replies = [...request.replies, reply];
 	const toAskAgain = request.toAskAgain.filter((one) => one !== from || !decision);
 	const next = { ...request, replies, toAskAgain };
-	if (decision === 'approved' && request.approvers === 'all' && undecided(next).length > 0) return next;
+	if (decision === 'approved' && request.approvers === 'all' && undecided(next).length > 0)
+		return next;
 	if (decision || endsIfUndecided) return ended(next, { outcome: decision || 'replied', text });
 	const times = replies.filter((one) => one.from === from && !one.decision).length;
 	if (times <= MAX_TIMES_ASKED_AGAIN && !toAskAgain.includes(from)) toAskAgain.push(from);

@@ -1,5 +1,11 @@
 import type * as N8nCore from 'n8n-core';
-import type { IDataObject, IExecuteFunctions, INode, INodeExecutionData, ITaskData } from 'n8n-workflow';
+import type {
+	IDataObject,
+	IExecuteFunctions,
+	INode,
+	INodeExecutionData,
+	ITaskData,
+} from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import { n8nExport } from './internals';
@@ -26,7 +32,8 @@ export function reviewedTool(host: IExecuteFunctions, callId: string): ToolCall 
 		const call = metadata?.subNodeExecutionData?.actions.find(({ action }) => action.id === callId);
 		const { hitl, itemIndex = 0 } = (call?.action.metadata ?? {}) as CallMetadata;
 		const node = hitl && workflow.getNode(hitl.gatedToolNodeName);
-		if (node) return { node, input: hitl.originalInput, agentItem: data.main[0]?.[itemIndex]?.json };
+		if (node)
+			return { node, input: hitl.originalInput, agentItem: data.main[0]?.[itemIndex]?.json };
 	}
 	throw new MailError('HOST_UNSUPPORTED', `This n8n does not let Mailroom ${PURPOSE}`, {
 		advice: 'Use an AI Agent of version 3 or later.',
@@ -43,7 +50,9 @@ export async function runReviewedTool(
 	const { workflow, additionalData, runExecutionData: run } = own;
 	const node = { ...call.node, parameters };
 	const [item] = host.getInputData();
-	const items = [{ ...item, json: { ...call.agentItem, ...call.input, toolCallId: item.json.toolCallId } }];
+	const items = [
+		{ ...item, json: { ...call.agentItem, ...call.input, toolCallId: item.json.toolCallId } },
+	];
 	const data = { main: [items] };
 	// n8n lays out a tool's run in advance, with the input that `$fromAI` reads.
 	const toolRun = { inputOverride: { ai_tool: [[{ json: call.input }]] } } as unknown as ITaskData;
@@ -51,12 +60,27 @@ export async function runReviewedTool(
 	const copy = {
 		...run,
 		resultData: { ...run.resultData, runData },
-		executionData: { ...run.executionData!, contextData: structuredClone(run.executionData!.contextData) },
+		executionData: {
+			...run.executionData!,
+			contextData: structuredClone(run.executionData!.contextData),
+		},
 	};
 	const Context = n8nExport<typeof N8nCore.ExecuteContext>('n8n-core', 'ExecuteContext', PURPOSE);
 	const entry = { ...host.getExecuteData(), node, data };
 	const signal = host.getExecutionCancelSignal();
-	const context = new Context(workflow, node, additionalData, host.getMode(), copy, 0, items, data, entry, [], signal);
+	const context = new Context(
+		workflow,
+		node,
+		additionalData,
+		host.getMode(),
+		copy,
+		0,
+		items,
+		data,
+		entry,
+		[],
+		signal,
+	);
 	const type = workflow.nodeTypes.getByNameAndVersion(node.type, node.typeVersion);
 	return ((await type.execute!.call(context)) as INodeExecutionData[][])[0];
 }

@@ -7,40 +7,6 @@ import { PATIENT, useLab } from './setup';
 
 const lab = useLab();
 
-test.each([
-	['Yes', 'Approved', 'Go ahead.'],
-	['yes, but next year', 'Not approved', 'yes, but next year'],
-])(
-	'the approval tells the requester after "%s", and not after a forged yes',
-	async (text, outcome, message) => {
-		const { user, credential } = await lab.mailbox('imap', 'Purchasing mailbox', {
-			trustedChecker: 'mx.example.com',
-		});
-		const { server, smtp } = await lab.smtpAccount();
-		const workflow = await lab.load('approval', [credential, smtp]);
-
-		expect((await workflow.run()).status).toBe('waiting');
-		const { messageId, subject } = await simpleParser(server.mails[0].raw);
-		const headers = { From: 'manager@example.com', 'In-Reply-To': messageId! };
-		const away = { ...headers, 'Auto-Submitted': 'auto-replied' };
-		const forged = {
-			...headers,
-			'Authentication-Results': 'mx.example.com; dmarc=fail header.from=example.com',
-			'Message-ID': '<forged@example.com>',
-		};
-		await user.deliver(sampleMail(`Re: ${subject}`, { headers: forged, text: 'Approve' }));
-		await user.deliver(sampleMail('Away', { headers: away, text: 'No' }));
-		await user.deliver(sampleMail(`Re: ${subject}`, { headers, text }));
-
-		await workflow.waitForExecutions(1, 'success');
-		expect(server.recipients()).toEqual(['manager@example.com', 'office@example.com']);
-		expect(await simpleParser(server.mails[1].raw)).toMatchObject({
-			subject: `${outcome}: A new printer, 480 EUR`,
-			text: expect.stringContaining(message),
-		});
-	},
-);
-
 test("the agent drafts a reply from that sender's emails alone, and sends nothing", async () => {
 	const { user, credential } = await lab.mailbox('imap', 'Support mailbox');
 	const { server, smtp } = await lab.smtpAccount();

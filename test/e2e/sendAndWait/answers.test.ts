@@ -211,7 +211,9 @@ test('what cannot be asked never leaves by Answered, and does not sleep', async 
 test('all must approve: who is unclear is asked again, and only who is silent is reminded', async () => {
 	const { ask, imap, smtp, sentTo, finished } = await startDesk(n8n);
 	const options = { remindAfter: 0.2 };
-	const workflow = await n8n.createWorkflow([ask({ responseType: 'approval', approvers: 'all', ...minutes(200), options })]);
+	const workflow = await n8n.createWorkflow([
+		ask({ responseType: 'approval', approvers: 'all', ...minutes(200), options }),
+	]);
 	smtp.script.onMail = ({ to, raw }) => {
 		if (to.length > 1) {
 			imap.addMail(pressButton(raw, 'Approve') + 'Gladly');
@@ -224,7 +226,9 @@ test('all must approve: who is unclear is asked again, and only who is silent is
 	const [result] = (await finished(await workflow.start([{ json }]))).json();
 
 	expect(result.outcome).toBe('approved');
-	expect(result.replies.map(({ from, answer, decision }: any) => [from[0], answer, decision])).toEqual([
+	expect(
+		result.replies.map(({ from, answer, decision }: any) => [from[0], answer, decision]),
+	).toEqual([
 		['a', 'Gladly', 'approved'],
 		['b', 'Yes, if it is cheap', ''],
 		['b', 'Yes', 'approved'],
@@ -241,8 +245,14 @@ test('where all must approve, an address that the server refuses is a bounce', a
 	const { ask, smtp } = await startDesk(n8n);
 	smtp.script.onRecipient = (to) => (to.startsWith('ben') ? '550 5.1.1 Unknown' : '');
 	const json = { ...people('anna')[0].json, to: 'anna@example.test, ben@example.test' };
-	const node = ask({ responseType: 'approval', approvers: 'all', options: { skipUnsendable: true } });
-	expect((await n8n.run([node], [{ json }])).json('Ask', 1)).toMatchObject([{ outcome: 'bounced' }]);
+	const node = ask({
+		responseType: 'approval',
+		approvers: 'all',
+		options: { skipUnsendable: true },
+	});
+	expect((await n8n.run([node], [{ json }])).json('Ask', 1)).toMatchObject([
+		{ outcome: 'bounced' },
+	]);
 });
 
 test("a Test Recipient's answer says so", async () => {
@@ -254,7 +264,10 @@ test("a Test Recipient's answer says so", async () => {
 	const run = await finished(await workflow.start(people('anna')));
 
 	const warnings = [expect.stringContaining('Test Recipient')];
-	expect([run.json(), run.hints()]).toMatchObject([[{ approved: true, request: { warnings } }], warnings]);
+	expect([run.json(), run.hints()]).toMatchObject([
+		[{ approved: true, request: { warnings } }],
+		warnings,
+	]);
 });
 
 test('a request that may or may not have gone is waited for', async () => {
@@ -263,7 +276,10 @@ test('a request that may or may not have gone is waited for', async () => {
 	const workflow = await n8n.createWorkflow([ask({ responseType: 'approval' })]);
 
 	expect((await finished(await workflow.start(people('anna')))).json()).toMatchObject([
-		{ approved: true, request: { status: 'unknown', warnings: [expect.stringContaining('may not')] } },
+		{
+			approved: true,
+			request: { status: 'unknown', warnings: [expect.stringContaining('may not')] },
+		},
 	]);
 });
 
@@ -279,6 +295,10 @@ test('under one key, a changed file is asked anew, and an unchanged one has its 
 		const item = { json: {}, binary: { data: binary(text, 'terms.txt', 'text/plain') } };
 		return (await finished(await workflow.start([item]))).json()[0].outcome;
 	};
-	const outcomes = [await outcomeWith('100 EUR'), await outcomeWith('900 EUR'), await outcomeWith('100 EUR')];
+	const outcomes = [
+		await outcomeWith('100 EUR'),
+		await outcomeWith('900 EUR'),
+		await outcomeWith('100 EUR'),
+	];
 	expect([outcomes, smtp.mails.length]).toEqual([['approved', 'declined', 'approved'], 2]);
 });

@@ -25,42 +25,55 @@ const trigger = (credentials: NodeSpec['credentials'], parameters = {}): NodeSpe
 	parameters,
 });
 
-test.each(['its workflow', 'its caller'])("a wait's emails do not start the trigger of %s", async (whose) => {
-	const { ask, credentials, imap, smtp, emailTo } = await startDesk(n8n);
-	let asking = ask(QUESTION);
-	if (whose === 'its caller') {
-		const start = { type: 'executeWorkflowTrigger', typeVersion: 1.1, parameters: { inputSource: 'passthrough' } };
-		const child = await n8n.createWorkflow([start, asking]);
-		await child.publish();
-		asking = { type: 'executeWorkflow', parameters: { workflowId: child.id } };
-	}
-	const workflow = await n8n.createWorkflow([trigger(credentials, { afterSuccess: 'move', moveTo: 'Done' }), asking]);
-	await workflow.publish();
-	imap.addMail(order('Order 7'));
-	const request = await emailTo('anna');
-	for (const email of [request, replyTo(request, 'How much?')]) imap.addMail(email);
-	imap.addMail(replyTo(await emailTo('anna', 1), 'Yes'));
-	const [first] = await workflow.waitForExecutions(1, 'success');
+test.each(['its workflow', 'its caller'])(
+	"a wait's emails do not start the trigger of %s",
+	async (whose) => {
+		const { ask, credentials, imap, smtp, emailTo } = await startDesk(n8n);
+		let asking = ask(QUESTION);
+		if (whose === 'its caller') {
+			const start = {
+				type: 'executeWorkflowTrigger',
+				typeVersion: 1.1,
+				parameters: { inputSource: 'passthrough' },
+			};
+			const child = await n8n.createWorkflow([start, asking]);
+			await child.publish();
+			asking = { type: 'executeWorkflow', parameters: { workflowId: child.id } };
+		}
+		const workflow = await n8n.createWorkflow([
+			trigger(credentials, { afterSuccess: 'move', moveTo: 'Done' }),
+			asking,
+		]);
+		await workflow.publish();
+		imap.addMail(order('Order 7'));
+		const request = await emailTo('anna');
+		for (const email of [request, replyTo(request, 'How much?')]) imap.addMail(email);
+		imap.addMail(replyTo(await emailTo('anna', 1), 'Yes'));
+		const [first] = await workflow.waitForExecutions(1, 'success');
 
-	imap.addMail(pressButton(request, 'Approve'));
-	imap.addMail(replyTo(request, 'And another thing'));
-	await emailTo('anna', 2);
+		imap.addMail(pressButton(request, 'Approve'));
+		imap.addMail(replyTo(request, 'And another thing'));
+		await emailTo('anna', 2);
 
-	const [, second, ...more] = await workflow.executions();
-	const { id } = await n8n.executions.ended(second.id);
-	await workflow.unpublish();
-	expect(first.json()).toMatchObject([{ approved: true }]);
-	expect((await n8n.executions.get(id)).json('Trigger')[0].message).toContain('And another thing');
-	expect([more, smtp.mails.length]).toEqual([[], 3]);
-	await waitFor(() => imap.folder('Done').mails.length === 1);
-	expect(imap.folder().mails).toHaveLength(5);
-	await n8n.executions.stop(id);
-});
+		const [, second, ...more] = await workflow.executions();
+		const { id } = await n8n.executions.ended(second.id);
+		await workflow.unpublish();
+		expect(first.json()).toMatchObject([{ approved: true }]);
+		expect((await n8n.executions.get(id)).json('Trigger')[0].message).toContain(
+			'And another thing',
+		);
+		expect([more, smtp.mails.length]).toEqual([[], 3]);
+		await waitFor(() => imap.folder('Done').mails.length === 1);
+		expect(imap.folder().mails).toHaveLength(5);
+		await n8n.executions.stop(id);
+	},
+);
 
 test('a retry of the delivery has its answer, and a new flagging asks again', async () => {
 	const { ask, credentials, imap, smtp } = await startDesk(n8n);
 	smtp.script.onMail = ({ raw }) => void imap.addMail(pressButton(raw, 'Approve'));
-	const jsonOutput = "={{ $('Trigger').item.json.attempt < 2 ? 'no JSON' : { approved: $json.approved } }}";
+	const jsonOutput =
+		"={{ $('Trigger').item.json.attempt < 2 ? 'no JSON' : { approved: $json.approved } }}";
 	const workflow = await n8n.createWorkflow([
 		trigger(credentials, { event: 'flagAdded', options: { retryDelay: 2 } }),
 		ask(QUESTION),

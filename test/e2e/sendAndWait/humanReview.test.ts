@@ -19,16 +19,38 @@ async function review(parameters: object, calls: object[], reviewOptions = {}) {
 		Subject: 'Contract',
 		'Content-Type': 'multipart/mixed; boundary=b',
 	};
-	imap.addMail(emailOf(headers, '--b\n\nHi\n--b\nContent-Disposition: attachment; filename=terms.txt\n\nTerms\n--b--'));
-	const model = await startModel(calls.map((toolParameters) => ['Send', { toolParameters, hitlParameters: {} }]));
+	imap.addMail(
+		emailOf(
+			headers,
+			'--b\n\nHi\n--b\nContent-Disposition: attachment; filename=terms.txt\n\nTerms\n--b--',
+		),
+	);
+	const model = await startModel(
+		calls.map((toolParameters) => ['Send', { toolParameters, hitlParameters: {} }]),
+	);
 	model.server.unref();
 	const openAi = await n8n.createCredential('openAiApi', { apiKey: 'none', url: model.url });
 	const nodes: NodeSpec[] = [
 		{ type: 'mailroom', credentials: [credentials[1]], parameters: { operation: 'getMany' } },
-		{ type: `${AI}.agent`, name: 'Agent', typeVersion: 3.1, parameters: { promptType: 'define', text: 'Go' } },
+		{
+			type: `${AI}.agent`,
+			name: 'Agent',
+			typeVersion: 3.1,
+			parameters: { promptType: 'define', text: 'Go' },
+		},
 		{ type: `${AI}.lmChatOpenAi`, name: 'Model', credentials: [openAi], after: [] },
-		{ ...ask({ to: 'boss@example.test', options: reviewOptions }), type: 'mailroomSendHitlTool', after: [] },
-		{ type: 'mailroomSendTool', name: 'Send', credentials, parameters: { from: 'desk@example.test', ...parameters }, after: [] },
+		{
+			...ask({ to: 'boss@example.test', options: reviewOptions }),
+			type: 'mailroomSendHitlTool',
+			after: [],
+		},
+		{
+			type: 'mailroomSendTool',
+			name: 'Send',
+			credentials,
+			parameters: { from: 'desk@example.test', ...parameters },
+			after: [],
+		},
 	];
 	const workflow = await n8n.createWorkflow(nodes);
 	await workflow.edit(({ connections }) => {
@@ -45,9 +67,13 @@ async function review(parameters: object, calls: object[], reviewOptions = {}) {
 test('the request for a Reply shows who gets it, and a repeated call is asked again', async () => {
 	const parameters = { operation: 'reply', writtenBy: 'person', message: "={{ $fromAI('text') }}" };
 	const call = { text: 'Here it is' };
-	const { id, imap, smtp, emailTo, textOf, finished } = await review(parameters, [call, call], { idempotencyKey: 'k' });
+	const { id, imap, smtp, emailTo, textOf, finished } = await review(parameters, [call, call], {
+		idempotencyKey: 'k',
+	});
 
-	expect(await textOf(0)).toMatch(/^If you approve.*\nTo: stranger@example.test\nSubject: Re: Contract\nFiles: none\n[^]*Here it is/);
+	expect(await textOf(0)).toMatch(
+		/^If you approve.*\nTo: stranger@example.test\nSubject: Re: Contract\nFiles: none\n[^]*Here it is/,
+	);
 	expect(smtp.mails).toHaveLength(1);
 	imap.addMail(pressButton(await emailTo('boss'), 'Approve'));
 	imap.addMail(pressButton(await emailTo('boss', 1), 'Decline'));

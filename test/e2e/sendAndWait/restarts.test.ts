@@ -73,10 +73,15 @@ describe.each([
 	test('of three reminders to 30 customers none goes twice, and after an outage only the last', async () => {
 		const { ask, imap, smtp, emailTo, sentTo, asleep, finished } = await startDesk(n8n);
 		const at = (seconds: number) => seconds / 60;
-		const values = [{ after: at(25), text: 'Second' }, { after: at(26), text: 'Last for {{ $json.to }}' }];
+		const values = [
+			{ after: at(25), text: 'Second' },
+			{ after: at(26), text: 'Last for {{ $json.to }}' },
+		];
 		values[1].text = `=${values[1].text}`;
 		const options = { remindAfter: at(3), reminderText: 'First', laterReminders: { values } };
-		const workflow = await n8n.createWorkflow([ask({ waitUnit: 'minutes', waitAmount: 10, options })]);
+		const workflow = await n8n.createWorkflow([
+			ask({ waitUnit: 'minutes', waitAmount: 10, options }),
+		]);
 		const names = Array.from({ length: 30 }, (_, n) => `c${n}`);
 		const { id } = await asleep(await workflow.start(people(...names)));
 		const allDue = setTimeout(26_000);
@@ -92,13 +97,19 @@ describe.each([
 		for (const name of names.slice(3)) imap.addMail(replyTo(await emailTo(name, 2), 'Paid'));
 
 		const run = await finished(id);
-		expect([run.json('Ask', 0).length, run.json('Ask', 1)]).toMatchObject([29, [{ outcome: 'bounced' }]]);
+		expect([run.json('Ask', 0).length, run.json('Ask', 1)]).toMatchObject([
+			29,
+			[{ outcome: 'bounced' }],
+		]);
 		for (const [n, name] of names.entries()) {
 			const [request, ...reminders] = sentTo(name).map(parsed);
 			const notes = reminders.map(({ detail }) => detail!.text.split('\n')[0]);
 			expect(notes).toEqual(n < 3 ? ['First'] : ['First', `Last for ${name}@example.test`]);
 			for (const { subject, references } of reminders) {
-				expect([subject, references]).toEqual([`Re: ${request.subject}`, expect.arrayContaining([request.messageId])]);
+				expect([subject, references]).toEqual([
+					`Re: ${request.subject}`,
+					expect.arrayContaining([request.messageId]),
+				]);
 			}
 		}
 	});

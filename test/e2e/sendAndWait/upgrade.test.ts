@@ -22,7 +22,10 @@ test('the waits, buttons and keys of 0.3.0 go on after the upgrade', async () =>
 		.replace(/\b1799\d{9}\b/g, (time) => String(Number(time) - format1.writtenAt + sentAt))
 		.replaceAll(`keys2/${periodAt(format1.writtenAt)}/`, `keys2/${periodAt(sentAt)}/`);
 	const { workflows, tables, emails } = JSON.parse(text) as typeof format1;
-	const [approval] = [await n8n.importWorkflow(workflows[0]), await n8n.importWorkflow(workflows[1])];
+	const [approval] = [
+		await n8n.importWorkflow(workflows[0]),
+		await n8n.importWorkflow(workflows[1]),
+	];
 	await n8n.stop();
 	for (const [table, rows] of Object.entries(tables)) {
 		const columns = Object.keys(rows[0]);
@@ -48,20 +51,32 @@ test('the waits, buttons and keys of 0.3.0 go on after the upgrade', async () =>
 	const sent = smtp.mails.length;
 	expect((await finished(await approval.start())).json()).toMatchObject(outcomes);
 	expect(smtp.mails).toHaveLength(sent);
-	expect(await sql(n8n, "SELECT * FROM processed_data WHERE context LIKE '%wait1/%/%'")).toEqual([]);
+	expect(await sql(n8n, "SELECT * FROM processed_data WHERE context LIKE '%wait1/%/%'")).toEqual(
+		[],
+	);
 });
 
-test.each(['running', 'crashed'])('an execution that a kill left %s on waking goes on', async (status) => {
-	const { ask, imap, emailTo, asleep, finished } = await startDesk(n8n);
-	const { id } = await asleep(await (await n8n.createWorkflow([ask()])).start(people('anna')));
-	await n8n.kill();
-	// What the keeper and n8n write when they wake it.
-	await sql(n8n, 'UPDATE execution_entity SET status = ?, waitTill = NULL WHERE id = ?', [[status, id]]);
-	await sql(n8n, `UPDATE processed_data SET value = json_set(value, '$.lookedAt', 0) WHERE context LIKE '%wait2/open/%'`);
-	imap.addMail(replyTo(await emailTo('anna'), 'Fine'));
+test.each(['running', 'crashed'])(
+	'an execution that a kill left %s on waking goes on',
+	async (status) => {
+		const { ask, imap, emailTo, asleep, finished } = await startDesk(n8n);
+		const { id } = await asleep(await (await n8n.createWorkflow([ask()])).start(people('anna')));
+		await n8n.kill();
+		// What the keeper and n8n write when they wake it.
+		await sql(n8n, 'UPDATE execution_entity SET status = ?, waitTill = NULL WHERE id = ?', [
+			[status, id],
+		]);
+		await sql(
+			n8n,
+			`UPDATE processed_data SET value = json_set(value, '$.lookedAt', 0) WHERE context LIKE '%wait2/open/%'`,
+		);
+		imap.addMail(replyTo(await emailTo('anna'), 'Fine'));
 
-	await n8n.start();
+		await n8n.start();
 
-	await waitFor(async () => (await n8n.executions.get(id)).status === 'success', { intervalMs: 500 });
-	expect((await finished(id)).json()).toMatchObject([{ answer: 'Fine' }]);
-});
+		await waitFor(async () => (await n8n.executions.get(id)).status === 'success', {
+			intervalMs: 500,
+		});
+		expect((await finished(id)).json()).toMatchObject([{ answer: 'Fine' }]);
+	},
+);

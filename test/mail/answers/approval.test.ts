@@ -16,7 +16,10 @@ const draft = asRequest(
 			to: [{ name: '', address: 'anna@corp.test' }],
 		},
 		subject: 'Please approve the refund',
-		body: { contentType: 'text/plain', content: 'May we refund 5000 EUR?\nSee https://example.test/7\nYes' },
+		body: {
+			contentType: 'text/plain',
+			content: 'May we refund 5000 EUR?\nSee https://example.test/7\nYes',
+		},
 		files: [],
 		headers: [],
 	},
@@ -38,11 +41,16 @@ beforeAll(async () => void (sent = Buffer.concat(await composeMail(mail, '<r@exa
 
 function after(raw: string, changes: Partial<Request> = {}) {
 	const place = { accountKey: '', folder: 'INBOX', uidValidity: '1' };
-	const received = { place, entry: { uid: '1', size: raw.length, flags: [] }, bytes: Buffer.from(raw) };
+	const received = {
+		place,
+		entry: { uid: '1', size: raw.length, flags: [] },
+		bytes: Buffer.from(raw),
+	};
 	const before = { ...request, ...changes };
 	return effectOf(before, received, parsed(raw))!(before);
 }
-const outcomeOf = (raw: string, changes?: Partial<Request>) => after(raw, changes).answer?.outcome ?? 'asked again';
+const outcomeOf = (raw: string, changes?: Partial<Request>) =>
+	after(raw, changes).answer?.outcome ?? 'asked again';
 
 const PLAIN_YES = [
 	'yes',
@@ -62,7 +70,15 @@ const PLAIN_YES = [
 	'Yes\n\n-- \nAnna Berg\nTel: +49 30 1234567 | anna@corp.test\nhttps://example.test/our%20shop',
 	'Yes\n\n-- \nSent from my Android device with K-9 Mail. Please excuse my brevity.',
 ];
-const PLAIN_NO = ['no', 'No.', 'No, thanks', 'Decline', 'Nein', 'Decline\n\nIt costs too much.', 'Hello,\nno\nYes to the other'];
+const PLAIN_NO = [
+	'no',
+	'No.',
+	'No, thanks',
+	'Decline',
+	'Nein',
+	'Decline\n\nIt costs too much.',
+	'Hello,\nno\nYes to the other',
+];
 const OTHER = [
 	'',
 	'Yesterday I said no',
@@ -111,12 +127,17 @@ describe.each(Object.entries(PROGRAMS))('in %s', (_name, program) => {
 		texts.filter((text) => outcomeOf(replyWith(program, sent, text)) !== outcome);
 
 	test('each button decides, below any banner and above any footer', () => {
-		for (const [label, outcome] of [['Approve', 'approved'], ['Decline', 'declined']]) {
+		for (const [label, outcome] of [
+			['Approve', 'approved'],
+			['Decline', 'declined'],
+		]) {
 			const { subject, detail } = parsed(pressButton(sent, label));
 			for (const [prefix, banner] of BANNERS) {
 				const outcomes = FOOTERS.map((footer) => {
 					const text = banner + detail!.text + footer;
-					return outcomeOf(emailWith({ ...program.newHeaders, Subject: prefix + subject }, { text }));
+					return outcomeOf(
+						emailWith({ ...program.newHeaders, Subject: prefix + subject }, { text }),
+					);
 				});
 				expect(outcomes).toEqual(FOOTERS.map(() => outcome));
 			}
@@ -155,16 +176,24 @@ test.each(['Fwd: ', 'WG: ', '転送: ', 'Re: [EXTERNAL] ', '[EXTERNAL] Doorst: '
 
 test("nor is it in a thread, or with the other button's word", () => {
 	const { subject } = parsed(pressButton(sent, 'Approve'));
-	const emails = [{ Subject: subject, 'In-Reply-To': '<a@b>' }, { Subject: subject.replace('Approve', 'Decline') }];
-	for (const headers of emails) expect(outcomeOf(emailWith(headers as never, { text: '' }))).toBe('asked again');
+	const emails = [
+		{ Subject: subject, 'In-Reply-To': '<a@b>' },
+		{ Subject: subject.replace('Approve', 'Decline') },
+	];
+	for (const headers of emails)
+		expect(outcomeOf(emailWith(headers as never, { text: '' }))).toBe('asked again');
 });
 
 test('a yes that is struck through, or comes with a file or a changed subject, does not decide', () => {
 	const Subject = `Re: ${mail.subject}`;
-	const file = '--b\n\nYes\n--b\nContent-Disposition: attachment; filename=terms.txt\n\nHalf\n--b--';
+	const file =
+		'--b\n\nYes\n--b\nContent-Disposition: attachment; filename=terms.txt\n\nHalf\n--b--';
 	const emails = [
 		emailWith({ Subject }, { text: 'Yes', html: '<strike>Yes</strike>' }),
-		emailWith({ Subject }, { text: 'Yes', html: '<span style="text-decoration: line-through">Yes</span>' }),
+		emailWith(
+			{ Subject },
+			{ text: 'Yes', html: '<span style="text-decoration: line-through">Yes</span>' },
+		),
 		emailWith({ Subject }, { text: 'Yes', html: 'Yes, half' }),
 		emailWith({ Subject: `Half only - ${Subject}` }, { text: 'Yes' }),
 		emailWith({ Subject: `Hold: ${Subject}` }, { text: 'Yes' }),
@@ -172,34 +201,43 @@ test('a yes that is struck through, or comes with a file or a changed subject, d
 		replyTo(sent, file, { 'Content-Type': 'multipart/mixed; boundary=b' }),
 	];
 	expect(emails.map((email) => outcomeOf(email))).toEqual(emails.map(() => 'asked again'));
-	expect(outcomeOf(emailWith({ Subject: `[EXTERNAL] ${Subject}` }, { text: 'Yes' }))).toBe('approved');
+	expect(outcomeOf(emailWith({ Subject: `[EXTERNAL] ${Subject}` }, { text: 'Yes' }))).toBe(
+		'approved',
+	);
 });
 
 test("what a person adds to a button's email is the answer", () => {
-	const email = pressButton(sent, 'Decline').replace('as it stands', 'as it\r\nstands') + 'Too dear';
+	const email =
+		pressButton(sent, 'Decline').replace('as it stands', 'as it\r\nstands') + 'Too dear';
 	expect(after(email).answer).toEqual({ outcome: 'declined', text: 'Too dear' });
 });
 
 test('the text part gives subjects that decide, and no encoded link', () => {
 	const { text } = parsed(sent).detail!;
 	const subjects = text.split('\n').filter((line) => line.includes(TOKEN));
-	expect(subjects.map((Subject) => outcomeOf(emailWith({ Subject }, { text: '' })))).toEqual(['approved', 'declined']);
+	expect(subjects.map((Subject) => outcomeOf(emailWith({ Subject }, { text: '' })))).toEqual([
+		'approved',
+		'declined',
+	]);
 	expect(text).not.toContain('%');
 });
 
 test('under Human Review, only what begins with a plain yes is asked again', () => {
-	const outcomes = ['Yes\n\nAnna\nHead of Sales', 'Yes, but shorter', 'Make it shorter'].map((text) =>
-		outcomeOf(replyTo(sent, text), { onOtherReply: 'askAgainIfYes' }),
+	const outcomes = ['Yes\n\nAnna\nHead of Sales', 'Yes, but shorter', 'Make it shorter'].map(
+		(text) => outcomeOf(replyTo(sent, text), { onOtherReply: 'askAgainIfYes' }),
 	);
 	expect(outcomes).toEqual(['asked again', 'replied', 'replied']);
 });
 
-test.each(['a@', '0 ', 'yes ', '> \n', '<', 'Hi,\n'])('a reply of 400 KB of %j is read quickly', (piece) => {
-	const email = replyTo(sent, `Yes\n${piece.repeat(400_000 / piece.length)}?`);
-	const before = process.cpuUsage();
-	expect(outcomeOf(email)).toBe('asked again');
-	expect(process.cpuUsage(before).user).toBeLessThan(3e6);
-});
+test.each(['a@', '0 ', 'yes ', '> \n', '<', 'Hi,\n'])(
+	'a reply of 400 KB of %j is read quickly',
+	(piece) => {
+		const email = replyTo(sent, `Yes\n${piece.repeat(400_000 / piece.length)}?`);
+		const before = process.cpuUsage();
+		expect(outcomeOf(email)).toBe('asked again');
+		expect(process.cpuUsage(before).user).toBeLessThan(3e6);
+	},
+);
 
 test('the buttons stand inside the body, and text stays text', () => {
 	const html = (contentType: string, content: string) =>

@@ -22,7 +22,9 @@ async function stage(options: ImapServerOptions = {}, endedForMs = 0) {
 	const store = database.storeOf({ workflowId: 'w', nodeId: 'n' });
 	const states = new Map<string, ExecutionState>();
 	const woken: string[] = [];
-	const credential = { account: server.account({ trustedChecker: { names: ['mx.example.test'] } }) };
+	const credential = {
+		account: server.account({ trustedChecker: { names: ['mx.example.test'] } }),
+	};
 	const keeper = new WaitKeeper(
 		{
 			database,
@@ -66,7 +68,13 @@ async function stage(options: ImapServerOptions = {}, endedForMs = 0) {
 			...{ isReusable: false, counted: [], ...noReplies(), ...asked },
 		};
 		const wait: Wait = {
-			...{ id, executionId: id, mailbox: 'm', node: {}, account: accountDigest(credential.account) },
+			...{
+				id,
+				executionId: id,
+				mailbox: 'm',
+				node: {},
+				account: accountDigest(credential.account),
+			},
 			...{ requests: [{ item: 0, token }], since: Date.now(), deadline: Date.now() + 1e6 },
 			...more,
 		};
@@ -334,7 +342,9 @@ test('an execution is woken only while it sleeps in this wait, and an ended one 
 	await late.answer();
 	states.clear();
 
-	await until(async () => (await store.list('wait2/open/')).size === 0 && server.clients.size === 0);
+	await until(
+		async () => (await store.list('wait2/open/')).size === 0 && server.clients.size === 0,
+	);
 	expect([woken, store.shared.size]).toEqual([[late.id], 0]);
 });
 
@@ -351,7 +361,8 @@ test('an execution that seems to have ended for a moment keeps its wait', async 
 test('a reaction and a Gmail draft are no answer', async () => {
 	const { server, ask } = await stage({ capabilities: [...CAPABILITIES, 'X-GM-EXT-1'] });
 	const { email, answer } = await ask({}, { approvers: 'any' });
-	const reaction = '--b\n\nYes\n--b\nContent-Type: text/vnd.google.email-reaction+json\n\n{"version":1,"emoji":"👍"}\n--b--';
+	const reaction =
+		'--b\n\nYes\n--b\nContent-Type: text/vnd.google.email-reaction+json\n\n{"version":1,"emoji":"👍"}\n--b--';
 	server.addMail(replyTo(email, reaction, { 'Content-Type': 'multipart/alternative; boundary=b' }));
 	server.addMail(replyTo(email, 'Approve'));
 	server.folder().mails.at(-1)!.labels.add('\\Draft');
@@ -367,12 +378,18 @@ test('a button counts only from an approver who is no machine and passes the che
 	server.addMail(press('Approve', { 'Auto-Submitted': 'auto-generated' }));
 	server.addMail(press('Approve', { 'Authentication-Results': failed }));
 	server.addMail(press('Decline'));
-	expect([await answer(), (await stored()).replies.length]).toEqual([{ outcome: 'declined', text: '' }, 1]);
+	expect([await answer(), (await stored()).replies.length]).toEqual([
+		{ outcome: 'declined', text: '' },
+		1,
+	]);
 });
 
 test('one person is asked again three times at most, and can then still decide', async () => {
 	const { server, ask, until } = await stage();
-	const { email, token, rows, stored, press } = await ask({}, { approvers: 'any', onOtherReply: 'askAgain' });
+	const { email, token, rows, stored, press } = await ask(
+		{},
+		{ approvers: 'any', onOtherReply: 'askAgain' },
+	);
 	const askedAgain = [];
 	for (let n = 1; n <= 5; n++) {
 		server.addMail(replyTo(email, `Yes, but ${n}`));
@@ -423,7 +440,10 @@ test('when the credential names another mailbox, a new wait looks there, and an 
 	const { email, answer } = await ask();
 	other.addMail(replyTo(email, 'Fine'));
 
-	expect([await answer(), await old.answer()]).toEqual([{ outcome: 'replied', text: 'Fine' }, undefined]);
+	expect([await answer(), await old.answer()]).toEqual([
+		{ outcome: 'replied', text: 'Fine' },
+		undefined,
+	]);
 	expect((await old.rows.read())!.failure!.message).toContain('another mailbox');
 });
 
@@ -434,7 +454,9 @@ test('bad rows stop no other wait', async () => {
 	const rows = ['wait1/open/', 'wait2/open/', 'wait2/request/'].flatMap((prefix) =>
 		junk.map((value, n) => [`${prefix}junk${n}`, value] as const),
 	);
-	await store.write({ set: [...rows, [`wait2/request/${damaged.token}`, { token: damaged.token }]] });
+	await store.write({
+		set: [...rows, [`wait2/request/${damaged.token}`, { token: damaged.token }]],
+	});
 	const { email, answer } = await ask();
 	for (const one of [damaged.email, timeless.email, email]) server.addMail(replyTo(one, 'Fine'));
 	expect(await answer()).toMatchObject({ text: 'Fine' });
@@ -444,38 +466,54 @@ test.each([
 	['stalled', false, 2],
 	['crashed', true, 2],
 	['crashed', false, 1],
-] as const)('an execution %s on waking (stands alone: %s) is woken %i times in all', async (state, standsAlone, times) => {
-	const { server, ask, states, woken, until } = await stage();
-	const { id, email, answer, rows } = await ask({ standsAlone });
-	server.addMail(replyTo(email, 'Fine'));
-	await answer();
-	await until(async () => {
-		if (states.get(id) === 'running') states.set(id, state);
-		return !(await rows.read());
-	});
-	expect(woken).toHaveLength(times);
-});
+] as const)(
+	'an execution %s on waking (stands alone: %s) is woken %i times in all',
+	async (state, standsAlone, times) => {
+		const { server, ask, states, woken, until } = await stage();
+		const { id, email, answer, rows } = await ask({ standsAlone });
+		server.addMail(replyTo(email, 'Fine'));
+		await answer();
+		await until(async () => {
+			if (states.get(id) === 'running') states.set(id, state);
+			return !(await rows.read());
+		});
+		expect(woken).toHaveLength(times);
+	},
+);
 
 test('a request is forgotten 30 days after its wait', async () => {
 	const { ask, keeper, store } = await stage();
 	const daysAgo = (days: number) => ({ openUntil: Date.now() - days * 86_400_000 });
-	const asked = [await ask({}, daysAgo(31)), await ask({}, daysAgo(29)), await ask({}, daysAgo(31))];
+	const asked = [
+		await ask({}, daysAgo(31)),
+		await ask({}, daysAgo(29)),
+		await ask({}, daysAgo(31)),
+	];
 	await store.write({ remove: ['wait2/open/0', 'wait2/open/1'] });
 	await keeper.step();
-	expect(await Promise.all(asked.map(async ({ stored }) => Boolean(await stored())))).toEqual([false, true, true]);
+	expect(await Promise.all(asked.map(async ({ stored }) => Boolean(await stored())))).toEqual([
+		false,
+		true,
+		true,
+	]);
 });
 
 describe.each(['the trigger', 'the wait'])('when %s sees them first', (first) => {
 	test("a trigger leaves the wait's emails alone, and gets the rest", async () => {
 		const { server, database, ask } = await stage();
-		const { email, token, rows, press, answer } = await ask({}, { approvers: 'any', onOtherReply: 'askAgain' });
+		const { email, token, rows, press, answer } = await ask(
+			{},
+			{ approvers: 'any', onOtherReply: 'askAgain' },
+		);
 		const skips = (raw: string, workflowId = 'w') =>
 			isForWait(database, workflowId, {
 				place: { accountKey: '', folder: 'INBOX', uidValidity: '1' },
 				entry: { uid: '1', size: raw.length, flags: [] },
 				bytes: Buffer.from(raw),
 			});
-		const [unclear, yes, later] = ['How much?', 'Yes', 'And another thing'].map((text) => replyTo(email, text));
+		const [unclear, yes, later] = ['How much?', 'Yes', 'And another thing'].map((text) =>
+			replyTo(email, text),
+		);
 		const stranger = replyTo(email, 'Yes', { From: BEN });
 		const emails = [email, stranger, unclear, yes, later, press('Decline')];
 		const expected = [true, false, true, true, false, true];

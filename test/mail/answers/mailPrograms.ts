@@ -40,10 +40,18 @@ export const PROGRAMS: Record<string, Program> = {
 	Gmail: attributed('Re:', 'On Mon, Mar 2, 2026 at 9:00 AM Help Desk <\ndesk@example.test> wrote:'),
 	'Gmail, German': attributed('Re:', `Am Mo., 2. März 2026 um 09:00 Uhr schrieb ${DESK}:`),
 	'Gmail, French': attributed('Re:', `Le lun. 2 mars 2026 à 09:00, ${DESK} a écrit :`),
-	'Gmail, Spanish': attributed('Re:', `El lun, 2 mar 2026 a las 9:00, Help Desk (<desk@example.test>) escribió:`),
+	'Gmail, Spanish': attributed(
+		'Re:',
+		`El lun, 2 mar 2026 a las 9:00, Help Desk (<desk@example.test>) escribió:`,
+	),
 	'Gmail, Japanese': attributed('Re:', `2026年3月2日(月) 9:00 ${DESK}:`),
 	Outlook: headed('RE:', ['From', 'Sent: Monday, March 2, 2026 9:00 AM', 'To', 'Subject']),
-	'Outlook, German': headed('AW:', ['Von', 'Gesendet: Montag, 2. März 2026 09:00', 'An', 'Betreff']),
+	'Outlook, German': headed('AW:', [
+		'Von',
+		'Gesendet: Montag, 2. März 2026 09:00',
+		'An',
+		'Betreff',
+	]),
 	'Outlook, French': headed('RE :', ['De ', 'Envoyé : lundi 2 mars 2026 09:00', 'À ', 'Objet ']),
 	'Apple Mail': {
 		replyPrefix: 'Re:',
@@ -53,11 +61,16 @@ export const PROGRAMS: Record<string, Program> = {
 	},
 	'Thunderbird, below the quote': {
 		replyPrefix: 'Re:',
-		reply: (typed, { text }) => ({ text: `On 02/03/2026 09:00, Help Desk wrote:\n${marked(text)}\n\n${typed}` }),
+		reply: (typed, { text }) => ({
+			text: `On 02/03/2026 09:00, Help Desk wrote:\n${marked(text)}\n\n${typed}`,
+		}),
 	},
 	'Yahoo Mail': {
 		replyPrefix: 'Re:',
-		newHeaders: { 'Message-ID': '<1.2.3@mail.yahoo.com>', References: '<1.2.3.ref@mail.yahoo.com>' },
+		newHeaders: {
+			'Message-ID': '<1.2.3@mail.yahoo.com>',
+			References: '<1.2.3.ref@mail.yahoo.com>',
+		},
 		reply: (typed, { text }) => ({
 			text: ` ${typed}\n    On Monday, March 2, 2026 at 09:00:00 AM GMT+1, ${DESK} wrote:  \n \n ${text}`,
 		}),
@@ -96,7 +109,8 @@ export const BANNERS = [
 export function emailWith(headers: Record<string, string>, { text, html }: Body) {
 	const all = { From: 'Anna Berg <anna@corp.test>', To: DESK, ...headers };
 	if (!html) return emailOf(all, text!);
-	const part = (type: string, content: string) => `--b\nContent-Type: text/${type}; charset=utf-8\n\n${content}\n`;
+	const part = (type: string, content: string) =>
+		`--b\nContent-Type: text/${type}; charset=utf-8\n\n${content}\n`;
 	return emailOf(
 		{ ...all, 'Content-Type': 'multipart/alternative; boundary=b' },
 		`${text === undefined ? '' : part('plain', text)}${part('html', html)}--b--`,
@@ -104,7 +118,12 @@ export function emailWith(headers: Record<string, string>, { text, html }: Body)
 }
 
 /** `edit` stands for what the person does to the body after typing. */
-export function replyWith(program: Program, request: string | Buffer, typed: string, edit = (body: string) => body) {
+export function replyWith(
+	program: Program,
+	request: string | Buffer,
+	typed: string,
+	edit = (body: string) => body,
+) {
 	const { subject, messageId, references, detail } = parsed(request);
 	const { text, html } = program.reply(typed, { subject, ...detail! });
 	const thread = { 'In-Reply-To': messageId, References: [...references, messageId].join(' ') };

@@ -50,7 +50,9 @@ async function describeEmail(host: IExecuteFunctions, callId: string): Promise<s
 			const { to, cc, bcc, subject, attachments } = preview;
 			const lines = { To: to, CC: cc, BCC: bcc, Subject: subject, Files: attachments || 'none' };
 			const shown = Object.entries(lines).filter(([, value]) => value);
-			return ['If you approve, this email goes out:', ...shown.map((line) => line.join(': '))].join('\n');
+			return ['If you approve, this email goes out:', ...shown.map((line) => line.join(': '))].join(
+				'\n',
+			);
 		}
 		reason = readText(json.error) || response;
 	} catch (error) {

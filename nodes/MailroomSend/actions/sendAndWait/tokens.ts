@@ -35,7 +35,10 @@ export async function nameRequest(
 		makeToken(instanceSettings().hmacSignatureSecret, nodeTag, ...source);
 	const unique = { token: tokenFrom([seed, input.index]) };
 	if (readTestRecipient(input)) {
-		return { ...unique, warning: "Only the 'Test Recipient' was asked, and not the real recipients" };
+		return {
+			...unique,
+			warning: "Only the 'Test Recipient' was asked, and not the real recipients",
+		};
 	}
 	const key = readTypedKey(input);
 	if (key && !approvers) return { token: tokenFrom(key), key };

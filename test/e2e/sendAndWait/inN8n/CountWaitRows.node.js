@@ -15,6 +15,8 @@ exports.CountWaitRows = class {
 	async execute() {
 		const { Container } = require.main.require('@n8n/di');
 		const all = await Container.get(require.main.require('@n8n/db').ProcessedDataRepository).find();
-		return [[{ json: { rows: all.filter(({ context }) => context.includes('wait2/open/')).length } }]];
+		return [
+			[{ json: { rows: all.filter(({ context }) => context.includes('wait2/open/')).length } }],
+		];
 	}
 };

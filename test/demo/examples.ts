@@ -55,7 +55,7 @@ async function showInvoiceIntake(demo: Demo) {
 	invoices.deliver(forged);
 
 	const [execution] = await workflow.waitForExecutions(2, 'success');
-	console.log(`  Saved ${execution.json('Book the invoice')[0].path}`);
+	console.log(`  Saved ${execution.json('Save the PDFs')[0].files[0].path}`);
 	const count = (folder: string) => invoices.server.folder(folder).mails.length;
 	await waitFor(() => count('INBOX') === 0, { what: 'the email to move', timeoutMs: 120_000 });
 	console.log(`  Processed holds ${count('Processed')}, To check holds ${count('To check')}`);

@@ -2,6 +2,8 @@ import { encode } from 'iconv-lite';
 import { createTransport } from 'nodemailer';
 import type { SendMailOptions } from 'nodemailer';
 
+import { pdf, pdfText } from '../support/documents';
+
 /** The name under which the demo's mailboxes would write their sender checks. */
 export const CHECKER = 'mx.example.com';
 
@@ -16,7 +18,7 @@ const MAILS = [
 		headers: checked('pass'),
 		text: 'The invoice and its positions are attached.',
 		attachments: [
-			{ filename: 'invoice-1042.pdf', content: '%PDF-1.4\n% A stand-in for an invoice\n%%EOF\n' },
+			{ filename: 'invoice-1042.pdf', content: pdf([pdfText('Invoice 1042', 'Total 101.50 EUR')]) },
 			{ filename: 'positions.csv', content: 'item,amount\nPaper,12.50\nToner,89.00\n' },
 		],
 	},

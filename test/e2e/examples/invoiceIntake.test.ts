@@ -11,7 +11,10 @@ import { PATIENT, useLab } from './setup';
 const lab = useLab();
 
 const PASS = 'mx.example.com; dmarc=pass header.from=supplier.example';
-const pdf = (name: string, content: string | Buffer = pdfOf([pdfText(name)])) => ({ name, content });
+const pdf = (name: string, content: string | Buffer = pdfOf([pdfText(name)])) => ({
+	name,
+	content,
+});
 
 function invoice(subject: string, files: SampleFile[] | undefined, headers = {}) {
 	const usual = { 'Authentication-Results': PASS, From: 'Billing <billing@Supplier.example>' };
@@ -40,7 +43,9 @@ test("files the suppliers' PDFs, and sets all else aside without saving it", asy
 	const setAside = {
 		None: invoice('None', undefined),
 		Empty: invoice('Empty', [pdf('empty.pdf', '')]),
-		Page: invoice('Page', [{ ...pdf('page.pdf', '<html>Pay here</html>'), type: 'application/pdf' }]),
+		Page: invoice('Page', [
+			{ ...pdf('page.pdf', '<html>Pay here</html>'), type: 'application/pdf' },
+		]),
 		Damaged: invoice('Damaged', [pdf('cut.pdf', '%PDF-1.4 and no more')]),
 		Unreadable: `Subject: Unreadable\r\n${tooDeep.join('')}`,
 		Forged: invoice('Forged', bill, { 'Authentication-Results': PASS.replace('pass', 'fail') }),

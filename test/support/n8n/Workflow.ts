@@ -119,15 +119,15 @@ export class Workflow {
 		return Promise.all(ended.map(({ id }) => this.stored.get(id)));
 	}
 
-	private publication() {
-		return waitFor(
-			async () => {
-				const publication = await this.rest
-					.get(`${this.path}/publication-status`)
-					.catch(publishedWithinRequest);
-				return publication.status !== 'in_progress' && publication;
-			},
-			{ what: 'the publication to end', timeoutMs: 300_000, intervalMs: 100 },
-		);
+	private async publication() {
+		const read = () =>
+			this.rest.get(`${this.path}/publication-status`).catch(publishedWithinRequest);
+		await waitFor(async () => (await read()).status !== 'in_progress', {
+			what: 'the publication to end',
+			timeoutMs: 300_000,
+			intervalMs: 100,
+		});
+		// n8n reads the progress and the triggers side by side, so that answer's triggers may be stale.
+		return await read();
 	}
 }

@@ -1,8 +1,6 @@
 import type { IDataObject, IRun, ITriggerFunctions } from 'n8n-workflow';
 
 import { type MailError, toMailError } from '../mail/errors';
-import type { ParseOptions } from '../mail/message';
-import { parseAhead } from '../mail/parse/parseMessages';
 import type { Batch, ExecutionState, Executor, ManualRetry } from '../mail/trigger/ports';
 import {
 	type ExecutionFailure,
@@ -28,22 +26,12 @@ export class N8nExecutor implements Executor {
 	readonly maxBatchBytes = this.runsElsewhere ? MAX_PACKED_BATCH_BYTES : MAX_LOCAL_BATCH_BYTES;
 	private hasReportedEngine = false;
 
-	constructor(
-		private readonly host: ITriggerFunctions,
-		private readonly parse: ParseOptions,
-	) {}
+	constructor(private readonly host: ITriggerFunctions) {}
 
 	async execute(batch: Batch): Promise<ExecutionState> {
 		const { claim, deliveries } = batch;
 		try {
-			if (!this.runsElsewhere) {
-				localBatches.set(claim.receiptKey, batch);
-				// n8n takes longer to set up an execution than most email takes to parse.
-				parseAhead(
-					deliveries.map(({ mail }) => mail.bytes),
-					this.parse,
-				);
-			}
+			if (!this.runsElsewhere) localBatches.set(claim.receiptKey, batch);
 			const packed = this.runsElsewhere ? deliveries.map(pack) : undefined;
 			const ticket = { batch: { claim, deliveries: packed } };
 			const { status, data } = await this.emit(ticket, claim.receiptKey);

@@ -1,13 +1,14 @@
 import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 
 import { systemClock } from '../mail/async';
+import { isForWait } from '../mail/answers/isForWait';
 import type { MailError } from '../mail/errors';
 import { AccountSession } from '../mail/mailbox/AccountSession';
 import type { TriggerPorts } from '../mail/trigger/ports';
 import { Trigger } from '../mail/trigger/Trigger';
 import { connectionContext } from '../shared/account/connectionContext';
 import { readMailboxAccount } from '../shared/account/readAccount';
-import { n8nStore } from '../shared/n8n/n8nStore';
+import { n8nDatabase, n8nStore } from '../shared/n8n/n8nStore';
 import { currentPublishing } from '../shared/n8n/publishing';
 import { N8nExecutor } from './N8nExecutor';
 import { readTriggerParameters, type TriggerParameters } from './readTriggerParameters';
@@ -52,7 +53,9 @@ async function within<T>(ms: number, promise: Promise<T>): Promise<T | void> {
 }
 
 function portsOf(host: ITriggerFunctions, { settings, trace }: TriggerParameters): TriggerPorts {
-	const executor = new N8nExecutor(host, settings.parse);
+	const executor = new N8nExecutor(host);
+	const database = n8nDatabase();
+	const workflowId = host.getWorkflow().id as string;
 	const { name } = host.getNode();
 	return {
 		clock: systemClock,
@@ -64,10 +67,9 @@ function portsOf(host: ITriggerFunctions, { settings, trace }: TriggerParameters
 				connectionContext(host, { trace, signal }),
 				{ dedicated: true, watchFlags: settings.flag !== undefined },
 			),
-		isForWait: async () => false,
+		isForWait: async (mail) => await isForWait(database, workflowId, mail),
 		report: (error) => executor.report(error),
-		log: (level, message) =>
-			host.logger[level](`${name}: ${message}`, { workflowId: host.getWorkflow().id }),
+		log: (level, message) => host.logger[level](`${name}: ${message}`, { workflowId }),
 	};
 }
 

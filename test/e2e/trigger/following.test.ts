@@ -1,7 +1,15 @@
 import { type Dovecot, type DovecotUser, startDovecot } from '../../support/dovecot';
 import { type N8n, type NodeSpec, sharedN8n, startN8n } from '../../support/n8n';
 import { sampleMail } from '../../support/sampleMail';
-import { eventually, folder, mails, numbered, publish, watch } from './rig';
+import {
+	eventually,
+	expectGivenUpAtReplyLimit,
+	folder,
+	mails,
+	numbered,
+	publish,
+	watch,
+} from './rig';
 
 let n8n: N8n;
 let dovecot: Dovecot;
@@ -221,4 +229,8 @@ test.concurrent(
 		expect(run.seen).toMatchObject([{ attempt: 1 }]);
 		await run.finish();
 	},
+);
+
+test.concurrent('an email that meets the reply limit is given up at once', () =>
+	expectGivenUpAtReplyLimit(n8n, dovecot.user()),
 );

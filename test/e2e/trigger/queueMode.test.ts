@@ -3,7 +3,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Dovecot, startDovecot } from '../../support/dovecot';
 import { type N8n, startN8n } from '../../support/n8n';
 import { largeMail, sampleMail } from '../../support/sampleMail';
-import { eventually, mails, numbered, PROTOCOLS, publish, resume, WAIT_FOR_CALL } from './rig';
+import {
+	eventually,
+	expectGivenUpAtReplyLimit,
+	mails,
+	numbered,
+	PROTOCOLS,
+	publish,
+	resume,
+	WAIT_FOR_CALL,
+} from './rig';
 
 let n8n: N8n;
 let dovecot: Dovecot;
@@ -43,6 +52,9 @@ test.each(PROTOCOLS)(
 		await run.finish();
 	},
 );
+
+test('an email that meets the reply limit is given up at once', () =>
+	expectGivenUpAtReplyLimit(n8n, dovecot.user()));
 
 test('an attachment downloads, and goes with its execution', async () => {
 	const user = dovecot.user();

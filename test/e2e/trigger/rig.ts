@@ -3,8 +3,10 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 
+import type { DovecotUser } from '../../support/dovecot';
 import type { Execution, N8n, NodeSpec } from '../../support/n8n';
 import { sampleMail } from '../../support/sampleMail';
+import { startSmtpServer } from '../../support/smtpServer';
 import { waitFor } from '../../support/waitFor';
 
 export type Protocol = 'imap' | 'pop3';
@@ -153,4 +155,24 @@ export async function resume(n8n: N8n, execution: Execution, { fail = false } = 
 	const url = n8n.url + pathname + search;
 	const response = await fetch(url, { headers: fail ? { 'x-fail': 'yes' } : {} });
 	expect(response.status).toBe(200);
+}
+
+/** The second email from one sender meets Max Replies per Hour. */
+export async function expectGivenUpAtReplyLimit(n8n: N8n, user: DovecotUser) {
+	const smtp = await startSmtpServer({ security: 'tls' });
+	const reply = {
+		type: 'mailroomSend',
+		credentials: [await n8n.createCredential('mailroomSmtpApi', smtp.credential)],
+		parameters: {
+			operation: 'reply',
+			from: 'desk@example.test',
+			message: 'Received',
+			options: { maxRepliesPerHour: 1 },
+		},
+	};
+	const run = await publish(n8n, 'imap', user.credential('imap'), { then: [reply] });
+	user.write(mails('first', 'second'));
+	await eventually(async () => expect(await run.reports()).toContain('DELIVERY_GIVEN_UP'), 90_000);
+	expect([run.subjects(), smtp.mails.length]).toEqual([['first', 'second'], 1]);
+	await Promise.all([run.finish(), smtp.stop()]);
 }

@@ -1,10 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 
-import { parseAhead } from '../../../nodes/mail/parse/parseMessages';
 import { MailroomTrigger } from '../../../nodes/MailroomTrigger/MailroomTrigger.node';
 import { localBatches, pack } from '../../../nodes/MailroomTrigger/ticket';
-import { readItemSettings } from '../../../nodes/MailroomTrigger/triggerItems';
 import { ITEM_FIELD_NAMES } from '../../../nodes/shared/emailItem/itemJson';
 import { n8nStore } from '../../../nodes/shared/n8n/n8nStore';
 import { fakeHost } from '../../support/fakeHost';
@@ -68,9 +66,8 @@ describe('in this process', () => {
 		expect([given.length, mail.length]).toEqual([0, size]);
 	});
 
-	test("the execution's own options count, where they differ from those parsed ahead with", async () => {
+	test("the execution's own options count", async () => {
 		const mail = sampleMail('Hi', { text: 'word '.repeat(20_000) });
-		parseAhead([mail], readItemSettings(fakeHost(trigger).host).parse);
 		const [item] = await run(mail, { parameters: { output: 'full' } });
 		expect(item.json.text).toMatch(/^word word/);
 		expect(Object.keys(item.json)).toEqual([...ITEM_FIELD_NAMES, 'attempt']);

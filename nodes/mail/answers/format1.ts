@@ -44,7 +44,6 @@ export async function migrateWait(
 				since: wait.since,
 				openUntil: wait.deadline,
 				isReusable: true,
-				counted: [],
 				answer: rows.get(`${prefix}answer/${item}`) as Answer | undefined,
 			};
 			set.push([REQUESTS + asked.token, request]);

@@ -38,7 +38,9 @@ export function readTypedReply(message: Message, sent: SentText): TypedReply {
 	if (text.length + html.length > MAX_LENGTH.text) return { beginsWithYes: false };
 	const { from, to, cc } = message.addresses;
 	const names = [...from, ...to, ...cc].map(({ name }) => name);
-	const ownName = wordsOf(`${from[0].name} ${from[0].address.split('@')[0]}`);
+	const ownName = wordsOf(`${from[0].name} ${from[0].address.split('@')[0]}`).filter(
+		(word) => !new RegExp(`^(?:\\d+|${NO})$`).test(word),
+	);
 	const courtesy = [CLOSING, ...ownName].join('|');
 	const consistsOf = (line: string, list: string): boolean =>
 		PUNCTUATION.test(line.replace(new RegExp(phrases(list), 'giu'), ''));

@@ -93,8 +93,8 @@ export interface Answer {
 	text: string;
 }
 
-export function noReplies(): Pick<Request, 'replies' | 'bounced' | 'toAskAgain' | 'answer'> {
-	return { replies: [], bounced: [], toAskAgain: [], answer: undefined };
+export function noReplies(): Pick<Request, 'counted' | 'replies' | 'bounced' | 'toAskAgain'> {
+	return { counted: [], replies: [], bounced: [], toAskAgain: [] };
 }
 
 interface StoredEmail {
@@ -137,14 +137,14 @@ export class WaitRows {
 		return changed;
 	}
 
-	/** Once the node has given its output, texts are kept only where a later run can need them. */
+	/** Once the node has given its output, the emails are kept only where a later run can need them. */
 	async close(tokens: string[], isFinished = false): Promise<void> {
 		await this.store.update<Request>(keysOf(tokens), (rows) => {
 			const remove = [this.open];
 			for (const request of rows.values()) {
 				request.openUntil = Date.now();
 				if (!isFinished || request.isReusable) continue;
-				Object.assign(request, noReplies(), { sent: undefined });
+				request.sent = undefined;
 				remove.push(EMAILS + request.token);
 			}
 			return { remove, set: rows };

@@ -31,7 +31,7 @@ const mail = { ...draft, addresses, charset: resolveCharset('UTF-8') };
 const request: Request = withSentText(
 	{
 		...{ ...rules, ...noReplies(), token: TOKEN, messageIds: ['<r@example.test>'], workflows: [] },
-		...{ from: 'desk@example.test', to: ['anna@corp.test'], others: [], counted: [] },
+		...{ from: 'desk@example.test', to: ['anna@corp.test'], others: [] },
 		...{ since: 0, openUntil: 0, isReusable: false },
 	},
 	mail,

@@ -65,7 +65,7 @@ async function stage(options: ImapServerOptions = {}, endedForMs = 0) {
 			...{ token, messageIds: [messageId], from: SHOP, to: [ANNA], others: [], workflows: ['w'] },
 			...{ onOtherReply: 'continue', since: Date.now(), openUntil: Date.now() + 1e6 },
 			sent: { subject: 'Refund?', senders: [SHOP], names: [], bodies: [lettersOf('May we?')] },
-			...{ isReusable: false, counted: [], ...noReplies(), ...asked },
+			...{ isReusable: false, ...noReplies(), ...asked },
 		};
 		const wait: Wait = {
 			...{

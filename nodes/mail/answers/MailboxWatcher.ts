@@ -2,7 +2,7 @@ import { systemClock } from '../async';
 import type { AccountSession } from '../mailbox/AccountSession';
 import { Follower } from '../mailbox/Follower';
 import { Outage } from '../mailbox/Outage';
-import type { OpenWait } from './OpenWait';
+import type { Log, OpenWait } from './OpenWait';
 import { accountDigest, ReplyFinder } from './ReplyFinder';
 import type { Wait } from './waits';
 
@@ -14,7 +14,7 @@ const POLL_MS = 3000;
 export interface WatcherHost {
 	/** A session of its own, with the credential that these waits share. Aborting `signal` drops it. */
 	openSession(waits: () => Wait[], signal: AbortSignal): AccountSession;
-	log(level: 'info' | 'warn', line: string): void;
+	log: Log;
 }
 
 /** Watches one credential's mailbox for all of its waits, until it is stopped. */

@@ -1,7 +1,23 @@
+import { toMailError } from '../errors';
 import type { RawMail } from '../mailbox/rawMail';
 import type { Message } from '../message';
 import { effectOf, emailId } from './replies';
 import { type Request, tokensOf, type Wait, type WaitRows } from './waits';
+
+export type Log = (level: 'info' | 'warn', line: string) => void;
+
+/** Does one wait's work. A fault in its rows must not stop the other waits. */
+export async function isolated(
+	log: Log,
+	name: string,
+	work: () => Promise<unknown>,
+): Promise<void> {
+	await work().catch((cause: unknown) => {
+		const error = toMailError(cause);
+		if (['DATABASE_FAILED', 'HOST_UNSUPPORTED'].includes(error.code)) throw error;
+		log('warn', `${name} is passed over: ${error.message}`);
+	});
+}
 
 /** A wait while it is watched. */
 export class OpenWait {
@@ -14,7 +30,7 @@ export class OpenWait {
 	constructor(
 		public wait: Wait,
 		readonly rows: WaitRows,
-		private readonly log: (line: string) => void,
+		private readonly log: Log,
 	) {}
 
 	get unanswered(): Request[] {
@@ -45,16 +61,22 @@ export class OpenWait {
 
 	/** Records an email of a request's thread, if it counts. A request keeps its first answer. */
 	async consider(token: string, email: RawMail, message: Message): Promise<void> {
+		await isolated(this.log, message.messageId, () => this.record(token, email, message));
+	}
+
+	private async record(token: string, email: RawMail, message: Message): Promise<void> {
+		const log = (line: string): void =>
+			this.log('info', `Execution ${this.wait.executionId}: ${line}`);
 		// Read anew, as this may answer a follow-up that the node has only just recorded.
 		const known = (await this.rows.requests([token])).get(token);
-		const effect = known && !known.answer && effectOf(known, email, message, this.log);
+		const effect = known && !known.answer && effectOf(known, email, message, log);
 		if (known) this.requests.set(token, known);
 		if (!effect) return;
-		const record = (request: Request): Request | undefined => {
+		const change = (request: Request): Request | undefined => {
 			const counted = [...new Set([...request.counted, emailId(message)])];
 			return request.answer ? undefined : effect({ ...request, counted });
 		};
-		const changed = await this.rows.changeRequests([token], record, { email });
+		const changed = await this.rows.changeRequests([token], change, { email });
 		this.requests.set(token, changed.get(token) ?? known);
 	}
 }

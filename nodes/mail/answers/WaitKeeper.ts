@@ -5,7 +5,7 @@ import { toMailError } from '../errors';
 import type { Database, OwnedRow } from '../store/Store';
 import { FORMAT1_WAITS, type Format1Wait, migrateWait } from './format1';
 import { MailboxWatcher, type WatcherHost } from './MailboxWatcher';
-import { OpenWait } from './OpenWait';
+import { isolated, OpenWait } from './OpenWait';
 import {
 	EMAILS,
 	OPEN_WAITS,
@@ -86,7 +86,7 @@ export class WaitKeeper {
 		const before = this.waits.size;
 		for (const open of waits) {
 			const state = states.get(open.wait.executionId);
-			await this.alone(open.wait.id, () => this.tend(open, state, due.has(open)));
+			await isolated(this.host.log, open.wait.id, () => this.tend(open, state, due.has(open)));
 		}
 		if (this.waits.size < before) this.assignWatchers();
 	}
@@ -94,15 +94,6 @@ export class WaitKeeper {
 	stop(): void {
 		this.waits.clear();
 		this.assignWatchers();
-	}
-
-	/** A bad row must not stop the other waits. */
-	private async alone(name: string, work: () => Promise<unknown>): Promise<void> {
-		await work().catch((cause: unknown) => {
-			const error = toMailError(cause);
-			if (['DATABASE_FAILED', 'HOST_UNSUPPORTED'].includes(error.code)) throw error;
-			this.host.log('warn', `${name} is passed over: ${error.message}`);
-		});
 	}
 
 	private async tend(
@@ -134,12 +125,12 @@ export class WaitKeeper {
 	private async load(): Promise<void> {
 		const { database } = this.host;
 		for (const { owner, key, value } of await database.listAll<Format1Wait>(FORMAT1_WAITS)) {
-			await this.alone(key, () => migrateWait(database.storeOf(owner), value));
+			await isolated(this.host.log, key, () => migrateWait(database.storeOf(owner), value));
 		}
 		const rows = await database.listAll<Wait>(OPEN_WAITS);
 		const listed = new Set(rows.map(({ key }) => key));
 		for (const id of this.waits.keys()) if (!listed.has(OPEN_WAITS + id)) this.waits.delete(id);
-		for (const row of rows) await this.alone(row.key, () => this.loadWait(row));
+		for (const row of rows) await isolated(this.host.log, row.key, () => this.loadWait(row));
 		this.isStale = false;
 		this.assignWatchers();
 	}
@@ -151,9 +142,7 @@ export class WaitKeeper {
 			throw new RangeError('Its times are no numbers');
 		}
 		const rows = new WaitRows(this.host.database.storeOf(owner), wait.id);
-		const log = (line: string): void =>
-			this.host.log('info', `Execution ${wait.executionId}: ${line}`);
-		const open = Object.assign(known ?? new OpenWait(wait, rows, log), { wait });
+		const open = Object.assign(known ?? new OpenWait(wait, rows, this.host.log), { wait });
 		await open.refresh();
 		this.waits.set(wait.id, open);
 	}

@@ -143,9 +143,8 @@ export class WaitRows {
 			const remove = [this.open];
 			for (const request of rows.values()) {
 				request.openUntil = Date.now();
-				if (!isFinished || request.isReusable) continue;
-				request.sent = undefined;
-				remove.push(EMAILS + request.token);
+				if (isFinished && (request.answer || !request.isReusable)) request.sent = undefined;
+				if (isFinished && !request.isReusable) remove.push(EMAILS + request.token);
 			}
 			return { remove, set: rows };
 		});

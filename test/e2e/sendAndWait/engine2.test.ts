@@ -25,12 +25,23 @@ test('Engine 2.0 is refused before sending, and its old rows stop no other wait'
 		const question = { to: 'ben@example.test', subject: 'Refund?', message: 'May we?' };
 		const onEngine2 = await n8n.createWorkflow([ask(question)], { engineType: 'v2' });
 		const refused = await onEngine2.run();
-		expect([refused.status, JSON.stringify(refused.data)]).toEqual(['error', expect.stringContaining('Engine 2.0')]);
-		const waitRows = () => sql(n8n, "SELECT context FROM processed_data WHERE context LIKE '%:wait_/open/%'");
+		expect([refused.status, JSON.stringify(refused.data)]).toEqual([
+			'error',
+			expect.stringContaining('Engine 2.0'),
+		]);
+		const waitRows = () =>
+			sql(n8n, "SELECT context FROM processed_data WHERE context LIKE '%:wait_/open/%'");
 		expect([smtp.mails, await waitRows()]).toEqual([[], []]);
 
 		// The row that 0.3.0 left for such an execution, and one that is no JSON.
-		const left = { id: `${refused.id}.0`, executionId: refused.id, isApproval: false, requests: [], since: 1, deadline: 2 };
+		const left = {
+			id: `${refused.id}.0`,
+			executionId: refused.id,
+			isApproval: false,
+			requests: [],
+			since: 1,
+			deadline: 2,
+		};
 		await sql(n8n, 'INSERT INTO processed_data (workflowId, context, value) VALUES (?, ?, ?)', [
 			[onEngine2.id, `mailroom:wait1/open/${left.id} node`, JSON.stringify(left)],
 			[onEngine2.id, 'mailroom:wait2/open/broken node', '{'],

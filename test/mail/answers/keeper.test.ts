@@ -450,6 +450,7 @@ test('when the credential names another mailbox, a new wait looks there, and an 
 test('bad rows stop no other wait', async () => {
 	const { server, store, ask } = await stage();
 	const [damaged, timeless] = [await ask(), await ask({ deadline: 'soon' as never })];
+	const textless = await ask({}, { approvers: 'any', sent: {} as never });
 	const junk = [null, 7, {}, { id: 'x', since: 1, deadline: 1, requests: [null] }];
 	const rows = ['wait1/open/', 'wait2/open/', 'wait2/request/'].flatMap((prefix) =>
 		junk.map((value, n) => [`${prefix}junk${n}`, value] as const),
@@ -458,7 +459,8 @@ test('bad rows stop no other wait', async () => {
 		set: [...rows, [`wait2/request/${damaged.token}`, { token: damaged.token }]],
 	});
 	const { email, answer } = await ask();
-	for (const one of [damaged.email, timeless.email, email]) server.addMail(replyTo(one, 'Fine'));
+	for (const one of [damaged.email, timeless.email, textless.email, email])
+		server.addMail(replyTo(one, 'Fine'));
 	expect(await answer()).toMatchObject({ text: 'Fine' });
 });
 

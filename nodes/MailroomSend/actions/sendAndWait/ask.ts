@@ -116,4 +116,3 @@ function withResult(stored: Request, fresh: Request, result: Result): Request {
 	const refused = result.rejected.map(({ address }) => normalizeAddress(address));
 	return refused.length > 0 && !request.answer ? withBounced(request, refused) : request;
 }
-

@@ -15,7 +15,10 @@ import { addHints, isAnswered, outcomeItem, replyItem, toOutputs } from './outpu
 import type { Run, Saved } from './run';
 
 /** Asks, follows up or finishes. n8n calls the node anew each time that the execution is woken. */
-export async function execute(host: IExecuteFunctions, parameters: Parameters): Promise<INodeExecutionData[][]> {
+export async function execute(
+	host: IExecuteFunctions,
+	parameters: Parameters,
+): Promise<INodeExecutionData[][]> {
 	const saved = savedIn(host);
 	const executionId = host.getExecutionId();
 	const names = { id: `${executionId}.${saved.seed}`, executionId };

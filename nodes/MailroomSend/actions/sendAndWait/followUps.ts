@@ -87,4 +87,3 @@ async function followUp(
 		return undefined;
 	});
 }
-

@@ -149,16 +149,13 @@ export const sendReport: SendOperation = {
 		}
 		const table = readTable(input, run);
 		// Placeholders count only where they were typed, not in what an expression gave.
-		const filledIn = (name: string, tablePlace: string): string =>
-			pieces(name)
-				.map(({ text, code }) =>
-					code === undefined
-						? text
-								.replace(/\{count\}/gi, String(table.items.length))
-								.replace(/\{table\}/gi, tablePlace)
-						: text,
-				)
+		const filledIn = (name: string, place: string): string => {
+			const fill = (typed: string): string =>
+				typed.replace(/\{count\}/gi, `${table.items.length}`).replace(/\{table\}/gi, place);
+			return pieces(name)
+				.map(({ text, code }) => (code === undefined ? fill(text) : text))
 				.join('');
+		};
 		const isMarkdown = /^\s*markdown/i.test(String(get('contentType')));
 		const message = await readBody(
 			get('contentType'),
@@ -168,18 +165,17 @@ export const sendReport: SendOperation = {
 		const warnings = run.strays > 0 ? [strayWarning(run.strays)] : [];
 		const attachments = await readAttachments(input, run);
 		const { body, files } = await layOutReport(message, table, attachAs, warnings);
-		const subject = readHeaderValue(filledIn('subject', '$&'), 'Subject');
 		return {
 			addresses: {
 				...recipients,
 				from: readFrom(input),
 				replyTo: readAddresses(get('replyTo'), 'Reply To'),
 			},
-			subject,
+			subject: readHeaderValue(filledIn('subject', '$&'), 'Subject'),
 			body: { ...message, ...body },
 			files: [...files, ...attachments],
 			headers: [],
-			hints: subject ? [] : ['The email has no subject'],
+			hints: hintsOn(table),
 			warnings,
 		};
 	},
@@ -217,19 +213,23 @@ function readTable({ get, group = [] }: ItemInput, { rows, columns: reader }: Ru
 	if (items.length === 0) return { columns: [], items };
 	const named = reader.read(get('columns'), 'Columns');
 	const totals = reader.read(get('options.totals'), 'Totals').map(({ field }) => field);
-	const unshown = totals.find((total) => named.every(({ field }) => field !== total));
-	if (named.length > 0 && unshown !== undefined) {
-		throw new MailError(
-			'INVALID_SETTING',
-			`'Totals' names the field "${unshown}", which is not in 'Columns'`,
-			{
-				advice: "Add it to 'Columns', or take it out of 'Totals'.",
-			},
+	const fields = fieldsOf(items.map((index) => rows[index]));
+	const columns = named.length > 0 ? named : defaultColumns(new Set([...fields, ...totals]));
+	const unshown = totals.find((total) => columns.every(({ field }) => field !== total));
+	if (unshown === undefined) return makeTable(rows, items, columns, totals);
+	throw new MailError('INVALID_SETTING', `"${unshown}" in 'Totals' is not in 'Columns'`, {
+		advice: "Add it to 'Columns', or take it out of 'Totals'.",
+	});
+}
+
+/** A sheet's own total, read as a row, would double the sum. */
+function hintsOn({ columns }: Table): string[] {
+	return columns
+		.filter(({ total }) => total?.endsInSum)
+		.map(
+			({ field }) =>
+				`The last row's "${field}" is the sum of the rows above. If that row is a total, filter it out`,
 		);
-	}
-	if (named.length > 0) return makeTable(rows, items, named, totals);
-	const fields = new Set([...fieldsOf(items.map((index) => rows[index])), ...totals]);
-	return makeTable(rows, items, defaultColumns(fields), totals);
 }
 
 /** The files of all the group's items. Two with the same name and content are one. */
@@ -242,10 +242,8 @@ async function readAttachments(first: ItemInput, { inputOf }: Run): Promise<Outg
 		try {
 			const { get, files: ofItem } = inputOf(index);
 			// Items that name the same files need no second look at them.
-			const source = digest(
-				[get('attachments'), get('options.attachmentDirectory'), given[index].binary],
-				32,
-			);
+			const names = [get('attachments'), get('options.attachmentDirectory')];
+			const source = digest([names, given[index].binary], 32);
 			if (seen.has(source)) continue;
 			seen.add(source);
 			for (const file of await ofItem.given(get('attachments'))) {

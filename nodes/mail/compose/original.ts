@@ -23,8 +23,6 @@ export function threadOf({ references, messageId }: Original): string[] {
 	return ids.length > MAX_REFERENCES ? [ids[0], ...ids.slice(1 - MAX_REFERENCES)] : ids;
 }
 
-export { escapeHtml, textAsHtml } from '../html';
-
 export function listed(addresses: Address[]): string {
 	return oneLine(addresses.map(formatAddress).join(', '));
 }

@@ -24,26 +24,31 @@ const DIGITS: Record<Point, RegExp> = {
 	'.': /^(\d*|[1-9]\d{0,2}([,'’ ])(?:\d{3}\2)*\d{3}|[1-9]\d?(,)(?:\d\d,)+\d{3})(?:\.(\d+))?$/,
 	',': /^(\d*|[1-9]\d{0,2}([.'’ ])(?:\d{3}\2)*\d{3})()(?:,(\d+))?$/,
 };
+/** As JavaScript writes any number, and a spreadsheet a very large or small one. */
+const SCIENTIFIC = /^(-?\d+)(?:\.(\d+))?(?:e([+-]\d{1,3}))?$/i;
 const CURRENCY_CODES = new Set(Intl.supportedValuesOf('currency'));
 /** Spreadsheets write a dash for nothing. */
-const BLANK = /^[-–—]?$/;
+const BLANK = /^\s*(?:[-–—]\s*)?$/;
 
-function isCurrency(unit: string): boolean {
-	return /\p{Sc}/u.test(unit) || CURRENCY_CODES.has(unit.trim());
-}
+const isCurrency = (unit: string): boolean =>
+	/\p{Sc}/u.test(unit) || CURRENCY_CODES.has(unit.trim());
+const unitOf = (number?: Decimal): string => (number ? (number.prefix + number.suffix).trim() : '');
 
-function fromNumber(value: number): Decimal {
-	const [mantissa, exponent = 0] = String(value).split('e');
-	const [whole, fraction = ''] = mantissa.split('.');
+function readScientific(text: string): Decimal | undefined {
+	const [, whole, fraction = '', exponent = 0] = SCIENTIFIC.exec(text) ?? [];
+	if (!whole) return undefined;
 	const scale = fraction.length - Number(exponent);
 	const digits = BigInt(whole + fraction + '0'.repeat(Math.max(-scale, 0)));
 	return { digits, scale: Math.max(scale, 0), group: '', prefix: '', suffix: '' };
 }
 
 function readDecimal(value: unknown, point: Point): Decimal | undefined {
-	if (typeof value === 'number') return Number.isFinite(value) ? fromNumber(value) : undefined;
+	if (typeof value === 'number') return readScientific(String(value));
 	if (typeof value !== 'string' || value.length > MAX_CHARACTERS) return undefined;
-	const amount = AMOUNT.exec(value.trim().replace(/\s/g, ' '));
+	// No-break spaces and full-width digits become their ASCII twins.
+	const text = value.trim().replace(/[\p{Zs}\uff01-\uff5e]/gu, (one) => one.normalize('NFKC'));
+	if (/\de[+-]\d/i.test(text)) return readScientific(text.replace(point, '.'));
+	const amount = AMOUNT.exec(text);
 	const parts = amount && DIGITS[point].exec(amount[4]);
 	if (!parts) return undefined;
 	const [, open = '', prefix = '', inner = '', , suffix = '', close = ''] = amount;
@@ -57,13 +62,17 @@ function readDecimal(value: unknown, point: Point): Decimal | undefined {
 }
 
 /** `007` is a code, though it can be added up. */
-export function isNumber(value: unknown): boolean {
-	if (typeof value === 'string' && /^0\d/.test(value)) return false;
-	return Boolean(readDecimal(value, '.') ?? readDecimal(value, ','));
+export function isNumber(text: string): boolean {
+	return (
+		/\d/.test(text) &&
+		!/^0\d/.test(text) &&
+		Boolean(readDecimal(text, '.') ?? readDecimal(text, ','))
+	);
 }
 
 /** The sum, written as the column writes its numbers. */
-function sumOf(numbers: Decimal[], point: Point): string {
+function sumOf(cells: Array<Decimal | undefined>, point: Point): string {
+	const numbers = cells.filter((number) => number !== undefined);
 	const scale = numbers.reduce((most, number) => Math.max(most, number.scale), 0);
 	let sum = 0n;
 	for (const number of numbers) sum += number.digits * 10n ** BigInt(scale - number.scale);
@@ -75,12 +84,10 @@ function sumOf(numbers: Decimal[], point: Point): string {
 	return `${sum < 0n ? '-' : ''}${prefix}${whole}${fraction}${suffix}`;
 }
 
-function unitOf({ prefix, suffix }: Decimal): string {
-	return (prefix + suffix).trim();
-}
-
 export interface Total {
 	text: string;
+	/** The last of several rows equals the sum of those above it. */
+	endsInSum: boolean;
 	/** By row. A cell that is blank, or that two readings give different values, has none. */
 	numbers: Array<Decimal | undefined>;
 }
@@ -90,7 +97,7 @@ export interface Total {
  * fit and would print different sums, this throws. `items` are the rows' numbers, for errors.
  */
 export function totalOf(values: unknown[], field: string, items: number[]): Total {
-	const filled = [...values.keys()].filter((row) => !isBlank(values[row]));
+	const filled = [...values.keys()].filter((row) => !BLANK.test(String(values[row] ?? '')));
 	const shown = (row: number): string => JSON.stringify(values[row]).slice(0, MAX_CHARACTERS);
 	const refuse = (row: number, problem: string, advice: string): never => {
 		throw new MailError('INVALID_INPUT', `${shown(row)} in the field "${field}" ${problem}`, {
@@ -100,8 +107,9 @@ export function totalOf(values: unknown[], field: string, items: number[]): Tota
 	};
 	const convert = 'Make the values numbers with an Edit Fields node';
 
-	const [dot, comma] = (['.', ','] as const).map((point) =>
-		values.map((value) => readDecimal(value, point)),
+	const dot = values.map((value) => readDecimal(value, '.'));
+	const comma = values.map((value, row) =>
+		typeof value === 'string' ? readDecimal(value, ',') : dot[row],
 	);
 	const stray = filled.find((row) => !dot[row] && !comma[row]);
 	if (stray !== undefined) refuse(stray, 'is not a number', 'Correct it');
@@ -112,40 +120,26 @@ export function totalOf(values: unknown[], field: string, items: number[]): Tota
 	}
 
 	const [numbers, point] = notDot === undefined ? [dot, '.' as const] : [comma, ',' as const];
-	const unitRow = filled.find((row) => unitOf(numbers[row]!));
-	if (unitRow !== undefined) {
-		const unit = unitOf(numbers[unitRow]!);
-		// A bare 300 among dollars is dollars, but among "5k" it is not thousands.
-		const allowed = isCurrency(unit) ? [unit, ''] : [unit];
-		const other = filled.find(
-			(row) => numbers[row]!.digits !== 0n && !allowed.includes(unitOf(numbers[row]!)),
-		);
-		if (other !== undefined)
-			refuse(other, `has another unit than ${shown(unitRow)}`, 'Use one unit');
-	}
+	const unitRow = filled.find((row) => unitOf(numbers[row])) ?? 0;
+	const unit = unitOf(numbers[unitRow]);
+	// A bare 300 among dollars is dollars, but among "5k" it is not thousands.
+	const allowed = isCurrency(unit) ? [unit, ''] : [unit];
+	const odd = filled.find((row) => numbers[row]!.digits && !allowed.includes(unitOf(numbers[row])));
+	if (odd !== undefined) refuse(odd, `has another unit than ${shown(unitRow)}`, 'Use one unit');
 
-	const text = sumOf(
-		numbers.filter((number) => number !== undefined),
-		point,
-	);
-	if (notDot !== undefined || notComma !== undefined) return { text, numbers };
+	const text = sumOf(numbers, point);
+	const last = numbers[filled.at(-1) ?? 0];
+	const endsInSum =
+		filled.length > 3 && Boolean(last?.digits) && sumOf([last, last], point) === text;
+	if (notDot !== undefined || notComma !== undefined) return { text, endsInSum, numbers };
 	const isClear = (row: number): boolean => dot[row]?.scale === comma[row]?.scale;
 	const unclear = filled.find((row) => !isClear(row));
-	if (
-		unclear !== undefined &&
-		text !==
-			sumOf(
-				comma.filter((number) => number !== undefined),
-				',',
-			)
-	) {
+	if (unclear !== undefined && text !== sumOf(comma, ',')) {
 		refuse(unclear, 'can mean thousands or decimals, and no other row tells which', convert);
 	}
-	return { text, numbers: dot.map((number, row) => (isClear(row) ? number : undefined)) };
-}
-
-function isBlank(value: unknown): boolean {
-	return (
-		value === undefined || value === null || (typeof value === 'string' && BLANK.test(value.trim()))
-	);
+	return {
+		text,
+		endsInSum,
+		numbers: dot.map((number, row) => (isClear(row) ? number : undefined)),
+	};
 }

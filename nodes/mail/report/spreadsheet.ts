@@ -18,7 +18,7 @@ const PLAIN_NUMBER = /^(?!-?[1-9]\d{0,2}\.\d{3}$)-?(0|[1-9]\d*)(\.\d+)?$/;
 /** Excel counts days wrongly before March 1900. */
 const DAY = /^(?!1900)(19|[2-9]\d)\d\d-\d\d-\d\d$/;
 /** What XML cannot hold, and what Excel would take for its own escape of that. */
-const NEEDS_ESCAPE = /[^\P{Cc}\t\n]|[\ufffd-\uffff]|_(?=x[\da-f]{4}_)/giu;
+const NEEDS_ESCAPE = /[^\t\n -~\xa0-\ufffc]|_(?=x[\da-fA-F]{4}_)/g;
 /** A spreadsheet program would run such a CSV field as a formula. */
 const LIKE_FORMULA = /^(?:[\t\r]|\s*[=+@-])/;
 const NEGATIVE_NUMBER = /^-\d[\d.,]*$/;
@@ -32,15 +32,10 @@ export async function spreadsheetOf(table: Table, format: AttachAs): Promise<Out
 	const isTooLong = (text: string): boolean => text.length > MAX_CELL_CHARACTERS;
 	const long = table.columns.find(({ texts }) => texts.some(isTooLong));
 	if (long && format === 'xlsx') {
-		throw new MailError(
-			'INVALID_INPUT',
-			`The field "${long.field}" is too long for a cell in Excel`,
-			{
-				advice:
-					"A cell holds 32,767 characters. Set 'Attach As' to CSV, or leave the field out of 'Columns'.",
-				details: { item: table.items[long.texts.findIndex(isTooLong)] },
-			},
-		);
+		throw new MailError('INVALID_INPUT', `The field "${long.field}" is too long for Excel`, {
+			advice: "A cell holds 32,767 characters. Set 'Attach As' to CSV, or leave the field out.",
+			details: { item: table.items[long.texts.findIndex(isTooLong)] },
+		});
 	}
 	const [fileName, contentType, bytes] =
 		long || format === 'csv'
@@ -72,12 +67,8 @@ async function xlsxOf({ columns, items }: Table): Promise<Buffer> {
 		align: isNumeric ? 'right' : 'left',
 	}));
 	const rows = items.map((_, row) => cells.map((column) => column[row]));
-	const widths = columns.map(({ heading, texts }) => ({
-		width:
-			[heading, ...texts].reduce(
-				(most, text) => Math.max(most, displayWidth(text.slice(0, 50))),
-				8,
-			) + 2,
+	const widths = columns.map(({ heading, width }) => ({
+		width: Math.max(displayWidth(heading), width, 10) + 3,
 	}));
 	const options = { sheet: 'Report', columns: widths, stickyRowsCount: 1 };
 	return await writeXlsxFile([headings, ...rows], options).toBuffer();
@@ -92,7 +83,8 @@ function cellsOf({ values, texts, total }: TableColumn): Cell[] {
 		const value = values[row];
 		if (text === '') return null;
 		if (typeof value === 'boolean') return value;
-		if (Number.isFinite(value) || isPlain) return plainNumberCell(text);
+		if (Number.isFinite(value) || (isPlain && typeof value !== 'number'))
+			return plainNumberCell(text);
 		const number = total?.numbers[row];
 		if (number && String(number.digits).length <= MAX_DIGITS && !/^0\d/.test(text))
 			return numberCell(number);
@@ -105,8 +97,7 @@ function cellsOf({ values, texts, total }: TableColumn): Cell[] {
 /** Without a format, Excel shows 12.50 as 12.5, and twelve digits as 1.2E+11. */
 function plainNumberCell(text: string): Cell {
 	const value = Number(text);
-	if (!Number.isFinite(value)) return text;
-	const needsFormat = PLAIN_NUMBER.test(text) && (text.length > 10 || String(value) !== text);
+	const needsFormat = (text.length > 10 || /\.\d*0$/.test(text)) && PLAIN_NUMBER.test(text);
 	return needsFormat ? { value, format: text.replace(/^-?\d+/, '0').replace(/\d/g, '0') } : value;
 }
 
@@ -123,8 +114,7 @@ function xlsxText(text: string): string {
 	// write-excel-file looks texts up in a plain object, and so would write a function for "constructor".
 	// It drops a NUL only after that.
 	if (text in Object.prototype) return `\0${text}`;
-	const hex = (character: string): string => character.charCodeAt(0).toString(16).toUpperCase();
-	return text
-		.replace(/\r\n/g, '\n')
-		.replace(NEEDS_ESCAPE, (found) => `_x${hex(found).padStart(4, '0')}_`);
+	const escaped = (found: string): string =>
+		`_x${found.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}_`;
+	return text.replaceAll('\r\n', '\n').replace(NEEDS_ESCAPE, escaped);
 }

@@ -1,3 +1,4 @@
+import { displayWidth } from '../compose/alignColumns';
 import { MailError } from '../errors';
 import { type Column, type Fields, valueOf } from './columns';
 import { isNumber, type Total, totalOf } from './numbers';
@@ -7,14 +8,16 @@ const MAX_COLUMNS = 200;
 const MAX_CELLS = 500_000;
 const MAX_CHARACTERS = 20_000_000;
 const MAX_DEPTH = 20;
-/** This many cells tell whether a column holds numbers, which only decides its alignment. */
-const SAMPLE = 100;
+/** This many cells decide a column's alignment and width. */
+const SAMPLE = 20;
 
 export interface TableColumn extends Column {
 	/** By row: the item's value, and the text that shows it. */
 	values: unknown[];
 	texts: string[];
 	isNumeric: boolean;
+	/** The widest of its first cells, in characters of a fixed-width font. */
+	width: number;
 	total?: Total;
 }
 
@@ -35,7 +38,7 @@ export function makeTable(
 	if (columns.length * items.length > MAX_CELLS) throw tooLarge('500,000 cells');
 	let characters = 0;
 	const textOf = (value: unknown): string => {
-		const text = cellText(value, 0);
+		const text = typeof value === 'string' ? value : cellText(value, 0);
 		if ((characters += text.length) > MAX_CHARACTERS) throw tooLarge('20 million characters');
 		return text.toWellFormed();
 	};
@@ -43,9 +46,10 @@ export function makeTable(
 		const values = items.map((item) => valueOf(all[item], column.field));
 		const texts = values.map(textOf);
 		const total = totals.includes(column.field) ? totalOf(values, column.field, items) : undefined;
-		const sample = values.filter((_, row) => texts[row] !== '').slice(0, SAMPLE);
+		const sample = texts.filter((text) => text !== '').slice(0, SAMPLE);
 		const isNumeric = Boolean(total) || sample.filter(isNumber).length > sample.length / 2;
-		return { ...column, values, texts, isNumeric, total };
+		const width = Math.max(0, ...sample.map((text) => displayWidth(text.slice(0, 60))));
+		return { ...column, values, texts, isNumeric, width, total };
 	};
 	return { columns: columns.map(fill), items };
 }

@@ -1,9 +1,10 @@
-import { displayWidth } from '../compose/alignColumns';
 import { PAGE_STYLE } from '../compose/markdown';
 import { escapeHtml, textAsHtml } from '../html';
 import { type Table, type TableColumn, totalsRow } from './table';
 
 const WEB_ADDRESS = /^https?:\/\/[^\s<>"\p{C}]+$/iu;
+/** Most cells hold nothing that HTML would change, and are written at once. */
+const NEEDS_CARE = /[&<>":\r\n]|^ | $| {2}/;
 /** More columns do not fit on a phone. */
 const NARROW_COLUMNS = 4;
 
@@ -49,12 +50,12 @@ export function encodedSize(html: string): number {
 export function tableHtml(table: Table, room: number): { markup: string; shown: number } {
 	const { columns, items } = table;
 	if (items.length === 0) return { markup: '', shown: 0 };
-	const isWide = columns.length > NARROW_COLUMNS;
-	const side = ({ isNumeric }: TableColumn): string => (isNumeric ? 'right' : 'left');
-	const headings = columns.map(
-		(column) =>
-			`<th scope="col" align="${side(column)}" style="${isWide ? minWidth(column) : ''}border-bottom:${STRONG_LINE}">${textAsHtml(column.heading)}</th>\n`,
-	);
+	const headings = columns.map(({ heading, isNumeric, width }) => {
+		// Among many columns, a browser would squeeze long text to a word a line.
+		const least =
+			columns.length > NARROW_COLUMNS && width > 12 ? `min-width:${4 + width / 4}em;` : '';
+		return `<th scope="col" align="${isNumeric ? 'right' : 'left'}" style="${least}border-bottom:${STRONG_LINE}">${textAsHtml(heading)}</th>\n`;
+	});
 	const totals = totalsRow(table)?.map(
 		(text, at) =>
 			`<td ${columns[at].total ? 'align="right"' : 'class="label"'} nowrap style="font-weight:bold;border-top:${STRONG_LINE}">${escapeHtml(text)}</td>\n`,
@@ -76,24 +77,17 @@ export function tableHtml(table: Table, room: number): { markup: string; shown: 
 	return { markup: start + rows.join('') + end, shown: rows.length };
 }
 
-/** Among many columns, a browser would squeeze long text to a word a line. */
-function minWidth({ texts }: TableColumn): string {
-	const longest = texts
-		.slice(0, 100)
-		.reduce((most, text) => Math.max(most, displayWidth(text.slice(0, 60))), 0);
-	return longest > 12 ? `min-width:${Math.ceil(longest / 4) + 4}em;` : '';
-}
-
 function cellHtml({ texts, values, isNumeric }: TableColumn, row: number): string {
 	const text = texts[row];
 	const alignsRight = isNumeric || typeof values[row] === 'number';
 	// A date, a code or an amount must not break at its hyphen or space.
 	const isUnbroken = text.length <= 20 && (alignsRight ? /[ -]/ : /^\S+-\S+$/).test(text);
 	const attributes = (alignsRight ? ' align="right"' : '') + (isUnbroken ? ' nowrap' : '');
-	const style = /\S{30}/.test(text) ? `${LINE};word-break:break-word` : LINE;
-	let html = textAsHtml(text);
+	const style = text.length > 30 && /\S{30}/.test(text) ? `${LINE};word-break:break-word` : LINE;
+	// HTML would collapse the spaces at the ends of a line, and all but one of several.
+	let html = NEEDS_CARE.test(text)
+		? textAsHtml(text).replace(/^ | (?= |<br>|$)/gm, '&nbsp;')
+		: text;
 	if (WEB_ADDRESS.test(text)) html = `<a href="${html}">${html}</a>`;
-	// HTML would collapse these spaces.
-	else html = html.replace(/^ | (?= |<br>|$)/gm, '&nbsp;');
 	return `<td${attributes} style="${style}">${html}</td>\n`;
 }

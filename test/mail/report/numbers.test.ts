@@ -27,6 +27,9 @@ test.each([
 	[['EUR 5', 'EUR 6'], 'EUR 11'],
 	[['2.5 h', '3h', 0], '5.5 h'],
 	[['007', '3'], '10'],
+	[['1.25E+03', '5e-1'], '1250.5'],
+	[['1,5E+03', '2'], '1502'],
+	[['１，２５０．５０', '－５'], '1,245.50'],
 	[[null], '0'],
 ])('%j add up to %s', (values, sum) => {
 	expect(total(values)).toBe(sum);
@@ -45,6 +48,7 @@ test.each([
 		'12,34,5',
 		'2026-03-04',
 		'5-3',
+		'8\nC',
 		'INV-001',
 		'--5',
 		'(5',
@@ -76,3 +80,14 @@ test.each(['en-US', 'de-DE', 'de-CH', 'fr-FR', 'en-IN', 'sv-SE', 'pt-BR', 'nl-NL
 		);
 	},
 );
+
+test("a sheet's own total row is noticed", () => {
+	const endsInSum = (values: unknown[]) => totalOf(values, 'amount', []).endsInSum;
+	expect(
+		[
+			['1.5', 2, 3, '6.5', ''],
+			[1, 2, 3, 7],
+			[5, 5],
+		].map(endsInSum),
+	).toEqual([true, false, false]);
+});

@@ -10,6 +10,7 @@ import {
 	findManualRetries,
 	findWorkflow,
 	isQueueMode,
+	queuesExecutions,
 	readFailure,
 } from '../shared/n8n/executionRecords';
 import { engineRefusal } from '../shared/n8n/publishing';
@@ -24,6 +25,8 @@ const MAX_LOCAL_BATCH_BYTES = 24 * 1024 * 1024;
 export class N8nExecutor implements Executor {
 	readonly runsElsewhere = isQueueMode();
 	readonly maxBatchBytes = this.runsElsewhere ? MAX_PACKED_BATCH_BYTES : MAX_LOCAL_BATCH_BYTES;
+	/** n8n spends a query on each key, so executions get one only where they can be queued. */
+	private readonly usesKeys = queuesExecutions();
 	private hasReportedEngine = false;
 
 	constructor(private readonly host: ITriggerFunctions) {}
@@ -96,7 +99,12 @@ export class N8nExecutor implements Executor {
 	/** `key` lands on the execution's record, and is the only way to find one that has not begun. */
 	private async emit(ticket: Ticket, key?: string): Promise<IRun> {
 		const done = this.host.helpers.createDeferredPromise<IRun>();
-		this.host.emit([[{ json: ticket as IDataObject }]], undefined, done, key);
+		this.host.emit(
+			[[{ json: ticket as IDataObject }]],
+			undefined,
+			done,
+			this.usesKeys ? key : undefined,
+		);
 		return await done.promise;
 	}
 }

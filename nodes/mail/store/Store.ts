@@ -63,11 +63,6 @@ export abstract class Store {
 		});
 		return isAsExpected;
 	}
-
-	/** True for exactly one of all callers, in any process, while the row exists. */
-	async insert(key: string, value: unknown): Promise<boolean> {
-		return await this.write({ set: [[key, value]] }, { [key]: undefined });
-	}
 }
 
 export interface OwnedRow<T> {

@@ -1,13 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
+
 import type { AccountSession } from '../mailbox/AccountSession';
 import { matchesFlags } from '../mailbox/filter';
 import type { Mailbox, MailEntry } from '../mailbox/mailbox';
-import { DAY_MS } from './clock';
 import { fetchMarks } from './fingerprint';
 import type { Email, Folder, Ledger } from './ledger/Ledger';
 import type { OpenFolder } from './OldOrNew';
 import type { TriggerPorts } from './ports';
 import { emailMissing, isRefusal } from './reports';
-import type { TriggerSettings } from './triggerSettings';
+import { DAY_MS, type TriggerSettings } from './triggerSettings';
 
 /** Each folder costs three round trips for an email that is nowhere. */
 const MAX_FOLDERS = 100;
@@ -91,9 +92,9 @@ export class EmailFinder {
 		const watched = this.folders.watched.get(folder);
 		// A person's Retry may have finished it during the search.
 		if (!ledger.emails.has(email)) return;
-		ledger.update(email, {
-			parked: watched ? undefined : { folder, uidValidity, uid, isFiled: true },
-		});
+		const parked = watched ? undefined : { folder, uidValidity, uid, isFiled: true };
+		// An update would reset the count of the server's refusals to move it.
+		if (!isDeepStrictEqual(parked, email.parked)) ledger.update(email, { parked });
 		// In a watched folder the next check gives it its new UID, unless that looks for a flag it has lost.
 		if (watched && flag && !matchesFlags({ withFlags: [flag] }, flags)) {
 			ledger.update(email, { folderId: watched.id, uid, displacedAt: undefined });

@@ -7,13 +7,12 @@
 import { fetchListedHeaders } from '../mailbox/fetchListed';
 import type { Mailbox, MailEntry } from '../mailbox/mailbox';
 import { parseHead } from '../parse/parseMessages';
-import { DAY_MS } from './clock';
 import { marksOf } from './fingerprint';
 import type { Relisting } from './ledger/format';
 import type { Email, Folder, Ledger } from './ledger/Ledger';
 import type { TriggerPorts } from './ports';
 import { oldEmailListed } from './reports';
-import type { TriggerSettings } from './triggerSettings';
+import { DAY_MS, type TriggerSettings } from './triggerSettings';
 
 /** How far a server's clock may be behind ours. */
 const CLOCK_MARGIN_MS = DAY_MS;

@@ -2,12 +2,12 @@ import { backOff } from '../backOff';
 import type { MailError } from '../errors';
 import type { AccountSession } from '../mailbox/AccountSession';
 import { type Mailbox, type MailAction, type Relocation, removesMail } from '../mailbox/mailbox';
-import { DAY_MS } from './clock';
 import { findIn } from './EmailFinder';
 import type { PendingAction } from './ledger/format';
 import { type Email, isInErrorFolder, type Ledger } from './ledger/Ledger';
 import type { TriggerPorts } from './ports';
 import { actionRefused, isRefusal } from './reports';
+import { DAY_MS } from './triggerSettings';
 import type { WatchedFolders } from './WatchedFolders';
 
 /** After this many, the email stays as it is, so that it does not keep its row for ever. */
@@ -240,7 +240,7 @@ export class PendingActions {
 		for (const email of found) this.ledger.update(email, { parked: undefined, displacedAt });
 	}
 
-	/** Opens the folder in which the emails are parked, and forgets those that a person has taken out of it. */
+	/** Opens the folder in which the emails are parked, and forgets those that have left it. */
 	private async findParked(emails: Email[]): Promise<{ mailbox: Mailbox; found: Email[] }> {
 		const mailbox = await this.session.mailbox(emails[0].parked?.folder as string, 'write');
 		const { folder, uidValidity } = mailbox.place;

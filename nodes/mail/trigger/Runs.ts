@@ -3,7 +3,6 @@ import { randomUUID } from 'node:crypto';
 import { backOff } from '../backOff';
 import { withheldPause } from '../mailbox/FolderCursor';
 import { freeMail } from '../mailbox/rawMail';
-import { DAY_MS } from './clock';
 import type { Downloaded } from './Dispatcher';
 import { summaryOf } from './fingerprint';
 import type { EmailRow, ReceiptRow } from './ledger/format';
@@ -11,7 +10,7 @@ import { type Email, FRESH_START, type Ledger } from './ledger/Ledger';
 import type { NoteReceipt } from './ledger/receipt';
 import type { ExecutionState, TriggerPorts } from './ports';
 import { givenUp } from './reports';
-import type { TriggerSettings } from './triggerSettings';
+import { DAY_MS, type TriggerSettings } from './triggerSettings';
 
 /** An email above this size can take n8n's memory before any execution has it. */
 export const LARGE_EMAIL_BYTES = 10 * 1024 * 1024;

@@ -3,10 +3,11 @@
  * succeeded. An email takes this way:
  *
  *   WatchedFolders   opens a folder, and makes sure that its UIDs mean what the ledger thinks
- *   Intake           lists new UIDs, has them screened (old, known, filtered out), and downloads
+ *   Intake           lists new UIDs, has them screened (OldOrNew, the filters), and downloads
  *   Dispatcher       forms batches, and keeps to the concurrency
  *   Runs             starts the execution, follows it to its end, and decides: finish, retry, give up
  *   PendingActions   marks, moves or deletes it on the server
+ *   EmailFinder      looks for a failed email that has left its place
  *
  * Each of them changes the email in the Ledger, and the Watcher passes the change on to the others.
  * The Watcher also does the steps that need the server, one at a time, over one connection.

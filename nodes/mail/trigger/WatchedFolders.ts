@@ -4,7 +4,6 @@ import type { Mailbox } from '../mailbox/mailbox';
 import { accountKey, type Endpoint } from '../net/account';
 import type { Reusable } from '../net/ConnectionPool';
 import { checkFolder, findOtherFolder } from './checkFolders';
-import { DAY_MS } from './clock';
 import { EmailFinder } from './EmailFinder';
 import { fetchMarks } from './fingerprint';
 import type { FolderRow } from './ledger/format';
@@ -16,7 +15,7 @@ import type { TriggerPorts } from './ports';
 import { isRefusal } from './reports';
 import { hasKnownEmail, newestReceived, SAMPLE_SIZE, sampleUids } from './sampleUids';
 import { flagged } from './Screening';
-import type { TriggerSettings } from './triggerSettings';
+import { DAY_MS, type TriggerSettings } from './triggerSettings';
 
 /** Older email from before the start is known by its time of receipt alone. */
 const MAX_FINGERPRINTED = 5000;

@@ -3,6 +3,8 @@ import type { MailAction } from '../mailbox/mailbox';
 import type { ParseOptions } from '../message';
 import type { PendingAction } from './ledger/format';
 
+export const DAY_MS = 24 * 60 * 60_000;
+
 export interface TriggerSettings {
 	/** As a person typed them. Among the others, `*` stands for all incoming folders. */
 	folder: string;

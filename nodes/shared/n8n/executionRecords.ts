@@ -50,7 +50,11 @@ function executions(): ExecutionRepository {
 	return n8nService('@n8n/db', 'ExecutionRepository', PURPOSE, ['find', 'findSingleExecution']);
 }
 
-function config(): { mode: string; saveDataOnError: string } {
+function config(): {
+	mode: string;
+	saveDataOnError: string;
+	concurrency?: { productionLimit: number };
+} {
 	return n8nService('@n8n/config', 'ExecutionsConfig', PURPOSE, ['mode', 'saveDataOnError']);
 }
 
@@ -134,6 +138,11 @@ export async function readFailure(id: string): Promise<ExecutionFailure> {
 
 export function isQueueMode(): boolean {
 	return config().mode === 'queue';
+}
+
+/** Whether an execution can wait in a queue of n8n's before it begins. */
+export function queuesExecutions(): boolean {
+	return isQueueMode() || config().concurrency?.productionLimit !== -1;
 }
 
 export function keepsFailedExecutions({

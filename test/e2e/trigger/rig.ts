@@ -167,7 +167,7 @@ export async function expectGivenUpAtReplyLimit(n8n: N8n, user: DovecotUser) {
 			operation: 'reply',
 			from: 'desk@example.test',
 			message: 'Received',
-			options: { maxRepliesPerHour: 1 },
+			options: { repliesPerHour: 1 },
 		},
 	};
 	const run = await publish(n8n, 'imap', user.credential('imap'), { then: [reply] });

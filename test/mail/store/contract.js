@@ -73,7 +73,9 @@ module.exports = {
 	},
 
 	async 'of racing inserts and swaps, one wins'({ store }) {
-		const inserted = await times(20, (n) => store.insert('owner', n));
+		const inserted = await times(20, (n) =>
+			store.write({ set: [['owner', n]] }, { owner: undefined }),
+		);
 		const owner = inserted.indexOf(true);
 		same([inserted.filter(Boolean).length, await store.getOne('owner')], [1, owner]);
 		const swapped = await times(20, (n) => store.write({ set: [['owner', 100 + n]] }, { owner }));
@@ -94,7 +96,7 @@ module.exports = {
 			throw error;
 		};
 		await assert.rejects(store.update(['a'], refuse), (thrown) => thrown === error);
-		same(await store.insert('a', 1), true);
+		same(await store.write({ set: [['a', 1]] }, { a: undefined }), true);
 	},
 
 	async 'a shared row is one row for all workflows'({ database, store, stranger }) {

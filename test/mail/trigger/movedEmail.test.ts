@@ -1,3 +1,4 @@
+import { MailError } from '../../../nodes/mail/errors';
 import { MINUTE, numbered, SECOND, World } from './model/World';
 
 const moving = { afterSuccess: { type: 'move', folder: 'Done' } } as const;
@@ -52,6 +53,22 @@ describe('an email that has left the watched folders after a failure', () => {
 			expect(world.deliveries.slice(maxAttempts)).toEqual(['bad #1']);
 		},
 	);
+
+	test('is reported once, and left there, if the server refuses to move it to the Error Folder', async () => {
+		const world = await worldWith('bad', { maxAttempts: 1, errorFolder: 'Errors' }, (one) => {
+			filesTo('Done')(one);
+			one.server.alter = ({ place }) =>
+				place.folder === 'Done'
+					? {
+							apply: () =>
+								Promise.reject(new MailError('COMMAND_REFUSED', 'No', { advice: 'Ask.' })),
+						}
+					: {};
+		});
+		await world.clock.advance(10 * MINUTE);
+		expect(world.reportCodes).toEqual(['DELIVERY_GIVEN_UP', 'ACTION_REFUSED']);
+		expect(await world.status()).toMatchObject([{ givenUp: [{ subject: 'bad' }] }]);
+	});
 
 	test('ends as one success, whatever step a crash comes at', async () => {
 		const play = async (crashAt: number[]) => {

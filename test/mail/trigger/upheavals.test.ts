@@ -10,6 +10,7 @@ const event = fc.record({
 		'add',
 		'move',
 		'move',
+		'file',
 		'renumber',
 		'crash',
 		'republish',
@@ -66,6 +67,12 @@ test('moves, renumberings, crashes and new host names in any order lose and repe
 				if (clock.now() - (movedAt.get(name) ?? 0) < MINUTE) continue;
 				movedAt.set(name, clock.now());
 				server.move(name, from, from === 'INBOX' ? 'Other' : 'INBOX');
+			} else if (kind === 'file') {
+				// As a person does who files an email on which the workflow has just failed.
+				const failed = world.executions.filter(({ status }) => status === 'failed');
+				const name = failed.at(-1)?.names[0];
+				const from = folders.find((path) => server.names(path).includes(name!));
+				if (from) server.move(name!, from, 'Done');
 			} else if (kind === 'renumber') {
 				server.renumber();
 			} else if (kind === 'crash') {

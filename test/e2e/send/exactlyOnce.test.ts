@@ -180,6 +180,27 @@ test('in the editor, a merge without keys is not begun anew after kill -9', asyn
 	expect(statuses).toEqual(many.map((_, at) => (at < 30 ? 'alreadySent' : 'sent')));
 });
 
+test.each([
+	[['a', 'bad', 'c'], null],
+	[['a', 'bad'], expect.any(Number)],
+])(
+	'in the editor, after a loop over %j has failed, the hold lasts until %p',
+	async (names, heldUntil) => {
+		const { server, send } = await lab.smtp({ onRecipient: refusing(1) });
+		const workflow = await lab.n8n.createWorkflow([
+			{ type: 'splitInBatches', typeVersion: 3, after: ['Start', 'mailroomSend'] },
+			send({}, { after: [['splitInBatches', 1]] }),
+		]);
+
+		await workflow.run(rows(...names));
+		await workflow.run();
+
+		const query = `SELECT value FROM processed_data WHERE workflowId = '${workflow.id}' AND context LIKE 'mailroom:hold1%'`;
+		expect(JSON.parse((await sql(lab.n8n, query))[0].value)).toMatchObject({ heldUntil });
+		expect(server.recipients()).toEqual(addresses(...names));
+	},
+);
+
 test('a database that fails during the claims sends nothing, and leaves no key unknown', async () => {
 	const { server, send } = await lab.smtp();
 	const workflow = await lab.n8n.createWorkflow([send(keyed)]);

@@ -103,3 +103,8 @@ test.each([
 	const field = inEditor.find(({ name }) => name === 'grantType');
 	expect(NodeHelpers.displayParameter({ provider }, field, null, null)).toBe(shown);
 });
+
+test('Allowed Recipients holds for OAuth2 too', async () => {
+	const data = { provider: 'google', allowedRecipients: '@Example.test' };
+	expect((await readSmtpAccount(hostWith(data))).allowedRecipients).toEqual(['@example.test']);
+});

@@ -9,6 +9,8 @@ const MB = 1024 * 1024;
  * the execution's data into one text, of two bytes a character, to save it and to send it on.
  */
 const BYTES_PER_CHARACTER = 6;
+/** n8n writes and indexes each object on its own, which in small emails outweighs the text. */
+const CHARACTERS_PER_OBJECT = 80;
 /** V8 refuses to make a text of more than about 512 million characters. */
 const MAX_CHARACTERS = 450 * MB;
 /** Garbage can fill the heap for a moment, which is no reason to refuse a small run. */
@@ -20,11 +22,11 @@ const ALWAYS_FITS = 8 * MB;
  */
 const charactersOf = new WeakMap<object, number>();
 
-/** About the length of the value as JSON. */
+/** About the length of the value as JSON, and the like of what its objects cost. */
 function lengthOf(value: unknown): number {
 	if (typeof value === 'string') return value.length + 8;
 	if (typeof value !== 'object' || value === null) return 8;
-	let length = 0;
+	let length = CHARACTERS_PER_OBJECT;
 	for (const [key, part] of Object.entries(value)) length += key.length + lengthOf(part);
 	return length;
 }
@@ -50,6 +52,6 @@ export function assertItemsFit(host: IExecuteFunctions, items: INodeExecutionDat
 	const size = `more than ${Math.floor(characters / MB)} MB of text`;
 	throw new MailError('OUTPUT_TOO_LARGE', `The emails, ${size}, would not fit n8n's memory`, {
 		advice:
-			"Take fewer emails in one execution, set 'Output' to Simple or Compact, or give n8n more memory.",
+			"Take fewer emails in one execution (split an mbox into smaller files), set 'Output' to Simple or Compact, or give n8n more memory.",
 	});
 }

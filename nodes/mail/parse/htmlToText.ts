@@ -1,7 +1,7 @@
 import { APART, CODE, type Look, lookOf, STRUCK } from './html/elements';
 import { LineWriter, type Mark } from './html/LineWriter';
-import { type Attributes, type HtmlHandler, scanHtml } from './scanHtml';
 import { markdownTable, tabbedTable, Table, type TableLayout } from './html/Table';
+import { type Attributes, type HtmlHandler, scanHtml } from './scanHtml';
 
 /** Past this nesting, an element only breaks the line. */
 const MAX_DEPTH = 200;
@@ -120,7 +120,7 @@ class HtmlReader implements HtmlHandler {
 		else if (look?.edge) this.edge({ tag, look }, 1);
 	}
 
-	/** The outermost open one of `tags` within the current table or list, else the stack's length. */
+	/** Where the innermost `tag` is open, or the outermost of several. The stack's length if nowhere. */
 	private findOpen(tags: string[], endsAtList: boolean): number {
 		let found = this.stack.length;
 		for (let index = found - 1; index >= 0; index--) {
@@ -218,15 +218,21 @@ class HtmlReader implements HtmlHandler {
 	}
 
 	private startPre(): () => void {
+		const { writer, isMarkdown } = this;
 		const fence = (breaks: number): void => {
-			if (this.isMarkdown) this.writer.writePreformatted(FENCE);
-			this.writer.blockEdge(breaks);
+			if (isMarkdown) writer.writePreformatted(FENCE);
+			writer.blockEdge(breaks);
 		};
+		// Whether a fence within a list holds depends on the list's marks, so it stands outside.
+		if (isMarkdown && writer.listMark) writer.writePreformatted(' ');
+		writer.blockEdge(isMarkdown ? 2 : 0);
+		writer.lists = 0;
 		fence(1);
 		this.isPre = true;
 		return () => {
 			this.isPre = false;
 			fence(2);
+			writer.lists = this.lists.length;
 		};
 	}
 

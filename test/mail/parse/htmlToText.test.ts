@@ -146,4 +146,10 @@ describe('every visible word and number of generated HTML arrives, in order', ()
 			expect(missing(wordsOf(shown(html)), wordsOf(convert(html)))).toEqual([]);
 		fc.assert(fc.property(flow, holds), { seed: 20270104, numRuns: 400 });
 	});
+
+	test('and no text becomes HTML or an image where the Markdown is shown', () => {
+		const holds = (html: string) =>
+			expect(marked.parse(htmlToMarkdown(html), { async: false })).not.toMatch(/<i>|<img/);
+		fc.assert(fc.property(flow, holds), { seed: 20270104, numRuns: 400 });
+	});
 });

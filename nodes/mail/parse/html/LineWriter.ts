@@ -83,7 +83,7 @@ export class LineWriter {
 	}
 
 	writePreformatted(text: string, marks: Mark[] = []): void {
-		for (const [index, words] of text.split(/\r?\n/).entries()) {
+		for (const [index, words] of text.split(/\r\n?|\n/).entries()) {
 			if (index > 0) this.lineBreak();
 			if (words) this.append(words, marks).isFixed = true;
 		}

@@ -46,6 +46,8 @@ export function htmlToMarkdown(html: string): string {
 class HtmlReader implements HtmlHandler {
 	private readonly writer: LineWriter;
 	private readonly stack: Element[] = [];
+	/** The names of all elements that have been on the stack, which spares most searches of it. */
+	private readonly stacked = new Set<string>();
 	private readonly tables: Table[] = [];
 	/** For each open list, its next number, or null for bullets. */
 	private readonly lists: Array<number | null> = [];
@@ -82,7 +84,11 @@ class HtmlReader implements HtmlHandler {
 		if (parent?.look.isFlex) look = { edge: 0, ...look, seams: look?.seams ?? [APART, APART] };
 		if (!look && tag !== 'br') {
 			// Its end tag must not close an outer element of the same name.
-			if (stack.length < MAX_DEPTH && stack.some((open) => open.tag === tag))
+			if (
+				this.stacked.has(tag) &&
+				stack.length < MAX_DEPTH / 2 &&
+				stack.some((open) => open.tag === tag)
+			)
 				stack.push({ tag, look: { edge: 0 } });
 			return;
 		}
@@ -96,7 +102,7 @@ class HtmlReader implements HtmlHandler {
 		// A hidden block is kept: it is the inbox's preview, or what a narrow screen shows.
 		const isLeftOut = UNSHOWN.has(tag) || (look.isHidden && !look.edge && writer.isInLine);
 		if (look.isHidden && !isLeftOut) look = { ...look, edge: look.edge || 1 };
-		const element: Element = { tag, look, isLeftOut };
+		const element: Element = { tag, look, isLeftOut, end: undefined };
 		this.edge(element, 0);
 		if (VOID.has(tag)) return this.writeVoid(element, attributes);
 		// Unclosed inline elements must leave room for blocks.
@@ -106,10 +112,12 @@ class HtmlReader implements HtmlHandler {
 			this.marks.push((element.mark = look.mark));
 		element.end = this.start(tag, attributes);
 		stack.push(element);
+		this.stacked.add(tag);
 	}
 
 	close(tag: string): void {
 		const { stack } = this;
+		if (!this.stacked.has(tag) && !lookOf(tag)) return;
 		const index = stack.at(-1)?.tag === tag ? stack.length - 1 : this.findOpen([tag], false);
 		const element = stack.at(index);
 		if (element?.isLeftOut) this.pending = '';
@@ -148,7 +156,7 @@ class HtmlReader implements HtmlHandler {
 		if (seams) this.writer.seam = seams[side];
 		if (edge === 0) return;
 		if ((tag === 'td' || tag === 'th') && this.tables.length === 0)
-			return this.writer.addSpace(side === 0 ? '\t' : '');
+			return void (this.writer.tabs += side === 0 ? '\t' : '');
 		// Markdown runs lines together unless an empty one stands between, or they are items.
 		const isItem = tag === 'li' || ((tag === 'ul' || tag === 'ol') && this.lists.length > side);
 		const isTight = this.isPre || (this.isMarkdown ? isItem : edge === 1 || this.lists.length > 0);
@@ -277,8 +285,10 @@ class HtmlReader implements HtmlHandler {
 		}
 		this.linkText = '';
 		return () => {
-			const address = target.replace(/^(?:mailto|tel):([^?]*).*/is, '$1');
-			const isShown = this.linkText?.includes(address.replace(/\/$/, ''));
+			const address = /^(?:mailto|tel):([^?]*)/i.exec(target)?.[1] ?? target;
+			const isShown = this.linkText?.includes(
+				address.endsWith('/') ? address.slice(0, -1) : address,
+			);
 			this.linkText = undefined;
 			if (!isShown) this.writer.write(` [${address}]`, []);
 		};

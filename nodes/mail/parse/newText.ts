@@ -67,9 +67,9 @@ interface Thread {
 export function newText(text: string, head: Head): string {
 	const whole = text.trim();
 	// What is forwarded is the point of the mail, not its history.
-	if (FORWARD_SUBJECT.test(head.subject)) return whole;
+	if (FORWARD_SUBJECT.test(head.subject) || !/^>|[:：]/m.test(text)) return whole;
 	const thread = threadOf(head);
-	if (!thread.mayBeReply || !/^>|[:：]/m.test(text)) return whole;
+	if (!thread.mayBeReply) return whole;
 	const lines = joinWrapped(text.replace(RUN_IN_SEPARATOR, '\n').split('\n'), thread);
 	const start = unmarkedHistoryStart(lines, thread);
 	const kept = start < lines.length ? linesAbove(lines, start) : withoutLastQuote(lines, thread);

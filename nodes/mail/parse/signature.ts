@@ -1,4 +1,4 @@
-import type { Address, MessageDetail } from '../message';
+import type { Address } from '../message';
 
 /** The line of RFC 3676, section 4.3. */
 const DELIMITER = /^--[ \xa0]$/;
@@ -41,13 +41,6 @@ export function signatureOf(text: string, sender?: Address): string {
 	const signature = lines.slice(Math.min(...starts));
 	const hasMessage = signature.some((line) => /^\s*(P\.? ?S\b|>)/i.test(line));
 	return hasMessage ? '' : signature.join('\n').trim();
-}
-
-export function withoutSignature({
-	newText,
-	signature,
-}: Pick<MessageDetail, 'newText' | 'signature'>): string {
-	return newText.slice(0, newText.length - signature.length).trimEnd();
 }
 
 /** Where the sender's name stands on a line of its own, with nothing but contact details below. */

@@ -25,7 +25,9 @@ const mbox = (count: number, mail: (index: number) => string) =>
 const tiny = (index: number) =>
 	`From: a${index}@example.com\nMessage-ID: <${index}@example.com>\nSubject: ${index}\n\nHi ${index}`;
 const ordinary = (index: number) =>
-	`Received: from a.example by mx.example with ESMTPS id ${index}; 4 Jan 2027 10:00 +0000\n`.repeat(20) +
+	`Received: from a.example by mx.example with ESMTPS id ${index}; 4 Jan 2027 10:00 +0000\n`.repeat(
+		20,
+	) +
 	tiny(index) +
 	'\nThe parcel left our store this morning, and should be with you by Friday.'.repeat(66);
 

@@ -51,6 +51,11 @@ test.each([
 		table(`<td>${table('<td>Net', '<td>VAT')}<td><td><p>10,00 €<p>EUR 2`),
 		'Net\t\t10,00 €\nVAT\t\tEUR 2',
 	],
+	[table('<td>Net<br>Total<td>1,200<br>1,300'), 'Net\t1,200\nTotal\t1,300'],
+	[
+		'<table role=presentation><tr><td>Item<td><td>Count<td>Price<tr><td>Hat<td><td><td>$5</table>',
+		'Item\tCount\tPrice\nHat\t\t$5',
+	],
 	[table('<td>Ann<br>Main St 1<td>Bo<br>High St 2'), 'Ann\nMain St 1\nBo\nHigh St 2'],
 	[table('<td><td><p>a<p>b<td>', '<td><td><p>c<td>'), 'a\n\nb\n\nc'],
 ])('%s reads %j', (html, text) => {

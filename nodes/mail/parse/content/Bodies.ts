@@ -7,6 +7,9 @@ import { embedImages } from './inlineImages';
 import type { Content } from './readContent';
 import type { TextPart } from './view';
 
+/** Filler follows the preview text, so a plain text without any this early is not searched. */
+const PREVIEW_LENGTH = 1000;
+
 /** The body in each form that an item can ask for, each made at most once. */
 export class Bodies {
 	private madeText?: string;
@@ -67,7 +70,10 @@ function joinTexts(texts: string[]): string {
 }
 
 function asPlainText(text: TextPart): string {
-	if (isPlain(text)) return withoutFiller(text.content);
+	if (isPlain(text)) {
+		const start = text.content.slice(0, PREVIEW_LENGTH);
+		return withoutFiller(start) === start ? text.content : withoutFiller(text.content);
+	}
 	if (isHtml(text)) return htmlToText(text.content);
 	// Enriched text (RFC 1896): commands in angle brackets, and `<<` for the bracket itself.
 	return text.content.replace(/<(<)|<param>[^<]{0,200}<\/param>|<\/?[\w-]{1,60}>/gi, '$1');

@@ -1,11 +1,11 @@
 /** Deeper quotes and lists get no more marks, or the text would grow with the square of the HTML. */
 const MAX_LEVELS = 10;
 /** Characters without width. Between letters they shape a word or an emoji, and so must stay. */
-const INVISIBLE = String.raw`\u034f\u00ad\u180e\u200b-\u200f\u2060\u2800\ufeff`;
-const FILLER = new RegExp(`[${INVISIBLE}][\\s${INVISIBLE}]{4,}`, 'g');
+const INVISIBLE = String.raw`\u034f\u180e\u200b-\u200f\u2060\u2800\ufeff`;
+/** It starts outside Latin-1, so V8 need not search most texts at all. */
+const FILLER = new RegExp(`[${INVISIBLE}][\\s\\xad${INVISIBLE}]{4,}`, 'g');
 const SPACES = /[\t\n\f\r][ \t\n\f\r]*| [ \t\n\f\r]+/g;
-const UNTIDY = new RegExp(`[\\t\\n\\f\\r${INVISIBLE}]|  `);
-const VISIBLE = new RegExp(`[^\\s${INVISIBLE}]`);
+const VISIBLE = new RegExp(`[^\\s\\xad${INVISIBLE}]`);
 /** What Markdown would take for markup or HTML: anywhere, and at the start of a line. */
 const MARKUP = /[\\*`[\]~]|(?<![^\W_])_|_(?![^\W_])|<(?!\s)|&(?=#?\w+;)/g;
 const BLOCK_MARKUP = /^(?=[>|=]|[-+#](?!\w)|:-)|(?<=^\d{1,9})(?=[.)](?:\s|$))/;
@@ -51,6 +51,8 @@ export class LineWriter {
 	/** Waits for the item's first word, which may be in a block of its own. */
 	listMark = '';
 	seam?: Seam;
+	/** They stand before the next word, for cells that are outside a table. */
+	tabs = '';
 	/** The table cell that takes the lines. Without one, they are printed. */
 	cell?: Line[];
 	/** How much the open tables hold, in lines and elements. */
@@ -72,14 +74,15 @@ export class LineWriter {
 
 	write(text: string, marks: Mark[]): void {
 		if (/^[ \t\n]*$/.test(text)) return void (this.space ||= ' ');
-		const collapsed = UNTIDY.test(text) ? withoutFiller(text).replace(SPACES, ' ') : text;
-		const words = this.line || VISIBLE.test(collapsed) ? collapsed.trim() : '';
-		const start = words ? collapsed.indexOf(words) : collapsed.length;
-		this.space += collapsed.slice(0, start);
-		if (!words) return;
+		const shown = withoutFiller(text);
+		const trimmed = this.line || VISIBLE.test(shown) ? shown.trim() : '';
+		const start = shown.length - (trimmed ? shown.trimStart().length : 0);
+		this.space += shown.slice(0, start);
+		if (!trimmed) return;
+		const words = trimmed.replace(SPACES, ' ');
 		const isCode = marks.at(-1)?.open === '`';
 		this.append(this.isMarkdown && !isCode ? words.replace(MARKUP, '\\$&') : words, marks);
-		this.space = collapsed.slice(start + words.length);
+		this.space = shown.slice(start + trimmed.length);
 	}
 
 	writePreformatted(text: string, marks: Mark[] = []): void {
@@ -87,10 +90,6 @@ export class LineWriter {
 			if (index > 0) this.lineBreak();
 			if (words) this.append(words, marks).isFixed = true;
 		}
-	}
-
-	addSpace(space: string): void {
-		this.space += space;
 	}
 
 	lineBreak(): void {
@@ -101,7 +100,8 @@ export class LineWriter {
 	blockEdge(breaks: number): void {
 		const { line } = this;
 		if (line) {
-			const words = (this.words + this.changeMarks([]).closed).replaceAll('\xa0', ' ');
+			const words =
+				this.openMarks.length > 0 ? this.words + this.changeMarks([]).closed : this.words;
 			line.text += this.isMarkdown && !line.isFixed ? words.replace(BLOCK_MARKUP, '\\') : words;
 			this.line = undefined;
 			this.add(line);
@@ -129,16 +129,18 @@ export class LineWriter {
 	}
 
 	private append(words: string, marks: Mark[]): Line {
-		let seam = (this.line && !this.space && this.seam?.(this.lastWords, words)) || '';
-		let space = this.space.length > 1 ? this.space.replace(/ +/g, ' ') : this.space;
-		if (!this.line && space) space = this.isMarkdown ? '' : space.replace(/[^\xa0\u3000]/g, '');
+		let seam = (this.line && !this.space && !this.tabs && this.seam?.(this.lastWords, words)) || '';
+		let { space } = this;
+		if (space && !this.line) space = this.isMarkdown ? '' : space.replace(/[^\xa0\u3000]/g, '');
+		else if (this.line && this.tabs) space = this.tabs;
+		else if (space.length > 1 || space < ' ') space &&= space.replace(SPACES, ' ');
 		const line = (this.line ??= this.startLine());
 		const { closed, opened } = this.changeMarks(marks);
 		// After an exclamation mark, a link would be an image, which Markdown loads from the sender.
 		if (opened[0] === '[' && !space && this.lastWords.endsWith('!')) seam = this.words && ' ';
-		this.words += closed + space + seam + opened + words;
+		this.words += closed + plainSpaces(space) + seam + opened + plainSpaces(words);
 		this.lastWords = words;
-		this.space = '';
+		this.space = this.tabs = '';
 		this.seam = undefined;
 		return line;
 	}
@@ -182,6 +184,10 @@ export class LineWriter {
 		printed.push((printed.length > 0 ? above : '') + lead + text);
 		this.printedQuotes = quotes;
 	}
+}
+
+function plainSpaces(text: string): string {
+	return text.includes('\xa0') ? text.replaceAll('\xa0', ' ') : text;
 }
 
 function quoteMarks(depth: number): string {

@@ -4,9 +4,9 @@ import type { Line } from './LineWriter';
 const MAX_SPANNED_COLUMNS = 50;
 /** A longer cell is a column of the page, unless its table has headings. */
 const MAX_CELL_LINES = 6;
-/** A number with cents or with a currency, and little else. */
+/** A number with cents, thousands or a currency, and little else. */
 const AMOUNT =
-	/^(?=.{1,40}$)(?=.*(?:\d[.,]\d\d\b|\p{Sc}|\b[A-Z]{3}\b|[円元원]))\P{L}*(?:\p{L}{1,3}\P{L}*)?$/u;
+	/^(?=.{1,40}$)(?=.*(?:\d[.,]\d\d\d?\b|\p{Sc}|\b[A-Z]{3}\b|[円元원]))\P{L}*(?:\p{L}{1,3}\P{L}*)?$/u;
 
 type Cell = Line[];
 
@@ -18,6 +18,7 @@ export class Table {
 	private readonly rows: Cell[][] = [];
 	/** For each column, the last row that a cell's span covers. */
 	private readonly coveredUntil: number[] = [];
+	private readonly usedColumns = new Set<number>();
 	private hasHeadings = false;
 
 	constructor(
@@ -47,6 +48,7 @@ export class Table {
 		// Newsletters have hundreds of tables, and loops are several times as fast as `flatMap`.
 		const rows: Cell[][] = [];
 		for (const row of this.rows) for (const paired of pairAmounts(row)) rows.push(paired);
+		for (const row of rows) row.forEach((cell, at) => isFilled(cell) && this.usedColumns.add(at));
 		const lines: Line[] = [];
 		if (this.isData(rows)) {
 			for (const text of layOut(rows.map((row) => row.map(textOf))).split('\n'))
@@ -79,8 +81,13 @@ export class Table {
 			cells.every((cell) => this.isShort(cell)) &&
 			(cells.every((cell) => cell.length === 1) || (last.length === 1 && isAmount(last[0])));
 		if (!isOneLine) return cells;
-		const text = cells.map((cell) => onOneLine(textOf(cell))).join(separator);
-		return [[{ ...cells[0][0], text, heading: 0 }]];
+		// An empty cell keeps its place, unless its column is only a spacer.
+		const text = row
+			.slice(0, row.lastIndexOf(last) + 1)
+			.filter((_, column) => this.usedColumns.has(column))
+			.map((cell) => onOneLine(textOf(cell)))
+			.join(separator);
+		return [[Object.assign(cells[0][0], { text, heading: 0 })]];
 	}
 
 	private canJoin(cell: Cell): boolean {

@@ -1,3 +1,5 @@
+import type { BodyPart } from './message';
+
 /**
  * Makes text safe between tags, and in an attribute with double quotes. The colon of `cid:` is
  * escaped too, so that no text can name a file to attach.
@@ -9,6 +11,10 @@ export function escapeHtml(text: string): string {
 /** Escapes text, and keeps its line breaks. */
 export function textAsHtml(text: string): string {
 	return escapeHtml(text).replace(/\r\n?|\n/g, '<br>\n');
+}
+
+export function bodyAsHtml({ contentType, content }: BodyPart): string {
+	return contentType === 'text/html' ? content : `<p>${textAsHtml(content)}</p>`;
 }
 
 /** Adds to what a document or a fragment shows. */

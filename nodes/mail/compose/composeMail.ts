@@ -49,8 +49,8 @@ export async function composeMail(
 	showBcc = false,
 ): Promise<Buffer[]> {
 	if (mail.existing) return await composeExisting(mail, mail.existing, messageId, showBcc);
-	const files = mail.files.filter(({ contentId }) => !contentId);
-	const attached = await fileParts(files, mail.charset);
+	const attachments = mail.files.filter(({ contentId }) => !contentId);
+	const attached = await fileParts(attachments, mail.charset);
 	const { headers, chunks } = multipart('mixed', [await contentPart(mail), ...attached]);
 	const head = headerBlock([
 		...mailHeaders(mail, showBcc),

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 
-import { textAsHtml } from '../html';
+import { bodyAsHtml } from '../html';
 import type { BodyPart } from '../message';
 import { listed, oneLine, type Original, threadOf } from './original';
 import type { Header } from './outgoingMail';
@@ -13,11 +13,12 @@ const MARK_DOMAIN = '@forwarded.invalid>';
 
 const isMark = (id: string): boolean => id.endsWith(MARK_DOMAIN);
 
-/** The forwarders that this very email has passed. A person's reply to a forward ends in a real ID. */
+/** The marks at the end of References. A reply adds a real ID after them, and so has none there. */
 function closingMarks({ references }: Original): string[] {
 	return references.slice(references.findLastIndex((id) => !isMark(id)) + 1);
 }
 
+/** Why the email must not be forwarded, if this forwarder has forwarded it before. */
 export function cameBack(original: Original, forwarder: string): string | undefined {
 	const isAutomatic = original.kind === 'autoReply' || original.kind === 'notification';
 	const marks = isAutomatic ? original.references : closingMarks(original);
@@ -56,12 +57,7 @@ export function withOriginal(note: BodyPart, original: Original, body: BodyPart)
 	const parts = [note, { contentType: 'text/plain', content: heading }, body].filter(
 		({ content }) => content !== '',
 	);
-	const isHtml = ({ contentType }: BodyPart): boolean => contentType === 'text/html';
-	if (!parts.some(isHtml)) {
-		return { contentType: 'text/plain', content: parts.map(({ content }) => content).join('\n\n') };
-	}
-	const blocks = parts.map((part) =>
-		isHtml(part) ? part.content : `<p>${textAsHtml(part.content)}</p>`,
-	);
-	return { contentType: 'text/html', content: blocks.join('\n') };
+	return parts.some(({ contentType }) => contentType === 'text/html')
+		? { contentType: 'text/html', content: parts.map(bodyAsHtml).join('\n') }
+		: { contentType: 'text/plain', content: parts.map(({ content }) => content).join('\n\n') };
 }

@@ -5,8 +5,9 @@ import { digest } from '../digest';
 import type { BodyPart } from '../message';
 import { MAX_FILES, type OutgoingBody, type OutgoingFile } from './outgoingMail';
 
+/** The groups are what stands before the name, and the name: to its closing quote, if it has one. */
 const CID_REFERENCE =
-	/(\b(?:src|background)\s{0,9}=\s{0,9}|url\()(?:"cid:([^"<>]{1,255})"|'cid:([^'<>]{1,255})'|cid:([^\s"'<>)]{1,255}))/gi;
+	/((?:\b(?:src|background)\s{0,9}=\s{0,9}|url\()["']?cid:)((?<=".{4})[^"<>]{1,255}(?=")|(?<='.{4})[^'<>]{1,255}(?=')|[^\s"'<>)]{1,255})/gi;
 /** `@inline` ends the IDs that we make up, so a forwarded image with such an ID gets a new one. */
 const SAFE_CONTENT_ID = /^[\w.@+=$-]+$(?<!@inline)/;
 /** From its `<` to its `>`, which may also stand in the value of an attribute. */
@@ -15,17 +16,10 @@ const TAG = /<[a-z](?:[^<>"]*"[^"<]*"){0,99}[^<>]*/gi;
 const DATA_IMAGE =
 	/(\s(?:src|background)\s{0,9}=\s{0,9}["']?)data:(image\/[\w.+-]+)[\w;=.-]{0,99};base64,((?<=["']data:[^,]*,)[\w+/=%\s]+(?=["'])|[\w+/=%]+(?=\s|$))/gi;
 
-type Found = [whole: string, before: string, ...names: Array<string | undefined>];
-
-const nameIn = ([, , ...names]: Found): string => names[0] ?? names[1] ?? names[2] ?? '';
-
 /** What the HTML refers to with `cid:`, each once. */
 export function imageNames({ contentType, content }: BodyPart): string[] {
 	if (contentType !== 'text/html') return [];
-	const found = Array.from(content.matchAll(CID_REFERENCE), (match) =>
-		nameIn(match as unknown as Found),
-	);
-	return [...new Set(found)];
+	return [...new Set(Array.from(content.matchAll(CID_REFERENCE), ([, , name]) => name))];
 }
 
 /** A `cid:` address is percent-encoded (RFC 2392), and mail programs match it in any letter case. */
@@ -42,17 +36,14 @@ export function embedImages(
 	images: Map<string, OutgoingFile>,
 ): { body: OutgoingBody; files: OutgoingFile[] } {
 	if (images.size === 0) return { body, files: [] };
-	const ids = new Map(
-		[...images.keys()].map((name, at) => [
-			name,
-			SAFE_CONTENT_ID.test(name) ? name : `image${at}@inline`,
-		]),
-	);
-	const content = body.content.replace(CID_REFERENCE, (...found: Found) => {
-		const name = nameIn(found);
-		return found[0].replace(`:${name}`, () => `:${ids.get(name) ?? name}`);
+	const ids = new Map<string, string>();
+	const files = Array.from(images, ([name, file], at) => {
+		ids.set(name, SAFE_CONTENT_ID.test(name) ? name : `image${at}@inline`);
+		return { ...file, contentId: ids.get(name) };
 	});
-	const files = Array.from(images, ([name, file]) => ({ ...file, contentId: ids.get(name) }));
+	const rename = (_: string, start: string, name: string): string =>
+		start + (ids.get(name) ?? name);
+	const content = body.content.replace(CID_REFERENCE, rename);
 	return { body: { ...body, content }, files };
 }
 

@@ -23,7 +23,7 @@ const MAX_AUTHORS = 5;
 
 export interface ReplyRules {
 	toAll: boolean;
-	/** Our address in From makes the email ours. Without other proof it does not: anyone can write it. */
+	/** Whether an email with our address in From is known to be ours. Anyone can write that header. */
 	trustsFrom: boolean;
 }
 
@@ -57,7 +57,8 @@ export function replyRecipients(
 	const { addresses, kind } = original;
 	const authors = authorsOf(original);
 	const seen = new Set(own.map(identity));
-	// Our own email can ask for answers at another address of our domain. A web form's names an outsider.
+	// An email that we sent may have another address of our domain in Reply-To.
+	// A web form's email comes from our address too, but has an outsider there.
 	const ownDomains = addresses.from
 		.map(identity)
 		.filter((address) => seen.has(address))

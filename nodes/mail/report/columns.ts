@@ -14,6 +14,10 @@ export interface Column {
 const SEPARATOR = /[,;\t、，；]/;
 const IDENTIFIER = /^[\p{L}_][\p{L}\p{M}\d_.]*$/u;
 const WORD_BOUNDARY = /_+|\.(?=\p{L}{2})|(?<=\p{Ll}{2})(?=\p{Lu})/u;
+/** The editor writes a dragged field as `["Due Date"]`. */
+const IGNORED = /[\s_"'`“”[\]-]/g;
+
+const bare = (name: string): string => name.normalize().toLowerCase().replace(IGNORED, '');
 
 export function valueOf(row: Fields, field: string): unknown {
 	if (Object.hasOwn(row, field)) return row[field];
@@ -92,11 +96,6 @@ export class ColumnReader {
 		if (this.fields.has(name)) return name;
 		if (name.includes('.') && this.rows.some((row) => valueOf(row, name) !== undefined))
 			return name;
-		const bare = (text: string): string =>
-			text
-				.normalize()
-				.toLowerCase()
-				.replace(/[\s_"'`“”-]/g, '');
 		const wanted = bare(name);
 		const fitting = [...this.fields].filter((field) => bare(field) === wanted);
 		return fitting.length === 1 ? fitting[0] : undefined;
@@ -105,13 +104,10 @@ export class ColumnReader {
 	private refuse(entry: string, label: string): never {
 		const field = entry.split(/[:：]/)[0].trim();
 		const near = nearest(field, this.fields) ?? closest(field, [...this.fields]);
-		throw new MailError(
-			'INVALID_SETTING',
-			`'${label}' names the field "${field}", which no item has. The nearest is "${near}"`,
-			{
-				advice: `Type the names of fields, not their values or headings, with commas between them. The items have: ${[...this.fields].slice(0, 30).join(', ')}.`,
-				details: { field, nearest: near },
-			},
-		);
+		const message = `'${label}' names the field "${field}", which no item has. The nearest is "${near}"`;
+		throw new MailError('INVALID_SETTING', message, {
+			advice: `Type the names of fields, not their values. The items have: ${[...this.fields].slice(0, 30).join(', ')}.`,
+			details: { field, nearest: near },
+		});
 	}
 }

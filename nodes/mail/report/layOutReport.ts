@@ -17,11 +17,6 @@ export const TABLE_MARK = `table${randomBytes(12).toString('hex')}`;
 /** Gmail clips at 102 KB. The rest is for the transfer encoding, and for the notes below the table. */
 const MAX_HTML_BYTES = 90_000;
 
-export interface Report {
-	body: OutgoingBody;
-	files: OutgoingFile[];
-}
-
 /**
  * Puts the table into the message, with `notes` below it. A table that Gmail would clip is cut, and
  * attached whole.
@@ -31,11 +26,10 @@ export async function layOutReport(
 	table: Table,
 	attachAs: AttachAs,
 	notes: string[],
-): Promise<Report> {
+): Promise<{ body: OutgoingBody; files: OutgoingFile[] }> {
 	const { html, text } = await aroundTable(message, table);
-	const shownAround = extractDataImages({ contentType: 'text/html', content: html.join('') }).body
-		.content;
-	const room = (MAX_HTML_BYTES - encodedSize(shownAround)) / (html.length - 1);
+	const around = extractDataImages({ contentType: 'text/html', content: html.join('') });
+	const room = (MAX_HTML_BYTES - encodedSize(around.body.content)) / (html.length - 1);
 	const { markup, shown } = tableHtml(table, room);
 	const count = table.items.length;
 	const isAttached = count > 0 && (shown < count || attachAs !== 'auto');
@@ -43,7 +37,7 @@ export async function layOutReport(
 
 	const cut = shown < count ? [cutNote(table, shown, files[0].fileName)] : [];
 	const below = [...(count === 0 ? ['There are no rows.'] : cut), ...notes];
-	const htmlBlock = markup + below.map((note) => `<p style="${PAGE_STYLE}">${note}</p>\n`).join('');
+	const htmlBlock = markup + below.map(paragraph).join('');
 	const textBlock = [tableText(table, shown), ...below].filter(Boolean).join('\n\n');
 	const body = {
 		contentType: 'text/html',
@@ -51,6 +45,10 @@ export async function layOutReport(
 		text: `${text.join(`\n\n${textBlock}\n\n`).replace(/^\n+/, '').trimEnd()}\n`,
 	};
 	return { body, files };
+}
+
+function paragraph(text: string): string {
+	return text && `<p style="${PAGE_STYLE}">${textAsHtml(text)}</p>\n`;
 }
 
 function cutNote({ columns, items }: Table, shown: number, fileName: string): string {
@@ -72,8 +70,6 @@ async function aroundTable(
 	const text = (await textPartOf({ ...message, content }))
 		.split(TABLE_MARK)
 		.map((piece) => piece.trim());
-	const paragraph = (piece: string): string =>
-		piece && `<p style="${PAGE_STYLE}">${textAsHtml(piece)}</p>\n`;
 	let page = isHtml
 		? content.replaceAll(`<p>${TABLE_MARK}</p>`, TABLE_MARK)
 		: text.map(paragraph).join(TABLE_MARK);

@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { simpleParser } from 'mailparser';
 
 import { tableIn } from '../../support/htmlTable';
+import { startImapServer } from '../../support/imapServer';
 import { binary, type NodeSpec } from '../../support/n8n';
 import { LOOPBACK_ONLY } from '../../support/n8n/environment';
 import { temporaryFolder } from '../../support/services/cleanUp';
@@ -90,6 +91,21 @@ test('a dry run and a test recipient show each report, paired with its rows', as
 
 	await lab.n8n.run([send({ ...EACH, options: { testRecipient: 'me@example.test' } })], MANAGED);
 	expect(server.mails.map(({ to }) => to)).toEqual([['me@example.test'], ['me@example.test']]);
+});
+
+test('Save To keeps a copy of each report', async () => {
+	const { send, credential } = await lab.smtp();
+	const imap = await startImapServer({ folders: { Sent: {} } });
+	try {
+		const credentials = [
+			credential,
+			await lab.n8n.createCredential('mailroomImapApi', imap.credential),
+		];
+		await lab.n8n.run([send({ ...EACH, saveTo: 'sent' }, { credentials })], MANAGED);
+		expect(imap.folder('Sent').mails).toHaveLength(2);
+	} finally {
+		await imap.close();
+	}
 });
 
 test('Retry On Fail sends only the report that did not go', async () => {

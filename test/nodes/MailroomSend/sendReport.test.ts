@@ -165,6 +165,7 @@ describe('columns', () => {
 
 	test.each([
 		['amount, first_name', ['Amount', 'First Name']],
+		['amount, ["first_name"]', ['Amount', 'First Name']],
 		[' Amount ;FIRST NAME,\r\n\r\n', ['Amount', 'First Name']],
 		['"amount"\t"firstName"', ['Amount', 'First Name']],
 		['amount: Due at 9:30\nfirst_name：名前', ['Due at 9:30', '名前']],

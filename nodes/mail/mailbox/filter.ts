@@ -1,5 +1,4 @@
-import { domainToASCII } from 'node:url';
-
+import { normalizeAddress } from '../address';
 import { RECENT, SEEN } from '../imap/flags';
 import type { Address, Message, MessageHead, MessageKind } from '../message';
 import { senderCheck } from '../parse/header/senderCheck';
@@ -11,6 +10,9 @@ export interface MailFilter extends Omit<SearchQuery, 'afterUid' | 'upToUid' | '
 	/** Any one of these: a whole address, `@` and a domain, or else part of a name or an address. */
 	from?: string[];
 	to?: string[];
+	/** These leave out what `from` and `subject` would match. */
+	notFrom?: string[];
+	notSubject?: string;
 	senderCheck?: 'notFailed' | 'passed';
 	/** Known only after parsing, as the body can decide it. */
 	kinds?: MessageKind[];
@@ -21,7 +23,9 @@ const INTERNATIONAL_DOMAIN = /@.*(xn--|\P{ASCII})/iu;
 
 /** The part of the filter that a server can narrow down. Its answer has to be confirmed. */
 export function toSearchQuery(filter: MailFilter): SearchQuery {
-	const { from, to, kinds: _kinds, senderCheck: _senderCheck, ...query } = filter;
+	// A server matches more than we do, so its NOT would hide emails that belong in the result.
+	const { from, to, notFrom: _from, notSubject: _subject, ...rest } = filter;
+	const { kinds: _kinds, senderCheck: _senderCheck, ...query } = rest;
 	// A server would not find an international domain that the header has in its other spelling.
 	const searchable = (parties: string[] = []): string | undefined =>
 		parties.length === 1 && !INTERNATIONAL_DOMAIN.test(parties[0]) ? parties[0] : undefined;
@@ -37,15 +41,9 @@ function contains(text: string, part = ''): boolean {
 	return part === '' || fold(text).includes(fold(part));
 }
 
-function canonical(address: string): string {
-	const lower = address.toLowerCase();
-	if (!INTERNATIONAL_DOMAIN.test(lower)) return lower;
-	return lower.replace(/[^@]+$/, (domain) => domainToASCII(domain) || domain);
-}
-
 function isParty({ name, address }: Address, wanted: string): boolean {
 	if (!ADDRESS_OR_DOMAIN.test(wanted)) return contains(`${name} <${address}>`, wanted);
-	const [own, other] = [canonical(address), canonical(wanted)];
+	const [own, other] = [address, wanted].map(normalizeAddress);
 	return other.startsWith('@') ? own.endsWith(other) : own === other;
 }
 
@@ -83,9 +81,11 @@ export function matchesEntry(filter: MailFilter, entry: MailEntry): boolean {
 }
 
 export function needsHead(filter: MailFilter, entry: MailEntry): boolean {
-	const { from, to, subject, headers, since, before } = filter;
+	const { from, notFrom, to, subject, notSubject, headers, since, before } = filter;
 	const needsDate = (since ?? before) && !entry.receivedDate;
-	return Boolean(from || to || subject || headers || filter.senderCheck || needsDate);
+	return [from, notFrom, to, subject, notSubject, headers, filter.senderCheck, needsDate].some(
+		Boolean,
+	);
 }
 
 function passesSenderCheck(filter: MailFilter, head: MessageHead, place: MailboxPlace): boolean {
@@ -104,6 +104,8 @@ export function matchesHead(
 		namesAny(head.addresses.from, filter.from) &&
 		namesAny(head.addresses.to, filter.to) &&
 		contains(head.subject, filter.subject) &&
+		!(filter.notFrom && namesAny(head.addresses.from, filter.notFrom)) &&
+		!(filter.notSubject && contains(head.subject, filter.notSubject)) &&
 		inPeriod(filter, entry.receivedDate ?? head.receivedDate ?? head.date) &&
 		Object.entries(filter.headers ?? {}).every(([wanted, part]) =>
 			head.headers.some(

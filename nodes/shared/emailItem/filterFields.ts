@@ -1,47 +1,18 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { byLabel, dateField } from '../parameters/fields';
+import { dateField, numberField, textField } from '../parameters/fields';
 
 /** Not hidden on POP3 but refused: n8n drops a hidden value, and more mail would then be deleted. */
 const IMAP_FILTER = { hint: 'IMAP only' };
 
 const PARTY =
-	'A whole address, a domain such as @example.com, or part of a name or address. Separate several with semicolons. A name with a comma needs quotation marks.';
-const FLAGS =
-	'Flags (Read, Unread, Answered, Flagged, Draft, Deleted) or keywords, separated by commas';
+	'An address, a domain such as @example.com, or part of a name. Separate several with semicolons.';
+const FLAGS = 'Read, Unread, Answered, Flagged, Draft, Deleted or keywords, separated by commas';
 
+/** The common ones come first. */
 const filters: INodeProperties[] = [
-	{
-		displayName: 'From',
-		name: 'from',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. billing@example.com',
-		description: PARTY,
-	},
-	{
-		displayName: 'Kind',
-		name: 'kind',
-		type: 'multiOptions',
-		default: [],
-		description: 'The kinds of email to take. Emails are downloaded to tell their kind.',
-		options: [
-			{ name: 'Auto-Reply', value: 'autoReply' },
-			{ name: 'Bounce', value: 'bounce' },
-			{ name: 'Calendar Invitation', value: 'calendar' },
-			{ name: 'Complaint', value: 'complaint' },
-			{ name: 'Mailing List', value: 'list' },
-			{ name: 'Notification', value: 'notification' },
-			{ name: 'Ordinary Email', value: 'message' },
-			{ name: 'Read Receipt', value: 'readReceipt' },
-		],
-	},
-	dateField('before', 'Received Before', 'Only emails that the server received before this time'),
-	dateField(
-		'since',
-		'Received Since',
-		'Only emails that the server received at or after this time',
-	),
+	textField('from', 'From', 'billing@example.com', PARTY),
+	textField('subject', 'Subject', 'Invoice', 'Part of the subject, in any case'),
 	{
 		displayName: 'Status',
 		name: 'status',
@@ -59,102 +30,29 @@ const filters: INodeProperties[] = [
 			},
 		],
 	},
+	dateField('since', 'Received Since', 'Only emails received at or after this time'),
+	dateField('before', 'Received Before', 'Only emails received before this time'),
+	textField('to', 'To', 'support@example.com', PARTY),
+	textField('notFrom', 'Not From', '@example.com', `Senders to leave out. ${PARTY}`),
+	textField('notSubject', 'Not Subject', 'Newsletter', 'Leaves out emails whose subject has this'),
+	textField('body', 'Body Text', 'order 1042', 'Part of the body. Emails are downloaded for this.'),
 	{
-		displayName: 'Subject',
-		name: 'subject',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. Invoice',
-		description: 'Part of the subject, in any case',
-	},
-	{
-		displayName: 'To',
-		name: 'to',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. support@example.com',
-		description: PARTY,
-	},
-	{
-		displayName: 'Body Text',
-		name: 'body',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. order 1042',
-		description: 'Part of the body, in any case. Emails are downloaded to search it.',
-	},
-	{
-		displayName: 'Gmail Search',
-		name: 'gmailSearch',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. has:attachment label:invoices',
-		description: "A search as in Gmail's search box. Other servers refuse it.",
-		...IMAP_FILTER,
-	},
-	{
-		displayName: 'Headers',
-		name: 'headers',
-		type: 'fixedCollection',
-		placeholder: 'Add header',
-		default: {},
-		typeOptions: { multipleValues: true },
+		displayName: 'Kind',
+		name: 'kind',
+		type: 'multiOptions',
+		default: [],
+		description: 'The kinds of email to take. Emails are downloaded to tell their kind.',
 		options: [
-			{
-				displayName: 'Header',
-				name: 'header',
-				values: [
-					{
-						displayName: 'Name',
-						name: 'name',
-						type: 'string',
-						default: '',
-						placeholder: 'e.g. In-Reply-To',
-					},
-					{
-						displayName: 'Contains',
-						name: 'value',
-						type: 'string',
-						default: '',
-						description: 'Part of the value, in any case. If empty, the header only has to exist.',
-					},
-				],
-			},
+			{ name: 'Auto-Reply', value: 'autoReply' },
+			{ name: 'Bounce', value: 'bounce' },
+			{ name: 'Calendar Invitation', value: 'calendar' },
+			{ name: 'Complaint', value: 'complaint' },
+			{ name: 'Mailing List', value: 'list' },
+			{ name: 'Notification', value: 'notification' },
+			{ name: 'Ordinary Email', value: 'message' },
+			{ name: 'Reaction', value: 'reaction' },
+			{ name: 'Read Receipt', value: 'readReceipt' },
 		],
-	},
-	{
-		displayName: 'Max Size (KB)',
-		name: 'maxSizeKb',
-		type: 'number',
-		default: 0,
-		typeOptions: { minValue: 0 },
-		description: 'Only emails of at most this size. 0 is no limit.',
-	},
-	{
-		displayName: 'Min Size (KB)',
-		name: 'minSizeKb',
-		type: 'number',
-		default: 0,
-		typeOptions: { minValue: 0 },
-		description: 'Only emails of at least this size',
-	},
-	{
-		displayName: 'With Flags',
-		name: 'withFlags',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. Flagged',
-		description: `${FLAGS}. An email must have them all.`,
-		...IMAP_FILTER,
-	},
-	{
-		displayName: 'Without Flags',
-		name: 'withoutFlags',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. Answered, $Processed',
-		description: `${FLAGS}. An email must have none of them.`,
-		...IMAP_FILTER,
 	},
 	{
 		displayName: 'Sender Check',
@@ -176,6 +74,45 @@ const filters: INodeProperties[] = [
 			},
 		],
 	},
+	{ ...textField('withFlags', 'With Flags', 'Flagged', `All of these: ${FLAGS}`), ...IMAP_FILTER },
+	{
+		...textField('withoutFlags', 'Without Flags', 'Answered', `None of these: ${FLAGS}`),
+		...IMAP_FILTER,
+	},
+	{
+		displayName: 'Headers',
+		name: 'headers',
+		type: 'fixedCollection',
+		placeholder: 'Add header',
+		default: {},
+		typeOptions: { multipleValues: true },
+		options: [
+			{
+				displayName: 'Header',
+				name: 'header',
+				values: [
+					textField('name', 'Name', 'In-Reply-To', 'The name of the header'),
+					textField(
+						'value',
+						'Contains',
+						'example.com',
+						'Part of the value. If empty, the header only has to exist.',
+					),
+				],
+			},
+		],
+	},
+	numberField(
+		'minSizeKb',
+		'Min Size (KB)',
+		{ min: 0, default: 0 },
+		'Only emails at least this big',
+	),
+	numberField('maxSizeKb', 'Max Size (KB)', { min: 0, default: 0 }, '0 is no limit'),
+	{
+		...textField('gmailSearch', 'Gmail Search', 'has:attachment', "As in Gmail's search box"),
+		hint: 'Gmail over IMAP only',
+	},
 ];
 
 export const filtersField: INodeProperties = {
@@ -184,5 +121,5 @@ export const filtersField: INodeProperties = {
 	type: 'collection',
 	placeholder: 'Add filter',
 	default: {},
-	options: byLabel(filters),
+	options: filters,
 };

@@ -1,20 +1,11 @@
-import type { INode, INodeProperties } from 'n8n-workflow';
+import type { INodeProperties } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import { resolveFlags } from '../../mail/imap/flags';
 import type { MailFilter } from '../../mail/mailbox/filter';
 import { MESSAGE_KINDS } from '../../mail/message';
-import { emptyExpression, expressionParameters } from '../parameters/expressions';
-import { allowsBlank } from '../parameters/fieldReferences';
 import type { ItemParameters } from '../parameters/readParameters';
-import {
-	type GetParameter,
-	readChoice,
-	readDate,
-	readList,
-	readNumber,
-	readText,
-} from '../parameters/readValue';
+import { readChoice, readDate, readList, readNumber, readText } from '../parameters/readValue';
 import { filtersField } from './filterFields';
 
 const DOMAIN = /^[\p{L}\d-]+(\.[\p{L}\d-]+)*\.\p{L}{2,}$/u;
@@ -84,6 +75,18 @@ function readHeaders(value: unknown): Record<string, string> {
 	return Object.fromEntries(headers);
 }
 
+function readPeriod(filters: Record<string, unknown>, timezone: string): MailFilter {
+	const since = readDate(filters.since, 'Received Since', timezone);
+	const before = readDate(filters.before, 'Received Before', timezone);
+	// Two equal times can be a poll's empty window. Two equal days are meant as that one day.
+	const isOneDay = !readText(filters.before).includes(':') && Number(since) === Number(before);
+	if (!isOneDay && !(since && before && since > before)) return { since, before };
+	throw invalid(
+		"'Received Since' is not earlier than 'Received Before', so no email can match",
+		"Swap the two. For a single day, give the next day in 'Received Before'.",
+	);
+}
+
 function isSet(value: unknown): boolean {
 	if (value instanceof Date) return true;
 	return typeof value === 'object' ? Object.keys(value ?? {}).length > 0 : Boolean(value);
@@ -97,10 +100,11 @@ export function readFilter(filters: Record<string, unknown>, timezone: string): 
 	const filter: MailFilter = {
 		status: status === 'all' ? undefined : status,
 		from: readParties(filters.from, 'From'),
+		notFrom: readParties(filters.notFrom, 'Not From'),
 		to: readParties(filters.to, 'To'),
 		subject: readText(filters.subject),
-		since: readDate(filters.since, 'Received Since', timezone),
-		before: readDate(filters.before, 'Received Before', timezone),
+		notSubject: readText(filters.notSubject),
+		...readPeriod(filters, timezone),
 		kinds: readList(filters.kind).map((kind) => readChoice(kind, 'Kind', MESSAGE_KINDS)),
 		body: readText(filters.body),
 		headers: readHeaders(filters.headers),
@@ -123,46 +127,8 @@ function isEmpty(value: unknown, name: string): boolean {
 	if (Array.isArray(value) || value?.constructor?.name === 'Object') {
 		return Object.values(value as object).every((part) => isEmpty(part, name));
 	}
-	const isList = ['from', 'to', 'kind', 'withFlags', 'withoutFlags'].includes(name);
+	const isList = ['from', 'notFrom', 'to', 'kind', 'withFlags', 'withoutFlags'].includes(name);
 	return (isList ? /^[\s,;、，；@"]*$/ : /^$/).test(readText(value));
-}
-
-/**
- * An empty filter would match every email. One whose expression provides for a missing value, or
- * takes an agent's argument, is simply off, unless the node moves or deletes what it takes.
- */
-export function refuseEmptyFilters(node: INode, get: GetParameter, removesMail = true): void {
-	const optional = new Set<string>();
-	for (const { path, label, expressions } of expressionParameters(node, [filtersField])) {
-		const code = emptyExpression(node, path, get(path, ''));
-		if (code === undefined) continue;
-		const isOptional = expressions.every(allowsBlank);
-		if (!isOptional || removesMail) {
-			throw invalid(
-				`The filter '${label}' is empty, because {{${code}}} gives nothing`,
-				removesMail
-					? 'Emails that the filter is meant to spare would be moved or deleted. Fill the field that it names, or leave the item out.'
-					: "Fill the field that it names. To search without the filter in that case, add ?? '' after it.",
-			);
-		}
-		optional.add(path.split('.')[1]);
-	}
-	const values = Object(get('filters', {})) as Record<string, unknown>;
-	for (const { name, displayName } of filtersField.options as INodeProperties[]) {
-		if (!(name in Object(node.parameters.filters)) || optional.has(name)) continue;
-		if (isEmpty(values[name], name)) {
-			throw invalid(
-				`The filter '${displayName}' is empty`,
-				'It would match every email. Fill it, or remove it.',
-			);
-		}
-		if (name !== 'headers' && readText(values[name]).includes('[object Object]')) {
-			throw invalid(
-				`The filter '${displayName}' was given an object`,
-				'Make its expression name the field inside it that holds the text.',
-			);
-		}
-	}
 }
 
 /** An empty filter would match every email. An expression may turn one off, unless emails are removed. */

@@ -17,7 +17,6 @@ export function folderField(
 		name,
 		type: 'resourceLocator',
 		default: INBOX,
-		// n8n clears the field when the credential changes, which must show at once.
 		required: true,
 		modes: [
 			{

@@ -41,18 +41,67 @@ async function open(node: NodeSpec) {
 const pickCredential = ({ name }: { name: string }) =>
 	editor.choose(editor.part('node-credentials-select').first(), name);
 
-test('a Folder that n8n clears shows as missing, and POP3 asks for no folder', async () => {
-	const otherImap = await n8n.createCredential('mailroomImapApi', bareImap.credential);
+const stored = async (id: string) => (await n8n.rest.get(`workflows/${id}`)).nodes.at(-1);
+const folderInput = () => editor.part('resource-locator-folder').locator('input').last();
+const folderShows = (text: string) =>
+	waitFor(async () => (await folderInput().inputValue()) === text);
+
+describe.each([
+	['mailroomTrigger', 'afterSuccess'],
+	['mailroom', 'afterReceive'],
+])('in %s, a picked Folder does not become the inbox', (type, action) => {
+	const parameters = { folder: picked('Invoices'), [action]: 'delete' };
+
+	test('with a POP3 credential, until a person picks INBOX', async () => {
+		const server = await startPop3Server();
+		server.add(sampleMail('Order'));
+		const forPop3 = await n8n.createCredential('mailroomPop3Api', server.credential());
+		const workflow = await open({ type, parameters });
+		await folderInput().waitFor();
+		await pickCredential(forPop3);
+		await waitFor(async () => (await stored(workflow.id)).parameters.authentication === 'pop3');
+		await editor.execute();
+		await editor.page.getByText('cannot open the folder "Invoices"').first().waitFor();
+		expect((await stored(workflow.id)).parameters.folder.value).toBe('Invoices');
+
+		await folderInput().click();
+		await editor.part('rlc-item').getByText('INBOX').click();
+		await editor.part('resource-locator-folder').waitFor({ state: 'detached' });
+		await editor.execute();
+		await editor.waitForText('output-panel', 'Order');
+		await server.stop();
+	});
+
+	test('with another IMAP account, and is whole again with the first', async () => {
+		const first = await imapCredential();
+		const other = await n8n.createCredential('mailroomImapApi', bareImap.credential);
+		await open({ type, parameters });
+		await folderInput().waitFor();
+		await pickCredential(other);
+		await folderShows('Invoices (not in this account)');
+		await editor.execute();
+		await editor.page.getByText('no folder named "Invoices"').first().waitFor();
+		await pickCredential(first);
+		await folderShows('Invoices');
+	});
+});
+
+test('a POP3 node that 0.3.0 stored with an empty Folder reads the inbox', async () => {
+	const credentials = [await n8n.createCredential('mailroomPop3Api', pop3.credential())];
+	const parameters = { authentication: 'pop3', folder: picked('') };
+	const workflow = await n8n.createWorkflow([{ type: 'mailroom', credentials, parameters }]);
+	await editor.openNode(workflow.id, 'mailroom');
+	await editor.execute();
+	await editor.waitForText('output-panel', 'Order');
+});
+
+test('POP3 asks for no folder', async () => {
 	const forPop3 = await n8n.createCredential('mailroomPop3Api', pop3.credential());
-	const parameters = { folder: picked('Invoices'), afterSuccess: 'move', moveTo: picked('Done') };
+	const parameters = { afterSuccess: 'move', moveTo: picked('Done') };
 	const workflow = await open({ type: 'mailroomTrigger', parameters });
 	const folder = editor.part('resource-locator-folder');
 
 	await folder.waitFor();
-	// n8n clears a folder that the other account does not have.
-	await pickCredential(otherImap);
-	await folder.locator('[data-test-id="parameter-issues"]').waitFor();
-
 	await pickCredential(forPop3);
 	await folder.waitFor({ state: 'detached' });
 	await editor.part('resource-locator-moveTo').waitFor({ state: 'detached' });

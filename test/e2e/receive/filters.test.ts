@@ -19,7 +19,8 @@ test('a mistyped field, an empty cell and an empty filter delete nothing', async
 		["$('Rows').item.json['e mial'].trim()", 'The nearest is "e mail"'],
 		["$json.email ? '@' + $json.emial : 'bo'", 'The nearest is "email"'],
 		['email', "{{ email }} in 'From' gives nothing"],
-		['$json.email', "The filter 'From' is empty, because"],
+		['$json.email', "'From' is empty, because"],
+		['$json.emial?.trim()', "'From' is empty, because"],
 		["$json.emial ?? ''", "The filter 'From' is empty, because"],
 	]) {
 		expect((await run({ from: `={{ ${code} }}` })).error.message).toContain(message);
@@ -104,4 +105,34 @@ test('200 items with a filter each get their own email', async () => {
 		orders.map((subject, item) => ({ json: { subject }, pairedItem: { item } })),
 	);
 	expect(await user.subjects()).toEqual([]);
+});
+
+test("n8n's own expressions give text, or an error that names the field", async () => {
+	const user = userWith([from('Due 2026-03-04', 'anna@acme.test'), from('Offer', 'bo@acme.test')]);
+	const node = await nodesFor('imap', user.credential('imap'));
+	const rows = [{ json: { name: 'Bo', day: '2026-03-04', person: { name: 'Bo' }, lines: [{}] } }];
+	const run = (filters: object) =>
+		n8n.run([{ type: 'noOp', name: 'Rows' }, node({ filters })], rows);
+
+	for (const [subject, words] of [
+		['{{ $json.person }}', 'a list or an object'],
+		["For {{ $('Rows').item.json.lines }}", 'a list or an object'],
+		['Sum {{ $json.name * 2 }}', '"NaN"'],
+		['{{ DateTime.fromISO($json.name) }}', '"Invalid DateTime"'],
+		['Due {{ DateTime.fromISO($json.name) }}', '"Invalid DateTime"'],
+		["Due {{ DateTime.fromISO($('Rows').item.json.name).toFormat('D') }}", '"Invalid DateTime"'],
+		['{{ $json.name + }}', 'invalid syntax'],
+		["To {{ $('Gone').item.json.name }}", "'Gone'"],
+	]) {
+		const { error } = await run({ subject: `=${subject}` });
+		expect(error?.message).toMatch(/'Subject'/);
+		expect(error.message).toContain(words);
+		expect(error.description).toMatch(/INVALID_(INPUT|SETTING)/);
+	}
+	const subject =
+		"={{ $json.discount > 0 ? 'Offer' : 'Due' }} {{ $json.day.toDateTime().toISODate() }}";
+	const since = '={{ $now.minus({ years: 9 }) }}';
+	expect(subjects(await run({ subject, since }))).toEqual(['Due 2026-03-04']);
+	expect(subjects(await run({ notFrom: '={{ $json.name }}' }))).toEqual(['Due 2026-03-04']);
+	expect(subjects(await run({ notSubject: 'due' }))).toEqual(['Offer']);
 });

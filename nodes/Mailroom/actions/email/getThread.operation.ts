@@ -1,7 +1,6 @@
-import type { INodeProperties } from 'n8n-workflow';
-
 import { findThreads } from '../../../mail/mailbox/thread';
 import { imapOnly } from '../../../shared/account/fields';
+import { textField } from '../../../shared/parameters/fields';
 import { readList } from '../../../shared/parameters/readValue';
 import type { ActionRun, InputItem } from '../ActionRun';
 import { readingFields } from '../fields';
@@ -10,15 +9,12 @@ import type { Operation } from '../operation';
 import { byFolder } from './locateTargets';
 import { locateRequests, outputEmails, type Wanted } from './outputEmails';
 
-const otherFoldersOption: INodeProperties = {
-	displayName: 'Other Folders',
-	name: 'otherFolders',
-	type: 'string',
-	default: '',
-	placeholder: 'e.g. Sent, Projects/2026',
-	description:
-		"Where to look beside the email's own folder, separated by commas. If empty: the inbox, Sent, Archive and All Mail.",
-};
+const otherFoldersOption = textField(
+	'otherFolders',
+	'Other Folders',
+	'Sent, Projects/2026',
+	"Where to look beside the email's own folder, separated by commas. If empty: the inbox, Sent, Archive and All Mail.",
+);
 
 function otherFolders({ get }: InputItem): string[] {
 	return readList(get('options.otherFolders', ''));

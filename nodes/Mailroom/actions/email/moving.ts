@@ -1,8 +1,10 @@
-import type { IDataObject, INodeProperties } from 'n8n-workflow';
+import type { IDataObject } from 'n8n-workflow';
 
+import { MailError } from '../../../mail/errors';
 import type { Destination, DestinationOptions } from '../../../mail/imap/Destination';
 import type { AccountSession } from '../../../mail/mailbox/AccountSession';
 import type { Relocation } from '../../../mail/mailbox/mailbox';
+import { switchField } from '../../../shared/parameters/fields';
 import { readNamedFolder } from '../../../shared/parameters/folderField';
 import type { InputItem } from '../ActionRun';
 import type { Change } from './changeEmails';
@@ -11,13 +13,11 @@ export interface DestinationPlan extends DestinationOptions {
 	folder: string;
 }
 
-export const createFolderOption: INodeProperties = {
-	displayName: 'Create Folder',
-	name: 'createFolder',
-	type: 'boolean',
-	default: false,
-	description: 'Whether to create the folder that gets the email if it does not exist',
-};
+export const createFolderOption = switchField(
+	'createFolder',
+	'Create Folder',
+	'Whether to create the folder that gets the email if it does not exist',
+);
 
 export function readDestination(item: InputItem, name: string, field: string): DestinationPlan {
 	const create = item.isOn('options.createFolder');
@@ -30,7 +30,11 @@ export async function findDestination(
 	plan: DestinationPlan,
 	connection: AccountSession,
 ): Promise<Destination> {
-	return await connection.destination(plan.folder, plan);
+	return await connection.destination(plan.folder, plan).catch((error: MailError) => {
+		if (error.code !== 'FOLDER_NOT_FOUND' || plan.create) throw error;
+		const advice = error.advice.replace(/^Create it/, "Turn on the option 'Create Folder'");
+		throw new MailError(error.code, error.message, { ...error, advice });
+	});
 }
 
 export function newPlace({ folder, uidValidity, uids }: Relocation, uid: string): IDataObject {

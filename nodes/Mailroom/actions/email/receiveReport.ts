@@ -1,5 +1,3 @@
-import type { IExecuteFunctions } from 'n8n-workflow';
-
 import { countOutput } from '../../../mail/mailbox/take';
 import { emails, hintUnreadable } from '../../../shared/emailItem/unreadable';
 import type { ActionRun } from '../ActionRun';
@@ -42,13 +40,6 @@ function undecidedNotes(run: ActionRun, results: ReceiveResult[]): Note[] {
 	const message = `The filters could not be applied to ${emails(uids.length)} (UID ${named}), left unchanged on the server. The server does not hand such an email over, or it is above Max Email Size.`;
 	run.log('warn', message);
 	return [{ message, type: 'warning' }];
-}
-
-export function logCount(host: IExecuteFunctions, verb: string, count: number): void {
-	host.logger.info(`${host.getNode().name}: ${verb} ${emails(count)}`, {
-		workflowId: host.getWorkflow().id,
-		executionId: host.getExecutionId(),
-	});
 }
 
 /** Logs the run and adds its hints. As a tool, it outputs the notes for the model as a last item. */

@@ -3,7 +3,7 @@ import type { INodeProperties } from 'n8n-workflow';
 import { afterReceiveFields, outputField } from '../../../shared/emailItem/fields';
 import { filtersField } from '../../../shared/emailItem/filterFields';
 import { receiveOptions } from '../../../shared/emailItem/optionFields';
-import { optionsField } from '../../../shared/parameters/fields';
+import { optionsField, switchField } from '../../../shared/parameters/fields';
 import { mailboxFolderFields } from '../../../shared/parameters/folderField';
 
 export const orderField: INodeProperties = {
@@ -18,13 +18,11 @@ export const orderField: INodeProperties = {
 	],
 };
 
-const headersOnlyOption: INodeProperties = {
-	displayName: 'Headers Only',
-	name: 'headersOnly',
-	type: 'boolean',
-	default: false,
-	description: 'Whether to list emails without downloading their bodies and attachments',
-};
+const headersOnlyOption = switchField(
+	'headersOnly',
+	'Headers Only',
+	'Whether to list emails without downloading their bodies and attachments',
+);
 
 /** The fields of Get Many and Wait, with the operation's `own` limits and order. */
 export function receivingFields(own: INodeProperties[]): INodeProperties[] {
@@ -34,6 +32,6 @@ export function receivingFields(own: INodeProperties[]): INodeProperties[] {
 		...afterReceiveFields('afterReceive', 'After Receiving'),
 		outputField,
 		filtersField,
-		optionsField([...receiveOptions, headersOnlyOption]),
+		optionsField([headersOnlyOption, ...receiveOptions]),
 	];
 }

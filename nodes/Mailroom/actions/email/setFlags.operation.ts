@@ -4,6 +4,7 @@ import { MailError } from '../../../mail/errors';
 import { resolveFlags } from '../../../mail/imap/flags';
 import { checkStorable, storeFlags, storeLabels } from '../../../mail/imap/store';
 import { imapOnly } from '../../../shared/account/fields';
+import { textField } from '../../../shared/parameters/fields';
 import { readList } from '../../../shared/parameters/readValue';
 import type { InputItem } from '../ActionRun';
 import { emailOptionsField, sourceFolderField, uidField } from '../fields';
@@ -39,22 +40,18 @@ function flagFields(verb: 'Add' | 'Remove'): INodeProperties[] {
 			default: [],
 			options: flagChoices,
 		},
-		{
-			displayName: `${verb} Keywords`,
-			name: `${prefix}Keywords`,
-			type: 'string',
-			default: '',
-			placeholder: 'e.g. $Processed, Invoice',
-			description: 'Words of your own, separated by commas. Mail programs show them as tags.',
-		},
-		{
-			displayName: `${verb} Gmail Labels`,
-			name: `${prefix}Labels`,
-			type: 'string',
-			default: '',
-			placeholder: 'e.g. Invoices/Paid, Important',
-			description: 'Labels, separated by commas. Only Gmail has them.',
-		},
+		textField(
+			`${prefix}Keywords`,
+			`${verb} Keywords`,
+			'$Processed, Invoice',
+			'Words of your own, separated by commas. Mail programs show them as tags.',
+		),
+		textField(
+			`${prefix}Labels`,
+			`${verb} Gmail Labels`,
+			'Invoices/Paid, Important',
+			'Labels, separated by commas. Only Gmail has them.',
+		),
 	];
 }
 

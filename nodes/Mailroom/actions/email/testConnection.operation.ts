@@ -9,5 +9,5 @@ import type { Operation } from '../operation';
 export const testConnection: Operation = {
 	option: testConnectionChoice,
 	fields: [testConnectionOptions],
-	execute: async (host) => await runConnectionTest(host, readMailboxAccount),
+	run: async (run) => run.output(0, await runConnectionTest(run.host, readMailboxAccount)),
 };

@@ -1,6 +1,6 @@
 import { prepareDelete } from '../../../mail/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
-import { optionsField } from '../../../shared/parameters/fields';
+import { optionsField, switchField } from '../../../shared/parameters/fields';
 import { readNamedFolder } from '../../../shared/parameters/folderField';
 import { requiredFolderField } from '../fields';
 import type { Operation } from '../operation';
@@ -15,13 +15,11 @@ export const deleteOperation: Operation = {
 	},
 	fields: [
 		requiredFolderField('folder', 'Folder'),
-		{
-			displayName: 'Delete Emails Too',
-			name: 'deleteEmails',
-			type: 'boolean',
-			default: false,
-			description: 'Whether to delete the folder even if it holds emails. They are lost with it.',
-		},
+		switchField(
+			'deleteEmails',
+			'Delete Emails Too',
+			'Whether to delete the folder even if it holds emails. They are lost with it.',
+		),
 		optionsField([traceOption]),
 	],
 	run: (run) =>

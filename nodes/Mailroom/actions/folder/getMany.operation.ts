@@ -1,20 +1,18 @@
 import type { ListResponse } from 'imapflow';
-import type { IDataObject, INodeProperties } from 'n8n-workflow';
+import type { IDataObject } from 'n8n-workflow';
 
 import { holdsMail, listFolders, listWithStatus, specialUseOf } from '../../../mail/imap/list';
 import { traceOption } from '../../../shared/account/connectionContext';
-import { optionsField } from '../../../shared/parameters/fields';
+import { optionsField, switchField } from '../../../shared/parameters/fields';
 import type { ActionRun } from '../ActionRun';
 import type { Operation } from '../operation';
 import { alikeItems, COUNTS, folderCounts } from './onFolders';
 
-const includeStatusOption: INodeProperties = {
-	displayName: 'Include Status',
-	name: 'includeStatus',
-	type: 'boolean',
-	default: false,
-	description: "Whether to add each folder's counts of all and of unread emails",
-};
+const includeStatusOption = switchField(
+	'includeStatus',
+	'Include Status',
+	"Whether to add each folder's counts of all and of unread emails",
+);
 
 function folderFields(folder: ListResponse, includeStatus: boolean): IDataObject {
 	return {

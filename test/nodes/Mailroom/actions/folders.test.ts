@@ -106,3 +106,10 @@ test('Rename, Get Status, Get Quota and Delete', async () => {
 	]);
 	expect([...server.folders.keys()]).toEqual(['INBOX']);
 });
+
+test('spaces around a slash are no part of a name', async () => {
+	const server = await serve(0);
+	const create = folder('create', { path: 'P / 2027' });
+	expect(await act(server, create)).toEqual([{ folder: 'P/2027', created: true }]);
+	expect(await act(server, create)).toEqual([{ folder: 'P/2027', created: false }]);
+});

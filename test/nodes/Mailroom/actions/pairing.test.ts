@@ -293,7 +293,10 @@ test.each([
 ])('%s creates its destination only when asked, and once', async (operation, name) => {
 	const { server, junk } = await account();
 	const parameters = { operation, [name]: path('Done/2026') };
-	await expect(act(server, parameters, junk)).rejects.toMatchObject(failure('FOLDER_NOT_FOUND'));
+	await expect(act(server, parameters, junk)).rejects.toMatchObject({
+		...failure('FOLDER_NOT_FOUND'),
+		description: expect.stringContaining("Turn on the option 'Create Folder'"),
+	});
 	await act(server, { ...parameters, options: { createFolder: true } }, junk);
 	expect(state(server, 'Done/2026')).toEqual(['1', '2']);
 	expect(server.commands.filter((line) => line.startsWith('CREATE'))).toHaveLength(1);

@@ -250,3 +250,31 @@ describe.each(['searches', 'ignores search keys'])('on an IMAP server that %s', 
 		expect(server.folder().mails).toHaveLength(2);
 	});
 });
+
+test.each([
+	[{ notFrom: '@acme.test' }, ['Offer']],
+	[{ notFrom: 'anna@acme.test; bo' }, ['Invoice 2']],
+	[{ notSubject: 'INVOICE' }, ['Offer']],
+	[{ from: '@acme.test', notFrom: 'joanna', notSubject: 'offer' }, ['Invoice 1']],
+])('%j leaves %j', async (filters, left) => {
+	const server = await serverWith([
+		sampleMail('Invoice 1', { headers: { From: 'anna@acme.test' } }),
+		sampleMail('Invoice 2', { headers: { From: 'joanna@acme.test' } }),
+		sampleMail('Offer', { headers: { From: 'bo@mail.acme.test' } }),
+	]);
+	expect(subjects(await mailroom(server, { filters }).run())).toEqual(left);
+});
+
+test.each([
+	[{ notFrom: ' ; ' }, "'Not From' is empty"],
+	[{ notSubject: '={{ $json.emial?.trim() }}' }, "'Not Subject' is empty"],
+	[{ from: '={{ $json.emial?.trim() }}' }, "'From' is empty"],
+	[{ since: '2026-03-05', before: '2026-03-04 9:30' }, 'no email can match'],
+	[{ since: '2026-03-04', before: '2026-03-04' }, 'no email can match'],
+	[{ withoutFlags: 'Flaged' }, 'The nearest is "Flagged"'],
+	[{ withoutFlags: 'Not flagged' }, 'not a flag or keyword'],
+])('%j is refused before the node connects', async (filters, words) => {
+	const server = await serverWith([sampleMail('One')]);
+	await expect(mailroom(server, { filters }).run()).rejects.toThrow(words);
+	expect(server.connections).toBe(0);
+});

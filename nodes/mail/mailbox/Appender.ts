@@ -3,7 +3,7 @@ import { type Appended, appendMail, type NewMail } from '../imap/append';
 import type { FolderEnd } from '../imap/Destination';
 import { COMMANDS_AT_ONCE } from '../imap/ImapSession';
 import { mendSavedMail } from '../parse/mime/part';
-import type { AccountConnection } from './AccountConnection';
+import type { AccountSession } from './AccountSession';
 import { findAppended } from './findAppended';
 
 const BATCH_BYTES = 8 * 1024 * 1024;
@@ -25,12 +25,12 @@ export function fillsBatch(mails: NewMail[]): boolean {
 /** Adds emails to one folder, in order, and each once even if the link breaks. */
 export class Appender {
 	constructor(
-		private readonly connection: AccountConnection,
+		private readonly connection: AccountSession,
 		readonly folder: string,
 		private end: FolderEnd,
 	) {}
 
-	static async open(connection: AccountConnection, typed: string): Promise<Appender> {
+	static async open(connection: AccountSession, typed: string): Promise<Appender> {
 		const { folder, end } = await connection.destination(typed, { field: 'Folder' });
 		return new Appender(connection, folder, end);
 	}

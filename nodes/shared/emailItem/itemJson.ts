@@ -48,7 +48,7 @@ function sentDate({ mail, message }: ItemSource): Date | null {
 }
 
 /** The attached email that the file was unpacked from, else the email itself. */
-export function provenanceOf({ origin }: MessageFile, source: ItemSource): Provenance {
+export function provenanceOf({ origin }: Pick<MessageFile, 'origin'>, source: ItemSource): Provenance {
 	const { addresses, subject } = source.message;
 	return origin ?? { from: addresses.from, date: sentDate(source), subject };
 }

@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { dirname } from 'node:path';
 import type {
 	IBinaryData,
 	IBinaryKeyData,
@@ -7,7 +7,9 @@ import type {
 } from 'n8n-workflow';
 import pMap from 'p-map';
 
+import { digest } from '../../mail/digest';
 import { filterFiles } from '../../mail/mailbox/fileFilter';
+import { mailId } from '../../mail/mailbox/mailId';
 import type { RawMail } from '../../mail/mailbox/rawMail';
 import type { Message, MessageFile } from '../../mail/message';
 import {
@@ -19,7 +21,7 @@ import { pathSegment } from './filePath';
 import { BODY_PROPERTY, isForwarded, messageHash, missingBody } from './forAnswering';
 import { itemJson, type ItemSource, provenanceOf, TABLE_FIELDS } from './itemJson';
 import { fileNotSaved, saveToDirectory } from './saveToDirectory';
-import type { ReceiveSettings } from './settings';
+import type { DirectoryTarget, ReceiveSettings } from './settings';
 
 const FILES_AT_ONCE = 4;
 
@@ -37,20 +39,20 @@ async function storeBinary(helpers: Helpers, file: MessageFile): Promise<IBinary
 	return contentId ? { ...data, contentId } : data;
 }
 
+function pathOf(file: Pick<MessageFile, 'fileName' | 'origin'>, source: ItemSource, target: DirectoryTarget): string[] {
+	const mailName = source.message.messageId || `no-id-${digest(source.mail.bytes, 32)}`;
+	return target.filePath({ ...provenanceOf(file, source), fileName: file.fileName, mailName });
+}
+
 async function storeFiles(
 	helpers: Helpers,
 	source: ItemSource,
 	files: MessageFile[],
 ): Promise<StoredFile[]> {
-	const { mail, message, settings } = source;
-	const target = settings.attachments;
+	const target = source.settings.attachments;
 	if (files.length === 0 || target.type === 'none') return files.map((file) => ({ file }));
 	if (target.type === 'directory') {
-		const mailName = message.messageId || `no-id-${hash('sha256', mail.bytes).slice(0, 32)}`;
-		const list = files.map((file) => ({
-			path: target.filePath({ ...provenanceOf(file, source), fileName: file.fileName, mailName }),
-			content: file.content,
-		}));
+		const list = files.map((file) => ({ path: pathOf(file, source, target), content: file.content }));
 		const paths = await saveToDirectory(helpers, target, list);
 		return files.map((file, index) => ({ file, path: paths[index] }));
 	}
@@ -59,25 +61,35 @@ async function storeFiles(
 	});
 }
 
+async function storeOriginal(helpers: Helpers, source: ItemSource): Promise<IBinaryData> {
+	const { place, entry, bytes } = source.mail;
+	const { subject, receivedDate } = source.message;
+	// Subjects repeat, one email can arrive twice, and some POP3 servers use a UID again.
+	const code = digest([mailId(place, entry.uid), digest(bytes, 32)], 12);
+	const fileName = pathSegment(nameAfterSubject(subject, 'eml').replace(/\.eml$/, ` ${code}.eml`));
+	const data = await helpers.prepareBinaryData(bytes, fileName, 'message/rfc822');
+	// For Append. They travel with the file, as Simple has neither and any node may replace the JSON.
+	data.flags = entry.flags.join(' ');
+	data.receivedDate = (entry.receivedDate ?? receivedDate)?.toISOString();
+	const target = source.settings.attachments;
+	if (target.type !== 'directory') return data;
+	// The name in a File Path such as {date}.pdf is meant for the attachments.
+	const path = pathOf({ fileName }, source, target).with(-1, fileName);
+	const [saved] = await saveToDirectory(helpers, target, [{ path, content: bytes }]);
+	return { ...data, directory: dirname(saved) };
+}
+
 /** The original and the body, where they are wanted. Each of the mail's items gets them. */
 async function storeSources(host: IExecuteFunctions, source: ItemSource): Promise<IBinaryKeyData> {
 	const { mail, message, settings } = source;
 	const binary: IBinaryKeyData = {};
-	const store = (content: Buffer, extension: string, type: string): Promise<IBinaryData> =>
-		host.helpers.prepareBinaryData(
-			content,
-			pathSegment(nameAfterSubject(message.subject, extension)),
-			type,
-		);
-	if (settings.includeRaw && !mail.incomplete) {
-		binary.raw = await store(mail.bytes, 'eml', 'message/rfc822');
-	}
+	if (settings.includeRaw && !mail.incomplete) binary.raw = await storeOriginal(host.helpers, source);
 	const body = missingBody(host, message, settings);
 	if (body) {
 		const { content, contentType } = body;
-		const data = await store(
+		const data = await host.helpers.prepareBinaryData(
 			Buffer.from(content),
-			contentType === 'text/html' ? 'html' : 'txt',
+			pathSegment(nameAfterSubject(message.subject, contentType === 'text/html' ? 'html' : 'txt')),
 			contentType,
 		);
 		if (settings.output === 'compact') {

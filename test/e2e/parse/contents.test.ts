@@ -161,7 +161,7 @@ test('Parse finds the original, and the compact item is short', async () => {
 			parameters: { operation: 'parse', output: 'compact', options: { maxTextLength: 9 } },
 		},
 	]);
-	expect(run.items('Get')[0].binary!.raw.fileName).toBe('Form.eml');
+	expect(run.items('Get')[0].binary!.raw.fileName).toMatch(/^Form \w{12}\.eml$/);
 	expect(subjects(run)).toEqual(['Form']);
 	expect(run.json()).toMatchObject([
 		{ message: 'word word… [cut: 4490 more characters]', threadId: '<1@x>', kind: 'notification' },

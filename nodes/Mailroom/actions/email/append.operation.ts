@@ -1,21 +1,20 @@
-import { hash } from 'node:crypto';
-import type { IExecuteFunctions, INodeProperties } from 'n8n-workflow';
+import type { IBinaryData, INodeProperties } from 'n8n-workflow';
 
-import type { NewMail } from '../../../mail/imap/append';
+import { digest } from '../../../mail/digest';
 import type { FolderEnd } from '../../../mail/imap/Destination';
-import { resolveFlags } from '../../../mail/imap/flags';
-import type { AccountConnection } from '../../../mail/mailbox/AccountConnection';
-import { Appender, emlForServer, fillsBatch, type Upload } from '../../../mail/mailbox/Appender';
+import { DELETED, RECENT, resolveFlags, systemFlag } from '../../../mail/imap/flags';
+import type { AccountSession } from '../../../mail/mailbox/AccountSession';
+import { Appender, emlForServer, fillsBatch } from '../../../mail/mailbox/Appender';
+import { type Import, Importer } from '../../../mail/mailbox/Importer';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { imapOnly } from '../../../shared/account/fields';
 import { dateField, optionsField } from '../../../shared/parameters/fields';
-import { folderField } from '../../../shared/parameters/folderField';
-import { readChoice, readDate, readText, readWords } from '../../../shared/parameters/readValue';
-import { ActionRun, type InputItem } from '../ActionRun';
+import { folderField, readNamedFolder } from '../../../shared/parameters/folderField';
+import { readChoice, readDate, readList, readText } from '../../../shared/parameters/readValue';
+import type { ActionRun, InputItem } from '../ActionRun';
 import { groupBy } from '../groupBy';
 import type { Operation } from '../operation';
-import { readRequiredFolder } from '../readParameter';
-import { inputFileField, readInputFile } from './readInputFile';
+import { inputBinaryField, inputFileField, readInputFile } from './readInputFile';
 
 const fields: INodeProperties[] = [
 	folderField('folder', 'Folder', { description: 'The folder that gets the email' }),
@@ -46,43 +45,23 @@ const fields: INodeProperties[] = [
 			type: 'string',
 			default: '',
 			placeholder: 'e.g. Read, Draft',
-			description: 'Flags (Read, Answered, Flagged, Draft) or keywords, separated by commas',
+			description: 'Read, Answered, Flagged, Draft or keywords, separated by commas. Without this option, a received email keeps its own.',
 		},
 		dateField(
 			'receivedDate',
 			'Received Date',
-			'The time of receipt that the server keeps for the email, or now if empty',
+			'Now if empty. Without this option, a received email keeps its own',
 		),
+		{
+			displayName: 'Skip Existing',
+			name: 'skipExisting',
+			type: 'boolean',
+			default: false,
+			description: 'Whether to leave out an email that the folder has already, by Message-ID and content',
+		},
 		traceOption,
 	]),
 ];
-
-async function readEml(host: IExecuteFunctions, { index, get }: InputItem): Promise<Buffer> {
-	const isText = readChoice(get('source', ''), 'Source', ['binary', 'text']) === 'text';
-	if (!isText) return emlForServer(await readInputFile(host, index));
-	// Text that is put together from pieces has line ends of both kinds.
-	return emlForServer(Buffer.from(`${readText(get('eml', ''))}\n`.replace(/\r?\n/g, '\r\n')));
-}
-
-async function appendItems(run: ActionRun): Promise<void> {
-	const { host } = run;
-	const tasks = await run.readItems((item) => {
-		const folder = readRequiredFolder(item, 'folder', 'Folder');
-		const flags = resolveFlags(readWords(item.get('options.flags', ''))).present;
-		const receivedDate = readDate(
-			item.get('options.receivedDate', ''),
-			'Received Date',
-			host.getTimezone(),
-		);
-		const read = async (): Promise<NewMail> => ({
-			raw: await readEml(host, item),
-			flags,
-			receivedDate,
-		});
-		return [{ ...item, folder, read }];
-	});
-	await appendEmails(run, tasks);
-}
 
 export const append: Operation = {
 	option: {
@@ -93,40 +72,69 @@ export const append: Operation = {
 		displayOptions: imapOnly,
 	},
 	fields,
-	execute: async (host) => await ActionRun.execute(host, appendItems),
+	run: appendItems,
 };
 
 interface AppendTask extends InputItem {
 	folder: string;
-	/** Called as late as possible, so that one batch of files at a time is in memory. */
-	read(): Promise<NewMail>;
+	isText: boolean;
+	details: Omit<Import, 'raw'>;
 }
 
-interface ItemUpload extends Upload {
+interface ItemImport extends Import {
 	index: number;
-	appender: Appender;
+	importer: Importer;
 }
 
-async function appendEmails(run: ActionRun, tasks: AppendTask[]): Promise<void> {
-	const batch: ItemUpload[] = [];
-	const appenders = new Map<AccountConnection, Map<string, Appender>>();
+/** A received email's original carries its flags and date (see mailItems.ts). An option replaces them. */
+function readDetails(item: InputItem, file: Partial<IBinaryData> = {}): AppendTask['details'] {
+	const typed = item.get('options.flags');
+	const own = typed === undefined ? readList(file.flags, / /) : [];
+	const kept = own.filter((flag) => flag !== DELETED && flag !== RECENT);
+	const isSystemFlag = (flag: string): boolean => systemFlag(flag) === flag;
+	const date = item.get('options.receivedDate', file.receivedDate);
+	return {
+		flags: [...resolveFlags(readList(typed)).present, ...kept.filter(isSystemFlag)],
+		keywords: kept.filter((flag) => !isSystemFlag(flag)),
+		receivedDate: readDate(date, 'Received Date', item.run.host.getTimezone()),
+		skipExisting: item.isOn('options.skipExisting'),
+	};
+}
+
+/** Called as late as possible, so that one batch of files at a time is in memory. */
+async function readEml({ run, index, get, isText }: AppendTask): Promise<Buffer> {
+	if (!isText) return emlForServer(await readInputFile(run.host, index));
+	// Text that is put together from pieces has line ends of both kinds.
+	return emlForServer(Buffer.from(`${readText(get('eml'))}\n`.replace(/\r?\n/g, '\r\n')));
+}
+
+async function appendItems(run: ActionRun): Promise<void> {
+	const tasks = await run.readItems((item) => {
+		const folder = readNamedFolder(item.get('folder'), 'Folder', item.index);
+		const isText = readChoice(item.get('source'), 'Source', ['binary', 'text']) === 'text';
+		const { binary } = run.host.getInputData()[item.index];
+		const details = readDetails(item, isText ? {} : binary?.[inputBinaryField(run.host, item.index)]);
+		return [{ ...item, folder, isText, details }];
+	});
+	const batch: ItemImport[] = [];
+	const importers = new Map<AccountSession, Map<string, Importer>>();
 	/** One for each folder, however it is typed, so that its emails stay in order. */
-	const appenderOf = async (connection: AccountConnection, typed: string): Promise<Appender> => {
-		const opened = await Appender.open(connection, typed);
-		const ofAccount = appenders.get(connection) ?? new Map<string, Appender>();
-		appenders.set(connection, ofAccount);
-		if (!ofAccount.has(opened.folder)) ofAccount.set(opened.folder, opened);
-		return ofAccount.get(opened.folder)!;
+	const importerOf = async ({ connection, folder }: AppendTask): Promise<Importer> => {
+		const appender = await Appender.open(connection, folder);
+		const ofAccount = importers.get(connection) ?? new Map<string, Importer>();
+		const importer = ofAccount.get(appender.folder) ?? new Importer(connection, appender);
+		importers.set(connection, ofAccount.set(appender.folder, importer));
+		return importer;
 	};
 	for (const task of tasks) {
-		const { index, connection, folder } = task;
+		const { index, details } = task;
 		const json = run.changeMade(String(index));
 		if (json) {
 			run.output(index, [{ json }]);
 			continue;
 		}
 		try {
-			batch.push({ ...(await task.read()), index, appender: await appenderOf(connection, folder) });
+			batch.push({ ...details, raw: await readEml(task), index, importer: await importerOf(task) });
 		} catch (error) {
 			if (!run.host.continueOnFail()) await store(run, batch.splice(0));
 			run.fail(index, error);
@@ -136,27 +144,29 @@ async function appendEmails(run: ActionRun, tasks: AppendTask[]): Promise<void> 
 	await store(run, batch);
 }
 
-async function store(run: ActionRun, batch: ItemUpload[]): Promise<void> {
+async function store(run: ActionRun, batch: ItemImport[]): Promise<void> {
 	// In the node's context, so that a retry looks for these emails before it adds them again.
 	const doubts = (run.host.getContext('node').appendsInDoubt ??= {}) as Record<string, FolderEnd>;
-	const keyOf = ({ index, appender, raw }: ItemUpload): string =>
-		`${index} ${appender.folder} ${hash('sha256', raw)}`;
+	const keyOf = ({ index, importer, raw }: ItemImport): string =>
+		`${index} ${importer.appender.folder} ${digest(raw, 64)}`;
 
 	for (const mail of Object.keys(doubts).length > 0 ? batch : []) {
 		const key = keyOf(mail);
 		mail.inDoubtAfter = doubts[key];
 		delete doubts[key];
 	}
-	for (const mails of groupBy(batch, ({ appender }) => appender)) {
-		await mails[0].appender.store(mails);
+	for (const mails of groupBy(batch, ({ importer }) => importer)) {
+		await mails[0].importer.store(mails);
 	}
 	// All are recorded before any can stop the node.
 	for (const mail of batch) {
-		if (mail.stored) run.recordChange(String(mail.index), { ...mail.stored });
-		if (mail.inDoubtAfter) doubts[keyOf(mail)] = mail.inDoubtAfter;
+		const { index, stored, skipExisting, existed } = mail;
+		if (stored) run.recordChange(String(index), { ...stored, ...(skipExisting && { existed }) });
+		else if (mail.inDoubtAfter) doubts[keyOf(mail)] = mail.inDoubtAfter;
 	}
-	for (const { index, stored, error } of batch) {
-		if (stored) run.output(index, [{ json: { ...stored } }]);
+	for (const { index, error } of batch) {
+		const json = run.changeMade(String(index));
+		if (json) run.output(index, [{ json }]);
 		else run.fail(index, error);
 	}
 }

@@ -25,7 +25,7 @@ function findEmailFile(binaries: IBinaryKeyData): string | undefined {
 	return [emails, all].find((names) => names.length === 1)?.[0];
 }
 
-export async function readInputFile(host: IExecuteFunctions, itemIndex: number): Promise<Buffer> {
+export function inputBinaryField(host: IExecuteFunctions, itemIndex: number): string {
 	const value = host.getNodeParameter(inputFileField.name, itemIndex) as string;
 	const named = typeof value === 'string' ? value.trim() : value;
 	const binaries = host.getInputData()[itemIndex].binary ?? {};
@@ -34,11 +34,15 @@ export async function readInputFile(host: IExecuteFunctions, itemIndex: number):
 	const property = (isOpen && findEmailFile(binaries)) || named;
 	try {
 		host.helpers.assertBinaryData(itemIndex, property);
+		return property;
 	} catch {
 		const present = Object.keys(binaries).join(', ') || 'none';
 		throw new MailError('INVALID_INPUT', `Item ${itemIndex} has no binary field "${property}"`, {
 			advice: `Set 'Input Binary Field' to the field with the email. The item has: ${present}. ${INCLUDE_ORIGINAL}`,
 		});
 	}
-	return await host.helpers.getBinaryDataBuffer(itemIndex, property);
+}
+
+export async function readInputFile(host: IExecuteFunctions, itemIndex: number): Promise<Buffer> {
+	return await host.helpers.getBinaryDataBuffer(itemIndex, inputBinaryField(host, itemIndex));
 }

@@ -167,3 +167,13 @@ describe('File Path', () => {
 		},
 	);
 });
+
+test('Include Original saves the email too, once, and never over an attachment', async () => {
+	const email = mail([csv('1')]);
+	const options = { includeRaw: true, filePath: '{domain}/{date}.csv', onNameClash: 'overwrite' };
+	await save([email], options);
+	const [{ binary }] = await save([email], options);
+	const { directory: folder, fileName } = binary!.raw;
+	expect(fs.readdirSync(folder!).sort()).toEqual(['2026-03-04.csv', fileName]);
+	expect(fs.readFileSync(join(folder!, fileName!))).toEqual(email);
+});

@@ -163,17 +163,17 @@ test('a missing binary field is an error for that item', async () => {
 	]);
 });
 
-test('the compact item has the new text without its signature, cut with a mark', async () => {
+test('the compact item has the new text with its signature, cut with a mark', async () => {
 	const text = `${'😀'.repeat(10)}\r\n-- \r\nBo\r\n\r\nOn 3/3/26 09:15, Ann wrote:\r\n> Well?`;
 	const mail = sampleMail('Hi', { headers, text });
 	const [{ json }] = await parse(mail, {}, 'compact');
 	expect(Object.keys(json).join(' ')).toBe(
 		'id uid uidValidity folder messageId threadId sentDate from to subject message attachments kind flags unreadable',
 	);
-	expect(json.message).toBe('😀'.repeat(10));
+	expect(json.message).toBe(`${'😀'.repeat(10)}\n-- \nBo`);
 	expect((await parse(mail, { maxTextLength: 0 }, 'compact'))[0].json.message).toBe(json.message);
 	const [cut] = await parse(mail, { maxTextLength: 5 }, 'compact');
-	expect(cut.json.message).toBe('😀😀… [cut: 16 more characters]');
+	expect(cut.json.message).toBe('😀😀… [cut: 23 more characters]');
 });
 
 test.each([

@@ -76,7 +76,7 @@ describe('finding the file', () => {
 		const [{ binary: files }] = await parser([sampleMail('Re: 1/2')], {
 			options: { includeRaw: true },
 		}).run();
-		expect(files!.raw.fileName).toBe('Re_ 1_2.eml');
+		expect(files!.raw.fileName).toMatch(/^Re_ 1_2 \w{12}\.eml$/);
 		expect(subjects(await run({ attachment_0: eml, ...files }))).toEqual(['Re: 1/2']);
 	});
 

@@ -67,14 +67,7 @@ function describeFile({ fileName, contentType, content }: MessageFile): IDataObj
 	return { fileName, contentType, size: content.length };
 }
 
-function shortText({ message: { detail }, settings }: ItemSource): string {
-	const maxTextLength = settings.parse.compactLength ?? 0;
-	if (detail?.compactText !== undefined) return detail.compactText;
-	const text = detail?.newText ?? '';
-	if (maxTextLength === 0 || text.length <= maxTextLength) return text;
-	const start = text.slice(0, maxTextLength).replace(/\p{Cs}$/u, '');
-	return `${start}… [cut: ${text.length - start.length} more characters]`;
-}
+const compactText: Field = ({ message }) => message.detail?.compactText ?? '';
 
 /** People map these to database columns, so the names and their order are fixed, and none is added. */
 export const TABLE_FIELDS = {
@@ -150,7 +143,7 @@ const COMPACT_NAMES = [
 const FIELDS: Record<ReceiveSettings['output'], Array<[string, Field]>> = {
 	table: Object.entries(TABLE_FIELDS),
 	full: Object.entries(FULL_FIELDS),
-	compact: COMPACT_NAMES.map((name) => [name, name === 'message' ? shortText : FULL_FIELDS[name]]),
+	compact: COMPACT_NAMES.map((name) => [name, name === 'message' ? compactText : FULL_FIELDS[name]]),
 };
 
 /** Every name that a received item can have, whatever its Output. */

@@ -73,7 +73,9 @@ export class Importer {
 		const { session } = this;
 		await session.mailbox(this.appender.folder, 'write');
 		for (const keyword of keywords) {
-			const isTaken = await storeFlags(await session.imap(), [mail.stored.uid], 'add', [keyword]).then(
+			const isTaken = await storeFlags(await session.imap(), [mail.stored.uid], 'add', [
+				keyword,
+			]).then(
 				() => true,
 				(error: MailError) => (error.category === 'connection' ? Promise.reject(error) : false),
 			);

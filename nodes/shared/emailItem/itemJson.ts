@@ -48,7 +48,10 @@ function sentDate({ mail, message }: ItemSource): Date | null {
 }
 
 /** The attached email that the file was unpacked from, else the email itself. */
-export function provenanceOf({ origin }: Pick<MessageFile, 'origin'>, source: ItemSource): Provenance {
+export function provenanceOf(
+	{ origin }: Pick<MessageFile, 'origin'>,
+	source: ItemSource,
+): Provenance {
 	const { addresses, subject } = source.message;
 	return origin ?? { from: addresses.from, date: sentDate(source), subject };
 }
@@ -143,7 +146,10 @@ const COMPACT_NAMES = [
 const FIELDS: Record<ReceiveSettings['output'], Array<[string, Field]>> = {
 	table: Object.entries(TABLE_FIELDS),
 	full: Object.entries(FULL_FIELDS),
-	compact: COMPACT_NAMES.map((name) => [name, name === 'message' ? compactText : FULL_FIELDS[name]]),
+	compact: COMPACT_NAMES.map((name) => [
+		name,
+		name === 'message' ? compactText : FULL_FIELDS[name],
+	]),
 };
 
 /** Every name that a received item can have, whatever its Output. */

@@ -39,7 +39,11 @@ async function storeBinary(helpers: Helpers, file: MessageFile): Promise<IBinary
 	return contentId ? { ...data, contentId } : data;
 }
 
-function pathOf(file: Pick<MessageFile, 'fileName' | 'origin'>, source: ItemSource, target: DirectoryTarget): string[] {
+function pathOf(
+	file: Pick<MessageFile, 'fileName' | 'origin'>,
+	source: ItemSource,
+	target: DirectoryTarget,
+): string[] {
 	const mailName = source.message.messageId || `no-id-${digest(source.mail.bytes, 32)}`;
 	return target.filePath({ ...provenanceOf(file, source), fileName: file.fileName, mailName });
 }
@@ -52,7 +56,10 @@ async function storeFiles(
 	const target = source.settings.attachments;
 	if (files.length === 0 || target.type === 'none') return files.map((file) => ({ file }));
 	if (target.type === 'directory') {
-		const list = files.map((file) => ({ path: pathOf(file, source, target), content: file.content }));
+		const list = files.map((file) => ({
+			path: pathOf(file, source, target),
+			content: file.content,
+		}));
 		const paths = await saveToDirectory(helpers, target, list);
 		return files.map((file, index) => ({ file, path: paths[index] }));
 	}
@@ -83,7 +90,8 @@ async function storeOriginal(helpers: Helpers, source: ItemSource): Promise<IBin
 async function storeSources(host: IExecuteFunctions, source: ItemSource): Promise<IBinaryKeyData> {
 	const { mail, message, settings } = source;
 	const binary: IBinaryKeyData = {};
-	if (settings.includeRaw && !mail.incomplete) binary.raw = await storeOriginal(host.helpers, source);
+	if (settings.includeRaw && !mail.incomplete)
+		binary.raw = await storeOriginal(host.helpers, source);
 	const body = missingBody(host, message, settings);
 	if (body) {
 		const { content, contentType } = body;

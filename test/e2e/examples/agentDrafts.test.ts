@@ -14,7 +14,9 @@ test('the agent reads only what belongs to the address that the answer goes to',
 	const { user, credential } = await lab.mailbox('imap', 'Support mailbox');
 	const { smtp } = await lab.smtpAccount();
 	await user.createFolder('Drafts');
-	user.write(Object.entries(SECRETS).map(([From, text]) => sampleMail(text, { headers: { From } })));
+	user.write(
+		Object.entries(SECRETS).map(([From, text]) => sampleMail(text, { headers: { From } })),
+	);
 	// It answers with everything that the search gives.
 	const model = await startModel([['Earlier_emails', {}]]);
 	const openAi = await lab.n8n.createCredential('openAiApi', { apiKey: 'none', url: model.url });

@@ -45,7 +45,8 @@ const fields: INodeProperties[] = [
 			type: 'string',
 			default: '',
 			placeholder: 'e.g. Read, Draft',
-			description: 'Read, Answered, Flagged, Draft or keywords, separated by commas. Without this option, a received email keeps its own.',
+			description:
+				'Read, Answered, Flagged, Draft or keywords, separated by commas. Without this option, a received email keeps its own.',
 		},
 		dateField(
 			'receivedDate',
@@ -57,7 +58,8 @@ const fields: INodeProperties[] = [
 			name: 'skipExisting',
 			type: 'boolean',
 			default: false,
-			description: 'Whether to leave out an email that the folder has already, by Message-ID and content',
+			description:
+				'Whether to leave out an email that the folder has already, by Message-ID and content',
 		},
 		traceOption,
 	]),
@@ -113,7 +115,10 @@ async function appendItems(run: ActionRun): Promise<void> {
 		const folder = readNamedFolder(item.get('folder'), 'Folder', item.index);
 		const isText = readChoice(item.get('source'), 'Source', ['binary', 'text']) === 'text';
 		const { binary } = run.host.getInputData()[item.index];
-		const details = readDetails(item, isText ? {} : binary?.[inputBinaryField(run.host, item.index)]);
+		const details = readDetails(
+			item,
+			isText ? {} : binary?.[inputBinaryField(run.host, item.index)],
+		);
 		return [{ ...item, folder, isText, details }];
 	});
 	const batch: ItemImport[] = [];

@@ -19,6 +19,10 @@ const STAMP_LENGTH = 200;
 const SCAN_SHARE = 1 / 3;
 /** A blank page may have a background and some rules. Letters drawn as shapes are more. */
 const BLANK_OBJECTS = 5;
+/** Shares of a line's height: a wider gap is a space, and more overlap is the same line. */
+const SPACE_SHARE = 0.2;
+const LINE_SHARE = 0.6;
+const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}]/u;
 
 let pdfium: Pdfium;
 
@@ -95,10 +99,39 @@ function pageText(page: number): { text: string; isGarbled: boolean } {
 	const unknown = indexes(count && 10).filter(
 		(tenth) => pdfium._FPDFText_HasUnicodeMapError(characters, (count * tenth) / 10) === 1,
 	);
+	const lines = rejoinLines(text, characters);
 	pdfium._FPDFText_ClosePage(characters);
 	// PDFium gives a hyphen at the end of a line as U+FFFE, and joins the lines.
-	const lines = text.replaceAll('\ufffe', '-').replace(/\r\n?/g, '\n');
-	return { text: lines.replace(/[^\P{Cc}\n\t]/gu, '').trim(), isGarbled: unknown.length > 5 };
+	const printable = lines.replaceAll('\ufffe', '-').replace(/[^\P{Cc}\n\t]/gu, '');
+	return { text: printable.trim(), isGarbled: unknown.length > 5 };
+}
+
+/** In files from Chromium, PDFium breaks the line at each ligature and CJK character. */
+function rejoinLines(text: string, characters: number): string {
+	const boxAt = (offset: number): number[] =>
+		withMemory(16, (box) => {
+			const index = pdfium._FPDFText_GetCharIndexFromTextIndex(characters, offset);
+			pdfium._FPDFText_GetLooseCharBox(characters, index, box);
+			return [...new Float32Array(pdfium.HEAPU8.buffer, box, 4)];
+		});
+	const lines: string[][] = [];
+	let last = { right: 0, top: 0, bottom: 0, isRightToLeft: false };
+	for (const { 0: piece, index } of text.matchAll(/[^\r\n]+/g)) {
+		const [start, end] = [boxAt(index), boxAt(index + piece.length - 1)];
+		const [, top, , bottom] = start;
+		const height = Math.min(top - bottom, last.top - last.bottom);
+		const overlap = Math.min(top, last.top) - Math.max(bottom, last.bottom);
+		const gap = Math.min(start[0], end[0]) - last.right;
+		const isRightToLeft = RIGHT_TO_LEFT.test(piece);
+		const glue = gap > height * SPACE_SHARE ? ' ' : '';
+		if (overlap <= height * LINE_SHARE || gap < -height) lines.push([piece]);
+		// Pieces come from left to right, whichever way their script runs.
+		else if (isRightToLeft && last.isRightToLeft)
+			lines.at(-1)!.push(piece + glue + lines.at(-1)!.pop());
+		else lines.at(-1)!.push(glue, piece);
+		last = { right: Math.max(start[2], end[2]), top: end[1], bottom: end[3], isRightToLeft };
+	}
+	return lines.map((pieces) => pieces.join('')).join('\n');
 }
 
 /** The values of a page's form fields, and text that someone typed onto it. */

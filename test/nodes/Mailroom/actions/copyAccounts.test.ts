@@ -21,22 +21,35 @@ async function append(server: ImapServer, received: INodeExecutionData[], option
 
 const flagsIn = (server: ImapServer) => server.folder().mails.map(({ flags }) => [...flags].sort());
 
-test.each(['table', 'full', 'compact'])('an original from %s keeps flags and date', async (output) => {
-	const items = await originals([[sampleMail('a'), ['\\Seen', '\\Recent', 'Flaged', 'Seen']]], output);
-	items[0].binary!.raw.flags += ' \\Deleted';
-	const server = await serve(0);
-	expect(await append(server, items)).toEqual([{ folder: 'INBOX', uid: '1', uidValidity: expect.any(String) }]);
-	await append(server, items, { flags: 'Draft', receivedDate: '2020-01-01T00:00:00Z' });
-	await append(server, items, { flags: '' });
-	expect(flagsIn(server)).toEqual([['Flaged', 'Seen', '\\Seen'], ['\\Draft'], []]);
-	expect(server.folder().mails.map(({ date }) => date)).toEqual([MARCH, new Date('2020-01-01'), MARCH]);
-});
+test.each(['table', 'full', 'compact'])(
+	'an original from %s keeps flags and date',
+	async (output) => {
+		const items = await originals(
+			[[sampleMail('a'), ['\\Seen', '\\Recent', 'Flaged', 'Seen']]],
+			output,
+		);
+		items[0].binary!.raw.flags += ' \\Deleted';
+		const server = await serve(0);
+		expect(await append(server, items)).toEqual([
+			{ folder: 'INBOX', uid: '1', uidValidity: expect.any(String) },
+		]);
+		await append(server, items, { flags: 'Draft', receivedDate: '2020-01-01T00:00:00Z' });
+		await append(server, items, { flags: '' });
+		expect(flagsIn(server)).toEqual([['Flaged', 'Seen', '\\Seen'], ['\\Draft'], []]);
+		expect(server.folder().mails.map(({ date }) => date)).toEqual([
+			MARCH,
+			new Date('2020-01-01'),
+			MARCH,
+		]);
+	},
+);
 
 test('only the keywords that the server refuses are dropped, and the order stays', async () => {
 	const flags = [[], ['\\Seen', 'Bad', 'Good'], [], ['Bad', 'Good']];
 	const items = await originals(flags.map((some, n) => [sampleMail(`m${n}`), some]));
 	const server = await serve(0);
-	server.faults.command = ({ args }) => (args.flat().includes('Bad') ? 'BAD Invalid keyword' : undefined);
+	server.faults.command = ({ args }) =>
+		args.flat().includes('Bad') ? 'BAD Invalid keyword' : undefined;
 	expect((await append(server, items)).map(({ uid }) => uid)).toEqual(['1', '2', '3', '4']);
 	expect(flagsIn(server)).toEqual([[], ['Good', '\\Seen'], [], ['Good']]);
 	expect(server.commands.filter((command) => command.includes('Bad'))).toHaveLength(2);
@@ -56,8 +69,15 @@ test('with Skip Existing a copy can run twice, and drops nothing that differs', 
 	const items = await originals([mails[0], ...mails, mails[4]].map((raw) => [raw]));
 	const server = await serve(0);
 	const first = await append(server, items, { skipExisting: true });
-	expect(first.map(({ existed }) => existed)).toEqual([false, true, ...Array(35).fill(false), true]);
-	expect(await append(server, items, { skipExisting: true })).toEqual(first.map((json) => ({ ...json, existed: true })));
+	expect(first.map(({ existed }) => existed)).toEqual([
+		false,
+		true,
+		...Array(35).fill(false),
+		true,
+	]);
+	expect(await append(server, items, { skipExisting: true })).toEqual(
+		first.map((json) => ({ ...json, existed: true })),
+	);
 	expect(server.folder().mails.map(({ raw }) => raw)).toEqual(mails);
 });
 

@@ -9,6 +9,7 @@ import { measureRow, type RowResult } from './measureRow';
 import { chart } from './report/chart';
 import { formatResult, verdicts } from './report/table';
 import type { Contender, Row } from './row';
+import { attachmentTextRows } from './rows/attachmentText';
 import { largeRows } from './rows/large';
 import { oneAtATimeRows } from './rows/oneAtATime';
 import { receiveRows } from './rows/receive';
@@ -24,6 +25,7 @@ const TARGET_ROWS = [
 	...receiveRows,
 	...sendRows,
 	...reportRows,
+	...attachmentTextRows,
 	...oneAtATimeRows,
 	...largeRows,
 	...standaloneRows,

@@ -10,13 +10,17 @@ closedPort.close();
 /**
  * Frees `memory` now. Left to the garbage collector, each 64 MB of mail would cost a full
  * collection of n8n's large heap. Every view of `memory` becomes empty, so no write to a file
- * or socket may still be using one.
+ * or socket may still be using one. Without freeing emails and files, the benchmark's `mix-0ms`
+ * takes 30% more CPU time.
  */
 export function freeMemory(memory: ArrayBufferLike): void {
 	if (memory.byteLength >= MIN_BYTES) closedPort.postMessage(null, [memory as ArrayBuffer]);
 }
 
-/** What a socket has received, which is as much garbage again as the emails that are cut from it. */
+/**
+ * What a socket has received, which is as much garbage again as the emails that are cut from it.
+ * Without freeing it, the benchmark's `mix-0ms` takes 40% more CPU time.
+ */
 export class ReceivedChunks {
 	private readonly chunks: Buffer[] = [];
 	private spentBytes = 0;

@@ -12,7 +12,7 @@ import type {
 } from '../mailbox/mailbox';
 import { Destination } from './Destination';
 import { deleteMails } from './expunge';
-import { describeAfter, describeMails, fetchContent } from './fetch';
+import { describeMails, fetchContent } from './fetch';
 import { DELETED, SEEN } from './flags';
 import type { ImapSession } from './ImapSession';
 import { asksForRecent } from './searchCriteria';
@@ -24,8 +24,6 @@ import { checkStorable, storeFlags } from './store';
 const TIMEOUTS_BETWEEN_SELECTS = 5;
 /** How often a wait on a pooled connection looks whether another execution needs it. */
 const YIELD_CHECK_MS = 250;
-/** How long the flags that came with a search may stand in for a `describe`. */
-const FRESH_MS = 500;
 
 /** The folder that `session` has selected, which is `place`. */
 export class ImapMailbox implements Mailbox {
@@ -34,7 +32,6 @@ export class ImapMailbox implements Mailbox {
 	private readonly destinations = new Map<string, Destination>();
 	/** Until the first search, the folder has just been opened and needs no check. */
 	private searched = false;
-	private described?: { entries: MailEntry[]; at: number };
 	private selectedAt = performance.now();
 
 	constructor(
@@ -63,8 +60,6 @@ export class ImapMailbox implements Mailbox {
 
 	async search(query: SearchQuery = {}): Promise<string[]> {
 		const { session } = this;
-		const arrived = await this.describeArrivals(query);
-		if (arrived) return arrived.map(({ uid }) => uid);
 		if (session.hasOlderView && asksForRecent(query)) await selectAgain(session);
 		const reachesNewest = query.upToUid === undefined;
 		await (reachesNewest ? this.catchUp() : session.ping());
@@ -83,11 +78,7 @@ export class ImapMailbox implements Mailbox {
 	}
 
 	async describe(uids: string[]): Promise<MailEntry[]> {
-		const { entries = [], at = 0 } = this.described ?? {};
-		this.described = undefined;
-		const areJustDescribed =
-			performance.now() - at < FRESH_MS && entries.map(({ uid }) => uid).join() === uids.join();
-		return areJustDescribed ? entries : await describeMails(this.session, uids);
+		return await describeMails(this.session, uids);
 	}
 
 	fetchHeaders(uids: string[]): AsyncIterable<MailContent> {
@@ -107,7 +98,6 @@ export class ImapMailbox implements Mailbox {
 
 	async apply(action: MailAction, uids: string[]): Promise<Relocation | undefined> {
 		const { session } = this;
-		this.described = undefined;
 		if (action.type === 'move') return await (await this.destination(action.folder)).move(uids);
 		if (action.type === 'delete') await deleteMails(session, uids);
 		else if (action.type === 'markDeleted') await storeFlags(session, uids, 'add', [DELETED]);
@@ -134,23 +124,6 @@ export class ImapMailbox implements Mailbox {
 
 	abort(): void {
 		this.session.abort();
-	}
-
-	/** When the server has told of new email, one FETCH lists and describes it, where three commands would. */
-	private async describeArrivals({
-		afterUid,
-		...others
-	}: SearchQuery): Promise<MailEntry[] | undefined> {
-		const { session } = this;
-		const wantsAll = Object.values(others).every((value) => value === undefined);
-		if (afterUid === undefined || !wantsAll) return undefined;
-		if (!this.searched || !session.watch.announced || session.client.complained) return undefined;
-		session.watch.announced = false;
-		const entries = await describeAfter(session, afterUid);
-		// No new email after a notice may mean a replaced folder, which a full search checks for.
-		if (!entries?.length) return undefined;
-		this.described = { entries, at: performance.now() };
-		return entries;
 	}
 
 	/** Makes the server tell of new email, and ends the session if the folder is no longer the same. */

@@ -11,8 +11,6 @@ import { messageLimit, uidSets } from './uidSets';
 /** A server that refuses this many emails in a row has a fault of its own, and is asked no more. */
 const MAX_REFUSED_IN_A_ROW = 25;
 
-const ENTRY_ITEMS = { size: true, flags: true, internalDate: true, labels: true };
-
 export async function describeMails(session: ImapSession, uids: string[]): Promise<MailEntry[]> {
 	const responses = new Map<string, FetchMessageObject>();
 	const add = (response: FetchMessageObject): void => {
@@ -20,32 +18,13 @@ export async function describeMails(session: ImapSession, uids: string[]): Promi
 		responses.set(String(response.uid), { ...responses.get(String(response.uid)), ...response });
 	};
 	const damaged: string[] = [];
-	for await (const response of fetchPastDamage(session, uids, ENTRY_ITEMS, damaged)) add(response);
+	const items = { size: true, flags: true, internalDate: true, labels: true };
+	for await (const response of fetchPastDamage(session, uids, items, damaged)) add(response);
 	// A damaged email is still there, so it must not pass for one that is gone.
 	for await (const response of fetchUids(session, damaged, { flags: true })) {
 		add({ size: 0, ...response });
 	}
 	return uids.flatMap((uid) => toEntry(responses.get(uid)) ?? []);
-}
-
-/** Lists and describes in one command. Undefined if the answer is refused, or is not complete. */
-export async function describeAfter(
-	session: ImapSession,
-	afterUid: number,
-): Promise<MailEntry[] | undefined> {
-	if (messageLimit(session.client) < Infinity) return undefined;
-	const entries: Array<MailEntry | undefined> = [];
-	try {
-		for await (const response of fetchSet(session, `${afterUid + 1}:*`, ENTRY_ITEMS)) {
-			if (response.uid > afterUid) entries.push(toEntry(response));
-		}
-	} catch (error) {
-		if (!mayConcernOneEmail(error as MailError)) throw error;
-		return undefined;
-	}
-	const isInOrder = (entry: MailEntry | undefined, at: number): entry is MailEntry =>
-		Number(entry?.uid) > Number(entries[at - 1]?.uid ?? 0);
-	return entries.every(isInOrder) ? entries : undefined;
 }
 
 function toEntry(response: FetchMessageObject | undefined): MailEntry | undefined {

@@ -86,7 +86,8 @@ export function specialUseOf({ specialUse = '' }: ListResponse): string {
 /** `path` as this server spells it: with its separator for `/`, inside the personal namespace. */
 export function serverPath({ client }: ImapSession, path: string): string {
 	const { prefix = '', delimiter } = client.namespaces?.personal[0] ?? {};
-	const spelled = path.replace(/^\/+|\/+$/g, '').replaceAll('/', delimiter ?? '/');
+	const spelled = path
+.split('/').map((level) => level.trim()).filter(Boolean).join(delimiter ?? '/');
 	return spelled.toUpperCase().startsWith(prefix.toUpperCase()) ? spelled : prefix + spelled;
 }
 

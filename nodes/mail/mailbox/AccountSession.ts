@@ -34,7 +34,7 @@ export interface SessionOptions extends Pick<OpenOptions, 'watchFlags'> {
  * connects when first needed, and again after the link broke or the session was closed.
  */
 export class AccountSession {
-	/** What the credential said when it was last read. Each edit makes it a new object. */
+	/** What the credential said when it was last read. */
 	account!: MailboxAccount;
 	/** Set for good once the credential names another mailbox. */
 	isOutdated = false;
@@ -48,6 +48,8 @@ export class AccountSession {
 	private readonly readAccount?: () => Promise<MailboxAccount>;
 	/** How `current` was asked for, unless the server has refused to open another folder since. */
 	private selection?: { typed: string; access: Access };
+	/** `account` at the last try to connect. */
+	private tried?: MailboxAccount | 'unreadable';
 	private connecting?: Promise<Reusable>;
 	private failures = 0;
 	private restsUntil = 0;
@@ -73,6 +75,11 @@ export class AccountSession {
 	/** The path of the folder that is open. */
 	get openFolder(): string | undefined {
 		return this.selection && this.current?.place.folder;
+	}
+
+	/** Whether the credential has been edited since the last try to connect, or was unreadable then. */
+	get isEdited(): boolean {
+		return this.tried !== undefined && this.tried !== this.account;
 	}
 
 	/** Gmail advertises a login delay that it does not enforce, so one counts only after a refusal. */
@@ -230,7 +237,8 @@ export class AccountSession {
 
 	private async reconnect(first?: (link: Reusable) => Promise<void>): Promise<Reusable> {
 		this.disconnect();
-		await this.confirmAccount();
+		this.tried = 'unreadable';
+		this.tried = await this.confirmAccount();
 		if (this.failure && this.clock.now() < this.restsUntil) throw this.failure;
 		try {
 			this.link = await this.connect(first);

@@ -30,13 +30,12 @@ export class Follower {
 		const { session } = this;
 		void this.watchCredential();
 		try {
-			for (let { account } = session; !this.isOver;) {
+			while (!this.isOver) {
 				// A POP3 session is short, and may hold deletions that are not yet carried out.
-				if (account && account !== session.account && !session.current?.traits.snapshot) {
+				if (session.isEdited && session.current?.traits.snapshot === false) {
 					session.abort();
 					onEdit?.();
 				}
-				account = session.account;
 				this.waking = new AbortController();
 				await step().catch(async (error: unknown) => {
 					session.abort();
@@ -79,12 +78,13 @@ export class Follower {
 	/** Only `stop` and an edited credential end it early, so that nothing else causes a sign-in. */
 	private async pause(ms: number): Promise<void> {
 		const { session } = this;
-		const { clock, account } = session;
+		const { clock } = session;
 		const until = clock.now() + ms;
-		while (!this.isOver && session.account === account && clock.now() < until) {
+		while (!this.isOver && clock.now() < until) {
 			const restMs = Math.min(until - clock.now(), READ_CREDENTIAL_MS.afterFailure);
 			await clock.sleep(restMs, this.stopping.signal);
 			if (clock.now() < until) await this.readCredential();
+			if (session.isEdited) return;
 		}
 	}
 

@@ -10,8 +10,6 @@ export interface MailboxPlace {
 }
 
 export interface OpenOptions {
-	/** For a long-lived watcher: a connection of its own, which no pool lends or takes back. */
-	dedicated?: boolean;
 	/** No action will be applied. IMAP then uses EXAMINE, which leaves even `\Recent` as it is. */
 	readOnly?: boolean;
 	/** `waitForMail` also ends when a flag changes. */

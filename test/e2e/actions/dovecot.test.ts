@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import type { Mailbox } from '../../../nodes/mail/mailbox/mailbox';
-import { openImapMailbox } from '../../../nodes/mail/mailbox/openMailbox';
+import { openMailbox } from '../../support/openMailbox';
 import { type Dovecot, type DovecotUser, startDovecot } from '../../support/dovecot';
 import { sampleMail } from '../../support/sampleMail';
 
@@ -22,7 +22,7 @@ async function open(user: DovecotUser, folder = 'INBOX') {
 	const { host, port, password, caCertificate } = user.credential('imap');
 	const login = { type: 'password', user: user.address, password } as const;
 	const account = { protocol: 'imap', host, port, security: 'tls', caCertificate, login } as const;
-	mailbox = await openImapMailbox(account, folder, {});
+	mailbox = await openMailbox(account, folder, {});
 }
 
 test('wakes for mail that comes in IDLE, and for mail that came just before', async () => {

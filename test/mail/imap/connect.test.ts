@@ -1,4 +1,4 @@
-import { openImapMailbox } from '../../../nodes/mail/mailbox/openMailbox';
+import { openMailbox } from '../../support/openMailbox';
 import type { Login } from '../../../nodes/mail/net/account';
 import { waitFor } from '../../support/waitFor';
 import { fetchAll, open, serve, without } from './setup';
@@ -11,7 +11,7 @@ const tokenLogin = (...tokens: string[]): Login => ({
 
 test('opens in four round trips, and leaves with LOGOUT alone', async () => {
 	const server = await serve();
-	await (await openImapMailbox(server.account(), 'INBOX', {}, { dedicated: true })).close();
+	await (await openMailbox(server.account(), 'INBOX', {}, { dedicated: true })).close();
 	const names = server.commands.map((line) => line.split(' ')[0]);
 	expect(names).toEqual(['LOGIN', 'ID', 'NAMESPACE', 'SELECT', 'LOGOUT']);
 	await waitFor(() => server.clients.size === 0);
@@ -35,7 +35,7 @@ test('sends no password when STARTTLS is missing or refused', async () => {
 	refusing.faults.command = () => 'NO Not today';
 	for (const server of [plain, refusing]) {
 		await expect(
-			openImapMailbox(server.account({ security: 'starttls' }), 'INBOX', {}),
+			openMailbox(server.account({ security: 'starttls' }), 'INBOX', {}),
 		).rejects.toMatchObject({ code: 'STARTTLS_UNAVAILABLE' });
 		expect(server.commands.join()).not.toContain(server.password);
 	}
@@ -44,21 +44,21 @@ test('sends no password when STARTTLS is missing or refused', async () => {
 test.each(['tls', 'starttls'] as const)('verifies the certificate with %s', async (security) => {
 	const server = await serve(0, { security });
 	const account = server.account({ caCertificate: undefined });
-	await expect(openImapMailbox(account, 'INBOX', {})).rejects.toMatchObject({
+	await expect(openMailbox(account, 'INBOX', {})).rejects.toMatchObject({
 		code: 'CERTIFICATE_UNTRUSTED',
 	});
-	const mailbox = await openImapMailbox({ ...account, allowUnauthorizedCerts: true }, 'INBOX', {});
+	const mailbox = await openMailbox({ ...account, allowUnauthorizedCerts: true }, 'INBOX', {});
 	await mailbox.close();
 });
 
 test('names the setting when the port speaks the other kind of TLS', async () => {
 	const starttls = await serve(0, { security: 'starttls' });
 	await expect(
-		openImapMailbox(starttls.account({ security: 'tls' }), 'INBOX', {}),
+		openMailbox(starttls.account({ security: 'tls' }), 'INBOX', {}),
 	).rejects.toMatchObject({ code: 'TLS_FAILED', advice: expect.stringContaining('STARTTLS') });
 	const tls = await serve();
 	await expect(
-		openImapMailbox(tls.account({ security: 'starttls' }), 'INBOX', { timeoutMs: 300 }),
+		openMailbox(tls.account({ security: 'starttls' }), 'INBOX', { timeoutMs: 300 }),
 	).rejects.toMatchObject({ advice: expect.stringContaining("'Security' to TLS") });
 });
 
@@ -101,20 +101,20 @@ test.each([[{}], [without('SASL-IR')]])('refreshes a refused token once', async 
 	const server = await serve(0, { ...options, checkToken: (token) => token === 'fresh' });
 	const trace: string[] = [];
 	const account = server.account({ login: tokenLogin('stale', 'fresh') });
-	await (await openImapMailbox(account, 'INBOX', { trace: (line) => trace.push(line) })).close();
+	await (await openMailbox(account, 'INBOX', { trace: (line) => trace.push(line) })).close();
 	expect(server.connections).toBe(2);
 	expect(trace.join()).toContain('AUTHENTICATE XOAUTH2');
 	expect(trace.join()).not.toContain(btoa('user=user@example.com'));
 
 	await expect(
-		openImapMailbox(server.account({ login: tokenLogin('stale', 'stale too') }), 'INBOX', {}),
+		openMailbox(server.account({ login: tokenLogin('stale', 'stale too') }), 'INBOX', {}),
 	).rejects.toMatchObject({ code: 'LOGIN_REFUSED' });
 });
 
 test('never sends a token without TLS', async () => {
 	const server = await serve(0, { security: 'none', checkToken: () => true });
 	await expect(
-		openImapMailbox(server.account({ login: tokenLogin('token') }), 'INBOX', {}),
+		openMailbox(server.account({ login: tokenLogin('token') }), 'INBOX', {}),
 	).rejects.toMatchObject({ code: 'INVALID_SETTING' });
 	expect(server.connections).toBe(0);
 });

@@ -6,7 +6,7 @@ import { ImapClient } from '../../../nodes/mail/imap/ImapClient';
 import { folderStatus } from '../../../nodes/mail/imap/status';
 import { AccountSession } from '../../../nodes/mail/mailbox/AccountSession';
 import { verifyAccount } from '../../../nodes/mail/mailbox/checkConnection';
-import { openMailbox } from '../../../nodes/mail/mailbox/openMailbox';
+import { openMailbox } from '../../support/openMailbox';
 import type { ConnectionContext, MailboxAccount } from '../../../nodes/mail/net/account';
 import { FolderWriter } from '../../../nodes/mail/send/FolderWriter';
 import { CAPABILITIES, providers } from '../../support/imapServer';
@@ -280,7 +280,7 @@ test.each(['tls', 'starttls'] as const)(
 	'a process exits while it keeps one (%s)',
 	async (security) => {
 		const server = await serve(0, { security });
-		const program = `require('./nodes/mail/mailbox/openMailbox.ts')
+		const program = `require('./test/support/openMailbox.ts')
 		.openMailbox(${JSON.stringify(server.account())}, 'INBOX', {})
 		.then((mailbox) => mailbox.close())`;
 		await promisify(execFile)(process.execPath, ['--import', 'tsx', '--eval', program]);

@@ -1,4 +1,4 @@
-import { openImapMailbox } from '../../../nodes/mail/mailbox/openMailbox';
+import { openMailbox } from '../../support/openMailbox';
 import type { Login } from '../../../nodes/mail/net/account';
 import { AccountSession } from '../../../nodes/mail/mailbox/AccountSession';
 import { FolderWriter } from '../../../nodes/mail/send/FolderWriter';
@@ -61,7 +61,7 @@ describe('Gmail', () => {
 	test("a bad token's challenge gets an empty line, and then the refusal", async () => {
 		const server = await serve(0, { ...providers.gmail, checkToken: () => false });
 		await expect(
-			openImapMailbox(server.account({ login: numberedTokens() }), 'INBOX', {}),
+			openMailbox(server.account({ login: numberedTokens() }), 'INBOX', {}),
 		).rejects.toMatchObject({
 			code: 'LOGIN_REFUSED',
 			response: providers.gmail.loginRefusal,
@@ -82,12 +82,12 @@ describe('Exchange', () => {
 			return 'silence';
 		};
 		const account = server.account({ login: numberedTokens() });
-		const mailbox = await openImapMailbox(account, 'INBOX', {});
+		const mailbox = await openMailbox(account, 'INBOX', {});
 		await expect(fetchAll(mailbox).then(() => mailbox.waitForMail(60_000))).rejects.toMatchObject({
 			code: 'CONNECTION_LOST',
 			response: expect.stringContaining('AccessTokenExpired'),
 		});
-		await (await openImapMailbox(account, 'INBOX', {})).close();
+		await (await openMailbox(account, 'INBOX', {})).close();
 		expect(tokens).toEqual(['token1', 'token2']);
 	});
 

@@ -6,7 +6,7 @@ import { searchByMessageIds } from '../../../nodes/mail/imap/searchByIds';
 import { storeLabels } from '../../../nodes/mail/imap/store';
 import { downloadBatch, WITHHELD } from '../../../nodes/mail/mailbox/download';
 import type { Mailbox } from '../../../nodes/mail/mailbox/mailbox';
-import { openMailbox } from '../../../nodes/mail/mailbox/openMailbox';
+import { openMailbox } from '../../support/openMailbox';
 import { searchEach, searchPages } from '../../../nodes/mail/mailbox/searchPages';
 import { exchangeStandIn, providers } from '../../support/imapServer';
 import { serve as servePop3 } from '../../support/pop3Server/testing';
@@ -275,7 +275,7 @@ describe('large searches', () => {
 		expect(sent(server, 'UID')).toHaveLength(2);
 	});
 
-	test('new email that the server has told of is listed and described by one command', async () => {
+	test('new email that the server has told of is listed and described without a check of the folder', async () => {
 		const server = await serve(1);
 		const mailbox = await open(server);
 		await mailbox.search({ afterUid: 1 });
@@ -285,6 +285,6 @@ describe('large searches', () => {
 		server.commands.length = 0;
 		const entries = await mailbox.describe(await mailbox.search({ afterUid: 1 }));
 		expect(entries).toMatchObject([{ uid: '2', size: mail(2).length }]);
-		expect(server.commands).toHaveLength(1);
+		expect(server.commands).toEqual(['NOOP', 'UID SEARCH UID 2:*', expect.stringContaining('UID FETCH 2 ')]);
 	});
 });

@@ -1,5 +1,5 @@
 import type { Mailbox, MailContent } from '../../../nodes/mail/mailbox/mailbox';
-import { openImapMailbox } from '../../../nodes/mail/mailbox/openMailbox';
+import { openMailbox } from '../../support/openMailbox';
 import type { ConnectionContext } from '../../../nodes/mail/net/account';
 import {
 	CAPABILITIES,
@@ -31,7 +31,7 @@ export async function serve(count = 0, options: ImapServerOptions = {}) {
 }
 
 export async function open(server: ImapServer, context: ConnectionContext = {}, folder = 'INBOX') {
-	const mailbox = await openImapMailbox(server.account(), folder, context);
+	const mailbox = await openMailbox(server.account(), folder, context);
 	cleanUps.push(() => mailbox.abort());
 	return mailbox;
 }

@@ -1,4 +1,4 @@
-import { openImapMailbox } from '../../../nodes/mail/mailbox/openMailbox';
+import { openMailbox } from '../../support/openMailbox';
 import type { ImapServer } from '../../support/imapServer';
 import { startProxy } from '../../support/proxy';
 import { waitFor } from '../../support/waitFor';
@@ -88,7 +88,7 @@ test('notices a link that went dead in IDLE', async () => {
 	const server = await serve();
 	const proxy = await startProxy(server.port);
 	const account = server.account({ port: proxy.port });
-	const waiting = (await openImapMailbox(account, 'INBOX', { timeoutMs: 600 })).waitForMail(
+	const waiting = (await openMailbox(account, 'INBOX', { timeoutMs: 600 })).waitForMail(
 		FOREVER,
 	);
 	await idling(server);

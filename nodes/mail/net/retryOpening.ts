@@ -1,1 +1,0 @@
-export { isBriefFault } from '../backOff';

@@ -87,7 +87,10 @@ export function specialUseOf({ specialUse = '' }: ListResponse): string {
 export function serverPath({ client }: ImapSession, path: string): string {
 	const { prefix = '', delimiter } = client.namespaces?.personal[0] ?? {};
 	const spelled = path
-.split('/').map((level) => level.trim()).filter(Boolean).join(delimiter ?? '/');
+		.split('/')
+		.map((level) => level.trim())
+		.filter(Boolean)
+		.join(delimiter ?? '/');
 	return spelled.toUpperCase().startsWith(prefix.toUpperCase()) ? spelled : prefix + spelled;
 }
 

@@ -22,7 +22,9 @@ test('an edited password reaches a connected trigger, and a corrected one ends i
 
 	await run.editCredential(credential({ password: 'wrong' }));
 	// The pause after the sixth refusal is 32 seconds.
-	await waitFor(() => proxy.connections === 7 && proxy.openConnections === 0, { timeoutMs: 100_000 });
+	await waitFor(() => proxy.connections === 7 && proxy.openConnections === 0, {
+		timeoutMs: 100_000,
+	});
 	expect(await run.reports()).toEqual(['LOGIN_REFUSED']);
 	await user.deliver(sampleMail('meanwhile'));
 	await run.editCredential(credential());

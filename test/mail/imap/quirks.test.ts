@@ -285,6 +285,10 @@ describe('large searches', () => {
 		server.commands.length = 0;
 		const entries = await mailbox.describe(await mailbox.search({ afterUid: 1 }));
 		expect(entries).toMatchObject([{ uid: '2', size: mail(2).length }]);
-		expect(server.commands).toEqual(['NOOP', 'UID SEARCH UID 2:*', expect.stringContaining('UID FETCH 2 ')]);
+		expect(server.commands).toEqual([
+			'NOOP',
+			'UID SEARCH UID 2:*',
+			expect.stringContaining('UID FETCH 2 '),
+		]);
 	});
 });

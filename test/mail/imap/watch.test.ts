@@ -88,9 +88,7 @@ test('notices a link that went dead in IDLE', async () => {
 	const server = await serve();
 	const proxy = await startProxy(server.port);
 	const account = server.account({ port: proxy.port });
-	const waiting = (await openMailbox(account, 'INBOX', { timeoutMs: 600 })).waitForMail(
-		FOREVER,
-	);
+	const waiting = (await openMailbox(account, 'INBOX', { timeoutMs: 600 })).waitForMail(FOREVER);
 	await idling(server);
 	proxy.blackHole();
 	await expect(waiting).rejects.toMatchObject({ code: 'TIMEOUT' });

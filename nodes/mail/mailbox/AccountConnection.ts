@@ -1,1 +1,0 @@
-export { type Access, AccountSession as AccountConnection } from './AccountSession';

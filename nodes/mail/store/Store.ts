@@ -43,7 +43,7 @@ export abstract class Store {
 	abstract updateShared<T>(key: string, next: (value: T | undefined) => T): Promise<T>;
 
 	/** Rows that Mailroom 0.2.0 wrote. Each holds the MD5 digests, in base64, of a list of values. */
-	abstract listFormat1(prefix: string): Promise<Map<string, string[]>>;
+	abstract listFormat1(prefix: string, limit?: number): Promise<Map<string, string[]>>;
 
 	async getOne<T>(key: string): Promise<T | undefined> {
 		return (await this.get<T>([key])).get(key);

@@ -91,9 +91,9 @@ class N8nStore extends Store {
 		});
 	}
 
-	async listFormat1(prefix: string): Promise<Map<string, string[]>> {
+	async listFormat1(prefix: string, limit?: number): Promise<Map<string, string[]>> {
 		const start = this.format1Range('').prefix.length;
-		const rows = await this.table.selectRange(this.format1Range(prefix));
+		const rows = await this.table.selectRange(this.format1Range(prefix), limit);
 		return new Map(
 			rows.map(({ context, value }) => [
 				context.slice(start),

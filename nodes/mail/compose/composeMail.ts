@@ -32,6 +32,7 @@ export async function checkMail(mail: OutgoingMail): Promise<void> {
 		});
 	}
 	headerBlock(mailHeaders(mail));
+	if (mail.charset.codec === UTF_8.codec) return;
 	await encodeRuns(mail.body.content, mail.charset);
 	for (const { fileName } of mail.files) encodeText(fileName, mail.charset);
 }

@@ -1,24 +1,15 @@
 import type { INodeProperties } from 'n8n-workflow';
 
+import { numberField, switchField, textField } from '../parameters/fields';
 import { DEFAULT_MAX_ATTACHMENT_TEXT } from './settings';
 
+const whenSaving = { displayOptions: { show: { attachments: ['directory'] } } };
+
 export const attachmentOptions: INodeProperties[] = [
+	switchField('readAttachments', 'Read Attachments', "Whether to put the text of PDF, Word, Excel, CSV, ZIP and other files into 'attachmentText'. Scans and other files without text are listed in 'unreadAttachments'."),
 	{
-		displayName: 'Attachment Names',
-		name: 'attachmentNames',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. invoice, report-*.csv',
-		description:
-			'Keeps only files whose name holds one of these texts, or fits one with * in it. Separate them with commas.',
-	},
-	{
-		displayName: 'Attachment Types',
-		name: 'attachmentTypes',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. pdf, image/*',
-		description: 'Keeps only files with one of these extensions or media types',
+		...numberField('maxAttachmentText', 'Max Attachment Text', { min: 0, default: DEFAULT_MAX_ATTACHMENT_TEXT }, "How many characters of one email's files are read. A cut is marked. 0 is no limit."),
+		displayOptions: { show: { readAttachments: [true] } },
 	},
 	{
 		displayName: 'Attachments',
@@ -40,50 +31,12 @@ export const attachmentOptions: INodeProperties[] = [
 		],
 	},
 	{
-		displayName: 'Directory',
-		name: 'directory',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. ~/.n8n-files/mail',
-		description:
-			"A place where n8n may write files. Each email gets a directory in it, unless you add the option 'File Path'.",
-		displayOptions: { show: { attachments: ['directory'] } },
+		...textField('directory', 'Directory', '~/.n8n-files/mail', "Each email gets a directory in it, unless you add the option 'File Path'"),
+		...whenSaving,
 	},
 	{
-		displayName: 'File Path',
-		name: 'filePath',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. {domain}/{year}-{month}/{fileName}',
-		description:
-			"Where each file goes below 'Directory'. You can use {sender}, {senderName}, {domain}, {date}, {year}, {month}, {day}, {subject}, {messageId}, {fileName}, {name} and {extension}.",
-		displayOptions: { show: { attachments: ['directory'] } },
-	},
-	{
-		displayName: 'Max Attachment Size (KB)',
-		name: 'maxAttachmentKb',
-		type: 'number',
-		default: 0,
-		typeOptions: { minValue: 0 },
-		description: 'Leaves out larger files. 0 is no limit.',
-	},
-	{
-		displayName: 'Max Attachment Text',
-		name: 'maxAttachmentText',
-		type: 'number',
-		default: DEFAULT_MAX_ATTACHMENT_TEXT,
-		typeOptions: { minValue: 0 },
-		description:
-			"How many characters of one email's files are read. A cut is marked. 0 is no limit.",
-		displayOptions: { show: { readAttachments: [true] } },
-	},
-	{
-		displayName: 'Min Attachment Size (KB)',
-		name: 'minAttachmentKb',
-		type: 'number',
-		default: 0,
-		typeOptions: { minValue: 0 },
-		description: 'Leaves out smaller files',
+		...textField('filePath', 'File Path', '{domain}/{year}-{month}/{fileName}', "Where each file goes below 'Directory'. You can use {sender}, {senderName}, {domain}, {date}, {year}, {month}, {day}, {subject}, {messageId}, {fileName}, {name} and {extension}."),
+		...whenSaving,
 	},
 	{
 		displayName: 'On Name Clash',
@@ -91,41 +44,17 @@ export const attachmentOptions: INodeProperties[] = [
 		type: 'options',
 		default: 'number',
 		description: 'What to do when the directory holds another file of the same name',
-		displayOptions: { show: { attachments: ['directory'] } },
 		options: [
 			{ name: 'Add a Number', value: 'number', description: 'Saves name.csv as name_1.csv' },
 			{ name: 'Overwrite', value: 'overwrite', description: 'The earlier file is lost' },
 		],
+		...whenSaving,
 	},
-	{
-		displayName: 'One Item per Attachment',
-		name: 'itemPerAttachment',
-		type: 'boolean',
-		default: false,
-		description:
-			"Whether to give each file an item of its own, with the email's fields. An email without files still gives one item.",
-	},
-	{
-		displayName: 'Read Attachments',
-		name: 'readAttachments',
-		type: 'boolean',
-		default: false,
-		description:
-			"Whether to put the text of PDF, Word, Excel, CSV, ZIP and other files into 'attachmentText'. Scans and other files without text are listed in 'unreadAttachments'.",
-	},
-	{
-		displayName: 'Skip Inline Images',
-		name: 'skipInlineImages',
-		type: 'boolean',
-		default: false,
-		description: 'Whether to leave out images that the HTML shows, such as logos',
-	},
-	{
-		displayName: 'Unpack Attached Emails',
-		name: 'unpackAttachedEmails',
-		type: 'boolean',
-		default: false,
-		description:
-			'Whether to give the files inside an attached email in place of its .eml or .msg file',
-	},
+	switchField('itemPerAttachment', 'One Item per Attachment', 'Whether to give each file an item of its own. An email without files still gives one.'),
+	textField('attachmentTypes', 'Attachment Types', 'pdf, image/*', 'Keeps only files with one of these extensions or media types'),
+	textField('attachmentNames', 'Attachment Names', 'invoice, report-*.csv', 'Keeps only files whose name holds one of these texts, or fits one with * in it'),
+	switchField('skipInlineImages', 'Skip Inline Images', 'Whether to leave out images that the HTML shows, such as logos'),
+	switchField('unpackAttachedEmails', 'Unpack Attached Emails', 'Whether to give the files inside an attached email in place of its .eml or .msg file'),
+	numberField('minAttachmentKb', 'Min Attachment Size (KB)', { min: 0, default: 0 }, 'Leaves out smaller files'),
+	numberField('maxAttachmentKb', 'Max Attachment Size (KB)', { min: 0, default: 0 }, 'Leaves out larger files. 0 is no limit.'),
 ];

@@ -1,18 +1,12 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { traceOption } from '../account/connectionContext';
-import { charsetChoices } from '../parameters/fields';
+import { charsetChoices, numberField, switchField, textField } from '../parameters/fields';
 import { attachmentOptions } from './attachmentFields';
 import { DEFAULT_MAX_MESSAGE_KB, DEFAULT_MAX_TEXT_LENGTH } from './settings';
 
-const messageOptions: INodeProperties[] = [
-	{
-		displayName: 'Address Only',
-		name: 'addressOnly',
-		type: 'boolean',
-		default: false,
-		description: 'Whether to give addresses without the names that go with them',
-	},
+/** The common ones come first. */
+const emailOptions: INodeProperties[] = [
 	{
 		displayName: 'Body Type',
 		name: 'bodyType',
@@ -38,13 +32,14 @@ const messageOptions: INodeProperties[] = [
 		],
 	},
 	{
-		displayName: 'Embed Images in HTML',
-		name: 'embedImages',
-		type: 'boolean',
-		default: false,
-		description:
-			'Whether to put inline images into the HTML, for the Full output or Body Type HTML',
+		...numberField('maxTextLength', 'Max Text Length', { min: 0, default: DEFAULT_MAX_TEXT_LENGTH }, "How many characters go into the field 'message'. A cut is marked. 0 is no limit."),
+		displayOptions: { show: { '/output': ['compact'] } },
 	},
+	switchField('addressOnly', 'Address Only', 'Whether to give addresses without names'),
+	switchField('includeRaw', 'Include Original', "Whether to add the .eml as the binary field 'raw'. It is saved too if attachments are."),
+	...attachmentOptions,
+	textField('headerList', 'Headers to Include', 'X-Priority, List-ID', "For the field 'headers' of the Simple output. Full has all."),
+	switchField('embedImages', 'Embed Images in HTML', 'Whether to put inline images into the HTML, for the Full output or Body Type HTML'),
 	{
 		displayName: 'Encoding',
 		name: 'encoding',
@@ -60,46 +55,13 @@ const messageOptions: INodeProperties[] = [
 		],
 	},
 	{
-		displayName: 'Headers to Include',
-		name: 'headerList',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. X-Priority, List-ID',
-		description: "For the field 'headers' of the Simple output, separated by commas. Full has all.",
-	},
-	{
-		displayName: 'Include Original',
-		name: 'includeRaw',
-		type: 'boolean',
-		default: false,
-		description:
-			"Whether to add the email, byte for byte, as the binary field 'raw'. It is saved too if attachments are.",
-	},
-	{
-		displayName: 'Max Email Size (KB)',
-		name: 'maxMessageKb',
-		type: 'number',
-		default: DEFAULT_MAX_MESSAGE_KB,
-		typeOptions: { minValue: 1 },
-		description: 'A larger email counts as unreadable, and only its headers are read',
-	},
-	{
-		displayName: 'Max Text Length',
-		name: 'maxTextLength',
-		type: 'number',
-		default: DEFAULT_MAX_TEXT_LENGTH,
-		typeOptions: { minValue: 0 },
-		description:
-			"How many characters of the text go into the field 'message'. A cut is marked. 0 is no limit.",
-		displayOptions: { show: { '/output': ['compact'] } },
-	},
-	{
 		displayName: 'Prefer Declared Encoding',
 		name: 'preferMessageEncoding',
 		type: 'boolean',
 		default: true,
 		description: "Whether the charset that an email declares wins over 'Encoding'",
 	},
+	numberField('maxMessageKb', 'Max Email Size (KB)', { min: 1, default: DEFAULT_MAX_MESSAGE_KB }, 'A larger email counts as unreadable, and only its headers are read'),
 ];
 
 const keepingPolicies = [
@@ -122,15 +84,10 @@ const onUnreadable: INodeProperties = {
 };
 
 /** For mail that does not come from a server. */
-export const parseOptions: INodeProperties[] = [
-	...messageOptions,
-	...attachmentOptions,
-	onUnreadable,
-];
+export const parseOptions: INodeProperties[] = [...emailOptions, onUnreadable];
 
 export const receiveOptions: INodeProperties[] = [
-	...messageOptions,
-	...attachmentOptions,
+	...emailOptions,
 	{
 		...onUnreadable,
 		options: [

@@ -16,6 +16,8 @@ import {
 } from './reading';
 
 const MEMORY_MB = LIMITS.memoryBytes / 1024 / 1024;
+/** Files that wait in the process count towards its memory, so few are sent ahead. */
+const AHEAD_BYTES = 8 * 1024 * 1024;
 const EXCEEDED = {
 	time: notRead('tooLarge', `the file takes more than ${LIMITS.fileSeconds} seconds to read`),
 	memory: notRead('tooLarge', `the file needs more than ${MEMORY_MB} MB of memory to read`),
@@ -42,19 +44,35 @@ function startProcess(events: RunnerEvents<ReadAnswer>): Runner<ReadRequest> {
 		stdio: 'ignore',
 	});
 	let isReady = false;
+	const unsent: ReadRequest[] = [];
+	const sentBytes: number[] = [];
+	const sendMore = (): void => {
+		while (unsent.length > 0 && sentBytes.reduce((sum, bytes) => sum + bytes, 0) < AHEAD_BYTES) {
+			const request = unsent.shift()!;
+			sentBytes.push(request.file.content.length);
+			// A process that cannot be written to has ended, which its events tell.
+			if (child.connected) child.send(request, () => {});
+		}
+	};
 	child.on('message', (message: ReaderMessage) => {
 		if (message === 'ready') isReady = true;
 		else if (message === 'retired') events.retired();
 		else if ('fault' in message) events.failed(new Error(message.fault));
-		else events.answered(message);
+		else {
+			sentBytes.shift();
+			sendMore();
+			events.answered(message);
+		}
 	});
 	child.on('error', events.failed);
 	child.on('close', () =>
 		isReady ? events.outOfMemory() : events.failed(new Error('it did not start')),
 	);
 	return {
-		// A process that cannot be written to has ended, which its events tell.
-		send: (request) => void (child.connected && child.send(request, () => {})),
+		send: (request) => {
+			unsent.push(request);
+			sendMore();
+		},
 		setBusy: (isBusy) => {
 			for (const handle of [child, child.channel]) handle?.[isBusy ? 'ref' : 'unref']();
 		},

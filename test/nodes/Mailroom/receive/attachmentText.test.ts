@@ -1,5 +1,6 @@
 import iconv from 'iconv-lite';
 
+import { readAttachments } from '../../../../nodes/mail/parse/attachmentText/attachmentText';
 import { INVOICE_MSG } from '../../../mail/parse/outlook/msg';
 import {
 	docx,
@@ -94,6 +95,7 @@ test.each<[string, string | Buffer, string | RegExp, object?, string?]>([
 	],
 	['a declared charset', iconv.encode('да', 'cp866'), 'да', {}, 'text/csv; charset=cp866'],
 	['the Encoding option', iconv.encode('да', 'cp866'), 'да', { encoding: 'cp866' }],
+	['XML below many comments', `${'<!-- a -->'.repeat(60)}<a/>`, /<a\/>$/],
 	['Shift_JIS', iconv.encode(JAPANESE, 'shift_jis'), JAPANESE],
 	['UTF-16', Buffer.from('\ufeffa\tü', 'utf16le'), 'a\tü'],
 	['a letter with From and To', 'From: A\nTo: B\nTotal: 5', 'From: A\nTo: B\nTotal: 5'],
@@ -233,3 +235,11 @@ test('Max Attachment Text is for the whole email, and every cut is marked', asyn
 	expect((await read('x'.repeat(100_001))).unread).toEqual(['f cut']);
 	expect((await read('x'.repeat(100_001), { maxAttachmentText: 0 })).unread).toEqual([]);
 });
+
+test('large files that wait their turn are not blamed for each other', async () => {
+	const content = Buffer.alloc(30e6, 'x');
+	const file = { fileName: 'f', contentType: '', content, inline: false, contentId: '' };
+	const options = { encoding: 'auto', preferMessageEncoding: true };
+	const results = await Promise.all(Array.from({ length: 20 }, () => readAttachments([file], 9, options)));
+	expect(results.map((texts) => texts.get(file)![0].reason)).toEqual(Array(20).fill('cut'));
+}, 120_000);

@@ -6,9 +6,18 @@ import { DEFAULT_MAX_ATTACHMENT_TEXT } from './settings';
 const whenSaving = { displayOptions: { show: { attachments: ['directory'] } } };
 
 export const attachmentOptions: INodeProperties[] = [
-	switchField('readAttachments', 'Read Attachments', "Whether to put the text of PDF, Word, Excel, CSV, ZIP and other files into 'attachmentText'. Scans and other files without text are listed in 'unreadAttachments'."),
+	switchField(
+		'readAttachments',
+		'Read Attachments',
+		"Whether to put the text of PDF, Word, Excel, CSV, ZIP and other files into 'attachmentText'. Scans and other files without text are listed in 'unreadAttachments'.",
+	),
 	{
-		...numberField('maxAttachmentText', 'Max Attachment Text', { min: 0, default: DEFAULT_MAX_ATTACHMENT_TEXT }, "How many characters of one email's files are read. A cut is marked. 0 is no limit."),
+		...numberField(
+			'maxAttachmentText',
+			'Max Attachment Text',
+			{ min: 0, default: DEFAULT_MAX_ATTACHMENT_TEXT },
+			"How many characters of one email's files are read. A cut is marked. 0 is no limit.",
+		),
 		displayOptions: { show: { readAttachments: [true] } },
 	},
 	{
@@ -31,11 +40,21 @@ export const attachmentOptions: INodeProperties[] = [
 		],
 	},
 	{
-		...textField('directory', 'Directory', '~/.n8n-files/mail', "Each email gets a directory in it, unless you add the option 'File Path'"),
+		...textField(
+			'directory',
+			'Directory',
+			'~/.n8n-files/mail',
+			"Each email gets a directory in it, unless you add the option 'File Path'",
+		),
 		...whenSaving,
 	},
 	{
-		...textField('filePath', 'File Path', '{domain}/{year}-{month}/{fileName}', "Where each file goes below 'Directory'. You can use {sender}, {senderName}, {domain}, {date}, {year}, {month}, {day}, {subject}, {messageId}, {fileName}, {name} and {extension}."),
+		...textField(
+			'filePath',
+			'File Path',
+			'{domain}/{year}-{month}/{fileName}',
+			"Where each file goes below 'Directory'. You can use {sender}, {senderName}, {domain}, {date}, {year}, {month}, {day}, {subject}, {messageId}, {fileName}, {name} and {extension}.",
+		),
 		...whenSaving,
 	},
 	{
@@ -50,11 +69,43 @@ export const attachmentOptions: INodeProperties[] = [
 		],
 		...whenSaving,
 	},
-	switchField('itemPerAttachment', 'One Item per Attachment', 'Whether to give each file an item of its own. An email without files still gives one.'),
-	textField('attachmentTypes', 'Attachment Types', 'pdf, image/*', 'Keeps only files with one of these extensions or media types'),
-	textField('attachmentNames', 'Attachment Names', 'invoice, report-*.csv', 'Keeps only files whose name holds one of these texts, or fits one with * in it'),
-	switchField('skipInlineImages', 'Skip Inline Images', 'Whether to leave out images that the HTML shows, such as logos'),
-	switchField('unpackAttachedEmails', 'Unpack Attached Emails', 'Whether to give the files inside an attached email in place of its .eml or .msg file'),
-	numberField('minAttachmentKb', 'Min Attachment Size (KB)', { min: 0, default: 0 }, 'Leaves out smaller files'),
-	numberField('maxAttachmentKb', 'Max Attachment Size (KB)', { min: 0, default: 0 }, 'Leaves out larger files. 0 is no limit.'),
+	switchField(
+		'itemPerAttachment',
+		'One Item per Attachment',
+		'Whether to give each file an item of its own. An email without files still gives one.',
+	),
+	textField(
+		'attachmentTypes',
+		'Attachment Types',
+		'pdf, image/*',
+		'Keeps only files with one of these extensions or media types',
+	),
+	textField(
+		'attachmentNames',
+		'Attachment Names',
+		'invoice, report-*.csv',
+		'Keeps only files whose name holds one of these texts, or fits one with * in it',
+	),
+	switchField(
+		'skipInlineImages',
+		'Skip Inline Images',
+		'Whether to leave out images that the HTML shows, such as logos',
+	),
+	switchField(
+		'unpackAttachedEmails',
+		'Unpack Attached Emails',
+		'Whether to give the files inside an attached email in place of its .eml or .msg file',
+	),
+	numberField(
+		'minAttachmentKb',
+		'Min Attachment Size (KB)',
+		{ min: 0, default: 0 },
+		'Leaves out smaller files',
+	),
+	numberField(
+		'maxAttachmentKb',
+		'Max Attachment Size (KB)',
+		{ min: 0, default: 0 },
+		'Leaves out larger files. 0 is no limit.',
+	),
 ];

@@ -32,14 +32,32 @@ const emailOptions: INodeProperties[] = [
 		],
 	},
 	{
-		...numberField('maxTextLength', 'Max Text Length', { min: 0, default: DEFAULT_MAX_TEXT_LENGTH }, "How many characters go into the field 'message'. A cut is marked. 0 is no limit."),
+		...numberField(
+			'maxTextLength',
+			'Max Text Length',
+			{ min: 0, default: DEFAULT_MAX_TEXT_LENGTH },
+			"How many characters go into the field 'message'. A cut is marked. 0 is no limit.",
+		),
 		displayOptions: { show: { '/output': ['compact'] } },
 	},
 	switchField('addressOnly', 'Address Only', 'Whether to give addresses without names'),
-	switchField('includeRaw', 'Include Original', "Whether to add the .eml as the binary field 'raw'. It is saved too if attachments are."),
+	switchField(
+		'includeRaw',
+		'Include Original',
+		"Whether to add the .eml as the binary field 'raw'. It is saved too if attachments are.",
+	),
 	...attachmentOptions,
-	textField('headerList', 'Headers to Include', 'X-Priority, List-ID', "For the field 'headers' of the Simple output. Full has all."),
-	switchField('embedImages', 'Embed Images in HTML', 'Whether to put inline images into the HTML, for the Full output or Body Type HTML'),
+	textField(
+		'headerList',
+		'Headers to Include',
+		'X-Priority, List-ID',
+		"For the field 'headers' of the Simple output. Full has all.",
+	),
+	switchField(
+		'embedImages',
+		'Embed Images in HTML',
+		'Whether to put inline images into the HTML, for the Full output or Body Type HTML',
+	),
 	{
 		displayName: 'Encoding',
 		name: 'encoding',
@@ -61,7 +79,12 @@ const emailOptions: INodeProperties[] = [
 		default: true,
 		description: "Whether the charset that an email declares wins over 'Encoding'",
 	},
-	numberField('maxMessageKb', 'Max Email Size (KB)', { min: 1, default: DEFAULT_MAX_MESSAGE_KB }, 'A larger email counts as unreadable, and only its headers are read'),
+	numberField(
+		'maxMessageKb',
+		'Max Email Size (KB)',
+		{ min: 1, default: DEFAULT_MAX_MESSAGE_KB },
+		'A larger email counts as unreadable, and only its headers are read',
+	),
 ];
 
 const keepingPolicies = [

@@ -21,19 +21,30 @@ test('a copy between accounts keeps flags and dates, and can be run twice', asyn
 	const to = await nodesFor('imap', target.credential('imap'));
 	const workflow = await n8n.createWorkflow([
 		from({ ...ALL, options: { includeRaw: true } }, { name: 'Get' }),
-		{ type: 'code', typeVersion: 2, parameters: { jsCode: 'return $input.all().map(({ binary }) => ({ json: {}, binary }))' } },
+		{
+			type: 'code',
+			typeVersion: 2,
+			parameters: { jsCode: 'return $input.all().map(({ binary }) => ({ json: {}, binary }))' },
+		},
 		to({ operation: 'append', options: { skipExisting: true } }, { name: 'Append' }),
 	]);
 	const existed = async () => (await workflow.run()).json('Append').map((json) => json.existed);
 	expect(await existed()).toEqual([false, false, false]);
 	expect(await existed()).toEqual([true, true, true]);
 	const copies = (await n8n.run([to({ ...ALL, output: 'full' })])).json();
-	expect(copies.map((json) => json.flags.filter((flag: string) => flag !== '\\Recent').sort())).toEqual([['$Paid', '\\Seen'], ['\\Flagged'], []]);
-	expect(copies.map(({ receivedDate }) => receivedDate)).toEqual([0, 1, 2].map((n) => dateOf(n).toISOString()));
+	expect(
+		copies.map((json) => json.flags.filter((flag: string) => flag !== '\\Recent').sort()),
+	).toEqual([['$Paid', '\\Seen'], ['\\Flagged'], []]);
+	expect(copies.map(({ receivedDate }) => receivedDate)).toEqual(
+		[0, 1, 2].map((n) => dateOf(n).toISOString()),
+	);
 });
 
 test('originals with one subject each get a file, however often they are saved', async () => {
-	const node = await nodesFor('imap', userWith(Array(30).fill(sampleMail('Same'))).credential('imap'));
+	const node = await nodesFor(
+		'imap',
+		userWith(Array(30).fill(sampleMail('Same'))).credential('imap'),
+	);
 	const directory = join(n8n.filesFolder, 'originals');
 	const options = { includeRaw: true, attachments: 'directory', directory, filePath: '{year}/' };
 	const workflow = await n8n.createWorkflow([node({ ...ALL, options })]);
@@ -54,7 +65,11 @@ test("the guide's If node sends a scan to the branch for a vision model", async 
 	};
 	const run = await n8n.run([
 		node({ ...ALL, options: { readAttachments: true, itemPerAttachment: true } }),
-		{ type: 'if', typeVersion: 2.2, parameters: { conditions: { conditions: [condition], combinator: 'and' } } },
+		{
+			type: 'if',
+			typeVersion: 2.2,
+			parameters: { conditions: { conditions: [condition], combinator: 'and' } },
+		},
 	]);
 	expect(run.items('if').map(({ binary }) => binary!.attachment_0.fileName)).toEqual(['scan.pdf']);
 });

@@ -30,7 +30,8 @@ const PDF = /%PDF-\d\.\d/;
 const UTF_16_MARK = /^(\xff\xfe|\xfe\xff)/;
 // eslint-disable-next-line no-control-regex -- these are what tells other files from text
 const CONTROLS = /[\0-\x08\x10-\x19]/;
-const HTML = /^\s*(<\?xml[^>]*>\s*)?(<!--((?!-->)[^])*-->\s*)*<(!doctype html|html|head|body|meta)\b/i;
+const HTML =
+	/^\s*(<\?xml[^>]*>\s*)?(<!--((?!-->)[^])*-->\s*)*<(!doctype html|html|head|body|meta)\b/i;
 const XML_CHARSET = /^<\?xml[^>]*\sencoding=["']([\w.:-]+)/;
 /** Headers that mail programs add. From, To and Subject also begin many a plain letter. */
 const MAIL_HEADER = /^(message-id|received|mime-version)$/;
@@ -104,7 +105,8 @@ export class FileReader {
 
 		const label = charset || (XML_CHARSET.exec(start)?.[1] ?? metaCharset(content));
 		const text = this.decode(content.subarray(0, this.room * MAX_BYTES_PER_CHARACTER), label);
-		const isHtml = contentType === 'text/html' ? /<[a-z]/i.test(text) : HTML.test(text.slice(0, START_BYTES));
+		const isHtml =
+			contentType === 'text/html' ? /<[a-z]/i.test(text) : HTML.test(text.slice(0, START_BYTES));
 		if (isHtml) return { text: htmlToText(this.decode(content, label)) };
 		return { text: text.replace(/\r\n?/g, '\n') };
 	}

@@ -102,7 +102,7 @@ function pageText(page: number): { text: string; isGarbled: boolean } {
 	const lines = rejoinLines(text, characters);
 	pdfium._FPDFText_ClosePage(characters);
 	// PDFium gives a hyphen at the end of a line as U+FFFE, and joins the lines.
-	const printable = lines.replaceAll('\ufffe', '-').replace(/[^\P{Cc}\n\t]/gu, '');
+	const printable = lines.replaceAll('\ufffe', '-\n').replace(/[^\P{Cc}\n\t]/gu, '');
 	return { text: printable.trim(), isGarbled: unknown.length > 5 };
 }
 

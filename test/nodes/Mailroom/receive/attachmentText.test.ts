@@ -240,6 +240,8 @@ test('large files that wait their turn are not blamed for each other', async () 
 	const content = Buffer.alloc(30e6, 'x');
 	const file = { fileName: 'f', contentType: '', content, inline: false, contentId: '' };
 	const options = { encoding: 'auto', preferMessageEncoding: true };
-	const results = await Promise.all(Array.from({ length: 20 }, () => readAttachments([file], 9, options)));
+	const results = await Promise.all(
+		Array.from({ length: 20 }, () => readAttachments([file], 9, options)),
+	);
 	expect(results.map((texts) => texts.get(file)![0].reason)).toEqual(Array(20).fill('cut'));
 }, 120_000);

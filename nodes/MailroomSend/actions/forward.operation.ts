@@ -37,7 +37,6 @@ export const forward: SendOperation = {
 	},
 	fields: [fromField, { ...toField, required: true }, ...messageFields, messageIdField],
 	options: [
-		...composingOptions,
 		switchField('attachOriginal', 'Attach Original', {
 			description:
 				"Whether to attach the email as an .eml file. Receive it with 'Include Original'.",
@@ -45,6 +44,7 @@ export const forward: SendOperation = {
 		switchField('includeAutomatic', 'Forward Bounces', {
 			description: 'Whether to forward bounces too, which can start a loop',
 		}),
+		...composingOptions,
 	],
 
 	async readDraft(input) {

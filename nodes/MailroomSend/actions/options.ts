@@ -1,8 +1,9 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { traceOption } from '../../shared/account/connectionContext';
 import { charsetChoices } from '../../shared/parameters/fields';
 import { switchField, textField } from '../../shared/parameters/plainFields';
+
+const notForDrafts = { hide: { '/saveTo': ['drafts'] } };
 
 /** Shown for Test Connection too, as the editor forgets an option that it hides. */
 export const lastingOptions: INodeProperties[] = [
@@ -15,7 +16,6 @@ export const lastingOptions: INodeProperties[] = [
 		placeholder: 'e.g. me@example.com',
 		description: 'Every email goes to this address in place of its recipients',
 	}),
-	traceOption,
 ];
 
 /** For the operations that write an email. */
@@ -42,29 +42,28 @@ export const composingOptions: INodeProperties[] = [
 
 /** For every operation that sends. */
 export const sendingOptions: INodeProperties[] = [
-	textField('bounceAddress', 'Bounce Address', {
-		placeholder: 'e.g. bounces@example.com',
-		description: 'Where delivery reports go, in place of the sender',
-	}),
-	{
-		displayName: 'Connections',
-		name: 'connections',
-		type: 'number',
-		typeOptions: { minValue: 1, maxValue: 20 },
-		default: 3,
-		description: 'The most that are open at a time. With 1, emails leave in input order.',
-	},
-	switchField('deliveryReceipt', 'Delivery Receipt', {
-		description: 'Whether to ask the server for a report when the email is delivered (DSN)',
-	}),
-	textField('headerList', 'Header List', {
-		placeholder: 'e.g. X-Order-Number, X-Campaign',
-		description: "Headers whose values come from the item's fields of the same names",
+	switchField('skipUnsendable', 'Skip Unsendable', {
+		description: 'Whether to go on when an email is invalid or refused. Its status then says so.',
 	}),
 	textField('idempotencyKey', 'Idempotency Key', {
 		placeholder: 'e.g. invoice-{{ $json.number }}',
 		description:
 			'What makes the email unique. A key that was sent within 30 days is not sent again.',
+	}),
+	{
+		displayName: 'Rate per Minute',
+		name: 'ratePerMinute',
+		type: 'number',
+		typeOptions: { minValue: 0 },
+		default: 0,
+		description: "The most emails to send in a minute. 0 means the provider's own limit, or none.",
+	},
+	switchField('sendAgain', 'Send Again', {
+		description: 'Whether the editor repeats what went in a run that failed, stopped or skipped',
+	}),
+	textField('unsubscribeUrl', 'Unsubscribe URL', {
+		placeholder: 'e.g. https://example.com/unsubscribe/42',
+		description: 'Adds one-click unsubscribe. The address must take a POST request.',
 	}),
 	{
 		displayName: 'Priority',
@@ -77,27 +76,30 @@ export const sendingOptions: INodeProperties[] = [
 			{ name: 'Low', value: 'low' },
 		],
 	},
-	{
-		displayName: 'Rate per Minute',
-		name: 'ratePerMinute',
-		type: 'number',
-		typeOptions: { minValue: 0 },
-		default: 0,
-		description: "The most emails to send in a minute. 0 means the provider's own limit, or none.",
-	},
 	switchField('readReceipt', 'Read Receipt', {
 		description: "Whether to ask the recipient's mail program to confirm that the email was opened",
 	}),
-	switchField('sendAgain', 'Send Again', {
-		description: 'Whether the editor repeats what went in a run that failed, stopped or skipped',
+	switchField('deliveryReceipt', 'Delivery Receipt', {
+		displayOptions: notForDrafts,
+		description: 'Whether to ask the server for a report when the email is delivered (DSN)',
 	}),
-	switchField('skipUnsendable', 'Skip Unsendable', {
-		description: 'Whether to go on when an email is invalid or refused. Its status then says so.',
+	textField('bounceAddress', 'Bounce Address', {
+		placeholder: 'e.g. bounces@example.com',
+		description: 'Where delivery reports go, in place of the sender',
 	}),
-	textField('unsubscribeUrl', 'Unsubscribe URL', {
-		placeholder: 'e.g. https://example.com/unsubscribe/42',
-		description: 'Adds one-click unsubscribe. The address must take a POST request.',
+	textField('headerList', 'Header List', {
+		placeholder: 'e.g. X-Order-Number, X-Campaign',
+		description: "Headers whose values come from the item's fields of the same names",
 	}),
+	{
+		displayName: 'Connections',
+		name: 'connections',
+		displayOptions: notForDrafts,
+		type: 'number',
+		typeOptions: { minValue: 1, maxValue: 20 },
+		default: 3,
+		description: 'The most that are open at a time. With 1, emails leave in input order.',
+	},
 ];
 
 export const allowReceivedOption = switchField('allowReceived', 'Allow Received Emails', {

@@ -76,13 +76,18 @@ export const reply: SendOperation = {
 		messageIdField,
 	],
 	options: [
-		...composingOptions,
-		{ ...toField, description: "Who gets the reply, in place of the received email's sender" },
-		{ ...ccField, description: 'Who gets a copy, in place of those that Reply All would add' },
-		{ ...subjectField, description: "In place of 'Re:' and the received email's subject" },
+		switchField('replyAll', 'Reply All', {
+			description: "Whether the received email's other recipients get a copy",
+		}),
+		switchField('quoteOriginal', 'Quote Original', {
+			description: "Whether to put the received email's text below the message",
+		}),
 		switchField('markAnswered', 'Mark Answered', {
 			description: 'Whether the received email gets the Answered flag. Needs the IMAP credential.',
 		}),
+		{ ...toField, description: "Who gets the reply, in place of the received email's sender" },
+		{ ...ccField, description: 'Who gets a copy, in place of those that Reply All would add' },
+		{ ...subjectField, description: "In place of 'Re:' and the received email's subject" },
 		{
 			...onlyAutomatic,
 			...numberField(
@@ -100,12 +105,7 @@ export const reply: SendOperation = {
 			placeholder: 'e.g. help@example.com, sales@example.com',
 			description: 'Your other addresses, which Reply All leaves out',
 		}),
-		switchField('quoteOriginal', 'Quote Original', {
-			description: "Whether to put the received email's text below the message",
-		}),
-		switchField('replyAll', 'Reply All', {
-			description: "Whether the received email's other recipients get a copy",
-		}),
+		...composingOptions,
 	],
 
 	async readDraft(input) {

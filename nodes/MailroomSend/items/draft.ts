@@ -9,8 +9,6 @@ import type { Sending } from './sending';
 import type { MessageBody } from './text';
 
 export interface ItemInput extends ItemParameters {
-	filled(name: string, label: string): unknown;
-	isOn(name: string, label?: string): boolean;
 	sending: Sending;
 	index: number;
 	/** Where one email covers several items: their indexes, of which `index` is the first. */

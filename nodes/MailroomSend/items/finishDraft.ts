@@ -32,8 +32,8 @@ export function readFrom({ get, accountAddress }: ItemInput, ofItem?: () => unkn
 	});
 }
 
-export function readTo({ get }: ItemInput, name = 'to', label = 'To Email'): Address[] {
-	return readAddresses(get(name), label);
+export function readTo({ get }: ItemInput, name = 'to'): Address[] {
+	return readAddresses(get(name), 'To Email');
 }
 
 /** Applies the shared options, and throws whatever would keep the email from being composed. */

@@ -54,8 +54,7 @@ export async function prepareItems(
 		const { json, binary } = given[index];
 		const ofItem = parameters(index);
 		const files = new ItemFiles(host, index, binary, ofItem);
-		const filled = (name: string): unknown => ofItem.get(name);
-		return { ...ofItem, filled, sending, index, json, files, accountAddress };
+		return { ...ofItem, sending, index, json, files, accountAddress };
 	};
 	const read = async ({ index, group }: ItemPlace): Promise<ReadyItem | NoEmail> => {
 		const done = journal.resultOf(index);

@@ -16,7 +16,7 @@ import { type Sending, startSending } from './sending';
 import { announce, stoppingError } from './summary';
 
 export interface SendPlan {
-	parameters?: Parameters;
+	parameters: Parameters;
 	groupItems?: GroupItems;
 	/** Gets the emails by item, once they are checked and before any goes. Not in a dry run. */
 	beforeSending?(mails: Map<number, OutgoingMail>): Promise<void>;
@@ -30,7 +30,7 @@ export interface SendPlan {
 export async function sendItems(
 	host: IExecuteFunctions,
 	readDraft: ReadDraft,
-	plan: SendPlan = {},
+	plan: SendPlan,
 ): Promise<INodeExecutionData[]> {
 	const sending = await startSending(host, plan.parameters, plan.skipUnsendable);
 	try {

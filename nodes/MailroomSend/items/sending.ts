@@ -4,7 +4,7 @@ import { digest } from '../../mail/digest';
 import type { SmtpAccount } from '../../mail/net/account';
 import { readSmtpAccount } from '../../shared/account/readAccount';
 import { ReceivedEmails } from '../../shared/emailItem/ReceivedEmails';
-import { type Parameters, readParameters } from '../../shared/parameters/readParameters';
+import type { Parameters } from '../../shared/parameters/readParameters';
 import { readChoice, readNumber } from '../../shared/parameters/readValue';
 import { Journal } from './Journal';
 import { OwnMailbox } from './OwnMailbox';
@@ -69,7 +69,7 @@ export interface Sending {
 
 export async function startSending(
 	host: IExecuteFunctions,
-	parameters = readParameters(host, []),
+	parameters: Parameters,
 	skipUnsendable?: boolean,
 ): Promise<Sending> {
 	const node = host.getNode();

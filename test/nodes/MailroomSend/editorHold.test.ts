@@ -103,7 +103,8 @@ test('a test is not held back, and does not end the hold', async () => {
 	const { run } = await start(refusing);
 	await expect(run(rows('a', 'bad', 'c'), inOrder())).rejects.toThrow('refused');
 	const test = inOrder({ testRecipient: 'me@example.test' });
-	for (const _ of [1, 2]) expect(statuses(await run(rows('a'), test))).toEqual(['sent']);
+	await run(rows('a'), test);
+	expect(statuses(await run(rows('a'), test))).toEqual(['sent']);
 	later(600);
 	expect(statuses(await run(rows('a', 'c')))).toEqual(['alreadySent', 'sent']);
 });

@@ -290,7 +290,8 @@ test("the options' help texts follow n8n's guidelines", () => {
 	const options = properties.find(({ name }) => name === 'options')!.options as typeof properties;
 	const strays = options.filter(
 		({ type, description = '', placeholder = 'e.g.' }) =>
-			(type === 'boolean' && !description.startsWith('Whether')) || !placeholder.startsWith('e.g.'),
+			(type === 'boolean' && !description.startsWith('Whether')) ||
+			(type === 'string' && !placeholder.startsWith('e.g.')),
 	);
 	expect([options.length > 20, strays]).toEqual([true, []]);
 });

@@ -11,7 +11,8 @@ const STATES: KeyRow[] = [{ claim: 'format 1' }, { isSent: true }, { hasFormat1P
  * rows go only with the last write, so after a crash the migration simply starts again.
  */
 export async function migrateKeys(store: Store, current: number): Promise<void> {
-	for (const period of [current - 1, current]) {
+	const hasKeys = (await store.listFormat1(FORMAT_1, 1)).size > 0;
+	for (const period of hasKeys ? [current - 1, current] : []) {
 		for (const digit of '0123456789abcdef') {
 			const old = await store.listFormat1(`${FORMAT_1}${period}/${digit}`);
 			const rows = [...old]

@@ -57,11 +57,13 @@ export class Pairing {
 		const from = source?.main?.[0];
 		// An older agent does not tell its tools which of its items it is at.
 		if (this.host.isToolExecution()) return this.outputAt(from);
-		if (from && !metadata?.preservedSourceOverwrite) {
-			return [this.outputAt(from)[index] ?? unsupported()];
-		}
 		const told = metadata?.preservedSourceOverwrite;
-		const steps = from && told ? this.agentItems(from.previousNode, told, item.json) : [];
+		const steps =
+			from && told
+				? this.agentItems(from.previousNode, told, item.json)
+				: this.outputAt(from).slice(index, index + 1);
+		// A tool's call comes from a node that is still running, and so has no output yet.
+		if (from && steps.length === 0 && !this.host.getNode().type.endsWith('Tool')) unsupported();
 		return steps.length > 0 ? steps : [{ item, nodeName: '', sources: [] }];
 	}
 

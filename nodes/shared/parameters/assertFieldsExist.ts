@@ -1,13 +1,11 @@
-import type { IExecuteFunctions, INodeProperties } from 'n8n-workflow';
+import type { IExecuteFunctions } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import { nearest } from '../../mail/nearest';
 import { Pairing } from '../n8n/pairing';
 import { type FieldReference, findFields } from './fieldReferences';
-import { storedParameters } from './storedParameters';
 
 const SAME_FOR_ALL_ITEMS = /^\$(\([^()]*\)|input)\.(first|last)\(\)\.\w+$/;
-const UNEVALUATED = /\{\{\s*\$(?:json|input|fromAI|now|today|\()[^{}]{0,200}\}\}/;
 const NODE_NAME = /^\$(?:node|items)?[([]\s*(['"`])(.*?)\1/;
 const MARKER = '7391046258830175';
 const OPT_OUT = "If it may be missing, add ?? '' after it.";
@@ -89,7 +87,11 @@ function isReached(host: IExecuteFunctions, code: string, { start, end }: FieldR
 	return some(valuesOf(host, marked), (value) => JSON.stringify(value ?? '').includes(MARKER));
 }
 
-function assertExpression(host: IExecuteFunctions, code: string, label: string): void {
+/**
+ * n8n makes nothing of a mistyped field, which would widen a filter or empty an email. This throws
+ * if `code` reads a field that no item of the run has.
+ */
+export function assertFieldsExist(host: IExecuteFunctions, code: string, label: string): void {
 	const { references, isBareName } = findFields(code);
 	if (isBareName && !some(valuesOf(host, code), (value) => value !== undefined)) {
 		throw new MailError('INVALID_SETTING', `{{${code}}} in '${label}' gives nothing`, {
@@ -115,25 +117,3 @@ function assertExpression(host: IExecuteFunctions, code: string, label: string):
 	}
 }
 
-/** In Fixed mode, `{{ $json.name }}` would be searched for, or sent, as it was typed. */
-function assertNotMeantAsExpression(value: unknown, label: string): void {
-	const [typed] = UNEVALUATED.exec(String(value)) ?? [];
-	if (!typed) return;
-	const message = `'${label}' is in Fixed mode, so ${typed} is not filled in`;
-	throw new MailError('INVALID_SETTING', message, {
-		advice: 'Switch that field from Fixed to Expression.',
-	});
-}
-
-/**
- * n8n makes nothing of a mistyped field, which would widen a filter or empty an email. This throws
- * for a field that no item of the run has, in any of `fields`.
- */
-export function assertFieldsExist(host: IExecuteFunctions, fields: INodeProperties[]): void {
-	const stored = storedParameters(host.getNode(), fields);
-	for (const { path, label, value, chunks, expressions } of stored.values()) {
-		if (!fields.some(({ name }) => name === path.split('.')[0])) continue;
-		if (!chunks) assertNotMeantAsExpression(value, label);
-		for (const code of expressions) assertExpression(host, code, label);
-	}
-}

@@ -28,6 +28,7 @@ const NAMES_SOMETHING =
 const TAKES_OBJECTS =
 	/^(from|to|cc|bcc|replyTo|attachments|headers|options\.(cc|ownAddresses|bounceAddress|testRecipient))$/;
 
+const UNEVALUATED = /\{\{\s*\$(?:json|input|fromAI|now|today|\()[^{}]{0,200}\}\}/;
 const ONLY_SEPARATORS = /^[\s,;、，；]*$/;
 
 /** The node's parameters for one item. A path such as `options.trace` reaches into a collection. */
@@ -49,7 +50,9 @@ export type Parameters = (itemIndex: number) => ItemParameters;
 export function readParameters(host: IExecuteFunctions, fields: INodeProperties[]): Parameters {
 	const node = host.getNode();
 	const stored = storedParameters(node, fields);
-	assertFieldsExist(host, fields);
+	for (const { label, expressions } of checkedValues(stored, fields)) {
+		for (const code of expressions) assertFieldsExist(host, code, label);
+	}
 	// In an older agent's tool, `$json` is the agent's item, while the input is the model's arguments.
 	const items = host.isToolExecution() ? [] : host.getInputData();
 	return (index) =>
@@ -66,7 +69,7 @@ export function readParametersWithoutInput(
 ): ItemParameters {
 	const node = host.getNode();
 	const stored = storedParameters(node, fields);
-	for (const { label, expressions } of stored.values()) {
+	for (const { label, expressions } of checkedValues(stored, fields)) {
 		const used = /\$(json|binary|input|node)\b|\$\(/.exec(expressions.join(' '))?.[0];
 		if (!used) continue;
 		const message = `'${label}' uses ${used.replace('$(', 'another node')}, but a trigger has no input`;
@@ -79,6 +82,19 @@ export function readParametersWithoutInput(
 	return parametersIn(node, stored, {
 		evaluate: (template) => (host as IExecuteFunctions).evaluateExpression(template, 0),
 	});
+}
+
+/** The values of `fields`. Throws for one in Fixed mode that would be searched for, or sent, as `{{ $json.name }}`. */
+function checkedValues(stored: Map<string, StoredParameter>, fields: INodeProperties[]): StoredParameter[] {
+	const names = new Set(fields.map(({ name }) => name));
+	const shown = [...stored.values()].filter(({ path }) => names.has(path.split('.')[0]));
+	for (const { label, value, chunks } of shown) {
+		const typed = !chunks && UNEVALUATED.exec(String(value))?.[0];
+		if (!typed) continue;
+		const message = `'${label}' is in Fixed mode, so ${typed} is not filled in`;
+		throw new MailError('INVALID_SETTING', message, { advice: 'Switch that field from Fixed to Expression.' });
+	}
+	return shown;
 }
 
 interface Result {

@@ -1,6 +1,6 @@
 import { runInNewContext } from 'node:vm';
 
-import { assertFieldsExist } from '../../../../nodes/shared/parameters/assertFieldsExist';
+import { readParameters } from '../../../../nodes/shared/parameters/readParameters';
 
 const rows = [
 	{ name: 'Ann', 'e mail': 'a@x.test', customer: { city: 'Oslo' }, tags: [], boss: null },
@@ -35,7 +35,7 @@ function check(parameters: object, items: object[] = rows) {
 	});
 	const input = items.map((json) => ({ json }));
 	const host: any = {
-		getNode: () => ({ parameters }),
+		getNode: () => ({ parameters, type: 'mailroom' }),
 		getInputData: () => input,
 		getExecuteData: () => ({}),
 		runExecutionData: { resultData: { runData: {} } },
@@ -43,7 +43,7 @@ function check(parameters: object, items: object[] = rows) {
 		isToolExecution: () => false,
 		evaluateExpression,
 	};
-	assertFieldsExist(host, fields);
+	readParameters(host, fields);
 	return evaluateExpression.mock.calls.length;
 }
 

@@ -1,5 +1,5 @@
 import { Mailroom } from '../../../../nodes/Mailroom/Mailroom.node';
-import { assertFieldsExist } from '../../../../nodes/shared/parameters/assertFieldsExist';
+import { readParameters } from '../../../../nodes/shared/parameters/readParameters';
 import { fakeHost } from '../../../support/fakeHost';
 
 const ann = { json: { name: 'Ann', city: 'Oslo' } };
@@ -14,7 +14,7 @@ function check(code: string, json: object = ann.json) {
 	];
 	const parameters = { filters: { subject: `=Dear {{ ${code} }}` } };
 	const { host } = fakeHost(new Mailroom(), { earlier, parameters });
-	return () => assertFieldsExist(host, [{ name: 'filters' } as any]);
+	return () => readParameters(host, [{ name: 'filters' } as any]);
 }
 
 test.each([
@@ -34,7 +34,7 @@ test('so is a file', () => {
 	];
 	const parameters = { filters: { subject: "={{ $('Loop').item.binary.logo }}" } };
 	const { host } = fakeHost(new Mailroom(), { earlier, parameters });
-	expect(() => assertFieldsExist(host, [{ name: 'filters' } as any])).not.toThrow();
+	expect(() => readParameters(host, [{ name: 'filters' } as any])).not.toThrow();
 });
 
 test('a field that no row has, or that a node in between drops, is refused', () => {

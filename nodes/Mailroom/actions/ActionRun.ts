@@ -58,8 +58,8 @@ export class ActionRun {
 
 	static async execute(
 		host: IExecuteFunctions,
+		fields: INodeProperties[],
 		work: (run: ActionRun) => Promise<void>,
-		fields: INodeProperties[] = [],
 	): Promise<INodeExecutionData[]> {
 		const run = new ActionRun(host, fields);
 		try {

@@ -5,7 +5,23 @@ import type { UidAddress } from '../../mail/mailbox/locate';
 import { branchesOn, mayBeGuessed, type Placeholder, placeholderAt } from '../n8n/itemFacts';
 import { Pairing, type Step } from '../n8n/pairing';
 import { readText } from '../parameters/readValue';
-import { allOn, bare, byKey, distinct, IDENTITY, indexOf, isNamed, joined, keyOf, placeOf, WIDE, withFilesOf, type Index, type ReceivedEmail, type Trail } from './emailTrail';
+import {
+	allOn,
+	bare,
+	byKey,
+	distinct,
+	IDENTITY,
+	indexOf,
+	isNamed,
+	joined,
+	keyOf,
+	placeOf,
+	WIDE,
+	withFilesOf,
+	type Index,
+	type ReceivedEmail,
+	type Trail,
+} from './emailTrail';
 
 export type { ReceivedEmail };
 
@@ -126,7 +142,9 @@ export class ReceivedEmails {
 
 	/** Whether these fields are the place of an email that Append has stored, not of a received one. */
 	isAppended(json: IDataObject): boolean {
-		return Boolean(json.uidValidity) && !isReceived(json) && this.wasMade(placeOf({ ...json, id: '' }));
+		return (
+			Boolean(json.uidValidity) && !isReceived(json) && this.wasMade(placeOf({ ...json, id: '' }))
+		);
 	}
 
 	/** Whether Append gave this place, or Mailroom Send this Message-ID. */

@@ -54,7 +54,10 @@ export function isNamed({ json }: ReceivedEmail, name: string): boolean {
 }
 
 /** The first email of each key. */
-export function distinct(emails: ReceivedEmail[], key: (json: IDataObject) => string): ReceivedEmail[] {
+export function distinct(
+	emails: ReceivedEmail[],
+	key: (json: IDataObject) => string,
+): ReceivedEmail[] {
 	const seen = new Set<string>();
 	return emails.filter(({ json }) => !seen.has(key(json)) && seen.add(key(json)));
 }

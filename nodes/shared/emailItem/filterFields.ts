@@ -1,6 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { dateField, numberField, textField } from '../parameters/fields';
+import { dateField, numberField } from '../parameters/fields';
+import { textField } from '../parameters/plainFields';
 
 /** Not hidden on POP3 but refused: n8n drops a hidden value, and more mail would then be deleted. */
 const IMAP_FILTER = { hint: 'IMAP only' };
@@ -11,8 +12,11 @@ const FLAGS = 'Read, Unread, Answered, Flagged, Draft, Deleted or keywords, sepa
 
 /** The common ones come first. */
 const filters: INodeProperties[] = [
-	textField('from', 'From', 'billing@example.com', PARTY),
-	textField('subject', 'Subject', 'Invoice', 'Part of the subject, in any case'),
+	textField('from', 'From', { placeholder: 'e.g. billing@example.com', description: PARTY }),
+	textField('subject', 'Subject', {
+		placeholder: 'e.g. Invoice',
+		description: 'Part of the subject, in any case',
+	}),
 	{
 		displayName: 'Status',
 		name: 'status',
@@ -32,10 +36,19 @@ const filters: INodeProperties[] = [
 	},
 	dateField('since', 'Received Since', 'Only emails received at or after this time'),
 	dateField('before', 'Received Before', 'Only emails received before this time'),
-	textField('to', 'To', 'support@example.com', PARTY),
-	textField('notFrom', 'Not From', '@example.com', `Senders to leave out. ${PARTY}`),
-	textField('notSubject', 'Not Subject', 'Newsletter', 'Leaves out emails whose subject has this'),
-	textField('body', 'Body Text', 'order 1042', 'Part of the body. Emails are downloaded for this.'),
+	textField('to', 'To', { placeholder: 'e.g. support@example.com', description: PARTY }),
+	textField('notFrom', 'Not From', {
+		placeholder: 'e.g. @example.com',
+		description: `Senders to leave out. ${PARTY}`,
+	}),
+	textField('notSubject', 'Not Subject', {
+		placeholder: 'e.g. Newsletter',
+		description: 'Leaves out emails whose subject has this',
+	}),
+	textField('body', 'Body Text', {
+		placeholder: 'e.g. order 1042',
+		description: 'Part of the body. Emails are downloaded for this.',
+	}),
 	{
 		displayName: 'Kind',
 		name: 'kind',
@@ -74,11 +87,16 @@ const filters: INodeProperties[] = [
 			},
 		],
 	},
-	{ ...textField('withFlags', 'With Flags', 'Flagged', `All of these: ${FLAGS}`), ...IMAP_FILTER },
-	{
-		...textField('withoutFlags', 'Without Flags', 'Answered', `None of these: ${FLAGS}`),
+	textField('withFlags', 'With Flags', {
+		placeholder: 'e.g. Flagged',
+		description: `All of these: ${FLAGS}`,
 		...IMAP_FILTER,
-	},
+	}),
+	textField('withoutFlags', 'Without Flags', {
+		placeholder: 'e.g. Answered',
+		description: `None of these: ${FLAGS}`,
+		...IMAP_FILTER,
+	}),
 	{
 		displayName: 'Headers',
 		name: 'headers',
@@ -91,13 +109,14 @@ const filters: INodeProperties[] = [
 				displayName: 'Header',
 				name: 'header',
 				values: [
-					textField('name', 'Name', 'In-Reply-To', 'The name of the header'),
-					textField(
-						'value',
-						'Contains',
-						'example.com',
-						'Part of the value. If empty, the header only has to exist.',
-					),
+					textField('name', 'Name', {
+						placeholder: 'e.g. In-Reply-To',
+						description: 'The name of the header',
+					}),
+					textField('value', 'Contains', {
+						placeholder: 'e.g. example.com',
+						description: 'Part of the value. If empty, the header only has to exist.',
+					}),
 				],
 			},
 		],
@@ -109,10 +128,11 @@ const filters: INodeProperties[] = [
 		'Only emails at least this big',
 	),
 	numberField('maxSizeKb', 'Max Size (KB)', { min: 0, default: 0 }, '0 is no limit'),
-	{
-		...textField('gmailSearch', 'Gmail Search', 'has:attachment', "As in Gmail's search box"),
+	textField('gmailSearch', 'Gmail Search', {
+		placeholder: 'e.g. has:attachment',
+		description: "As in Gmail's search box",
 		hint: 'Gmail over IMAP only',
-	},
+	}),
 ];
 
 export const filtersField: INodeProperties = {

@@ -116,4 +116,3 @@ export function assertFieldsExist(host: IExecuteFunctions, code: string, label: 
 		);
 	}
 }
-

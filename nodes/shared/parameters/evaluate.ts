@@ -36,7 +36,7 @@ export function evaluate(
 ): { value: unknown; pieces: Piece[] } {
 	const { chunks = [], expressions } = parameter;
 	const valueOf = (code: string): unknown =>
-		plainField(code, scope) ?? run(inBraces(code), parameter, scope);
+		plainField(code, scope) ?? run(`{{${code}}}`, parameter, scope);
 	const pieceOf = (code: string, value: unknown, text = textOf(value)): Piece => {
 		assertMakesSense(code, value, parameter.label, scope);
 		return { code, text, data: isData(value) ? value : undefined };
@@ -47,7 +47,7 @@ export function evaluate(
 	}
 	// Each call of n8n's sandbox is slow, so one call gives the text of all the expressions.
 	const computed = expressions.filter((code) => plainField(code, scope) === undefined);
-	const template = computed.map((code) => inBraces(code) + SEPARATOR).join('');
+	const template = computed.map((code) => `{{${code}}}${SEPARATOR}`).join('');
 	const texts = template ? String(run(template, parameter, scope)).split(SEPARATOR) : [];
 	const pieces = chunks.map((chunk): Piece => {
 		if (chunk.code === undefined) return chunk;
@@ -57,10 +57,6 @@ export function evaluate(
 		return isInDoubt ? pieceOf(chunk.code, valueOf(chunk.code), text) : { code: chunk.code, text };
 	});
 	return { value: pieces.map(({ text }) => text).join(''), pieces };
-}
-
-function inBraces(code: string): string {
-	return `{{${code.replaceAll('}}', '\\}}')}}}`;
 }
 
 /** A mail merge mostly reads texts such as `$json.name`, for which the sandbox takes longer than sending. */

@@ -85,14 +85,19 @@ export function readParametersWithoutInput(
 }
 
 /** The values of `fields`. Throws for one in Fixed mode that would be searched for, or sent, as `{{ $json.name }}`. */
-function checkedValues(stored: Map<string, StoredParameter>, fields: INodeProperties[]): StoredParameter[] {
+function checkedValues(
+	stored: Map<string, StoredParameter>,
+	fields: INodeProperties[],
+): StoredParameter[] {
 	const names = new Set(fields.map(({ name }) => name));
 	const shown = [...stored.values()].filter(({ path }) => names.has(path.split('.')[0]));
 	for (const { label, value, chunks } of shown) {
 		const typed = !chunks && UNEVALUATED.exec(String(value))?.[0];
 		if (!typed) continue;
 		const message = `'${label}' is in Fixed mode, so ${typed} is not filled in`;
-		throw new MailError('INVALID_SETTING', message, { advice: 'Switch that field from Fixed to Expression.' });
+		throw new MailError('INVALID_SETTING', message, {
+			advice: 'Switch that field from Fixed to Expression.',
+		});
 	}
 	return shown;
 }

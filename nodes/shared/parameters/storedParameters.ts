@@ -1,4 +1,4 @@
-import { ExpressionParser, isExpression, isResourceLocatorValue } from 'n8n-workflow';
+import { isExpression, isResourceLocatorValue } from 'n8n-workflow';
 import type { INode, INodeProperties } from 'n8n-workflow';
 
 /** A stretch of a parameter: typed text, or the code of one `{{ }}`. */
@@ -20,10 +20,18 @@ export function isContainer(value: unknown): value is Record<string, unknown> {
 	return typeof value === 'object' && value !== null && !isResourceLocatorValue(value);
 }
 
+/** Text up to the next `{{`, then code up to the next `}}`. A backslash escapes either. */
+const TEXT_AND_CODE =
+	/((?:[^\\{]+|\\\\|\\\{\{|(?!\{\{).)*)(?:\{\{((?:[^\\}]+|\\\\|\\\}\}|(?!\}\}).)*)(?:\}\})?)?/gs;
+
+/** As n8n's evaluator splits it. The exported `ExpressionParser` differs from that on `\\{{`. */
 function chunksOf(expression: string): Chunk[] {
-	return ExpressionParser.splitExpression(expression.slice(1))
-		.filter(({ type, text }) => type === 'code' || text !== '')
-		.map(({ type, text }) => (type === 'code' ? { code: text } : { text }));
+	const chunks: Chunk[] = [];
+	for (const [, text, code] of expression.slice(1).matchAll(TEXT_AND_CODE)) {
+		if (text) chunks.push({ text: code === undefined ? text : text.replaceAll('\\\\', '\\') });
+		if (code !== undefined) chunks.push({ code });
+	}
+	return chunks;
 }
 
 /** Every value of the node by its path, at any depth. `fields` give the labels. */

@@ -1,6 +1,6 @@
 import { findThreads } from '../../../mail/mailbox/thread';
 import { imapOnly } from '../../../shared/account/fields';
-import { textField } from '../../../shared/parameters/fields';
+import { textField } from '../../../shared/parameters/plainFields';
 import { readList } from '../../../shared/parameters/readValue';
 import type { ActionRun, InputItem } from '../ActionRun';
 import { readingFields } from '../fields';
@@ -9,12 +9,11 @@ import type { Operation } from '../operation';
 import { byFolder } from './locateTargets';
 import { locateRequests, outputEmails, type Wanted } from './outputEmails';
 
-const otherFoldersOption = textField(
-	'otherFolders',
-	'Other Folders',
-	'Sent, Projects/2026',
-	"Where to look beside the email's own folder, separated by commas. If empty: the inbox, Sent, Archive and All Mail.",
-);
+const otherFoldersOption = textField('otherFolders', 'Other Folders', {
+	placeholder: 'e.g. Sent, Projects/2026',
+	description:
+		"Where to look beside the email's own folder, separated by commas. If empty: the inbox, Sent, Archive and All Mail.",
+});
 
 function otherFolders({ get }: InputItem): string[] {
 	return readList(get('options.otherFolders', ''));

@@ -4,7 +4,7 @@ import { MailError } from '../../../mail/errors';
 import type { Destination, DestinationOptions } from '../../../mail/imap/Destination';
 import type { AccountSession } from '../../../mail/mailbox/AccountSession';
 import type { Relocation } from '../../../mail/mailbox/mailbox';
-import { switchField } from '../../../shared/parameters/fields';
+import { switchField } from '../../../shared/parameters/plainFields';
 import { readNamedFolder } from '../../../shared/parameters/folderField';
 import type { InputItem } from '../ActionRun';
 import type { Change } from './changeEmails';
@@ -13,11 +13,9 @@ export interface DestinationPlan extends DestinationOptions {
 	folder: string;
 }
 
-export const createFolderOption = switchField(
-	'createFolder',
-	'Create Folder',
-	'Whether to create the folder that gets the email if it does not exist',
-);
+export const createFolderOption = switchField('createFolder', 'Create Folder', {
+	description: 'Whether to create the folder that gets the email if it does not exist',
+});
 
 export function readDestination(item: InputItem, name: string, field: string): DestinationPlan {
 	const create = item.isOn('options.createFolder');

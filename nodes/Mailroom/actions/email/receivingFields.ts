@@ -3,7 +3,8 @@ import type { INodeProperties } from 'n8n-workflow';
 import { afterReceiveFields, outputField } from '../../../shared/emailItem/fields';
 import { filtersField } from '../../../shared/emailItem/filterFields';
 import { receiveOptions } from '../../../shared/emailItem/optionFields';
-import { optionsField, switchField } from '../../../shared/parameters/fields';
+import { optionsField } from '../../../shared/parameters/fields';
+import { switchField } from '../../../shared/parameters/plainFields';
 import { mailboxFolderFields } from '../../../shared/parameters/folderField';
 
 export const orderField: INodeProperties = {
@@ -18,11 +19,9 @@ export const orderField: INodeProperties = {
 	],
 };
 
-const headersOnlyOption = switchField(
-	'headersOnly',
-	'Headers Only',
-	'Whether to list emails without downloading their bodies and attachments',
-);
+const headersOnlyOption = switchField('headersOnly', 'Headers Only', {
+	description: 'Whether to list emails without downloading their bodies and attachments',
+});
 
 /** The fields of Get Many and Wait, with the operation's `own` limits and order. */
 export function receivingFields(own: INodeProperties[]): INodeProperties[] {

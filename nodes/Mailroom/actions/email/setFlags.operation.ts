@@ -4,7 +4,7 @@ import { MailError } from '../../../mail/errors';
 import { resolveFlags } from '../../../mail/imap/flags';
 import { checkStorable, storeFlags, storeLabels } from '../../../mail/imap/store';
 import { imapOnly } from '../../../shared/account/fields';
-import { textField } from '../../../shared/parameters/fields';
+import { textField } from '../../../shared/parameters/plainFields';
 import { readList } from '../../../shared/parameters/readValue';
 import type { InputItem } from '../ActionRun';
 import { emailOptionsField, sourceFolderField, uidField } from '../fields';
@@ -40,18 +40,14 @@ function flagFields(verb: 'Add' | 'Remove'): INodeProperties[] {
 			default: [],
 			options: flagChoices,
 		},
-		textField(
-			`${prefix}Keywords`,
-			`${verb} Keywords`,
-			'$Processed, Invoice',
-			'Words of your own, separated by commas. Mail programs show them as tags.',
-		),
-		textField(
-			`${prefix}Labels`,
-			`${verb} Gmail Labels`,
-			'Invoices/Paid, Important',
-			'Labels, separated by commas. Only Gmail has them.',
-		),
+		textField(`${prefix}Keywords`, `${verb} Keywords`, {
+			placeholder: 'e.g. $Processed, Invoice',
+			description: 'Words of your own, separated by commas. Mail programs show them as tags.',
+		}),
+		textField(`${prefix}Labels`, `${verb} Gmail Labels`, {
+			placeholder: 'e.g. Invoices/Paid, Important',
+			description: 'Labels, separated by commas. Only Gmail has them.',
+		}),
 	];
 }
 

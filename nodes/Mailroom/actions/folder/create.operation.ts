@@ -2,6 +2,7 @@ import { prepareCreate } from '../../../mail/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
 import { readNamedFolder } from '../../../shared/parameters/folderField';
+import { textField } from '../../../shared/parameters/plainFields';
 import type { Operation } from '../operation';
 import { changeFolders } from './onFolders';
 
@@ -13,15 +14,11 @@ export const create: Operation = {
 		description: 'Create a folder, unless it is there already',
 	},
 	fields: [
-		{
-			displayName: 'Path',
-			name: 'path',
-			type: 'string',
-			default: '',
+		textField('path', 'Path', {
 			required: true,
 			placeholder: 'e.g. Archive/2026',
 			description: "The new folder's whole path. A / separates its levels on every server.",
-		},
+		}),
 		optionsField([traceOption]),
 	],
 	run: (run) =>

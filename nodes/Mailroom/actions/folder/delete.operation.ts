@@ -1,6 +1,7 @@
 import { prepareDelete } from '../../../mail/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
-import { optionsField, switchField } from '../../../shared/parameters/fields';
+import { optionsField } from '../../../shared/parameters/fields';
+import { switchField } from '../../../shared/parameters/plainFields';
 import { readNamedFolder } from '../../../shared/parameters/folderField';
 import { requiredFolderField } from '../fields';
 import type { Operation } from '../operation';
@@ -15,11 +16,9 @@ export const deleteOperation: Operation = {
 	},
 	fields: [
 		requiredFolderField('folder', 'Folder'),
-		switchField(
-			'deleteEmails',
-			'Delete Emails Too',
-			'Whether to delete the folder even if it holds emails. They are lost with it.',
-		),
+		switchField('deleteEmails', 'Delete Emails Too', {
+			description: 'Whether to delete the folder even if it holds emails. They are lost with it.',
+		}),
 		optionsField([traceOption]),
 	],
 	run: (run) =>

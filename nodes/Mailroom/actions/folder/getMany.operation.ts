@@ -3,16 +3,15 @@ import type { IDataObject } from 'n8n-workflow';
 
 import { holdsMail, listFolders, listWithStatus, specialUseOf } from '../../../mail/imap/list';
 import { traceOption } from '../../../shared/account/connectionContext';
-import { optionsField, switchField } from '../../../shared/parameters/fields';
+import { optionsField } from '../../../shared/parameters/fields';
+import { switchField } from '../../../shared/parameters/plainFields';
 import type { ActionRun } from '../ActionRun';
 import type { Operation } from '../operation';
 import { alikeItems, COUNTS, folderCounts } from './onFolders';
 
-const includeStatusOption = switchField(
-	'includeStatus',
-	'Include Status',
-	"Whether to add each folder's counts of all and of unread emails",
-);
+const includeStatusOption = switchField('includeStatus', 'Include Status', {
+	description: "Whether to add each folder's counts of all and of unread emails",
+});
 
 function folderFields(folder: ListResponse, includeStatus: boolean): IDataObject {
 	return {

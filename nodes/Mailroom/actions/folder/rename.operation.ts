@@ -2,6 +2,7 @@ import { prepareRename } from '../../../mail/imap/manageFolders';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { optionsField } from '../../../shared/parameters/fields';
 import { readNamedFolder } from '../../../shared/parameters/folderField';
+import { textField } from '../../../shared/parameters/plainFields';
 import { requiredFolderField } from '../fields';
 import type { Operation } from '../operation';
 import { changeFolders } from './onFolders';
@@ -15,15 +16,11 @@ export const rename: Operation = {
 	},
 	fields: [
 		requiredFolderField('folder', 'Folder'),
-		{
-			displayName: 'New Path',
-			name: 'newPath',
-			type: 'string',
-			default: '',
+		textField('newPath', 'New Path', {
 			required: true,
 			placeholder: 'e.g. Archive/2025',
 			description: 'The whole path, with the folders above it. A / separates its levels.',
-		},
+		}),
 		optionsField([traceOption]),
 	],
 	run: (run) =>

@@ -1,4 +1,4 @@
-import { LONGEST_TIMER_MS } from '../async';
+import { sleep } from '../async';
 import type { MailError } from '../errors';
 import type { ImapClient } from './ImapClient';
 
@@ -9,41 +9,37 @@ export class MailWatch {
 	/** Whether a change of flags counts as news too. */
 	hearsFlags = false;
 	private failure?: MailError;
-	private wake?: () => void;
+	/** Set while someone waits. */
+	private waiting?: AbortController;
 
 	constructor(private readonly client: ImapClient) {}
 
 	announce(): void {
 		this.announced = true;
-		this.wake?.();
+		this.waiting?.abort();
 	}
 
 	/** Leaves IDLE running, as imapflow ends it before the next command. */
 	async wait(timeoutMs: number, signal?: AbortSignal): Promise<void> {
 		if (!this.announced && !this.failure && !signal?.aborted) {
-			await new Promise<void>((resolve) => {
-				const wake = (): void => {
-					this.wake = undefined;
-					clearTimeout(timer);
-					signal?.removeEventListener('abort', wake);
-					resolve();
-				};
-				const timer = setTimeout(wake, Math.min(timeoutMs, LONGEST_TIMER_MS));
-				signal?.addEventListener('abort', wake);
-				this.wake = wake;
-				this.listen();
-			});
+			const waiting = (this.waiting = new AbortController());
+			const wake = (): void => waiting.abort();
+			signal?.addEventListener('abort', wake);
+			this.listen();
+			await sleep(timeoutMs, waiting.signal);
+			signal?.removeEventListener('abort', wake);
+			this.waiting = undefined;
 		}
 		if (this.failure) throw this.failure;
 	}
 
 	/** Enters IDLE if someone waits. A link that breaks in it is reported through `fail`. */
 	listen(): void {
-		if (this.wake && this.client.offers('IDLE')) this.client.idle().catch(() => {});
+		if (this.waiting && this.client.offers('IDLE')) this.client.idle().catch(() => {});
 	}
 
 	fail(error: MailError): void {
 		this.failure = error;
-		this.wake?.();
+		this.waiting?.abort();
 	}
 }

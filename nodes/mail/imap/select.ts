@@ -1,8 +1,7 @@
 import type { MailboxObject } from 'imapflow';
 
 import type { MailError } from '../errors';
-import type { MailboxPlace, OpenOptions } from '../mailbox/mailbox';
-import { accountKey } from '../net/account';
+import { type MailboxPlace, type OpenOptions, placeOf } from '../mailbox/mailbox';
 import { folderChanged, unlessRefused } from './imapError';
 import type { ImapSession } from './ImapSession';
 import { withFolder } from './list';
@@ -35,13 +34,7 @@ export async function selectFolder(
 		));
 	session.watch.hearsFlags = watchFlags;
 	client.complained = false;
-	session.place = {
-		accountKey: accountKey(account),
-		folder: path,
-		uidValidity: String(uidValidity ?? ''),
-		...(account.trustedChecker && { trustedChecker: account.trustedChecker }),
-	};
-	return session.place;
+	return (session.place = placeOf(account, path, uidValidity?.toString()));
 }
 
 /**

@@ -1,4 +1,4 @@
-import type { MailboxAccount } from '../net/account';
+import { accountKey, type MailboxAccount } from '../net/account';
 
 /** With a UID, this says which mail is meant. POP3 has the folder INBOX and an empty UIDVALIDITY. */
 export interface MailboxPlace {
@@ -7,6 +7,12 @@ export interface MailboxPlace {
 	uidValidity: string;
 	/** The account's, for the sender check of this folder's mail. */
 	trustedChecker?: MailboxAccount['trustedChecker'];
+}
+
+export function placeOf(account: MailboxAccount, folder: string, uidValidity = ''): MailboxPlace {
+	const { trustedChecker } = account;
+	const place = { accountKey: accountKey(account), folder, uidValidity };
+	return trustedChecker ? { ...place, trustedChecker } : place;
 }
 
 export interface OpenOptions {

@@ -113,13 +113,6 @@ export class ConnectionPool {
 		}
 	}
 
-	/** Drops the connections that are not in use. */
-	clear(): void {
-		for (const group of this.groups.values()) {
-			for (const link of [...group.idle]) this.takeOut(group, link).abort();
-		}
-	}
-
 	private async leaseInSlot<A extends Account, C extends Reusable>(
 		group: Group,
 		account: A,

@@ -1,15 +1,16 @@
 import { sleep } from '../async';
 import { MailError } from '../errors';
-import type {
-	MailAction,
-	Mailbox,
-	MailboxPlace,
-	MailboxTraits,
-	MailContent,
-	MailEntry,
-	SearchQuery,
+import {
+	type MailAction,
+	type Mailbox,
+	type MailboxPlace,
+	type MailboxTraits,
+	type MailContent,
+	type MailEntry,
+	placeOf,
+	type SearchQuery,
 } from '../mailbox/mailbox';
-import { accountKey, type ConnectionContext, type MailboxAccount } from '../net/account';
+import type { ConnectionContext, MailboxAccount } from '../net/account';
 import { expiresAtOnce, loginDelaySeconds } from './capabilities';
 import { commit } from './commit';
 import { Pop3Session } from './Pop3Session';
@@ -35,12 +36,7 @@ class Pop3Mailbox implements Mailbox {
 		private readonly context: ConnectionContext,
 	) {
 		const { capabilities } = session;
-		this.place = {
-			accountKey: accountKey(account),
-			folder: 'INBOX',
-			uidValidity: '',
-			...(account.trustedChecker && { trustedChecker: account.trustedChecker }),
-		};
+		this.place = placeOf(account, 'INBOX');
 		this.traits = {
 			ascendingUids: false,
 			snapshot: true,

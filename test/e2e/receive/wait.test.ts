@@ -120,3 +120,35 @@ test('behind the trigger, it does not take the mail that started the execution',
 	await workflow.unpublish();
 	expect([run.json('mailroomTrigger').length, run.json('mailroom')]).toEqual([1, []]);
 });
+
+test('a running Wait follows an edited credential, and fails if it names another mailbox', async () => {
+	const user = dovecot.user();
+	const proxy = await startProxy(dovecot.ports.imaps);
+	proxies.push(proxy);
+	const data = user.credential('imap', { port: proxy.port });
+	const type = 'mailroomImapApi';
+	const credential = await n8n.createCredential(type, data);
+	const edit = (change: object) =>
+		n8n.rest.call('PATCH', `credentials/${credential.id}`, {
+			name: credential.name,
+			type,
+			data: { ...data, ...change },
+		});
+	const parameters = { operation: 'wait', timeLimit: 0, pollInterval: 3600 };
+	const workflow = await n8n.createWorkflow([
+		{ type: 'mailroom', credentials: [credential], parameters },
+	]);
+
+	const first = await workflow.start();
+	await waitFor(() => proxy.connections === 1);
+	await edit({ trustedChecker: 'mx.example.com' });
+	await waitFor(() => proxy.connections === 2, { timeoutMs: 30_000 });
+	await user.deliver(sampleMail('code'));
+	expect(subjects(await n8n.executions.ended(first))).toEqual(['code']);
+
+	await edit({ trustedChecker: 'other.example.com' });
+	const second = await workflow.start();
+	await waitFor(() => proxy.connections === 3);
+	await edit({ user: 'somebody.else' });
+	expect((await n8n.executions.ended(second)).error.message).toContain('names another mailbox');
+});

@@ -1,4 +1,4 @@
-import { appendHtml, escapeHtml, textAsHtml } from '../html';
+import { appendHtml, bodyAsHtml, escapeHtml } from '../html';
 import type { BodyPart, MessageHead } from '../message';
 import { ancestorsOf, withoutTag } from './token';
 
@@ -44,9 +44,7 @@ export function withButtons(body: BodyPart, to: string, subject: string, token: 
 <p>Each button opens an email for you to send. If it does not, write a new email to ${escapeHtml(to)} with one of these subjects:</p>
 <p>${BUTTONS.map((button) => subjectOf(button, token)).join('<br>\n')}</p>
 `;
-	const html =
-		body.contentType === 'text/html' ? body.content : `<p>${textAsHtml(body.content)}</p>`;
-	return { ...body, contentType: 'text/html', content: appendHtml(html, buttons) };
+	return { ...body, contentType: 'text/html', content: appendHtml(bodyAsHtml(body), buttons) };
 }
 
 /** The decision of a button's email. A reply to one, or a forward, has its subject but is none. */

@@ -19,6 +19,9 @@ const APP_LINE =
 /** An address, a link, or a number that is written as only telephone numbers are. */
 const CONTACT =
 	/(?:\b(?:e-?mail|web|tel|phone|telefon|mobile?|fax|[etmw])\b\.?:? ?)?(?:[<[]?(?:\S+@\S+\.\S+|https?:\S+|www\.\S+|cid:\S+|tel:\S+)|(?!\d\d[./-]\d\d[./-]\d+$)(?<!\d )(?:\+|\(|\b0)\d[\d ()./-]{6,}\d|\b\d{3}-\d{3}-\d{4})/gi;
+/** A line with a street and number, and perhaps a postcode and town, there or on the next line. */
+const POSTAL_ADDRESS =
+	/^(?:\p{Lu}[\p{L}-]{1,40} ?(?:[Ss]tr\.|[Ss]tra(?:ß|ss)e|weg|platz|allee) \d{1,4}[a-z]?(?:[,\n] ?\d{4,5} \p{Lu}\p{Ll}+)?|\d{1,5} (?:\p{Lu}\p{Ll}+ ){1,2}(?:Street|St|Road|Rd|Avenue|Ave|Lane)\.?(?:[,\n] ?\p{Lu}\p{Ll}+,? (?:[A-Z]{2} \d{5}|[A-Z]{1,2}\d\w? \d[A-Z]{2}))?)$/gmu;
 const REPLY_PREFIX = /(?<!\S)(?:res?|aw|antw|sv|vs|odp|r|返信|회신|回复|答复) ?[:：]/gi;
 const PUNCTUATION = /^[\s,.!。！、|*_=–—-]*$/;
 const STRUCK_THROUGH = /<(?:s|strike|del)[\s>]|line-through/i;
@@ -53,6 +56,9 @@ export function readTypedReply(message: Message, sent: SentText): TypedReply {
 	// The text part and the HTML must both say it.
 	const versions = [text, ...(html ? [htmlToText(html)] : [])].map((version) =>
 		ownLines(version.normalize().replace(/\p{Cf}/gu, ''), sent, names)
+			.join('\n')
+			.replace(POSTAL_ADDRESS, '')
+			.split('\n')
 			.map((line) => line.replace(/^[>\s]*$/, '').trim())
 			.map((line) => line.replace(GREETING, ''))
 			.filter((line) => line !== ''),

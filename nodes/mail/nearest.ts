@@ -16,6 +16,6 @@ export function nearest(typed: string, names: Iterable<string>): string | undefi
 			const allowed = length >= 9 ? 2 : Number(length >= 4);
 			return edits <= allowed || (edits === 2 && letters(word) === letters(known));
 		})
-		.sort((a, b) => a.edits - b.edits);
+		.sort((a, b) => a.edits - b.edits || distance(typed, a.name) - distance(typed, b.name));
 	return best?.name;
 }

@@ -137,8 +137,11 @@ export function assertFiltersFilled(parameters: ItemParameters, removesMail: boo
 	for (const { name, displayName } of filtersField.options as INodeProperties[]) {
 		if (!(name in values)) continue;
 		const rows = (Object(values[name]) as { header?: unknown[] }).header ?? [];
-		const paths = rows.flatMap((_, at) => [`.header.${at}.name`, `.header.${at}.value`]);
-		const isOff = ['', ...paths].some((path) => parameters.gaveNothing(`filters.${name}${path}`));
+		const ofRows = rows.flatMap((_, at) => [`.header.${at}.name`, `.header.${at}.value`]);
+		const paths = ['', ...ofRows].map((path) => `filters.${name}${path}`);
+		// Without its first part, `{{ $json.user }}@{{ $json.domain }}` takes the whole domain.
+		if (removesMail) paths.forEach(parameters.assertWhole);
+		const isOff = paths.some(parameters.gaveNothing);
 		if (isOff ? !removesMail : !isEmpty(values[name], name)) continue;
 		throw invalid(
 			`The filter '${displayName}' is empty${isOff ? ', because its expression gives nothing' : ''}`,

@@ -22,7 +22,7 @@ const OPTIONAL =
 
 /** These name something else without one part: `Projects/{{ $json.name }}` becomes Projects. */
 const NAMES_SOMETHING =
-	/^(filters\..*|folder|moveTo|copyTo|path|newPath|options\.(directory|attachmentDirectory|errorFolder|idempotencyKey))$/;
+	/^(folder|moveTo|copyTo|path|newPath|options\.(directory|attachmentDirectory|errorFolder|idempotencyKey))$/;
 
 /** These take objects: an address with its name, an earlier node's file, or headers by name. */
 const TAKES_OBJECTS =
@@ -42,6 +42,8 @@ export interface ItemParameters {
 	expressions(path: string): string[];
 	/** Whether the parameter has expressions, and all of them gave nothing. */
 	gaveNothing(path: string): boolean;
+	/** Throws if any one expression gave nothing, as `get` does where a parameter names something. */
+	assertWhole(path: string): void;
 }
 
 export type Parameters = (itemIndex: number) => ItemParameters;
@@ -138,6 +140,9 @@ function parametersIn(
 		isOn: (path) => readSwitch(get(path), stored.get(path)?.label ?? path),
 		pieces: (path) => resultAt(path).pieces,
 		expressions: (path) => stored.get(path)?.expressions ?? [],
+		assertWhole(path) {
+			if (stored.has(path)) assertFilled(stored.get(path)!, resultAt(path).pieces, true);
+		},
 		gaveNothing(path) {
 			const given = resultAt(path).pieces.filter(({ code }) => code !== undefined);
 			return given.length > 0 && given.every(isBlank);
@@ -154,15 +159,22 @@ function checked(parameter: StoredParameter, result: Result): Result {
 	return result.pieces.some(({ data }) => data) ? withObjects(parameter, result) : result;
 }
 
-function assertFilled({ path, label }: StoredParameter, pieces: Piece[]): void {
-	const blank = pieces.filter((piece) => piece.code !== undefined && isBlank(piece));
+function assertFilled(
+	{ path, label }: StoredParameter,
+	pieces: Piece[],
+	inEveryPart = NAMES_SOMETHING.test(path),
+): void {
+	const given = pieces.filter(({ code }) => code !== undefined);
+	const blank = given.filter(isBlank);
 	if (blank.length === 0 || OPTIONAL.test(path)) return;
 	const isEmpty = pieces.every(isBlank);
-	if (!isEmpty && !NAMES_SOMETHING.test(path)) return;
+	// With its typed text alone, the filter `Invoice {{ $json.number }}` would match every invoice.
+	const isFilter = path.startsWith('filters.');
+	if (!isEmpty && !inEveryPart && !(isFilter && blank.length === given.length)) return;
 	const code = blank.find((piece) => !allowsBlank(piece.code!))?.code;
 	if (code === undefined) return;
 	throw new MailError(
-		path.startsWith('filters.') ? 'INVALID_SETTING' : 'INVALID_INPUT',
+		isFilter ? 'INVALID_SETTING' : 'INVALID_INPUT',
 		isEmpty
 			? `'${label}' is empty, because {{${code}}} gives nothing`
 			: `{{${code}}} in '${label}' gives nothing`,

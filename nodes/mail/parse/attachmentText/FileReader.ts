@@ -28,7 +28,7 @@ const MAX_NAME_LENGTH = 200;
 /** PDF readers accept other bytes before the header, such as a web server's warning. */
 const PDF = /%PDF-\d\.\d/;
 const UTF_16_MARK = /^(\xff\xfe|\xfe\xff)/;
-// eslint-disable-next-line no-control-regex -- these are what tells other files from text
+/** Bytes that no text has. */
 const CONTROLS = /[\0-\x08\x10-\x19]/;
 const HTML =
 	/^\s*(<\?xml[^>]*>\s*)?(<!--((?!-->)[^])*-->\s*)*<(!doctype html|html|head|body|meta)\b/i;

@@ -1,9 +1,6 @@
-import { setTimeout } from 'node:timers/promises';
-
 import { type NodeSpec, sharedN8n } from '../../support/n8n';
 import { emailOf, pressButton, replyTo } from '../../support/replyTo';
 import { waitFor } from '../../support/waitFor';
-import { withImap } from '../../support/withImap';
 import { useDesk } from './desk';
 
 let n8n: Awaited<ReturnType<typeof sharedN8n>>;
@@ -75,23 +72,29 @@ test('a retry of the delivery has its answer, and a new flagging asks again', as
 	const jsonOutput =
 		"={{ $('Trigger').item.json.attempt < 2 ? 'no JSON' : { approved: $json.approved } }}";
 	const workflow = await n8n.createWorkflow([
-		trigger(credentials, { event: 'flagAdded', options: { retryDelay: 2 } }),
+		trigger(credentials, {
+			event: 'flagAdded',
+			startFrom: 'beginning',
+			options: { retryDelay: 2, pollInterval: 1 },
+		}),
 		ask(QUESTION),
 		{ type: 'set', typeVersion: 3.4, parameters: { mode: 'raw', jsonOutput } },
 	]);
-	imap.addMail(order('Order 7'));
+	imap.addMail(order('Order 7'), { flags: ['\\Flagged'] });
 	await workflow.publish();
-	await withImap(imap.credential, (client) => client.messageFlagsAdd('1', ['\\Flagged']));
-	await workflow.waitForExecutions(1, 'error');
+	await workflow.waitForExecutions(1, 'error', 90_000);
 	imap.folder().remove(imap.folder().mails.slice(1));
 
 	const [run] = await workflow.waitForExecutions(1, 'success');
 	expect([run.json(), smtp.mails.length]).toEqual([[{ approved: true }], 1]);
 
-	await withImap(imap.credential, (client) => client.messageFlagsRemove('1', ['\\Flagged']));
-	await setTimeout(5000);
-	await withImap(imap.credential, (client) => client.messageFlagsAdd('1', ['\\Flagged']));
-	await workflow.waitForExecutions(2, 'success');
+	const [{ flags }] = imap.folder().mails;
+	const looks = () => imap.commands.filter((line) => /SEARCH.*FLAGGED/i.test(line)).length;
+	flags.delete('\\Flagged');
+	const before = looks();
+	await waitFor(() => looks() > before + 2);
+	flags.add('\\Flagged');
+	await workflow.waitForExecutions(2, 'success', 90_000);
 	await workflow.unpublish();
 	expect(smtp.mails).toHaveLength(2);
 });

@@ -16,10 +16,9 @@ export function compactText(
 	body: { text: string; html: string },
 	head: MessageHead,
 ): string {
-	const plain = wordsOf(body.text);
-	if (plain.length > MAX_STUB_WORDS || !body.html) return own;
+	if (!body.html || body.text.split(/\s+/, MAX_STUB_WORDS).length === MAX_STUB_WORDS) return own;
 	const shown = newText(htmlToText(body.html), head);
-	const known = new Set(plain);
+	const known = new Set(wordsOf(body.text));
 	const words = wordsOf(shown);
 	return words.filter((word) => !known.has(word)).length > words.length / 2 ? shown : own;
 }

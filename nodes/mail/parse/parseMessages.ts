@@ -1,5 +1,4 @@
 import { setImmediate } from 'node:timers/promises';
-import { isDeepStrictEqual } from 'node:util';
 
 import { freeMemory } from '../freeMemory';
 import type { Message, MessageHead, ParseOptions } from '../message';
@@ -14,7 +13,6 @@ const INLINE_BYTES = 32 * 1024;
 const WINDOW = { bytes: 8 * 1024 * 1024, mails: 64 };
 
 const worker = new ParserWorker({ heapMb: 1024, parseSeconds: 60, idleSeconds: 30 });
-const begunAhead = new WeakMap<Buffer, { options: ParseOptions; parsed: Promise<Message> }>();
 
 /** One mail's head, plain text and files. Of `options`, only those about charsets count. */
 export function parseInThread(bytes: Buffer, options: ParseOptions): Promise<Message> {
@@ -38,24 +36,10 @@ function isInline(mails: Buffer[], { bodyType, embedImages }: ParseOptions): boo
 }
 
 function begin(bytes: Buffer, options: ParseOptions): Promise<Message> {
-	const ahead = begunAhead.get(bytes);
-	begunAhead.delete(bytes);
-	if (ahead && isDeepStrictEqual(ahead.options, options)) return ahead.parsed;
 	const parsed = worker.parse(bytes, options);
 	// The caller may stop before it has awaited this mail, and an unhandled rejection would end n8n.
 	parsed.catch(() => {});
 	return parsed;
-}
-
-/** Starts parsing the first of `mails`, so that a later `parseMessages` of the same Buffers finds them done. */
-export function parseAhead(mails: Buffer[], options: ParseOptions): void {
-	if (isInline(mails, options)) return;
-	let bytes = 0;
-	for (const mail of mails.slice(0, WINDOW.mails)) {
-		if (bytes >= WINDOW.bytes) return;
-		begunAhead.set(mail, { options, parsed: begin(mail, options) });
-		bytes += mail.length;
-	}
 }
 
 /** Parses off the main thread and in order. The mails' bytes stay the caller's. */

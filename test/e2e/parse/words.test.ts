@@ -15,7 +15,9 @@ const parse = (files: Array<Buffer | string>, parameters = {}) =>
 
 test('Parse gives each case its new text, and each .msg and mbox its people and words', async () => {
 	const folder = join(__dirname, '../../mail/parse/cases');
-	const cases = readExpectations(folder).filter(([file, { newText }]) => newText || !file.endsWith('.eml'));
+	const cases = readExpectations(folder).filter(
+		([file, { newText }]) => newText || !file.endsWith('.eml'),
+	);
 	const run = await parse(
 		cases.map(([file]) => readFileSync(join(folder, file))),
 		{ output: 'full' },
@@ -38,7 +40,11 @@ test('an agent gets the words of a newsletter and the account below a name', asy
 	const link = `<a href="https://click.example.com/${'x'.repeat(300)}"><img src=a></a>`;
 	const html = `<div style="display:none">${'&#847;&zwnj;&nbsp;'.repeat(99)}</div>${link.repeat(20)}
 		<table><tr><td>Hat<br>Scarf<td><s>$29</s> $19<sup>99</sup><br>$5</table>`;
-	const newsletter = multipart('alternative', part('text/plain', 'View in your browser'), part('text/html', html));
+	const newsletter = multipart(
+		'alternative',
+		part('text/plain', 'View in your browser'),
+		part('text/html', html),
+	);
 	const signed = 'Please pay.\n\nRegards,\nBo Lee\nIBAN DE89 3704 0044 0532 0130 00';
 	const files = [bytesOf(newsletter), `From: Bo Lee <bo@example.com>\n\n${signed}`];
 

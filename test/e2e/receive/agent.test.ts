@@ -42,7 +42,8 @@ test('an agent finds the newest of 60 emails in few words, hears of the cut, and
 			3,
 		);
 		const text = `${question}\r\n\r\nOn Tue, 3 Mar 2026 at 10:00, Shop <shop@example.com> wrote:\r\n${quoted}`;
-		return sampleMail(`Order ${i}`, { text, headers: { From: `Customer <c${i}@example.org>` } });
+		const headers = { From: `Customer <c${i}@example.org>`, 'In-Reply-To': `<${i}@shop.example>` };
+		return sampleMail(`Order ${i}`, { text, headers });
 	});
 	const user = userWith(mails);
 	await user.createFolder('Drafts');

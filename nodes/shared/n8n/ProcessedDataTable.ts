@@ -1,5 +1,5 @@
 import { MailError, toMailError } from '../../mail/errors';
-import { n8nService } from './internals';
+import { n8nInternal } from './internals';
 
 /** The part of TypeORM's EntityManager that is used here. */
 interface Manager {
@@ -46,14 +46,12 @@ export class ProcessedDataTable {
 	}
 
 	static open(): ProcessedDataTable {
-		const repository = (name: string): Repository =>
-			n8nService('@n8n/db', name, 'remember emails in its database', ['manager', 'metadata']);
 		const quoted = ({ metadata }: Repository): string =>
 			metadata.tablePath.replace(/[^.]+/g, '"$&"');
-		const rows = repository('ProcessedDataRepository');
+		const rows = n8nInternal<Repository>('ProcessedDataRepository');
 		return new ProcessedDataTable(rows.manager, {
 			rows: quoted(rows),
-			workflows: quoted(repository('WorkflowRepository')),
+			workflows: quoted(n8nInternal<Repository>('WorkflowRepository')),
 		});
 	}
 

@@ -1,7 +1,7 @@
 import type { Logger } from 'n8n-workflow';
 
 import { toMailError } from '../../mail/errors';
-import { canLoad, n8nService } from './internals';
+import { isInsideN8n, n8nInternal } from './internals';
 import { instanceSettings, mayWakeExecutions } from './sleepingExecutions';
 
 const STEP_MS = 500;
@@ -16,7 +16,7 @@ interface Job {
 }
 
 export function log(level: 'info' | 'warn', line: string): void {
-	const logger = n8nService<Logger>('@n8n/backend-common', 'Logger', 'write to its log', [level]);
+	const logger = n8nInternal<Logger>('Logger');
 	logger[level](`[Mailroom Send and Wait] ${line}`);
 }
 
@@ -25,7 +25,7 @@ export function log(level: 'info' | 'warn', line: string): void {
  * package's start, but makes an instance of each node when it loads one: call this in its constructor.
  */
 export function runInLeader(job: Job): void {
-	if (copies[NEWEST] === repeat || !canLoad('n8n/dist/wait-tracker')) return;
+	if (copies[NEWEST] === repeat || !isInsideN8n()) return;
 	copies[NEWEST] = repeat;
 	setTimeout(() => void repeat(job), STEP_MS).unref();
 }

@@ -5,9 +5,8 @@ import type {
 	IWorkflowSettings,
 } from 'n8n-workflow';
 
-import { n8nExport, n8nService } from './internals';
+import { n8nInternal } from './internals';
 
-const PURPOSE = 'see how an execution ended';
 const IDS_PER_QUERY = 500;
 /** What n8n says of an execution whose worker died. */
 const WORKER_LOST = /failed to be processed too many times/;
@@ -47,7 +46,7 @@ export interface ExecutionFailure {
 }
 
 function executions(): ExecutionRepository {
-	return n8nService('@n8n/db', 'ExecutionRepository', PURPOSE, ['find', 'findSingleExecution']);
+	return n8nInternal('ExecutionRepository');
 }
 
 function config(): {
@@ -55,11 +54,11 @@ function config(): {
 	saveDataOnError: string;
 	concurrency?: { productionLimit: number };
 } {
-	return n8nService('@n8n/config', 'ExecutionsConfig', PURPOSE, ['mode', 'saveDataOnError']);
+	return n8nInternal('ExecutionsConfig');
 }
 
 function operator(name: 'In' | 'MoreThan', value: unknown): unknown {
-	return n8nExport<(value: unknown) => unknown>('@n8n/typeorm', name, PURPOSE)(value);
+	return n8nInternal<(value: unknown) => unknown>(name)(value);
 }
 
 function statusOf({
@@ -155,12 +154,7 @@ export function keepsFailedExecutions({
 
 /** Any workflow, with its nodes as published or else as saved. */
 export async function findWorkflow(id: string): Promise<IWorkflowBase | undefined> {
-	const workflows = n8nService<{ findOne(options: object): Promise<IWorkflowBase | null> }>(
-		'@n8n/db',
-		'WorkflowRepository',
-		'look up a trigger',
-		['findOne'],
-	);
+	const workflows = n8nInternal<{ findOne(options: object): Promise<IWorkflowBase | null> }>('WorkflowRepository');
 	const workflow = await workflows.findOne({ where: { id }, relations: ['activeVersion'] });
 	return workflow ? { ...workflow, nodes: (workflow.activeVersion ?? workflow).nodes } : undefined;
 }

@@ -1,7 +1,7 @@
 import type * as N8nCore from 'n8n-core';
 
 import type { NetworkPolicy } from '../../mail/net/account';
-import { n8nExport } from './internals';
+import { n8nInternal } from './internals';
 import { assertSupportedHost, type HostHelpers } from './supportedHost';
 
 export function networkPolicy(helpers: HostHelpers): NetworkPolicy {
@@ -21,8 +21,7 @@ export function networkPolicy(helpers: HostHelpers): NetworkPolicy {
  * policy is the same for the whole instance, so a context for no workflow yields it.
  */
 export function instanceNetworkPolicy(): NetworkPolicy {
-	const purpose = 'read its network policy';
-	const HookContext = n8nExport<typeof N8nCore.HookContext>('n8n-core', 'HookContext', purpose);
+	const HookContext = n8nInternal<typeof N8nCore.HookContext>('HookContext');
 	const none = {} as never;
 	return networkPolicy(new HookContext(none, none, none, 'internal', 'init').helpers);
 }

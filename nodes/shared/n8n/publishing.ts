@@ -1,7 +1,7 @@
 import type { ITriggerFunctions, IWorkflowSettings } from 'n8n-workflow';
 
 import { MailError, toMailError } from '../../mail/errors';
-import { n8nExport } from './internals';
+import { n8nInternal } from './internals';
 
 /** The same object for all of n8n's tries of one publishing, and another for the next publishing. */
 export function currentPublishing(host: ITriggerFunctions): object {
@@ -11,7 +11,7 @@ export function currentPublishing(host: ITriggerFunctions): object {
 /** Why n8n's scheduler would refuse this cron expression, if it would. */
 export function cronFault(expression: string): string | undefined {
 	type CronTime = new (expression: string) => { sendAt(): unknown };
-	const Time = n8nExport<CronTime>('cron', 'CronTime', 'check a schedule');
+	const Time = n8nInternal<CronTime>('CronTime');
 	try {
 		new Time(expression).sendAt();
 		return undefined;

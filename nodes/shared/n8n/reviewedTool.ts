@@ -8,9 +8,7 @@ import type {
 } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
-import { n8nExport } from './internals';
-
-const PURPOSE = 'see the tool call that is to be reviewed';
+import { n8nInternal } from './internals';
 
 export interface ToolCall {
 	node: INode;
@@ -35,7 +33,7 @@ export function reviewedTool(host: IExecuteFunctions, callId: string): ToolCall 
 		if (node)
 			return { node, input: hitl.originalInput, agentItem: data.main[0]?.[itemIndex]?.json };
 	}
-	throw new MailError('HOST_UNSUPPORTED', `This n8n does not let Mailroom ${PURPOSE}`, {
+	throw new MailError('HOST_UNSUPPORTED', 'This n8n does not show the tool call that is to be reviewed', {
 		advice: 'Use an AI Agent of version 3 or later.',
 	});
 }
@@ -65,7 +63,7 @@ export async function runReviewedTool(
 			contextData: structuredClone(run.executionData!.contextData),
 		},
 	};
-	const Context = n8nExport<typeof N8nCore.ExecuteContext>('n8n-core', 'ExecuteContext', PURPOSE);
+	const Context = n8nInternal<typeof N8nCore.ExecuteContext>('ExecuteContext');
 	const entry = { ...host.getExecuteData(), node, data };
 	const signal = host.getExecutionCancelSignal();
 	const context = new Context(

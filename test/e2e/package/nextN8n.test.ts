@@ -1,7 +1,7 @@
 import { cp, mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 
-import { type N8n, startN8n } from '../../support/n8n';
+import { type Credential, type N8n, startN8n } from '../../support/n8n';
 import { installN8n, installN8nWithPnpm } from '../../support/n8n/installN8n';
 import { installPackage, PACKAGE_NAME } from '../../support/n8n/installPackage';
 import { pressButton } from '../../support/replyTo';
@@ -34,6 +34,11 @@ async function installWithNeighbour(nodesFolder: string) {
 
 const startDesk = useDesk();
 
+async function testConnection(n8n: N8n, credential: Credential) {
+	const parameters = { operation: 'testConnection' };
+	return (await n8n.run([{ type: 'mailroomSend', credentials: [credential], parameters }])).json()[0];
+}
+
 describe.each([
 	['alone', undefined],
 	['beside a package that brings its own n8n-core', installWithNeighbour],
@@ -52,6 +57,7 @@ describe.each([
 		expect(await n8n.testCredential('mailroomSmtpApi', smtp.credential)).toMatchObject({
 			status: 'OK',
 		});
+		expect(await testConnection(n8n, sending)).toMatchObject({ ok: true, missingInternals: [] });
 		const watching = await n8n.createWorkflow([
 			{
 				type: 'mailroomTrigger',
@@ -86,4 +92,21 @@ describe.each([
 		expect(sentTo('ben')).toHaveLength(1);
 		await watching.unpublish();
 	});
+});
+
+test('Test Connection names an internal that an n8n lacks', async () => {
+	const n8n = await startN8n({ env: { N8N_CUSTOM_EXTENSIONS: join(__dirname, 'inN8n') } });
+	try {
+		const [sending] = (await startDesk(n8n)).credentials;
+		await n8n.run([{ type: 'CUSTOM.removeInternals' }]);
+
+		expect(await testConnection(n8n, sending)).toMatchObject({
+			ok: false,
+			missingInternals: [
+				'WaitTracker.startExecution',
+			],
+		});
+	} finally {
+		await n8n.close();
+	}
 });

@@ -154,7 +154,9 @@ export function keepsFailedExecutions({
 
 /** Any workflow, with its nodes as published or else as saved. */
 export async function findWorkflow(id: string): Promise<IWorkflowBase | undefined> {
-	const workflows = n8nInternal<{ findOne(options: object): Promise<IWorkflowBase | null> }>('WorkflowRepository');
+	const workflows = n8nInternal<{ findOne(options: object): Promise<IWorkflowBase | null> }>(
+		'WorkflowRepository',
+	);
 	const workflow = await workflows.findOne({ where: { id }, relations: ['activeVersion'] });
 	return workflow ? { ...workflow, nodes: (workflow.activeVersion ?? workflow).nodes } : undefined;
 }

@@ -33,9 +33,13 @@ export function reviewedTool(host: IExecuteFunctions, callId: string): ToolCall 
 		if (node)
 			return { node, input: hitl.originalInput, agentItem: data.main[0]?.[itemIndex]?.json };
 	}
-	throw new MailError('HOST_UNSUPPORTED', 'This n8n does not show the tool call that is to be reviewed', {
-		advice: 'Use an AI Agent of version 3 or later.',
-	});
+	throw new MailError(
+		'HOST_UNSUPPORTED',
+		'This n8n does not show the tool call that is to be reviewed',
+		{
+			advice: 'Use an AI Agent of version 3 or later.',
+		},
+	);
 }
 
 /** Runs the tool as n8n would after an approval, but with these parameters, and records nothing. */

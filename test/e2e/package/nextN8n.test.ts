@@ -36,7 +36,9 @@ const startDesk = useDesk();
 
 async function testConnection(n8n: N8n, credential: Credential) {
 	const parameters = { operation: 'testConnection' };
-	return (await n8n.run([{ type: 'mailroomSend', credentials: [credential], parameters }])).json()[0];
+	return (
+		await n8n.run([{ type: 'mailroomSend', credentials: [credential], parameters }])
+	).json()[0];
 }
 
 describe.each([
@@ -102,9 +104,7 @@ test('Test Connection names an internal that an n8n lacks', async () => {
 
 		expect(await testConnection(n8n, sending)).toMatchObject({
 			ok: false,
-			missingInternals: [
-				'WaitTracker.startExecution',
-			],
+			missingInternals: ['WaitTracker.startExecution'],
 		});
 	} finally {
 		await n8n.close();

@@ -44,7 +44,7 @@ export function shorten(text: string, length: number): string {
 		const start = text
 			.slice(0, SEARCHED_LENGTH)
 			.replace(LINK, (link) => (isLong(link) ? ' [link]' : link))
-			.replace(/^ \[link\]$| \[link\](?= \[link\])/gm, '')
+			.replace(/^( \[link\])+$| \[link\](?= \[link\])/gm, '')
 			.replace(/\n{3,}/g, '\n\n');
 		words = start.trimStart() + text.slice(SEARCHED_LENGTH);
 	}

@@ -105,8 +105,9 @@ class HtmlReader implements HtmlHandler {
 		const element: Element = { tag, look, isLeftOut, end: undefined };
 		this.edge(element, 0);
 		if (VOID.has(tag)) return this.writeVoid(element, attributes);
-		// Unclosed inline elements must leave room for blocks.
-		if (stack.length >= MAX_DEPTH / (look.edge ? 1 : 2) && !UNSHOWN.has(tag)) return;
+		// Unclosed `div`s must leave room for links, and both for quotes, lists and tables.
+		const share = tag === 'div' ? 0.5 : look.edge ? 1 : 0.75;
+		if (stack.length >= MAX_DEPTH * share && !UNSHOWN.has(tag)) return;
 		const isMarked = look.mark === STRUCK || (this.isMarkdown && !this.isPre);
 		if (isMarked && look.mark && !this.marks.includes(look.mark))
 			this.marks.push((element.mark = look.mark));

@@ -30,7 +30,7 @@ test('filler in a plain part is left out', async () => {
 });
 
 test('links that crowd out the words give way, and others stay', () => {
-	const newsletter = `[${TRACKER}]\n\nShop [${TRACKER}] ( ${TRACKER} )\n\n${TRACKER}\n\nSale: https://a.test/b`;
+	const newsletter = `[${TRACKER}] [${TRACKER}]\n\nShop [${TRACKER}] ( ${TRACKER} )\n\n${TRACKER}\n\nSale: https://a.test/b`;
 	expect(shorten(newsletter, 200)).toBe('Shop [link]\n\nSale: https://a.test/b');
 	expect(shorten(newsletter, 0)).toBe(newsletter);
 	expect(shorten(newsletter, 2000)).toBe(newsletter);

@@ -158,3 +158,8 @@ describe('every visible word and number of generated HTML arrives, in order', ()
 		fc.assert(fc.property(flow, holds), { seed: 20270104, numRuns: 400 });
 	});
 });
+
+test('quotes and links are still read inside thousands of unclosed divs', () => {
+	const html = `${'<div>'.repeat(5000)}<a href="https://a.test/b">Yes</a><blockquote>Well?`;
+	expect(htmlToText(html)).toBe('Yes [https://a.test/b]\n\n> Well?');
+});

@@ -179,9 +179,12 @@ test('after a new UIDVALIDITY, email that is put back a month later is still kno
 
 	const [{ context, value }] = await rowsOf(run.workflow.id, 'folder');
 	const row = JSON.parse(value);
-	expect(row.sortsUntil).toBeGreaterThan(Date.now());
+	expect(row.relisting.until).toBeGreaterThan(Date.now());
 	await sql(n8n, 'UPDATE processed_data SET value = ? WHERE context = ?', [
-		[JSON.stringify({ ...row, sortsUntil: row.sortsUntil - 30 * 86_400_000 }), context],
+		[
+			JSON.stringify({ ...row, relisting: { until: row.relisting.until - 30 * 86_400_000 } }),
+			context,
+		],
 	]);
 	user.write(mails('finished', 'new'), { date });
 	await run.workflow.publish();

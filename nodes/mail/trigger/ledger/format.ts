@@ -9,10 +9,11 @@ export const STATUS_PREFIX = 'ledger2/status/';
 /** Of the digests that stand for an account or a POP3 UID in a row's key. */
 export const DIGEST_LENGTH = 16;
 
-export type RowKeys = ReturnType<typeof rowKeys>;
+type RowGroup = 'prefix' | 'folder' | 'seen' | 'finished' | 'email' | 'receipt' | 'handBack';
+export type RowKeys = Record<'status' | 'owner' | 'starts' | RowGroup, string>;
 
 /** `status`, `owner` and `starts` are single rows. The others begin the keys of many. */
-export function rowKeys(ledgerId: string) {
+export function rowKeys(ledgerId: string): RowKeys {
 	const prefix = `ledger2/${ledgerId}/`;
 	return {
 		prefix,

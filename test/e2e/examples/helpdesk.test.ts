@@ -26,7 +26,7 @@ test('each conversation gets one ticket, no robot an answer, and a person answer
 	for (const mail of [
 		sampleMail('Away', { headers: { 'Auto-Submitted': 'auto-replied' } }),
 		bounceOf('<lost@example.com>', 'gone@example.test'),
-		sampleMail('Group', { headers: { 'List-Id': '<support.example.com>' } }),
+		sampleMail('Group', { headers: { 'List-Id': '<support.example.com>', 'Reply-To': 'inbox@example.com' } }),
 		sampleMail('Shipped', { headers: { From: 'Shop <No-Reply@example.com>' } }),
 		sampleMail('Nobody', { headers: { From: null } }),
 		sampleMail('Help', { text: 'Where is my order?' }),
@@ -46,6 +46,7 @@ test('each conversation gets one ticket, no robot an answer, and a person answer
 		one.json('Add to the ticket'),
 	);
 	expect(new Set(opened.map(({ ticket }) => ticket)).size).toBe(5);
+	expect(opened[0]).toMatchObject({ subject: 'Group', customer: 'billing@example.com' });
 	const { ticket } = opened[3];
 	expect(opened[3]).toMatchObject({ customer: 'billing@example.com', text: 'Where is my order?' });
 	expect(server.recipients()).toEqual(['billing@example.com', 'visitor@example.com']);

@@ -117,7 +117,8 @@ test('leaves out who has unsubscribed, however the cell names them', async () =>
 		'third@example.test out@example.test',
 		'mailto:out@example.test',
 		'ｏｕｔ＠example.test.',
-		'fourth@example.test; ask the office',
+		'john smith@example.test',
+		'g,h@example.test',
 		'',
 	];
 	const rows = cells.map((cell, n) => `${n},A,"${cell.replaceAll('"', '""')}",1`);
@@ -129,9 +130,9 @@ test('leaves out who has unsubscribed, however the cell names them', async () =>
 	const run = await (await merge(smtp, csv, {}, { mailing: 'cells', testRecipient: '' })).run();
 
 	expect(server.recipients().sort()).toEqual(
-		['first', 'fourth', 'second', 'third'].map((name) => `${name}@example.test`),
+		['first', 'second', 'third'].map((name) => `${name}@example.test`),
 	);
-	expect(run.json('Rows to correct').map(({ customer }) => customer)).toEqual(['7', '8']);
+	expect(run.json('Rows to correct').map(({ customer }) => customer)).toEqual(['5', '6', '7', '8', '9']);
 });
 
 test('records what went before a quota stop, and sends the rest in the next run', async () => {
@@ -158,9 +159,13 @@ test('records what went before a quota stop, and sends the rest in the next run'
 	expect(server.recipients()).toEqual([1, 2, 3, 4].map((n) => `q${n}@example.test`));
 });
 
-test('a mistyped column sends nothing, and fails the run', async () => {
+test.each([
+	['a mistyped column', 'nmae\n1,a@example.test,1,A', 'list', '"name"'],
+	['two rows for one key', 'name\n1,a@example.test,1,A\n1,a@example.test,2,A', 'list', 'Two rows'],
+	['a mailing without a name', 'name\n1,a@example.test,1,A', '', 'a name in Settings'],
+])('%s sends nothing, and fails the run', async (_fault, rest, mailing, message) => {
 	const { server, smtp } = await lab.smtpAccount();
-	const run = await (await merge(smtp, 'customer,nmae,email,balance\n1,A,a@example.test,1')).run();
-	expect(run.error.message).toContain('name');
+	const run = await (await merge(smtp, `customer,email,balance,${rest}`, {}, { mailing })).run();
+	expect(run.error.message).toContain(message);
 	expect(server.mails).toEqual([]);
 });

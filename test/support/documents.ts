@@ -62,11 +62,12 @@ export function endlessPdf() {
 
 const OFFICE = 'http://schemas.openxmlformats.org/officeDocument/2006/relationships';
 
-export const xlsx = (rows: string) =>
+export const xlsx = (rows: string, parts = {}) =>
 	zip({
 		'xl/workbook.xml': `<workbook xmlns:r="${OFFICE}"><sheets><sheet name="A" sheetId="1" r:id="s"/></sheets></workbook>`,
-		'xl/_rels/workbook.xml.rels': `<Relationships><Relationship Id="s" Type="${OFFICE}/worksheet" Target="s.xml"/></Relationships>`,
+		'xl/_rels/workbook.xml.rels': `<Relationships><Relationship Id="s" Type="${OFFICE}/worksheet" Target="s.xml"/>${'xl/styles.xml' in parts ? `<Relationship Id="t" Type="${OFFICE}/styles" Target="styles.xml"/>` : ''}</Relationships>`,
 		'xl/s.xml': `<worksheet><sheetData>${rows}</sheetData></worksheet>`,
+		...parts,
 	});
 
 /** One cell, 321 million columns to the right. */

@@ -26,7 +26,9 @@ test('each conversation gets one ticket, no robot an answer, and a person answer
 	for (const mail of [
 		sampleMail('Away', { headers: { 'Auto-Submitted': 'auto-replied' } }),
 		bounceOf('<lost@example.com>', 'gone@example.test'),
-		sampleMail('Group', { headers: { 'List-Id': '<support.example.com>', 'Reply-To': 'inbox@example.com' } }),
+		sampleMail('Group', {
+			headers: { 'List-Id': '<support.example.com>', 'Reply-To': 'inbox@example.com' },
+		}),
 		sampleMail('Shipped', { headers: { From: 'Shop <No-Reply@example.com>' } }),
 		sampleMail('Nobody', { headers: { From: null } }),
 		sampleMail('Help', { text: 'Where is my order?' }),

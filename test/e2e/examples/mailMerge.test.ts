@@ -132,7 +132,13 @@ test('leaves out who has unsubscribed, however the cell names them', async () =>
 	expect(server.recipients().sort()).toEqual(
 		['first', 'second', 'third'].map((name) => `${name}@example.test`),
 	);
-	expect(run.json('Rows to correct').map(({ customer }) => customer)).toEqual(['5', '6', '7', '8', '9']);
+	expect(run.json('Rows to correct').map(({ customer }) => customer)).toEqual([
+		'5',
+		'6',
+		'7',
+		'8',
+		'9',
+	]);
 });
 
 test('records what went before a quota stop, and sends the rest in the next run', async () => {

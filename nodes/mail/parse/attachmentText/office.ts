@@ -6,6 +6,9 @@ type Parts = Record<string, Buffer>;
 
 /** Excel shows no more, so 0.1 + 0.2 stays 0.3. */
 const EXCEL_DIGITS = 15;
+/** Excel stores a time or a duration as a date that counts from its day 0. */
+const DAY_0 = Date.UTC(1899, 11, 30);
+const LONGEST_DURATION_HOURS = 10_000;
 
 /** The libraries take only whole files. They get one whose sizes have been checked. */
 async function repack(parts: Parts): Promise<Buffer> {
@@ -23,7 +26,8 @@ async function docxHtml(parts: Parts): Promise<string> {
 			includeEmbeddedStyleMap: false,
 		},
 	);
-	return value;
+	// mammoth counts every list from 1, which would give a contract's clauses the wrong numbers.
+	return value.replace(/<(\/?)ol>/g, '<$1ul>');
 }
 
 /** mammoth skips page headers and footers, where invoices name the bank. Each goes in as a document. */
@@ -61,8 +65,9 @@ function cellText(cell: unknown): string {
 	// A cell holds days as a fraction, which can fall just short of the second that it means.
 	const stamp = new Date(Math.round(cell.getTime() / 1000) * 1000).toJSON() ?? '';
 	const [day, time] = stamp.slice(0, 19).split('T');
-	// A time alone is stored on Excel's day 0.
-	if (day === '1899-12-30') return time;
+	const hours = Math.floor((Date.parse(stamp) - DAY_0) / 3_600_000);
+	if (hours >= 0 && hours < LONGEST_DURATION_HOURS)
+		return String(hours).padStart(2, '0') + time.slice(2);
 	return time === '00:00:00' ? day : `${day} ${time}`;
 }
 

@@ -115,6 +115,23 @@ test.each<[string, string | Buffer, string | RegExp, object?, string?]>([
 		),
 		'[Sheet: A]\n0.3\t\ta b',
 	],
+	[
+		'a duration of over a day',
+		xlsx('<row r="1"><c r="A1" s="0"><v>1.5625</v></c><c r="B1" s="0"><v>0.375</v></c></row>', {
+			'xl/styles.xml': '<styleSheet><cellXfs><xf numFmtId="46"/></cellXfs></styleSheet>',
+		}),
+		'[Sheet: A]\n37:30:00\t09:00:00',
+	],
+	[
+		'a clause that Word numbers from 4',
+		docx(
+			'<w:p><w:pPr><w:numPr><w:ilvl w:val="0"/><w:numId w:val="1"/></w:numPr></w:pPr><w:r><w:t>Pay</w:t></w:r></w:p>',
+			{
+				'word/numbering.xml': `<w:numbering ${WORD}><w:abstractNum w:abstractNumId="0"><w:lvl w:ilvl="0"><w:start w:val="4"/><w:numFmt w:val="decimal"/></w:lvl></w:abstractNum><w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num></w:numbering>`,
+			},
+		),
+		'* Pay',
+	],
 ])('%s is read', async (_, content, text, ...rest) => {
 	expect(await read(content, ...rest)).toEqual({
 		text: typeof text === 'string' ? text : expect.stringMatching(text),

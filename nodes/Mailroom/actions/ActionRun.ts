@@ -29,6 +29,8 @@ export interface InputItem extends ItemParameters {
 export class ActionRun {
 	readonly parameters: Parameters;
 	readonly emails: ReceivedEmails;
+	/** The result of each change so far, including those made before Retry On Fail began again. */
+	readonly changes: Record<string, IDataObject>;
 	/**
 	 * Set once the output is the only copy of emails that were changed on a server. A node that throws
 	 * has no output, so a failure then becomes an error item even without Continue On Fail.
@@ -39,8 +41,6 @@ export class ActionRun {
 	private readonly connections = new Map<string, AccountSession>();
 	private readonly outputs: INodeExecutionData[][];
 	private readonly errors: INodeExecutionData[][];
-	/** The result of each change so far, including those made before Retry On Fail began again. */
-	private readonly changes: Record<string, IDataObject>;
 
 	private constructor(
 		readonly host: IExecuteFunctions,
@@ -59,7 +59,7 @@ export class ActionRun {
 	static async execute(
 		host: IExecuteFunctions,
 		fields: INodeProperties[],
-		work: (run: ActionRun) => Promise<void>,
+		work: (run: ActionRun) => Promise<unknown>,
 	): Promise<INodeExecutionData[]> {
 		const run = new ActionRun(host, fields);
 		try {
@@ -107,14 +107,6 @@ export class ActionRun {
 
 	output(index: number, items: INodeExecutionData[]): void {
 		for (const item of items) this.outputs[index].push({ ...item, pairedItem: { item: index } });
-	}
-
-	changeMade(key: string): IDataObject | undefined {
-		return this.changes[key];
-	}
-
-	recordChange(key: string, result: IDataObject): void {
-		this.changes[key] = result;
 	}
 
 	hint(message: string, type: 'info' | 'warning' | 'danger' = 'info'): void {

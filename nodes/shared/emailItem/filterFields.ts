@@ -1,7 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { dateField, numberField } from '../parameters/fields';
-import { textField } from '../parameters/plainFields';
+import { dateField } from '../parameters/fields';
+import { choiceField, numberField, textField } from '../parameters/plainFields';
 
 /** Not hidden on POP3 but refused: n8n drops a hidden value, and more mail would then be deleted. */
 const IMAP_FILTER = { hint: 'IMAP only' };
@@ -17,11 +17,7 @@ const filters: INodeProperties[] = [
 		placeholder: 'e.g. Invoice',
 		description: 'Part of the subject, in any case',
 	}),
-	{
-		displayName: 'Status',
-		name: 'status',
-		type: 'options',
-		default: 'all',
+	choiceField('status', 'Status', {
 		...IMAP_FILTER,
 		options: [
 			{ name: 'All', value: 'all' },
@@ -33,7 +29,7 @@ const filters: INodeProperties[] = [
 				description: 'Not yet shown to any mail program. Gmail and some others lack this.',
 			},
 		],
-	},
+	}),
 	dateField('since', 'Received Since', 'Only emails received at or after this time'),
 	dateField('before', 'Received Before', 'Only emails received before this time'),
 	textField('to', 'To', { placeholder: 'e.g. support@example.com', description: PARTY }),
@@ -67,11 +63,7 @@ const filters: INodeProperties[] = [
 			{ name: 'Read Receipt', value: 'readReceipt' },
 		],
 	},
-	{
-		displayName: 'Sender Check',
-		name: 'senderCheck',
-		type: 'options',
-		default: 'any',
+	choiceField('senderCheck', 'Sender Check', {
 		description: 'What your mail server found when it checked the From address (SPF, DKIM, DMARC)',
 		options: [
 			{ name: 'Any', value: 'any' },
@@ -86,7 +78,7 @@ const filters: INodeProperties[] = [
 				description: "Only emails that are proven to come from the sender's domain",
 			},
 		],
-	},
+	}),
 	textField('withFlags', 'With Flags', {
 		placeholder: 'e.g. Flagged',
 		description: `All of these: ${FLAGS}`,
@@ -121,13 +113,8 @@ const filters: INodeProperties[] = [
 			},
 		],
 	},
-	numberField(
-		'minSizeKb',
-		'Min Size (KB)',
-		{ min: 0, default: 0 },
-		'Only emails at least this big',
-	),
-	numberField('maxSizeKb', 'Max Size (KB)', { min: 0, default: 0 }, '0 is no limit'),
+	numberField('minSizeKb', 'Min Size (KB)', { description: 'Only emails at least this big' }),
+	numberField('maxSizeKb', 'Max Size (KB)', { description: '0 is no limit' }),
 	textField('gmailSearch', 'Gmail Search', {
 		placeholder: 'e.g. has:attachment',
 		description: "As in Gmail's search box",

@@ -128,28 +128,16 @@ const FULL_FIELDS = {
 	labels: ({ mail }) => mail.entry.labels ?? [],
 } satisfies Record<string, Field>;
 
-const COMPACT_NAMES = [
-	...([
-		'id',
-		'uid',
-		'uidValidity',
-		'folder',
-		'messageId',
-		'threadId',
-		'sentDate',
-		'from',
-		'to',
-	] as const),
-	...(['subject', 'message', 'attachments', 'kind', 'flags', 'unreadable'] as const),
-];
+const PLACE = ['id', 'uid', 'uidValidity', 'folder'] as const;
+const HEAD = ['messageId', 'threadId', 'sentDate', 'from', 'to', 'subject'] as const;
+const CONTENT = ['message', 'attachments', 'kind', 'flags', 'unreadable'] as const;
+
+const COMPACT_FIELDS = { ...FULL_FIELDS, message: compactText };
 
 const FIELDS: Record<ReceiveSettings['output'], Array<[string, Field]>> = {
 	table: Object.entries(TABLE_FIELDS),
 	full: Object.entries(FULL_FIELDS),
-	compact: COMPACT_NAMES.map((name) => [
-		name,
-		name === 'message' ? compactText : FULL_FIELDS[name],
-	]),
+	compact: [...PLACE, ...HEAD, ...CONTENT].map((name) => [name, COMPACT_FIELDS[name]]),
 };
 
 /** Every name that a received item can have, whatever its Output. */

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { dirname } from 'node:path';
 import type {
 	IBinaryData,
@@ -152,6 +153,8 @@ export async function mailItems(
 		));
 
 	const split = settings.itemPerAttachment && stored.length > 0;
+	// Tells Append that these items are one email.
+	if (split && sources.raw) sources.raw.splitId = randomUUID();
 	return (split ? stored.map((file) => [file]) : [stored]).map((group) => {
 		const binary: IBinaryKeyData = {};
 		const files = group.map(({ file, data, path = '' }, index) => {

@@ -1,20 +1,93 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { traceOption } from '../account/connectionContext';
-import { charsetChoices, numberField, switchField, textField } from '../parameters/fields';
-import { attachmentOptions } from './attachmentFields';
-import { DEFAULT_MAX_MESSAGE_KB, DEFAULT_MAX_TEXT_LENGTH } from './settings';
+import { charsetChoices } from '../parameters/fields';
+import { choiceField, numberField, switchField, textField } from '../parameters/plainFields';
+import {
+	DEFAULT_MAX_ATTACHMENT_TEXT,
+	DEFAULT_MAX_MESSAGE_KB,
+	DEFAULT_MAX_TEXT_LENGTH,
+} from './settings';
+
+const whenSaving = { displayOptions: { show: { attachments: ['directory'] } } };
+
+const attachmentOptions: INodeProperties[] = [
+	switchField('readAttachments', 'Read Attachments', {
+		description:
+			"Whether to put the text of PDF, Word, Excel, CSV, ZIP and other files into 'attachmentText'. Scans and other files without text are listed in 'unreadAttachments'.",
+	}),
+	numberField('maxAttachmentText', 'Max Attachment Text', {
+		default: DEFAULT_MAX_ATTACHMENT_TEXT,
+		description:
+			"How many characters of one email's files are read. A cut is marked. 0 is no limit.",
+		displayOptions: { show: { readAttachments: [true] } },
+	}),
+	choiceField('attachments', 'Attachments', {
+		options: [
+			{
+				name: 'Output as Binary Data',
+				value: 'binary',
+				description: 'In the fields attachment_0, attachment_1 and so on',
+			},
+			{
+				name: 'Save to Directory',
+				value: 'directory',
+				description: "On n8n's machine. Add the option 'Directory' too.",
+			},
+			{ name: 'List Names Only', value: 'none', description: 'The files are not kept' },
+		],
+	}),
+	textField('directory', 'Directory', {
+		placeholder: 'e.g. ~/.n8n-files/mail',
+		description: "Each email gets a directory in it, unless you add the option 'File Path'",
+		...whenSaving,
+	}),
+	textField('filePath', 'File Path', {
+		placeholder: 'e.g. {domain}/{year}-{month}/{fileName}',
+		description:
+			"Where each file goes below 'Directory'. You can use {sender}, {senderName}, {domain}, {date}, {year}, {month}, {day}, {subject}, {messageId}, {fileName}, {name} and {extension}.",
+		...whenSaving,
+	}),
+	choiceField('onNameClash', 'On Name Clash', {
+		description: 'What to do when the directory holds another file of the same name',
+		options: [
+			{ name: 'Add a Number', value: 'number', description: 'Saves name.csv as name_1.csv' },
+			{ name: 'Overwrite', value: 'overwrite', description: 'The earlier file is lost' },
+		],
+		...whenSaving,
+	}),
+	switchField('itemPerAttachment', 'One Item per Attachment', {
+		description:
+			'Whether to give each file an item of its own. An email without files still gives one.',
+	}),
+	textField('attachmentTypes', 'Attachment Types', {
+		placeholder: 'e.g. pdf, image/*',
+		description: 'Keeps only files with one of these extensions or media types',
+	}),
+	textField('attachmentNames', 'Attachment Names', {
+		placeholder: 'e.g. invoice, report-*.csv',
+		description: 'Keeps only files whose name holds one of these texts, or fits one with * in it',
+	}),
+	switchField('skipInlineImages', 'Skip Inline Images', {
+		description: 'Whether to leave out images that the HTML shows, such as logos',
+	}),
+	switchField('unpackAttachedEmails', 'Unpack Attached Emails', {
+		description:
+			'Whether to give the files inside an attached email in place of its .eml or .msg file',
+	}),
+	numberField('minAttachmentKb', 'Min Attachment Size (KB)', {
+		description: 'Leaves out smaller files',
+	}),
+	numberField('maxAttachmentKb', 'Max Attachment Size (KB)', {
+		description: 'Leaves out larger files. 0 is no limit.',
+	}),
+];
 
 /** The common ones come first. */
 const emailOptions: INodeProperties[] = [
-	{
-		displayName: 'Body Type',
-		name: 'bodyType',
-		type: 'options',
-		default: 'text',
+	choiceField('bodyType', 'Body Type', {
 		// Shown under every Output, as n8n drops the value of an option once it is hidden.
 		description: "Which body goes into the field 'message' of the Simple and Full outputs",
-		// eslint-disable-next-line n8n-nodes-base/node-param-options-type-unsorted-items -- the usual choices come first
 		options: [
 			{ name: 'Text', value: 'text', description: 'The plain text, else text made from the HTML' },
 			{ name: 'HTML', value: 'html', description: 'The HTML, else the plain text' },
@@ -30,39 +103,29 @@ const emailOptions: INodeProperties[] = [
 				description: 'An email without plain text counts as unreadable',
 			},
 		],
-	},
-	{
-		...numberField(
-			'maxTextLength',
-			'Max Text Length',
-			{ min: 0, default: DEFAULT_MAX_TEXT_LENGTH },
-			"How many characters go into the field 'message'. A cut is marked. 0 is no limit.",
-		),
+	}),
+	numberField('maxTextLength', 'Max Text Length', {
+		default: DEFAULT_MAX_TEXT_LENGTH,
+		description: "How many characters go into the field 'message'. A cut is marked. 0 is no limit.",
 		displayOptions: { show: { '/output': ['compact'] } },
-	},
-	switchField('addressOnly', 'Address Only', 'Whether to give addresses without names'),
-	switchField(
-		'includeRaw',
-		'Include Original',
-		"Whether to add the .eml as the binary field 'raw'. It is saved too if attachments are.",
-	),
+	}),
+	switchField('addressOnly', 'Address Only', {
+		description: 'Whether to give addresses without names',
+	}),
+	switchField('includeRaw', 'Include Original', {
+		description:
+			"Whether to add the .eml as the binary field 'raw'. It is saved too if attachments are.",
+	}),
 	...attachmentOptions,
-	textField(
-		'headerList',
-		'Headers to Include',
-		'X-Priority, List-ID',
-		"For the field 'headers' of the Simple output. Full has all.",
-	),
-	switchField(
-		'embedImages',
-		'Embed Images in HTML',
-		'Whether to put inline images into the HTML, for the Full output or Body Type HTML',
-	),
-	{
-		displayName: 'Encoding',
-		name: 'encoding',
-		type: 'options',
-		default: 'auto',
+	textField('headerList', 'Headers to Include', {
+		placeholder: 'e.g. X-Priority, List-ID',
+		description: "For the field 'headers' of the Simple output. Full has all.",
+	}),
+	switchField('embedImages', 'Embed Images in HTML', {
+		description:
+			'Whether to put inline images into the HTML, for the Full output or Body Type HTML',
+	}),
+	choiceField('encoding', 'Encoding', {
 		allowArbitraryValues: true,
 		description:
 			'For text that declares no charset, or a wrong one. An expression can name any other, such as KOI8-R.',
@@ -71,20 +134,16 @@ const emailOptions: INodeProperties[] = [
 			{ name: 'Auto-Detect (Japanese)', value: 'JISAutoDetect' },
 			...charsetChoices,
 		],
-	},
-	{
-		displayName: 'Prefer Declared Encoding',
-		name: 'preferMessageEncoding',
-		type: 'boolean',
+	}),
+	switchField('preferMessageEncoding', 'Prefer Declared Encoding', {
 		default: true,
 		description: "Whether the charset that an email declares wins over 'Encoding'",
-	},
-	numberField(
-		'maxMessageKb',
-		'Max Email Size (KB)',
-		{ min: 1, default: DEFAULT_MAX_MESSAGE_KB },
-		'A larger email counts as unreadable, and only its headers are read',
-	),
+	}),
+	numberField('maxMessageKb', 'Max Email Size (KB)', {
+		default: DEFAULT_MAX_MESSAGE_KB,
+		min: 1,
+		description: 'A larger email counts as unreadable, and only its headers are read',
+	}),
 ];
 
 const keepingPolicies = [
@@ -97,31 +156,23 @@ const keepingPolicies = [
 	{ name: 'Stop With Error', value: 'stop', description: 'Fails with an error' },
 ];
 
-const onUnreadable: INodeProperties = {
-	displayName: 'On Unreadable Email',
-	name: 'onUnreadable',
-	type: 'options',
-	default: 'flag',
+const onUnreadable = choiceField('onUnreadable', 'On Unreadable Email', {
 	description: 'What to do with an email that is too large, is encrypted or cannot be read whole',
 	options: keepingPolicies,
-};
+});
 
 /** For mail that does not come from a server. */
 export const parseOptions: INodeProperties[] = [...emailOptions, onUnreadable];
 
+const deletePolicy = {
+	name: 'Delete',
+	value: 'delete',
+	description:
+		'Gives no item, logs a warning and removes the email from the server for good. An encrypted email is output and kept.',
+};
+
 export const receiveOptions: INodeProperties[] = [
 	...emailOptions,
-	{
-		...onUnreadable,
-		options: [
-			...keepingPolicies,
-			{
-				name: 'Delete',
-				value: 'delete',
-				description:
-					'Gives no item, logs a warning and removes the email from the server for good. An encrypted email is output and kept.',
-			},
-		],
-	},
+	{ ...onUnreadable, options: [...keepingPolicies, deletePolicy] },
 	traceOption,
 ];

@@ -11,7 +11,7 @@ import { parseOptionsFor } from './forAnswering';
 import { assertItemsFit } from './itemMemory';
 import { mailItems } from './mailItems';
 import type { ReceiveSettings } from './settings';
-import { hintUnreadable, reportUnreadable } from './unreadable';
+import { type Fate, hintUnreadable, reportUnreadable } from './unreadable';
 
 const MAILS_AT_ONCE = 8;
 
@@ -27,14 +27,11 @@ export interface ReceivedMail {
 	/** Empty for mail that was filtered out or skipped. */
 	items: INodeExecutionData[];
 	outcome: ReadOutcome;
+	/** Only for mail that is unreadable or spared. */
+	fate?: Fate;
 }
 
-interface ParsedMail {
-	mail: RawMail;
-	message: Message;
-	outcome: ReadOutcome;
-	isOutput: boolean;
-}
+type ParsedMail = Omit<ReceivedMail, 'head' | 'items'> & { message: Message; isOutput: boolean };
 
 function headOf(message: Message): MessageHead {
 	const { headers, messageId, date, receivedDate, subject, addresses, references, kind } = message;
@@ -66,7 +63,6 @@ async function* parseMails(
 	settings: ReceiveSettings,
 	limit: number,
 ): AsyncIterable<ParsedMail> {
-	const { onUnreadable } = settings;
 	const sources = mails.map(({ bytes }) => bytes);
 	let index = 0;
 	let output = 0;
@@ -75,10 +71,11 @@ async function* parseMails(
 		const mail = mails[index++];
 		const message = mail.incomplete ? withoutBody(parsed, mail.incomplete) : parsed;
 		const outcome = outcomeOf(mail, message, settings);
-		if (outcome === 'unreadable') reportUnreadable(host, mail, message, onUnreadable);
-		if (outcome === 'spared') reportUnreadable(host, mail, message, 'flag');
-		const isOutput = outcome === 'unreadable' ? onUnreadable === 'flag' : outcome !== 'filtered';
-		yield { mail, message, outcome, isOutput };
+		const policy = outcome === 'spared' ? 'flag' : settings.onUnreadable;
+		const isUnreadable = outcome === 'unreadable' || outcome === 'spared';
+		const fate = isUnreadable ? reportUnreadable(host, mail, message, policy) : undefined;
+		const isOutput = fate ? fate === 'flag' : outcome !== 'filtered';
+		yield { mail, message, outcome, fate, isOutput };
 		if (isOutput && ++output >= limit) return;
 	}
 }
@@ -95,11 +92,11 @@ export async function receiveBatch(
 ): Promise<ReceivedMail[]> {
 	return await pMap(
 		parseMails(host, mails, settings, limit),
-		async ({ mail, message, outcome, isOutput }) => {
+		async ({ mail, message, outcome, fate, isOutput }) => {
 			const items = isOutput ? await mailItems(host, mail, message, settings) : [];
 			assertItemsFit(host, items);
 			freeFiles(message);
-			return { mail, head: headOf(message), items, outcome };
+			return { mail, head: headOf(message), items, outcome, fate };
 		},
 		{ concurrency: MAILS_AT_ONCE },
 	);
@@ -115,9 +112,6 @@ export async function receiveItems(
 	settings: ReceiveSettings,
 ): Promise<ReceivedMail[]> {
 	const received = await receiveBatch(host, mails, settings);
-	const count = (wanted: ReadOutcome): number =>
-		received.filter(({ outcome }) => outcome === wanted).length;
-	hintUnreadable(host, count('unreadable'), settings.onUnreadable);
-	hintUnreadable(host, count('spared'), 'flag');
+	hintUnreadable(host, received);
 	return received;
 }

@@ -7,7 +7,10 @@ import type { ReceiveSettings } from './settings';
 
 type Policy = ReceiveSettings['onUnreadable'];
 
-const FATES: Record<Exclude<Policy, 'stop'>, string> = {
+/** What becomes of an email that cannot be read. */
+export type Fate = Exclude<Policy, 'stop'>;
+
+const FATES: Record<Fate, string> = {
 	flag: "output all the same. The field 'unreadable' gives the reason",
 	skip: "skipped. n8n's log gives the reason",
 	delete: "left out, to be deleted. n8n's log gives the reason",
@@ -17,13 +20,13 @@ export function emails(count: number): string {
 	return `${count} ${count === 1 ? 'email' : 'emails'}`;
 }
 
-/** Throws under `stop`, and otherwise logs a warning. */
+/** Throws under `stop`. Otherwise it logs a warning, and the policy is the email's fate. */
 export function reportUnreadable(
 	host: IExecuteFunctions,
 	{ entry: { uid }, place: { folder } }: RawMail,
 	{ messageId, unreadable }: Message,
 	policy: Policy,
-): void {
+): Fate {
 	const subject = uid ? `The email with UID ${uid}` : 'The email';
 	if (policy === 'stop') {
 		throw new MailError('EMAIL_UNREADABLE', `${subject} is unreadable: ${unreadable}`, {
@@ -38,14 +41,15 @@ export function reportUnreadable(
 		folder,
 		messageId,
 	});
+	return policy;
 }
 
 /** Holds no text from the mail, since the editor renders hints as HTML. */
-export function hintUnreadable(host: IExecuteFunctions, count: number, policy: Policy): void {
-	if (count === 0 || policy === 'stop') return;
-	host.addExecutionHints({
-		type: 'warning',
-		location: 'outputPane',
-		message: `${emails(count)} could not be read and ${count === 1 ? 'was' : 'were'} ${FATES[policy]}.`,
-	});
+export function hintUnreadable(host: IExecuteFunctions, mails: Array<{ fate?: Fate }>): void {
+	for (const [fate, words] of Object.entries(FATES)) {
+		const count = mails.filter((mail) => mail.fate === fate).length;
+		if (count === 0) continue;
+		const message = `${emails(count)} could not be read and ${count === 1 ? 'was' : 'were'} ${words}.`;
+		host.addExecutionHints({ type: 'warning', location: 'outputPane', message });
+	}
 }

@@ -13,6 +13,11 @@ export interface Piece {
 	data?: object;
 }
 
+export interface Result {
+	value: unknown;
+	pieces: Piece[];
+}
+
 /** The item for which expressions are evaluated. */
 export interface Scope {
 	/** Undefined where n8n's `$json` may be another item than the input. */
@@ -30,10 +35,7 @@ const READS_ONLY_ITEM = /^(?!.*\$(?!json|now|today|if|\{)[a-z(])/s;
  * The parameter's value, if it is a lone expression, and its pieces. Throws for an expression that
  * n8n cannot evaluate, or whose result is no number or no date.
  */
-export function evaluate(
-	parameter: StoredParameter,
-	scope: Scope,
-): { value: unknown; pieces: Piece[] } {
+export function evaluate(parameter: StoredParameter, scope: Scope): Result {
 	const { chunks = [], expressions } = parameter;
 	const valueOf = (code: string): unknown =>
 		plainField(code, scope) ?? run(`{{${code}}}`, parameter, scope);

@@ -125,12 +125,8 @@ export function findFields(code: string): ExpressionFields {
 			// `$json.mode === 'live'` gives an answer for a mistyped field too, so no outer test covers it.
 			const childIsTested = tests(node, child) || (isTested && node.type !== 'BinaryExpression');
 			const isCalled = node.type === 'CallExpression' && child === node.callee;
-			visit(
-				child,
-				childIsTested,
-				isConditional || (branches(node) && !tests(node, child)),
-				isCalled,
-			);
+			const mayGoUnread = isConditional || (branches(node) && !tests(node, child));
+			visit(child, childIsTested, mayGoUnread, isCalled);
 		}
 	}
 

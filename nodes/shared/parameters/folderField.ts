@@ -2,6 +2,7 @@ import type { INodeProperties } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import { imapOnly } from '../account/fields';
+import { readList } from './readValue';
 
 export const NO_FOLDER = { mode: 'list', value: '' };
 const INBOX = { mode: 'list', value: 'INBOX', cachedResultName: 'INBOX' };
@@ -82,4 +83,11 @@ export function readNamedFolder(field: unknown, label: string, itemIndex?: numbe
 	throw new MailError('INVALID_SETTING', `'${label}' is empty${item}`, {
 		advice: 'Choose a folder, or enter its path.',
 	});
+}
+
+/** A list of folders. A path in quotation marks can hold commas. */
+export function readFolderList(value: unknown): string[] {
+	if (typeof value !== 'string') return readList(value);
+	const parts = value.split(/(?<=^|[,;\n])\s*["“„]([^"“”]+)["“”]\s*(?=[,;\n]|$)/);
+	return parts.flatMap((part, index) => (index % 2 === 1 ? part : readList(part)));
 }

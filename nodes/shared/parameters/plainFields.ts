@@ -1,4 +1,4 @@
-import type { INodeProperties } from 'n8n-workflow';
+import type { INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 
 type Details = Partial<INodeProperties>;
 
@@ -10,4 +10,22 @@ export function textField(name: string, displayName: string, details?: Details):
 /** A switch that starts off. */
 export function switchField(name: string, displayName: string, details: Details): INodeProperties {
 	return { displayName, name, type: 'boolean', default: false, ...details };
+}
+
+/** A number that starts at 0, and cannot be less than `min`. */
+export function numberField(
+	name: string,
+	displayName: string,
+	{ min: minValue = 0, ...details }: Details & { min?: number },
+): INodeProperties {
+	return { displayName, name, type: 'number', default: 0, typeOptions: { minValue }, ...details };
+}
+
+/** A list that starts at its first choice. */
+export function choiceField(
+	name: string,
+	displayName: string,
+	details: Details & { options: INodePropertyOptions[] },
+): INodeProperties {
+	return { displayName, name, type: 'options', default: details.options[0].value, ...details };
 }

@@ -3,7 +3,7 @@ import type { IExecuteFunctions, INode, INodeProperties, ITriggerFunctions } fro
 
 import { MailError } from '../../mail/errors';
 import { assertFieldsExist } from './assertFieldsExist';
-import { evaluate, type Piece, type Scope } from './evaluate';
+import { evaluate, type Piece, type Result, type Scope } from './evaluate';
 import { allowsBlank } from './fieldReferences';
 import { readSwitch } from './readValue';
 import { isContainer, type StoredParameter, storedParameters } from './storedParameters';
@@ -102,11 +102,6 @@ function checkedValues(
 		});
 	}
 	return shown;
-}
-
-interface Result {
-	value: unknown;
-	pieces: Piece[];
 }
 
 function parametersIn(

@@ -52,12 +52,9 @@ export function storedParameters(
 			const field = within.find((one) => one.name === name);
 			// A fixed collection has its fields under `values`, and a number for each row.
 			const inner = field ? ((field as { values?: unknown }).values ?? field.options) : within;
-			search(
-				value,
-				path ? `${path}.${name}` : name,
-				field?.displayName ?? (label || name),
-				(inner ?? []) as INodeProperties[],
-			);
+			const innerPath = path ? `${path}.${name}` : name;
+			const innerLabel = field?.displayName ?? (label || name);
+			search(value, innerPath, innerLabel, (inner ?? []) as INodeProperties[]);
 		}
 	}
 	search(node.parameters, '', '', fields);

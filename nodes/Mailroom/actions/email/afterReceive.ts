@@ -1,10 +1,23 @@
+import type { INodeExecutionData } from 'n8n-workflow';
+
 import { MailError, toMailError } from '../../../mail/errors';
 import { RECENT, SEEN } from '../../../mail/imap/flags';
 import { type MailFilter, matchesFlags } from '../../../mail/mailbox/filter';
 import { type MailAction, type Mailbox, removesMail } from '../../../mail/mailbox/mailbox';
-import type { TakenMail } from './itemReader';
-import { newPlace } from './moving';
+import type { ReadOutcome } from '../../../shared/emailItem/receiveItems';
+import type { Fate } from '../../../shared/emailItem/unreadable';
+import { newPlace } from './move.operations';
 import type { ReceiveRequest } from './receiveRequest';
+
+/** What is kept of a mail until the run ends. Its bytes are let go with each batch. */
+export interface TakenMail {
+	uid: string;
+	flags: string[];
+	items: INodeExecutionData[];
+	/** A mail that the server withheld may well be sound, so nothing is ever done to it. */
+	outcome: ReadOutcome | 'withheld';
+	fate?: Fate;
+}
 
 const DELETE: MailAction = { type: 'delete' };
 
@@ -22,12 +35,9 @@ export async function openFolder(request: ReceiveRequest): Promise<Mailbox> {
 	return mailbox;
 }
 
-export function actionFor(
-	{ action, settings }: ReceiveRequest,
-	mail: TakenMail,
-): MailAction | undefined {
+export function actionFor({ action }: ReceiveRequest, mail: TakenMail): MailAction | undefined {
 	if (mail.outcome === 'whole') return action;
-	if (mail.outcome === 'unreadable' && settings.onUnreadable === 'delete') return DELETE;
+	if (mail.fate === 'delete') return DELETE;
 	const wasShown = mail.items.length > 0 && mail.outcome !== 'withheld';
 	return wasShown && action && !removesMail(action) ? action : undefined;
 }
@@ -39,12 +49,15 @@ export function takesOutOf(filter: MailFilter, action: MailAction, flags: string
 	return !matchesFlags(filter, action.type === 'markRead' ? [...others, SEEN] : others);
 }
 
+function uidsOf(mails: TakenMail[]): string[] {
+	return [...new Set(mails.map(({ uid }) => uid))];
+}
+
 async function applyActions(request: ReceiveRequest, due: TakenMail[]): Promise<void> {
 	for (const action of possibleActions(request)) {
 		const mails = due.filter((mail) => actionFor(request, mail) === action);
 		if (mails.length === 0) continue;
-		const uids = [...new Set(mails.map(({ uid }) => uid))];
-		const relocation = await (await openFolder(request)).apply(action, uids);
+		const relocation = await (await openFolder(request)).apply(action, uidsOf(mails));
 		if (!relocation) continue;
 		for (const { uid, items } of mails) {
 			for (const { json } of items) Object.assign(json, newPlace(relocation, uid));
@@ -62,9 +75,7 @@ async function areUntouched(request: ReceiveRequest, mails: TakenMail[]): Promis
 	request.connection.abort();
 	try {
 		const mailbox = await openFolder(request);
-		return (
-			state(await mailbox.describe([...new Set(mails.map(({ uid }) => uid))])) === state(mails)
-		);
+		return state(await mailbox.describe(uidsOf(mails))) === state(mails);
 	} catch {
 		return false;
 	}

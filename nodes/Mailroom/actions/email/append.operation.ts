@@ -6,10 +6,12 @@ import { DELETED, RECENT, resolveFlags, systemFlag } from '../../../mail/imap/fl
 import type { AccountSession } from '../../../mail/mailbox/AccountSession';
 import { Appender, emlForServer, fillsBatch } from '../../../mail/mailbox/Appender';
 import { type Import, Importer } from '../../../mail/mailbox/Importer';
+import { accountKey } from '../../../mail/net/account';
 import { traceOption } from '../../../shared/account/connectionContext';
 import { imapOnly } from '../../../shared/account/fields';
 import { dateField, optionsField } from '../../../shared/parameters/fields';
 import { folderField, readNamedFolder } from '../../../shared/parameters/folderField';
+import { choiceField, switchField, textField } from '../../../shared/parameters/plainFields';
 import { readChoice, readDate, readList, readText } from '../../../shared/parameters/readValue';
 import type { ActionRun, InputItem } from '../ActionRun';
 import { groupBy } from '../groupBy';
@@ -18,49 +20,33 @@ import { inputBinaryField, inputFileField, readInputFile } from './readInputFile
 
 const fields: INodeProperties[] = [
 	folderField('folder', 'Folder', { description: 'The folder that gets the email' }),
-	{
-		displayName: 'Source',
-		name: 'source',
-		type: 'options',
-		default: 'binary',
+	choiceField('source', 'Source', {
 		options: [
 			{ name: 'Binary File', value: 'binary', description: 'An .eml file of the input item' },
 			{ name: 'Text', value: 'text', description: 'Header lines, an empty line, and the body' },
 		],
-	},
+	}),
 	{ ...inputFileField, displayOptions: { show: { source: ['binary'] } } },
-	{
-		displayName: 'Email Text',
-		name: 'eml',
-		type: 'string',
-		default: '',
+	textField('eml', 'Email Text', {
 		required: true,
 		typeOptions: { rows: 8 },
 		displayOptions: { show: { source: ['text'] } },
-	},
+	}),
 	optionsField([
-		{
-			displayName: 'Flags',
-			name: 'flags',
-			type: 'string',
-			default: '',
+		textField('flags', 'Flags', {
 			placeholder: 'e.g. Read, Draft',
 			description:
 				'Read, Answered, Flagged, Draft or keywords, separated by commas. Without this option, a received email keeps its own.',
-		},
+		}),
 		dateField(
 			'receivedDate',
 			'Received Date',
 			'Now if empty. Without this option, a received email keeps its own',
 		),
-		{
-			displayName: 'Skip Existing',
-			name: 'skipExisting',
-			type: 'boolean',
-			default: false,
+		switchField('skipExisting', 'Skip Existing', {
 			description:
 				'Whether to leave out an email that the folder has already, by Message-ID and content',
-		},
+		}),
 		traceOption,
 	]),
 ];
@@ -80,11 +66,14 @@ export const append: Operation = {
 interface AppendTask extends InputItem {
 	folder: string;
 	isText: boolean;
+	/** Items with the same key are stored once, and not again by Retry On Fail. */
+	key: string;
 	details: Omit<Import, 'raw'>;
 }
 
 interface ItemImport extends Import {
 	index: number;
+	key: string;
 	importer: Importer;
 }
 
@@ -114,12 +103,12 @@ async function appendItems(run: ActionRun): Promise<void> {
 	const tasks = await run.readItems((item) => {
 		const folder = readNamedFolder(item.get('folder'), 'Folder', item.index);
 		const isText = readChoice(item.get('source'), 'Source', ['binary', 'text']) === 'text';
-		const { binary } = run.host.getInputData()[item.index];
-		const details = readDetails(
-			item,
-			isText ? {} : binary?.[inputBinaryField(run.host, item.index)],
-		);
-		return [{ ...item, folder, isText, details }];
+		const { binary = {} } = run.host.getInputData()[item.index];
+		const file = isText ? undefined : binary[inputBinaryField(run.host, item.index)];
+		// With One Item per Attachment, each item of an email has its original.
+		const email = file?.splitId ?? item.index;
+		const key = JSON.stringify([email, accountKey(item.connection.account), folder]);
+		return [{ ...item, folder, isText, key, details: readDetails(item, file) }];
 	});
 	const batch: ItemImport[] = [];
 	const importers = new Map<AccountSession, Map<string, Importer>>();
@@ -132,14 +121,14 @@ async function appendItems(run: ActionRun): Promise<void> {
 		return importer;
 	};
 	for (const task of tasks) {
-		const { index, details } = task;
-		const json = run.changeMade(String(index));
-		if (json) {
-			run.output(index, [{ json }]);
+		const { index, key, details } = task;
+		if (run.changes[key]) {
+			run.output(index, [{ json: run.changes[key] }]);
 			continue;
 		}
 		try {
-			batch.push({ ...details, raw: await readEml(task), index, importer: await importerOf(task) });
+			const raw = await readEml(task);
+			batch.push({ ...details, raw, index, key, importer: await importerOf(task) });
 		} catch (error) {
 			if (!run.host.continueOnFail()) await store(run, batch.splice(0));
 			run.fail(index, error);
@@ -149,7 +138,9 @@ async function appendItems(run: ActionRun): Promise<void> {
 	await store(run, batch);
 }
 
-async function store(run: ActionRun, batch: ItemImport[]): Promise<void> {
+async function store(run: ActionRun, all: ItemImport[]): Promise<void> {
+	const byEmail = groupBy(all, ({ key }) => key);
+	const batch = byEmail.map(([first]) => first);
 	// In the node's context, so that a retry looks for these emails before it adds them again.
 	const doubts = (run.host.getContext('node').appendsInDoubt ??= {}) as Record<string, FolderEnd>;
 	const keyOf = ({ index, importer, raw }: ItemImport): string =>
@@ -165,13 +156,15 @@ async function store(run: ActionRun, batch: ItemImport[]): Promise<void> {
 	}
 	// All are recorded before any can stop the node.
 	for (const mail of batch) {
-		const { index, stored, skipExisting, existed } = mail;
-		if (stored) run.recordChange(String(index), { ...stored, ...(skipExisting && { existed }) });
+		const { key, stored, skipExisting, existed } = mail;
+		if (stored) run.changes[key] = { ...stored, ...(skipExisting && { existed }) };
 		else if (mail.inDoubtAfter) doubts[keyOf(mail)] = mail.inDoubtAfter;
 	}
-	for (const { index, error } of batch) {
-		const json = run.changeMade(String(index));
-		if (json) run.output(index, [{ json }]);
-		else run.fail(index, error);
+	for (const items of byEmail) {
+		const [{ key, error }] = items;
+		for (const { index } of items) {
+			if (run.changes[key]) run.output(index, [{ json: run.changes[key] }]);
+			else run.fail(index, error);
+		}
 	}
 }

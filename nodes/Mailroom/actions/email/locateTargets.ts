@@ -4,28 +4,16 @@ import { findByMessageId } from '../../../mail/mailbox/findByMessageId';
 import { type IdAddress, locate, type MailAddress } from '../../../mail/mailbox/locate';
 import type { Mailbox, MailEntry } from '../../../mail/mailbox/mailbox';
 import type { ActionRun } from '../ActionRun';
-import { groupBy } from '../groupBy';
-import type { Target } from '../readTarget';
+import { byAccountAnd } from '../groupBy';
+import type { Target } from './readTarget';
 
-interface Place {
+export interface Place {
 	folder: string;
 	entries: MailEntry[];
 }
 
-export type Located<T> = T & Place;
-
-export interface FolderGroup<T> {
-	connection: AccountSession;
-	folder: string;
-	targets: T[];
-}
-
-export function byFolder<T extends Pick<Target, 'connection' | 'folder'>>(
-	targets: T[],
-): Array<FolderGroup<T>> {
-	return groupBy(targets, ({ connection }) => connection)
-		.flatMap((ofAccount) => groupBy(ofAccount, ({ folder }) => folder))
-		.map((group) => ({ connection: group[0].connection, folder: group[0].folder, targets: group }));
+export function byFolder<T extends Pick<Target, 'connection' | 'folder'>>(targets: T[]): T[][] {
+	return byAccountAnd(targets, ({ folder }) => folder);
 }
 
 /** The targets whose email is there, each with its folder as the server spells it. The rest fail. */
@@ -33,9 +21,10 @@ export async function locateTargets<T extends Target>(
 	run: ActionRun,
 	all: T[],
 	access: Access,
-): Promise<Array<Located<T>>> {
-	const located: Array<Located<T>> = [];
-	for (const { connection, folder, targets } of byFolder(all)) {
+): Promise<Array<T & Place>> {
+	const located: Array<T & Place> = [];
+	for (const targets of byFolder(all)) {
+		const [{ connection, folder }] = targets;
 		await run.attempt(targets, async () => {
 			const addresses = targets.map(({ address }) => address);
 			const results = await (folder === ''
@@ -66,11 +55,8 @@ async function locateAnywhere(
 	addresses: IdAddress[],
 ): Promise<Array<Place | MailError>> {
 	const ids = addresses.map(({ messageId }) => messageId);
-	const found = await findByMessageId(
-		connection,
-		ids,
-		addresses.flatMap(({ likelyFolder }) => likelyFolder || []),
-	);
+	const likelyFolders = addresses.flatMap(({ likelyFolder }) => likelyFolder || []);
+	const found = await findByMessageId(connection, ids, likelyFolders);
 	return ids.map((id) => {
 		const copies = found.get(id);
 		if (copies) return { folder: copies[0].folder, entries: copies.map(({ entry }) => entry) };

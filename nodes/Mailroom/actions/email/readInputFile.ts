@@ -1,18 +1,16 @@
-import type { IBinaryKeyData, IExecuteFunctions, INodeProperties } from 'n8n-workflow';
+import type { IBinaryKeyData, IExecuteFunctions } from 'n8n-workflow';
 
 import { MailError } from '../../../mail/errors';
+import { textField } from '../../../shared/parameters/plainFields';
 
-export const inputFileField: INodeProperties = {
-	displayName: 'Input Binary Field',
-	name: 'binaryProperty',
-	type: 'string',
+export const inputFileField = textField('binaryProperty', 'Input Binary Field', {
 	default: 'data',
 	required: true,
 	hint: 'The name of the input binary field that holds the .eml file',
-};
+});
 
 export const INCLUDE_ORIGINAL =
-	"For a received email itself, turn on 'Include Original' in the node that receives it.";
+	"For a received email itself, turn on 'Include Original' in the node that receives it. There is no original under 'Headers Only', or for an email above 'Max Email Size'.";
 
 /** The received email's original, else the only file that is named or typed as an email, else the only file. */
 function findEmailFile(binaries: IBinaryKeyData): string | undefined {
@@ -28,7 +26,7 @@ function findEmailFile(binaries: IBinaryKeyData): string | undefined {
 export function inputBinaryField(host: IExecuteFunctions, itemIndex: number): string {
 	const value = host.getNodeParameter(inputFileField.name, itemIndex) as string;
 	const named = typeof value === 'string' ? value.trim() : value;
-	const binaries = host.getInputData()[itemIndex].binary ?? {};
+	const { json, binary: binaries = {} } = host.getInputData()[itemIndex];
 	// A name that was typed is never replaced, so that a typo shows.
 	const isOpen = named === inputFileField.default && !binaries[named];
 	const property = (isOpen && findEmailFile(binaries)) || named;
@@ -37,7 +35,9 @@ export function inputBinaryField(host: IExecuteFunctions, itemIndex: number): st
 		return property;
 	} catch {
 		const present = Object.keys(binaries).join(', ') || 'none';
-		throw new MailError('INVALID_INPUT', `Item ${itemIndex} has no binary field "${property}"`, {
+		const cause = json.unreadable ? `. Its email is unreadable: ${json.unreadable}` : '';
+		const message = `Item ${itemIndex} has no binary field "${property}"${cause}`;
+		throw new MailError('INVALID_INPUT', message, {
 			advice: `Set 'Input Binary Field' to the field with the email. The item has: ${present}. ${INCLUDE_ORIGINAL}`,
 		});
 	}

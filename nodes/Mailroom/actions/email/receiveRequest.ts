@@ -1,7 +1,11 @@
+import type { INodeProperties } from 'n8n-workflow';
+
 import { MailError } from '../../../mail/errors';
 import { DELETED } from '../../../mail/imap/flags';
-import type { AccountSession } from '../../../mail/mailbox/AccountSession';
 import { type MailAction, removesMail } from '../../../mail/mailbox/mailbox';
+import { afterReceiveFields, outputField } from '../../../shared/emailItem/fields';
+import { filtersField } from '../../../shared/emailItem/filterFields';
+import { receiveOptions } from '../../../shared/emailItem/optionFields';
 import { assertFiltersFilled } from '../../../shared/emailItem/readFilter';
 import { checkDirectory } from '../../../shared/emailItem/saveToDirectory';
 import {
@@ -9,15 +13,38 @@ import {
 	readReceiveSettings,
 	type ReceiveSettings,
 } from '../../../shared/emailItem/settings';
-import { readMailboxFolder } from '../../../shared/parameters/folderField';
+import { optionsField } from '../../../shared/parameters/fields';
+import { mailboxFolderFields, readMailboxFolder } from '../../../shared/parameters/folderField';
+import { choiceField, switchField } from '../../../shared/parameters/plainFields';
 import { type GetParameter, readChoice } from '../../../shared/parameters/readValue';
 import type { ActionRun, InputItem } from '../ActionRun';
 
-/** One account and set of parameters. Input items that agree in these share a request. */
-export interface ReceiveRequest<Limits = unknown> {
-	/** Of the first such item. */
-	index: number;
-	connection: AccountSession;
+export const orderField = choiceField('order', 'Order', {
+	description: 'By arrival in the mailbox',
+	options: [
+		{ name: 'Oldest First', value: 'oldest' },
+		{ name: 'Newest First', value: 'newest' },
+	],
+});
+
+const headersOnlyOption = switchField('headersOnly', 'Headers Only', {
+	description: 'Whether to list emails without downloading their bodies and attachments',
+});
+
+/** The fields of Get Many and Wait, with the operation's `own` limits and order. */
+export function receivingFields(own: INodeProperties[]): INodeProperties[] {
+	return [
+		...mailboxFolderFields(),
+		...own,
+		...afterReceiveFields('afterReceive', 'After Receiving'),
+		outputField,
+		filtersField,
+		optionsField([headersOnlyOption, ...receiveOptions]),
+	];
+}
+
+/** One account and set of parameters. Input items that agree in these share the first one's request. */
+export interface ReceiveRequest<Limits = unknown> extends InputItem {
 	folder: string;
 	settings: ReceiveSettings;
 	action?: MailAction;
@@ -28,8 +55,8 @@ export interface ReceiveRequest<Limits = unknown> {
 }
 
 function readRequest<Limits>(item: InputItem, limits: Limits): ReceiveRequest<Limits> {
-	const { index, get, connection, run } = item;
-	const { account } = connection;
+	const { get, run } = item;
+	const { account } = item.connection;
 	// Checked first, because a Move To that is left from IMAP is hidden, and so empty.
 	if (account.protocol === 'pop3' && get('afterReceive') === 'move') {
 		throw new MailError('NOT_SUPPORTED', 'POP3 cannot move emails', {
@@ -57,7 +84,7 @@ function readRequest<Limits>(item: InputItem, limits: Limits): ReceiveRequest<Li
 	// The options as they were typed: `settings` holds File Path as a function, which JSON drops.
 	const shared = [account, folder, action, newestFirst, settings.output, get('options')];
 	const groupKey = JSON.stringify([...shared, !filter.body]);
-	return { index, connection, folder, settings, action, newestFirst, limits, groupKey };
+	return { ...item, folder, settings, action, newestFirst, limits, groupKey };
 }
 
 export async function readReceiveRequests<Limits>(

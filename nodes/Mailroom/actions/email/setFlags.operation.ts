@@ -1,4 +1,4 @@
-import type { IDataObject, INodeProperties, INodePropertyOptions } from 'n8n-workflow';
+import type { INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 
 import { MailError } from '../../../mail/errors';
 import { resolveFlags } from '../../../mail/imap/flags';
@@ -7,9 +7,9 @@ import { imapOnly } from '../../../shared/account/fields';
 import { textField } from '../../../shared/parameters/plainFields';
 import { readList } from '../../../shared/parameters/readValue';
 import type { InputItem } from '../ActionRun';
-import { emailOptionsField, sourceFolderField, uidField } from '../fields';
 import type { Operation } from '../operation';
 import { type Change, changeEmails } from './changeEmails';
+import { emailOptionsField, sourceFolderField, uidField } from './targetFields';
 
 interface Plan {
 	add: string[];
@@ -70,30 +70,33 @@ function readPlan({ get, index }: InputItem): Plan {
 	});
 }
 
-const flagging: Change<Plan> = {
-	readPlan,
-	async check({ add, remove, addLabels, removeLabels }, _mailbox, connection): Promise<void> {
-		const session = await connection.imap();
-		checkStorable(session, [...add, ...remove]);
-		// For no emails, this only checks that the server has labels.
-		await storeLabels(session, [], 'add', [...addLabels, ...removeLabels]);
-	},
-	async apply(plan, uids, mailbox, connection): Promise<(uid: string) => IDataObject> {
-		const session = await connection.imap();
-		await storeFlags(session, uids, 'add', plan.add);
-		await storeFlags(session, uids, 'remove', plan.remove);
-		await storeLabels(session, uids, 'add', plan.addLabels);
-		const entries = new Map((await mailbox.describe(uids)).map((entry) => [entry.uid, entry]));
-		// Last, as an email that loses the label of this folder leaves it.
-		await storeLabels(session, uids, 'remove', plan.removeLabels);
-		const removed = new Set(plan.removeLabels.map(bareLabel));
-		return (uid) => {
-			const { flags = [], labels } = entries.get(uid) ?? {};
-			const kept = labels?.filter((label) => !removed.has(bareLabel(label)));
-			return { flags, ...(kept && { labels: kept }) };
-		};
-	},
-};
+function flagging(item: InputItem): Change {
+	const plan = readPlan(item);
+	return {
+		plan,
+		async check() {
+			const session = await item.connection.imap();
+			checkStorable(session, [...plan.add, ...plan.remove]);
+			// For no emails, this only checks that the server has labels.
+			await storeLabels(session, [], 'add', [...plan.addLabels, ...plan.removeLabels]);
+		},
+		async apply(uids, mailbox) {
+			const session = await item.connection.imap();
+			await storeFlags(session, uids, 'add', plan.add);
+			await storeFlags(session, uids, 'remove', plan.remove);
+			await storeLabels(session, uids, 'add', plan.addLabels);
+			const entries = new Map((await mailbox.describe(uids)).map((entry) => [entry.uid, entry]));
+			// Last, as an email that loses the label of this folder leaves it.
+			await storeLabels(session, uids, 'remove', plan.removeLabels);
+			const removed = new Set(plan.removeLabels.map(bareLabel));
+			return (uid) => {
+				const { flags = [], labels } = entries.get(uid) ?? {};
+				const kept = labels?.filter((label) => !removed.has(bareLabel(label)));
+				return { flags, ...(kept && { labels: kept }) };
+			};
+		},
+	};
+}
 
 function bareLabel(label: string): string {
 	return label.replace(/^\\/, '').toLowerCase();

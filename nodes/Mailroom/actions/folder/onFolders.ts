@@ -1,18 +1,18 @@
-import type { StatusObject, StatusQuery } from 'imapflow';
 import type { IDataObject } from 'n8n-workflow';
 
 import { COMMANDS_AT_ONCE, type ImapSession } from '../../../mail/imap/ImapSession';
 import { areRelated, type Change } from '../../../mail/imap/manageFolders';
 import { readNamedFolder } from '../../../shared/parameters/folderField';
 import type { ActionRun, InputItem } from '../ActionRun';
-import { groupBy } from '../groupBy';
+import { byAccountAnd, groupBy } from '../groupBy';
 
 type Alike<Plan> = Array<InputItem & { plan: Plan }>;
 
-export interface FolderChange<Plan> {
-	readPlan(item: InputItem): Plan;
-	paths(plan: Plan): string[];
-	prepare(session: ImapSession, plan: Plan): Promise<Change<object>>;
+/** What one item asks for. Changes that agree in `paths` and `how` are the same. */
+interface FolderChange {
+	paths: string[];
+	how?: object;
+	prepare(session: ImapSession): Promise<Change<object>>;
 }
 
 /** Items that agree in account and `Plan`, in groups. */
@@ -21,9 +21,7 @@ export async function alikeItems<Plan>(
 	readPlan: (item: InputItem) => Plan,
 ): Promise<Array<Alike<Plan>>> {
 	const items = await run.readItems((item) => [{ ...item, plan: readPlan(item) }]);
-	return groupBy(items, ({ connection }) => connection).flatMap((ofAccount) =>
-		groupBy(ofAccount, ({ plan }) => JSON.stringify(plan)),
-	);
+	return byAccountAnd(items, ({ plan }) => JSON.stringify(plan));
 }
 
 /** Gives one item for each input item, and runs `read` once for those that name the same folder. */
@@ -42,20 +40,20 @@ export async function readFolders(
 }
 
 /** Makes each change once for the items that ask for it. Changes to unrelated folders are checked together, then made together. */
-export async function changeFolders<Plan>(
+export async function changeFolders(
 	run: ActionRun,
-	{ readPlan, paths, prepare }: FolderChange<Plan>,
+	readChange: (item: InputItem) => FolderChange,
 ): Promise<void> {
-	const keyOf = ([{ index, plan }]: Alike<Plan>): string => JSON.stringify([index, plan]);
-	const due = (await alikeItems(run, readPlan)).filter((items) => {
-		const value = run.changeMade(keyOf(items));
+	const keyOf = ([{ index, plan }]: Alike<FolderChange>): string => JSON.stringify([index, plan]);
+	const due = (await alikeItems(run, readChange)).filter((items) => {
+		const value = run.changes[keyOf(items)];
 		if (value) report(run, items, { status: 'fulfilled', value });
 		return !value;
 	});
 	await inBatches(run, due, async (session, batch) => {
-		const named = batch.map(([{ plan }]) => paths(plan));
+		const named = batch.map(([{ plan }]) => plan.paths);
 		const unrelated = batch.slice(0, countUnrelated(session, named));
-		const checks = await session.together(unrelated, ([{ plan }]) => prepare(session, plan));
+		const checks = await session.together(unrelated, ([{ plan }]) => plan.prepare(session));
 		const stop = run.host.continueOnFail() ? -1 : checks.findIndex(isRejected);
 		const reached = stop < 0 ? checks : checks.slice(0, stop + 1);
 		const results = await session.together(reached, (check) =>
@@ -63,7 +61,7 @@ export async function changeFolders<Plan>(
 		);
 		// All are recorded before any can stop the node.
 		for (const [at, result] of results.entries()) {
-			if (!isRejected(result)) run.recordChange(keyOf(batch[at]), result.value as IDataObject);
+			if (!isRejected(result)) run.changes[keyOf(batch[at])] = result.value as IDataObject;
 		}
 		for (const [at, result] of results.entries()) report(run, batch[at], result);
 		return results.length;
@@ -104,23 +102,4 @@ function report(run: ActionRun, items: InputItem[], result: PromiseSettledResult
 		if (isRejected(result)) run.fail(index, result.reason);
 		else run.output(index, [{ json: { ...result.value } }]);
 	}
-}
-
-export const COUNTS: StatusQuery = {
-	messages: true,
-	unseen: true,
-	recent: true,
-	uidNext: true,
-	uidValidity: true,
-};
-
-/** `null` for what the server did not tell. */
-export function folderCounts(status: Partial<StatusObject> = {}): IDataObject {
-	return {
-		emails: status.messages ?? null,
-		unread: status.unseen ?? null,
-		recent: status.recent ?? null,
-		uidNext: status.uidNext?.toString() ?? null,
-		uidValidity: status.uidValidity?.toString() ?? null,
-	};
 }

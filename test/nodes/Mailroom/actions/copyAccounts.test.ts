@@ -98,3 +98,30 @@ test('each original has a name of its own', async () => {
 	expect(names).toEqual(Array(2).fill(expect.stringMatching(/^Re_ a \w{12}\.eml$/)));
 	expect(names[0]).not.toBe(names[1]);
 });
+
+test('the items of one email, one for each attachment, store it once', async () => {
+	const files = ['1', '2'].map((content) => ({ name: `${content}.txt`, content }));
+	const mails = Array.from({ length: 30 }, () => sampleMail('a', { files }));
+	const source = await serve(0);
+	for (const raw of mails) source.addMail(raw);
+	const options = { includeRaw: true, itemPerAttachment: true };
+	const items = await node(source, { operation: 'getMany', options }).run();
+	const server = await serve(0);
+	expect((await append(server, items)).map(({ uid }) => uid)).toEqual(
+		mails.flatMap((_, at) => [`${at + 1}`, `${at + 1}`]),
+	);
+	expect(server.folder().mails).toHaveLength(30);
+});
+
+test('an email that was too large for an original is named as such, before any is stored', async () => {
+	const source = await serve(1);
+	source.addMail(sampleMail('large', { text: 'many words\r\n'.repeat(2000) }));
+	const options = { includeRaw: true, maxMessageKb: 10 };
+	const items = await node(source, { operation: 'getMany', options }).run();
+	const server = await serve(0);
+	await expect(node(server, { operation: 'append' }, [], { items }).run()).rejects.toMatchObject({
+		message: expect.stringMatching(/^Item 1 .* Its email is unreadable: .+/),
+		description: expect.stringContaining("above 'Max Email Size'"),
+	});
+	expect(server.folder().mails).toEqual([]);
+});

@@ -1,20 +1,20 @@
 import type { IDataObject } from 'n8n-workflow';
 
-import { MailError } from '../../mail/errors';
-import { isUid } from '../../mail/imap/uidSets';
-import type { Access } from '../../mail/mailbox/AccountSession';
-import type { MailAddress, UidAddress } from '../../mail/mailbox/locate';
-import { isMailOfAccount } from '../../mail/mailbox/mailId';
-import { accountKey } from '../../mail/net/account';
+import { MailError } from '../../../mail/errors';
+import { isUid } from '../../../mail/imap/uidSets';
+import type { Access } from '../../../mail/mailbox/AccountSession';
+import type { MailAddress, UidAddress } from '../../../mail/mailbox/locate';
+import { isMailOfAccount } from '../../../mail/mailbox/mailId';
+import { accountKey } from '../../../mail/net/account';
 import {
 	addressOf,
 	isReceived,
 	mailIdOf,
 	type ReceivedEmail,
-} from '../../shared/emailItem/ReceivedEmails';
-import { readFolder } from '../../shared/parameters/folderField';
-import { readChoice, readList, readText, readWords } from '../../shared/parameters/readValue';
-import type { InputItem } from './ActionRun';
+} from '../../../shared/emailItem/ReceivedEmails';
+import { readFolder } from '../../../shared/parameters/folderField';
+import { readChoice, readList, readText, readWords } from '../../../shared/parameters/readValue';
+import type { InputItem } from '../ActionRun';
 
 /** One email that an input item names. */
 export interface Target<Address extends MailAddress = MailAddress> extends InputItem {

@@ -1,9 +1,9 @@
-import { Script } from 'node:vm';
+import { runInNewContext } from 'node:vm';
 import type { RendererObject } from 'marked' with { 'resolution-mode': 'import' };
 
 import { MailError } from '../errors';
 import { escapeHtml, textAsHtml } from '../html';
-import { FILLER, readMarkdown, SAFE_LINK } from './readMarkdown';
+import { readMarkdown, SAFE_LINK, withoutStandIns } from './readMarkdown';
 
 const MAX_CHARACTERS = 1_000_000;
 /** Some punctuation takes the library marked quadratic time. A text this short needs no time limit. */
@@ -92,25 +92,22 @@ export async function markdownToHtml(text: string): Promise<{ html: string; imag
 	const render = (): string => {
 		const { tokens, usedLabels } = readMarkdown(marked, text);
 		const renderer = safeRenderer(images, usedLabels);
-		return new marked.Marked({ renderer }).parser(tokens).replaceAll(FILLER, '');
+		return withoutStandIns(new marked.Marked({ renderer }).parser(tokens));
 	};
-	let html: string;
-	try {
-		html =
-			text.length <= HARMLESS_CHARACTERS
-				? render()
-				: (new Script('render()').runInNewContext(
-						{ render },
-						{ timeout: TIME_LIMIT_MS },
-					) as string);
-	} catch {
-		throw tooComplex();
-	}
 	// Every `<` of the text is escaped by now, so these are marked's own tags.
-	const styled = html.replace(/<([a-z]+\d?)/g, (tag, name: string) =>
+	const styled = withinLimits(render, text).replace(/<([a-z]+\d?)/g, (tag, name: string) =>
 		STYLES[name] ? `${tag} style="${STYLES[name]}"` : tag,
 	);
 	return { html: `<div style="${PAGE_STYLE}">\n${styled}</div>\n`, images: [...images] };
+}
+
+function withinLimits(render: () => string, text: string): string {
+	try {
+		if (text.length <= HARMLESS_CHARACTERS) return render();
+		return runInNewContext('render()', { render }, { timeout: TIME_LIMIT_MS }) as string;
+	} catch {
+		throw tooComplex();
+	}
 }
 
 function tooComplex(): MailError {

@@ -17,7 +17,7 @@ const CELL_BORDER = /\|(?<=(?<!\\)(?:\\\\)*\|)/;
  * CommonMark ends no emphasis between punctuation and a letter, as in `**注意：**明日`, and starts
  * none between a letter and punctuation. A noncharacter in between counts as a letter.
  */
-export const FILLER = '\ufdd0';
+const FILLER = '\ufdd0';
 const UNSPACED = String.raw`[\p{scx=Han}\p{scx=Kana}\p{scx=Hira}\p{scx=Hang}\p{scx=Thai}\uff01-\uff65]`;
 const PUNCTUATION = String.raw`(?![*~\\])[\p{P}\p{S}]`;
 const LETTER = String.raw`[\p{L}\p{N}]`;
@@ -29,8 +29,16 @@ const NEEDS_FILLER = new RegExp(
 	].join('|'),
 	'gu',
 );
+/** In a Windows path, a backslash escapes nothing. Another noncharacter stands in for it. */
+const WINDOWS_PATH = /(?:\b[a-z]:\\(?!\\)|(?<![^\s("'])\\\\\w)[^\s|]*/gi;
+const BACKSLASH = '\ufdd1';
+
 /** What stands on both sides of an operator, as in `2*3*4` or `x**2`. */
-const OPERANDS = /^[\d)\p{sc=Latn}\p{sc=Grek}\p{sc=Cyrl}][\d(\p{sc=Latn}\p{sc=Grek}\p{sc=Cyrl}]/u;
+const OPERANDS = /^[\d)%\p{sc=Latn}\p{sc=Grek}\p{sc=Cyrl}][\d(\p{sc=Latn}\p{sc=Grek}\p{sc=Cyrl}]/u;
+/** Marks that belong to a pattern, a footnote or a name: `*.csv`, `(*)`, `__init__`. */
+const NO_EMPHASIS = /^\*[.,;:)/]|\(\*$|^__[a-z_]+__$/;
+/** What follows where a name or an address goes on, as in `_john_@example.com`. */
+const NAME_GOES_ON = /^(?:@|[./][a-z\d])/;
 
 export interface Markdown {
 	tokens: Token[];
@@ -54,6 +62,20 @@ export function readMarkdown({ Lexer, Tokenizer }: typeof Marked, text: string):
 		override lheading(source: string): Marked.Tokens.Heading | undefined {
 			const heading = this.rules.block.lheading.exec(source)?.[0];
 			return heading && !heading.trimEnd().endsWith('\n--') ? super.lheading(source) : undefined;
+		}
+
+		/** `>100 EUR` and `>=5` are comparisons. */
+		override blockquote(source: string): Marked.Tokens.Blockquote | undefined {
+			return /^ *>[\d=\p{Sc}]/u.test(source) ? undefined : super.blockquote(source);
+		}
+
+		/** Markdown ends a bare link before a last `_` or `~`, which a token in it may have. */
+		override url(source: string): Marked.Tokens.Link | undefined {
+			const token = super.url(source);
+			const end = token && /^[_~]+/.exec(source.slice(token.raw.length))?.[0];
+			if (!end || token.href.startsWith('mailto:')) return token;
+			const raw = token.raw + end;
+			return { ...token, raw, href: token.href + end, tokens: [literal(raw)] };
 		}
 
 		/** `[Status]: open` is text. Only an address defines a link. */
@@ -108,7 +130,19 @@ export function readMarkdown({ Lexer, Tokenizer }: typeof Marked, text: string):
 	}
 
 	const lexer = new BoundedLexer({ gfm: true, breaks: true, tokenizer: new KeepingTokenizer() });
-	return { tokens: lexer.lex(text.replace(NEEDS_FILLER, FILLER)), usedLabels };
+	const source = text
+		.replace(WINDOWS_PATH, (path) => path.replaceAll('\\', BACKSLASH))
+		.replace(NEEDS_FILLER, FILLER);
+	return { tokens: lexer.lex(source), usedLabels };
+}
+
+/** For the HTML that was made from the tokens. */
+export function withoutStandIns(html: string): string {
+	return html.replaceAll(FILLER, '').replaceAll(BACKSLASH, '\\');
+}
+
+function literal(text: string): Token {
+	return { type: 'escape', raw: text, text };
 }
 
 function cellsOf(row: string): string[] {
@@ -119,15 +153,32 @@ function cellsOf(row: string): string[] {
 /** Shows the marks as typed where taking them out would join numbers: `3~5 or 10~20`, `2*3*4`, `a[0](5)`. */
 function withMarksKept(token: Token, previous?: Token, next?: Token): Token {
 	const before = previous?.type === 'text' ? previous.raw.slice(-1) : ' ';
-	const literal = (text: string): Token => ({ type: 'escape', raw: text, text });
+	const after = next?.raw ?? '';
 	if (token.type === 'link' && !SAFE_LINK.test(token.href) && OPERANDS.test(`${before}(`)) {
 		return literal(token.raw);
 	}
-	if (token.type !== 'em' && token.type !== 'strong' && token.type !== 'del') return token;
-	const mark = token.raw.slice(0, (token.raw.length - token.text.length) / 2);
-	const inner: string = token.text.replace(/^\*+|(?<!\*)\*+$/g, '');
-	const endsInNumber = /^\d/.test(next?.raw ?? '') && (mark === '*' || /\d$/.test(inner));
-	if (mark !== '~' && !OPERANDS.test(before + inner[0]) && !endsInNumber) return token;
-	const tokens = [literal(mark), ...(token.tokens ?? []), literal(mark)];
-	return { type: 'text', raw: token.raw, text: token.raw, tokens };
+	const mark = markOf(token);
+	if (!mark) return token;
+	const inner = token.raw.slice(mark.length, -mark.length).replace(/^\*+|(?<!\*)\*+$/g, '');
+	const joinsOperands =
+		OPERANDS.test(before + inner[0]) || (/^\d/.test(after) && (mark === '*' || /\d$/.test(inner)));
+	// Marks that are left over make a mask, as in `****1234`.
+	const isInMask = before === mark[0] || (next?.type === 'text' && after[0] === mark[0]);
+	const isInName = NO_EMPHASIS.test(token.raw) || (mark[0] === '_' && NAME_GOES_ON.test(after));
+	return mark === '~' || joinsOperands || isInMask || isInName ? asTyped(token) : token;
+}
+
+/** What opens an emphasis or a strike-through. Empty for any other token. */
+function markOf(token: Token): string {
+	if (token.type !== 'em' && token.type !== 'strong' && token.type !== 'del') return '';
+	return token.raw.slice(0, (token.raw.length - token.text.length) / 2);
+}
+
+/** Also the marks that stand directly within the token's own. */
+function asTyped(token: Token): Token {
+	const mark = markOf(token);
+	if (!mark) return token;
+	const { raw, tokens = [] } = token as Marked.Tokens.Em;
+	const inner = tokens.length === 1 ? tokens.map(asTyped) : tokens;
+	return { type: 'text', raw, text: raw, tokens: [literal(mark), ...inner, literal(mark)] };
 }

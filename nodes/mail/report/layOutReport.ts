@@ -64,12 +64,14 @@ async function aroundTable(
 ): Promise<{ html: string[]; text: string[] }> {
 	const isHtml = message.contentType === 'text/html';
 	let { content } = message;
-	if (!content.includes(TABLE_MARK)) {
+	let shown = content.includes(TABLE_MARK) ? await textPartOf(message) : '';
+	// A mark in a comment or an attribute is no place for the table.
+	if (!shown.includes(TABLE_MARK)) {
+		content = content.replaceAll(TABLE_MARK, '');
 		content = isHtml ? appendHtml(content, TABLE_MARK) : content + TABLE_MARK;
+		shown = await textPartOf({ ...message, content });
 	}
-	const text = (await textPartOf({ ...message, content }))
-		.split(TABLE_MARK)
-		.map((piece) => piece.trim());
+	const text = shown.split(TABLE_MARK).map((piece) => piece.trim());
 	let page = isHtml
 		? content.replaceAll(`<p>${TABLE_MARK}</p>`, TABLE_MARK)
 		: text.map(paragraph).join(TABLE_MARK);

@@ -21,7 +21,7 @@ const DAY = /^(?!1900)(19|[2-9]\d)\d\d-\d\d-\d\d$/;
 const NEEDS_ESCAPE = /[^\t\n -~\xa0-\ufffc]|_(?=x[\da-fA-F]{4}_)/g;
 /** A spreadsheet program would run such a CSV field as a formula. */
 const LIKE_FORMULA = /^(?:[\t\r]|\s*[=+@-])/;
-const NEGATIVE_NUMBER = /^-\d[\d.,]*$/;
+const NEGATIVE_NUMBER = /^-\p{Sc}?\d[\d.,\p{Zs}]*[\p{Sc}%]?$/u;
 
 function isPlainNumber(text: string): boolean {
 	return text.length <= MAX_DIGITS && PLAIN_NUMBER.test(text);

@@ -10,6 +10,8 @@ const MAX_CHARACTERS = 20_000_000;
 const MAX_DEPTH = 20;
 /** This many cells decide a column's alignment and width. */
 const SAMPLE = 20;
+/** A number of full length whose decimals end in a run of zeros or nines and a remainder. */
+const NOISE = /^(?=.{16}).*\.\d*(?:0{6}|9{6})\d{1,4}$/;
 
 export interface TableColumn extends Column {
 	/** By row: the item's value, and the text that shows it. */
@@ -43,7 +45,7 @@ export function makeTable(
 		return text.toWellFormed();
 	};
 	const fill = (column: Column): TableColumn => {
-		const values = items.map((item) => valueOf(all[item], column.field));
+		const values = items.map((item) => withoutNoise(valueOf(all[item], column.field)));
 		const texts = values.map(textOf);
 		const total = totals.includes(column.field) ? totalOf(values, column.field, items) : undefined;
 		const sample = texts.filter((text) => text !== '').slice(0, SAMPLE);
@@ -58,6 +60,12 @@ export function totalsRow({ columns }: Table): string[] | undefined {
 	if (!columns.some(({ total }) => total)) return undefined;
 	const [first, ...others] = columns.map(({ total }) => total?.text ?? '');
 	return [first ? `Total: ${first}` : 'Total', ...others];
+}
+
+/** Binary arithmetic makes 3.3000000000000003 of 1.1 * 3. Spreadsheets hide that too. */
+function withoutNoise(value: unknown): unknown {
+	const isNoisy = typeof value === 'number' && NOISE.test(String(value));
+	return isNoisy ? Number(value.toPrecision(12)) : value;
 }
 
 /** An object has a line for each field, and a list of objects a line for each object. */

@@ -30,7 +30,7 @@ export class OpenWait {
 	constructor(
 		public wait: Wait,
 		readonly rows: WaitRows,
-		private readonly log: Log,
+		readonly log: Log,
 	) {}
 
 	get unanswered(): Request[] {
@@ -61,10 +61,6 @@ export class OpenWait {
 
 	/** Records an email of a request's thread, if it counts. A request keeps its first answer. */
 	async consider(token: string, email: RawMail, message: Message): Promise<void> {
-		await isolated(this.log, message.messageId, () => this.record(token, email, message));
-	}
-
-	private async record(token: string, email: RawMail, message: Message): Promise<void> {
 		const log = (line: string): void =>
 			this.log('info', `Execution ${this.wait.executionId}: ${line}`);
 		// Read anew, as this may answer a follow-up that the node has only just recorded.

@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from 'node:util';
+
 import { digest } from '../digest';
 import type { MailError } from '../errors';
 import { holdsMail, listWithStatus, specialUseOf } from '../imap/list';
@@ -9,7 +11,7 @@ import type { Mailbox, MailboxPlace, MailEntry } from '../mailbox/mailbox';
 import type { RawMail } from '../mailbox/rawMail';
 import { accountKey, type MailboxAccount } from '../net/account';
 import { parseHead } from '../parse/parseMessages';
-import type { OpenWait } from './OpenWait';
+import { isolated, type OpenWait } from './OpenWait';
 import { PARSE, parse } from './replies';
 import { ancestorsOf, isRequest, returnedToken, tokenOf } from './token';
 import type { Wait } from './waits';
@@ -55,7 +57,7 @@ export class ReplyFinder {
 	private waits: OpenWait[] = [];
 	/** By token and by Message-ID. */
 	private requests = new Map<string, Match[]>();
-	private sightings: Sighting[] = [];
+	private readonly sightings = new Set<Sighting>();
 
 	constructor(private readonly session: AccountSession) {}
 
@@ -97,23 +99,23 @@ export class ReplyFinder {
 	/** Offers each email to the waits that it may answer, oldest first. False if one had moved away. */
 	async offer(isLast: boolean): Promise<boolean> {
 		const arrival = ({ entry }: Sighting): number => Number(entry.receivedDate ?? 0);
-		const due = this.sightings.filter(({ notBefore }) => isLast || notBefore <= Date.now());
-		const done = new Set<Sighting>();
+		const due = [...this.sightings].filter(({ notBefore }) => isLast || notBefore <= Date.now());
+		due.sort((a, b) => arrival(a) - arrival(b));
 		let isComplete = true;
-		for await (const [sighting, mail] of this.download(
-			due.sort((a, b) => arrival(a) - arrival(b)),
-		)) {
-			if (mail?.incomplete === WITHHELD) {
-				sighting.notBefore = Date.now() + withheldPause(++sighting.timesWithheld);
-				continue;
+		while (due.length > 0) {
+			const batch = firstBatch(due);
+			const mails = await this.download(due[0].place, batch);
+			for (const sighting of due.splice(0, batch.length)) {
+				const mail = mails.find(({ entry }) => entry.uid === sighting.entry.uid);
+				if (mail?.incomplete === WITHHELD) {
+					sighting.notBefore = Date.now() + withheldPause(++sighting.timesWithheld);
+					continue;
+				}
+				if (mail) await offerTo(sighting.matches, mail);
+				else isComplete = false;
+				this.sightings.delete(sighting);
 			}
-			done.add(sighting);
-			isComplete &&= mail !== undefined;
-			const message = mail && (await parse(mail));
-			for (const [open, token] of message ? sighting.matches : [])
-				await open.consider(token, mail!, message!);
 		}
-		this.sightings = this.sightings.filter((one) => !done.has(one));
 		return isComplete;
 	}
 
@@ -136,11 +138,11 @@ export class ReplyFinder {
 	/** Returns the UIDs whose headers the server did not hand over. */
 	private async readHeaders(mailbox: Mailbox, uids: string[]): Promise<string[]> {
 		const note = (entry: MailEntry, ids: string[]): void => {
-			const matches = ids
-				.flatMap((id) => this.requests.get(id) ?? [])
-				.filter(([{ wait }]) => !isOlder(entry, wait.since));
+			const arrivedBy = Number(entry.receivedDate ?? Infinity) + CLOCK_SLACK_MS;
+			const named = ids.flatMap((id) => this.requests.get(id) ?? []);
+			const matches = named.filter(([{ wait }]) => arrivedBy >= wait.since);
 			if (matches.length === 0) return;
-			this.sightings.push({ place: mailbox.place, entry, matches, timesWithheld: 0, notBefore: 0 });
+			this.sightings.add({ place: mailbox.place, entry, matches, timesWithheld: 0, notBefore: 0 });
 		};
 		const bounces: MailEntry[] = [];
 		const entries = await mailbox.describe(uids);
@@ -158,29 +160,11 @@ export class ReplyFinder {
 		return headless.map(({ uid }) => uid);
 	}
 
-	/** In the order given. Neighbours in one folder share a round trip. */
-	private async *download(sightings: Sighting[]): AsyncIterable<[Sighting, RawMail | undefined]> {
-		for (let next = 0; next < sightings.length;) {
-			const { place } = sightings[next];
-			const entries: MailEntry[] = [];
-			for (let at = next; isSamePlace(sightings[at]?.place, place); at++) {
-				entries.push(sightings[at].entry);
-			}
-			for (const batch of inBatches(entries, DOWNLOAD)) {
-				const mails = await this.downloadFrom(place, batch);
-				for (const { uid } of batch) {
-					yield [sightings[next++], mails.find(({ entry }) => entry.uid === uid)];
-				}
-			}
-		}
-	}
-
-	private async downloadFrom(place: MailboxPlace, entries: MailEntry[]): Promise<RawMail[]> {
+	private async download(place: MailboxPlace, entries: MailEntry[]): Promise<RawMail[]> {
 		try {
 			const mailbox = await this.session.mailbox(place.folder, 'read');
-			return isSamePlace(mailbox.place, place)
-				? await downloadBatch(mailbox, entries, DOWNLOAD)
-				: [];
+			if (mailbox.place.uidValidity !== place.uidValidity) return [];
+			return await downloadBatch(mailbox, entries, DOWNLOAD);
 		} catch (error) {
 			unlessFolderIsGone(error as MailError);
 			// The refusal may pass, and then the folder is read anew.
@@ -190,12 +174,18 @@ export class ReplyFinder {
 	}
 }
 
-function isSamePlace(one: MailboxPlace | undefined, other: MailboxPlace): boolean {
-	return one?.folder === other.folder && one.uidValidity === other.uidValidity;
+/** Neighbours in one folder share a round trip. */
+function firstBatch(sightings: Sighting[]): MailEntry[] {
+	const end = sightings.findIndex(({ place }) => !isDeepStrictEqual(place, sightings[0].place));
+	const entries = sightings.slice(0, end < 0 ? undefined : end).map(({ entry }) => entry);
+	const [batch] = inBatches(entries, DOWNLOAD);
+	return batch;
 }
 
-function isOlder({ receivedDate }: MailEntry, time: number): boolean {
-	return receivedDate !== undefined && receivedDate.getTime() < time - CLOCK_SLACK_MS;
+async function offerTo(matches: Match[], mail: RawMail): Promise<void> {
+	const message = await parse(mail);
+	for (const [open, token] of matches)
+		await isolated(open.log, message.messageId, () => open.consider(token, mail, message));
 }
 
 /** A folder can be deleted at any time, or be listed although the account may not read it. */

@@ -207,10 +207,8 @@ export class WaitKeeper {
 		void this.host
 			.wake(executionId)
 			.catch(async (error: unknown) => {
-				this.host.log(
-					'warn',
-					`Execution ${executionId} did not wake: ${toMailError(error).message}`,
-				);
+				const { message } = toMailError(error);
+				this.host.log('warn', `Execution ${executionId} did not wake: ${message}`);
 				await sleep(CHECK_EXECUTIONS_MS);
 			})
 			.finally(() => this.waking.delete(id));

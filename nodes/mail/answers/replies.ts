@@ -6,6 +6,7 @@ import { headerValue } from '../parse/header/headerBlock';
 import { senderCheck } from '../parse/header/senderCheck';
 import { parseMessages } from '../parse/parseMessages';
 import { pressedButton, withoutReadyText } from './buttons';
+import { isOldApproveButton } from './format1';
 import { answersDirectly, isRequest } from './token';
 import { readTypedReply, type TypedReply } from './typedReply';
 import type { Answer, Reply, Request } from './waits';
@@ -21,9 +22,6 @@ const AUTOMATIC: MessageKind[] = [
 const MAX_TIMES_ASKED_AGAIN = 3;
 /** Bounds the row if something answers without end. A decision always counts. */
 const MAX_REPLIES = 100;
-
-/** What an email does to a request. It is worked out first, as it is applied under a lock. */
-export type Effect = (request: Request) => Request;
 
 export async function parse({ bytes }: RawMail): Promise<Message> {
 	let parsed!: Message;
@@ -42,6 +40,9 @@ function isAutomatic({ kind, headers }: Message): boolean {
 	const isMarked = /^auto/i.test(headerValue(headers, 'auto-submitted'));
 	return AUTOMATIC.includes(kind) || isMarked || (isBulk && !headerValue(headers, 'list-id'));
 }
+
+/** What an email does to a request. It is worked out first, as it is applied under a lock. */
+type Effect = (request: Request) => Request;
 
 /** Undefined for an email of the request's thread that does not count. */
 export function effectOf(
@@ -91,6 +92,8 @@ function readTyped(request: Request, mail: RawMail, message: Message): TypedRepl
 	// Further down the thread, a yes answers somebody else's question.
 	if (!answersDirectly(message, token, messageIds) || mail.incomplete || message.unreadable)
 		return undefined;
+	if (request.hasOldButtons && isOldApproveButton(message))
+		return { decision: 'approved', beginsWithYes: true };
 	const sent = request.sent ?? { subject: '', senders: [from], names: [], bodies: [] };
 	return readTypedReply(message, sent);
 }

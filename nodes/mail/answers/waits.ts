@@ -64,6 +64,8 @@ export interface Request extends Rules {
 	/** The email's, and its follow-ups'. */
 	messageIds: string[];
 	sent?: SentText;
+	/** Version 0.3.0 sent it, whose buttons have their word in the body. */
+	hasOldButtons?: boolean;
 	since: number;
 	/** The deadline, or when the wait ended. */
 	openUntil: number;
@@ -103,8 +105,6 @@ interface StoredEmail {
 	base64: string;
 	incomplete?: string;
 }
-
-type RequestChange = (request: Request, token: string) => Request | undefined;
 
 /** The rows of one wait. */
 export class WaitRows {
@@ -159,7 +159,7 @@ export class WaitRows {
 	/** Returns the requests as they are afterwards. `missing` has those to begin from if there is no row. */
 	async changeRequests(
 		tokens: string[],
-		change: RequestChange,
+		change: (request: Request, token: string) => Request | undefined,
 		{ missing, email }: { missing?: Map<string, Request>; email?: RawMail } = {},
 	): Promise<Map<string, Request>> {
 		const requests = new Map<string, Request>();

@@ -210,6 +210,27 @@ test('a yes that is struck through, or comes with a file or a changed subject, d
 	);
 });
 
+test('the Approve button of 0.3.0 decides above a signature, unless that has a condition', () => {
+	const press = (below: string, headers = {}, hasOldButtons = true) =>
+		outcomeOf(
+			emailWith({ Subject: `Re: ${mail.subject}`, ...headers }, { text: `Approve\n\n${below}` }),
+			{ sent: undefined, hasOldButtons },
+		);
+	const signature =
+		'-- \nAnna Berg\nHead of Sales, Corp Ltd\n\nThis email is confidential.\nIf not yours, delete it.';
+	const titled = 'Kind regards,\nAnna Berg\nHead of Sales';
+	expect([signature, titled].map((below) => press(below))).toEqual(['approved', 'approved']);
+	const others = [
+		press('if Ben agrees'),
+		press('but only half,\nAnna'),
+		press('-- \nAnna\nMax 500 EUR'),
+		press('-- \nLet Ben have a look first.\nAnna'),
+		press(signature, { 'In-Reply-To': '<r@example.test>' }),
+		press(signature, {}, false),
+	];
+	expect(others).toEqual(others.map(() => 'asked again'));
+});
+
 test("what a person adds to a button's email is the answer", () => {
 	const email =
 		pressButton(sent, 'Decline').replace('as it stands', 'as it\r\nstands') + 'Too dear';

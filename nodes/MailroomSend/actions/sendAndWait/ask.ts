@@ -1,21 +1,47 @@
-import type { INodeExecutionData } from 'n8n-workflow';
+import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { normalizeAddress } from '../../../mail/address';
 import { withBounced } from '../../../mail/answers/replies';
-import { noReplies, type Request } from '../../../mail/answers/waits';
+import { noReplies, type Request, type Wait, type WaitRows } from '../../../mail/answers/waits';
+import type { Address } from '../../../mail/message';
 import { deliveryKeys } from '../../../shared/n8n/deliveryKeys';
 import { assertCanSleep, callerOf } from '../../../shared/n8n/sleepingExecutions';
+import type { Parameters } from '../../../shared/parameters/readParameters';
 import type { Result } from '../../items/result';
 import { sendItems } from '../../items/sendItems';
 import { readWaitSettings } from './fields';
 import { isHumanReview, readDraft } from './humanReview';
 import { checkMailbox } from './keeper';
 import { type Asking, asRequest, partiesOf, withSentText } from './requests';
-import type { Run, Saved } from './run';
 import { nameRequest } from './tokens';
 
 /** An email that its idempotency key held back went at most this long ago. */
 const KEY_LIFETIME_MS = 60 * 24 * 60 * 60 * 1000;
+
+/** Kept in the node's context, which n8n saves with the execution and hands to a retry. */
+export interface Saved {
+	/** Which pass of a loop this is about. */
+	runIndex: number;
+	seed: string;
+	/** These two are of the first try, whose emails may be answered before a retry sends the rest. */
+	startedAt: number;
+	folders?: Wait['folders'];
+	/** By item. */
+	tokens: Record<number, string>;
+	/** Each item's send result, once the emails have gone. */
+	sent?: INodeExecutionData[];
+	wait?: Omit<Wait, 'id' | 'executionId'>;
+	reminderTimes?: number[];
+	mailboxAddress?: Address;
+}
+
+/** What each step of Send and Wait works with. */
+export interface Run {
+	host: IExecuteFunctions;
+	parameters: Parameters;
+	saved: Saved;
+	rows: WaitRows;
+}
 
 /** Sends each item's request, and returns the wait for their answers. */
 export async function ask(run: Run): Promise<NonNullable<Saved['wait']>> {

@@ -8,11 +8,12 @@ import { n8nStore } from '../../../shared/n8n/n8nStore';
 import { sleepAndRunAgain } from '../../../shared/n8n/sleepingExecutions';
 import { toErrorItem } from '../../../shared/nodeError';
 import type { Parameters } from '../../../shared/parameters/readParameters';
-import { ask } from './ask';
+import { ask, type Run, type Saved } from './ask';
 import { askAgain, remind } from './followUps';
 import { tellKeeper } from './keeper';
-import { addHints, isAnswered, outcomeItem, replyItem, toOutputs } from './outputs';
-import type { Run, Saved } from './run';
+import { addHints, outcomeItem, toOutputs } from './outputs';
+
+const ANSWERED = ['replied', 'approved', 'declined'];
 
 /** Asks, follows up or finishes. n8n calls the node anew each time that the execution is woken. */
 export async function execute(
@@ -75,16 +76,14 @@ async function finish(
 		const email = request?.answer && (await rows.email(request.token));
 		if (sent.json.error) items.push(sent);
 		else if (error && request && !request.answer) items.push(toErrorItem(error, index));
-		else items.push(outcomeItem(host, sent, request, email && (await replyItem(host, email))));
+		else items.push(await outcomeItem(host, sent, request, email));
 	}
 	await rows.close(Object.values(saved.tokens), true);
 	delete host.getContext('node').sendAndWait;
 	addHints(host, saved.sent!);
-	return toOutputs(
-		host,
-		items.filter(isAnswered),
-		items.filter((item) => !isAnswered(item)),
-	);
+	const answered = items.filter(({ json }) => ANSWERED.includes(json.outcome as string));
+	const unanswered = items.filter(({ json }) => !ANSWERED.includes(json.outcome as string));
+	return toOutputs(host, answered, unanswered);
 }
 
 function forgotten(): MailError {

@@ -4,10 +4,10 @@ import { toMailError } from '../../../mail/errors';
 import { Journal } from '../../items/Journal';
 import type { Result } from '../../items/result';
 import { sendItems } from '../../items/sendItems';
+import type { Run } from './ask';
 import { readReminderText } from './fields';
 import { readDraft } from './humanReview';
 import { asFollowUp, asRequest, type FollowUp, withSentText } from './requests';
-import type { Run } from './run';
 
 const ASKING_AGAIN =
 	'Your reply could not be read as a plain yes or no, so it has decided nothing. Please use one of the buttons below.';

@@ -15,8 +15,8 @@ export function isHumanReview(host: IExecuteFunctions): boolean {
 
 /** An item's email, before it is made a request. */
 export async function readDraft(input: ItemInput): Promise<Draft | Skipped> {
-	const { host, node } = input.sending;
-	if (!node.type.endsWith('HitlTool')) return await sendMany.readDraft(input);
+	const { host } = input.sending;
+	if (!isHumanReview(host)) return await sendMany.readDraft(input);
 	const draft = await sendMany.readDraft(withToolTextEscaped(input));
 	const note = await describeEmail(host, readText(input.json.toolCallId));
 	return 'skipped' in draft || !note ? draft : { ...draft, body: withNote(draft.body, note) };
@@ -50,9 +50,8 @@ async function describeEmail(host: IExecuteFunctions, callId: string): Promise<s
 			const { to, cc, bcc, subject, attachments } = preview;
 			const lines = { To: to, CC: cc, BCC: bcc, Subject: subject, Files: attachments || 'none' };
 			const shown = Object.entries(lines).filter(([, value]) => value);
-			return ['If you approve, this email goes out:', ...shown.map((line) => line.join(': '))].join(
-				'\n',
-			);
+			const text = shown.map((line) => line.join(': ')).join('\n');
+			return `If you approve, this email goes out:\n${text}`;
 		}
 		reason = readText(json.error) || response;
 	} catch (error) {

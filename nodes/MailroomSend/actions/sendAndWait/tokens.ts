@@ -13,6 +13,7 @@ import { finishDraft } from '../../items/finishDraft';
 import { readTypedKey } from '../../items/idempotencyKey';
 import { readTestRecipient } from '../../items/recipients';
 
+const ONLY_A_TEST = "Only the 'Test Recipient' was asked, and not the real recipients";
 const OLD_KEY =
 	'Version 0.3.0 used this key, and did not record the request. If that has changed, give it a new key';
 
@@ -34,12 +35,7 @@ export async function nameRequest(
 	const tokenFrom = (...source: unknown[]): string =>
 		makeToken(instanceSettings().hmacSignatureSecret, nodeTag, ...source);
 	const unique = { token: tokenFrom([seed, input.index]) };
-	if (readTestRecipient(input)) {
-		return {
-			...unique,
-			warning: "Only the 'Test Recipient' was asked, and not the real recipients",
-		};
-	}
+	if (readTestRecipient(input)) return { ...unique, warning: ONLY_A_TEST };
 	const key = readTypedKey(input);
 	if (key && !approvers) return { token: tokenFrom(key), key };
 	// An agent that repeats a call must ask again.

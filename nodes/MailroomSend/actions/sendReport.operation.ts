@@ -1,5 +1,4 @@
 import { setImmediate } from 'node:timers/promises';
-import type { INodeProperties } from 'n8n-workflow';
 
 import { normalizeAddress } from '../../mail/address';
 import { MAX_FILES, type OutgoingFile, tooManyFiles } from '../../mail/compose/outgoingMail';
@@ -8,7 +7,8 @@ import { MailError, toMailError } from '../../mail/errors';
 import type { Address } from '../../mail/message';
 import { ColumnReader, defaultColumns, type Fields, fieldsOf } from '../../mail/report/columns';
 import { layOutReport, TABLE_MARK } from '../../mail/report/layOutReport';
-import { makeTable, type Table } from '../../mail/report/table';
+import { makeTable, type Table, type TableColumn } from '../../mail/report/table';
+import { choiceField, textField } from '../../shared/parameters/plainFields';
 import { readChoice } from '../../shared/parameters/readValue';
 import { readAddresses } from '../items/addressList';
 import type { ItemInput } from '../items/draft';
@@ -44,17 +44,13 @@ const HELP: Record<string, string> = {
 		'The table follows the message, or stands where you type {table}. {count} stands for the number of rows.',
 };
 
-const columnsField: INodeProperties = {
-	displayName: 'Columns',
-	name: 'columns',
-	type: 'string',
+const columnsField = textField('columns', 'Columns', {
 	typeOptions: { rows: 2 },
-	default: '',
 	placeholder: 'e.g. customer, amount: Amount Due',
 	requiresDataPath: 'multiple',
 	description:
 		'The fields to show, each perhaps with a colon and its heading. If empty, all fields.',
-};
+});
 
 export const sendReport: SendOperation = {
 	option: {
@@ -71,31 +67,19 @@ export const sendReport: SendOperation = {
 			.flatMap((field) => (field.name === 'attachments' ? [columnsField, field] : field)),
 	],
 	options: [
-		{
-			displayName: 'Totals',
-			name: 'totals',
-			type: 'string',
-			default: '',
+		textField('totals', 'Totals', {
 			placeholder: 'e.g. amount, hours',
 			requiresDataPath: 'multiple',
 			description: 'The fields whose columns get a sum',
-		},
-		{
-			displayName: 'Attach As',
-			name: 'attachAs',
-			type: 'options',
-			default: 'auto',
+		}),
+		choiceField('attachAs', 'Attach As', {
 			options: [
-				{
-					name: 'Automatic',
-					value: 'auto',
-					description: 'An Excel file, only if the table is too long for the email',
-				},
+				{ name: 'Automatic', value: 'auto', description: 'Excel, only if the table is too long' },
 				{ name: 'Excel (XLSX)', value: 'xlsx' },
 				{ name: 'CSV', value: 'csv' },
 			],
 			description: 'The file in which all rows are attached',
-		},
+		}),
 		...composingOptions,
 	],
 
@@ -224,12 +208,9 @@ function readTable({ get, group = [] }: ItemInput, { rows, columns: reader }: Ru
 
 /** A sheet's own total, read as a row, would double the sum. */
 function hintsOn({ columns }: Table): string[] {
-	return columns
-		.filter(({ total }) => total?.endsInSum)
-		.map(
-			({ field }) =>
-				`The last row's "${field}" is the sum of the rows above. If that row is a total, filter it out`,
-		);
+	const hint = ({ field }: TableColumn): string =>
+		`The last row's "${field}" is the sum of the rows above. If that row is a total, filter it out`;
+	return columns.filter(({ total }) => total?.endsInSum).map(hint);
 }
 
 /** The files of all the group's items. Two with the same name and content are one. */

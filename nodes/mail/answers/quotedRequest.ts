@@ -28,13 +28,8 @@ const LAST_LINE_OF_0_3_0 = 'youcanalsoreplywithjustyesorno';
 /** Without links and addresses, which each mail program shows in its own way. */
 export function wordsOf(text: string): string[] {
 	const shown = text.split(/[\s<>[\]]+/).filter((part) => !/@|:\/\/|^(cid|image):/.test(part));
-	return (
-		shown
-			.join(' ')
-			.normalize()
-			.toLowerCase()
-			.match(/[\p{L}\p{M}\p{Extended_Pictographic}]+|\p{N}+/gu) ?? []
-	);
+	const lowerCase = shown.join(' ').normalize().toLowerCase();
+	return lowerCase.match(/[\p{L}\p{M}\p{Extended_Pictographic}]+|\p{N}+/gu) ?? [];
 }
 
 /** The same for a text however it was wrapped and marked as a quote. */
@@ -72,9 +67,8 @@ function findQuote(lines: string[], bodies: string[]): { start: number; end: num
 
 /** "On ..., Desk wrote:", or a block of headers. It names the sender, and has no word of a person's. */
 function introductionStart(lines: string[], sent: SentText, names: string[]): number {
-	const known = new Set(
-		wordsOf([sent.subject, ...sent.senders, ...sent.names, ...names].join(' ')),
-	);
+	const { subject, senders } = sent;
+	const known = new Set([subject, ...senders, ...sent.names, ...names].flatMap(wordsOf));
 	let start = lines.length;
 	for (let at = lines.length - 1; at >= 0; at--) {
 		const line = lines[at].replace(/^[>\s]+/, '').toLowerCase();
@@ -82,7 +76,7 @@ function introductionStart(lines: string[], sent: SentText, names: string[]): nu
 		const isStandard = (word: string): boolean => /^\p{N}/u.test(word) || vocabulary().has(word);
 		const words = wordsOf(line.replace(/\[ref:\s?\w+\]/, ''));
 		if (!words.every((word) => known.has(word) || (isLabelled && isStandard(word)))) break;
-		const namesSender = sent.senders.some((sender) => line.includes(sender.toLowerCase()));
+		const namesSender = senders.some((sender) => line.includes(sender.toLowerCase()));
 		if (isLabelled && (namesSender || (SEPARATOR.test(line) && !/\d/.test(line)))) start = at;
 	}
 	return start;

@@ -1,7 +1,7 @@
 import { normalizeAddress } from '../address';
 import { digest } from '../digest';
 import type { RawMail } from '../mailbox/rawMail';
-import type { Message, MessageKind } from '../message';
+import type { Message } from '../message';
 import { headerValue } from '../parse/header/headerBlock';
 import { senderCheck } from '../parse/header/senderCheck';
 import { parseMessages } from '../parse/parseMessages';
@@ -12,13 +12,7 @@ import { readTypedReply, type TypedReply } from './typedReply';
 import type { Answer, Reply, Request } from './waits';
 
 export const PARSE = { encoding: 'auto', preferMessageEncoding: true, detailed: true };
-const AUTOMATIC: MessageKind[] = [
-	'autoReply',
-	'notification',
-	'readReceipt',
-	'complaint',
-	'reaction',
-];
+const AUTOMATIC = ['autoReply', 'notification', 'readReceipt', 'complaint', 'reaction'];
 const MAX_TIMES_ASKED_AGAIN = 3;
 /** Bounds the row if something answers without end. A decision always counts. */
 const MAX_REPLIES = 100;

@@ -21,10 +21,8 @@ export function alignColumns(table: Array<string[] | null>, alignsRight: boolean
 	const widths: number[] = [];
 	for (const row of rows) {
 		row?.forEach((lines, column) => {
-			for (const line of lines) {
-				const width = Math.min(displayWidth(line), MAX_COLUMN_WIDTH);
-				widths[column] = Math.max(widths[column] ?? 0, width);
-			}
+			const width = lines.reduce((most, line) => Math.max(most, displayWidth(line)), 0);
+			widths[column] = Math.max(widths[column] ?? 0, Math.min(width, MAX_COLUMN_WIDTH));
 		});
 	}
 	if (widths.reduce((sum, width) => sum + width + GAP.length, 0) > MAX_TABLE_WIDTH) {
@@ -39,12 +37,8 @@ export function alignColumns(table: Array<string[] | null>, alignsRight: boolean
 	const text: string[] = [];
 	for (const row of rows.map((cells) => cells ?? rule)) {
 		for (let at = 0; row.some((lines) => at < lines.length); at++) {
-			text.push(
-				row
-					.map((lines, column) => padded(lines[at] ?? '', column))
-					.join(GAP)
-					.trimEnd(),
-			);
+			const cells = row.map((lines, column) => padded(lines[at] ?? '', column));
+			text.push(cells.join(GAP).trimEnd());
 		}
 	}
 	return text.join('\n');

@@ -9,13 +9,7 @@ import { composeExisting } from './composeExisting';
 import { dateAndId, headerBlock, mailHeaders } from './headerLines';
 import { extractDataImages } from './inlineImages';
 import { encodeRuns, filePart, isMailFile, type MimePart, multipart, textPart } from './mimeParts';
-import {
-	MAX_FILES,
-	type OutgoingBody,
-	type OutgoingFile,
-	type OutgoingMail,
-	tooManyFiles,
-} from './outgoingMail';
+import { MAX_FILES, type OutgoingBody, type OutgoingMail, tooManyFiles } from './outgoingMail';
 
 /** Well above what providers take: Gmail 25 MB, Microsoft 365 at most 150 MB once encoded. */
 const MAX_MAIL_BYTES = 120 * 1024 * 1024;
@@ -50,9 +44,10 @@ export async function composeMail(
 	showBcc = false,
 ): Promise<Buffer[]> {
 	if (mail.existing) return await composeExisting(mail, mail.existing, messageId, showBcc);
-	const attachments = mail.files.filter(({ contentId }) => !contentId);
-	const attached = await fileParts(attachments, mail.charset);
-	const { headers, chunks } = multipart('mixed', [await contentPart(mail), ...attached]);
+	const parts = [await contentPart(mail)];
+	for (const file of mail.files)
+		if (!file.contentId) parts.push(await filePart(file, mail.charset));
+	const { headers, chunks } = multipart('mixed', parts);
 	const head = headerBlock([
 		...mailHeaders(mail, showBcc),
 		...dateAndId(messageId),
@@ -74,7 +69,8 @@ async function contentPart(mail: OutgoingMail): Promise<MimePart> {
 	const { charset, calendar } = mail;
 	const { body, files } = extractDataImages(mail.body);
 	const images = [...mail.files.filter(({ contentId }) => contentId), ...files];
-	const related = [await textPart(body, charset), ...(await fileParts(images, charset))];
+	const related = [await textPart(body, charset)];
+	for (const image of images) related.push(await filePart(image, charset));
 	const alternatives = [multipart(`related; type="${body.contentType}"`, related)];
 	if (body.contentType === 'text/html') alternatives.unshift(await plainPart(body, charset));
 	if (calendar) {
@@ -103,10 +99,4 @@ export async function textPartOf({ contentType, content, text }: OutgoingBody): 
 		if (!unreadable) return body.content;
 	}
 	return htmlToText(content, (rows) => alignColumns(rows));
-}
-
-async function fileParts(files: OutgoingFile[], charset: Charset): Promise<MimePart[]> {
-	const parts: MimePart[] = [];
-	for (const file of files) parts.push(await filePart(file, charset));
-	return parts;
 }

@@ -3,7 +3,7 @@ import { detectExtension } from 'nodemailer/lib/mime-funcs';
 
 import { digest } from '../digest';
 import type { BodyPart } from '../message';
-import { MAX_FILES, type OutgoingBody, type OutgoingFile } from './outgoingMail';
+import { type Content, MAX_FILES, type OutgoingBody, type OutgoingFile } from './outgoingMail';
 
 /** The groups are what stands before the name, and the name: to its closing quote, if it has one. */
 const CID_REFERENCE =
@@ -31,10 +31,7 @@ export function byContentId(
 }
 
 /** Gives each image its Content-ID. A name that cannot be one is replaced in the HTML too. */
-export function embedImages(
-	body: OutgoingBody,
-	images: Map<string, OutgoingFile>,
-): { body: OutgoingBody; files: OutgoingFile[] } {
+export function embedImages(body: OutgoingBody, images: Map<string, OutgoingFile>): Content {
 	if (images.size === 0) return { body, files: [] };
 	const ids = new Map<string, string>();
 	const files = Array.from(images, ([name, file], at) => {
@@ -48,10 +45,7 @@ export function embedImages(
 }
 
 /** Moves `data:` images, which Gmail and Outlook are reported not to show, into inline parts. */
-export function extractDataImages(body: OutgoingBody): {
-	body: OutgoingBody;
-	files: OutgoingFile[];
-} {
+export function extractDataImages(body: OutgoingBody): Content {
 	if (body.contentType !== 'text/html' || !/data:image/i.test(body.content))
 		return { body, files: [] };
 	const files = new Map<string, OutgoingFile>();

@@ -8,7 +8,7 @@ import type { BodyPart } from '../message';
 import { headerBlock } from './headerLines';
 import { fileNameParameter, nameParameter } from './headerText';
 import type { Header, OutgoingFile } from './outgoingMail';
-import { encodeBinary, encodeLines, isSevenBit } from './transferEncoding';
+import { encodeBinary, type EncodedContent, encodeLines, isSevenBit } from './transferEncoding';
 
 export interface MimePart {
 	headers: Header[];
@@ -30,13 +30,11 @@ export async function textPart(
 ): Promise<MimePart> {
 	const { encoding, chunks } = await encodeLines(await encodeRuns(content, charset));
 	const type = `${contentType}; charset=${charset.label}${methodParameter(contentType, content)}`;
-	return {
-		headers: [
-			['Content-Type', type],
-			['Content-Transfer-Encoding', encoding],
-		],
-		chunks,
-	};
+	const headers: Header[] = [
+		['Content-Type', type],
+		['Content-Transfer-Encoding', encoding],
+	];
+	return { headers, chunks };
 }
 
 function fileType(declared: string, bytes: Buffer): string {
@@ -53,14 +51,14 @@ export function isMailFile({ contentType }: OutgoingFile): boolean {
 }
 
 /** The email as a part that readers open in place, if it can go as it is. */
-async function attachedMail(bytes: Buffer): Promise<Buffer[] | undefined> {
+async function attachedMail(bytes: Buffer): Promise<EncodedContent | undefined> {
 	const runs: Buffer[] = [];
 	for await (const run of lineRuns(bytes)) {
 		const lines = Buffer.from(run, 'latin1');
 		if (!isSevenBit(lines)) return undefined;
 		runs.push(lines);
 	}
-	return runs;
+	return { encoding: '7bit', chunks: runs };
 }
 
 export async function filePart(file: OutgoingFile, charset: Charset): Promise<MimePart> {
@@ -68,9 +66,7 @@ export async function filePart(file: OutgoingFile, charset: Charset): Promise<Mi
 	const bytes = await file.read();
 	const mail = isMailFile(file) && (await attachedMail(bytes));
 	const type = mail ? 'message/rfc822' : fileType(file.contentType, bytes);
-	const { encoding, chunks } = mail
-		? { encoding: '7bit', chunks: mail }
-		: await encodeBinary(bytes);
+	const { encoding, chunks } = mail || (await encodeBinary(bytes));
 	const disposition = contentId ? 'inline' : 'attachment';
 	const headers: Header[] = [
 		['Content-Type', `${type}; ${nameParameter(fileName, charset)}`],

@@ -56,6 +56,8 @@ export interface OutgoingMail {
 	existing?: ExistingMail;
 }
 
+export type Content = Pick<OutgoingMail, 'body' | 'files'>;
+
 /**
  * The same for two emails that read the same, whoever gets them. Files count by name and size.
  * References is left out, as each forward puts a mark of its own there. Stored keys hold this.

@@ -44,14 +44,8 @@ export async function encodeBinary(bytes: Buffer): Promise<EncodedContent> {
 export async function encodeLines(runs: Buffer[]): Promise<EncodedContent> {
 	if (runs.every(isSevenBit)) return { encoding: '7bit', chunks: runs };
 	const bytes = Buffer.concat(runs);
-	if (bytes.length <= MAX_QUOTED_BYTES) {
-		const quoted = quotedPrintable.encode(bytes);
-		if (quoted.length < (bytes.length * 4) / 3) {
-			return {
-				encoding: 'quoted-printable',
-				chunks: [Buffer.from(quotedPrintable.wrap(quoted, 76))],
-			};
-		}
-	}
-	return await encodeBinary(bytes);
+	if (bytes.length > MAX_QUOTED_BYTES) return await encodeBinary(bytes);
+	const quoted = quotedPrintable.encode(bytes);
+	if (quoted.length >= (bytes.length * 4) / 3) return await encodeBinary(bytes);
+	return { encoding: 'quoted-printable', chunks: [Buffer.from(quotedPrintable.wrap(quoted, 76))] };
 }

@@ -50,10 +50,8 @@ export function defaultColumns(fields: Set<string>): Column[] {
 	const columns = Array.from(fields, (field) => ({ field, heading: headingOf(field) }));
 	const uses = new Map<string, number>();
 	for (const { heading } of columns) uses.set(heading, (uses.get(heading) ?? 0) + 1);
-	return columns.map(({ field, heading }) => ({
-		field,
-		heading: uses.get(heading) === 1 ? heading : field,
-	}));
+	for (const column of columns) if (uses.get(column.heading)! > 1) column.heading = column.field;
+	return columns;
 }
 
 /** Reads lists of field names as people type them, against the fields that `rows` have. */
@@ -68,17 +66,15 @@ export class ColumnReader {
 	/** Entries are `field` or `field: Heading`. A field whose name holds a comma needs a line of its own. */
 	read(list: unknown, label: string): Column[] {
 		const text = [list].flat().join('\n');
-		if (!this.known.has(text)) {
-			const columns = text
-				.split(/[\r\n]/)
-				.flatMap((line) =>
-					SEPARATOR.test(this.parse(line)?.field ?? '') ? line : line.split(SEPARATOR),
-				)
-				.filter((entry) => entry.trim() !== '')
-				.map((entry) => this.parse(entry) ?? this.refuse(entry, label));
-			this.known.set(text, columns);
-		}
-		return this.known.get(text)!;
+		if (this.known.has(text)) return this.known.get(text)!;
+		const isOneEntry = (line: string): boolean => SEPARATOR.test(this.parse(line)?.field ?? '');
+		const columns = text
+			.split(/[\r\n]/)
+			.flatMap((line) => (isOneEntry(line) ? line : line.split(SEPARATOR)))
+			.filter((entry) => entry.trim() !== '')
+			.map((entry) => this.parse(entry) ?? this.refuse(entry, label));
+		this.known.set(text, columns);
+		return columns;
 	}
 
 	private parse(entry: string): Column | undefined {

@@ -4,7 +4,7 @@ import { alignColumns } from '../compose/alignColumns';
 import { textPartOf } from '../compose/composeMail';
 import { extractDataImages } from '../compose/inlineImages';
 import { PAGE_STYLE } from '../compose/markdown';
-import type { OutgoingBody, OutgoingFile } from '../compose/outgoingMail';
+import type { Content } from '../compose/outgoingMail';
 import { appendHtml, textAsHtml } from '../html';
 import type { BodyPart } from '../message';
 import { type AttachAs, spreadsheetOf } from './spreadsheet';
@@ -26,7 +26,7 @@ export async function layOutReport(
 	table: Table,
 	attachAs: AttachAs,
 	notes: string[],
-): Promise<{ body: OutgoingBody; files: OutgoingFile[] }> {
+): Promise<Content> {
 	const { html, text } = await aroundTable(message, table);
 	const around = extractDataImages({ contentType: 'text/html', content: html.join('') });
 	const room = (MAX_HTML_BYTES - encodedSize(around.body.content)) / (html.length - 1);

@@ -63,11 +63,8 @@ function readDecimal(value: unknown, point: Point): Decimal | undefined {
 
 /** `007` is a code, though it can be added up. */
 export function isNumber(text: string): boolean {
-	return (
-		/\d/.test(text) &&
-		!/^0\d/.test(text) &&
-		Boolean(readDecimal(text, '.') ?? readDecimal(text, ','))
-	);
+	if (!/\d/.test(text) || /^0\d/.test(text)) return false;
+	return Boolean(readDecimal(text, '.') ?? readDecimal(text, ','));
 }
 
 /** The sum, written as the column writes its numbers. */
@@ -137,9 +134,6 @@ export function totalOf(values: unknown[], field: string, items: number[]): Tota
 	if (unclear !== undefined && text !== sumOf(comma, ',')) {
 		refuse(unclear, 'can mean thousands or decimals, and no other row tells which', convert);
 	}
-	return {
-		text,
-		endsInSum,
-		numbers: dot.map((number, row) => (isClear(row) ? number : undefined)),
-	};
+	const clear = dot.map((number, row) => (isClear(row) ? number : undefined));
+	return { text, endsInSum, numbers: clear };
 }

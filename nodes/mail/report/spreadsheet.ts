@@ -51,11 +51,10 @@ function csvOf({ columns, items }: Table): Buffer {
 		const safe = LIKE_FORMULA.test(text) && !NEGATIVE_NUMBER.test(text) ? `'${text}` : text;
 		return isPlainNumber(safe) ? safe : `"${safe.replaceAll('"', '""')}"`;
 	};
-	const lines = items.map((_, row) =>
-		columns.map(({ texts, values }) => field(texts[row], values[row])).join(','),
-	);
-	const headings = columns.map(({ heading }) => field(heading)).join(',');
-	return Buffer.from(`\ufeff${headings}\r\n${lines.map((line) => `${line}\r\n`).join('')}`);
+	const lines = [columns.map(({ heading }) => field(heading)).join(',')];
+	for (const row of items.keys())
+		lines.push(columns.map(({ texts, values }) => field(texts[row], values[row])).join(','));
+	return Buffer.from(`\ufeff${lines.join('\r\n')}\r\n`);
 }
 
 async function xlsxOf({ columns, items }: Table): Promise<Buffer> {
@@ -104,10 +103,8 @@ function plainNumberCell(text: string): Cell {
 function numberCell({ digits, scale, group, prefix, suffix }: Decimal): Cell {
 	const quoted = (unit: string): string => unit && `"${unit}"`;
 	const pattern = (group ? '#,##0' : '0') + (scale > 0 ? `.${'0'.repeat(scale)}` : '');
-	return {
-		value: Number(`${digits}e-${scale}`),
-		format: quoted(prefix) + pattern + quoted(suffix),
-	};
+	const format = quoted(prefix) + pattern + quoted(suffix);
+	return { value: Number(`${digits}e-${scale}`), format };
 }
 
 function xlsxText(text: string): string {

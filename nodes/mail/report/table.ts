@@ -77,12 +77,12 @@ function cellText(given: unknown, depth: number, hasOwnLine = true): string {
 	if (depth > MAX_DEPTH) throw tooLarge(`${MAX_DEPTH} levels of nesting in a cell`);
 	const isList = Array.isArray(value);
 	const isFlatList = isList && value.every((entry) => !entry || typeof entry !== 'object');
-	const text = Object.entries(value)
-		.map(
-			([name, entry]) =>
-				(isList ? '' : `${name}: `) + cellText(entry, depth + 1, isList && depth === 0),
-		)
-		.join(depth > 0 || isFlatList ? ', ' : '\n');
+	const entries = Object.entries(value).map(([name, entry]) =>
+		isList
+			? cellText(entry, depth + 1, depth === 0)
+			: `${name}: ${cellText(entry, depth + 1, false)}`,
+	);
+	const text = entries.join(depth > 0 || isFlatList ? ', ' : '\n');
 	return hasOwnLine ? text : `(${text})`;
 }
 

@@ -1,6 +1,6 @@
 import { type OutgoingMail, recipientsOf } from '../compose/outgoingMail';
 import { MailError } from '../errors';
-import type { Deliveries } from './keys/KeyLedger';
+import type { Deliveries } from './keys/keyRows';
 import { type Refusal, refusalError } from './refusal';
 import type { Envelope } from './SendTransport';
 

@@ -47,7 +47,10 @@ export class SendRun {
 	attempts = 0;
 	/** In one transaction, as far as the server's refusals have shown. */
 	maxRecipients = Infinity;
-	private readonly halting = new AbortController();
+	/** Ends the waits for the rate. */
+	readonly halting = new AbortController();
+	/** Drops the connections. */
+	readonly dropping = new AbortController();
 
 	constructor(
 		private readonly jobs: SendJob[],
@@ -56,11 +59,7 @@ export class SendRun {
 		this.queue = new JobQueue(jobs);
 		this.rate = plan.rate ?? new SendRate();
 		this.hasOneSender = jobs.every(({ sender }) => sender === jobs[0].sender);
-		setMaxListeners(0, this.halting.signal);
-	}
-
-	get halted(): AbortSignal {
-		return this.halting.signal;
+		setMaxListeners(0, this.halting.signal, this.dropping.signal);
 	}
 
 	/** Undefined when the tries are used up. */

@@ -1,14 +1,17 @@
 import { isAscii } from 'node:buffer';
 
+import { isBriefFault } from '../backOff';
 import { MailError, toMailError } from '../errors';
 import { isPositive, isTemporary } from '../smtp/reply';
 import type { Breaker } from './Breaker';
-import type { Deliveries, KeyState } from './keys/KeyLedger';
+import type { KeyState } from './keys/KeyLedger';
+import type { Deliveries } from './keys/keyRows';
 import { accountError, classifyRefusal, type Refusal, sortReplies } from './refusal';
-import type { SendConnection } from './SendConnection';
 import type { SendJob } from './SendJob';
 import { consultLedger, type SendRun } from './SendRun';
 import type { Handover, SendTransport } from './SendTransport';
+
+const MAX_SIGN_OUTS = 3;
 
 /** One offer of an email to the server. */
 interface Attempt extends ReturnType<typeof sortReplies> {
@@ -23,22 +26,31 @@ interface Attempt extends ReturnType<typeof sortReplies> {
 export class SendWorker {
 	/** The last emails' handovers, which the next email's envelope overlaps. None rejects. */
 	private readonly handovers: Array<Promise<void>> = [];
+	/** The link to the server, opened again whenever it is lost. */
+	private link?: SendTransport;
+	/** Whether this link has seen an email through. If it then ends, a new one is likely to work. */
+	private hasWorked = false;
+	private needsRenewal = false;
+	private hasOpened = false;
+	private isRetired = false;
+	private failedOpenings = 0;
+	private signOuts = 0;
 
 	constructor(
 		private readonly run: SendRun,
 		private readonly breaker: Breaker,
-		private readonly connection: SendConnection,
+		private readonly onFirstOpen?: (transport: SendTransport) => void,
 	) {}
 
 	async work(): Promise<void> {
-		const { run, connection } = this;
+		const { run } = this;
 		for (;;) {
-			const { isPooled, isAwaited } = connection;
-			const isIdle = !run.queue.hasReady || run.rate.isSlow;
-			if (isAwaited || (isPooled && isIdle)) await this.letGo();
+			const pooled = this.link?.pooled;
+			const isAwaited = pooled?.isAwaited;
+			if (pooled && (isAwaited || !run.queue.hasReady || run.rate.isSlow)) await this.letGo();
 			// With more workers than connections, each would have to queue for every email.
-			if (isAwaited) connection.retire();
-			const job = connection.isRetired ? undefined : await run.queue.take();
+			if (isAwaited) this.retire();
+			const job = this.isRetired ? undefined : await run.queue.take();
 			if (!job) return await this.letGo();
 			try {
 				await this.send(job);
@@ -48,14 +60,35 @@ export class SendWorker {
 		}
 	}
 
+	/** Undefined where none could be opened. The run has then been paused or halted as needed. */
+	async connect(): Promise<SendTransport | undefined> {
+		const { run } = this;
+		if (this.isRetired) return undefined;
+		if (this.isSound) return this.link;
+		await this.letGo();
+		try {
+			this.link = await run.plan.open(run.dropping.signal);
+		} catch (error) {
+			return void this.openingFailed(toMailError(error));
+		}
+		this.needsRenewal = this.hasWorked = false;
+		this.failedOpenings = 0;
+		if (!this.hasOpened) {
+			this.hasOpened = true;
+			run.workers++;
+			this.onFirstOpen?.(this.link);
+		}
+		return this.link;
+	}
+
 	private async send(job: SendJob): Promise<void> {
-		const { run, connection } = this;
+		const { run } = this;
 		const key = await consultLedger(job, run.plan);
 		if (job.isFinished) return run.release(job);
-		await run.rate.turn(run.halted);
+		await run.rate.turn(run.halting.signal);
 		const chunks = await run.plan.compose(job);
-		if (!connection.canOverlap) await this.finishInFlight();
-		const transport = run.queue.wants(job) && (await connection.transport());
+		if (!this.isSound || !this.link?.overlaps) await this.finishInFlight();
+		const transport = run.queue.wants(job) && (await this.connect());
 		// The first connection shows what the server takes, which can rule out this email or end the run.
 		if (!transport || job.isFinished || !run.queue.wants(job)) return run.release(job);
 
@@ -72,19 +105,15 @@ export class SendWorker {
 		// The server now awaits the email, and dropping the link is the only way to take that back.
 		let mayGo = false;
 		try {
-			const isWanted = run.queue.wants(job) && !connection.isRetired;
+			const isWanted = run.queue.wants(job) && !this.isRetired;
 			mayGo = isWanted && (!key || (await run.plan.ledger?.claim(key)) === true);
 		} finally {
 			if (!mayGo) transport.abort();
 		}
 		if (!mayGo) return run.release(job);
 		job.warn(...replies.warnings);
-		await this.handOver(attempt, transport);
-	}
-
-	private async handOver(attempt: Attempt, transport: SendTransport): Promise<void> {
-		const { handover } = await transport.send(attempt.chunks).catch((error: unknown) => {
-			if (attempt.key) this.run.plan.ledger?.settle(attempt.key, {}, false);
+		const { handover } = await transport.send(chunks).catch((error: unknown) => {
+			if (key) run.plan.ledger?.settle(key, {}, false);
 			throw error;
 		});
 		this.handovers.push(handover.catch(toMailError).then((word) => this.record(attempt, word)));
@@ -114,7 +143,7 @@ export class SendWorker {
 		if (outcome.accepted) {
 			if (isFirst)
 				await plan.onAccepted?.(job, chunks).catch((error) => run.halt(toMailError(error)));
-			this.connection.worked();
+			this.worked();
 			this.breaker.noteAccepted(job, attempt.serial);
 			run.rate.noteAccepted();
 		}
@@ -129,41 +158,41 @@ export class SendWorker {
 
 	/** True if the email should wait. Unless the refusal is recorded, its recipient is tried again. */
 	private actOn(refusal: Refusal, { job, serial, agreed }: Attempt): boolean | void {
-		const { run, breaker, connection } = this;
+		const { run, breaker } = this;
 		const { reply, of } = refusal;
 		const meaning = classifyRefusal(refusal, agreed > (of === 'recipient' ? 0 : 1));
 		switch (meaning) {
 			case 'own':
-				connection.worked();
+				this.worked();
 				if (isTemporary(reply) && run.backOff(job.setbacks) !== undefined) return true;
 				return void job.refusals.push(refusal);
 			case 'tooManyRecipients':
 				if (of === 'email') run.maxRecipients = Math.min(run.maxRecipients, Math.ceil(agreed / 2));
 				return;
 			case 'signedOut':
-				return connection.signedOut(reply);
+				return this.signedOut(reply.text);
 			case 'sessionEnded':
-				connection.renew();
+				this.needsRenewal = true;
 				// A session that is refused from its start has reached no cap, so the account is the cause.
-				return connection.hasWorked ? undefined : breaker.pause(reply.text);
+				return this.hasWorked ? undefined : breaker.pause(reply.text);
 			case 'tooManyConnections':
-				return connection.retire() ? undefined : breaker.pause(reply.text);
+				return this.retire() ? undefined : breaker.pause(reply.text);
 			case 'throttled':
 				return breaker.pause(reply.text, 'rate');
 			case 'minuteLimit':
 				// One connection is enough for such a rate, and each further one is a sign-in.
-				connection.retire();
+				this.retire();
 				return breaker.pause(reply.text, 'minute');
 			case 'quota':
 			case 'blocked':
 				return run.halt(accountError(meaning, refusal, job.sender));
 			case 'unclear':
 				if (!isTemporary(reply)) {
-					connection.worked();
+					this.worked();
 					return breaker.noteRefused(job, refusal);
 				}
 				// It may be a cap for each session, in words that we do not know.
-				if (of === 'email') connection.renew();
+				if (of === 'email') this.needsRenewal = true;
 				return breaker.notePutOff(job, refusal, serial);
 		}
 	}
@@ -172,9 +201,57 @@ export class SendWorker {
 		while (this.handovers.length > leftOpen) await this.handovers.shift();
 	}
 
+	/** Hands a sound connection back to its pool, and closes any other. */
 	private async letGo(): Promise<void> {
 		await this.finishInFlight();
-		await this.connection.release();
+		const { link, isSound } = this;
+		this.link = undefined;
+		if (link?.pooled && isSound && !this.isRetired) link.pooled.release();
+		else await link?.close();
+	}
+
+	private get isSound(): boolean {
+		return this.link?.usable === true && !this.needsRenewal;
+	}
+
+	private worked(): void {
+		this.hasWorked = true;
+		this.signOuts = 0;
+	}
+
+	/** A token or a POP3 sign-in has run out. If new sessions fare no better, the run ends. */
+	private signedOut(text: string): void {
+		if (this.needsRenewal) return;
+		this.needsRenewal = true;
+		if (++this.signOuts < MAX_SIGN_OUTS) return;
+		this.run.halt(
+			new MailError('LOGIN_REFUSED', `The server wants a sign-in before it takes email: ${text}`, {
+				advice: "Check the credential's sign-in and 'Security'.",
+				response: text,
+			}),
+		);
+	}
+
+	/** Leaves the emails to the other connections, and tells whether it did. The last one stays. */
+	private retire(): boolean {
+		if (this.isRetired) return true;
+		const own = this.hasOpened ? 1 : 0;
+		if (this.run.workers <= own) return false;
+		this.run.workers -= own;
+		return (this.isRetired = true);
+	}
+
+	private openingFailed(error: MailError): void {
+		const { run, hasOpened } = this;
+		if (this.retire()) return;
+		// A server that has taken email and now turns us away may be enforcing a limit.
+		if (hasOpened && error.code === 'SERVER_UNAVAILABLE') {
+			return this.breaker.pause(error.response ?? error.message);
+		}
+		const mayPass = hasOpened ? error.category === 'connection' : isBriefFault(error);
+		const delayMs = mayPass ? run.backOff(this.failedOpenings++) : undefined;
+		if (delayMs === undefined) run.halt(error);
+		else run.queue.pause(delayMs);
 	}
 
 	/** For what was thrown before the email's last byte, so that nothing can have gone. */
@@ -186,7 +263,7 @@ export class SendWorker {
 		if (isOwn) job.fault = error;
 		else if (error.category !== 'connection') run.halt(error);
 		// Servers end sessions after so many emails or refusals, which is no reason to wait.
-		else if (!this.connection.hasWorked) delayMs = run.backOff(job.setbacks++);
+		else if (!this.hasWorked) delayMs = run.backOff(job.setbacks++);
 		if (delayMs === undefined) run.halt(error);
 		run.release(job, delayMs);
 	}

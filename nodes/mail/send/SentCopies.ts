@@ -5,7 +5,8 @@ import { FolderWriter } from './FolderWriter';
 /** Puts copies in the Sent folder. The email has gone by then, so a failure is only a warning. */
 export class SentCopies {
 	private writer?: Promise<FolderWriter>;
-	private readonly saving = new Set<Promise<void>>();
+	/** Copies are stored in order, so this one ends last. */
+	private last?: Promise<void>;
 
 	constructor(private readonly session: AccountSession) {}
 
@@ -21,15 +22,13 @@ export class SentCopies {
 			warn(`The email was sent, but its copy was not saved: ${toMailError(error).message}`);
 		await this.open().then(async (writer) => {
 			await writer.room();
-			const saving = writer.append(raw).then(({ error }) => error && fail(error));
-			this.saving.add(saving);
-			void saving.then(() => this.saving.delete(saving));
+			this.last = writer.append(raw).then(({ error }) => error && fail(error));
 		}, fail);
 	}
 
 	/** Every warning has been given when this resolves. */
 	async close(): Promise<void> {
-		await Promise.allSettled([this.writer, ...this.saving]);
+		await Promise.allSettled([this.writer, this.last]);
 		await this.session.close();
 	}
 

@@ -10,11 +10,8 @@
  * The next email's steps 1 and 2 overlap step 4. A refusal fails a recipient or renews the connection.
  * Where it concerns the account, or may do, the Breaker pauses the run or stops it.
  */
-import { setMaxListeners } from 'node:events';
-
 import { MailError } from '../errors';
 import { Breaker } from './Breaker';
-import { SendConnection } from './SendConnection';
 import type { SendJob } from './SendJob';
 import { type DeliveryPlan, SendRun } from './SendRun';
 import { SendWorker } from './SendWorker';
@@ -29,13 +26,11 @@ export async function deliver(jobs: SendJob[], plan: DeliveryPlan): Promise<Mail
 	const open = jobs.filter((job) => !job.isFinished);
 	const run = new SendRun(open, plan);
 	const breaker = new Breaker(run);
-	const dropping = new AbortController();
-	setMaxListeners(0, dropping.signal);
 	const cancel = (): void => {
 		run.halt(
 			new MailError('CANCELLED', 'The sending was cancelled', { advice: 'Nothing more was sent.' }),
 		);
-		setTimeout(() => dropping.abort(), GRACE_MS).unref();
+		setTimeout(() => run.dropping.abort(), GRACE_MS).unref();
 	};
 	if (plan.signal?.aborted) cancel();
 	plan.signal?.addEventListener('abort', cancel);
@@ -43,19 +38,17 @@ export async function deliver(jobs: SendJob[], plan: DeliveryPlan): Promise<Mail
 	const workers: Array<Promise<void>> = [];
 	const join = async (): Promise<void> => {
 		if (plan.hasRoom?.() === false) return;
-		const connection = new SendConnection(run, breaker, dropping.signal);
-		if (!(await connection.transport())) return;
-		if (run.queue.isDrained) await connection.release();
-		else workers.push(new SendWorker(run, breaker, connection).work());
+		const worker = new SendWorker(run, breaker);
+		if (await worker.connect()) workers.push(worker.work());
 	};
 	// Further connections are opened only after the first, so that a wrong password is tried once.
-	const first = new SendConnection(run, breaker, dropping.signal, (transport) => {
+	const first = new SendWorker(run, breaker, (transport) => {
 		run.checkAll(transport);
 		if (!run.queue.wants(open[0])) return;
 		const wanted = Math.min(plan.connections, Math.ceil(open.length / EMAILS_FOR_A_CONNECTION));
 		for (let count = 1; count < wanted; count++) void join();
 	});
-	workers.push(new SendWorker(run, breaker, first).work());
+	workers.push(first.work());
 	// The list grows while the first worker runs, which Promise.all would not see.
 	for (const worker of workers) await worker;
 	// Where a failed item stops the node anyway, it stays failed, so that a retry gets past it.
@@ -63,6 +56,6 @@ export async function deliver(jobs: SendJob[], plan: DeliveryPlan): Promise<Mail
 
 	plan.signal?.removeEventListener('abort', cancel);
 	// Gives QUIT time to leave, then drops the connections that are still being opened.
-	setTimeout(() => dropping.abort(), 1000).unref();
+	setTimeout(() => run.dropping.abort(), 1000).unref();
 	return run.fatal;
 }

@@ -1,7 +1,7 @@
 import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 
-import { MailError } from '../errors';
+import { type ErrorCode, MailError } from '../errors';
 import type { ConnectionContext, Endpoint, SmtpAccount } from '../net/account';
 import { connectSocket, secureSocket } from '../net/connectSocket';
 import { isPositive, isTemporary, type SmtpReply } from './reply';
@@ -17,15 +17,10 @@ export interface GreetedLink {
 
 export function turnedAway({ host, port }: Endpoint, reply: SmtpReply): MailError {
 	const message = `The server ${host}:${port} turned the connection away: ${reply.text}`;
-	return isTemporary(reply)
-		? new MailError('SERVER_UNAVAILABLE', message, {
-				advice: 'Try again later.',
-				response: reply.text,
-			})
-		: new MailError('COMMAND_REFUSED', message, {
-				advice: "Check 'Host' and 'Port', and that the server takes email from this machine.",
-				response: reply.text,
-			});
+	const [code, advice]: [ErrorCode, string] = isTemporary(reply)
+		? ['SERVER_UNAVAILABLE', 'Try again later.']
+		: ['COMMAND_REFUSED', "Check 'Host' and 'Port', and that it takes email from this machine."];
+	return new MailError(code, message, { advice, response: reply.text });
 }
 
 /** Connects, says hello, and starts TLS where the account asks for it. */

@@ -1,10 +1,10 @@
 import { createHmac } from 'node:crypto';
 
 import { MailError } from '../errors';
-import type { Login, SmtpAccount } from '../net/account';
+import type { ConnectionContext, Login, SmtpAccount } from '../net/account';
 import { loginRefused } from '../net/loginAdvice';
-import { xoauth2Response } from '../net/xoauth2';
-import { type GreetedLink, turnedAway } from './greet';
+import { withLogin, xoauth2Response } from '../net/xoauth2';
+import { greet, type GreetedLink, turnedAway } from './greet';
 import { isPositive, isTemporary, type SmtpReply } from './reply';
 import type { SmtpLink } from './SmtpLink';
 
@@ -49,19 +49,29 @@ const mechanisms: Record<string, Mechanism> = {
 	},
 };
 
+/** Connects, and signs in with the first mechanism that the server offers. */
 export async function signIn(
-	{ link, extensions }: GreetedLink,
 	account: SmtpAccount & { login: Login },
-	secret: string,
-): Promise<void> {
-	const offered = extensions.get('AUTH') ?? [];
-	const wanted = account.login.type === 'oAuth2' ? ['XOAUTH2'] : ['PLAIN', 'LOGIN', 'CRAM-MD5'];
-	const name = wanted.find((candidate) => offered.includes(candidate));
-	if (!name) throw noMechanism(account, wanted, extensions.has('STARTTLS'));
-
-	const reply = await mechanisms[name](link, account.login.user, secret);
-	if (isPositive(reply)) return;
-	throw isTemporary(reply) ? turnedAway(account, reply) : loginRefused(account, reply.text);
+	context: ConnectionContext,
+): Promise<GreetedLink> {
+	const { type, user } = account.login;
+	const wanted = type === 'oAuth2' ? ['XOAUTH2'] : ['PLAIN', 'LOGIN', 'CRAM-MD5'];
+	return await withLogin(account, async (secret) => {
+		const { link, extensions } = await greet(account, context);
+		if (account.signInOptional && !extensions.has('AUTH')) return { link, extensions };
+		try {
+			const name = wanted.find((candidate) => extensions.get('AUTH')?.includes(candidate));
+			if (!name) throw noMechanism(account, wanted, extensions.has('STARTTLS'));
+			const reply = await mechanisms[name](link, user, secret);
+			if (isTemporary(reply)) throw turnedAway(account, reply);
+			if (!isPositive(reply)) throw loginRefused(account, reply.text);
+		} catch (error) {
+			link.abort();
+			throw error;
+		}
+		context.onStep?.('signIn', user);
+		return { link, extensions };
+	});
 }
 
 function noMechanism(

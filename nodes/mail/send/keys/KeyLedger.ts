@@ -16,8 +16,6 @@ import {
 	SWEPT,
 } from './keyRows';
 
-export type { Deliveries };
-
 const POLL_MS = 100;
 const READ_AHEAD = 250;
 const SWEEP_AT_LEAST = 100;
@@ -67,7 +65,6 @@ export class KeyLedger {
 	}
 
 	async lookUp(key: string, recipients: string[]): Promise<KeyState> {
-		await this.open();
 		const giveUpAt = Date.now() + this.patienceMs;
 		let found = await this.read(key);
 		while (found.row?.claim && Date.now() < giveUpAt) {
@@ -75,30 +72,23 @@ export class KeyLedger {
 			found = await this.read(key);
 		}
 		const { period, row = {} } = found;
-		const state: KeyState = {
-			...found,
-			key,
-			claim: randomUUID(),
-			accepted: [],
-			uncertain: [],
-			wasForOthers: false,
-		};
+		const to: Deliveries = { accepted: [], uncertain: [] };
+		let wasForOthers = false;
 		const old =
 			row.hasFormat1Parts && (await format1Deliveries(this.store, period, key, recipients));
 		const lists = (list: keyof Deliveries, address: string): boolean | undefined =>
 			row[list]?.includes(addressDigest(address)) || old?.[list].includes(address);
 		for (const address of recipients) {
-			if (lists('accepted', address)) state.accepted.push(address);
+			if (lists('accepted', address)) to.accepted.push(address);
 			else if (row.isSent) {
-				state.accepted.push(address);
-				state.wasForOthers ||= row.accepted !== undefined && !old;
-			} else if (row.claim || lists('uncertain', address)) state.uncertain.push(address);
+				to.accepted.push(address);
+				wasForOthers ||= row.accepted !== undefined && !old;
+			} else if (row.claim || lists('uncertain', address)) to.uncertain.push(address);
 		}
-		return state;
+		return { ...found, ...to, key, claim: randomUUID(), wasForOthers };
 	}
 
 	async find(key: string): Promise<KeyRow | undefined> {
-		await this.open();
 		return (await this.read(key)).row;
 	}
 
@@ -176,6 +166,7 @@ export class KeyLedger {
 	}
 
 	private async read(key: string): Promise<Pick<KeyState, 'period' | 'row'>> {
+		await this.open();
 		const current = periodAt(this.now());
 		const periods = [current - 1, current, current + 1];
 		const namesOf = (one: string): string[] => periods.map((period) => rowName(period, one));

@@ -21,7 +21,6 @@ import {
 	readOriginal,
 	readOriginalBody,
 	readReceived,
-	receivedImages,
 } from '../items/receivedItem';
 import { readBody } from '../items/text';
 import { fromField, messageFields, messageIdField, toField } from './fields';
@@ -67,11 +66,8 @@ export const forward: SendOperation = {
 		};
 		const ofEmail = input.files.of(email.binary);
 		if (isOn('options.attachOriginal')) {
-			return {
-				...draft,
-				files: [await originalFile(ofEmail)],
-				keySource: keySourceOf(email, input),
-			};
+			const files = [await originalFile(ofEmail)];
+			return { ...draft, files, keySource: keySourceOf(email, input) };
 		}
 		const files = await attachments(json, ofEmail);
 		const body = await readOriginalBody(email, input);
@@ -87,7 +83,7 @@ export const forward: SendOperation = {
 			keySource: keySourceOf(email, input, fileList),
 			quote: (note) => withOriginal(note, original, body),
 			files,
-			quotedImages: await receivedImages(json, ofEmail),
+			quotedImages: await ofEmail.receivedImages(json),
 		};
 	},
 };

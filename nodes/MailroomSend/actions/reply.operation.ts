@@ -17,7 +17,7 @@ import { numberField } from '../../shared/parameters/fields';
 import { switchField, textField } from '../../shared/parameters/plainFields';
 import { readChoice, readText } from '../../shared/parameters/readValue';
 import { checkAddress, readAddresses } from '../items/addressList';
-import type { ItemInput, MailboxChange } from '../items/draft';
+import type { Draft, ItemInput } from '../items/draft';
 import { readFrom, readTo } from '../items/finishDraft';
 import { readHeaderValue } from '../items/headers';
 import {
@@ -151,10 +151,7 @@ export const reply: SendOperation = {
 	},
 };
 
-function readMarkAnswered(
-	json: IDataObject,
-	{ isOn, sending }: ItemInput,
-): MailboxChange | undefined {
+function readMarkAnswered(json: IDataObject, { isOn, sending }: ItemInput): Draft['change'] {
 	if (!isOn('options.markAnswered')) return undefined;
 	sending.mailbox.assertAvailable("'Mark Answered'");
 	return { type: 'markAnswered', folder: readText(json.folder), address: addressOf(json) };
@@ -167,7 +164,8 @@ function readRecipients(
 	from: Address[],
 	rules: ReplyRules,
 ): ReplyRecipients {
-	const { get, accountAddress } = input;
+	const { get } = input;
+	const { accountAddress } = input.sending;
 	const others = readAddresses(get('options.ownAddresses'), 'Own Addresses');
 	const own = [...from, ...others, ...(accountAddress ? [accountAddress] : [])];
 	const usual = replyRecipients(original, own, rules);

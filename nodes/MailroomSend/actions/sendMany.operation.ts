@@ -9,7 +9,6 @@ import type { Draft, ItemInput, Skipped } from '../items/draft';
 import { readFrom, readTo } from '../items/finishDraft';
 import { readHeaders, readHeaderValue } from '../items/headers';
 import { ItemFields } from '../items/ItemFields';
-import { receivedImages } from '../items/receivedItem';
 import {
 	BODY_NAMES,
 	refuseEmptyCells,
@@ -162,12 +161,8 @@ async function fromRow(input: ItemInput): Promise<Draft | Skipped> {
 	if (isReceived(json)) {
 		// As a quote, the outsider's HTML can show only the email's own images, and no file of ours.
 		const body = { contentType: 'text/plain', content: '' };
-		return {
-			...draft,
-			body,
-			quote: () => draft.body,
-			quotedImages: await receivedImages(json, files),
-		};
+		const quotedImages = await files.receivedImages(json);
+		return { ...draft, body, quote: () => draft.body, quotedImages };
 	}
 	// Without a recipient, the error about that says more. An invitation needs no message.
 	const { to = [], cc = [], bcc = [] } = draft.addresses;

@@ -11,6 +11,7 @@ import { directoryFile } from './directoryFile';
 import { requireText } from './text';
 
 const MAX_FILE_NAME = 255;
+const MAX_SEPARATORS_IN_NAME = 8;
 /** The field's name in an expression such as `$('Logo').item.binary.logo`. */
 const BINARY_FIELD = /binary(?:\??\.(\w+)|\[\s*['"]([^'"]+))/g;
 
@@ -71,22 +72,43 @@ export class ItemFiles {
 		return Object.keys(this.binaries);
 	}
 
-	/** The Content-ID that a receiving node has noted on each binary, if any. */
-	get contentIds(): IDataObject[] {
-		return Object.entries(this.binaries).map(([binaryProperty, { contentId }]) => ({
-			binaryProperty,
-			contentId,
-		}));
+	/** A received email's images by Content-ID, from its binaries and a full item's list of files. */
+	async receivedImages(json: IDataObject): Promise<Map<string, OutgoingFile>> {
+		const images = new Map<string, OutgoingFile>();
+		const add = async (id: unknown, name: unknown): Promise<void> => {
+			const contentId = readText(id).replace(/^<|>$/g, '');
+			const file = contentId && (await this.find(readText(name)));
+			if (file) images.set(contentId, file);
+		};
+		for (const [name, { contentId }] of Object.entries(this.binaries)) await add(contentId, name);
+		const listed: IDataObject[] = Array.isArray(json.files) ? json.files : [];
+		for (const one of listed) await add(one.contentId, one.binaryProperty || one.path);
+		return images;
 	}
 
-	/** The files that an Attachments value names, each once. */
+	/**
+	 * The files that an array names, or a list with commas, semicolons or line breaks, each once. A
+	 * name may itself hold commas, so the longest run of pieces that names a file wins.
+	 */
 	async named(value: unknown): Promise<OutgoingFile[]> {
-		const files = await findNamed(
-			value,
-			async (name) => await this.find(name, true),
-			(name) => this.missing(name),
-		);
-		return [...new Set(files)];
+		// Pieces stand at the even places, and their separators between them.
+		const lists = [value].flat().map((one) => requireText(one, 'Attachments').split(/([,;\n])/));
+		if (lists.flat().length > 2 * MAX_FILES) throw tooManyFiles();
+		const files = new Set<OutgoingFile>();
+		for (const pieces of lists) {
+			for (let start = 0; start < pieces.length; start += 2) {
+				if (pieces[start].trim() === '') continue;
+				let end = Math.min(start + 2 * MAX_SEPARATORS_IN_NAME, pieces.length - 1);
+				let file: OutgoingFile | undefined;
+				while (!(file = await this.find(nameOf(pieces.slice(start, end + 1)), true))) {
+					if (end === start) throw this.missing(pieces[start].trim());
+					end -= 2;
+				}
+				files.add(file);
+				start = end;
+			}
+		}
+		return [...files];
 	}
 
 	/** By binary property, else by a binary's file name, else by path. A file is always the same object. */
@@ -112,10 +134,8 @@ export class ItemFiles {
 		const binaries = Object.entries(this.binaries).map(([key, { fileName }]) =>
 			fileName ? `${key} (${fileName})` : key,
 		);
-		const has =
-			binaries.length > 0
-				? `the binary fields ${binaries.slice(0, 10).join(', ')}`
-				: 'no binary fields';
+		const fields = binaries.slice(0, 10).join(', ');
+		const has = fields ? `the binary fields ${fields}` : 'no binary fields';
 		const { directory } = this;
 		const paths = directory
 			? `${directory} has no such file`
@@ -167,40 +187,7 @@ function unreadable(name: string): (error: Error) => never {
 	};
 }
 
-const MAX_SEPARATORS_IN_NAME = 8;
-
-/**
- * Finds each entry of an array, or of a list with commas, semicolons or line breaks. A name may
- * itself hold commas, so the longest run of pieces that `find` knows wins.
- */
-async function findNamed<T>(
-	value: unknown,
-	find: (name: string) => Promise<T | undefined>,
-	missing: (name: string) => Error,
-): Promise<T[]> {
-	// Pieces stand at the even places, and their separators between them.
-	const lists = [value].flat().map((entry) => requireText(entry, 'Attachments').split(/([,;\n])/));
-	if (lists.flat().length > 2 * MAX_FILES) throw tooManyFiles();
-	const found: T[] = [];
-	for (const pieces of lists) {
-		for (let start = 0; start < pieces.length; start += 2) {
-			if (pieces[start].trim() === '') continue;
-			let end = Math.min(start + 2 * MAX_SEPARATORS_IN_NAME, pieces.length - 1);
-			let match: T | undefined;
-			while (!(match = await find(nameOf(pieces.slice(start, end + 1))))) {
-				if (end === start) throw missing(pieces[start].trim());
-				end -= 2;
-			}
-			found.push(match);
-			start = end;
-		}
-	}
-	return found;
-}
-
 function nameOf(pieces: string[]): string {
-	return pieces
-		.join('')
-		.trim()
-		.replace(/^"(.*)"$/, '$1');
+	const name = pieces.join('').trim();
+	return name.replace(/^"(.*)"$/, '$1');
 }

@@ -13,6 +13,8 @@ interface Saved {
 	results?: Record<number, Result>;
 	/** Lasts for the whole execution: each series' count, and the ordinals that it has given out. */
 	ordinals?: Record<string, number>;
+	/** Lasts for the whole execution too. */
+	usedKeys?: Journal['usedKeys'];
 }
 
 export function messageIdFrom(parts: unknown[], senderAddress: string): string {
@@ -27,6 +29,8 @@ export function messageIdFrom(parts: unknown[], senderAddress: string): string {
 export class Journal {
 	/** Which pass of a loop this is. */
 	readonly runIndex: number;
+	/** By the digest of each typed idempotency key whose email is through. */
+	readonly usedKeys: Record<string, [runIndex: number, recipientsDigest: string] | undefined>;
 	private readonly saved: Saved;
 	private readonly progress: Record<number, SendProgress>;
 	private readonly isManualRetry: boolean;
@@ -38,6 +42,7 @@ export class Journal {
 		saved.seed ??= randomUUID();
 		if (saved.runIndex !== runIndex) this.discard();
 		this.progress = saved.rows ??= {};
+		this.usedKeys = saved.usedKeys ??= {};
 		saved.runIndex = runIndex;
 	}
 

@@ -1,12 +1,18 @@
 import type { IExecuteFunctions, INode } from 'n8n-workflow';
 
 import { batched } from '../../mail/async';
-import { MailError } from '../../mail/errors';
+import { MailError, toMailError } from '../../mail/errors';
 import { findSpecialFolder } from '../../mail/imap/list';
+import { storeFlags } from '../../mail/imap/store';
 import { AccountSession } from '../../mail/mailbox/AccountSession';
 import { downloadBatch } from '../../mail/mailbox/download';
 import { findByMessageId, type FoundMail } from '../../mail/mailbox/findByMessageId';
-import { emailNotFound, locate, type MailAddress } from '../../mail/mailbox/locate';
+import {
+	emailNotFound,
+	locate,
+	type MailAddress,
+	type UidAddress,
+} from '../../mail/mailbox/locate';
 import type { MailboxPlace, MailEntry } from '../../mail/mailbox/mailbox';
 import type { RawMail } from '../../mail/mailbox/rawMail';
 import { connectionContext } from '../../shared/account/connectionContext';
@@ -21,13 +27,24 @@ interface Located {
 	found: MailEntry[] | MailError;
 }
 
+/** What happens to an email in the sender's mailbox once an item's email has gone. */
+export interface MailboxChange {
+	type: 'markAnswered' | 'removeDraft';
+	folder: string;
+	address: UidAddress;
+}
+
 /** The sender's IMAP account. Items that ask for emails at the same time share the round trips. */
 export class OwnMailbox extends AccountSession {
 	readonly isAvailable: boolean;
 	private drafts?: string;
 
-	constructor(host: IExecuteFunctions, { parameters, credentials }: INode, trace: boolean) {
-		const signal = host.getExecutionCancelSignal();
+	constructor(
+		host: IExecuteFunctions,
+		{ parameters, credentials }: INode,
+		trace: boolean,
+		signal = host.getExecutionCancelSignal(),
+	) {
 		super(() => readImapAccountForSending(host), connectionContext(host, { trace, signal }));
 		this.isAvailable =
 			parameters.authentication === 'oAuth2' || !credentials || 'mailroomImapApi' in credentials;
@@ -68,6 +85,34 @@ export class OwnMailbox extends AccountSession {
 		if (mail instanceof MailError) throw mail;
 		return mail;
 	}
+
+	/** A received email is looked for by its Message-ID if it has been moved since. */
+	async change(change: MailboxChange): Promise<void> {
+		const { type, folder, address } = change;
+		const failure = await this.changeAll(change, folder).catch(toMailError);
+		if (!failure) return;
+		const messageId = type === 'markAnswered' && address.origin?.messageId;
+		const copies = messageId ? await this.findByMessageId(messageId) : [];
+		if (copies.length === 0) throw failure;
+		await Promise.all(
+			copies.map(({ folder, entry: { uid } }) =>
+				this.change({ type, folder, address: { uid, uidValidity: '' } }),
+			),
+		);
+	}
+
+	private readonly changeAll = batched(
+		async (changes: MailboxChange[]): Promise<Array<MailError | undefined>> =>
+			await this.use(async () => {
+				const mailbox = await this.mailbox(changes[0].folder, 'write');
+				const addresses = changes.map(({ address }) => address);
+				const found = await locate(mailbox, addresses);
+				const uids = [...new Set(found.flatMap((one) => (Array.isArray(one) ? one[0].uid : [])))];
+				if (changes[0].type === 'removeDraft') await mailbox.apply({ type: 'delete' }, uids);
+				else await storeFlags(await this.imap(), uids, 'add', ['\\Answered']);
+				return found.map((one) => (one instanceof MailError ? one : undefined));
+			}),
+	);
 
 	private readonly locateAll = batched(
 		async (wanted: Array<{ folder: string; address: MailAddress }>): Promise<Located[]> =>

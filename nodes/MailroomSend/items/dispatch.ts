@@ -4,8 +4,7 @@ import { composeMail } from '../../mail/compose/composeMail';
 import { dkimSigner } from '../../mail/compose/dkimSigner';
 import { digest } from '../../mail/digest';
 import { type MailError, toMailError } from '../../mail/errors';
-import { AccountSession } from '../../mail/mailbox/AccountSession';
-import { type ConnectionContext, userOf } from '../../mail/net/account';
+import { userOf } from '../../mail/net/account';
 import { connectionPool } from '../../mail/net/ConnectionPool';
 import { deliver } from '../../mail/send/deliver';
 import { draftsTransport } from '../../mail/send/draftsTransport';
@@ -17,10 +16,10 @@ import { SendRate } from '../../mail/send/SendRate';
 import { consultLedger, type DeliveryPlan } from '../../mail/send/SendRun';
 import { SentCopies } from '../../mail/send/SentCopies';
 import { connectionContext } from '../../shared/account/connectionContext';
-import { readImapAccountForSending } from '../../shared/account/readAccount';
 import { n8nStore } from '../../shared/n8n/n8nStore';
 import { messageIdFrom } from './Journal';
 import { previewOf } from './outcome';
+import { OwnMailbox } from './OwnMailbox';
 import type { ReadyItem } from './prepareItems';
 import type { Sending } from './sending';
 
@@ -29,11 +28,10 @@ export const DRY_RUN_HEADER = 'X-Mailroom-Dry-Run';
 const PROGRESS_INTERVAL_MS = 10_000;
 
 type Preparation = Pick<DeliveryPlan, 'compose' | 'ledger' | 'onKey'>;
+type Route = Pick<DeliveryPlan, 'open' | 'connections' | 'account' | 'hasRoom' | 'rate'>;
 
-function prepare(
-	{ host, account, settings, journal, nodeTag }: Sending,
-	jobs: SendJob[],
-): Preparation {
+function prepare(sending: Sending, jobs: SendJob[]): Preparation {
+	const { host, account, settings, journal, nodeTag } = sending;
 	const isDraft = settings.saveTo === 'drafts';
 	const sign = dkimSigner(isDraft ? undefined : account.dkim);
 	const keys = jobs.flatMap(({ key }) => key ?? []);
@@ -52,10 +50,8 @@ function prepare(
 /** Composes each email that would be sent into an .eml file. Opens no connection and takes no key. */
 export async function rehearse(sending: Sending, emails: ReadyItem[]): Promise<void> {
 	const { host } = sending;
-	const preparation = prepare(
-		sending,
-		emails.map(({ job }) => job),
-	);
+	const jobs = emails.map(({ job }) => job);
+	const preparation = prepare(sending, jobs);
 	const keys = new Set<string | undefined>();
 	for (const email of emails) {
 		const { job } = email;
@@ -68,11 +64,8 @@ export async function rehearse(sending: Sending, emails: ReadyItem[]): Promise<v
 		try {
 			const mark = Buffer.from(`${DRY_RUN_HEADER}: yes\r\n`);
 			const bytes = Buffer.concat([mark, ...(await preparation.compose(job))]);
-			const file = await host.helpers.prepareBinaryData(
-				bytes,
-				`email-${job.index}.eml`,
-				'message/rfc822',
-			);
+			const name = `email-${job.index}.eml`;
+			const file = await host.helpers.prepareBinaryData(bytes, name, 'message/rfc822');
 			email.rehearsal = { file, preview: await previewOf(job.mail) };
 		} catch (error) {
 			job.fault = toMailError(error);
@@ -86,40 +79,12 @@ export async function dispatch(
 	jobs: SendJob[],
 	onFinished?: (job: SendJob) => void,
 ): Promise<MailError | undefined> {
-	const { host, account, settings, log } = sending;
+	const { host, account, settings, mailbox, log } = sending;
 	// The IMAP connection that has read the originals can serve for the copies or drafts.
-	if (settings.saveTo !== 'none') await sending.mailbox.close();
+	if (settings.saveTo !== 'none') await mailbox.close();
 	const preparation = prepare(sending, jobs);
-	const cancellation = host.getExecutionCancelSignal();
-	const context = (signal?: AbortSignal): ConnectionContext =>
-		connectionContext(host, { trace: settings.trace, signal });
-	const imap = (signal?: AbortSignal): AccountSession =>
-		new AccountSession(() => readImapAccountForSending(host), context(signal));
-	const copies =
-		settings.saveTo === 'sent' && !account.filesSentMail
-			? new SentCopies(imap(cancellation))
-			: undefined;
-	const accountId = digest(`${account.host}:${account.port} ${userOf(account)}`, 64);
-	const route: Partial<DeliveryPlan> & Pick<DeliveryPlan, 'open' | 'connections'> =
-		settings.saveTo === 'drafts'
-			? {
-					open: async (signal) => draftsTransport(await FolderWriter.open(imap(signal), 'drafts')),
-					connections: 1,
-				}
-			: {
-					async open(signal) {
-						copies?.connectEarly();
-						return await pooledSmtp(account, context(signal));
-					},
-					connections: settings.connections,
-					account: accountId,
-					hasRoom: () => connectionPool.hasRoom(account),
-					rate: new SendRate({
-						account: accountId,
-						perMinute: settings.ratePerMinute || account.ratePerMinute,
-						store: () => n8nStore(host),
-					}),
-				};
+	const savesCopies = settings.saveTo === 'sent' && !account.filesSentMail;
+	const copies = savesCopies ? new SentCopies(mailbox) : undefined;
 
 	let finished = jobs.filter((job) => job.isFinished).length;
 	const progress = setInterval(
@@ -128,11 +93,10 @@ export async function dispatch(
 	);
 	const fatal = await deliver(jobs, {
 		...preparation,
-		...route,
-		signal: cancellation,
+		...(settings.saveTo === 'drafts' ? toDrafts(sending) : toServer(sending, copies)),
+		signal: host.getExecutionCancelSignal(),
 		stopsAtFailure: settings.stopsAtFailure,
-		onAccepted:
-			copies && ((job, chunks): Promise<void> => copies.save(chunks, (text) => job.warn(text))),
+		onAccepted: async (job, chunks) => await copies?.save(chunks, (text) => job.warn(text)),
 		onFinished(job) {
 			finished++;
 			onFinished?.(job);
@@ -145,4 +109,29 @@ export async function dispatch(
 		log('warn', `Idempotency keys could not be brought up to date: ${toMailError(error).message}`);
 	});
 	return fatal;
+}
+
+function toDrafts({ host, node, settings }: Sending): Route {
+	return {
+		async open(signal) {
+			const session = new OwnMailbox(host, node, settings.trace, signal);
+			return draftsTransport(await FolderWriter.open(session, 'drafts'));
+		},
+		connections: 1,
+	};
+}
+
+function toServer({ host, account, settings }: Sending, copies?: SentCopies): Route {
+	const id = digest(`${account.host}:${account.port} ${userOf(account)}`, 64);
+	const perMinute = settings.ratePerMinute || account.ratePerMinute;
+	return {
+		async open(signal) {
+			copies?.connectEarly();
+			return await pooledSmtp(account, connectionContext(host, { trace: settings.trace, signal }));
+		},
+		connections: settings.connections,
+		account: id,
+		hasRoom: () => connectionPool.hasRoom(account),
+		rate: new SendRate({ account: id, perMinute, store: () => n8nStore(host) }),
+	};
 }

@@ -1,10 +1,10 @@
 import type { IDataObject } from 'n8n-workflow';
 
 import type { ExistingMail, Header, OutgoingFile } from '../../mail/compose/outgoingMail';
-import type { UidAddress } from '../../mail/mailbox/locate';
 import type { Address, AddressField, BodyPart } from '../../mail/message';
 import type { ItemParameters } from '../../shared/parameters/readParameters';
 import type { ItemFiles } from './ItemFiles';
+import type { MailboxChange } from './OwnMailbox';
 import type { Sending } from './sending';
 import type { MessageBody } from './text';
 
@@ -15,8 +15,6 @@ export interface ItemInput extends ItemParameters {
 	group?: number[];
 	json: IDataObject;
 	files: ItemFiles;
-	/** The account's user name, where that is an address. */
-	accountAddress?: Address;
 }
 
 /** What the default idempotency key of an email is made from. */
@@ -29,13 +27,6 @@ export interface KeySource {
 	files?: OutgoingFile[];
 	/** What 0.2.0 made its key from. Without `recipients`, they are the same as now. */
 	former?: { id: string; recipients?: Address[] };
-}
-
-/** What happens to an email in the sender's mailbox once an item's email has gone. */
-export interface MailboxChange {
-	type: 'markAnswered' | 'removeDraft';
-	folder: string;
-	address: UidAddress;
 }
 
 /** What an operation makes of an item, before the options that all operations share. */

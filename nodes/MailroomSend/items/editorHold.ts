@@ -46,17 +46,16 @@ export async function withEditorHold(
 		if (!hold) return await send();
 		const store = n8nStore(host);
 		const keys = new Map(unkeyed.map(({ job }) => [job, copyKeys(sending, hold, job)]));
-		const ledger = new KeyLedger(
-			store,
-			[...keys.values()].flatMap((ofJob) => [...ofJob.values()]),
-		);
+		const expected = [...keys.values()].flatMap((ofJob) => [...ofJob.values()]);
+		const ledger = new KeyLedger(store, expected);
 		const save = async (ending: Hold['passes'][number]): Promise<void> => {
 			hold.passes[journal.runIndex] = ending;
 			hold.time = Date.now();
 			await store.write({ set: [[HOLD, hold]] }).catch(notRemembered(sending));
 		};
-		if (hold.heldUntil !== 0) {
-			for (const item of unkeyed) await holdBack(sending, item, keys.get(item.job)!, ledger);
+		for (const item of hold.heldUntil === 0 ? [] : unkeyed) {
+			const sendsAgain = sending.parameters(item.index).isOn('options.sendAgain');
+			if (!sendsAgain) await holdBack(item, keys.get(item.job)!, ledger);
 		}
 		// Written before the first email, so that a crash leaves the hold on.
 		if (unkeyed.length > 0 && !hold.hasEmails) {
@@ -64,7 +63,7 @@ export async function withEditorHold(
 			await save('stopped');
 		}
 
-		const record = (job: SendJob): void => recordCopies(job, keys.get(job), ledger);
+		const record = (job: SendJob): void => recordCopies(job, ledger, keys.get(job));
 		await send(record);
 
 		for (const { job } of unkeyed) if (!job.isFinished) record(job);
@@ -133,13 +132,11 @@ function copyKeys({ settings, journal }: Sending, hold: Hold, job: SendJob): Map
 }
 
 async function holdBack(
-	{ parameters }: Sending,
 	item: ReadyItem,
 	keys: Map<string, string>,
 	ledger: KeyLedger,
 ): Promise<void> {
 	const { job } = item;
-	if (parameters(job.index).isOn('options.sendAgain')) return;
 	let messageId: string | undefined;
 	for (const address of job.pending) {
 		const row = await ledger.find(keys.get(address)!);
@@ -153,14 +150,9 @@ async function holdBack(
 	}
 }
 
-function recordCopies(
-	job: SendJob,
-	keys: Map<string, string> | undefined,
-	ledger: KeyLedger,
-): void {
-	if (!keys) return;
+function recordCopies(job: SendJob, ledger: KeyLedger, keys?: Map<string, string>): void {
 	const { accepted, uncertain, messageId, serverMessageId = messageId } = job.progress;
-	for (const [address, key] of keys) {
+	for (const [address, key] of keys ?? []) {
 		if (accepted.includes(address))
 			ledger.record(key, { isSent: true, messageId: serverMessageId });
 		else if (uncertain.includes(address)) ledger.record(key, { messageId });
@@ -170,9 +162,7 @@ function recordCopies(
 function endingOf(items: PreparedItem[]): Hold['passes'][number] {
 	if (items.some((item) => 'job' in item && !item.job.isFinished && !item.isTest)) return 'stopped';
 	const isSkipped = (item: PreparedItem): unknown =>
-		'job' in item
-			? item.job.error
-			: 'invalid' in item || ('reason' in item && item.reason === 'loopGuard');
+		'job' in item ? item.job.error : item.error || item.result.reason === 'loopGuard';
 	return items.some(isSkipped) ? 'skipped' : undefined;
 }
 

@@ -22,11 +22,11 @@ import { noRecipientAdvice } from './rowChecks';
 const MAX_RECIPIENTS = 5000;
 
 /** The From Email parameter, else the item's, else the account's own address. */
-export function readFrom({ get, accountAddress }: ItemInput, ofItem?: () => unknown): Address[] {
+export function readFrom({ get, sending }: ItemInput, ofItem?: () => unknown): Address[] {
 	const typed = readAddresses(get('from'), 'From Email');
 	const from = typed.length > 0 ? typed : readAddresses(ofItem?.(), 'From Email');
 	if (from.length > 0) return from;
-	if (accountAddress) return [accountAddress];
+	if (sending.accountAddress) return [sending.accountAddress];
 	throw new MailError('INVALID_ADDRESS', 'The email has no sender', {
 		advice: "Fill in 'From Email'.",
 	});

@@ -8,17 +8,22 @@ import type { SendJob } from '../../mail/send/SendJob';
 import { n8nStore } from '../../shared/n8n/n8nStore';
 import { readText } from '../../shared/parameters/readValue';
 import type { Draft, ItemInput, KeySource } from './draft';
+import type { Journal } from './Journal';
 import type { Sending } from './sending';
 
 const PARAMETER = 'options.idempotencyKey';
 
 export interface Keys {
 	key?: string;
+	/** The key is the option Idempotency Key. */
+	isTyped?: boolean;
 	/** The key that 0.2.0 gave this email, where that was another. */
 	formerKey?: string;
 	/** For an email that is answered only once: a digest of what this answer says. */
 	answer?: string;
 }
+
+type KeyedEmail = { job: SendJob; keys?: Keys };
 
 /** The option Idempotency Key. Empty where there is none. */
 export function readTypedKey({ get, gaveNothing }: ItemInput, hasDefault = false): string {
@@ -33,7 +38,7 @@ export function readTypedKey({ get, gaveNothing }: ItemInput, hasDefault = false
 export async function readKey(input: ItemInput, draft: Draft, mail: OutgoingMail): Promise<Keys> {
 	const { keySource } = draft;
 	const given = draft.key ?? readTypedKey(input, keySource !== undefined);
-	if (given) return { key: given };
+	if (given) return { key: given, isTyped: draft.key === undefined };
 	if (!keySource || input.sending.isInEditor) return {};
 
 	const { id, isOnce, former } = keySource;
@@ -57,7 +62,7 @@ async function contentOf({ files = [] }: KeySource, mail: OutgoingMail): Promise
 /** Gives each job its key as the ledger stores it. The emails come in the order of their items. */
 export async function settleKeys(
 	{ host, journal, settings }: Sending,
-	emails: Array<{ job: SendJob; keys?: Keys }>,
+	emails: KeyedEmail[],
 ): Promise<void> {
 	const stored = (key: string): string =>
 		JSON.stringify([settings.saveTo === 'drafts' ? 'draft' : 'mail', key]);
@@ -70,7 +75,7 @@ export async function settleKeys(
 		if (ordinal > 1) job.key = stored(`${key} #${ordinal}`);
 		else if (formerKey && formerKey !== key) former.set(job, stored(formerKey));
 	}
-	assertKeysNotShared(emails.map(({ job }) => job));
+	assertKeysNotShared(journal, emails);
 
 	// An email that 0.2.0 has answered keeps that key, so that it is not answered again.
 	if (former.size === 0) return;
@@ -78,20 +83,38 @@ export async function settleKeys(
 	for (const [job, key] of former) if (await ledger.find(key)) job.key = key;
 }
 
+function recipientsDigest({ mail }: SendJob): string {
+	return digest(recipientList(recipientsOf(mail)), 12);
+}
+
 /** Only one email goes under a key, so the other recipients would silently get none. */
-function assertKeysNotShared(jobs: SendJob[]): void {
+function assertKeysNotShared({ usedKeys, runIndex }: Journal, emails: KeyedEmail[]): void {
 	const firstWith = new Map<string, SendJob>();
-	for (const job of jobs) {
+	for (const { job } of emails) {
 		if (!job.key) continue;
-		const first = firstWith.get(job.key);
-		if (!first) firstWith.set(job.key, job);
-		else if (recipientList(recipientsOf(first.mail)) !== recipientList(recipientsOf(job.mail))) {
-			const message = `Items ${first.index} and ${job.index} have the same 'Idempotency Key', but different recipients`;
-			throw new MailError('INVALID_SETTING', message, {
-				advice:
-					'Nothing was sent. Switch the key to Expression, and put in it what differs for each email, as in invoice-{{ $json.number }}.',
-			});
-		}
+		const first = firstWith.get(job.key) ?? job;
+		firstWith.set(job.key, first);
+		const recipients = recipientsDigest(job);
+		if (recipientsDigest(first) !== recipients)
+			throw shared(`Items ${first.index} and ${job.index}`);
+		const [pass, earlier] = usedKeys[digest(job.key, 16)] ?? [runIndex];
+		if (pass !== runIndex && earlier !== recipients) throw shared('Two passes of the loop');
+	}
+}
+
+function shared(who: string): MailError {
+	const message = `${who} have the same 'Idempotency Key', but different recipients`;
+	return new MailError('INVALID_SETTING', message, {
+		advice:
+			'Nothing more was sent. Switch the key to Expression, and put in it what differs for each email, as in invoice-{{ $json.number }}.',
+	});
+}
+
+/** For the later passes of a loop. A key whose email failed stays free for another address. */
+export function noteUsedKeys({ journal }: Sending, emails: KeyedEmail[]): void {
+	for (const { job, keys } of emails) {
+		if (!keys?.isTyped || !job.isFinished || job.error) continue;
+		journal.usedKeys[digest(job.key!, 16)] ??= [journal.runIndex, recipientsDigest(job)];
 	}
 }
 

@@ -18,36 +18,21 @@ export interface ItemOutcome {
 	/** The item's own failure. */
 	error?: MailError;
 	/** The run ended before this item was through. */
-	isLeftOver: boolean;
+	isLeftOver?: boolean;
 }
-
-type Outcome = Omit<ItemOutcome, 'index' | 'indexes'>;
 
 export function outcomeOf(item: PreparedItem, settings: SendSettings): ItemOutcome {
 	const { index, group } = item;
-	const outcome = 'job' in item ? outcomeOfEmail(item, settings) : outcomeWithoutEmail(item);
+	const outcome = 'job' in item ? outcomeOfEmail(item, settings) : item;
 	if (!group) return { ...outcome, index, indexes: [index] };
 	outcome.result.rows = group.length;
 	return { ...outcome, index: Number(outcome.error?.details?.item ?? index), indexes: group };
 }
 
-function outcomeWithoutEmail(item: Exclude<PreparedItem, ReadyItem>): Outcome {
-	if ('done' in item) return { result: item.done, isLeftOver: false };
-	const error = 'invalid' in item ? item.invalid : undefined;
-	const result: Result = {
-		status: 'skipped',
-		messageId: '',
-		to: '',
-		accepted: [],
-		rejected: [],
-		...('invalid' in item
-			? { response: item.invalid.message, reason: 'invalid' }
-			: { response: item.skipped, reason: item.reason }),
-	};
-	return { result, error, isLeftOver: false };
-}
-
-function outcomeOfEmail(ready: ReadyItem, settings: SendSettings): Outcome {
+function outcomeOfEmail(
+	ready: ReadyItem,
+	settings: SendSettings,
+): Omit<ItemOutcome, 'index' | 'indexes'> {
 	const { job } = ready;
 	const { error, progress, mail } = job;
 	const status = statusOf(job, settings);
@@ -93,12 +78,8 @@ function addressList(addresses: Address[]): string {
 	return addresses.map(formatAddress).join(', ');
 }
 
-export async function previewOf({
-	addresses,
-	subject,
-	body,
-	files,
-}: OutgoingMail): Promise<Preview> {
+export async function previewOf(mail: OutgoingMail): Promise<Preview> {
+	const { addresses, subject, body, files } = mail;
 	return {
 		from: addressList(addresses.from),
 		to: addressList(addresses.to),

@@ -2,10 +2,8 @@ import { setImmediate } from 'node:timers/promises';
 import type { IBinaryData } from 'n8n-workflow';
 
 import { MailError, toMailError } from '../../mail/errors';
-import type { Address } from '../../mail/message';
 import { SendJob } from '../../mail/send/SendJob';
-import { checkAddress } from './addressList';
-import type { Draft, GroupItems, ItemInput, ReadDraft, Skipped } from './draft';
+import type { Draft, GroupItems, ItemInput, ReadDraft } from './draft';
 import { finishDraft, hintsOn } from './finishDraft';
 import { type Keys, readKey, settleKeys } from './idempotencyKey';
 import { ItemFiles } from './ItemFiles';
@@ -29,7 +27,8 @@ export interface ReadyItem extends Pick<Draft, 'isAutomaticReply' | 'hints' | 'c
 	rehearsal?: { preview: Preview; file: IBinaryData };
 }
 
-type NoEmail = Skipped | { invalid: MailError } | { done: Result };
+/** An item that is left out, or whose email went in an earlier try. `error` makes it invalid. */
+type NoEmail = { result: Result; error?: MailError };
 type ItemPlace = Pick<ItemInput, 'index' | 'group'>;
 
 /** One for each item of the output. */
@@ -49,22 +48,23 @@ export async function prepareItems(
 ): Promise<PreparedItem[]> {
 	const { host, parameters, journal, mailbox } = sending;
 	const given = host.getInputData();
-	const accountAddress = addressOfAccount(sending);
 	const inputOf = (index: number): ItemInput => {
 		const { json, binary } = given[index];
 		const ofItem = parameters(index);
 		const files = new ItemFiles(host, index, binary, ofItem);
-		return { ...ofItem, sending, index, json, files, accountAddress };
+		return { ...ofItem, sending, index, json, files };
 	};
 	const read = async ({ index, group }: ItemPlace): Promise<ReadyItem | NoEmail> => {
 		const done = journal.resultOf(index);
-		if (done) return { done };
+		if (done) return { result: done };
 		try {
 			const input = { ...inputOf(index), group };
 			const draft = await readDraft(input);
-			return 'skipped' in draft ? draft : await readItem(draft, input);
-		} catch (error) {
-			return { invalid: toMailError(error) };
+			if ('skipped' in draft) return { result: skipped(draft.skipped, draft.reason) };
+			return await readItem(draft, input);
+		} catch (thrown) {
+			const error = toMailError(thrown);
+			return { result: skipped(error.message, 'invalid'), error };
 		}
 	};
 
@@ -78,21 +78,22 @@ export async function prepareItems(
 			await setImmediate();
 			sliceEnds = performance.now() + SLICE_MS;
 		}
-		const next = places.slice(
-			items.length,
-			items.length + (mailbox.isUsed ? AT_ONCE_FROM_MAILBOX : 1),
-		);
+		const atOnce = mailbox.isUsed ? AT_ONCE_FROM_MAILBOX : 1;
+		const next = places.slice(items.length, items.length + atOnce);
 		for (const item of await Promise.all(next.map(read))) {
-			if ('invalid' in item && stopsRun(item.invalid) && !host.continueOnFail()) throw item.invalid;
+			const error = 'error' in item && item.error;
+			if (error && stopsRun(error) && !host.continueOnFail()) throw error;
 			items.push({ ...places[items.length], ...item });
 		}
 	}
 
-	await settleKeys(
-		sending,
-		items.filter((item) => 'job' in item),
-	);
+	const emails = items.filter((item) => 'job' in item);
+	await settleKeys(sending, emails);
 	return items;
+}
+
+function skipped(response: string, reason: Result['reason']): Result {
+	return { status: 'skipped', messageId: '', to: '', accepted: [], rejected: [], response, reason };
 }
 
 async function readItem(draft: Draft, input: ItemInput): Promise<ReadyItem> {
@@ -116,13 +117,4 @@ async function readItem(draft: Draft, input: ItemInput): Promise<ReadyItem> {
 	const item = { job, hints: hintsOn(draft, input), isTest: mail !== real };
 	const { isAutomaticReply, change } = draft;
 	return item.isTest ? item : { ...item, isAutomaticReply, change, keys };
-}
-
-function addressOfAccount({ account: { login } }: Sending): Address | undefined {
-	const signIn = login.type === 'popBeforeSmtp' ? login.pop3.login : login;
-	try {
-		return 'user' in signIn ? checkAddress({ name: '', address: signIn.user }, 'User') : undefined;
-	} catch {
-		return undefined;
-	}
 }

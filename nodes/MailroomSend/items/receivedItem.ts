@@ -3,7 +3,6 @@ import type { IDataObject } from 'n8n-workflow';
 import addressparser from 'nodemailer/lib/addressparser';
 
 import { oneLine, type Original } from '../../mail/compose/original';
-import type { OutgoingFile } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
 import type { Address, BodyPart, MessageKind } from '../../mail/message';
 import { BODY_PROPERTY, isBodyOf } from '../../shared/emailItem/forAnswering';
@@ -12,7 +11,6 @@ import { receiveItems } from '../../shared/emailItem/receiveItems';
 import { readReceiveSettings } from '../../shared/emailItem/settings';
 import { readText } from '../../shared/parameters/readValue';
 import type { ItemInput, KeySource } from './draft';
-import type { ItemFiles } from './ItemFiles';
 
 const MAX_COPIES = 5;
 
@@ -156,19 +154,4 @@ export function keySourceOf(email: ReceivedEmail, input: ItemInput, suffix = '')
 				? { id: readText(input.json.id) + suffix }
 				: undefined,
 	};
-}
-
-/** The email's images by Content-ID, from its binaries and from a full item's list of files. */
-export async function receivedImages(
-	json: IDataObject,
-	files: ItemFiles,
-): Promise<Map<string, OutgoingFile>> {
-	const images = new Map<string, OutgoingFile>();
-	const listed: IDataObject[] = Array.isArray(json.files) ? json.files : [];
-	for (const entry of [...files.contentIds, ...listed]) {
-		const contentId = readText(entry.contentId).replace(/^<|>$/g, '');
-		const file = contentId && (await files.find(readText(entry.binaryProperty || entry.path)));
-		if (file) images.set(contentId, file);
-	}
-	return images;
 }

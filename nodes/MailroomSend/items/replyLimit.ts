@@ -43,15 +43,11 @@ export async function limitReplies(sending: Sending, emails: ReadyItem[]): Promi
 	const names = addresses.flatMap((address) => [last + address, current + address]);
 
 	await n8nStore(host).update<ReplyTimes>(names, (rows) => {
-		const recent = new Map(
-			addresses.map((address) => {
-				const times = Object.entries({
-					...rows.get(last + address),
-					...rows.get(current + address),
-				});
-				return [address, new Map(times.filter(([, time]) => time > now - HOUR_MS))];
-			}),
-		);
+		const recent = new Map<string, Map<string, number>>();
+		for (const address of addresses) {
+			const times = Object.entries({ ...rows.get(last + address), ...rows.get(current + address) });
+			recent.set(address, new Map(times.filter(([, time]) => time > now - HOUR_MS)));
+		}
 		for (const job of jobs) {
 			const name = digest(job.key ?? job.progress.messageId, 20);
 			const counts = addressesOf(job).map((address) => recent.get(address)!);
@@ -81,7 +77,7 @@ async function stillToSend({ host }: Sending, jobs: SendJob[]): Promise<SendJob[
 }
 
 function overLimit(address: string, limit: number): MailError {
-	const message = `Not answered, as ${address} has had ${limit} automatic replies within an hour`;
+	const message = `Not answered, as ${address} would get over ${limit} automatic replies in an hour`;
 	return new MailError('REPLY_LIMIT', message, {
 		advice:
 			"If this is no loop with another responder, raise the option 'Max Replies per Hour' and run these emails again.",

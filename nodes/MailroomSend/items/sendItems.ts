@@ -7,10 +7,9 @@ import type { Parameters } from '../../shared/parameters/readParameters';
 import { dispatch, rehearse } from './dispatch';
 import type { GroupItems, ReadDraft } from './draft';
 import { withEditorHold } from './editorHold';
-import { warnOfSharedKeys } from './idempotencyKey';
-import { changeMailbox } from './mailboxChanges';
+import { noteUsedKeys, warnOfSharedKeys } from './idempotencyKey';
 import { type ItemOutcome, outcomeOf } from './outcome';
-import { type PreparedItem, prepareItems, stopsRun } from './prepareItems';
+import { type PreparedItem, prepareItems, type ReadyItem, stopsRun } from './prepareItems';
 import { limitReplies } from './replyLimit';
 import { type Sending, startSending } from './sending';
 import { announce, stoppingError } from './summary';
@@ -25,6 +24,11 @@ export interface SendPlan {
 	/** Takes the place of the option. */
 	skipUnsendable?: boolean;
 }
+
+const NOT_CHANGED = {
+	markAnswered: 'The received email was not marked as answered',
+	removeDraft: 'The email was sent, but its draft was not removed',
+};
 
 /** The one path from items to the wire. Gives one item for each that came in, or for each group. */
 export async function sendItems(
@@ -54,17 +58,34 @@ async function send(
 	for (const job of jobs) job.allowsUnknown = allowsUnknown;
 	let fatal: MailError | undefined;
 	await withEditorHold(sending, items, async (onFinished) => {
-		if (settings.stopsAtFailure && items.some((item) => 'invalid' in item)) return;
+		if (settings.stopsAtFailure && items.some((item) => 'error' in item)) return;
 		await limitReplies(sending, emails);
 		if (settings.dryRun) await rehearse(sending, emails);
 		else {
 			await beforeSending?.(new Map(jobs.map(({ index, mail }) => [index, mail])));
 			fatal = await dispatch(sending, jobs, onFinished).catch(toMailError);
-			await changeMailbox(sending, emails);
+			noteUsedKeys(sending, emails);
+			await Promise.all(emails.map((email) => changeMailbox(sending, email)));
 		}
 		warnOfSharedKeys(jobs);
 	});
 	return fatal;
+}
+
+/** A failure is a warning on the item, as an error would invite a second sending. */
+async function changeMailbox(
+	{ settings, mailbox, journal }: Sending,
+	email: PreparedItem & ReadyItem,
+): Promise<void> {
+	const { job, change } = email;
+	if (!change || settings.saveTo === 'drafts' || job.accepted.length === 0) return;
+	const isDraft = change.type === 'removeDraft';
+	// A draft that someone did not get stays, so that it can be corrected.
+	if (isDraft && (!job.isFinished || job.error)) return;
+	await mailbox.change(change).catch((error: unknown) => {
+		job.warn(`${NOT_CHANGED[change.type]}: ${toMailError(error).message}`);
+	});
+	if (isDraft) journal.keepResult(job.index, outcomeOf(email, settings).result);
 }
 
 /** Gives the output's items, or throws the error that accounts for them. */

@@ -1,11 +1,13 @@
 import type { IExecuteFunctions, INode } from 'n8n-workflow';
 
 import { digest } from '../../mail/digest';
+import type { Address } from '../../mail/message';
 import type { SmtpAccount } from '../../mail/net/account';
 import { readSmtpAccount } from '../../shared/account/readAccount';
 import { ReceivedEmails } from '../../shared/emailItem/ReceivedEmails';
 import type { Parameters } from '../../shared/parameters/readParameters';
 import { readChoice, readNumber } from '../../shared/parameters/readValue';
+import { checkAddress } from './addressList';
 import { Journal } from './Journal';
 import { OwnMailbox } from './OwnMailbox';
 
@@ -58,6 +60,8 @@ export interface Sending {
 	parameters: Parameters;
 	settings: SendSettings;
 	account: SmtpAccount;
+	/** The account's user name, where that is an address. */
+	accountAddress?: Address;
 	journal: Journal;
 	received: ReceivedEmails;
 	mailbox: OwnMailbox;
@@ -76,17 +80,28 @@ export async function startSending(
 	const settings = readSendSettings(host, parameters, skipUnsendable);
 	const mailbox = new OwnMailbox(host, node, settings.trace);
 	if (settings.saveTo !== 'none' && !settings.dryRun) mailbox.assertAvailable("'Save To'");
+	const account = await readSmtpAccount(host, 0);
 	return {
 		host,
 		node,
 		parameters,
 		settings,
 		mailbox,
-		account: await readSmtpAccount(host, 0),
+		account,
+		accountAddress: addressOf(account),
 		journal: new Journal(host),
 		received: new ReceivedEmails(host),
 		nodeTag: digest([host.getInstanceId(), host.getWorkflow().id, node.id], 16),
 		isInEditor: host.getMode() === 'manual',
 		log: (level, line) => host.logger[level](`[${node.name}] ${line}`),
 	};
+}
+
+function addressOf({ login }: SmtpAccount): Address | undefined {
+	const signIn = login.type === 'popBeforeSmtp' ? login.pop3.login : login;
+	try {
+		return 'user' in signIn ? checkAddress({ name: '', address: signIn.user }, 'User') : undefined;
+	} catch {
+		return undefined;
+	}
 }

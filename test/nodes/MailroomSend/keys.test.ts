@@ -78,3 +78,23 @@ test('a key whose optional parts are all empty is an error', async () => {
 		'give nothing',
 	);
 });
+
+test('one key for different recipients is an error in a loop too, once its email has gone', async () => {
+	const { run, server } = await start({
+		onRecipient: (address) => (address.startsWith('bad') ? '550 5.1.1 Unknown' : ''),
+	});
+	const context = {};
+	const pass = async ($runIndex: number, address: string) => {
+		const members = { getContext: () => context, getWorkflowDataProxy: () => ({ $runIndex }) };
+		const options = keyed('news', { skipUnsendable: true });
+		return (await run([{ to: address }], options, { members, mode: 'trigger' }))[0].status;
+	};
+
+	expect([await pass(0, 'bad@example.test'), await pass(1, to), await pass(2, to)]).toEqual([
+		'skipped',
+		'sent',
+		'alreadySent',
+	]);
+	await expect(pass(3, 'b@example.test')).rejects.toThrow("have the same 'Idempotency Key'");
+	expect(server.recipients()).toEqual([to]);
+});

@@ -2,7 +2,13 @@ import type { IDataObject, IExecuteFunctions, INode } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import type { UidAddress } from '../../mail/mailbox/locate';
-import { branchesOn, mayBeGuessed, type Placeholder, placeholderAt } from '../n8n/itemFacts';
+import {
+	branchesOn,
+	mayBeGuessed,
+	nodesReadBy,
+	type Placeholder,
+	placeholderAt,
+} from '../n8n/itemFacts';
 import { Pairing, type Step } from '../n8n/pairing';
 import { readText } from '../parameters/readValue';
 import {
@@ -55,7 +61,7 @@ export class ReceivedEmails {
 	private readonly inputTrails: Trail[] = [];
 	private readonly joins = new Map<Step[], Trail>();
 	private readonly wideTrails = new Map<Trail, Index>();
-	private readonly severalWentIn = new Map<unknown, boolean>();
+	private readonly keysWentIn = new Map<unknown, Set<string | undefined>>();
 	private readonly indexes: { main?: Index; agent?: Index } = {};
 	private ownOutput?: Set<string>;
 
@@ -221,7 +227,8 @@ export class ReceivedEmails {
 		const placeholder =
 			placeholderAt(step, this.pairing) ??
 			(branchesOn(step, node) ? undefined : paired.placeholder);
-		const guess = this.isGuess(step) && { guess: step, isGuessed: true };
+		const isGuess = mayBeGuessed(step, this.pairing) && this.wentInto(step).size > 1;
+		const guess = isGuess && { guess: step, isGuessed: true };
 		const trail =
 			guess || placeholder !== paired.placeholder ? { ...paired, ...guess, placeholder } : paired;
 		const isUnclear = trail.isGuessed || trail.brokenAt !== undefined || trail.emails.length > 1;
@@ -248,14 +255,32 @@ export class ReceivedEmails {
 		};
 	}
 
-	private isGuess(step: Step): boolean {
-		if (!mayBeGuessed(step, this.pairing)) return false;
-		if (!this.severalWentIn.has(step.sources)) {
-			const inputs = this.pairing.outputAt(step.sources?.[0]).map((one) => this.trail(one));
-			const keys = inputs.map(({ emails }) => emails[0] && keyOf(emails[0].json));
-			this.severalWentIn.set(step.sources, new Set(keys).size > 1);
+	/** The keys of the emails from which the run of `step` could have made its items. */
+	private wentInto(step: Step): Set<string | undefined> {
+		const { pairing, keysWentIn } = this;
+		if (!keysWentIn.has(step.sources)) {
+			const emailOf = (one: Step): ReceivedEmail | undefined => this.trail(one).emails[0];
+			const inputs = pairing.outputAt(step.sources?.[0]).map(emailOf);
+			// Code can read other nodes. Data that is pinned in a loop stands for each of its emails.
+			const others = pairing.isPinned(step.nodeName)
+				? [inputs[0]?.receivedBy ?? '']
+				: nodesReadBy(pairing.node(step.nodeName)!);
+			const read = inputs[0] ? others.flatMap((name) => pairing.lastGiven(name, step)) : [];
+			const all = [...inputs, ...read.flatMap((one) => emailOf(one) ?? [])];
+			keysWentIn.set(step.sources, new Set(all.map((email) => email && keyOf(email.json))));
 		}
-		return this.severalWentIn.get(step.sources)!;
+		return keysWentIn.get(step.sources)!;
+	}
+
+	/**
+	 * A row of another service can have a small `uid` too. Against a sound pairing, a UID alone counts
+	 * only if it is a text, as an email's is, and the item's node had that email to take it from.
+	 */
+	private mayBeCopied(step: Step, trail: Trail, { json }: ReceivedEmail): boolean {
+		if (allOn(trail).some((email) => keyOf(email.json) === keyOf(json))) return true;
+		if (typeof step.item.json.uid !== 'string') return false;
+		const shown = this.namedAnywhere(readText(json.id), 'agent');
+		return shown.length > 0 || this.wentInto(step).has(keyOf(json));
 	}
 
 	/** The first of the item's `fields` that names an email of this execution wins over the pairing. */
@@ -267,10 +292,14 @@ export class ReceivedEmails {
 			if (!name) continue;
 			const hasName = (email: ReceivedEmail): boolean => bare(email.json[field]) === name;
 			const [paired, ...others] = trail.emails.slice(0, 2);
-			if (paired && others.length === 0 && hasName(paired) && !trail.isGuessed) return trail;
+			const isSound = paired && others.length === 0 && !trail.isGuessed;
+			if (isSound && hasName(paired)) return trail;
 			if (field === 'uid' ? this.isAppended(json) : field !== 'id' && this.wasMade(name)) continue;
-			const fits = ({ json: { uidValidity } }: ReceivedEmail): boolean =>
-				field !== 'uid' || !json.uidValidity || readText(json.uidValidity) === uidValidity;
+			const fits = (email: ReceivedEmail): boolean => {
+				if (field !== 'uid') return true;
+				if (json.uidValidity) return readText(json.uidValidity) === email.json.uidValidity;
+				return !isSound || trail.brokenAt !== undefined || this.mayBeCopied(step, trail, email);
+			};
 			const named = [...this.namedAnywhere(name), ...this.namedAnywhere(name, 'agent')];
 			const emails = distinct(named.filter(hasName).filter(fits).reverse(), keyOf);
 			if (emails.length === 0) continue;

@@ -138,19 +138,14 @@ export async function mailItems(
 	const notSaved = (error: unknown): never => {
 		throw fileNotSaved(error);
 	};
-	const [stored, sources] = await Promise.all([
-		storeFiles(host.helpers, source, kept),
-		storeSources(host, source),
-	]).catch(notSaved);
+	const { maxAttachmentText, parse } = settings;
+	const signal = host.getExecutionCancelSignal();
+	const [stored, sources, texts] = await Promise.all([
+		storeFiles(host.helpers, source, kept).catch(notSaved),
+		storeSources(host, source).catch(notSaved),
+		maxAttachmentText && readAttachments(kept, maxAttachmentText, parse, signal),
+	]);
 	const images = await storeInlineImages(host, message, stored).catch(notSaved);
-	const texts =
-		settings.maxAttachmentText &&
-		(await readAttachments(
-			kept,
-			settings.maxAttachmentText,
-			settings.parse,
-			host.getExecutionCancelSignal(),
-		));
 
 	const split = settings.itemPerAttachment && stored.length > 0;
 	// Tells Append that these items are one email.

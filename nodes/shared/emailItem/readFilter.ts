@@ -22,7 +22,7 @@ function splitOutsideQuotes(text: string, separators: string): string[] {
 function readParty(entry: string): string[] {
 	const bracketed = entry.replace(STARTS_QUOTED, '').match(/(?<=<)[^<>]*@[^<>]*(?=>)/g);
 	const words = (bracketed ?? entry.split(/[\s<>"()]+/)).map((word) =>
-		word.trim().replace(/^(mailto:|\*(?=@))|^'|'$/gi, ''),
+		word.trim().replace(/^(mailto:|\*(?=@))|^'|'$|(?<=@.+)\.$/gi, ''),
 	);
 	// A lone `@`, as in the name "Team @ HQ", is no address.
 	const isAddress = (word: string): boolean => /[^@]@|@[^@]/.test(word);
@@ -134,6 +134,13 @@ function isEmpty(value: unknown, name: string): boolean {
 /** An empty filter would match every email. An expression may turn one off, unless emails are removed. */
 export function assertFiltersFilled(parameters: ItemParameters, removesMail: boolean): void {
 	const values = parameters.get('filters', {}) as Record<string, unknown>;
+	const spared = readList(values.notSubject, removesMail ? /[\r\n,;；]/ : /[\r\n]/);
+	if (spared.length > 1 || (removesMail && /^".*"$|\*/.test(readText(values.notSubject)))) {
+		throw invalid(
+			"'Not Subject' takes one plain text, and not a list or a pattern",
+			'Enter one part of the subject, without quotation marks. Leave out others with a Filter node, and act on the emails after it.',
+		);
+	}
 	for (const { name, displayName } of filtersField.options as INodeProperties[]) {
 		if (!(name in values)) continue;
 		const rows = (Object(values[name]) as { header?: unknown[] }).header ?? [];

@@ -115,6 +115,17 @@ export class Pairing {
 		}
 	}
 
+	/** What a node had last given when the run of `step` began. */
+	lastGiven(previousNode: string, { origin }: Step): Step[] {
+		const runs = this.results.runData[previousNode] ?? [];
+		const previousNodeRun = runs.findLastIndex(
+			(run) => run?.executionIndex < origin!.run.executionIndex,
+		);
+		return (runs[previousNodeRun]?.data?.main ?? []).flatMap((_, previousNodeOutput) =>
+			this.outputAt({ previousNode, previousNodeRun, previousNodeOutput }),
+		);
+	}
+
 	/**
 	 * The items from which a loop or a branch has picked `steps`: all that their nodes have given, and
 	 * all of the nodes before, as far back as no node has dropped a field of `part`.

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { IDataObject } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
+import { allowsBlank, findFields } from './fieldReferences';
 import type { StoredParameter } from './storedParameters';
 
 /** Typed text, or what one expression gave. */
@@ -40,6 +41,7 @@ export function evaluate(parameter: StoredParameter, scope: Scope): Result {
 	const valueOf = (code: string): unknown =>
 		plainField(code, scope) ?? run(`{{${code}}}`, parameter, scope);
 	const pieceOf = (code: string, value: unknown, text = textOf(value)): Piece => {
+		if (value === undefined) assertCallsExist(code, parameter.label, scope);
 		assertMakesSense(code, value, parameter.label, scope);
 		return { code, text, data: isData(value) ? value : undefined };
 	};
@@ -82,6 +84,25 @@ function run(template: string, { label }: StoredParameter, scope: Scope): unknow
 			{ advice: `Correct ${template.replaceAll(SEPARATOR, ' ').trim()}.` },
 		);
 	}
+}
+
+/** The first field that `code` always reads, and that is an empty cell for this item. */
+export function emptyFieldIn(code: string, scope: Scope): string | undefined {
+	return findFields(code)
+		.references.filter(({ isConditional }) => !isConditional)
+		.map(({ start, end }) => code.slice(start, end))
+		.find((field) => (scope.evaluate(`{{ ${field} }}`) ?? '') === '');
+}
+
+/** n8n hides an error such as that of `toFixed` on a text, and gives nothing in its place. */
+function assertCallsExist(code: string, label: string, scope: Scope): void {
+	if (!code.includes('(') || allowsBlank(code)) return;
+	const attempt = `{{ (() => { try { ${code}\n } catch (error) { return error.message; } })() }}`;
+	const [, name] = /(\w+) is not a function/.exec(String(scope.evaluate(attempt))) ?? [];
+	if (!name || emptyFieldIn(code, scope)) return;
+	throw new MailError('INVALID_INPUT', `{{${code}}} in '${label}' cannot call ${name}()`, {
+		advice: 'Check its spelling and the type of the value. Number(...) makes a number of a text.',
+	});
 }
 
 /** An object, or a list that holds one. A date is none. */

@@ -3,7 +3,7 @@ import type { IExecuteFunctions, INode, INodeProperties, ITriggerFunctions } fro
 
 import { MailError } from '../../mail/errors';
 import { assertFieldsExist } from './assertFieldsExist';
-import { evaluate, type Piece, type Result, type Scope } from './evaluate';
+import { emptyFieldIn, evaluate, type Piece, type Result, type Scope } from './evaluate';
 import { allowsBlank } from './fieldReferences';
 import { readSwitch } from './readValue';
 import { isContainer, type StoredParameter, storedParameters } from './storedParameters';
@@ -42,7 +42,7 @@ export interface ItemParameters {
 	expressions(path: string): string[];
 	/** Whether the parameter has expressions, and all of them gave nothing. */
 	gaveNothing(path: string): boolean;
-	/** Throws if any one expression gave nothing, as `get` does where a parameter names something. */
+	/** Throws if any one expression gave nothing, or computed its result from an empty cell. */
 	assertWhole(path: string): void;
 }
 
@@ -136,7 +136,15 @@ function parametersIn(
 		pieces: (path) => resultAt(path).pieces,
 		expressions: (path) => stored.get(path)?.expressions ?? [],
 		assertWhole(path) {
-			if (stored.has(path)) assertFilled(stored.get(path)!, resultAt(path).pieces, true);
+			const parameter = stored.get(path);
+			if (!parameter) return;
+			assertFilled(parameter, resultAt(path).pieces, true);
+			// `$now.minus({ days: null })` is now, and so takes every email.
+			const empty = parameter.expressions.map((code) => emptyFieldIn(code, scope)).find(Boolean);
+			if (!empty) return;
+			throw new MailError('INVALID_SETTING', `${empty} in '${parameter.label}' is empty`, {
+				advice: 'Fill that field in the item, or leave the item out.',
+			});
 		},
 		gaveNothing(path) {
 			const given = resultAt(path).pieces.filter(({ code }) => code !== undefined);
@@ -168,14 +176,14 @@ function assertFilled(
 	if (!isEmpty && !inEveryPart && !(isFilter && blank.length === given.length)) return;
 	const code = blank.find((piece) => !allowsBlank(piece.code!))?.code;
 	if (code === undefined) return;
+	const orElse = path === 'to' ? "turn on 'Skip Unsendable'" : 'leave the item out';
 	throw new MailError(
 		isFilter ? 'INVALID_SETTING' : 'INVALID_INPUT',
 		isEmpty
 			? `'${label}' is empty, because {{${code}}} gives nothing`
 			: `{{${code}}} in '${label}' gives nothing`,
 		{
-			advice:
-				"Fill that field in the item, or leave the item out. If it may be empty, add ?? '' after it.",
+			advice: `Fill that field in the item, or ${orElse}. If it may be empty, add ?? '' after it.`,
 		},
 	);
 }

@@ -253,6 +253,36 @@ test('the email is found behind a pinned node, a Merge and a sub-workflow', asyn
 	expect(await user.subjects()).toEqual(['invoice', 'order']);
 });
 
+test('data that is pinned in a loop over several emails deletes none', async () => {
+	const { user, node } = await account(['invoice', 'order']);
+	const workflow = await n8n.createWorkflow([
+		node('Read', {}),
+		{ type: 'splitInBatches', typeVersion: 3, name: 'Loop', parameters: { batchSize: 1 } },
+		{ type: 'noOp', name: 'Pinned', after: [['Loop', 1]] },
+		node('Delete', { operation: 'delete' }),
+	]);
+	const { versionId } = await n8n.rest.get(`workflows/${workflow.id}`);
+	const pinData = { Pinned: [{ json: { spam: true } }] };
+	await n8n.rest.call('PATCH', `workflows/${workflow.id}`, { versionId, pinData });
+	expect((await workflow.run()).error.description).toContain('unpin');
+	expect(await user.subjects()).toEqual(['invoice', 'order']);
+});
+
+test('a call that n8n would turn into nothing is an error, except on an empty cell', async () => {
+	const { user, node } = await account([]);
+	const eml = '=Subject: Due {{ $json.sum.toFixed(2) }}\n\nText';
+	const run = await n8n.run([
+		code('Rows', "return ['5', '', null, 5].map((sum) => ({ json: { sum } }))"),
+		node(
+			'Append',
+			{ operation: 'append', source: 'text', eml },
+			{ onError: 'continueRegularOutput' },
+		),
+	]);
+	expect(run.json('Append').at(-1).error).toContain('cannot call toFixed()');
+	expect(await user.subjects()).toEqual(['Due', 'Due', 'Due 5.00']);
+});
+
 test('the tools of an older agent find its email, and those of a search', async () => {
 	const { user, node } = await account(['invoice'], ['old', 'spam']);
 	const workflow = await withAgent(
@@ -327,6 +357,21 @@ describe('behind a Code node that runs once for all items', () => {
 		[`${all} return all.filter(() => true)`, '={ "a": "{{ $json.subject }}" }'],
 	])('items without an id keep their pairing through %j', async (js, fields) => {
 		expect(await deleteBehind([editFields(fields), code('Code', js)])).toEqual({ left: [] });
+	});
+
+	const limit: NodeSpec = { type: 'limit', parameters: {} };
+
+	test("with one item in, what the code takes from another node's emails deletes nothing", async () => {
+		const js = "return $('Read').all().slice(1).map(({ json }) => ({ json: { n: json.subject } }))";
+		expect(await deleteBehind([limit, code('Code', js)])).toEqual({
+			advice: expect.stringContaining("Keep 'id'"),
+			left: ['first', 'second'],
+		});
+	});
+
+	test('with one item in, code that follows the pairing leaves nothing to guess', async () => {
+		const js = "return [{ json: { n: $('Read').item.json.subject } }]";
+		expect(await deleteBehind([limit, code('Code', js)])).toEqual({ left: ['second'] });
 	});
 
 	test('one email leaves nothing to guess', async () => {
@@ -410,9 +455,10 @@ describe('an item that stands for nothing or for a failure', () => {
 			node('Delete', { operation: 'delete', uid: "={{ $('Read').item.json.uid }}" }, more),
 			node('Trash', { operation: 'moveToTrash' }, more),
 			node('Move', moveTo('Done'), more),
+			node('Mark', { operation: 'setFlags', addFlags: ['deleted'] }, more),
 			node('Flag', { operation: 'setFlags', addFlags: ['flagged'] }, more),
 		]);
-		for (const name of ['Delete', 'Trash', 'Move'])
+		for (const name of ['Delete', 'Trash', 'Move', 'Mark'])
 			expect(run.json(name)[0].error).toContain(words);
 		expect(await user.messages()).toMatchObject([{ flags: ['\\Flagged'] }]);
 

@@ -78,7 +78,7 @@ export function readTargets(item: InputItem): Target[] {
 	return [{ ...item, folder: readSourceFolder(item), address: { messageId, likelyFolder } }];
 }
 
-/** For Move, Move to Trash and Delete. An agent that names a UID has made its own decision. */
+/** For what removes an email. An agent that names a UID has made its own decision. */
 export function assertStandsForEmail({ run, index, expressions }: InputItem): void {
 	const isAgents = expressions('uid').some((code) => /\$fromAI/i.test(code));
 	const placeholder = !isAgents && run.emails.placeholderOf(index);
@@ -152,7 +152,12 @@ function ownUids(item: InputItem, typedFolder: string, access: Access): KnownUid
 			'Some servers do not tell the new UID of a moved email. Get it by its Message-ID first.',
 		);
 	}
-	const stranger = uids.find((uid) => emails.named(index, uid).length === 0);
+	// A single `uid` that won over the pairing has put its email on the item's trail.
+	const stranger = uids.find((uid) =>
+		Array.isArray(json.uid) || uids.length > 1
+			? emails.named(index, uid).length === 0
+			: emails.namedNear(index, uid).length === 0,
+	);
 	if (stranger && paired.length > 0 && !json.uidValidity) {
 		throw invalid(
 			`Item ${index} has the field 'uid' with ${stranger}, but comes from the email with UID ${paired[0].json.uid}`,

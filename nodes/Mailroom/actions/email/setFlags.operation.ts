@@ -1,7 +1,7 @@
 import type { INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 
 import { MailError } from '../../../mail/errors';
-import { resolveFlags } from '../../../mail/imap/flags';
+import { DELETED, resolveFlags } from '../../../mail/imap/flags';
 import { checkStorable, storeFlags, storeLabels } from '../../../mail/imap/store';
 import { imapOnly } from '../../../shared/account/fields';
 import { textField } from '../../../shared/parameters/plainFields';
@@ -9,6 +9,7 @@ import { readList } from '../../../shared/parameters/readValue';
 import type { InputItem } from '../ActionRun';
 import type { Operation } from '../operation';
 import { type Change, changeEmails } from './changeEmails';
+import { assertStandsForEmail } from './readTarget';
 import { emailOptionsField, sourceFolderField, uidField } from './targetFields';
 
 interface Plan {
@@ -72,6 +73,7 @@ function readPlan({ get, index }: InputItem): Plan {
 
 function flagging(item: InputItem): Change {
 	const plan = readPlan(item);
+	if (plan.add.includes(DELETED)) assertStandsForEmail(item);
 	return {
 		plan,
 		async check() {

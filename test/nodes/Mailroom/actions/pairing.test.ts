@@ -146,6 +146,16 @@ test.each(['id', 'uid', 'messageId'])("the item's own %s wins over the pairing",
 	expect(left()).toBe('INBOX 1,2; Junk 1');
 });
 
+test.each([
+	['a number', 2, [{ pairedItem: 0 }, { pairedItem: 1 }]],
+	['that of an email which was filtered out', '2', [{ pairedItem: 0 }]],
+])("another service's uid, %s, does not name an email", async (_, uid, passed) => {
+	const { junk, after, left } = await account();
+	const earlier = [mailroom('Read', junk), step('Filter', passed), step('CRM', [{ uid }])];
+	await expect(after(earlier, remove)).rejects.toThrow("has the field 'uid' with 2");
+	expect(left()).toBe('INBOX 1,2; Junk 1,2');
+});
+
 test('an `id` finds its email where an earlier node has moved it', async () => {
 	const { server, junk, after } = await account();
 	const earlier = [mailroom('Read', junk)];

@@ -29,105 +29,92 @@ export interface DestinationOptions {
 	mayRemember?: boolean;
 }
 
-interface Found {
-	folder: string;
-	end: FolderEnd;
-}
-
 /** What each typed path meant when it was last used on a connection, which the pool may keep. */
-const remembered = new WeakMap<ImapClient, Map<string, Found>>();
+const remembered = new WeakMap<ImapClient, Map<string, StatusObject>>();
 
-async function lookUp(
-	session: ImapSession,
-	typed: string,
-	{ field = 'Move To', create = false }: DestinationOptions,
-): Promise<Found> {
-	const memory = remembered.get(session.client) ?? new Map<string, Found>();
-	remembered.set(session.client, memory);
-	memory.delete(typed);
-	const status = (path: string): Promise<StatusObject> =>
-		folderStatus(session, path, { uidValidity: true, uidNext: true });
-	const {
-		path,
-		uidValidity = '',
-		uidNext = 1,
-	} = await withFolder(session, typed, status, field).catch(async (error: MailError) => {
-		if (!create || error.code !== 'FOLDER_NOT_FOUND') throw error;
-		const createFolder = await prepareCreate(session, typed, field);
-		return await status((await createFolder()).folder);
-	});
-	const found = { folder: path, end: { uidValidity: String(uidValidity), lastUid: uidNext - 1 } };
-	memory.set(typed, found);
-	return found;
-}
+/** By its old UID, each email that has arrived, with its new UID if the server tells. */
+type Arrivals = Map<string, string | undefined>;
 
 /** A folder that takes emails from the selected one. */
 export class Destination {
-	/** Emails that were copied for a move but not deleted. Another try must not copy them again. */
-	private readonly halfMoved = new Map<string, string | undefined>();
-	private uidValidity: string;
+	/** By folder, emails that were copied for a move but not deleted. No other try may copy them. */
+	private readonly halfMoved = new Map<string, Arrivals>();
+	private status!: StatusObject;
+	/** Set while the folder is only remembered, and may be gone. */
+	private mayBeGone = false;
 
-	private constructor(
+	constructor(
 		private readonly session: ImapSession,
-		private found: Found,
-		/** Set while the folder is only remembered, and may be gone. */
-		private lookUpAgain?: () => Promise<Found>,
-	) {
-		this.uidValidity = found.end.uidValidity;
-	}
-
-	static async find(
-		session: ImapSession,
-		typed: string,
-		options: DestinationOptions = {},
-	): Promise<Destination> {
-		const find = (): Promise<Found> => lookUp(session, typed, options);
-		const known = options.mayRemember && remembered.get(session.client)?.get(typed);
-		return known ? new Destination(session, known, find) : new Destination(session, await find());
-	}
+		private readonly typed: string,
+		private readonly options: DestinationOptions = {},
+	) {}
 
 	get folder(): string {
-		return this.found.folder;
+		return this.status.path;
 	}
 
 	/** As it was when the folder was found. */
 	get end(): FolderEnd {
-		return this.found.end;
+		const { uidValidity = '', uidNext = 1 } = this.status;
+		return { uidValidity: String(uidValidity), lastUid: uidNext - 1 };
+	}
+
+	async find(mayRemember = this.options.mayRemember): Promise<this> {
+		const { session, typed } = this;
+		const memory = remembered.get(session.client) ?? new Map<string, StatusObject>();
+		remembered.set(session.client, memory);
+		if (!mayRemember) memory.delete(typed);
+		this.mayBeGone = memory.has(typed);
+		this.status = memory.get(typed) ?? (await this.lookUp());
+		memory.set(typed, this.status);
+		return this;
 	}
 
 	async copy(uids: string[]): Promise<Relocation> {
-		const copied = new Map<string, string | undefined>();
-		await this.transfer('copy', uids, copied);
-		return this.relocation(uids, copied);
+		return this.relocation(uids, await this.transfer('copy', uids));
 	}
 
 	async move(uids: string[]): Promise<Relocation> {
-		const { session, halfMoved } = this;
+		const { session } = this;
 		checkStorable(session, [DELETED]);
-		if (session.client.offers('MOVE')) {
-			const moved = new Map<string, string | undefined>();
-			await this.transfer('move', uids, moved);
-			return this.relocation(uids, moved);
-		}
+		if (session.client.offers('MOVE'))
+			return this.relocation(uids, await this.transfer('move', uids));
 		// iCloud has no MOVE, and imapflow's fallback would expunge what others have flagged.
-		const uncopied = uids.filter((uid) => !halfMoved.has(uid));
-		await this.transfer('copy', uncopied, halfMoved);
+		const source = session.place!.folder;
+		const copied: Arrivals = this.halfMoved.get(source) ?? new Map();
+		this.halfMoved.set(source, copied);
+		const uncopied = uids.filter((uid) => !copied.has(uid));
+		await this.transfer('copy', uncopied, copied);
 		await deleteMails(session, uids);
-		const relocation = this.relocation(uids, halfMoved);
-		for (const uid of uids) halfMoved.delete(uid);
+		const relocation = this.relocation(uids, copied);
+		for (const uid of uids) copied.delete(uid);
 		return relocation;
 	}
 
-	/** Enters each email in `done` as its command succeeds, with its new UID if the server tells. */
+	private async lookUp(): Promise<StatusObject> {
+		const { session, typed } = this;
+		const { field = 'Move To', create } = this.options;
+		const status = (path: string): Promise<StatusObject> =>
+			folderStatus(session, path, { uidValidity: true, uidNext: true });
+		return await withFolder(session, typed, status, field).catch(async (error: MailError) => {
+			if (!create || error.code !== 'FOLDER_NOT_FOUND') throw error;
+			const createFolder = await prepareCreate(session, typed, field);
+			return await status((await createFolder()).folder);
+		});
+	}
+
+	/** Enters each email in `done` as its command succeeds. */
 	private async transfer(
 		verb: 'copy' | 'move',
 		uids: string[],
-		done: Map<string, string | undefined>,
-	): Promise<void> {
+		done: Arrivals = new Map(),
+	): Promise<Arrivals> {
 		const { session } = this;
 		for (const set of uidSets(uids, messageLimit(session.client))) {
 			const { uidMap, uidValidity, refusal } = await this.command(verb, set.text);
-			if (uidValidity) this.uidValidity = String(uidValidity);
+			// The UIDs of a folder that was replaced meanwhile begin anew.
+			if (uidValidity && uidValidity !== this.status.uidValidity)
+				this.status = { path: this.folder, uidValidity };
 			for (const uid of set.uids) {
 				const newUid = uidMap?.get(Number(uid))?.toString();
 				if (newUid || !refusal) done.set(uid, newUid);
@@ -140,6 +127,7 @@ export class Destination {
 			const due = left.filter((uid) => !done.has(uid));
 			await this.transfer(verb, due, done);
 		}
+		return done;
 	}
 
 	private async command(
@@ -155,20 +143,17 @@ export class Destination {
 				return result && { ...result, refusal: overlookedRefusal(task, client) };
 			})
 			.catch(async (error: MailError) => {
-				const { lookUpAgain } = this;
-				if (!lookUpAgain || error.code !== 'COMMAND_REFUSED') throw error;
-				this.lookUpAgain = undefined;
-				this.found = await lookUpAgain();
-				this.uidValidity = this.end.uidValidity;
+				if (!this.mayBeGone || error.code !== 'COMMAND_REFUSED') throw error;
+				await this.find(false);
 				return await this.command(verb, set);
 			});
 	}
 
-	private relocation(uids: string[], done: Map<string, string | undefined>): Relocation {
+	private relocation(uids: string[], done: Arrivals): Relocation {
 		const told = uids.filter((uid) => done.get(uid));
 		return {
 			folder: this.folder,
-			uidValidity: this.uidValidity,
+			uidValidity: this.end.uidValidity,
 			uids: new Map(told.map((uid) => [uid, done.get(uid)!])),
 		};
 	}

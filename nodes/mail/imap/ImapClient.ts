@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
-import { connect as connectTls } from 'node:tls';
+import { connect as connectTls, type TLSSocket } from 'node:tls';
 import { ImapFlow } from 'imapflow';
 import type { ImapAttributeList, ImapFlowError, Logger } from 'imapflow';
 
 import { withoutSecrets } from '../errors';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
 import { wrongProtocol } from '../net/connectionError';
+import { CONNECT_TIMEOUT_MS, describeTls } from '../net/connectSocket';
 import { tlsOptions } from '../net/tlsOptions';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
-const GREETING_TIMEOUT_MS = 15_000;
 const PRINTABLE_ASCII = /^[ -~]*$/;
 
 /** Gmail, Yahoo and iCloud. Exchange is known by its greeting. */
@@ -21,12 +21,7 @@ interface Token {
 	value?: unknown;
 }
 
-interface Untagged {
-	command: string;
-	attributes: Array<Token | Token[]>;
-}
-
-type Handler = (response: Untagged) => unknown;
+type Handler = (response: { command: string; attributes: Array<Token | Token[]> }) => unknown;
 
 /** What we need of imapflow beyond its typed API. Its version is pinned, and tests cover each. */
 interface Internals {
@@ -86,11 +81,11 @@ export class ImapClient extends ImapFlow {
 					return socket;
 				},
 				upgrade: (_socket, _options, onSecure) =>
-					connectTls({ ...tlsOptions(account, connection), socket }, onSecure),
+					connectTls({ ...tlsOptions(account), socket }, onSecure),
 			},
 			logger: log,
 			socketTimeout: timeoutMs,
-			greetingTimeout: Math.min(timeoutMs, GREETING_TIMEOUT_MS),
+			greetingTimeout: Math.min(timeoutMs, CONNECT_TIMEOUT_MS),
 			// Deflating is slower than most links, and gains little on attachments.
 			disableCompression: true,
 			// Saves a round trip, and IMAP4rev2 would take `\Recent` away.
@@ -143,10 +138,8 @@ export class ImapClient extends ImapFlow {
 	/** imapflow calls this for every kind of security, as its last step before signing in. */
 	override async upgradeToSTARTTLS(): Promise<boolean> {
 		const secure = await super.upgradeToSTARTTLS();
-		if (this.options.doSTARTTLS && this.tls) {
-			const trust = this.tls.authorized ? 'verified' : 'not verified';
-			this.connection.onStep?.('tls', `${this.tls.version}, certificate ${trust}`);
-		}
+		if (this.options.doSTARTTLS)
+			this.connection.onStep?.('tls', describeTls(this.internals.socket as TLSSocket));
 		this.chooseSignIn();
 		return secure;
 	}
@@ -227,11 +220,6 @@ export class ImapClient extends ImapFlow {
 	}
 }
 
-interface LogEntry {
-	src?: string;
-	msg?: string;
-}
-
 const SPEAKERS: Record<string, string> = { c: 'C', s: 'S' };
 const ignore = (): void => {};
 
@@ -244,7 +232,7 @@ function imapLogger(
 	const silent = { error: ignore, fatal: ignore };
 	if (!trace) return silent as unknown as Logger;
 
-	const write = ({ src = '', msg = '' }: LogEntry): void => {
+	const write = ({ src = '', msg = '' }: { src?: string; msg?: string }): void => {
 		if (!SPEAKERS[src]) return;
 		// imapflow hides literals, but a short body may come as a quoted string.
 		const line = src === 's' ? hideSecret(msg).replace(/(BODY\[\w*\]) .*/is, '$1 ...') : msg;

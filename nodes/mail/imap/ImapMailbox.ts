@@ -59,22 +59,25 @@ export class ImapMailbox implements Mailbox {
 	}
 
 	async search(query: SearchQuery = {}): Promise<string[]> {
-		const { session } = this;
-		if (session.hasOlderView && asksForRecent(query)) await selectAgain(session);
-		const reachesNewest = query.upToUid === undefined;
-		await (reachesNewest ? this.catchUp() : session.ping());
-		const [uids] = await searchMails(session, [query]);
-		// Selecting again finds a replaced folder but clears `\Recent`, so it waits for a quiet moment.
-		if (reachesNewest && uids.length === 0 && !session.watch.announced)
-			await this.selectAgainIfDue();
-		return uids;
+		return (await this.searchTogether([query]))[0];
 	}
 
 	async searchTogether(queries: SearchQuery[]): Promise<string[][]> {
 		const { session } = this;
 		if (session.hasOlderView && queries.some(asksForRecent)) await selectAgain(session);
-		await this.catchUp();
-		return await searchMails(session, queries);
+		const reachesNewest = queries[0].upToUid === undefined;
+		await (reachesNewest ? this.catchUp() : session.ping());
+		const found = await searchMails(session, queries);
+		// Selecting again finds a replaced folder but clears `\Recent`, so it waits for a quiet moment.
+		const isQuiet = reachesNewest && found.every((uids) => uids.length === 0) && !session.announced;
+		const intervalMs = TIMEOUTS_BETWEEN_SELECTS * session.client.timeoutMs;
+		if (isQuiet && performance.now() - this.selectedAt >= intervalMs) {
+			await selectAgain(session);
+			this.selectedAt = performance.now();
+			// Email that came just now is counted in SELECT's reply, and gets no notice of its own.
+			session.announced = true;
+		}
+		return found;
 	}
 
 	async describe(uids: string[]): Promise<MailEntry[]> {
@@ -106,13 +109,14 @@ export class ImapMailbox implements Mailbox {
 	}
 
 	async waitForMail(timeoutMs: number, signal?: AbortSignal): Promise<void> {
-		const { watch, lease } = this.session;
-		if (!lease) return await watch.wait(timeoutMs, signal);
+		const { session } = this;
+		const { lease } = session;
+		if (!lease) return await session.waitForNews(timeoutMs, signal);
 		const until = performance.now() + timeoutMs;
 		const left = (): number => until - performance.now();
-		do await watch.wait(Math.min(left(), YIELD_CHECK_MS), signal);
-		while (!watch.announced && !signal?.aborted && !lease.isAwaited && left() > 0);
-		if (watch.announced || !lease.isAwaited) return;
+		do await session.waitForNews(Math.min(left(), YIELD_CHECK_MS), signal);
+		while (!session.announced && !signal?.aborted && !lease.isAwaited && left() > 0);
+		if (session.announced || !lease.isAwaited) return;
 		// The account's connections are all taken, so this wait makes way, and its caller polls.
 		await this.close();
 		await sleep(left(), signal);
@@ -131,23 +135,14 @@ export class ImapMailbox implements Mailbox {
 		const { session } = this;
 		await session.ping();
 		if (session.client.complained) await selectAgain(session);
-		else if (this.searched && !session.watch.announced) await verifyFolder(session);
+		else if (this.searched && !session.announced) await verifyFolder(session);
 		this.searched = true;
-		session.watch.announced = false;
-	}
-
-	private async selectAgainIfDue(): Promise<void> {
-		const { session } = this;
-		const intervalMs = TIMEOUTS_BETWEEN_SELECTS * session.client.timeoutMs;
-		if (performance.now() - this.selectedAt < intervalMs) return;
-		await selectAgain(session);
-		this.selectedAt = performance.now();
-		// Email that came just now is counted in SELECT's reply, and gets no notice of its own.
-		session.watch.announced = true;
+		session.announced = false;
 	}
 
 	private async destination(typed: string): Promise<Destination> {
-		const found = this.destinations.get(typed) ?? (await Destination.find(this.session, typed));
+		const found =
+			this.destinations.get(typed) ?? (await new Destination(this.session, typed).find());
 		if (found.folder === this.place.folder) {
 			// Each move would give the mail a new UID, and so make it new again.
 			throw new MailError('INVALID_SETTING', `Email cannot move from "${found.folder}" to itself`, {

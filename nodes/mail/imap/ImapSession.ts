@@ -1,13 +1,13 @@
 import type { EventEmitter } from 'node:events';
 import type { ImapFlowError } from 'imapflow';
 
+import { sleep } from '../async';
 import { cancelled, type MailError } from '../errors';
 import type { MailboxPlace } from '../mailbox/mailbox';
 import type { MailboxAccount } from '../net/account';
 import type { Lease, Reusable } from '../net/ConnectionPool';
 import type { ImapClient } from './ImapClient';
 import { folderChanged, imapError, refused } from './imapError';
-import { MailWatch } from './MailWatch';
 import { withPipelining } from './PipeliningClient';
 
 /** How many commands are pipelined at once, and so how many a broken link can leave unanswered. */
@@ -18,18 +18,21 @@ export const COMMANDS_AT_ONCE = 25;
  * Once it has ended, nothing done with it reaches the connection, which may serve another session.
  */
 export class ImapSession {
-	readonly watch: MailWatch;
+	/** Set by each EXISTS until a search clears it, so that none is missed between two waits. */
+	announced = false;
+	/** Whether a change of flags counts as news too. */
+	hearsFlags = false;
 	/** The selected folder. */
 	place?: MailboxPlace;
 	/** An earlier session selected the folder, so `\Recent` still shows as it was then. */
 	hasOlderView = false;
 	/** Set where the connection is the pool's, to which `close` gives it back. */
-	lease?: Pick<Lease<Reusable>, 'isAwaited' | 'release'>;
+	lease?: Lease<Reusable>;
 	private readonly listeners: Array<[event: string, listener: (value: never) => void]> = [
 		['error', (error: Error): unknown => this.fail(this.explain(error, 'go on'))],
 		['close', (): unknown => this.fail(this.explain(new Error(), 'go on'))],
-		['exists', (): void => this.watch.announce()],
-		['flags', (): unknown => this.watch.hearsFlags && this.watch.announce()],
+		['exists', (): void => this.announce()],
+		['flags', (): unknown => this.hearsFlags && this.announce()],
 		['uidValidity', (current: string): void => this.checkUidValidity(current)],
 	];
 	private failure?: MailError;
@@ -37,12 +40,13 @@ export class ImapSession {
 	/** A FETCH that its consumer left goes on arriving until the server has sent it all. */
 	private abandonedFetch = false;
 	private keepAlive?: NodeJS.Timeout;
+	/** Set during `waitForNews`. */
+	private waiting?: AbortController;
 
 	constructor(
 		readonly client: ImapClient,
 		readonly account: MailboxAccount,
 	) {
-		this.watch = new MailWatch(client);
 		for (const [event, listener] of this.listeners)
 			(client as EventEmitter).on(event, listener as () => void);
 	}
@@ -119,6 +123,20 @@ export class ImapSession {
 		await this.run('answer', (client) => client.ping());
 	}
 
+	/** Hears of new mail through IDLE (RFC 2177). imapflow ends that before the next command. */
+	async waitForNews(timeoutMs: number, signal?: AbortSignal): Promise<void> {
+		if (!this.announced && !this.failure && !signal?.aborted) {
+			const waiting = (this.waiting = new AbortController());
+			const wake = (): void => waiting.abort();
+			signal?.addEventListener('abort', wake);
+			this.listen();
+			await sleep(timeoutMs, waiting.signal);
+			signal?.removeEventListener('abort', wake);
+			this.waiting = undefined;
+		}
+		if (this.failure) throw this.failure;
+	}
+
 	/** Gives the connection back, or sends LOGOUT. Never CLOSE, which expunges what others flagged. */
 	async close(): Promise<void> {
 		// In IDLE the connection would go on taking `\Recent` from new email.
@@ -148,13 +166,23 @@ export class ImapSession {
 	finish(reason: MailError): void {
 		this.failure = reason;
 		clearTimeout(this.keepAlive);
-		this.watch.fail(reason);
+		this.waiting?.abort();
 		for (const [event, listener] of this.listeners)
 			(this.client as EventEmitter).off(event, listener as () => void);
 	}
 
 	private get isAtRest(): boolean {
 		return this.usable && !this.running && !this.abandonedFetch;
+	}
+
+	private announce(): void {
+		this.announced = true;
+		this.waiting?.abort();
+	}
+
+	/** Enters IDLE if someone waits. A link that breaks in it is reported through `fail`. */
+	private listen(): void {
+		if (this.waiting && this.client.offers('IDLE')) this.client.idle().catch(() => {});
 	}
 
 	private checkUidValidity(current: string): void {
@@ -182,7 +210,7 @@ export class ImapSession {
 		if (--this.running > 0 || this.failure) return;
 		const probe = (): void =>
 			void this.ping().then(
-				() => this.watch.listen(),
+				() => this.listen(),
 				(error: MailError) => this.fail(error),
 			);
 		this.keepAlive = setTimeout(probe, this.client.timeoutMs / 2).unref();

@@ -1,8 +1,14 @@
 import type { ImapFlowError } from 'imapflow';
 
 import { MailError } from '../errors';
-import type { Endpoint } from '../net/account';
-import { bandwidthBlock, connectionError, linkError, noGreeting } from '../net/connectionError';
+import type { MailboxAccount } from '../net/account';
+import {
+	bandwidthBlock,
+	connectionError,
+	linkError,
+	noGreeting,
+	noStartTls,
+} from '../net/connectionError';
 import type { ImapClient } from './ImapClient';
 
 /** Exchange: IMAP is off for the mailbox, the mailbox is the wrong one, or a passing fault. */
@@ -68,10 +74,10 @@ export function imapError(
 	error: ImapFlowError,
 	task: string,
 	client: ImapClient,
-	endpoint: Endpoint,
+	account: MailboxAccount,
 ): MailError {
 	if (error instanceof MailError) return error;
-	const server = `The server ${endpoint.host}:${endpoint.port}`;
+	const server = `The server ${account.host}:${account.port}`;
 	const refusal = refusalOf(error, client) ?? (error.serverResponseCode && error.message);
 	if (refusal) return refused(task, refusal);
 
@@ -86,12 +92,8 @@ export function imapError(
 			})
 		);
 	}
-	if (error.code === 'ETIMEOUT' && client.greeting === undefined) return noGreeting(endpoint);
-	if (error.tlsFailed && !error.code && /STARTTLS/.test(error.message)) {
-		return new MailError('STARTTLS_UNAVAILABLE', `${server} does not offer STARTTLS`, {
-			advice: "Set 'Security' to TLS, and 'Port' to the server's TLS port, usually 993.",
-		});
-	}
+	if (error.code === 'ETIMEOUT' && client.greeting === undefined) return noGreeting(account);
+	if (error.tlsFailed && !error.code && /STARTTLS/.test(error.message)) return noStartTls(account);
 	if (/^Invalid(String|Token)Value$/.test(error.code ?? '')) {
 		return new MailError('INVALID_INPUT', `Cannot ${task}: a value holds a control character`, {
 			advice: 'Remove line breaks and other control characters from it.',
@@ -104,5 +106,5 @@ export function imapError(
 	}
 	// Until the sign-in, imapflow may still be starting TLS.
 	const diagnose = client.authenticated ? linkError : connectionError;
-	return diagnose({ code: error.code, message: error.message }, endpoint);
+	return diagnose({ code: error.code, message: error.message }, account);
 }

@@ -19,20 +19,12 @@ export async function selectFolder(
 	const kept = readOnly && !session.place ? await keptFolder(session, typed) : undefined;
 	session.place = undefined;
 	session.hasOlderView = kept !== undefined;
-	const { path, uidValidity } =
-		kept ??
-		(await withFolder(
-			session,
-			typed,
-			(candidate) => {
-				client.assumeListed(candidate);
-				return session.run(`open "${candidate}"`, () =>
-					client.mailboxOpen(candidate, { readOnly }),
-				);
-			},
-			field,
-		));
-	session.watch.hearsFlags = watchFlags;
+	const open = (path: string): Promise<MailboxObject> => {
+		client.assumeListed(path);
+		return session.run(`open "${path}"`, () => client.mailboxOpen(path, { readOnly }));
+	};
+	const { path, uidValidity } = kept ?? (await withFolder(session, typed, open, field));
+	session.hearsFlags = watchFlags;
 	client.complained = false;
 	return (session.place = placeOf(account, path, uidValidity?.toString()));
 }

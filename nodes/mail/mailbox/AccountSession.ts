@@ -10,7 +10,7 @@ import { findFolder, findSpecialFolder, holdsMail, listFolders, specialUseOf } f
 import { selectFolder } from '../imap/select';
 import { accountKey, type ConnectionContext, type MailboxAccount } from '../net/account';
 import type { Reusable } from '../net/ConnectionPool';
-import { openPop3Mailbox } from '../pop3/openPop3Mailbox';
+import { Pop3Mailbox } from '../pop3/Pop3Mailbox';
 import type { Mailbox, MailboxPlace, OpenOptions } from './mailbox';
 
 /** How long a connection stays out of the pool after a `use`. */
@@ -159,7 +159,7 @@ export class AccountSession {
 		const imap = await this.imap();
 		const key = `${options.create} ${typed}`;
 		if (!this.destinations.has(key))
-			this.destinations.set(key, Destination.find(imap, typed, options));
+			this.destinations.set(key, new Destination(imap, typed, options).find());
 		return await this.destinations.get(key)!;
 	}
 
@@ -211,7 +211,8 @@ export class AccountSession {
 			await first?.(link);
 			return link;
 		};
-		if (account.protocol === 'pop3') return await begin(await openPop3Mailbox(account, context));
+		if (account.protocol === 'pop3')
+			return await begin(await new Pop3Mailbox(account, context).open());
 		return await connectImap(account, context, begin, { ...options, selects: first !== undefined });
 	}
 

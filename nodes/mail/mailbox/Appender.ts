@@ -1,5 +1,4 @@
 import { MailError, toMailError } from '../errors';
-import { type Appended, appendMail, type NewMail } from '../imap/append';
 import type { FolderEnd } from '../imap/Destination';
 import { COMMANDS_AT_ONCE } from '../imap/ImapSession';
 import { mendSavedMail } from '../parse/mime/part';
@@ -8,8 +7,18 @@ import { findAppended } from './findAppended';
 
 const BATCH_BYTES = 8 * 1024 * 1024;
 
+export interface Appended {
+	folder: string;
+	/** Both are empty unless the server tells them (UIDPLUS). */
+	uid: string;
+	uidValidity: string;
+}
+
 /** One email on its way into a folder. It ends with `stored` or `error`. */
-export interface Upload extends NewMail {
+export interface Upload {
+	raw: Buffer;
+	flags: string[];
+	receivedDate?: Date;
 	stored?: Appended;
 	error?: MailError;
 	/** Where the folder ended when the email was sent. Set only while it is unknown whether it arrived. */
@@ -17,7 +26,7 @@ export interface Upload extends NewMail {
 }
 
 /** Whether a batch is full. The limit bounds memory, and what a broken link leaves in doubt. */
-export function fillsBatch(mails: NewMail[]): boolean {
+export function fillsBatch(mails: Upload[]): boolean {
 	const bytes = mails.reduce((sum, { raw }) => sum + raw.length, 0);
 	return mails.length >= COMMANDS_AT_ONCE || bytes >= BATCH_BYTES;
 }
@@ -49,9 +58,9 @@ export class Appender {
 				const error = toMailError(thrown);
 				// A server that is silent may yet store what it has got.
 				const isFinal = error.category !== 'connection' || error.code === 'TIMEOUT';
-				for (const mail of isFinal ? open() : afterBreak ? next() : []) {
+				const blamed = afterBreak ? next() : [];
+				for (const mail of isFinal ? open() : blamed)
 					mail.error = mail.inDoubtAfter ? inDoubt(error) : error;
-				}
 				afterBreak = true;
 			}
 		}
@@ -60,13 +69,19 @@ export class Appender {
 	/** Throws if the link breaks. */
 	private async send(mails: Upload[]): Promise<void> {
 		const session = await this.connection.imap();
-		const results = await session.together(mails, (mail) => appendMail(session, this.folder, mail));
+		const { folder } = this;
+		const results = await session.together(mails, ({ raw, flags, receivedDate }) =>
+			session.run(`add the email to "${folder}"`, (client) =>
+				client.append(folder, raw, flags, receivedDate),
+			),
+		);
 		let broken: MailError | undefined;
 		for (const [at, result] of results.entries()) {
 			const mail = mails[at];
 			if (result.status === 'fulfilled') {
-				mail.stored = result.value;
-				if (!broken) this.advance(result.value);
+				const { uid = '', uidValidity = '' } = result.value;
+				mail.stored = { folder, uid: String(uid), uidValidity: String(uidValidity) };
+				if (!broken) this.advance(mail.stored);
 			} else if (isRefusal(result.reason as MailError)) {
 				mail.error = result.reason as MailError;
 			} else {

@@ -1,12 +1,11 @@
 import { digest } from '../digest';
-import { type MailError, toMailError } from '../errors';
-import type { Appended } from '../imap/append';
+import { toMailError } from '../errors';
 import { DELETED } from '../imap/flags';
 import { storeFlags } from '../imap/store';
 import type { Message } from '../message';
 import { parseMessages } from '../parse/parseMessages';
 import type { AccountSession } from './AccountSession';
-import type { Appender, Upload } from './Appender';
+import type { Appended, Appender, Upload } from './Appender';
 import { downloadMails } from './download';
 import { CHARSET } from './fetchHeads';
 import { findInFolder } from './findByMessageId';
@@ -73,13 +72,10 @@ export class Importer {
 		const { session } = this;
 		await session.mailbox(this.appender.folder, 'write');
 		for (const keyword of keywords) {
-			const isTaken = await storeFlags(await session.imap(), [mail.stored.uid], 'add', [
-				keyword,
-			]).then(
-				() => true,
-				(error: MailError) => (error.category === 'connection' ? Promise.reject(error) : false),
-			);
-			this.takesKeyword.set(keyword, isTaken);
+			const storing = storeFlags(await session.imap(), [mail.stored.uid], 'add', [keyword]);
+			const error = await storing.catch(toMailError);
+			if (error?.category === 'connection') throw error;
+			this.takesKeyword.set(keyword, !error);
 		}
 		await session.close();
 	}

@@ -30,28 +30,7 @@ export interface Reusable {
 }
 
 /** Connects and signs in, with the very account and context that it is given. */
-export type Opener<A extends Account, C extends Reusable> = (
-	account: A,
-	context: ConnectionContext,
-) => Promise<C>;
-
-/** The sole use of one connection, until `release`. */
-export interface Lease<C extends Reusable> {
-	/** `begin` may put another in its place. */
-	readonly connection: C;
-	/** Whether another execution is waiting for one of the account's connections. */
-	readonly isAwaited: boolean;
-	/**
-	 * Runs the first commands, which must be safe to repeat. If a kept connection turns out to be
-	 * stale (a fault of the category `connection`, or silence), they run again on a new one.
-	 */
-	begin<T>(work: (connection: C, isKept: boolean) => Promise<T>): Promise<T>;
-	/**
-	 * Hands the connection on, with no command under way. Close or abort it first if it must not be
-	 * used again. Further calls do nothing.
-	 */
-	release(): void;
-}
+type Opener<A extends Account, C> = (account: A, context: ConnectionContext) => Promise<C>;
 
 interface Link<C extends Reusable = Reusable> {
 	connection: C;
@@ -65,11 +44,108 @@ interface Link<C extends Reusable = Reusable> {
 }
 
 /** What a provider counts against one limit: the connections of one user to one server. */
-interface Group {
-	name: string;
-	slots: Slots;
+class Group extends Slots {
 	/** The most recently used comes last. */
-	idle: Link[];
+	readonly idle: Link[] = [];
+
+	constructor(
+		{ maxConnections, protocol }: Account,
+		readonly times: typeof USUAL_TIMES,
+	) {
+		super(maxConnections ?? USUAL_LIMITS[protocol], times.stallMs);
+	}
+
+	async takeKept(account: Account, context: ConnectionContext): Promise<Link | undefined> {
+		if (this.idle.length === 0 || !isShareable(context)) return undefined;
+		await assertPermitted(account.host, context);
+		// Asking for the token renews one that is about to expire, and then no kept connection matches.
+		const token = account.login.type === 'oAuth2' ? await account.login.getAccessToken() : '';
+		const identity = identityOf(account, context, token);
+		const link = this.idle.findLast((idle) => idle.identity === identity && idle.connection.usable);
+		link?.socket?.ref();
+		return link && this.takeOut(link);
+	}
+
+	keep(link: Link): void {
+		// Neither the socket nor a timer may keep n8n from exiting.
+		link.socket?.unref();
+		const isYoung = Date.now() - link.openedAt < this.times.maxAgeMs;
+		const isSound = link.connection.usable && !link.dropping.signal.aborted;
+		if (!link.identity || !isYoung || !isSound) return void link.connection.close();
+		this.idle.push(link);
+		const expire = (): void => void this.takeOut(link).connection.close();
+		link.expiry = setTimeout(expire, this.times.idleMs).unref();
+	}
+
+	/** Drops kept connections, as far as a new one would pass the limit. */
+	makeRoom(): void {
+		const excess = Math.max(this.taken + this.idle.length - this.limit, 0);
+		for (const old of this.idle.slice(0, excess)) this.takeOut(old).connection.abort();
+	}
+
+	private takeOut(link: Link): Link {
+		clearTimeout(link.expiry);
+		this.idle.splice(this.idle.indexOf(link), 1);
+		return link;
+	}
+}
+
+/** The sole use of one connection, until `release`. */
+export class Lease<C extends Reusable> {
+	private isReleased = false;
+	private readonly cancel = (): void => this.link.dropping.abort();
+
+	constructor(
+		private readonly group: Group,
+		private link: Link<C>,
+		private readonly signal?: AbortSignal,
+		/** Set while the connection is a kept one that has not been tested. */
+		private reconnect?: () => Promise<Link<C>>,
+	) {
+		signal?.addEventListener('abort', this.cancel);
+		if (signal?.aborted) this.cancel();
+	}
+
+	/** `begin` may put another in its place. */
+	get connection(): C {
+		return this.link.connection;
+	}
+
+	/** Whether another execution is waiting for one of the account's connections. */
+	get isAwaited(): boolean {
+		return this.group.isAwaited;
+	}
+
+	/**
+	 * Runs the first commands, which must be safe to repeat. If a kept connection turns out to be
+	 * stale (a fault of the category `connection`, or silence), they run again on a new one.
+	 */
+	async begin<T>(work: (connection: C, isKept: boolean) => Promise<T>): Promise<T> {
+		const { connection, reconnect } = this;
+		if (!reconnect) return await work(connection, false);
+		this.reconnect = undefined;
+		const silence = setTimeout(this.cancel, this.group.times.staleMs);
+		try {
+			return await work(connection, true).finally(() => clearTimeout(silence));
+		} catch (error) {
+			if (connection.usable && toMailError(error).category !== 'connection') throw error;
+		}
+		connection.abort();
+		this.link = await reconnect();
+		return await work(this.connection, false);
+	}
+
+	/**
+	 * Hands the connection on, with no command under way. Close or abort it first if it must not be
+	 * used again. Further calls do nothing.
+	 */
+	release(): void {
+		if (this.isReleased) return;
+		this.isReleased = true;
+		this.signal?.removeEventListener('abort', this.cancel);
+		this.group.keep(this.link);
+		this.group.free();
+	}
 }
 
 /**
@@ -78,15 +154,12 @@ interface Group {
  */
 export class ConnectionPool {
 	private readonly groups = new Map<string, Group>();
-	private readonly times: typeof USUAL_TIMES;
 
-	constructor(times: Partial<typeof USUAL_TIMES> = {}) {
-		this.times = { ...USUAL_TIMES, ...times };
-	}
+	constructor(private readonly times: Partial<typeof USUAL_TIMES> = {}) {}
 
 	/** Whether `lease` would go ahead without waiting for another execution. */
 	hasRoom(account: Account): boolean {
-		return this.groups.get(groupName(account))?.slots.hasRoom ?? true;
+		return this.groupOf(account).hasRoom;
 	}
 
 	/** Gives a kept connection or opens one. At the account's limit it waits for a release. */
@@ -97,135 +170,38 @@ export class ConnectionPool {
 	): Promise<Lease<C>> {
 		for (let isFirstTry = true; ; isFirstTry = false) {
 			const group = this.groupOf(account);
-			await group.slots.take(context.signal);
+			const connect = async (): Promise<Link<C>> => {
+				group.makeRoom();
+				return await openLink(account, context, open);
+			};
+			await group.take(context.signal);
 			try {
-				return await this.leaseInSlot(group, account, context, open);
+				// The identity includes the protocol, so a kept connection is of the opener's type.
+				const kept = (await group.takeKept(account, context)) as Link<C> | undefined;
+				return new Lease(group, kept ?? (await connect()), context.signal, kept && connect);
 			} catch (error) {
 				// A server that turns away one connection among others may just want no more of them,
 				// whether it says so at the sign-in or in its greeting, or only hangs up.
-				const others = group.slots.taken - 1 + group.idle.length;
+				const others = group.taken - 1 + group.idle.length;
 				const isCrowded = others > 0 && isBriefFault(toMailError(error));
-				if (isCrowded) group.slots.lowerTo(others);
-				group.slots.free();
-				this.forgetIfEmpty(group);
+				if (isCrowded) group.lowerTo(others);
+				group.free();
 				if (!isCrowded || !isFirstTry) throw error;
 			}
 		}
 	}
 
-	private async leaseInSlot<A extends Account, C extends Reusable>(
-		group: Group,
-		account: A,
-		context: ConnectionContext,
-		open: Opener<A, C>,
-	): Promise<Lease<C>> {
-		const { signal } = context;
-		const connect = async (): Promise<Link<C>> => {
-			const excess = group.slots.taken + group.idle.length - group.slots.limit;
-			for (const old of group.idle.slice(0, Math.max(excess, 0))) this.takeOut(group, old).abort();
-			return await openLink(account, context, open);
-		};
-		// The identity includes the protocol, so a kept connection is of the opener's type.
-		const kept = (await this.takeKept(group, account, context)) as Link<C> | undefined;
-		let link = kept ?? (await connect());
-		let mayBeStale = kept !== undefined;
-		let isReleased = false;
-		const cancel = (): void => link.dropping.abort();
-		signal?.addEventListener('abort', cancel);
-		if (signal?.aborted) cancel();
-
-		return {
-			get connection(): C {
-				return link.connection;
-			},
-			get isAwaited(): boolean {
-				return group.slots.isAwaited;
-			},
-			begin: async (work) => {
-				if (!mayBeStale) return await work(link.connection, false);
-				mayBeStale = false;
-				const silence = setTimeout(cancel, this.times.staleMs);
-				try {
-					return await work(link.connection, true).finally(() => clearTimeout(silence));
-				} catch (error) {
-					const isStale = !link.connection.usable || toMailError(error).category === 'connection';
-					if (!isStale) throw error;
-				}
-				link.connection.abort();
-				link = await connect();
-				return await work(link.connection, false);
-			},
-			release: () => {
-				if (isReleased) return;
-				isReleased = true;
-				signal?.removeEventListener('abort', cancel);
-				this.keep(group, link);
-				group.slots.free();
-				this.forgetIfEmpty(group);
-			},
-		};
-	}
-
-	private async takeKept(
-		group: Group,
-		account: Account,
-		context: ConnectionContext,
-	): Promise<Link | undefined> {
-		if (group.idle.length === 0 || !isShareable(context)) return undefined;
-		await assertPermitted(account.host, context);
-		// Asking for the token renews one that is about to expire, and then no kept connection matches.
-		const token = account.login.type === 'oAuth2' ? await account.login.getAccessToken() : '';
-		const identity = identityOf(account, context, token);
-		const link = group.idle.findLast(
-			(idle) => idle.identity === identity && idle.connection.usable,
-		);
-		if (!link) return undefined;
-		group.idle.splice(group.idle.indexOf(link), 1);
-		clearTimeout(link.expiry);
-		link.socket?.ref();
-		return link;
-	}
-
-	private keep(group: Group, link: Link): void {
-		// Neither the socket nor a timer may keep n8n from exiting.
-		link.socket?.unref();
-		const isYoung = Date.now() - link.openedAt < this.times.maxAgeMs;
-		const isSound = link.connection.usable && !link.dropping.signal.aborted;
-		if (!link.identity || !isYoung || !isSound) return void link.connection.close();
-		group.idle.push(link);
-		const expire = (): void => void this.takeOut(group, link).close();
-		link.expiry = setTimeout(expire, this.times.idleMs).unref();
-	}
-
-	private takeOut(group: Group, link: Link): Reusable {
-		clearTimeout(link.expiry);
-		group.idle.splice(group.idle.indexOf(link), 1);
-		this.forgetIfEmpty(group);
-		return link.connection;
-	}
-
 	private groupOf(account: Account): Group {
-		const name = groupName(account);
-		const limit = account.maxConnections ?? USUAL_LIMITS[account.protocol];
-		const group = this.groups.get(name) ?? {
-			name,
-			slots: new Slots(limit, this.times.stallMs),
-			idle: [],
-		};
-		this.groups.set(name, group);
-		return group;
-	}
-
-	private forgetIfEmpty({ name, slots, idle }: Group): void {
-		if (slots.taken === 0 && idle.length === 0) this.groups.delete(name);
+		const { groups } = this;
+		for (const [name, { taken, idle }] of groups)
+			if (taken + idle.length === 0) groups.delete(name);
+		const name = JSON.stringify([account.protocol, account.host, account.port, userOf(account)]);
+		if (!groups.has(name)) groups.set(name, new Group(account, { ...USUAL_TIMES, ...this.times }));
+		return groups.get(name)!;
 	}
 }
 
 export const connectionPool = new ConnectionPool();
-
-function groupName(account: Account): string {
-	return JSON.stringify([account.protocol, account.host, account.port, userOf(account)]);
-}
 
 /** Whoever watches a connection wants to see all of its dialogue, and nobody else's. */
 function isShareable({ trace, onStep }: ConnectionContext): boolean {
@@ -245,21 +221,18 @@ async function openLink<A extends Account, C extends Reusable>(
 	if (context.signal?.aborted) throw cancelled();
 	// A refused token is renewed while signing in, and the identity needs the one that was taken.
 	let token = '';
-	const { login } = account;
-	const watchedLogin =
-		login.type === 'oAuth2'
-			? {
-					...login,
-					getAccessToken: async (refused?: string) => (token = await login.getAccessToken(refused)),
-				}
-			: login;
+	const login = { ...account.login };
+	if (login.type === 'oAuth2') {
+		const { getAccessToken } = login;
+		login.getAccessToken = async (refused) => (token = await getAccessToken(refused));
+	}
 	let socket: Socket | undefined;
 	const dropping = new AbortController();
 	const cancel = (): void => dropping.abort();
 	context.signal?.addEventListener('abort', cancel);
 	try {
 		const connection = await open(
-			{ ...account, login: watchedLogin },
+			{ ...account, login },
 			{ ...context, signal: dropping.signal, onSocket: (opened) => (socket = opened) },
 		);
 		const identity = isShareable(context) ? identityOf(account, context, token) : undefined;

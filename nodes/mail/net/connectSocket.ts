@@ -19,8 +19,14 @@ export async function connectSocket(
 	endpoint: Endpoint,
 	context: ConnectionContext,
 ): Promise<Socket> {
-	const { host, port } = checkAddress(endpoint);
-	const tls = endpoint.security === 'tls' ? tlsOptions(endpoint, context) : undefined;
+	const { host, port } = endpoint;
+	// Node would take an empty host for localhost.
+	if (!host || !Number.isInteger(port) || port < 1 || port > 65_535) {
+		throw new MailError('INVALID_SETTING', `"${host}:${port}" is not the address of a server`, {
+			advice: "Fill in 'Host', and set 'Port' to a whole number from 1 to 65535.",
+		});
+	}
+	const tls = endpoint.security === 'tls' ? tlsOptions(endpoint) : undefined;
 	const lookup = permittedLookup(host, context);
 	if (context.signal?.aborted) throw cancelled();
 
@@ -34,7 +40,8 @@ export async function connectSocket(
 	socket.once('close', () => context.signal?.removeEventListener('abort', cancel));
 	await established(socket, 'connect', endpoint, context);
 	context.onStep?.('connect', `${host}:${port}`);
-	return tls ? await handshake(socket as TLSSocket, endpoint, context) : socket;
+	if (tls) await established(socket, 'secureConnect', endpoint, context);
+	return socket;
 }
 
 /** Starts TLS on an open socket, which the caller must no longer read or write. */
@@ -43,47 +50,28 @@ export async function secureSocket(
 	endpoint: Endpoint,
 	context: ConnectionContext,
 ): Promise<TLSSocket> {
-	return await handshake(
-		connectTls({ ...tlsOptions(endpoint, context), socket }),
-		endpoint,
-		context,
-	);
-}
-
-async function handshake(
-	secure: TLSSocket,
-	endpoint: Endpoint,
-	context: ConnectionContext,
-): Promise<TLSSocket> {
+	const secure = connectTls({ ...tlsOptions(endpoint), socket });
 	await established(secure, 'secureConnect', endpoint, context);
-	const trust = secure.authorized ? 'certificate verified' : 'certificate not verified';
-	context.onStep?.('tls', `${secure.getProtocol()}, ${trust}`);
 	return secure;
 }
 
-function checkAddress(endpoint: Endpoint): Endpoint {
-	const { host, port } = endpoint;
-	// Node would take an empty host for localhost.
-	if (host && Number.isInteger(port) && port >= 1 && port <= 65_535) return endpoint;
-	throw new MailError('INVALID_SETTING', `"${host}:${port}" is not the address of a server`, {
-		advice: "Fill in 'Host', and set 'Port' to a whole number from 1 to 65535.",
-	});
+export function describeTls(socket: TLSSocket): string {
+	return `${socket.getProtocol()}, certificate ${socket.authorized ? 'verified' : 'not verified'}`;
 }
 
 async function established(
 	socket: Socket,
 	event: 'connect' | 'secureConnect',
 	endpoint: Endpoint,
-	{ signal, timeoutMs = CONNECT_TIMEOUT_MS }: ConnectionContext,
+	{ signal, onStep, timeoutMs = CONNECT_TIMEOUT_MS }: ConnectionContext,
 ): Promise<void> {
 	socket.on('error', () => {});
 	const limitMs = Math.min(timeoutMs, CONNECT_TIMEOUT_MS);
-	const timer = setTimeout(
-		() => socket.destroy(new Error(`timeout after ${limitMs / 1000} s`)),
-		limitMs,
-	);
+	const giveUp = (): void => void socket.destroy(new Error(`timeout after ${limitMs / 1000} s`));
+	const timer = setTimeout(giveUp, limitMs);
 	try {
 		await once(socket, event, { signal });
+		if (event === 'secureConnect') onStep?.('tls', describeTls(socket as TLSSocket));
 	} catch (error) {
 		socket.destroy();
 		throw connectionError(error, endpoint);

@@ -1,7 +1,6 @@
 import { cancelled, type ErrorCode, MailError } from '../errors';
-import type { Endpoint, Protocol } from './account';
-
-const IMPLICIT_TLS_PORTS = new Set([465, 993, 995]);
+import type { Account, Endpoint, MailboxAccount } from './account';
+import { tlsPorts } from './presets';
 
 interface Diagnosis {
 	/** Tested on the code and the message, as the mail libraries overwrite Node's codes. */
@@ -19,8 +18,10 @@ const silence: Diagnosis = {
 	advice: "Try again. If it lasts, check 'Host' and 'Port', and that no firewall blocks that port.",
 };
 
-const SMTP_BLOCKED =
-	'Some hosting providers block outgoing SMTP ports (25, 465 and 587). Ask yours to open the port, or use another one that the mail server offers, such as 2525.';
+const smtpSilence: Diagnosis = {
+	...silence,
+	advice: `${silence.advice} Some hosting providers block outgoing SMTP ports (25, 465 and 587). Ask yours to open the port, or use another one that the mail server offers, such as 2525.`,
+};
 
 const diagnoses: Diagnosis[] = [
 	{
@@ -74,7 +75,6 @@ const diagnoses: Diagnosis[] = [
 		symptom: 'cannot be reached',
 		advice: "Check 'Host', and that the network and firewall let this machine reach that port.",
 	},
-	silence,
 ];
 
 const linkLost: Omit<Diagnosis, 'sign'> = {
@@ -86,26 +86,27 @@ const linkLost: Omit<Diagnosis, 'sign'> = {
 /** A TLS port waits for the client's handshake, so to a plain client it looks silent. */
 export function noGreeting({ host, port, security }: Endpoint): MailError {
 	const message = `The server ${host}:${port} accepted the connection but sent no greeting`;
-	if (security === 'tls') {
-		return new MailError('TIMEOUT', message, {
-			advice: "Try again. If it lasts, check that 'Port' belongs to this protocol.",
-		});
+	if (security !== 'tls' && Object.values(tlsPorts).includes(port)) {
+		const advice = `Port ${port} expects TLS from the start. Set 'Security' to TLS.`;
+		return new MailError('TLS_FAILED', message, { advice });
 	}
-	return IMPLICIT_TLS_PORTS.has(port)
-		? new MailError('TLS_FAILED', message, {
-				advice: `Port ${port} expects TLS from the start. Set 'Security' to TLS.`,
-			})
-		: new MailError('TIMEOUT', message, {
-				advice: "If this port expects TLS from the start, set 'Security' to TLS. Else try again.",
-			});
+	const advice =
+		security === 'tls'
+			? "Try again. If it lasts, check that 'Port' belongs to this protocol."
+			: "If this port expects TLS from the start, set 'Security' to TLS. Else try again.";
+	return new MailError('TIMEOUT', message, { advice });
+}
+
+export function noStartTls({ protocol, host, port }: MailboxAccount, response?: string): MailError {
+	const message = `The server ${host}:${port} does not offer STARTTLS`;
+	const advice = `Set 'Security' to TLS, and 'Port' to the server's TLS port, usually ${tlsPorts[protocol]}. The password was not sent.`;
+	return new MailError('STARTTLS_UNAVAILABLE', message, { advice, response });
 }
 
 /** Turns a network or TLS error, from Node or passed on by a mail library, into advice. */
-export function connectionError(
-	error: unknown,
-	endpoint: Endpoint & { protocol?: Protocol },
-): MailError {
-	return diagnose(error, endpoint, diagnoses, endpoint.protocol === 'smtp' ? SMTP_BLOCKED : '');
+export function connectionError(error: unknown, endpoint: Endpoint | Account): MailError {
+	const timeOut = 'protocol' in endpoint && endpoint.protocol === 'smtp' ? smtpSilence : silence;
+	return diagnose(error, endpoint, [...diagnoses, timeOut]);
 }
 
 /**
@@ -116,12 +117,7 @@ export function linkError(error: unknown, endpoint: Endpoint): MailError {
 	return diagnose(error, endpoint, [silence]);
 }
 
-function diagnose(
-	error: unknown,
-	endpoint: Endpoint,
-	candidates: Diagnosis[],
-	timeoutHint = '',
-): MailError {
+function diagnose(error: unknown, endpoint: Endpoint, candidates: Diagnosis[]): MailError {
 	if (error instanceof MailError) return error;
 	const { code = '', message = '', reason } = Object(error) as Record<string, string | undefined>;
 	if (code === 'ABORT_ERR') return cancelled();
@@ -130,9 +126,9 @@ function diagnose(
 
 	const found = candidates.find(({ sign }) => sign.test(signs)) ?? linkLost;
 	const cause = reason ?? (message || code);
-	const server = `The server ${endpoint.host}:${endpoint.port}`;
-	return new MailError(found.code, `${server} ${found.symptom}${cause && ` (${cause.trim()})`}`, {
-		advice: found === silence ? `${found.advice} ${timeoutHint}`.trim() : found.advice,
+	const text = `The server ${endpoint.host}:${endpoint.port} ${found.symptom}`;
+	return new MailError(found.code, cause ? `${text} (${cause.trim()})` : text, {
+		advice: found.advice,
 	});
 }
 

@@ -2,8 +2,6 @@ import { setImmediate } from 'node:timers/promises';
 
 import { protocolError } from './ReplyParser';
 
-/** About two million mails. */
-export const MAX_LISTING_BYTES = 128 * 1024 * 1024;
 const LINES_BETWEEN_YIELDS = 10_000;
 /** Joins a shared UIDL and the copy's number. RFC 1939 keeps this character out of UIDLs. */
 const COPY_MARK = '×';
@@ -60,8 +58,13 @@ export class Listing {
 		});
 	}
 
-	numberOf(uid: string): number | undefined {
-		return this.numbers.get(uid);
+	has(uid: string): boolean {
+		return this.numbers.has(uid);
+	}
+
+	/** The message number, which commands take, of a uid that is listed. */
+	numberOf(uid: string): number {
+		return this.numbers.get(uid)!;
 	}
 
 	/** How many mails have the same UIDL as this one, itself included. */

@@ -6,29 +6,6 @@ import { linkError, noGreeting, wrongProtocol } from '../net/connectionError';
 import { CONNECT_TIMEOUT_MS } from '../net/connectSocket';
 import { type Command, protocolError, type Reply, ReplyParser } from './ReplyParser';
 
-/** One timer that is set anew at each sign of life. */
-class SilenceTimer {
-	private timer?: NodeJS.Timeout;
-	private lastChance?: NodeJS.Immediate;
-
-	set(limitMs: number, onSilence: () => void): void {
-		this.clear();
-		// After a blocked event loop, timers run before sockets are read: let waiting data in first.
-		this.timer = setTimeout(() => (this.lastChance = setImmediate(onSilence)), limitMs);
-	}
-
-	restart(): void {
-		this.timer?.refresh();
-		clearImmediate(this.lastChance);
-	}
-
-	clear(): void {
-		clearTimeout(this.timer);
-		this.timer = undefined;
-		clearImmediate(this.lastChance);
-	}
-}
-
 const REPLY_TIMEOUT_MS = 60_000;
 const NO_COMMAND: Command = { line: '' };
 
@@ -42,23 +19,23 @@ interface Exchange {
 export class Pop3Connection {
 	/** Whether a command may go out before the last one is answered. */
 	pipelining = false;
-	/** Aborted, with the MailError as its reason, once the link is gone. */
-	readonly ended: AbortSignal;
-
 	private readonly end = new AbortController();
+	/** Aborted, with the MailError as its reason, once the link is gone. */
+	readonly ended = this.end.signal;
 	private readonly parser = new ReplyParser();
 	private readonly unsent: Exchange[] = [];
 	private readonly unanswered: Exchange[] = [];
-	private readonly silence = new SilenceTimer();
 	private readonly timeoutMs: number;
 	private keepsAlive = false;
+	/** Set anew at each sign of life. */
+	private silence?: NodeJS.Timeout;
+	private lastChance?: NodeJS.Immediate;
 
 	constructor(
 		private readonly socket: Socket,
 		private readonly endpoint: Endpoint,
 		private readonly context: ConnectionContext,
 	) {
-		this.ended = this.end.signal;
 		this.timeoutMs = context.timeoutMs ?? REPLY_TIMEOUT_MS;
 		const lost = (error?: unknown): void => this.fail(linkError(error, endpoint));
 		socket.on('data', (chunk: Buffer) => this.receive(chunk));
@@ -69,7 +46,7 @@ export class Pop3Connection {
 	async greeting(): Promise<Reply> {
 		this.ended.throwIfAborted();
 		const limitMs = Math.min(this.timeoutMs, CONNECT_TIMEOUT_MS);
-		this.silence.set(limitMs, () => this.fail(noGreeting(this.endpoint)));
+		this.onSilence(limitMs, () => this.fail(noGreeting(this.endpoint)));
 		return await new Promise((resolve, reject) => {
 			const explain: Command['explain'] = (line) => wrongProtocol('POP3', line, this.endpoint);
 			this.unanswered.push({ command: { ...NO_COMMAND, explain }, resolve, reject });
@@ -103,7 +80,7 @@ export class Pop3Connection {
 	async hangUp(): Promise<void> {
 		if (this.ended.aborted) return;
 		this.socket.removeAllListeners('data').end();
-		this.silence.set(this.timeoutMs, () => this.destroy());
+		this.onSilence(this.timeoutMs, () => this.destroy());
 		await new Promise((resolve) => this.ended.addEventListener('abort', resolve));
 	}
 
@@ -133,17 +110,18 @@ export class Pop3Connection {
 	private receive(chunk: Buffer): void {
 		try {
 			this.parser.push(chunk);
+			clearImmediate(this.lastChance);
 			for (let hasReplied = false; ;) {
 				const command = this.unanswered[0]?.command ?? NO_COMMAND;
 				const reply = this.parser.next(command);
 				// Most chunks only add to a body, which calls for no command and no new timer.
-				if (!reply) return hasReplied ? this.advance() : this.silence.restart();
+				if (!reply) return hasReplied ? this.advance() : void this.silence?.refresh();
 				hasReplied = true;
 				this.deliver(reply);
 				if (command.startsTls && reply.status === 'ok') {
 					// RFC 2595, 4: what followed in plain text may be forged, and goes with this parser.
 					this.socket.removeAllListeners('data');
-					return this.silence.clear();
+					return this.stopTimer();
 				}
 			}
 		} catch (error) {
@@ -164,20 +142,31 @@ export class Pop3Connection {
 	}
 
 	private watch(): void {
-		const waiting = this.unanswered[0]?.command;
-		if (this.ended.aborted || this.socket.isPaused()) return this.silence.clear();
-		if (waiting) {
+		if (this.ended.aborted || this.socket.isPaused()) return this.stopTimer();
+		if (this.unanswered.length > 0) {
 			const silent = (): Error => new Error(`timeout after ${this.timeoutMs / 1000} s`);
-			return this.silence.set(this.timeoutMs, () => this.fail(linkError(silent(), this.endpoint)));
+			return this.onSilence(this.timeoutMs, () => this.fail(linkError(silent(), this.endpoint)));
 		}
-		if (!this.keepsAlive) return this.silence.clear();
+		if (!this.keepsAlive) return this.stopTimer();
 		// A failed NOOP ends the connection, which the next call reports.
-		this.silence.set(this.timeoutMs / 2, () => void this.send({ line: 'NOOP' }).catch(() => {}));
+		this.onSilence(this.timeoutMs / 2, () => void this.send({ line: 'NOOP' }).catch(() => {}));
+	}
+
+	private onSilence(limitMs: number, act: () => void): void {
+		this.stopTimer();
+		// After a blocked event loop, timers run before sockets are read: let waiting data in first.
+		this.silence = setTimeout(() => (this.lastChance = setImmediate(act)), limitMs);
+	}
+
+	private stopTimer(): void {
+		clearTimeout(this.silence);
+		this.silence = undefined;
+		clearImmediate(this.lastChance);
 	}
 
 	private fail(error: MailError): void {
 		if (this.ended.aborted) return;
-		this.silence.clear();
+		this.stopTimer();
 		// In this order, as a TLS socket can emit 'close' from inside `destroy`.
 		this.end.abort(error);
 		this.socket.destroy();

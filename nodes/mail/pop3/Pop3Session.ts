@@ -1,44 +1,55 @@
 import { digest } from '../digest';
 import { MailError } from '../errors';
+import type { MailContent, MailEntry } from '../mailbox/mailbox';
 import { isStandIn } from '../mailbox/standIn';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
 import { bandwidthBlock } from '../net/connectionError';
 import { headerBytes } from '../net/headerBytes';
-import { askCapabilities, type Capabilities, describeCapabilities } from './capabilities';
-import { Listing, MAX_LISTING_BYTES, readListing } from './Listing';
-import { pipeline, type Request } from './pipeline';
+import { Listing, readListing } from './Listing';
+import { pipeline } from './pipeline';
 import type { Pop3Connection } from './Pop3Connection';
 import { commandRefused, passingRefusal } from './refusal';
-import type { Reply } from './ReplyParser';
-import { signIn } from './signIn';
-import { Sizes } from './Sizes';
+import type { Command, Reply } from './ReplyParser';
+import { askCapabilities, type Capabilities, signIn } from './signIn';
 
+/** About two million mails. */
+const MAX_LISTING_BYTES = 128 * 1024 * 1024;
 /** How far a mail may exceed its listed size before the server is taken for broken. */
 const MAX_UNLISTED_BYTES = 256 * 1024 * 1024;
 const USUAL_HEADER_BYTES = 8 * 1024;
-
-export interface Numbered {
-	number: number;
-	size?: number;
-}
+/** For up to this many emails, LIST of all is about as quick as LIST of one. */
+const SMALL_MAILBOX = 1000;
 
 /** A signed-in connection and the mails that it sees. It never sends DELE or QUIT. */
 export class Pop3Session {
+	connection!: Pop3Connection;
 	readonly listing = new Listing();
-	readonly sizes: Sizes;
-	/** Message numbers for which RETR went out, whether or not the reply was read. */
-	readonly retrieved = new Set<number>();
+	/** The UIDs for which RETR went out, whether or not the reply was read. */
+	readonly retrieved = new Set<string>();
+	protected greeting = '';
+	private capabilities: Capabilities = new Map();
+	/** By message number. They are estimates: no reply is ever checked or cut by them. */
+	private readonly sizes = new Map<number, number>();
+	private hasAllSizes = false;
 
-	private constructor(
-		readonly connection: Pop3Connection,
-		readonly capabilities: Capabilities,
-		readonly greeting: string,
-	) {
-		this.sizes = new Sizes(connection);
+	constructor(
+		readonly account: MailboxAccount,
+		readonly context: ConnectionContext,
+	) {}
+
+	/** RFC 2449, 6.7: such a server may delete at QUIT whatever was retrieved. */
+	get expiresAtOnce(): boolean {
+		return this.capabilities.get('EXPIRE')?.[0] === '0';
 	}
 
-	static async open(account: MailboxAccount, context: ConnectionContext): Promise<Pop3Session> {
-		const { connection, capabilities: before, greeting } = await signIn(account, context);
+	get loginDelaySeconds(): number {
+		return wholeNumber(this.capabilities.get('LOGIN-DELAY')?.[0]);
+	}
+
+	async open(): Promise<this> {
+		const { connection, capabilities: before, greeting } = await signIn(this.account, this.context);
+		this.connection = connection;
+		this.greeting = greeting;
 		try {
 			connection.pipelining = before.has('PIPELINING');
 			// Gmail offers PIPELINING only now, and EXPIRE and LOGIN-DELAY may differ for each user.
@@ -46,69 +57,103 @@ export class Pop3Session {
 				askCapabilities(connection),
 				connection.send({ line: 'UIDL', maxBodyBytes: MAX_LISTING_BYTES }),
 			]);
-			const session = new Pop3Session(connection, new Map([...before, ...after]), greeting);
-			connection.pipelining = session.capabilities.has('PIPELINING');
+			this.capabilities = new Map([...before, ...after]);
+			connection.pipelining = this.capabilities.has('PIPELINING');
 			connection.keepAlive();
-			await session.identify(uidl);
-			context.onStep?.('capabilities', describeCapabilities(session.capabilities));
-			return session;
+			await this.identify(uidl);
+			const offers = Array.from(this.capabilities, (offer) => offer.flat().join(' '));
+			this.context.onStep?.('capabilities', offers.join(', ') || 'none listed');
+			return this;
 		} catch (error) {
 			connection.destroy();
 			throw error;
 		}
 	}
 
+	/** Asks for the sizes of a few mails of a large mailbox one by one, and else for all at once. */
+	async describe(uids: string[]): Promise<MailEntry[]> {
+		const { connection, listing, sizes } = this;
+		const listed = uids.filter((uid) => listing.has(uid));
+		const numbers = this.hasAllSizes ? [] : listed.map((uid) => listing.numberOf(uid));
+		const missing = numbers.filter((number) => !sizes.has(number));
+		const few = connection.pipelining ? 200 : 10;
+		if (listing.size > SMALL_MAILBOX && sizes.size + missing.length <= few) {
+			const list = (number: number): Command => ({ line: `LIST ${number}` });
+			for await (const [number, { line }] of pipeline(connection, missing, list)) {
+				const size = /^\+OK\s+\d+\s+(\d+)/i.exec(line)?.[1];
+				if (size) sizes.set(number, wholeNumber(size));
+			}
+		}
+		if (missing.some((number) => !sizes.has(number))) await this.listAllSizes();
+		return listed.map((uid) => ({ uid, size: sizes.get(listing.numberOf(uid)) ?? 0, flags: [] }));
+	}
+
 	/** Leaves out what the server withholds, or sends a stand-in for. */
-	async *retrieve<T extends Numbered>(mails: T[]): AsyncGenerator<[T, Buffer]> {
+	async *fetch(mails: Array<{ uid: string; size?: number }>): AsyncGenerator<MailContent> {
+		const { connection, listing } = this;
+		const listed = mails.filter(({ uid }) => listing.has(uid));
+		const replies = pipeline(connection, listed, ({ uid, size = 0 }) => {
+			this.retrieved.add(uid);
+			const line = `RETR ${listing.numberOf(uid)}`;
+			return { line, expectedBytes: size, maxBodyBytes: size + MAX_UNLISTED_BYTES };
+		});
 		let withheld = false;
-		for await (const [{ mail }, reply] of pipeline(this.connection, this.retrievals(mails))) {
-			const blocked = reply.status !== 'ok' && bandwidthBlock(reply.line);
+		for await (const [{ uid }, { status, line, body }] of replies) {
+			const blocked = status !== 'ok' && bandwidthBlock(line);
 			if (blocked) throw blocked;
-			if (reply.status !== 'ok') withheld = true;
-			else if (!isStandIn(reply.body)) yield [mail, reply.body];
+			if (status !== 'ok') withheld = true;
+			else if (!isStandIn(body)) yield { uid, bytes: body };
 		}
 		// A server that is about to hang up also says -ERR. NOOP then fails as a lost connection.
-		if (withheld) await this.connection.send({ line: 'NOOP' });
+		if (withheld) await connection.send({ line: 'NOOP' });
 	}
 
 	/** Takes the whole mail where TOP is missing or refused. */
-	async *headers<T extends Numbered>(mails: T[]): AsyncGenerator<[T, Buffer]> {
-		const refused: T[] = [];
-		for await (const [{ mail }, reply] of pipeline(this.connection, mails.map(top))) {
-			if (reply.status !== 'ok') refused.push(mail);
-			else if (!isStandIn(reply.body)) yield [mail, headerBytes(reply.body)];
+	async *fetchHeaders(uids: string[]): AsyncGenerator<MailContent> {
+		const { connection, listing } = this;
+		const listed = uids.filter((uid) => listing.has(uid));
+		const replies = pipeline(connection, listed, (uid) => top(listing.numberOf(uid)));
+		const refused: Array<{ uid: string }> = [];
+		for await (const [uid, { status, body }] of replies) {
+			if (status !== 'ok') refused.push({ uid });
+			else if (!isStandIn(body)) yield { uid, bytes: headerBytes(body) };
 		}
-		for await (const [mail, bytes] of this.retrieve(refused)) yield [mail, headerBytes(bytes)];
+		for await (const { uid, bytes } of this.fetch(refused))
+			yield { uid, bytes: headerBytes(bytes) };
 	}
 
-	private *retrievals<T extends Numbered>(mails: T[]): Generator<Request & { mail: T }> {
-		for (const mail of mails) {
-			const { number, size = 0 } = mail;
-			this.retrieved.add(number);
-			const command = { line: `RETR ${number}`, maxBodyBytes: size + MAX_UNLISTED_BYTES };
-			yield { mail, command, expectedBytes: size };
-		}
+	private async listAllSizes(): Promise<void> {
+		const reply = await this.connection.send({ line: 'LIST', maxBodyBytes: MAX_LISTING_BYTES });
+		if (reply.status !== 'ok') throw commandRefused('list the mailbox', reply.line);
+		await readListing(reply.body, (number, size) => this.sizes.set(number, wholeNumber(size)));
+		this.hasAllSizes = true;
 	}
 
 	private async identify({ status, line, body }: Reply): Promise<void> {
-		const { listing } = this;
+		const { connection, listing } = this;
 		if (status === 'ok')
 			return await readListing(body, (number, uidl) => listing.add(number, uidl));
 		// Where UIDL usually works, naming the emails by digest this once would make them all look new.
 		if (this.capabilities.has('UIDL') || passingRefusal(line)) {
 			throw commandRefused('list the mailbox', line);
 		}
-		const mails = Array.from((await this.sizes.all()).keys(), (number) => ({ number }));
-		for await (const [{ mail }, reply] of pipeline(this.connection, mails.map(top))) {
+		await this.listAllSizes();
+		for await (const [number, reply] of pipeline(connection, [...this.sizes.keys()], top)) {
 			if (reply.status !== 'ok') throw passingRefusal(reply.line) ?? noIdentity(reply.line);
-			listing.add(mail.number, headerDigest(headerBytes(reply.body)));
+			listing.add(number, headerDigest(headerBytes(reply.body)));
 		}
 	}
 }
 
-function top<T extends Numbered>(mail: T): Request & { mail: T } {
-	const command = { line: `TOP ${mail.number} 0`, maxBodyBytes: MAX_UNLISTED_BYTES };
-	return { mail, command, expectedBytes: USUAL_HEADER_BYTES };
+function top(number: number): Command {
+	const line = `TOP ${number} 0`;
+	return { line, expectedBytes: USUAL_HEADER_BYTES, maxBodyBytes: MAX_UNLISTED_BYTES };
+}
+
+/** 0 for anything else. */
+function wholeNumber(text = ''): number {
+	const number = Number.parseInt(text, 10);
+	return Number.isSafeInteger(number) && number > 0 ? number : 0;
 }
 
 function noIdentity(response: string): MailError {

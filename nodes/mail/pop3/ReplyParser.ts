@@ -5,6 +5,8 @@ export interface Command {
 	line: string;
 	/** Set where a positive reply has a body: the most bytes that it may hold. */
 	maxBodyBytes?: number;
+	/** How large the body is likely to be. */
+	expectedBytes?: number;
 	/** Kept out of the trace, and out of the reply should the server repeat them. */
 	secrets?: string[];
 	/** A SASL prompt may answer it. */
@@ -136,8 +138,8 @@ export class ReplyParser {
 		const { unread } = this;
 		// Some servers put an empty line after the end marker.
 		let start = 0;
-		while (unread[start] === 0x0d || unread[start] === 0x0a) start++;
-		const end = unread.indexOf(0x0a, start);
+		while (unread[start] === CR || unread[start] === LF) start++;
+		const end = unread.indexOf(LF, start);
 		if ((end === -1 ? unread.length : end) > MAX_STATUS_LINE_BYTES) {
 			throw protocolError(`sent a line of over ${MAX_STATUS_LINE_BYTES} bytes`);
 		}
@@ -151,8 +153,6 @@ function statusOf(line: string, command: Command): Reply['status'] {
 	if (/^\+OK/i.test(line)) return 'ok';
 	if (/^-ERR/i.test(line)) return 'refused';
 	if (command.prompts && /^\+( |$)/.test(line)) return 'prompt';
-	const explained = command.explain?.(line);
-	if (explained) throw explained;
 	// The line itself stays out of the error: it may be a piece of somebody's mail.
-	throw protocolError('sent a line that is not POP3');
+	throw command.explain?.(line) ?? protocolError('sent a line that is not POP3');
 }

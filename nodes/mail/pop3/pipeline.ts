@@ -5,22 +5,18 @@ import type { Command, Reply } from './ReplyParser';
 export const WINDOW_BYTES = 8 * 1024 * 1024;
 const WINDOW_COMMANDS = 512;
 
-export interface Request {
-	command: Command;
-	expectedBytes?: number;
-}
-
 /**
- * Yields each request with its reply, in order. A slow consumer holds back the next commands, so
+ * Yields each value with the reply to its command, in order. A slow consumer holds back the next commands, so
  * the link goes idle and is kept alive. Replies that it leaves behind are read and thrown away.
  */
-export async function* pipeline<T extends Request>(
+export async function* pipeline<T>(
 	connection: Pop3Connection,
-	requests: Iterable<T>,
+	values: T[],
+	commandFor: (value: T) => Command,
 ): AsyncGenerator<[T, Reply]> {
 	// Without pipelining, the second command waits in the connection and goes out without a gap.
 	const maxCommands = connection.pipelining ? WINDOW_COMMANDS : 2;
-	const window: Array<[T, Promise<Reply>]> = [];
+	const window: Array<[T, Command, Promise<Reply>]> = [];
 	let expectedBytes = 0;
 	let heldBytes = 0;
 	let abandoned = false;
@@ -31,23 +27,24 @@ export async function* pipeline<T extends Request>(
 		if (!abandoned) connection.holdReading(heldBytes > 2 * WINDOW_BYTES);
 	};
 	const take = async (): Promise<[T, Reply]> => {
-		const [request, pending] = window.shift()!;
+		const [value, command, pending] = window.shift()!;
 		const reply = await pending;
-		expectedBytes -= request.expectedBytes ?? 0;
+		expectedBytes -= command.expectedBytes ?? 0;
 		hold(-reply.body.length);
-		return [request, reply];
+		return [value, reply];
 	};
 
 	try {
-		for (const request of requests) {
-			const pending = connection.send(request.command);
-			// `take` throws the failure when it reaches this request.
+		for (const value of values) {
+			const command = commandFor(value);
+			const pending = connection.send(command);
+			// `take` throws the failure when it reaches this command.
 			pending.then(
 				({ body }) => hold(body.length),
 				() => {},
 			);
-			window.push([request, pending]);
-			expectedBytes += request.expectedBytes ?? 0;
+			window.push([value, command, pending]);
+			expectedBytes += command.expectedBytes ?? 0;
 			while (window.length >= maxCommands || expectedBytes >= WINDOW_BYTES) yield await take();
 		}
 		while (window.length > 0) yield await take();

@@ -1,17 +1,11 @@
-import { type ErrorCode, MailError } from '../errors';
+import { MailError } from '../errors';
 import { bandwidthBlock } from '../net/connectionError';
 
-interface PassingRefusal {
-	code: ErrorCode;
-	/** RFC 2449, 8 and RFC 3206. */
-	responseCode: string;
-	/** How servers without response codes say it. A locked account is not a locked mailbox. */
-	wording: RegExp;
-	message: string;
-	advice: string;
-}
-
-const passingRefusals: PassingRefusal[] = [
+/**
+ * `responseCode` is that of RFC 2449, 8 or RFC 3206, and `wording` is how servers without such codes
+ * say it. A locked account is not a locked mailbox.
+ */
+const passingRefusals = [
 	{
 		code: 'MAILBOX_LOCKED',
 		responseCode: 'IN-USE',
@@ -36,7 +30,7 @@ const passingRefusals: PassingRefusal[] = [
 		message: 'The POP3 server is unavailable for now',
 		advice: "Try again later. If it lasts, tell the server's administrator.",
 	},
-];
+] as const;
 
 /** The error for a refusal that will pass, if this is one. A response code outranks the wording. */
 export function passingRefusal(line: string): MailError | undefined {

@@ -2,16 +2,20 @@ import { hash } from 'node:crypto';
 
 import { MailError } from '../errors';
 import type { ConnectionContext, Login, MailboxAccount } from '../net/account';
-import { bandwidthBlock } from '../net/connectionError';
+import { bandwidthBlock, noStartTls } from '../net/connectionError';
 import { connectSocket, secureSocket } from '../net/connectSocket';
 import { loginRefused } from '../net/loginAdvice';
 import { withLogin, xoauth2Response } from '../net/xoauth2';
-import { askCapabilities, type Capabilities } from './capabilities';
 import { Pop3Connection } from './Pop3Connection';
 import { passingRefusal } from './refusal';
 import { protocolError, type Reply } from './ReplyParser';
 
-export interface SignedIn {
+const MAX_CAPABILITIES_BYTES = 64 * 1024;
+
+/** Each name with its arguments, in upper case. Empty for a server that does not know CAPA. */
+export type Capabilities = Map<string, string[]>;
+
+interface SignedIn {
 	connection: Pop3Connection;
 	/** As they were before the sign-in. */
 	capabilities: Capabilities;
@@ -23,6 +27,13 @@ export async function signIn(
 	context: ConnectionContext,
 ): Promise<SignedIn> {
 	return await withLogin(account, async (secret) => await attempt(account, secret, context));
+}
+
+export async function askCapabilities(connection: Pop3Connection): Promise<Capabilities> {
+	const { body } = await connection.send({ line: 'CAPA', maxBodyBytes: MAX_CAPABILITIES_BYTES });
+	const lines = body.toString('latin1').toUpperCase().split('\n');
+	const words = lines.map((line) => line.trim().split(/\s+/)).filter(([name]) => name);
+	return new Map(words.map(([name, ...values]) => [name, values]));
 }
 
 async function attempt(
@@ -37,7 +48,9 @@ async function attempt(
 	try {
 		const greeting = await readGreeting(connection);
 		if (account.security === 'starttls') {
-			await requestTls(connection, account);
+			// No CAPA first: what comes in plain text cannot be trusted anyway.
+			const { status, line } = await connection.send({ line: 'STLS', startsTls: true });
+			if (status !== 'ok') throw noStartTls(account, line);
 			const secure = await secureSocket(socket, account, context);
 			connection = new Pop3Connection(secure, account, context);
 		}
@@ -74,23 +87,6 @@ async function readGreeting(connection: Pop3Connection): Promise<string> {
 	);
 }
 
-/** Does not ask for the capabilities first: what comes in plain text cannot be trusted anyway. */
-async function requestTls(
-	connection: Pop3Connection,
-	{ host, port }: MailboxAccount,
-): Promise<void> {
-	const { status, line } = await connection.send({ line: 'STLS', startsTls: true });
-	if (status === 'ok') return;
-	throw new MailError(
-		'STARTTLS_UNAVAILABLE',
-		`The server ${host}:${port} does not offer STARTTLS`,
-		{
-			advice: "Set 'Security' to TLS and 'Port' to 995. The password was not sent.",
-			response: line,
-		},
-	);
-}
-
 /** Printable ASCII only: with free bytes in it, a server can work the password out of the digests. */
 const APOP_TIMESTAMP = /<[!-;=?A-~]+@[!-;=?A-~]+>/;
 
@@ -101,8 +97,7 @@ async function authenticate(
 	secret: string,
 ): Promise<Reply> {
 	if (type === 'oAuth2') {
-		const secrets = [xoauth2Response(user, secret), secret];
-		return await sasl(connection, 'XOAUTH2', secrets);
+		return await sasl(connection, 'XOAUTH2', [xoauth2Response(user, secret), secret]);
 	}
 	if (capabilities.get('SASL')?.includes('PLAIN')) {
 		const response = Buffer.from(`\0${user}\0${secret}`).toString('base64');
@@ -124,7 +119,7 @@ async function authenticate(
 	return await connection.send({ line: `APOP ${user} ${digest}`, secrets: [digest] });
 }
 
-/** Always in two lines, which every server takes. Microsoft takes a token in no other way. */
+/** Answers with the first of `secrets`, in a line of its own: Microsoft takes a token no other way. */
 async function sasl(
 	connection: Pop3Connection,
 	mechanism: string,
@@ -132,13 +127,9 @@ async function sasl(
 ): Promise<Reply> {
 	const reply = await connection.send({ line: `AUTH ${mechanism}`, prompts: true });
 	if (reply.status === 'ok') throw protocolError('accepted a sign-in before it had the secret');
-	return reply.status === 'prompt' ? await answerPrompt(connection, secrets) : reply;
-}
-
-/** The first of `secrets` is the answer. */
-async function answerPrompt(connection: Pop3Connection, secrets: string[]): Promise<Reply> {
-	const reply = await connection.send({ line: secrets[0], secrets, prompts: true });
 	if (reply.status !== 'prompt') return reply;
+	const verdict = await connection.send({ line: secrets[0], secrets, prompts: true });
+	if (verdict.status !== 'prompt') return verdict;
 	// Gmail explains a bad token in a second prompt, and refuses it after an empty line.
 	return { ...(await connection.send({ line: '', secrets })), status: 'refused' };
 }

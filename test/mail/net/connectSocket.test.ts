@@ -59,7 +59,7 @@ describe.each(['tls', 'starttls'] as const)('with %s', (security) => {
 });
 
 test('sends a name, but no address, as the server name', () => {
-	const nameFor = (host: string) => tlsOptions({ host, port: 995, security: 'tls' }, {}).servername;
+	const nameFor = (host: string) => tlsOptions({ host, port: 995, security: 'tls' }).servername;
 	expect(['localhost.', '127.0.0.1', '::1'].map(nameFor)).toEqual([
 		'localhost',
 		undefined,

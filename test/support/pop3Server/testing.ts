@@ -1,6 +1,6 @@
 import type { Mailbox, MailContent } from '../../../nodes/mail/mailbox/mailbox';
 import type { ConnectionContext, MailboxAccount } from '../../../nodes/mail/net/account';
-import { openPop3Mailbox } from '../../../nodes/mail/pop3/openPop3Mailbox';
+import { Pop3Mailbox } from '../../../nodes/mail/pop3/Pop3Mailbox';
 import { type Pop3ServerOptions, startPop3Server } from './index';
 
 export const DELETE = { type: 'delete' } as const;
@@ -22,7 +22,7 @@ export async function serve(options: Pop3ServerOptions = {}, count = 3) {
 
 /** A mailbox that is dropped when the test ends. */
 export async function open(account: MailboxAccount, context: ConnectionContext = {}) {
-	const mailbox = await openPop3Mailbox(account, context);
+	const mailbox = await new Pop3Mailbox(account, context).open();
 	cleanUps.push(() => mailbox.abort());
 	return mailbox;
 }

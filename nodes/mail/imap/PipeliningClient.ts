@@ -8,6 +8,9 @@ const ASKED_BY: Record<string, string> = { STATUS: 'STATUS', QUOTAROOT: 'GETQUOT
 /** A larger email waits for the server's go-ahead, so that a refusal spares its upload. */
 const MAX_UNASKED_BYTES = 1024 * 1024;
 
+/** imapflow only logs why a command failed, and the next command's reason must not replace it. */
+const letCallerRead = setImmediate;
+
 type Attributes = Array<{ value?: unknown } | null>;
 
 interface Request {
@@ -112,11 +115,6 @@ class PipeliningClient extends QueueingClient {
 	override async throttleWait(ms: number): Promise<boolean> {
 		return !this.requestQueue.some(({ sent }) => sent) && (await super.throttleWait(ms));
 	}
-}
-
-/** imapflow only logs why a command failed, and the next command's reason must not replace it. */
-async function letCallerRead(): Promise<void> {
-	await setImmediate();
 }
 
 /** Lets the sent command that `isMeant` picks take the next reply. */

@@ -12,8 +12,6 @@ import { imapError, NOT_CONNECTED, refusalOf, refused } from './imapError';
 import { ImapSession } from './ImapSession';
 import { messageLimit } from './uidSets';
 
-type Begin<T> = (session: ImapSession) => Promise<T>;
-
 export interface ConnectOptions {
 	/** A connection of its own, which is neither taken from the pool nor given to it. */
 	dedicated?: boolean;
@@ -28,20 +26,12 @@ export interface ConnectOptions {
 export async function connectImap<T>(
 	account: MailboxAccount,
 	context: ConnectionContext,
-	begin: Begin<T>,
+	begin: (session: ImapSession) => Promise<T>,
 	{ dedicated, selects }: ConnectOptions = {},
 ): Promise<T> {
-	const beginBySelecting = async (session: ImapSession, isKept: boolean): Promise<T> => {
-		const result = await begin(session);
-		// `begin` may have put up with a refusal, which a new connection need not get.
-		if (isKept && !session.place) throw refused('open the folder');
-		return result;
-	};
 	const attempt = async (): Promise<T> => {
-		if (selects && !dedicated) return (await borrow(account, context, beginBySelecting)).result;
-		const session = dedicated
-			? new ImapSession((await openConnection(account, context)).client, account)
-			: (await borrow(account, context, resetIfKept)).session;
+		if (!dedicated) return await borrow(account, context, begin, selects);
+		const session = new ImapSession((await openConnection(account, context)).client, account);
 		return await abortOnFailure(session, begin(session));
 	};
 	const isNotConnected = ({ response = '' }: MailError): boolean => NOT_CONNECTED.test(response);
@@ -54,28 +44,35 @@ export async function connectImap<T>(
 }
 
 /**
- * If `first` fails on a kept connection, the pool does it again on a new one. That goes for a refusal
- * too, as a server can tell in any words that a sign-in has run out.
+ * If the first commands fail on a kept connection, the pool gives them again on a new one. That goes
+ * for a refusal too, as a server can tell in any words that a sign-in has run out.
  */
 async function borrow<T>(
 	account: MailboxAccount,
 	context: ConnectionContext,
-	first: (session: ImapSession, isKept: boolean) => Promise<T>,
-): Promise<{ session: ImapSession; result: T }> {
+	begin: (session: ImapSession) => Promise<T>,
+	selects = false,
+): Promise<T> {
 	const lease = await connectionPool.lease(account, context, openConnection);
+	let session!: ImapSession;
+	let result!: T;
+	const first = async (isKept: boolean): Promise<void> => {
+		if (selects) result = await begin(session);
+		else if (isKept) await reset(session);
+		// `begin` may have put up with a refusal, which a new connection need not get.
+		if (selects && isKept && !session.place) throw refused('open the folder');
+	};
 	try {
-		const begun = await lease.begin(async ({ client }, isKept) => {
-			const session = new ImapSession(client, account);
-			return { session, result: await abortOnFailure(session, first(session, isKept)) };
+		await lease.begin(async ({ client }, isKept) => {
+			session = new ImapSession(client, account);
+			await abortOnFailure(session, first(isKept));
 		});
+	} finally {
 		// A session that has ended will never give its connection back.
-		if (begun.session.usable) begun.session.lease = lease;
+		if (session.usable) session.lease = lease;
 		else lease.release();
-		return begun;
-	} catch (error) {
-		lease.release();
-		throw error;
 	}
+	return selects ? result : await abortOnFailure(session, begin(session));
 }
 
 async function abortOnFailure<T>(session: ImapSession, work: Promise<T>): Promise<T> {
@@ -86,8 +83,7 @@ async function abortOnFailure<T>(session: ImapSession, work: Promise<T>): Promis
 }
 
 /** Tests the link, and leaves the last folder: imapflow may CLOSE, and so expunge, one that it renames. */
-async function resetIfKept(session: ImapSession, isKept: boolean): Promise<void> {
-	if (!isKept) return;
+async function reset(session: ImapSession): Promise<void> {
 	const { mailbox } = session.client;
 	if (mailbox) await session.run('leave the folder', (client) => client.unselect());
 	// Without UNSELECT a folder is left by a command that is meant to fail, which tests nothing.

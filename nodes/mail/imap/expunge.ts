@@ -1,5 +1,3 @@
-import type { StoreOptions } from 'imapflow';
-
 import { MailError } from '../errors';
 import { describeMails } from './fetch';
 import { DELETED, systemFlag } from './flags';
@@ -36,7 +34,7 @@ export async function deleteMails(session: ImapSession, uids: string[]): Promise
 }
 
 async function expungeByUid(session: ImapSession, uids: string[]): Promise<void> {
-	const options: StoreOptions = { uid: true, silent: true };
+	const options = { uid: true, silent: true };
 	for (const { text } of uidSets(uids, messageLimit(session.client))) {
 		await session.run(TASK, (client) => client.messageDelete(text, options));
 	}
@@ -50,7 +48,12 @@ async function expungeSparingOthers(session: ImapSession, uids: string[]): Promi
 	try {
 		// Repeats until none is left, as another client can flag one more, and a STORE can be ignored.
 		for (let others; (others = await flaggedByOthers(session, ours)).length > 0;) {
-			if (spared.length === MAX_SPARING_ROUNDS) throw cannotSpare();
+			if (spared.length === MAX_SPARING_ROUNDS) {
+				const message =
+					'Deleting would also remove emails that another program has marked as deleted';
+				const advice = 'Try again later. Ours are marked as deleted, and still in the folder.';
+				throw new MailError('COMMAND_REFUSED', message, { advice });
+			}
 			spared.push(others);
 			await storeFlags(session, others, 'remove', [DELETED]);
 		}
@@ -66,11 +69,4 @@ async function flaggedByOthers(session: ImapSession, ours: Set<string>): Promise
 	return (await describeMails(session, others))
 		.filter(({ flags }) => flags.some((flag) => systemFlag(flag) === DELETED))
 		.map(({ uid }) => uid);
-}
-
-function cannotSpare(): MailError {
-	const message = 'Deleting would also remove emails that another program has marked as deleted';
-	return new MailError('COMMAND_REFUSED', message, {
-		advice: 'Try again later. Ours are marked as deleted, and still in the folder.',
-	});
 }

@@ -24,20 +24,12 @@ export async function describeMails(session: ImapSession, uids: string[]): Promi
 	for await (const response of fetchUids(session, damaged, { flags: true })) {
 		add({ size: 0, ...response });
 	}
-	return uids.flatMap((uid) => toEntry(responses.get(uid)) ?? []);
-}
-
-function toEntry(response: FetchMessageObject | undefined): MailEntry | undefined {
-	const { uid, size, flags = [], internalDate, labels } = response ?? {};
-	if (size === undefined) return undefined;
-	const receivedDate = typeof internalDate === 'object' ? internalDate : undefined;
-	return {
-		uid: String(uid),
-		size,
-		flags: [...flags],
-		receivedDate,
-		...(labels && { labels: [...labels] }),
-	};
+	return uids.flatMap((uid) => {
+		const { size, flags = [], internalDate, labels } = responses.get(uid) ?? {};
+		if (size === undefined) return [];
+		const receivedDate = typeof internalDate === 'object' ? internalDate : undefined;
+		return { uid, size, flags: [...flags], receivedDate, ...(labels && { labels: [...labels] }) };
+	});
 }
 
 /** Streams whole emails or their header blocks with BODY.PEEK, which sets no flag. */

@@ -6,10 +6,9 @@ import { unlessRefused } from './imapError';
 import type { ImapSession } from './ImapSession';
 import { folderStatus } from './status';
 
-export type SpecialUse = 'sent' | 'drafts' | 'trash';
+type SpecialUse = 'sent' | 'drafts' | 'trash';
 
 const FOLDERS_IN_ADVICE = 20;
-
 const MARKS = ['\\All', '\\Archive', '\\Drafts', '\\Junk', '\\Sent', '\\Trash'];
 
 const listings = new WeakMap<ImapSession, Promise<ListResponse[]>>();
@@ -128,12 +127,16 @@ export function meantFolders(
 	return alike.length > 0 || !use ? alike : folders.filter((one) => specialUseOf(one) === use);
 }
 
+export async function mailFolders(session: ImapSession): Promise<ListResponse[]> {
+	return (await listFolders(session)).filter(holdsMail);
+}
+
 export async function findFolder(
 	session: ImapSession,
 	typed: string,
 	field?: string,
 ): Promise<string> {
-	const folders = (await listFolders(session)).filter(holdsMail);
+	const folders = await mailFolders(session);
 	const meant = meantFolders(session, folders, typed);
 	if (meant.length === 1) return meant[0].path;
 	throw folderNotFound(typed, meant.length > 0 ? meant : folders, field);
@@ -156,22 +159,16 @@ export function folderNotFound(
 	field = 'Folder',
 ): MailError {
 	// By its last level too, so that "Invoices" leads to "Archive/2026/Invoices".
-	const spellings = new Map(
-		candidates.flatMap(({ path, name }) =>
-			[name, path].map((one) => [foldPath(one), path] as const),
-		),
-	);
+	const spellings = new Map<string, string>();
+	for (const { name, path } of candidates)
+		spellings.set(foldPath(name), path).set(foldPath(path), path);
 	const nearest = spellings.get(closest(foldPath(typed), [...spellings.keys()]));
 	const paths = candidates.slice(0, FOLDERS_IN_ADVICE).map(({ path }) => path);
 	const more = candidates.length > paths.length ? ', ...' : '';
 	const suggestion = nearest ? `. The closest is "${nearest}"` : '';
-	return new MailError(
-		'FOLDER_NOT_FOUND',
-		`There is no folder named "${typed}" for '${field}'${suggestion}`,
-		{
-			advice: `Create it, or use one of these: ${paths.join(', ')}${more}.`,
-		},
-	);
+	const message = `There is no folder named "${typed}" for '${field}'${suggestion}`;
+	const advice = `Create it, or use one of these: ${paths.join(', ')}${more}.`;
+	return new MailError('FOLDER_NOT_FOUND', message, { advice });
 }
 
 /** Tries `typed` as it is, and looks for the folder only if the server refuses that. */

@@ -30,10 +30,8 @@ export async function searchUids(
 				? [await trySearch(session, all[0])]
 				: await session.allTogether(all, (criteria) => trySearch(session, criteria));
 		if (found.every((uids) => uids !== undefined)) {
-			return within(
-				bounds,
-				[...new Set(found.flat())].sort((a, b) => a - b),
-			).map(String);
+			const union = [...new Set(found.flat())].sort((a, b) => a - b);
+			return within(bounds, union).map(String);
 		}
 	}
 	return (await listUids(session, bounds)).map(String);

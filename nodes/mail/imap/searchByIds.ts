@@ -8,7 +8,6 @@ import { readHeaderFields } from './searchMails';
 
 /** Keeps a command line near 1,000 octets. */
 const MAX_KEYS_LENGTH = 800;
-const KEY_OVERHEAD = 'OR HEADER IN-REPLY-TO "" '.length;
 /** More finds than this for each ID suggest that the server ignored or refused the search. */
 const USUAL_FINDS = 50;
 
@@ -27,10 +26,8 @@ export async function searchByMessageIds(
 	const searchable = headers.filter((name) => !(client.isLargeProvider && name === 'References'));
 	// No command can carry a control character, and one such ID must not fail the others.
 	const sendable = messageIds.filter((id) => !/\p{Cc}/u.test(id));
-	const terms = sendable.flatMap((id) =>
-		searchable.map((name) => ({ length: id.length, key: { header: { [name]: id } } })),
-	);
-	const found = await searchAny(session, terms);
+	const keys = sendable.flatMap((id) => searchable.map((name) => ({ header: { [name]: id } })));
+	const found = await searchAny(session, keys);
 	const unsearched =
 		searchable.length < headers.length && messageIds.length > 0
 			? await searchUids(session, [searchCriteria(client, { since })])
@@ -50,8 +47,8 @@ export async function searchByGmailThreads(
 	session: ImapSession,
 	threadIds: string[],
 ): Promise<string[]> {
-	const terms = threadIds.map((threadId) => ({ length: threadId.length, key: { threadId } }));
-	return await searchAny(session, terms);
+	const keys = threadIds.map((threadId) => ({ threadId }));
+	return await searchAny(session, keys);
 }
 
 /** Gmail's conversation for each email (X-GM-THRID). */
@@ -66,18 +63,17 @@ export async function gmailThreadIds(
 	return threadIds;
 }
 
-async function searchAny(
-	session: ImapSession,
-	terms: Array<{ length: number; key: SearchObject }>,
-): Promise<string[]> {
-	const searches: SearchObject[] = [];
-	for (let next = 0; next < terms.length;) {
-		const or: SearchObject[] = [];
-		for (let length = 0; next < terms.length && length < MAX_KEYS_LENGTH; next++) {
-			or.push(terms[next].key);
-			length += terms[next].length + KEY_OVERHEAD;
+async function searchAny(session: ImapSession, keys: SearchObject[]): Promise<string[]> {
+	const searches: Array<{ or: SearchObject[] }> = [];
+	let room = 0;
+	for (const key of keys) {
+		if (room <= 0) {
+			searches.push({ or: [] });
+			room = MAX_KEYS_LENGTH;
 		}
-		searches.push({ or });
+		searches.at(-1)!.or.push(key);
+		// In the command, a key is about as long as its JSON.
+		room -= JSON.stringify(key).length;
 	}
 	return await searchUids(session, searches);
 }

@@ -4,7 +4,7 @@ import type { ImapClient } from './ImapClient';
 const MAX_SET_LENGTH = 900;
 const MAX_UID = 2 ** 32 - 1;
 
-export interface UidSet {
+interface UidSet {
 	/** As a command takes it, such as `1:5,9`. */
 	text: string;
 	uids: string[];

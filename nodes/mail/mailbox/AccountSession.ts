@@ -6,7 +6,7 @@ import { Destination, type DestinationOptions } from '../imap/Destination';
 import { isFolderRefusal } from '../imap/imapError';
 import { ImapMailbox } from '../imap/ImapMailbox';
 import { ImapSession } from '../imap/ImapSession';
-import { findFolder, findSpecialFolder, holdsMail, listFolders, specialUseOf } from '../imap/list';
+import { findFolder, findSpecialFolder, mailFolders, specialUseOf } from '../imap/list';
 import { selectFolder } from '../imap/select';
 import { accountKey, type ConnectionContext, type MailboxAccount } from '../net/account';
 import type { Reusable } from '../net/ConnectionPool';
@@ -148,10 +148,8 @@ export class AccountSession {
 
 	/** The folders in which email arrives or is filed: all but Sent, Drafts, Trash and All Mail. */
 	async incomingFolders(): Promise<string[]> {
-		return (await listFolders(await this.imap()))
-			.filter(
-				(one) => holdsMail(one) && !['sent', 'drafts', 'trash', 'all'].includes(specialUseOf(one)),
-			)
+		return (await mailFolders(await this.imap()))
+			.filter((one) => !['sent', 'drafts', 'trash', 'all'].includes(specialUseOf(one)))
 			.map(({ path }) => path);
 	}
 

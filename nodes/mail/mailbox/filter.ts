@@ -83,9 +83,8 @@ export function matchesEntry(filter: MailFilter, entry: MailEntry): boolean {
 export function needsHead(filter: MailFilter, entry: MailEntry): boolean {
 	const { from, notFrom, to, subject, notSubject, headers, since, before } = filter;
 	const needsDate = (since ?? before) && !entry.receivedDate;
-	return [from, notFrom, to, subject, notSubject, headers, filter.senderCheck, needsDate].some(
-		Boolean,
-	);
+	const conditions = [from, notFrom, to, subject, notSubject, headers, filter.senderCheck];
+	return Boolean(needsDate) || conditions.some(Boolean);
 }
 
 function passesSenderCheck(filter: MailFilter, head: MessageHead, place: MailboxPlace): boolean {

@@ -3,10 +3,10 @@ import { hash } from 'node:crypto';
 import { sleep } from '../async';
 import type { MessageHead } from '../message';
 import { headerBytes } from '../net/headerBytes';
-import { parseInThread } from '../parse/parseMessages';
+import { parseHead, parseInThread } from '../parse/parseMessages';
 import { downloadMails } from './download';
-import { CHARSET, fetchHeads, parseHeadWithAutoEncoding } from './fetchHeads';
-import type { Mailbox, MailEntry } from './mailbox';
+import { CHARSET, fetchHeads } from './fetchHeads';
+import type { Mailbox } from './mailbox';
 
 /** A server goes on storing the emails that had reached it when the link broke. */
 const QUIET_MS = 1000;
@@ -25,12 +25,15 @@ export async function findAppended(
 		uids = await mailbox.search({ afterUid });
 	}
 	const stored = await fetchHeads(mailbox, await mailbox.describe(uids));
-	const heads = await Promise.all(raws.map((raw) => parseHeadWithAutoEncoding(headerBytes(raw))));
+	const heads = await Promise.all(raws.map((raw) => parseHead(headerBytes(raw), CHARSET)));
 	// Without a Message-ID, emails that differ only in their bodies are common, such as alerts.
 	const alike = stored
 		.filter(({ head }) => heads.some((ours) => !ours.messageId && isStoredAs(ours, head)))
 		.map(({ entry }) => entry);
-	const contents = await contentHashes(mailbox, alike);
+	const contents = new Map<string, string>();
+	for await (const { entry, bytes } of downloadMails(mailbox, alike, Infinity)) {
+		contents.set(entry.uid, await contentHash(bytes));
+	}
 	const found: Array<string | undefined> = [];
 	for (const [index, ours] of heads.entries()) {
 		const content = ours.messageId ? undefined : await contentHash(raws[index]);
@@ -48,15 +51,6 @@ async function contentHash(raw: Buffer): Promise<string> {
 	const { body, files } = await parseInThread(raw, CHARSET);
 	const parts = [body.content.trim(), ...files.map(({ content }) => content)];
 	return parts.map((part) => hash('sha256', part)).join();
-}
-
-/** By UID. */
-async function contentHashes(mailbox: Mailbox, entries: MailEntry[]): Promise<Map<string, string>> {
-	const hashes = new Map<string, string>();
-	for await (const { entry, bytes } of downloadMails(mailbox, entries, Infinity)) {
-		hashes.set(entry.uid, await contentHash(bytes));
-	}
-	return hashes;
 }
 
 /** Compares a few headers only, as a server may rewrite an email and add headers that it lacks. */

@@ -3,7 +3,7 @@ import type { ListResponse } from 'imapflow';
 import type { MailError } from '../errors';
 import { isFolderRefusal } from '../imap/imapError';
 import { ImapMailbox } from '../imap/ImapMailbox';
-import { holdsMail, listFolders, specialUseOf } from '../imap/list';
+import { mailFolders, specialUseOf } from '../imap/list';
 import { searchByMessageIds } from '../imap/searchByIds';
 import type { AccountSession } from './AccountSession';
 import { fetchHeads } from './fetchHeads';
@@ -24,20 +24,16 @@ function withUses(folders: ListResponse[], uses: string[]): string[] {
 	return uses.flatMap((use) => folders.find((one) => specialUseOf(one) === use)?.path ?? []);
 }
 
-async function mailFolders(session: AccountSession): Promise<ListResponse[]> {
-	return (await listFolders(await session.imap())).filter(holdsMail);
-}
-
 /** The inbox, Sent, Archive and All Mail, as far as the account has them. */
 export async function usualFolders(session: AccountSession): Promise<string[]> {
-	return withUses(await mailFolders(session), USUAL_USES);
+	return withUses(await mailFolders(await session.imap()), USUAL_USES);
 }
 
 /** Lists the folders only if the first ones did not hold every email. */
 async function* foldersToSearch(session: AccountSession, first: string[]): AsyncIterable<string> {
 	if (session.account.protocol === 'pop3') return yield 'INBOX';
 	yield* new Set([...first, 'INBOX']);
-	const folders = await mailFolders(session);
+	const folders = await mailFolders(await session.imap());
 	const usual = withUses(folders, USUAL_USES);
 	// Gmail's own folders are labels, whose emails are all in All Mail.
 	const isCovered = (await session.imap()).client.isGmail && withUses(folders, ['all']).length > 0;
@@ -65,10 +61,8 @@ export async function findByMessageId(
 		if (!mailbox) continue;
 		const { folder } = mailbox.place;
 		for (const [id, entries] of await findInFolder(mailbox, [...missing])) {
-			found.set(
-				id,
-				entries.map((entry) => ({ folder, entry })),
-			);
+			const copies = entries.map((entry) => ({ folder, entry }));
+			found.set(id, copies);
 			missing.delete(id);
 		}
 		if (missing.size === 0) break;

@@ -37,16 +37,12 @@ export async function locate(
 	const byUid = addresses.filter((address) => 'uid' in address);
 	const entries = await mailbox.describe([...new Set(byUid.map(({ uid }) => uid))]);
 	const doubtful = new Set(byUid.filter((one) => isDoubtful(mailbox, one)).map(({ uid }) => uid));
-	const headed = await fetchHeads(
-		mailbox,
-		entries.filter(({ uid }) => doubtful.has(uid)),
-	);
+	const toConfirm = entries.filter(({ uid }) => doubtful.has(uid));
+	const headed = await fetchHeads(mailbox, toConfirm);
 	const entryOf = new Map(entries.map((entry) => [entry.uid, entry]));
 	const headOf = new Map(headed.map(({ entry, head }) => [entry.uid, head]));
-	const copiesOf = await findInFolder(
-		mailbox,
-		addresses.flatMap((address) => ('uid' in address ? [] : address.messageId)),
-	);
+	const messageIds = addresses.flatMap((address) => ('uid' in address ? [] : address.messageId));
+	const copiesOf = await findInFolder(mailbox, messageIds);
 
 	return addresses.map((address) => {
 		if (!('uid' in address)) {

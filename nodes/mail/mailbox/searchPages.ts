@@ -1,5 +1,7 @@
 import type { Mailbox, SearchQuery } from './mailbox';
 
+type Query = Omit<SearchQuery, 'afterUid' | 'upToUid'>;
+
 const FIRST_PAGE_EMAILS = 1000;
 const GROWTH = 8;
 
@@ -9,14 +11,15 @@ const GROWTH = 8;
  */
 export async function* searchPages(
 	mailbox: Mailbox,
-	query: SearchQuery,
+	query: Query,
 	newestFirst: boolean,
 ): AsyncGenerator<string[]> {
-	const isBounded = query.afterUid !== undefined || query.upToUid !== undefined;
-	const cuts = isBounded ? [] : pageCuts(mailbox, newestFirst);
-	const pages = [undefined, ...cuts].map((afterUid, index) =>
-		cuts.length > 0 ? { ...query, afterUid, upToUid: cuts.at(index) } : query,
-	);
+	const cuts = pageCuts(mailbox, newestFirst);
+	const pages = [undefined, ...cuts].map((afterUid, at) => ({
+		...query,
+		afterUid,
+		upToUid: cuts.at(at),
+	}));
 	for (const page of newestFirst ? pages.reverse() : pages) {
 		const uids = await mailbox.search(page);
 		yield newestFirst ? uids.reverse() : uids;
@@ -35,10 +38,9 @@ function pageCuts({ count = 0, nextUid = 0 }: Mailbox, newestFirst: boolean): nu
 }
 
 /** What `search` would give for each query, in as few round trips as the protocol allows. */
-export async function searchEach(mailbox: Mailbox, queries: SearchQuery[]): Promise<string[][]> {
+export async function searchEach(mailbox: Mailbox, queries: Query[]): Promise<string[][]> {
 	// The caller cannot confirm the other keys, or only by downloading each candidate.
-	const canShare = ({ afterUid, upToUid, body, gmailSearch }: SearchQuery): boolean =>
-		afterUid === undefined && upToUid === undefined && !body && !gmailSearch;
+	const canShare = ({ body, gmailSearch }: Query): boolean => !body && !gmailSearch;
 	const sharing = queries.filter(canShare);
 	const shared = (sharing.length > 1 && (await mailbox.searchTogether?.(sharing))) || [];
 	const found: string[][] = [];

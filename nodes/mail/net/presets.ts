@@ -16,6 +16,12 @@ function tls(protocol: Protocol, host: string): Endpoint {
 	return { host, port: tlsPorts[protocol], security: 'tls' };
 }
 
+/** imap., pop. and smtp. of one domain. */
+function tlsServers(domain: string): Preset['servers'] {
+	const [imap, pop3, smtp] = ['imap', 'pop', 'smtp'].map((name) => `${name}.${domain}`);
+	return { imap: tls('imap', imap), pop3: tls('pop3', pop3), smtp: tls('smtp', smtp) };
+}
+
 function submission(host: string): Endpoint {
 	return { host, port: 587, security: 'starttls' };
 }
@@ -34,21 +40,13 @@ const microsoftRules = {
 export const presets: Record<string, Preset> = {
 	fastmail: {
 		name: 'Fastmail',
-		servers: {
-			imap: tls('imap', 'imap.fastmail.com'),
-			pop3: tls('pop3', 'pop.fastmail.com'),
-			smtp: tls('smtp', 'smtp.fastmail.com'),
-		},
+		servers: tlsServers('fastmail.com'),
 		appPasswordPlace: "in Fastmail's settings, under Privacy & Security",
 		trustedChecker: { names: ['*.messagingengine.com'], writesSeveral: true },
 	},
 	gmail: {
 		name: 'Gmail',
-		servers: {
-			imap: tls('imap', 'imap.gmail.com'),
-			pop3: tls('pop3', 'pop.gmail.com'),
-			smtp: tls('smtp', 'smtp.gmail.com'),
-		},
+		servers: tlsServers('gmail.com'),
 		appPasswordPlace: 'at myaccount.google.com/apppasswords (it needs 2-Step Verification)',
 		sending: { filesSentMail: true },
 		trustedChecker: { names: ['mx.google.com'] },
@@ -71,11 +69,7 @@ export const presets: Record<string, Preset> = {
 	},
 	yahoo: {
 		name: 'Yahoo',
-		servers: {
-			imap: tls('imap', 'imap.mail.yahoo.com'),
-			pop3: tls('pop3', 'pop.mail.yahoo.com'),
-			smtp: tls('smtp', 'smtp.mail.yahoo.com'),
-		},
+		servers: tlsServers('mail.yahoo.com'),
 		appPasswordPlace: "on Yahoo's Account Security page",
 		trustedChecker: { names: ['*.yahoo.com'] },
 	},

@@ -22,18 +22,18 @@ interface SignedIn {
 	greeting: string;
 }
 
-export async function signIn(
-	account: MailboxAccount,
-	context: ConnectionContext,
-): Promise<SignedIn> {
-	return await withLogin(account, async (secret) => await attempt(account, secret, context));
-}
-
 export async function askCapabilities(connection: Pop3Connection): Promise<Capabilities> {
 	const { body } = await connection.send({ line: 'CAPA', maxBodyBytes: MAX_CAPABILITIES_BYTES });
 	const lines = body.toString('latin1').toUpperCase().split('\n');
 	const words = lines.map((line) => line.trim().split(/\s+/)).filter(([name]) => name);
 	return new Map(words.map(([name, ...values]) => [name, values]));
+}
+
+export async function signIn(
+	account: MailboxAccount,
+	context: ConnectionContext,
+): Promise<SignedIn> {
+	return await withLogin(account, (secret) => attempt(account, secret, context));
 }
 
 async function attempt(

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 
 import { uidSets } from '../../../nodes/mail/imap/uidSets';
+import { AccountSession } from '../../../nodes/mail/mailbox/AccountSession';
 import type { MailAction } from '../../../nodes/mail/mailbox/mailbox';
 import { inSet } from '../../support/imapServer/syntax';
 import { mail, open, sent, serve, state, without } from './setup';
@@ -57,6 +58,22 @@ describe.each([[[]], [['UIDPLUS']], [['MOVE']], [['MOVE', 'UIDPLUS']]])('without
 		await mailbox.apply(move, ['1']);
 		expect([state(server), state(server, 'Done')]).toEqual([['2', '3', '4 \\Deleted'], ['1']]);
 	});
+});
+
+test('a move that stopped halfway spares no copy of the same UID in another folder', async () => {
+	const server = await serve(1, { ...without('MOVE'), folders: { ...folders, Other: {} } });
+	server.addMail(mail('other'), { folder: 'Other' });
+	const session = new AccountSession(server.account(), {}, { dedicated: true });
+	const moveFrom = async (folder: string) => {
+		await session.mailbox(folder, 'write');
+		await (await session.destination('Done')).move(['1']);
+	};
+	server.faults.refuseDelete = true;
+	await expect(moveFrom('INBOX')).rejects.toMatchObject({ code: 'COMMAND_REFUSED' });
+	server.faults.refuseDelete = false;
+	await moveFrom('Other');
+	session.abort();
+	expect([state(server, 'Other'), state(server, 'Done')]).toEqual([[], ['1', '2']]);
 });
 
 test('does not expunge when it cannot lift the mark of another', async () => {

@@ -83,7 +83,7 @@ export class MailboxWatcher {
 			const pollAt = inbox.traits.notifies ? Infinity : Date.now() + POLL_MS;
 			const isRested = await follower.rest(Math.min(allFoldersAt, nextDue(waits), pollAt), 'INBOX');
 			// A trigger can move new email away before we have seen it.
-			if (!isRested || (await session.imap()).watch.announced) {
+			if (!isRested || (await session.imap()).announced) {
 				allFoldersAt = Math.min(allFoldersAt, Date.now() + ALL_FOLDERS_MS.afterNews);
 			}
 		};

@@ -42,7 +42,7 @@ export class ActionRun {
 	private readonly outputs: INodeExecutionData[][];
 	private readonly errors: INodeExecutionData[][];
 
-	private constructor(
+	constructor(
 		readonly host: IExecuteFunctions,
 		fields: INodeProperties[],
 	) {
@@ -56,25 +56,20 @@ export class ActionRun {
 		delete context.changesMade;
 	}
 
-	static async execute(
-		host: IExecuteFunctions,
-		fields: INodeProperties[],
-		work: (run: ActionRun) => Promise<unknown>,
-	): Promise<INodeExecutionData[]> {
-		const run = new ActionRun(host, fields);
+	async execute(work: (run: ActionRun) => Promise<unknown>): Promise<INodeExecutionData[]> {
 		try {
-			await work(run);
+			await work(this);
 		} catch (error) {
 			// Retry On Fail runs all items again, and must not copy or append twice.
-			host.getContext('node').changesMade = run.changes;
+			this.host.getContext('node').changesMade = this.changes;
 			throw error;
 		} finally {
-			await Promise.all([...run.connections.values()].map((connection) => connection.close()));
+			await Promise.all([...this.connections.values()].map((connection) => connection.close()));
 		}
-		const [outputs, errors] = [run.outputs.flat(), run.errors.flat()];
-		run.log('info', run.summary ?? `${outputs.length} done, ${errors.length} failed`);
-		if (errors.length > 0 && !host.continueOnFail()) {
-			run.hint(
+		const [outputs, errors] = [this.outputs.flat(), this.errors.flat()];
+		this.log('info', this.summary ?? `${outputs.length} done, ${errors.length} failed`);
+		if (errors.length > 0 && !this.host.continueOnFail()) {
+			this.hint(
 				'The node failed after it had begun to change emails on the server. It kept its output so that none is lost. The error is in the last item.',
 				'danger',
 			);

@@ -5,8 +5,7 @@ import { freeMail } from '../../../mail/mailbox/rawMail';
 import { countOutput, type MailReader } from '../../../mail/mailbox/take';
 import { receiveBatch } from '../../../shared/emailItem/receiveItems';
 import { emails, hintUnreadable } from '../../../shared/emailItem/unreadable';
-import type { GetParameter } from '../../../shared/parameters/readValue';
-import type { ActionRun } from '../ActionRun';
+import type { ActionRun, InputItem } from '../ActionRun';
 import { actionFor, afterReceive, type TakenMail, takesOutOf } from './afterReceive';
 import { readReceiveRequests, type ReceiveRequest } from './receiveRequest';
 
@@ -102,7 +101,7 @@ async function takeGroup<Limits>(
 /** Runs each distinct request of the input items, outputs their emails, and gives the results. */
 export async function receiveEmails<Limits>(
 	run: ActionRun,
-	readLimits: (get: GetParameter) => Limits,
+	readLimits: (item: InputItem) => Limits,
 	begin: Begin<Limits>,
 ): Promise<ReceiveResult[]> {
 	const results: ReceiveResult[] = [];

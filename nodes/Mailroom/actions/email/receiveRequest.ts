@@ -16,7 +16,7 @@ import {
 import { optionsField } from '../../../shared/parameters/fields';
 import { mailboxFolderFields, readMailboxFolder } from '../../../shared/parameters/folderField';
 import { choiceField, switchField } from '../../../shared/parameters/plainFields';
-import { type GetParameter, readChoice } from '../../../shared/parameters/readValue';
+import { readChoice } from '../../../shared/parameters/readValue';
 import type { ActionRun, InputItem } from '../ActionRun';
 
 export const orderField = choiceField('order', 'Order', {
@@ -89,11 +89,11 @@ function readRequest<Limits>(item: InputItem, limits: Limits): ReceiveRequest<Li
 
 export async function readReceiveRequests<Limits>(
 	run: ActionRun,
-	readLimits: (get: GetParameter) => Limits,
+	readLimits: (item: InputItem) => Limits,
 ): Promise<Array<ReceiveRequest<Limits>>> {
 	const known = new Set<string>();
 	return await run.readItems(async (item) => {
-		const request = readRequest(item, readLimits(item.get));
+		const request = readRequest(item, readLimits(item));
 		const { attachments, filter } = request.settings;
 		const key = JSON.stringify([request.groupKey, filter, request.limits]);
 		if (known.has(key)) return [];

@@ -1,7 +1,12 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { charsetChoices } from '../../shared/parameters/fields';
-import { switchField, textField } from '../../shared/parameters/plainFields';
+import {
+	choiceField,
+	numberField,
+	switchField,
+	textField,
+} from '../../shared/parameters/plainFields';
 
 const notForDrafts = { hide: { '/saveTo': ['drafts'] } };
 
@@ -29,15 +34,12 @@ export const composingOptions: INodeProperties[] = [
 		placeholder: 'e.g. BEGIN:VCALENDAR ...',
 		description: 'An event as iCalendar text, which mail programs show with Accept and Decline',
 	}),
-	{
-		displayName: 'Encoding',
-		name: 'encoding',
-		type: 'options',
+	choiceField('encoding', 'Encoding', {
 		default: 'UTF-8',
 		allowArbitraryValues: true,
 		description: 'For another charset, such as KOI8-R, switch to Expression and type its name',
 		options: charsetChoices,
-	},
+	}),
 ];
 
 /** For every operation that sends. */
@@ -50,14 +52,9 @@ export const sendingOptions: INodeProperties[] = [
 		description:
 			'What makes the email unique. A key that was sent within 30 days is not sent again.',
 	}),
-	{
-		displayName: 'Rate per Minute',
-		name: 'ratePerMinute',
-		type: 'number',
-		typeOptions: { minValue: 0 },
-		default: 0,
+	numberField('ratePerMinute', 'Rate per Minute', {
 		description: "The most emails to send in a minute. 0 means the provider's own limit, or none.",
-	},
+	}),
 	switchField('sendAgain', 'Send Again', {
 		description: 'Whether the editor repeats what went in a run that failed, stopped or skipped',
 	}),
@@ -65,17 +62,14 @@ export const sendingOptions: INodeProperties[] = [
 		placeholder: 'e.g. https://example.com/unsubscribe/42',
 		description: 'Adds one-click unsubscribe. The address must take a POST request.',
 	}),
-	{
-		displayName: 'Priority',
-		name: 'priority',
-		type: 'options',
+	choiceField('priority', 'Priority', {
 		default: 'normal',
 		options: [
 			{ name: 'High', value: 'high' },
 			{ name: 'Normal', value: 'normal' },
 			{ name: 'Low', value: 'low' },
 		],
-	},
+	}),
 	switchField('readReceipt', 'Read Receipt', {
 		description: "Whether to ask the recipient's mail program to confirm that the email was opened",
 	}),
@@ -91,15 +85,12 @@ export const sendingOptions: INodeProperties[] = [
 		placeholder: 'e.g. X-Order-Number, X-Campaign',
 		description: "Headers whose values come from the item's fields of the same names",
 	}),
-	{
-		displayName: 'Connections',
-		name: 'connections',
+	numberField('connections', 'Connections', {
 		displayOptions: notForDrafts,
-		type: 'number',
 		typeOptions: { minValue: 1, maxValue: 20 },
 		default: 3,
 		description: 'The most that are open at a time. With 1, emails leave in input order.',
-	},
+	}),
 ];
 
 export const allowReceivedOption = switchField('allowReceived', 'Allow Received Emails', {

@@ -13,8 +13,12 @@ import {
 } from '../../mail/compose/reply';
 import type { Address, BodyPart } from '../../mail/message';
 import { addressOf } from '../../shared/emailItem/ReceivedEmails';
-import { numberField } from '../../shared/parameters/fields';
-import { switchField, textField } from '../../shared/parameters/plainFields';
+import {
+	choiceField,
+	numberField,
+	switchField,
+	textField,
+} from '../../shared/parameters/plainFields';
 import { readChoice, readText } from '../../shared/parameters/readValue';
 import { checkAddress, readAddresses } from '../items/addressList';
 import type { Draft, ItemInput } from '../items/draft';
@@ -55,11 +59,7 @@ export const reply: SendOperation = {
 		fromField,
 		...messageFields,
 		attachmentsField,
-		{
-			displayName: 'Written By',
-			name: 'writtenBy',
-			type: 'options',
-			default: 'workflow',
+		choiceField('writtenBy', 'Written By', {
 			options: [
 				{
 					name: 'The Workflow',
@@ -72,7 +72,7 @@ export const reply: SendOperation = {
 					description: 'Someone wrote or approved the reply, so it goes as ordinary email',
 				},
 			],
-		},
+		}),
 		messageIdField,
 	],
 	options: [
@@ -88,15 +88,12 @@ export const reply: SendOperation = {
 		{ ...toField, description: "Who gets the reply, in place of the received email's sender" },
 		{ ...ccField, description: 'Who gets a copy, in place of those that Reply All would add' },
 		{ ...subjectField, description: "In place of 'Re:' and the received email's subject" },
-		{
+		numberField('repliesPerHour', 'Max Replies per Hour', {
 			...onlyAutomatic,
-			...numberField(
-				'repliesPerHour',
-				'Max Replies per Hour',
-				{ min: 0, default: DEFAULT_REPLIES_PER_HOUR },
+			default: DEFAULT_REPLIES_PER_HOUR,
+			description:
 				'For one address. More fail the node, which ends a loop with another responder. 0 is no limit.',
-			),
-		},
+		}),
 		switchField('includeAutomatic', 'Answer Automatic Emails', {
 			...onlyAutomatic,
 			description: 'Whether to answer bounces, auto-replies and lists too, which can start a loop',

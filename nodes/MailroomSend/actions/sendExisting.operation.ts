@@ -5,6 +5,7 @@ import { DELETED, DRAFT } from '../../mail/imap/flags';
 import { CHARSET } from '../../mail/mailbox/fetchHeads';
 import type { FoundMail } from '../../mail/mailbox/findByMessageId';
 import { emailNotFound, type MailAddress } from '../../mail/mailbox/locate';
+import type { RawMail } from '../../mail/mailbox/rawMail';
 import type { AddressField, Address } from '../../mail/message';
 import { readHeaderBlock } from '../../mail/parse/header/headerBlock';
 import { mendSavedMail } from '../../mail/parse/mime/part';
@@ -63,7 +64,8 @@ export const sendExisting: SendOperation = {
 				.map(({ name, address }) =>
 					checkAddress({ name: oneLine(name), address }, `the email's ${field}`),
 				);
-		const [from, to, cc, bcc] = (['from', 'to', 'cc', 'bcc'] as const).map(list);
+		const fields = ['from', 'to', 'cc', 'bcc', 'replyTo'] as const;
+		const [from, to, cc, bcc, replyTo] = fields.map(list);
 		assertSendable(bytes, to.length + cc.length + bcc.length);
 		const isRehearsed = head.headers.some(({ name }) => name === DRY_RUN_HEADER.toLowerCase());
 		if (isRehearsed && !readTestRecipient(input)) {
@@ -83,13 +85,7 @@ export const sendExisting: SendOperation = {
 
 		const messageId = MESSAGE_ID.test(head.messageId) ? head.messageId : '';
 		return {
-			addresses: {
-				from: from.length > 0 ? from : readFrom(input),
-				to,
-				cc,
-				bcc,
-				replyTo: list('replyTo'),
-			},
+			addresses: { from: from.length > 0 ? from : readFrom(input), to, cc, bcc, replyTo },
 			subject: oneLine(head.subject),
 			...(await contentForPreview(bytes, input)),
 			headers: [],
@@ -157,23 +153,20 @@ async function draftSource(input: ItemInput): Promise<Source> {
 	const places = namedDraft(input);
 	mailbox.assertAvailable('Sending a draft');
 	const found = await findDraft(mailbox, places);
-	const download = async (): Promise<{ bytes: Buffer; uidValidity: string }> => {
-		const { bytes, incomplete, place } = await mailbox.download(found);
-		if (!incomplete) return { bytes, uidValidity: place.uidValidity };
-		throw new MailError('EMAIL_UNREADABLE', `The draft cannot be read: ${incomplete}`, {
+	const download = async (): Promise<RawMail> => {
+		const mail = await mailbox.download(found);
+		if (!mail.incomplete) return mail;
+		throw new MailError('EMAIL_UNREADABLE', `The draft cannot be read: ${mail.incomplete}`, {
 			advice: 'Send it from a mail program.',
 		});
 	};
-	const { bytes, uidValidity } = await download();
+	const { bytes, place } = await download();
 	const kept = bytes.length <= KEPT_DRAFT_BYTES ? bytes : undefined;
+	const address = { uid: found.entry.uid, uidValidity: place.uidValidity };
 	return {
 		bytes,
 		read: async () => kept ?? (await download()).bytes,
-		change: {
-			type: 'removeDraft',
-			folder: found.folder,
-			address: { uid: found.entry.uid, uidValidity },
-		},
+		change: { type: 'removeDraft', folder: found.folder, address },
 	};
 }
 
@@ -207,13 +200,11 @@ async function findDraft(mailbox: OwnMailbox, places: Place[]): Promise<FoundMai
 	const drafts = await mailbox.draftsFolder();
 	let failure: MailError | undefined;
 	for (const { folder: typed = drafts, address } of places) {
-		const { place, found } = await mailbox.locate(typed, address);
+		const { place, found } = await mailbox.locate({ folder: typed, address });
 		const { folder } = place;
 		if (found instanceof MailError && found.code !== 'EMAIL_NOT_FOUND') throw found;
-		const entry =
-			found instanceof MailError
-				? undefined
-				: found.findLast(({ flags }) => !flags.includes(DELETED));
+		const copies = found instanceof MailError ? [] : found;
+		const entry = copies.findLast(({ flags }) => !flags.includes(DELETED));
 		if (entry && (folder === drafts || entry.flags.includes(DRAFT))) return { folder, entry };
 		if (entry) {
 			throw new MailError('RECEIVED_ITEM', `The item's email in "${folder}" is not a draft`, {
@@ -221,10 +212,8 @@ async function findDraft(mailbox: OwnMailbox, places: Place[]): Promise<FoundMai
 					"Set 'Message-ID' to that of the draft. To pass on a received email, use the operation Forward.",
 			});
 		}
-		failure = emailNotFound(
-			place,
-			'uid' in address ? `UID ${address.uid}` : `Message-ID ${address.messageId}`,
-		);
+		const name = 'uid' in address ? `UID ${address.uid}` : `Message-ID ${address.messageId}`;
+		failure = emailNotFound(place, name);
 	}
 	throw failure!;
 }

@@ -9,12 +9,7 @@ import type { Draft, ItemInput, Skipped } from '../items/draft';
 import { readFrom, readTo } from '../items/finishDraft';
 import { readHeaders, readHeaderValue } from '../items/headers';
 import { ItemFields } from '../items/ItemFields';
-import {
-	BODY_NAMES,
-	refuseEmptyCells,
-	refuseMistypedNames,
-	refuseUnreadMessage,
-} from '../items/rowChecks';
+import { BODY_NAMES, checkRow } from '../items/rowChecks';
 import { readBody } from '../items/text';
 import {
 	attachmentsField,
@@ -167,10 +162,8 @@ async function fromRow(input: ItemInput): Promise<Draft | Skipped> {
 	// Without a recipient, the error about that says more. An invitation needs no message.
 	const { to = [], cc = [], bcc = [] } = draft.addresses;
 	if (to.length + cc.length + bcc.length > 0 && !get('options.calendar')) {
-		const usedNames = [...FIELD_NAMES, ...BODY_NAMES, ...readList(get('options.headerList'))];
-		refuseMistypedNames(row, usedNames);
-		refuseUnreadMessage(row, usedNames);
-		refuseEmptyCells(row, sending.host.getInputData());
+		const usedNames = [...FIELD_NAMES, ...readList(get('options.headerList'))];
+		checkRow(row, usedNames, sending.host.getInputData());
 	}
 	return draft;
 }

@@ -121,7 +121,7 @@ export class ItemFiles {
 		if (this.known.has(id)) return this.known.get(id);
 
 		const file = await (property === undefined
-			? this.fromDirectory(name)
+			? directoryFile(this.host, this.directory, name)
 			: this.fromBinary(property));
 		if (!file) return undefined;
 		const fileName = oneLine(file.fileName).slice(-MAX_FILE_NAME).toWellFormed();
@@ -157,11 +157,6 @@ export class ItemFiles {
 			(key) => this.binaries[key].fileName?.normalize() === wanted,
 		);
 		return all.find((key) => isListed && !this.listed.has(key)) ?? all[0];
-	}
-
-	private async fromDirectory(name: string): Promise<OutgoingFile | undefined> {
-		const { directory } = this;
-		return directory ? await directoryFile(this.host, directory, name) : undefined;
 	}
 
 	private async fromBinary(property: string): Promise<OutgoingFile> {

@@ -4,7 +4,7 @@ import { batched } from '../../mail/async';
 import { MailError, toMailError } from '../../mail/errors';
 import { findSpecialFolder } from '../../mail/imap/list';
 import { storeFlags } from '../../mail/imap/store';
-import { AccountSession } from '../../mail/mailbox/AccountSession';
+import { type Access, AccountSession } from '../../mail/mailbox/AccountSession';
 import { downloadBatch } from '../../mail/mailbox/download';
 import { findByMessageId, type FoundMail } from '../../mail/mailbox/findByMessageId';
 import {
@@ -13,7 +13,7 @@ import {
 	type MailAddress,
 	type UidAddress,
 } from '../../mail/mailbox/locate';
-import type { MailboxPlace, MailEntry } from '../../mail/mailbox/mailbox';
+import type { Mailbox } from '../../mail/mailbox/mailbox';
 import type { RawMail } from '../../mail/mailbox/rawMail';
 import { connectionContext } from '../../shared/account/connectionContext';
 import { readImapAccountForSending } from '../../shared/account/readAccount';
@@ -22,10 +22,7 @@ import { DEFAULT_MAX_MESSAGE_KB } from '../../shared/emailItem/settings';
 /** A larger email is downloaded alone, which bounds the memory that a batch takes. */
 const BATCHED_BYTES = 1024 * 1024;
 
-interface Located {
-	place: MailboxPlace;
-	found: MailEntry[] | MailError;
-}
+type Wanted = { folder: string; address: MailAddress };
 
 /** What happens to an email in the sender's mailbox once an item's email has gone. */
 export interface MailboxChange {
@@ -68,9 +65,10 @@ export class OwnMailbox extends AccountSession {
 		));
 	}
 
-	async locate(folder: string, address: MailAddress): Promise<Located> {
-		return await this.locateAll({ folder, address }, folder);
-	}
+	readonly locate = this.inFolder('read', async (mailbox, wanted: Wanted[]) => {
+		const addresses = wanted.map(({ address }) => address);
+		return (await locate(mailbox, addresses)).map((found) => ({ place: mailbox.place, found }));
+	});
 
 	/** The copies of the email in the first folder that has it. */
 	readonly findByMessageId = batched(async (ids: string[]): Promise<FoundMail[][]> => {
@@ -79,17 +77,16 @@ export class OwnMailbox extends AccountSession {
 	});
 
 	async download(found: FoundMail): Promise<RawMail> {
-		const { folder, entry } = found;
-		const batch = entry.size > BATCHED_BYTES ? entry.uid : 'small';
-		const mail = await this.downloadAll(found, `${batch} ${folder}`);
+		const { size, uid } = found.entry;
+		const mail = await this.downloadAll(found, size > BATCHED_BYTES ? uid : 'small');
 		if (mail instanceof MailError) throw mail;
 		return mail;
 	}
 
 	/** A received email is looked for by its Message-ID if it has been moved since. */
 	async change(change: MailboxChange): Promise<void> {
-		const { type, folder, address } = change;
-		const failure = await this.changeAll(change, folder).catch(toMailError);
+		const { type, address } = change;
+		const failure = await this.changeAll(change).catch(toMailError);
 		if (!failure) return;
 		const messageId = type === 'markAnswered' && address.origin?.messageId;
 		const copies = messageId ? await this.findByMessageId(messageId) : [];
@@ -101,41 +98,33 @@ export class OwnMailbox extends AccountSession {
 		);
 	}
 
-	private readonly changeAll = batched(
-		async (changes: MailboxChange[]): Promise<Array<MailError | undefined>> =>
-			await this.use(async () => {
-				const mailbox = await this.mailbox(changes[0].folder, 'write');
-				const addresses = changes.map(({ address }) => address);
-				const found = await locate(mailbox, addresses);
-				const uids = [...new Set(found.flatMap((one) => (Array.isArray(one) ? one[0].uid : [])))];
-				if (changes[0].type === 'removeDraft') await mailbox.apply({ type: 'delete' }, uids);
-				else await storeFlags(await this.imap(), uids, 'add', ['\\Answered']);
-				return found.map((one) => (one instanceof MailError ? one : undefined));
-			}),
-	);
+	private readonly changeAll = this.inFolder('write', async (mailbox, changes: MailboxChange[]) => {
+		const addresses = changes.map(({ address }) => address);
+		const found = await locate(mailbox, addresses);
+		const uids = [...new Set(found.flatMap((one) => (one instanceof MailError ? [] : one[0].uid)))];
+		if (changes[0].type === 'removeDraft') await mailbox.apply({ type: 'delete' }, uids);
+		else await storeFlags(await this.imap(), uids, 'add', ['\\Answered']);
+		return found.map((one) => (one instanceof MailError ? one : undefined));
+	});
 
-	private readonly locateAll = batched(
-		async (wanted: Array<{ folder: string; address: MailAddress }>): Promise<Located[]> =>
-			await this.use(async () => {
-				const mailbox = await this.mailbox(wanted[0].folder, 'read');
-				const addresses = wanted.map(({ address }) => address);
-				return (await locate(mailbox, addresses)).map((found) => ({ place: mailbox.place, found }));
-			}),
-	);
+	private readonly downloadAll = this.inFolder('read', async (mailbox, wanted: FoundMail[]) => {
+		const entries = new Map(wanted.map(({ entry }) => [entry.uid, entry]));
+		const maxBytes = DEFAULT_MAX_MESSAGE_KB * 1024;
+		const mails = await downloadBatch(mailbox, [...entries.values()], { maxBytes });
+		return wanted.map(
+			({ entry: { uid } }) =>
+				mails.find(({ entry }) => entry.uid === uid) ?? emailNotFound(mailbox.place, `UID ${uid}`),
+		);
+	});
 
-	private readonly downloadAll = batched(
-		async (wanted: FoundMail[]): Promise<Array<RawMail | MailError>> =>
-			await this.use(async () => {
-				const mailbox = await this.mailbox(wanted[0].folder, 'read');
-				const entries = new Map(wanted.map(({ entry }) => [entry.uid, entry]));
-				const mails = await downloadBatch(mailbox, [...entries.values()], {
-					maxBytes: DEFAULT_MAX_MESSAGE_KB * 1024,
-				});
-				return wanted.map(
-					({ entry: { uid } }) =>
-						mails.find(({ entry }) => entry.uid === uid) ??
-						emailNotFound(mailbox.place, `UID ${uid}`),
-				);
-			}),
-	);
+	/** Joins the calls for one folder and `batch`, and runs them with that folder open. */
+	private inFolder<Input extends { folder: string }, Output>(
+		access: Access,
+		run: (mailbox: Mailbox, inputs: Input[]) => Promise<Output[]>,
+	): (input: Input, batch?: string) => Promise<Output> {
+		const join = batched((inputs: Input[]) =>
+			this.use(async () => await run(await this.mailbox(inputs[0].folder, access), inputs)),
+		);
+		return async (input, batch = '') => await join(input, `${batch} ${input.folder}`);
+	}
 }

@@ -72,6 +72,15 @@ export function checkAddress({ name, address }: Address, label: string): Address
 	return { name, address: `${local}@${asciiDomain}` };
 }
 
+/** An account's user name, where that is an address. */
+export function addressOfUser(user: string): Address | undefined {
+	try {
+		return checkAddress({ name: '', address: user }, 'User');
+	} catch {
+		return undefined;
+	}
+}
+
 function invalid(text: string, label: string): MailError {
 	const shown = JSON.stringify(text.slice(0, 100));
 	return new MailError('INVALID_ADDRESS', `${shown} in '${label}' is not an email address`, {

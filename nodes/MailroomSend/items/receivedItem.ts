@@ -71,7 +71,7 @@ async function fetchReceived(
 	needsFiles: boolean,
 ): Promise<Omit<ReceivedEmail, 'fromTrigger'>> {
 	const [folder, messageId] = [readText(json.folder), bracketed(readText(json.messageId))];
-	const atPlace = folder ? (await mailbox.locate(folder, addressOf(json))).found : undefined;
+	const atPlace = folder && (await mailbox.locate({ folder, address: addressOf(json) })).found;
 	const found = Array.isArray(atPlace)
 		? [{ folder, entry: atPlace[0] }]
 		: await mailbox.findByMessageId(messageId);

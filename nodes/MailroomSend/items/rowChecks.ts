@@ -12,28 +12,17 @@ const ADDRESS = /^[^\s@]+@[^\s@]+$/;
 
 /** The parts that an email cannot do without, each with the names that its field may have. */
 const ESSENTIALS = { to: ['to', 'toEmail'], subject: ['subject'], message: BODY_NAMES };
-type Essential = keyof typeof ESSENTIALS;
 
-const columnsOfRun = new WeakMap<INodeExecutionData[], Set<Essential>>();
+const columnsOfRun = new WeakMap<INodeExecutionData[], string[][]>();
 
-/** A part counts as a column of the table where most items have its field, and some fill it. */
-function isColumn(items: INodeExecutionData[], part: Essential): boolean {
-	if (!columnsOfRun.has(items)) {
-		const rows = items.map(({ json }) => new ItemFields(json)).filter((row) => !row.isEmpty);
-		const columns = (Object.keys(ESSENTIALS) as Essential[]).filter((one) => {
-			const names = ESSENTIALS[one];
-			const having = rows.filter((row) => names.some((name) => row.has(name)));
-			return having.length > rows.length / 2 && having.some((row) => row.fills(...names));
-		});
-		columnsOfRun.set(items, new Set(columns));
-	}
-	return columnsOfRun.get(items)!.has(part);
-}
-
-/** An empty cell in a column that other rows fill is an oversight, and would send a blank email. */
-export function refuseEmptyCells(row: ItemFields, items: INodeExecutionData[]): void {
-	for (const part of Object.keys(ESSENTIALS) as Essential[]) {
-		if (row.fills(...ESSENTIALS[part]) || !isColumn(items, part)) continue;
+/** Throws where a part of the row's email would be lost. `usedNames` are the fields that are read. */
+export function checkRow(row: ItemFields, usedNames: string[], items: INodeExecutionData[]): void {
+	const unused = row.except([...usedNames, ...BODY_NAMES]);
+	for (const [name] of unused) refuseMistyped(name, row);
+	if (!BODY_NAMES.some((name) => row.has(name))) refuseUnreadMessage(unused);
+	// An empty cell in a column that other rows fill is an oversight, and would send a blank email.
+	for (const [part, names] of Object.entries(ESSENTIALS)) {
+		if (row.fills(...names) || !columnsOf(items).includes(names)) continue;
 		throw new MailError('INVALID_INPUT', `The field '${part}' is empty, but other items fill it`, {
 			advice:
 				"Fill it in, or leave the item out. If it may be empty, write the email in the node's own fields, and end that expression with ?? ''.",
@@ -41,16 +30,25 @@ export function refuseEmptyCells(row: ItemFields, items: INodeExecutionData[]): 
 	}
 }
 
+/** The essentials that are columns of the table: most items have the field, and some fill it. */
+function columnsOf(items: INodeExecutionData[]): string[][] {
+	if (!columnsOfRun.has(items)) {
+		const rows = items.map(({ json }) => new ItemFields(json)).filter((row) => !row.isEmpty);
+		const columns = Object.values(ESSENTIALS).filter((names) => {
+			const having = rows.filter((row) => names.some((name) => row.has(name)));
+			return having.length > rows.length / 2 && having.some((row) => row.fills(...names));
+		});
+		columnsOfRun.set(items, columns);
+	}
+	return columnsOfRun.get(items)!;
+}
+
 /** A message under a name that we do not know would be lost, and the email go out blank. */
-export function refuseUnreadMessage(row: ItemFields, usedNames: string[]): void {
-	if (BODY_NAMES.some((name) => row.has(name))) return;
-	const suspects = row
-		.except(usedNames)
-		.filter(
-			([name, value]) =>
-				typeof value === 'string' && (LIKE_A_BODY_NAME.test(name) || !TOKEN.test(value.trim())),
-		)
-		.map(([name]) => `"${name}"`);
+function refuseUnreadMessage(unused: Array<[name: string, value: unknown]>): void {
+	const suspects = unused.flatMap(([name, value]) => {
+		if (typeof value !== 'string') return [];
+		return LIKE_A_BODY_NAME.test(name) || !TOKEN.test(value.trim()) ? `"${name}"` : [];
+	});
 	if (suspects.length === 0) return;
 	throw new MailError('INVALID_INPUT', "The item has no field 'message'", {
 		advice: `Its text in ${suspects.slice(0, 10).join(', ')} would not be sent. Rename the field that holds the message to 'message'. To send an email without one, add an empty field of that name.`,
@@ -58,21 +56,19 @@ export function refuseUnreadMessage(row: ItemFields, usedNames: string[]): void 
 }
 
 /** Only long names are checked, as a short one is a letter away from many real words. */
-export function refuseMistypedNames(row: ItemFields, usedNames: string[]): void {
-	const letters = (name: string): string => [...name].sort().join('');
-	for (const [name] of row.except(usedNames)) {
-		const typed = spelling(name);
-		const meant = ['subject', 'message', 'attachments', 'attachment', 'replyTo'].find(
-			(known) =>
-				Math.abs(typed.length - known.length) <= 1 &&
-				(distance(typed, spelling(known)) === 1 || letters(typed) === letters(spelling(known))) &&
-				!row.has(known),
-		);
-		if (!meant) continue;
-		throw new MailError('INVALID_INPUT', `The item has a field "${name}", but no '${meant}'`, {
-			advice: `Rename it to '${meant}'. If it is no part of the email, remove it from the item.`,
-		});
-	}
+function refuseMistyped(name: string, row: ItemFields): void {
+	const typed = spelling(name);
+	const letters = (word: string): string => [...word].sort().join('');
+	const meant = ['subject', 'message', 'attachments', 'attachment', 'replyTo'].find(
+		(known) =>
+			Math.abs(typed.length - known.length) <= 1 &&
+			(distance(typed, spelling(known)) === 1 || letters(typed) === letters(spelling(known))) &&
+			!row.has(known),
+	);
+	if (!meant) return;
+	throw new MailError('INVALID_INPUT', `The item has a field "${name}", but no '${meant}'`, {
+		advice: `Rename it to '${meant}'. If it is no part of the email, remove it from the item.`,
+	});
 }
 
 /** For an item that gave no recipient. */

@@ -7,7 +7,7 @@ import { readSmtpAccount } from '../../shared/account/readAccount';
 import { ReceivedEmails } from '../../shared/emailItem/ReceivedEmails';
 import type { Parameters } from '../../shared/parameters/readParameters';
 import { readChoice, readNumber } from '../../shared/parameters/readValue';
-import { checkAddress } from './addressList';
+import { addressOfUser } from './addressList';
 import { Journal } from './Journal';
 import { OwnMailbox } from './OwnMailbox';
 
@@ -81,6 +81,7 @@ export async function startSending(
 	const mailbox = new OwnMailbox(host, node, settings.trace);
 	if (settings.saveTo !== 'none' && !settings.dryRun) mailbox.assertAvailable("'Save To'");
 	const account = await readSmtpAccount(host, 0);
+	const { login } = account.login.type === 'popBeforeSmtp' ? account.login.pop3 : account;
 	return {
 		host,
 		node,
@@ -88,20 +89,11 @@ export async function startSending(
 		settings,
 		mailbox,
 		account,
-		accountAddress: addressOf(account),
+		accountAddress: 'user' in login ? addressOfUser(login.user) : undefined,
 		journal: new Journal(host),
 		received: new ReceivedEmails(host),
 		nodeTag: digest([host.getInstanceId(), host.getWorkflow().id, node.id], 16),
 		isInEditor: host.getMode() === 'manual',
 		log: (level, line) => host.logger[level](`[${node.name}] ${line}`),
 	};
-}
-
-function addressOf({ login }: SmtpAccount): Address | undefined {
-	const signIn = login.type === 'popBeforeSmtp' ? login.pop3.login : login;
-	try {
-		return 'user' in signIn ? checkAddress({ name: '', address: signIn.user }, 'User') : undefined;
-	} catch {
-		return undefined;
-	}
 }

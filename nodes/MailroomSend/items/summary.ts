@@ -73,15 +73,12 @@ export function stoppingError(
 	const failures = failed
 		.slice(0, MAX_DETAILED_FAILURES)
 		.map(({ index, result }) => ({ item: index, ...result }));
-	const error = new MailError(
-		cause.code,
-		fatal ? cause.message : `${cause.message} [item ${itemIndex}]`,
-		{
-			advice: [cause.advice, ...summary].join(' '),
-			response: cause.response,
-			details: { ...lists, failures },
-		},
-	);
+	const { code, message, advice, response } = cause;
+	const error = new MailError(code, fatal ? message : `${message} [item ${itemIndex}]`, {
+		advice: [advice, ...summary].join(' '),
+		response,
+		details: { ...lists, failures },
+	});
 	return toNodeError(node, error, itemIndex);
 }
 
@@ -103,28 +100,24 @@ export function announce({ host, log }: Sending, outcomes: ItemOutcome[]): void 
 	for (const problem of problems.slice(0, MAX_LOGGED_WARNINGS)) log('warn', problem);
 	if (problems.length > MAX_LOGGED_WARNINGS) log('warn', `${problems.length} warnings in all`);
 
-	const hints = new Map<Hint[1], { type: Hint[0]; indexes: number[] }>();
+	const hints = new Map<Hint[1], { type: Hint[0]; indexes: number[][] }>();
 	for (const outcome of outcomes) {
 		for (const [type, text] of hintsFor(outcome)) {
 			if (!hints.has(text)) hints.set(text, { type, indexes: [] });
-			for (const index of outcome.indexes) hints.get(text)!.indexes.push(index);
+			hints.get(text)!.indexes.push(outcome.indexes);
 		}
 	}
-	for (const [text, { type, indexes }] of hints) {
-		host.addExecutionHints({
-			type,
-			location: 'outputPane',
-			message: asHtml(`${text}: ${ranges(indexes)}`),
-		});
-	}
+	const show = (type: Hint[0], message: string): void =>
+		host.addExecutionHints({ type, location: 'outputPane', message });
+	for (const [text, hint] of hints)
+		show(hint.type, asHtml(`${text}: ${ranges(hint.indexes.flat())}`));
 	// The editor opens the Binary tab for items with a file, and only a hint shows above that.
 	const preview = outcomes.find(({ result }) => result.preview)?.result.preview;
 	if (!preview) return;
 	const { to, subject, message } = preview;
 	const text = `To: ${to}\nSubject: ${subject}\n\n${message}`;
 	const start = text.length > PREVIEW_CHARACTERS ? `${text.slice(0, PREVIEW_CHARACTERS)}…` : text;
-	const html = asHtml(start.trim()).replace(/\r?\n/g, '<br>');
-	host.addExecutionHints({ type: 'info', location: 'outputPane', message: html });
+	show('info', asHtml(start.trim()).replace(/\r?\n/g, '<br>'));
 }
 
 type Hint = [type: 'info' | 'warning', text: string];

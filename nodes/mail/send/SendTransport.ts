@@ -1,5 +1,6 @@
 import type { MailError } from '../errors';
 import type { SmtpReply } from '../smtp/reply';
+import type { Offer } from './refusal';
 
 export interface Envelope {
 	sender: string;
@@ -10,15 +11,6 @@ export interface Envelope {
 	/** The email holds bytes that are not ASCII. Unknown until it is composed. */
 	isEightBit?: boolean;
 	deliveryReceipt: boolean;
-}
-
-export interface EnvelopeReplies {
-	sender: SmtpReply;
-	/** In the envelope's order. Empty where the sender was refused. */
-	recipients: SmtpReply[];
-	/** Absent where nobody was accepted. With 354, the caller must `send` or `abort`. */
-	data?: SmtpReply;
-	warnings: string[];
 }
 
 export interface Handover {
@@ -42,7 +34,7 @@ export interface SendTransport {
 	/** Why the server cannot take such an email, as far as it has told in advance. */
 	objection(envelope: Envelope): MailError | undefined;
 	/** Delivers nothing, so it is always safe to repeat. */
-	offer(envelope: Envelope): Promise<EnvelopeReplies>;
+	offer(envelope: Envelope): Promise<Offer>;
 	/**
 	 * Rejects if the link breaks before the last byte: nothing went. If `handover` rejects, the email
 	 * may have gone. The chunks end with CRLF.

@@ -6,15 +6,16 @@ import { isPositive, isTemporary } from '../smtp/reply';
 import type { Breaker } from './Breaker';
 import type { KeyState } from './keys/KeyLedger';
 import type { Deliveries } from './keys/keyRows';
-import { accountError, classifyRefusal, type Refusal, sortReplies } from './refusal';
+import { accountError, classifyRefusal, type Offer, type Refusal } from './refusal';
 import type { SendJob } from './SendJob';
 import { consultLedger, type SendRun } from './SendRun';
 import type { Handover, SendTransport } from './SendTransport';
 
 const MAX_SIGN_OUTS = 3;
+const NO_RECEIPT = 'The server does not offer delivery receipts (DSN), so none was asked for';
 
 /** One offer of an email to the server. */
-interface Attempt extends ReturnType<typeof sortReplies> {
+interface Attempt extends Offer {
 	job: SendJob;
 	/** Counts the run's attempts in the order of their start. */
 	serial: number;
@@ -93,14 +94,11 @@ export class SendWorker {
 		if (!transport || job.isFinished || !run.queue.wants(job)) return run.release(job);
 
 		const bytes = chunks.reduce((sum, { length }) => sum + length, 0);
-		const envelope = {
-			...job.envelope(bytes, Math.min(transport.maxRecipients, run.maxRecipients)),
-			isEightBit: !chunks.every(isAscii),
-		};
+		const envelope = job.envelope(bytes, Math.min(transport.maxRecipients, run.maxRecipients));
 		const serial = ++run.attempts;
-		const replies = await transport.offer(envelope);
+		const offer = await transport.offer({ ...envelope, isEightBit: !chunks.every(isAscii) });
 		await this.finishInFlight((transport.maxHandovers ?? 1) - 1);
-		const attempt: Attempt = { job, serial, chunks, key, ...sortReplies(envelope, replies) };
+		const attempt: Attempt = { job, serial, chunks, key, ...offer };
 		if (attempt.taken.length === 0) return this.finish(attempt);
 		// The server now awaits the email, and dropping the link is the only way to take that back.
 		let mayGo = false;
@@ -111,7 +109,7 @@ export class SendWorker {
 			if (!mayGo) transport.abort();
 		}
 		if (!mayGo) return run.release(job);
-		job.warn(...replies.warnings);
+		if (offer.lacksReceipt) job.warn(NO_RECEIPT);
 		const { handover } = await transport.send(chunks).catch((error: unknown) => {
 			if (key) run.plan.ledger?.settle(key, {}, false);
 			throw error;
@@ -224,12 +222,9 @@ export class SendWorker {
 		if (this.needsRenewal) return;
 		this.needsRenewal = true;
 		if (++this.signOuts < MAX_SIGN_OUTS) return;
-		this.run.halt(
-			new MailError('LOGIN_REFUSED', `The server wants a sign-in before it takes email: ${text}`, {
-				advice: "Check the credential's sign-in and 'Security'.",
-				response: text,
-			}),
-		);
+		const message = `The server wants a sign-in before it takes email: ${text}`;
+		const advice = "Check the credential's sign-in and 'Security'.";
+		this.run.halt(new MailError('LOGIN_REFUSED', message, { advice, response: text }));
 	}
 
 	/** Leaves the emails to the other connections, and tells whether it did. The last one stays. */

@@ -27,9 +27,8 @@ export async function deliver(jobs: SendJob[], plan: DeliveryPlan): Promise<Mail
 	const run = new SendRun(open, plan);
 	const breaker = new Breaker(run);
 	const cancel = (): void => {
-		run.halt(
-			new MailError('CANCELLED', 'The sending was cancelled', { advice: 'Nothing more was sent.' }),
-		);
+		const advice = 'Nothing more was sent.';
+		run.halt(new MailError('CANCELLED', 'The sending was cancelled', { advice }));
 		setTimeout(() => run.dropping.abort(), GRACE_MS).unref();
 	};
 	if (plan.signal?.aborted) cancel();

@@ -3,8 +3,6 @@ import { smtpReply } from '../smtp/reply';
 import type { FolderWriter } from './FolderWriter';
 import type { Handover, SendTransport } from './SendTransport';
 
-const OK = smtpReply(250, ['Saved as a draft']);
-
 /** Takes email as an SMTP server does, so that drafts get the same retries and keys. */
 export function draftsTransport(drafts: FolderWriter): SendTransport {
 	return {
@@ -15,12 +13,7 @@ export function draftsTransport(drafts: FolderWriter): SendTransport {
 		maxHandovers: COMMANDS_AT_ONCE,
 		maxRecipients: Infinity,
 		objection: () => undefined,
-		offer: async ({ recipients }) => ({
-			sender: OK,
-			recipients: recipients.map(() => OK),
-			data: smtpReply(354, []),
-			warnings: [],
-		}),
+		offer: async ({ recipients: taken }) => ({ agreed: taken.length, taken, refusals: [] }),
 		async send(chunks) {
 			await drafts.room();
 			return { handover: save(drafts, Buffer.concat(chunks)) };
@@ -32,7 +25,7 @@ export function draftsTransport(drafts: FolderWriter): SendTransport {
 
 async function save(drafts: FolderWriter, raw: Buffer): Promise<Handover> {
 	const { error, inDoubtAfter } = await drafts.append(raw);
-	if (!error) return { reply: OK };
+	if (!error) return { reply: smtpReply(250, ['Saved as a draft']) };
 	if (inDoubtAfter) throw error;
 	// What is no refusal of this draft is put off. Connecting again then shows whether it lasts.
 	return { reply: smtpReply(error.code === 'COMMAND_REFUSED' ? 554 : 451, [error.message]) };

@@ -2,8 +2,8 @@ import type { ConnectionContext, SmtpAccount } from '../net/account';
 import { linkError } from '../net/connectionError';
 import { connectionPool } from '../net/ConnectionPool';
 import { openSmtp } from '../smtp/openSmtp';
-import { classifyRefusal, sortReplies } from './refusal';
-import type { Envelope, EnvelopeReplies, SendTransport } from './SendTransport';
+import { classifyRefusal, type Offer } from './refusal';
+import type { SendTransport } from './SendTransport';
 
 /**
  * An SMTP session from the process's pool. The first envelope tests a kept session at no cost,
@@ -29,9 +29,9 @@ export async function pooledSmtp(
 		objection: (envelope) => lease.connection.objection(envelope),
 		offer: async (envelope) =>
 			await lease.begin(async (session, isKept) => {
-				const replies = await session.offer(envelope);
-				if (isKept && mayBeStale(envelope, replies)) throw linkError(undefined, account);
-				return replies;
+				const offer = await session.offer(envelope);
+				if (isKept && mayBeStale(offer)) throw linkError(undefined, account);
+				return offer;
 			}),
 		send: async (chunks) => await lease.connection.send(chunks),
 		async close() {
@@ -46,7 +46,6 @@ export async function pooledSmtp(
 }
 
 /** A sign-in that ran out, or a cap that earlier executions used up, can take any words. */
-function mayBeStale(envelope: Envelope, replies: EnvelopeReplies): boolean {
-	const { taken, refusals } = sortReplies(envelope, replies);
+function mayBeStale({ taken, refusals }: Offer): boolean {
 	return taken.length === 0 && refusals.some((one) => classifyRefusal(one, false) !== 'own');
 }

@@ -1,6 +1,5 @@
 import { type ErrorCode, MailError } from '../errors';
 import { isPositive, isTemporary, type SmtpReply } from '../smtp/reply';
-import type { Envelope, EnvelopeReplies } from './SendTransport';
 
 export interface Refusal {
 	/** The recipient who did not get the email. */
@@ -8,6 +7,17 @@ export interface Refusal {
 	reply: SmtpReply;
 	/** What the server refused. */
 	of: 'sender' | 'recipient' | 'email';
+}
+
+/** What the server said to an envelope. */
+export interface Offer {
+	/** How many recipients it had nothing against. */
+	agreed: number;
+	/** Those for whom it now awaits the email. If there are any, the caller must `send` or `abort`. */
+	taken: string[];
+	refusals: Refusal[];
+	/** A delivery receipt was wanted, but cannot be asked for. */
+	lacksReceipt?: boolean;
 }
 
 /** What a refusal concerns. */
@@ -85,25 +95,21 @@ function blamesSender(reply: SmtpReply): boolean {
 	return /^.\.1\.[78]$/.test(status) || ABOUT_SENDER.test(wordsOf(reply));
 }
 
-/**
- * Sorts the replies to an envelope. `agreed` counts the recipients that the server had nothing
- * against, and `taken` are those for whom it now awaits the email.
- */
-export function sortReplies(
-	{ recipients }: Envelope,
-	replies: EnvelopeReplies,
-): { agreed: number; taken: string[]; refusals: Refusal[] } {
-	const { sender, data } = replies;
-	const agreed = replies.recipients.filter(isPositive).length;
+/** The replies are those to MAIL, each RCPT and DATA, as far as they were asked. */
+export function sortReplies(recipients: string[], [sender, ...replies]: SmtpReply[]): Offer {
+	const data = replies[recipients.length];
+	const agreed = isPositive(sender)
+		? replies.slice(0, recipients.length).filter(isPositive).length
+		: 0;
 	const taken: string[] = [];
 	const refusals: Refusal[] = [];
 	recipients.forEach((address, at) => {
-		const reply = replies.recipients[at];
+		const reply = replies[at];
 		if (!isPositive(sender)) refusals.push({ address, reply: sender, of: 'sender' });
 		else if (!isPositive(reply)) {
 			const of = agreed === 0 && blamesSender(reply) ? 'sender' : 'recipient';
 			refusals.push({ address, reply, of });
-		} else if (data && data.code !== 354) refusals.push({ address, reply: data, of: 'email' });
+		} else if (data.code !== 354) refusals.push({ address, reply: data, of: 'email' });
 		else taken.push(address);
 	});
 	return { agreed, taken, refusals };

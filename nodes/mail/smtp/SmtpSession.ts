@@ -1,8 +1,8 @@
 import { parseServerMessageId } from 'nodemailer/lib/smtp-connection/server-message-id';
 
 import { MailError } from '../errors';
-import type { Envelope, EnvelopeReplies, Handover, SendTransport } from '../send/SendTransport';
-import type { Extensions } from './greet';
+import { type Offer, sortReplies } from '../send/refusal';
+import type { Envelope, Handover, SendTransport } from '../send/SendTransport';
 import { isPositive, type SmtpReply } from './reply';
 import type { SmtpLink } from './SmtpLink';
 
@@ -15,6 +15,9 @@ const HANDOVER_TIMEOUT_MS = 600_000;
 const MAX_FRUITLESS_ENVELOPES = 5;
 const WRITE_BYTES = 64 * 1024;
 const END_OF_DATA = Buffer.from('.\r\n');
+
+/** The server's extensions in upper case, each with its parameters. */
+export type Extensions = Map<string, string[]>;
 
 /**
  * With PIPELINING an email takes one round trip, as the next envelope follows the last email's final
@@ -48,13 +51,10 @@ export class SmtpSession implements SendTransport {
 			);
 		}
 		if (isEightBit && !this.extensions.has('8BITMIME')) {
-			return new MailError(
-				'NOT_SUPPORTED',
-				'The email holds 8-bit text, and the server does not offer 8BITMIME',
-				{
-					advice: 'Save the email as quoted-printable or base64, or use another server.',
-				},
-			);
+			const message = 'The email holds 8-bit text, and the server does not offer 8BITMIME';
+			return new MailError('NOT_SUPPORTED', message, {
+				advice: 'Save the email as quoted-printable or base64, or use another server.',
+			});
 		}
 		const limit = Number(this.extensions.get('SIZE')?.[0]);
 		if (limit > 0 && bytes > limit) {
@@ -67,7 +67,7 @@ export class SmtpSession implements SendTransport {
 		return undefined;
 	}
 
-	async offer(envelope: Envelope): Promise<EnvelopeReplies> {
+	async offer(envelope: Envelope): Promise<Offer> {
 		const objection = this.objection(envelope);
 		if (objection) throw objection;
 		if (this.envelopes++ > 0) await this.link.command('RSET');
@@ -81,12 +81,12 @@ export class SmtpSession implements SendTransport {
 		const mail = [`MAIL FROM:<${envelope.sender}>`, ...parameters].join(' ');
 		const notify = receipt ? ' NOTIFY=SUCCESS,FAILURE,DELAY' : '';
 		const rcpts = envelope.recipients.map((address) => `RCPT TO:<${address}>${notify}`);
-		const replies = await (this.overlaps ? this.together(mail, rcpts) : this.inTurn(mail, rcpts));
-		const warnings =
-			envelope.deliveryReceipt && !receipt
-				? ['The server does not offer delivery receipts (DSN), so none was asked for']
-				: [];
-		return { ...replies, warnings };
+		const lines = [mail, ...rcpts, 'DATA'];
+		const replies = await (this.overlaps ? this.together(lines) : this.inTurn(lines));
+		const offer = sortReplies(envelope.recipients, replies);
+		// RFC 2920, 3.1: a server may take DATA although it refused every recipient.
+		if (offer.taken.length === 0 && replies.at(-1)?.code === 354) this.link.abort();
+		return { ...offer, lacksReceipt: envelope.deliveryReceipt && !receipt };
 	}
 
 	async send(chunks: Buffer[]): Promise<{ handover: Promise<Handover> }> {
@@ -134,39 +134,30 @@ export class SmtpSession implements SendTransport {
 		return batch;
 	}
 
-	private async together(mail: string, rcpts: string[]): Promise<Replies> {
-		const asked = [mail, ...rcpts, 'DATA'].map(async (line) => await this.link.command(line));
+	private async together(lines: string[]): Promise<SmtpReply[]> {
+		const asked = lines.map(async (line) => await this.link.command(line));
 		const answers = await Promise.allSettled(asked);
-		const replies = answers.flatMap((answer) =>
-			answer.status === 'fulfilled' ? answer.value : [],
-		);
+		const replies = answers.filter((one) => one.status === 'fulfilled').map(({ value }) => value);
 		// A server may hang up once it has refused the email. Else a missing reply is a broken link.
 		const last = replies.at(-1);
-		const isRefused =
-			last?.code === 421 ||
-			(replies.length > 0 && !isPositive(replies[0])) ||
-			(replies.length > rcpts.length && !replies.slice(1).some(isPositive));
-		if (!isRefused) await Promise.all(asked);
-		const [sender, ...rest] = asked.map((_, at) => replies[at] ?? last);
-		const data = rest.pop();
-		const recipients = isPositive(sender) ? rest : [];
-		if (recipients.some(isPositive)) return { sender, recipients, data };
-		// RFC 2920, 3.1: a server may take DATA although it refused every recipient.
-		if (data?.code === 354) this.link.abort();
-		return { sender, recipients };
+		if (last?.code !== 421 && !refusesAll(replies, lines)) await Promise.all(asked);
+		return lines.map((_, at) => replies[at] ?? last);
 	}
 
-	private async inTurn(mail: string, rcpts: string[]): Promise<Replies> {
-		const sender = await this.link.command(mail);
-		const recipients: SmtpReply[] = [];
-		if (!isPositive(sender)) return { sender, recipients };
-		for (const rcpt of rcpts) recipients.push(await this.link.command(rcpt));
-		if (!recipients.some(isPositive)) return { sender, recipients };
-		return { sender, recipients, data: await this.link.command('DATA') };
+	private async inTurn(lines: string[]): Promise<SmtpReply[]> {
+		const replies: SmtpReply[] = [];
+		while (replies.length < lines.length && !refusesAll(replies, lines)) {
+			replies.push(await this.link.command(lines[replies.length]));
+		}
+		return replies;
 	}
 }
 
-type Replies = Omit<EnvelopeReplies, 'warnings'>;
+/** Whether the replies so far to MAIL, each RCPT and DATA refuse the sender or every recipient. */
+function refusesAll([sender, ...rest]: SmtpReply[], lines: string[]): boolean {
+	if (!sender) return false;
+	return !isPositive(sender) || (rest.length >= lines.length - 2 && !rest.some(isPositive));
+}
 
 const DOT = Buffer.from('.');
 const LINE_FEED = 0x0a;

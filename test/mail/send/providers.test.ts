@@ -1,5 +1,5 @@
 import { SendRate } from '../../../nodes/mail/send/SendRate';
-import { greet } from '../../../nodes/mail/smtp/greet';
+import { greet } from '../../../nodes/mail/smtp/openSmtp';
 import { SmtpSession } from '../../../nodes/mail/smtp/SmtpSession';
 import {
 	at,

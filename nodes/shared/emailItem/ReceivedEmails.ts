@@ -21,6 +21,7 @@ import {
 	isNamed,
 	joined,
 	keyOf,
+	passedOn,
 	placeOf,
 	WIDE,
 	withFilesOf,
@@ -312,29 +313,14 @@ export class ReceivedEmails {
 		return isReceived(item.json) && this.accepts(item.json);
 	}
 
-	/** An email that a node passed on keeps the fields and files that the node dropped. */
 	private emailAt({ item, nodeName }: Step, earlier?: ReceivedEmail): ReceivedEmail {
 		const { json, binary = {} } = item;
 		const node = this.pairing.node(nodeName);
 		const fromTrigger = Boolean(node?.type.endsWith('.mailroomTrigger'));
 		const isMailroom = operationOf(node) !== '';
 		const receivedBy = fromTrigger || isMailroom ? nodeName : undefined;
-		if (!earlier) return { json, binary, fromTrigger, receivedBy };
-
-		const merged: IDataObject = { ...earlier.json, ...json, id: earlier.json.id };
-		// Workflows put a folder of their own in `folder`, such as the one to move the email to.
-		const hasMoved =
-			isMailroom ||
-			['uid', 'uidValidity'].some(
-				(name) => readText(merged[name]) !== readText(earlier.json[name]),
-			);
-		const { body } = earlier.binary;
-		return {
-			...earlier,
-			json: hasMoved ? merged : { ...merged, folder: earlier.json.folder },
-			binary:
-				Object.keys(binary).length > 0 ? { ...(body && { body }), ...binary } : earlier.binary,
-		};
+		const email = { json, binary, fromTrigger, receivedBy };
+		return earlier ? passedOn(earlier, email, isMailroom) : email;
 	}
 }
 

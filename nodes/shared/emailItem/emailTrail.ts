@@ -129,3 +129,22 @@ export function withFilesOf(email: ReceivedEmail, other: ReceivedEmail): Receive
 	}
 	return { ...email, binary };
 }
+
+/** An email that a node passed on keeps the fields and files that the node dropped. */
+export function passedOn(
+	earlier: ReceivedEmail,
+	{ json, binary }: ReceivedEmail,
+	isMailroom: boolean,
+): ReceivedEmail {
+	const merged: IDataObject = { ...earlier.json, ...json, id: earlier.json.id };
+	// Workflows put a folder of their own in `folder`, such as the one to move the email to.
+	const hasMoved =
+		isMailroom ||
+		['uid', 'uidValidity'].some((name) => readText(merged[name]) !== readText(earlier.json[name]));
+	const { body } = earlier.binary;
+	return {
+		...earlier,
+		json: hasMoved ? merged : { ...merged, folder: earlier.json.folder },
+		binary: Object.keys(binary).length > 0 ? { ...(body && { body }), ...binary } : earlier.binary,
+	};
+}

@@ -27,5 +27,6 @@ export function choiceField(
 	displayName: string,
 	details: Details & { options: INodePropertyOptions[] },
 ): INodeProperties {
-	return { displayName, name, type: 'options', default: details.options[0].value, ...details };
+	const first = details.options[0].value;
+	return { displayName, name, type: 'options', default: first, ...details };
 }

@@ -5,7 +5,7 @@ import DKIM from 'nodemailer/lib/dkim';
 
 import type { SmtpAccount } from '../net/account';
 
-export type Signer = (chunks: Buffer[]) => Promise<Buffer[]>;
+type Signer = (chunks: Buffer[]) => Promise<Buffer[]>;
 
 /** nodemailer's choice of headers includes the two that one-click unsubscribe needs signed. */
 export function dkimSigner(dkim: SmtpAccount['dkim']): Signer {

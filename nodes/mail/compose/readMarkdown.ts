@@ -162,8 +162,10 @@ function withMarksKept(token: Token, previous?: Token, next?: Token): Token {
 	const inner = token.raw.slice(mark.length, -mark.length).replace(/^\*+|(?<!\*)\*+$/g, '');
 	const joinsOperands =
 		OPERANDS.test(before + inner[0]) || (/^\d/.test(after) && (mark === '*' || /\d$/.test(inner)));
-	// Marks that are left over make a mask, as in `****1234`.
-	const isInMask = before === mark[0] || (next?.type === 'text' && after[0] === mark[0]);
+	const hasStarLeftOver = before === '*' || (next?.type === 'text' && after[0] === '*');
+	// `****1234` and `***-**-1234` are masks, but `**Price***` has a footnote.
+	const isInMask =
+		token.raw.startsWith('****') || (hasStarLeftOver && (mark === '*' || !/\p{L}/u.test(inner)));
 	const isInName = NO_EMPHASIS.test(token.raw) || (mark[0] === '_' && NAME_GOES_ON.test(after));
 	return mark === '~' || joinsOperands || isInMask || isInName ? asTyped(token) : token;
 }

@@ -36,6 +36,7 @@ test.each([
 	['https://x.test/?t=abc_.', '<a href="https://x.test/?t=abc_">https://x.test/?t=abc_</a>.'],
 	['_see https://x.test_', '<em>see <a href="https://x.test">'],
 	['>100 EUR', '<p>&gt;100 EUR</p>'],
+	['**Price*** and **a *b***', '<strong>Price</strong>* and <strong>a <em>b</em></strong>'],
 	['> 100 EUR', '<blockquote'],
 	[
 		'_a_. __Big__ ***b*** **.env**',
@@ -130,6 +131,7 @@ test.each([
 	'3個*5箱*2',
 	'list[0](5)',
 	'5%*2*(3)',
+	'No. ***-**-1234 or ****12****',
 	'Cards 4111****1111 and 5500****0004',
 	'Cards 4111***1111 and 5500***0004',
 	'Cards ****1234 and ****5678 cost $5*',

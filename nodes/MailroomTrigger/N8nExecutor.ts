@@ -32,44 +32,38 @@ export class N8nExecutor implements Executor {
 	constructor(private readonly host: ITriggerFunctions) {}
 
 	async execute(batch: Batch): Promise<ExecutionState> {
-		const { claim, deliveries } = batch;
+		const { receiptKey, owner, deliveries } = batch;
 		try {
-			if (!this.runsElsewhere) localBatches.set(claim.receiptKey, batch);
+			if (!this.runsElsewhere) localBatches.set(receiptKey, batch);
 			const packed = this.runsElsewhere ? deliveries.map(pack) : undefined;
-			const ticket = { batch: { claim, deliveries: packed } };
-			const { status, data } = await this.emit(ticket, claim.receiptKey);
-			this.hasReportedEngine = false;
-			return stateOf(
-				status,
-				failureOf(data?.resultData?.error, data?.resultData?.lastNodeExecuted),
+			const { status, data } = await this.emit(
+				{ batch: { receiptKey, owner, packed } },
+				receiptKey,
 			);
+			this.hasReportedEngine = false;
+			const result = data?.resultData;
+			return stateOf(status, failureOf(result?.error, result?.lastNodeExecuted));
 		} catch (error) {
 			return stateOf('error', (await this.checkEngine()) ?? failureOf(toMailError(error)));
 		} finally {
-			localBatches.delete(claim.receiptKey);
+			localBatches.delete(receiptKey);
 		}
 	}
 
-	async lookUp(ids: string[]): Promise<Map<string, ExecutionState>> {
+	async lookUp(ids: string[], receiptKeys: string[]): Promise<Map<string, ExecutionState>> {
 		const states = new Map<string, ExecutionState>();
 		for (const { id, status } of await findExecutions(ids)) {
 			states.set(id, stateOf(status, status === 'error' ? await readFailure(id) : {}));
 		}
+		for (const record of await findExecutions(receiptKeys, 'deduplicationKey')) {
+			states.set(record.deduplicationKey!, stateOf(record.status));
+		}
 		return states;
 	}
 
-	async lookUpBatches(receiptKeys: string[]): Promise<Map<string, ExecutionState>> {
-		const records = await findExecutions(receiptKeys, 'deduplicationKey');
-		return new Map(records.map((one) => [one.deduplicationKey!, stateOf(one.status)]));
-	}
-
 	async manualRetries(afterId: string): Promise<ManualRetry[]> {
-		const retries = await findManualRetries(this.host.getWorkflow().id as string, afterId);
-		return retries.map(({ id, retryOf, status }) => ({
-			id,
-			retryOf: String(retryOf),
-			...stateOf(status),
-		}));
+		const found = await findManualRetries(this.host.getWorkflow().id as string, afterId);
+		return found.map((one) => ({ id: one.id, retryOf: `${one.retryOf}`, ...stateOf(one.status) }));
 	}
 
 	/**
@@ -99,12 +93,8 @@ export class N8nExecutor implements Executor {
 	/** `key` lands on the execution's record, and is the only way to find one that has not begun. */
 	private async emit(ticket: Ticket, key?: string): Promise<IRun> {
 		const done = this.host.helpers.createDeferredPromise<IRun>();
-		this.host.emit(
-			[[{ json: ticket as IDataObject }]],
-			undefined,
-			done,
-			this.usesKeys ? key : undefined,
-		);
+		const item = { json: ticket as IDataObject };
+		this.host.emit([[item]], undefined, done, this.usesKeys ? key : undefined);
 		return await done.promise;
 	}
 }

@@ -3,11 +3,6 @@ import type { MessageHead } from '../mail/message';
 import { ITEM_FIELD_NAMES } from '../shared/emailItem/itemJson';
 import { readText } from '../shared/parameters/readValue';
 
-export interface AddedFields {
-	defaults: Array<[name: string, value: unknown]>;
-	fromHeaders: Array<[name: string, header: string]>;
-}
-
 /** Other nodes rely on these to find and answer the email, so an added field may not replace one. */
 const RESERVED_NAMES = new Set([...ITEM_FIELD_NAMES, 'attempt']);
 // No node reads these, and people use such names for their own constants.
@@ -28,25 +23,21 @@ function readName(value: unknown, label: string): string {
 	});
 }
 
-export function readAddedFields(options: Row): AddedFields {
-	return {
-		defaults: rowsOf(options.defaultFields).map((row) => [
-			readName(row.name, 'Default Fields'),
-			row.value ?? '',
-		]),
-		fromHeaders: rowsOf(options.headerFields).map((row) => {
-			const header = readText(row.header).replace(/\s*:$/, '');
-			return [readName(readText(row.name) || header, 'Header Fields'), header.toLowerCase()];
-		}),
+/** Returns what gives an email's added fields. A header that it has wins over a default. */
+export function readAddedFields(options: Row): (head: MessageHead) => Row {
+	const defaults = rowsOf(options.defaultFields).map(
+		(row) => [readName(row.name, 'Default Fields'), row.value ?? ''] as const,
+	);
+	const fromHeaders = rowsOf(options.headerFields).map((row) => {
+		const header = readText(row.header).replace(/\s*:$/, '');
+		return [readName(readText(row.name) || header, 'Header Fields'), header.toLowerCase()];
+	});
+	return ({ headers }) => {
+		const fields = new Map<string, unknown>(defaults);
+		for (const [name, header] of fromHeaders) {
+			const values = headers.filter((line) => line.name === header).map(({ value }) => value);
+			fields.set(name, values.length > 0 ? values.join(', ') : (fields.get(name) ?? ''));
+		}
+		return Object.fromEntries(fields);
 	};
-}
-
-/** A header that the email has wins over a default of the same name. */
-export function addedFieldValues({ defaults, fromHeaders }: AddedFields, head: MessageHead): Row {
-	const fields = new Map<string, unknown>(defaults);
-	for (const [name, header] of fromHeaders) {
-		const values = head.headers.filter((line) => line.name === header).map(({ value }) => value);
-		fields.set(name, values.length > 0 ? values.join(', ') : (fields.get(name) ?? ''));
-	}
-	return Object.fromEntries(fields);
 }

@@ -10,7 +10,7 @@ import { actionsOf, type TriggerSettings } from '../mail/trigger/triggerSettings
 import { connectionContext } from '../shared/account/connectionContext';
 import { readMailboxAccount } from '../shared/account/readAccount';
 import { readTriggerParameters } from './readTriggerParameters';
-import { readItemSettings, triggerItems } from './triggerItems';
+import { triggerItems } from './triggerItems';
 
 async function* newestFirst(mailbox: Mailbox, settings: TriggerSettings): AsyncGenerator<RawMail> {
 	const { flag, filter, parse, maxMessageBytes } = settings;
@@ -52,14 +52,12 @@ async function checkedFolders(
 export async function previewNewest(host: IExecuteFunctions): Promise<INodeExecutionData[]> {
 	const account = await readMailboxAccount(host, 0);
 	const { settings, trace } = readTriggerParameters(host, account);
-	const itemSettings = readItemSettings(host);
-	if (itemSettings.onUnreadable === 'delete') itemSettings.onUnreadable = 'skip';
 	const signal = host.getExecutionCancelSignal();
 	const session = new AccountSession(account, connectionContext(host, { trace, signal }));
 	try {
 		for (const path of await checkedFolders(session, settings)) {
 			for await (const mail of newestFirst(await session.mailbox(path, 'read'), settings)) {
-				const { items } = await triggerItems(host, [{ mail, attempt: 1 }], itemSettings);
+				const { items } = await triggerItems(host, [{ mail, attempt: 1 }], { isTest: true });
 				if (items.length > 0) return items;
 			}
 		}

@@ -14,7 +14,7 @@ import { parseOptionsFor } from '../shared/emailItem/forAnswering';
 import { assertFiltersFilled } from '../shared/emailItem/readFilter';
 import { readAction, readReceiveSettings } from '../shared/emailItem/settings';
 import { cronFault } from '../shared/n8n/publishing';
-import { readFolder, readMailboxFolder } from '../shared/parameters/folderField';
+import { readFolder, readFolderList, readMailboxFolder } from '../shared/parameters/folderField';
 import { readParametersWithoutInput } from '../shared/parameters/readParameters';
 import {
 	type GetParameter,
@@ -83,13 +83,6 @@ function readFlag(get: GetParameter, { protocol }: { protocol: string }): string
 	);
 }
 
-/** A path in quotation marks can hold commas. */
-function readOtherFolders(value: unknown): string[] {
-	if (typeof value !== 'string') return readList(value);
-	const parts = value.split(/(?<=^|[,;\n])\s*["“„]([^"“”]+)["“”]\s*(?=[,;\n]|$)/);
-	return parts.flatMap((part, index) => (index % 2 === 1 ? part : readList(part)));
-}
-
 /** Moved email would get a new UID there, and arrive again without end. */
 function refuseWatchedFolder(watched: string[], target: string | undefined, label: string): void {
 	if (target === undefined || !watched.includes(target)) return;
@@ -120,7 +113,7 @@ export function readTriggerParameters(
 	const inRealTime = readChoice(get('mode', ''), 'Mode', ['realTime', 'schedule']) === 'realTime';
 	const pollInterval = readNumber(options.pollInterval, 'Poll Interval', 60) * 1000;
 	const folder = readMailboxFolder(get('folder', 'INBOX'), account);
-	const otherFolders = isImap ? readOtherFolders(options.otherFolders) : [];
+	const otherFolders = isImap ? readFolderList(options.otherFolders) : [];
 	const errorFolder = (isImap && readFolder(options.errorFolder)) || undefined;
 	const watched = [folder, ...otherFolders];
 	if (afterSuccess?.type === 'move') refuseWatchedFolder(watched, afterSuccess.folder, 'Move To');

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 
 import { systemClock } from '../mail/async';
@@ -44,12 +45,7 @@ function track(trigger: Trigger, isRunning: boolean): void {
 }
 
 async function within<T>(ms: number, promise: Promise<T>): Promise<T | void> {
-	const timer = new AbortController();
-	try {
-		return await Promise.race([promise, systemClock.sleep(ms, timer.signal)]);
-	} finally {
-		timer.abort();
-	}
+	return await Promise.race([promise, setTimeout(Math.max(ms, 0), undefined, { ref: false })]);
 }
 
 function portsOf(host: ITriggerFunctions, { settings, trace }: TriggerParameters): TriggerPorts {
@@ -75,9 +71,11 @@ function portsOf(host: ITriggerFunctions, { settings, trace }: TriggerParameters
 
 export async function startTrigger(host: ITriggerFunctions): Promise<ITriggerResponse> {
 	const publishing = currentPublishing(host);
+	const refused = refusals.get(publishing) ?? new Map();
+	refusals.set(publishing, refused);
 	const nodeId = host.getNode().id;
 	// Five sign-ins with a wrong password can lock an account.
-	const earlier = refusals.get(publishing)?.get(nodeId);
+	const earlier = refused.get(nodeId);
 	if (earlier && Date.now() - earlier.at < REFUSAL_KEPT_MS) throw earlier.error;
 
 	const parameters = readTriggerParameters(host, await readMailboxAccount(host));
@@ -98,9 +96,6 @@ export async function startTrigger(host: ITriggerFunctions): Promise<ITriggerRes
 	trigger.confirmPublishing();
 	if (!error) return { closeFunction };
 	await closeFunction();
-	refusals.set(
-		publishing,
-		(refusals.get(publishing) ?? new Map()).set(nodeId, { error, at: Date.now() }),
-	);
+	refused.set(nodeId, { error, at: Date.now() });
 	throw error;
 }

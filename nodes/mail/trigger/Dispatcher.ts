@@ -1,33 +1,13 @@
-import type { RawMail } from '../mailbox/rawMail';
-import type { Email } from './ledger/Ledger';
-import type { TriggerPorts } from './ports';
-import type { TriggerSettings } from './triggerSettings';
+import type { Downloaded, Runs } from './Runs';
+import { type WatcherContext, WatcherPart } from './WatcherPart';
 
 /** With small batches, this many emails still share one request to the server. */
 const MIN_BUFFERED_MAILS = 100;
 /** An idle workflow waits only for this many, and works on them while the rest comes. */
 const MIN_FIRST_MAILS = 10;
 
-export interface Room {
-	mails: number;
-	bytes: number;
-}
-
-export interface Downloaded {
-	email: Email;
-	mail: RawMail;
-	/** False once the email has changed, as when a person's Retry has finished it. */
-	isCurrent(): boolean;
-}
-
-export interface DispatchListener {
-	/** Runs one execution, and returns how long to pause before the next. Never rejects. */
-	run(batch: Downloaded[]): Promise<number>;
-	changed(): void;
-}
-
 /** Holds downloaded email, and starts executions as slots become free. */
-export class Dispatcher {
+export class Dispatcher extends WatcherPart {
 	/** An email that has been tried before runs alone, so that it cannot fail others. */
 	private retries: Downloaded[] = [];
 	private buffer: Array<Downloaded & { addedAt: number }> = [];
@@ -37,13 +17,16 @@ export class Dispatcher {
 	private pausedUntil = 0;
 	private timer?: AbortController;
 	private runsSuspect = false;
+	private readonly maxBytes = this.ports.executor.maxBatchBytes;
 	private readonly running = new Set<Promise<void>>();
 
 	constructor(
-		private readonly settings: TriggerSettings,
-		private readonly ports: TriggerPorts,
-		private readonly listener: DispatchListener,
-	) {}
+		context: WatcherContext,
+		private readonly runs: Runs,
+		private readonly onProgress: () => void,
+	) {
+		super(context);
+	}
 
 	get waiting(): number {
 		return this.retries.length + this.buffer.length;
@@ -61,23 +44,21 @@ export class Dispatcher {
 	 * How much more may be downloaded. Undefined while the buffer is over half full, so that fetches
 	 * stay large.
 	 */
-	get room(): Room | undefined {
-		const { maxBatchBytes } = this.ports.executor;
+	get room(): { mails: number; bytes: number } | undefined {
+		const { maxBytes } = this;
 		const isIdle = this.running.size + this.waiting === 0;
-		const capacity = Math.max(
-			this.settings.batchSize,
-			isIdle ? MIN_FIRST_MAILS : MIN_BUFFERED_MAILS,
-		);
-		const halfFull = this.buffer.length > capacity / 2 || this.bufferedBytes > maxBatchBytes / 2;
+		const least = isIdle ? MIN_FIRST_MAILS : MIN_BUFFERED_MAILS;
+		const capacity = Math.max(this.settings.batchSize, least);
+		const halfFull = this.buffer.length > capacity / 2 || this.bufferedBytes > maxBytes / 2;
 		if (halfFull && this.hasFullBatch) return undefined;
-		return { mails: capacity - this.buffer.length, bytes: maxBatchBytes - this.bufferedBytes };
+		return { mails: capacity - this.buffer.length, bytes: maxBytes - this.bufferedBytes };
 	}
 
 	add(downloaded: Downloaded): void {
 		if (downloaded.email.key) {
 			this.retries.push(downloaded);
 		} else {
-			this.buffer.push({ ...downloaded, addedAt: this.ports.clock.now() });
+			this.buffer.push({ ...downloaded, addedAt: this.clock.now() });
 			this.bufferedBytes += downloaded.mail.bytes.length;
 		}
 		this.dispatch();
@@ -99,53 +80,45 @@ export class Dispatcher {
 	}
 
 	private get hasFullBatch(): boolean {
-		return (
-			this.buffer.length >= this.settings.batchSize ||
-			this.bufferedBytes >= this.ports.executor.maxBatchBytes
-		);
+		return this.buffer.length >= this.settings.batchSize || this.bufferedBytes >= this.maxBytes;
 	}
 
 	private dispatch(): void {
-		const pause = this.pausedUntil - this.ports.clock.now();
+		const pause = this.pausedUntil - this.clock.now();
 		if (pause > 0) return this.dispatchAfter(pause);
 		while (!this.closed && !this.runsSuspect && this.running.size < this.settings.concurrency) {
 			// An email during which n8n died runs with no other beside it, so that it takes none along.
 			const isSuspect = Boolean(this.retries[0]?.email.crashes);
 			if (isSuspect && this.running.size > 0) return;
+			if (this.retries.length === 0 && !this.hasFullBatch) {
+				if (this.buffer.length === 0 || this.moreComing) return;
+				const wait = this.buffer[0].addedAt + this.settings.flushLatencyMs - this.clock.now();
+				if (wait > 0) return this.dispatchAfter(wait);
+			}
 			const taken = this.retries.length > 0 ? this.retries.splice(0, 1) : this.takeBatch();
-			if (taken.length === 0) return;
 			const batch = taken.filter((one) => one.isCurrent());
 			if (batch.length > 0) this.start(batch, isSuspect);
-			else this.listener.changed();
+			else this.onProgress();
 		}
 	}
 
 	private start(batch: Downloaded[], isSuspect: boolean): void {
 		this.runsSuspect = isSuspect;
-		const run: Promise<void> = this.listener.run(batch).then((pauseMs) => {
+		const run: Promise<void> = this.runs.start(batch).then((pauseMs) => {
 			this.running.delete(run);
 			this.runsSuspect = false;
-			if (pauseMs > 0) this.pausedUntil = this.ports.clock.now() + pauseMs;
+			if (pauseMs > 0) this.pausedUntil = this.clock.now() + pauseMs;
 			this.dispatch();
-			this.listener.changed();
+			this.onProgress();
 		});
 		this.running.add(run);
 	}
 
 	private takeBatch(): Downloaded[] {
-		if (this.buffer.length === 0) return [];
-		if (!this.hasFullBatch) {
-			if (this.moreComing) return [];
-			const wait = this.buffer[0].addedAt + this.settings.flushLatencyMs - this.ports.clock.now();
-			if (wait > 0) {
-				this.dispatchAfter(wait);
-				return [];
-			}
-		}
 		let count = 0;
 		let bytes = 0;
 		for (const { mail } of this.buffer.slice(0, this.settings.batchSize)) {
-			if (count > 0 && bytes + mail.bytes.length > this.ports.executor.maxBatchBytes) break;
+			if (count > 0 && bytes + mail.bytes.length > this.maxBytes) break;
 			bytes += mail.bytes.length;
 			count++;
 		}
@@ -158,6 +131,6 @@ export class Dispatcher {
 		this.timer?.abort();
 		this.timer = new AbortController();
 		const { signal } = this.timer;
-		void this.ports.clock.sleep(ms, signal).then(() => signal.aborted || this.dispatch());
+		void this.clock.sleep(ms, signal).then(() => signal.aborted || this.dispatch());
 	}
 }

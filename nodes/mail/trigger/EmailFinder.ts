@@ -1,14 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 
-import type { AccountSession } from '../mailbox/AccountSession';
 import { matchesFlags } from '../mailbox/filter';
 import type { Mailbox, MailEntry } from '../mailbox/mailbox';
 import { fetchMarks } from './fingerprint';
-import type { Email, Folder, Ledger } from './ledger/Ledger';
+import type { Email, Folder } from './ledger/Ledger';
 import type { OpenFolder } from './OldOrNew';
-import type { TriggerPorts } from './ports';
 import { emailMissing, isRefusal } from './reports';
-import { DAY_MS, type TriggerSettings } from './triggerSettings';
+import { DAY_MS } from './triggerSettings';
+import { type WatcherContext, WatcherPart } from './WatcherPart';
 
 /** Each folder costs three round trips for an email that is nowhere. */
 const MAX_FOLDERS = 100;
@@ -18,12 +17,12 @@ interface Folders {
 	open(path: string): Promise<OpenFolder>;
 }
 
-export interface FoundEmail {
+interface FoundEmail {
 	mailbox: Mailbox;
 	entry: MailEntry;
 }
 
-/** The email's entry in an IMAP folder, by its fingerprint. A move keeps the time of receipt. */
+/** The email's entry in an IMAP folder, by its fingerprint. A move keeps the arrival time. */
 export async function findIn(mailbox: Mailbox, email: Email): Promise<MailEntry | undefined> {
 	const { receivedAt, size, fingerprint } = email;
 	const days = receivedAt
@@ -36,19 +35,18 @@ export async function findIn(mailbox: Mailbox, email: Email): Promise<MailEntry 
 }
 
 /** Follows an email whose execution has failed, after a person or the workflow has moved it. */
-export class EmailFinder {
+export class EmailFinder extends WatcherPart {
 	/** Called when other folders were opened, which loses the server's notices of new email. */
 	onSearch: () => void = () => {};
 	/** Emails that are moved one after another mostly go to the same folder. */
 	private lastFolder?: string;
 
 	constructor(
-		private readonly ledger: Ledger,
+		context: WatcherContext,
 		private readonly folders: Folders,
-		private readonly session: AccountSession,
-		private readonly settings: TriggerSettings,
-		private readonly ports: TriggerPorts,
-	) {}
+	) {
+		super(context);
+	}
 
 	/** Opens the folder that has the displaced email, and notes that place in the ledger. */
 	async find(email: Email): Promise<FoundEmail | undefined> {
@@ -60,8 +58,7 @@ export class EmailFinder {
 		for (const path of [...new Set(paths)].slice(0, MAX_FOLDERS)) {
 			if (path === undefined) continue;
 			try {
-				const isWatched = folders.watched.has(path);
-				const mailbox = isWatched
+				const mailbox = folders.watched.has(path)
 					? (await folders.open(path)).mailbox
 					: await session.mailbox(path, 'write');
 				const entry = await findIn(mailbox, email);
@@ -79,9 +76,8 @@ export class EmailFinder {
 
 	/** Its row stays for a while, so that it starts again if it turns up in a watched folder. */
 	giveUp(email: Email): void {
-		const error = emailMissing(email, this.ledger.folders.get(email.folderId)?.row.path ?? '');
 		this.ledger.update(email, { state: 'givenUp', isMissing: true, parked: undefined });
-		this.ports.report(error);
+		this.ports.report(emailMissing(email, this.ledger.pathOf(email)));
 	}
 
 	private notePlace(email: Email, { mailbox, entry }: FoundEmail): void {

@@ -1,17 +1,16 @@
 import { toMailError } from '../errors';
 import { downloadMails } from '../mailbox/download';
 import { fetchListedHeaders } from '../mailbox/fetchListed';
-import { isMailOfAccount } from '../mailbox/mailId';
-import type { Dispatcher, Room } from './Dispatcher';
+import { isMailOfAccount, mailId } from '../mailbox/mailId';
+import type { Dispatcher } from './Dispatcher';
 import { marksOf, summaryOf } from './fingerprint';
-import { type Email, type Folder, isInErrorFolder, type Ledger } from './ledger/Ledger';
+import { type Email, type Folder, isInErrorFolder } from './ledger/Ledger';
 import type { Candidate, OpenFolder } from './OldOrNew';
-import type { TriggerPorts } from './ports';
-import { deliveryId, notDeliverable, withheld } from './reports';
-import { LARGE_EMAIL_BYTES, postpone } from './Runs';
+import { notDeliverable, withheld } from './reports';
+import { LARGE_EMAIL_BYTES } from './Runs';
 import { Screening } from './Screening';
-import type { TriggerSettings } from './triggerSettings';
 import type { WatchedFolders } from './WatchedFolders';
+import { type WatcherContext, WatcherPart } from './WatcherPart';
 
 const SCREENED_AT_ONCE = 250;
 /** An email on which the link breaks this often in a row is put off, so that later email flows. */
@@ -21,12 +20,13 @@ const LONGEST_POSTPONEMENT_MS = 60 * 60_000;
 
 interface Listing {
 	folder: Folder;
-	numbering: number;
+	/** The folder gets another when its UIDs lose their meaning. */
+	seen: Folder['seen'];
 	uids: string[];
 }
 
 /** Takes pending email from the server to the dispatcher, as fast as the workflow takes it. */
-export class Intake {
+export class Intake extends WatcherPart {
 	private unscreened: Listing[] = [];
 	/** Of folders that are not watched for now. */
 	private setAside: Listing[] = [];
@@ -35,22 +35,18 @@ export class Intake {
 	private readonly again = new Set<Email>();
 	/** An email's entry here ends with any change to it, which voids its place in every queue. */
 	private readonly current = new WeakMap<Email, Candidate>();
-	/** What is left of this interval's cap. */
-	private allowance: number;
+	/** What is left of this interval's cap. On a schedule, retries need not wait for a poll time. */
+	private allowance = this.settings.maxPerInterval;
 	private breaks = { uid: '', count: 0 };
 	/** After a break, this many emails go one by one, as any of them can be the cause. */
 	private singly = 0;
 
 	constructor(
-		private readonly ledger: Ledger,
+		context: WatcherContext,
 		private readonly folders: WatchedFolders,
 		private readonly dispatcher: Dispatcher,
-		private readonly settings: TriggerSettings,
-		private readonly ports: TriggerPorts,
-		private readonly user: string,
 	) {
-		// On a schedule, retries do not wait for the first poll time.
-		this.allowance = settings.maxPerInterval;
+		super(context);
 	}
 
 	get isEmpty(): boolean {
@@ -67,10 +63,8 @@ export class Intake {
 	}
 
 	unscreenedIn(folder: Folder): number {
-		return this.unscreened.reduce(
-			(sum, one) => sum + (one.folder === folder ? one.uids.length : 0),
-			0,
-		);
+		const listings = this.unscreened.filter((one) => one.folder === folder);
+		return listings.reduce((sum, { uids }) => sum + uids.length, 0);
 	}
 
 	beginInterval(): void {
@@ -90,10 +84,10 @@ export class Intake {
 	async check(path: string): Promise<number> {
 		const open = await this.folders.open(path);
 		const { folder } = open;
-		const { uids, listed } = await this.screening(open).listNew(this.ports.clock.now());
+		const { uids, listed } = await this.screening(open).listNew();
 		this.unscreened.push(...this.setAside.filter((one) => one.folder === folder));
 		this.setAside = this.setAside.filter((one) => one.folder !== folder);
-		if (uids.length > 0) this.unscreened.push({ folder, numbering: folder.row.numbering, uids });
+		if (uids.length > 0) this.unscreened.push({ folder, seen: folder.seen, uids });
 		else this.noteScreened(folder);
 		return listed;
 	}
@@ -101,7 +95,7 @@ export class Intake {
 	async step(): Promise<void> {
 		if (this.takesAgain) await this.downloadAgain();
 		else if (this.wanted.length === 0) await this.screenNext();
-		else await this.downloadNext(this.dispatcher.room);
+		else await this.downloadNext();
 	}
 
 	private get takesAgain(): boolean {
@@ -109,13 +103,7 @@ export class Intake {
 	}
 
 	private screening(open: OpenFolder): Screening {
-		return new Screening(open, this.ledger, this.folders.oldOrNew, this.settings);
-	}
-
-	/** Undefined for a folder that is no longer watched. */
-	private async open(folderId: string): Promise<OpenFolder | undefined> {
-		const path = this.folders.pathOf(folderId);
-		return path === undefined ? undefined : await this.folders.open(path);
+		return new Screening(this.context, open, this.folders.oldOrNew);
 	}
 
 	private async screen(open: OpenFolder, emails: Email[]): Promise<Candidate[]> {
@@ -126,10 +114,10 @@ export class Intake {
 	}
 
 	private async screenNext(): Promise<void> {
-		const [{ folder, numbering, uids }] = this.unscreened;
-		const open = await this.open(folder.id);
+		const [{ folder, seen, uids }] = this.unscreened;
+		const open = await this.folders.openIfWatched(folder.id);
 		if (!open) this.setAside.push(this.unscreened[0]);
-		if (!open || numbering !== folder.row.numbering) return void this.unscreened.shift();
+		if (!open || seen !== folder.seen) return void this.unscreened.shift();
 		const emails = uids
 			.slice(0, this.singly > 0 ? 1 : SCREENED_AT_ONCE)
 			.map((uid): Email => ({ folderId: folder.id, uid, state: 'pending', attempts: 0 }));
@@ -152,8 +140,9 @@ export class Intake {
 		if (this.unscreenedIn(folder) === 0) this.folders.oldOrNew.noteScreened(folder);
 	}
 
-	private async downloadNext(room: Room | undefined): Promise<void> {
-		const open = await this.open(this.wanted[0].email.folderId);
+	private async downloadNext(): Promise<void> {
+		const { room } = this.dispatcher;
+		const open = await this.folders.openIfWatched(this.wanted[0].email.folderId);
 		this.wanted = this.wanted.filter((one) => open && this.current.get(one.email) === one);
 		if (!open || !room) return;
 		const most = this.singly > 0 ? 1 : Math.min(room.mails, this.allowance);
@@ -164,7 +153,7 @@ export class Intake {
 			if (count > 0 && Math.max(size, this.wanted[0].entry.size) > LARGE_EMAIL_BYTES) break;
 			bytes += size;
 		}
-		const asked = new Map(this.wanted.slice(0, count).map((one) => [one.entry.uid, one]));
+		const asked = byUid(this.wanted.slice(0, count));
 		try {
 			await this.download(open, asked);
 		} catch (error) {
@@ -180,12 +169,11 @@ export class Intake {
 
 	private async downloadAgain(): Promise<void> {
 		const [email] = this.again;
-		const open = await this.open(email.folderId);
+		const open = await this.folders.openIfWatched(email.folderId);
 		if (!this.again.delete(email) || !open) return;
 		try {
 			if (email.displacedAt) return await this.downloadMoved(open, email);
-			const wanted = await this.screen(open, [email]);
-			await this.download(open, new Map(wanted.map((one) => [one.entry.uid, one])));
+			await this.download(open, byUid(await this.screen(open, [email])));
 		} catch (error) {
 			if (isBlocked(error)) this.noteUpdate(email);
 			else this.putOff(email);
@@ -206,8 +194,7 @@ export class Intake {
 		}
 		const candidate = { email, entry: found.entry };
 		this.current.set(email, candidate);
-		const asked = new Map([[found.entry.uid, candidate]]);
-		await this.download({ mailbox: found.mailbox, folder }, asked);
+		await this.download({ mailbox: found.mailbox, folder }, byUid([candidate]));
 	}
 
 	/** Removes from `asked`, which is by UID, each email that has come. */
@@ -235,19 +222,22 @@ export class Intake {
 	private async take(open: OpenFolder, asked: Map<string, Candidate>): Promise<void> {
 		const entries = [...asked.values()].map(({ entry }) => entry);
 		const screening = this.screening(open);
+		const { restore } = open.folder.row;
 		for await (const mail of downloadMails(open.mailbox, entries, this.settings.maxMessageBytes)) {
-			const candidate = asked.get(mail.entry.uid) as Candidate;
+			const { uid } = mail.entry;
+			const candidate = asked.get(uid) as Candidate;
 			const { email } = candidate;
 			// A server's header block can differ from the top of the whole email, and is what gets compared.
 			if (!email.fingerprint) Object.assign(email, marksOf(mail.entry, mail.bytes));
 			// Actions refuse an item whose ID names another account, as it does after a change of host.
 			if (!email.id || !isMailOfAccount(email.id, mail.place.accountKey)) {
-				email.id = deliveryId(mail.place, mail.entry.uid, open.folder.row.restore);
+				// Where a restored server reuses a UID, the ID still differs from the earlier email's.
+				email.id = mailId(mail.place, restore ? `${uid}/${restore}` : uid);
 			}
 			const isAccepted =
 				email.attempts > 0 ||
-				(!(await this.ports.isForWait(mail)) && (await screening.accepts(mail, this.user)));
-			asked.delete(mail.entry.uid);
+				(!(await this.ports.isForWait(mail)) && (await screening.accepts(mail)));
+			asked.delete(uid);
 			if (isAccepted === false) this.ledger.finish(email);
 			if (isAccepted === undefined) {
 				// It may or may not match, so it is neither delivered nor passed over in silence.
@@ -262,26 +252,19 @@ export class Intake {
 		for (const { email } of asked.values()) this.putOff(email);
 	}
 
-	private async giveUpLarge(
-		{ mailbox }: OpenFolder,
-		{ email, entry }: Candidate,
-		tries: number,
-	): Promise<void> {
+	private async giveUpLarge(open: OpenFolder, candidate: Candidate, tries: number): Promise<void> {
+		const { email, entry } = candidate;
 		let headers: Buffer = Buffer.alloc(0);
-		await fetchListedHeaders(mailbox, [entry], (_, bytes) => void (headers = bytes));
+		await fetchListedHeaders(open.mailbox, [entry], (_, bytes) => void (headers = bytes));
 		Object.assign(email, marksOf(entry, headers), { attempts: email.attempts + tries });
-		this.giveUp(
-			email,
-			headers,
-			'n8n stopped each time that it downloaded this email',
-			'Give n8n more memory',
-		);
+		const reason = 'n8n stopped each time that it downloaded this email';
+		this.giveUp(email, headers, reason, 'Give n8n more memory');
 	}
 
 	private giveUp(email: Email, bytes: Buffer, reason: string, remedy: string): void {
 		const summary = summaryOf(bytes, this.settings.parse);
 		this.ledger.update(email, { state: 'givenUp', summary, reason });
-		this.ports.report(notDeliverable(email, this.folders.pathOf(email.folderId) ?? '', remedy));
+		this.ports.report(notDeliverable(email, this.ledger.pathOf(email), remedy));
 	}
 
 	private brokeTooOften(error: unknown, emails: Email[]): boolean {
@@ -296,10 +279,14 @@ export class Intake {
 		if (email.state !== 'pending' || email.dueAt) return;
 		// A relisting ends without it, and it may be from before the start.
 		email.relisting ??= this.ledger.folders.get(email.folderId)?.row.relisting;
-		const error = withheld(email.uid, this.folders.pathOf(email.folderId) ?? '');
-		postpone(this.ledger, email, error.message, this.ports.clock.now(), LONGEST_POSTPONEMENT_MS);
+		const error = withheld(email.uid, this.ledger.pathOf(email));
+		this.ledger.postpone(email, error.message, LONGEST_POSTPONEMENT_MS);
 		if (email.postponements === REPORT_AT_POSTPONEMENT) this.ports.report(error);
 	}
+}
+
+function byUid(candidates: Candidate[]): Map<string, Candidate> {
+	return new Map(candidates.map((one) => [one.entry.uid, one]));
 }
 
 /** A block of the whole account is no fault of the email that was being asked for. */

@@ -8,11 +8,10 @@ import { fetchListedHeaders } from '../mailbox/fetchListed';
 import type { Mailbox, MailEntry } from '../mailbox/mailbox';
 import { parseHead } from '../parse/parseMessages';
 import { marksOf } from './fingerprint';
-import type { Relisting } from './ledger/format';
-import type { Email, Folder, Ledger } from './ledger/Ledger';
-import type { TriggerPorts } from './ports';
+import type { Email, Folder } from './ledger/Ledger';
 import { oldEmailListed } from './reports';
-import { DAY_MS, type TriggerSettings } from './triggerSettings';
+import { DAY_MS } from './triggerSettings';
+import { WatcherPart } from './WatcherPart';
 
 /** How far a server's clock may be behind ours. */
 const CLOCK_MARGIN_MS = DAY_MS;
@@ -30,30 +29,25 @@ export interface Candidate {
 }
 
 /** Decides whether the email under a UID that the ledger has not seen is new. */
-export class OldOrNew {
+export class OldOrNew extends WatcherPart {
+	private readonly hasOtherFolders = this.settings.otherFolders.length > 0;
 	private hasReported = false;
-
-	constructor(
-		private readonly ledger: Ledger,
-		private readonly settings: TriggerSettings,
-		private readonly ports: TriggerPorts,
-	) {}
 
 	/** The cut-off that Start From gives a trigger which starts at `now`. */
 	cutOffFrom(now: number): number {
 		const { startFrom } = this.settings;
 		if (startFrom === 'beginning') return 0;
 		const time = startFrom === 'now' ? now : startFrom.getTime();
-		// Servers tell the time of receipt in whole seconds.
+		// Servers tell the arrival time in whole seconds.
 		return time - (time % 1000);
 	}
 
 	/** The folder's UIDs have lost their meaning. A migration can take a day to put all email back. */
 	noteRenumbering(folder: Folder): void {
-		const { ledger, settings, ports } = this;
+		const { ledger, settings } = this;
 		// The cut-off takes the place of the fingerprints that the ledger has had to evict.
 		const evictedBefore = Math.min(ledger.evictedBefore, folder.row.caughtUpAt ?? 0);
-		this.relist(folder, settings.flag ? 0 : evictedBefore, ports.clock.now() + DAY_MS);
+		this.relist(folder, settings.flag ? 0 : evictedBefore, this.clock.now() + DAY_MS);
 	}
 
 	/** The credential names another server, which may have another mailbox. Email is new from `since`. */
@@ -70,14 +64,12 @@ export class OldOrNew {
 
 	/** Every UID that the folder lists has been screened. */
 	noteScreened(folder: Folder): void {
-		const { relisting, cutOff } = folder.row;
+		const { relisting } = folder.row;
 		this.hasReported = false;
-		if (!relisting || relisting.until > this.ports.clock.now()) return;
-		// Under Flag Added, the time of receipt does not tell whether a later flag is new.
-		this.ledger.updateFolder(folder, {
-			relisting: undefined,
-			cutOff: this.settings.flag ? 0 : cutOff,
-		});
+		if (!relisting || relisting.until > this.clock.now()) return;
+		// Under Flag Added, the arrival time does not tell whether a later flag is new.
+		if (this.settings.flag) folder.row.cutOff = 0;
+		this.ledger.updateFolder(folder, { relisting: undefined });
 	}
 
 	/** Returns the new candidates and finishes the rest. Those it cannot tell of go to `withheld`. */
@@ -87,33 +79,27 @@ export class OldOrNew {
 		withheld: Email[],
 	): Promise<Candidate[]> {
 		const { ledger, settings } = this;
-		const hasOtherFolders = settings.otherFolders.length > 0;
 		const unfinished = [...ledger.emails].filter(({ folderId, displacedAt }) =>
-			folderId === folder.id ? displacedAt : hasOtherFolders,
+			folderId === folder.id ? displacedAt : this.hasOtherFolders,
 		);
 		const finished = this.finishedElsewhere(folder);
 		const sizes = new Set(unfinished.map(({ size }) => size));
 		const isNew = ({ email }: Candidate): boolean => email.isWanted || email.relisting === false;
 		const needsHeaders = ({ email, entry }: Candidate): boolean => {
-			if (hasOtherFolders || finished.size > 0 || sizes.has(entry.size)) return true;
+			if (this.hasOtherFolders || finished.size > 0 || sizes.has(entry.size)) return true;
 			const isRelisted = Boolean(email.relisting || folder.row.relisting);
 			return isRelisted && (!entry.receivedDate || settings.flag !== undefined);
 		};
-		const asked = candidates.filter((one) => !isNew(one) && needsHeaders(one));
-		const headers = new Map<string, Buffer | undefined>(
-			asked.map(({ entry }) => [entry.uid, undefined]),
-		);
-		await fetchListedHeaders(
-			mailbox,
-			asked.map(({ entry }) => entry),
-			({ uid }, bytes) => void headers.set(uid, bytes),
-		);
+		const asked = new Set(candidates.filter((one) => !isNew(one) && needsHeaders(one)));
+		const entries = [...asked].map(({ entry }) => entry);
+		const headers = new Map<string, Buffer>();
+		await fetchListedHeaders(mailbox, entries, ({ uid }, bytes) => void headers.set(uid, bytes));
 
 		const fresh: Candidate[] = [];
 		for (const candidate of candidates) {
 			const { email, entry } = candidate;
 			const bytes = headers.get(entry.uid);
-			if (headers.has(entry.uid) && !bytes) {
+			if (asked.has(candidate) && !bytes) {
 				withheld.push(email);
 				continue;
 			}
@@ -130,23 +116,20 @@ export class OldOrNew {
 		return fresh;
 	}
 
-	private relist(folder: Folder, cutOff: number, until: number): void {
-		this.ledger.updateFolder(folder, {
-			cutOff: Math.max(folder.row.cutOff, cutOff),
-			relisting: { until },
-		});
+	private relist(folder: Folder, earliest: number, until: number): void {
+		const cutOff = Math.max(folder.row.cutOff, earliest);
+		this.ledger.updateFolder(folder, { cutOff, relisting: { until } });
 	}
 
 	/** By fingerprint, the keys of the finished emails that could turn up here under a new UID. */
 	private finishedElsewhere(folder: Folder): Map<string, string[]> {
 		const keys = new Map<string, string[]>();
-		const hasOtherFolders = this.settings.otherFolders.length > 0;
 		const isSuspected = folder.row.relisting?.isSuspected;
-		if (!hasOtherFolders && folder.row.numbering === 0 && !isSuspected) return keys;
+		if (!this.hasOtherFolders && folder.row.numbering === 0 && !isSuspected) return keys;
 		const here = this.ledger.finishedPrefix(folder);
 		for (const [key, [fingerprint]] of this.ledger.finished) {
 			if (key.startsWith(here) && !isSuspected) continue;
-			if (!hasOtherFolders && !key.startsWith(folder.id)) continue;
+			if (!this.hasOtherFolders && !key.startsWith(folder.id)) continue;
 			keys.set(fingerprint, [...(keys.get(fingerprint) ?? []), key]);
 		}
 		return keys;
@@ -156,7 +139,7 @@ export class OldOrNew {
 		this.ledger.finished.delete(formerKey);
 		this.ledger.finish(email);
 		// A migration can go on adding old email long after the folder is back.
-		if (folder.row.relisting?.until) this.relist(folder, 0, this.ports.clock.now() + DAY_MS);
+		if (folder.row.relisting?.until) this.relist(folder, 0, this.clock.now() + DAY_MS);
 	}
 
 	/** Stores no fingerprint if the date alone shows that the email is old: the list is capped. */
@@ -173,16 +156,12 @@ export class OldOrNew {
 		headers?: Buffer,
 	): Promise<boolean> {
 		const { ledger, settings, ports } = this;
-		const relisting: Relisting | undefined = email.relisting || row.relisting;
+		const relisting = email.relisting || row.relisting;
 		if (!relisting) {
 			// Email that a person moves in from another watched folder may be too old for a fingerprint.
-			const mayBeMoved =
-				settings.otherFolders.length > 0 &&
-				!settings.flag &&
-				[...ledger.folders.values()].some((one) => one.row.hasUnknownOld);
-			return (
-				mayBeMoved && (entry.receivedDate?.getTime() ?? Infinity) < row.start - CLOCK_MARGIN_MS
-			);
+			if (!this.hasOtherFolders || settings.flag) return false;
+			const mayBeMoved = [...ledger.folders.values()].some((one) => one.row.hasUnknownOld);
+			return mayBeMoved && Number(entry.receivedDate) < row.start - CLOCK_MARGIN_MS;
 		}
 		const head =
 			entry.receivedDate || !headers ? undefined : await parseHead(headers, settings.parse);
@@ -194,7 +173,7 @@ export class OldOrNew {
 			this.hasReported ||= isOld;
 			return isOld;
 		}
-		const sent = head?.date && head.date.getTime() <= ports.clock.now() ? head.date : undefined;
+		const sent = head?.date && head.date.getTime() <= this.clock.now() ? head.date : undefined;
 		// Email of unknown age counts as old: servers put the time on all that they receive.
 		return ((received ?? sent)?.getTime() ?? 0) < row.cutOff;
 	}

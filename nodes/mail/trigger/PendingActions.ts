@@ -1,14 +1,12 @@
 import { backOff } from '../backOff';
 import type { MailError } from '../errors';
-import type { AccountSession } from '../mailbox/AccountSession';
 import { type Mailbox, type MailAction, type Relocation, removesMail } from '../mailbox/mailbox';
 import { findIn } from './EmailFinder';
-import type { PendingAction } from './ledger/format';
-import { type Email, isInErrorFolder, type Ledger } from './ledger/Ledger';
-import type { TriggerPorts } from './ports';
+import { type Email, isInErrorFolder } from './ledger/Ledger';
 import { actionRefused, isRefusal } from './reports';
-import { DAY_MS } from './triggerSettings';
+import { actionsOf, DAY_MS } from './triggerSettings';
 import type { WatchedFolders } from './WatchedFolders';
+import { type WatcherContext, WatcherPart } from './WatcherPart';
 
 /** After this many, the email stays as it is, so that it does not keep its row for ever. */
 const MAX_REFUSALS = 3;
@@ -28,18 +26,18 @@ interface Task {
 }
 
 /** Marks, moves and deletes emails on the server, after the ledger holds that this is to be done. */
-export class PendingActions {
+export class PendingActions extends WatcherPart {
+	private readonly actions = actionsOf(this.settings);
 	private readonly tasks = new Map<Email, Task>();
 	private breaks = 0;
 	private tellsNewUids = false;
 
 	constructor(
-		private readonly actions: Map<PendingAction, MailAction>,
-		private readonly ledger: Ledger,
+		context: WatcherContext,
 		private readonly folders: WatchedFolders,
-		private readonly session: AccountSession,
-		private readonly ports: TriggerPorts,
-	) {}
+	) {
+		super(context);
+	}
 
 	get isDue(): boolean {
 		for (const { state } of this.tasks.values()) if (state === 'due') return true;
@@ -58,7 +56,7 @@ export class PendingActions {
 	}
 
 	retryDeferred(): void {
-		const now = this.ports.clock.now();
+		const now = this.clock.now();
 		for (const task of this.tasks.values()) {
 			if (task.state === 'deferred' && task.notBefore <= now) task.state = 'due';
 		}
@@ -127,10 +125,7 @@ export class PendingActions {
 			if (own.some(isKept)) {
 				const { mailbox } = await folders.open(path);
 				const kept = own.filter(isKept);
-				const listed = await uidsAmong(
-					mailbox,
-					kept.map(({ uid }) => uid),
-				);
+				const listed = await uidsAmong(mailbox, uidsOf(kept));
 				for (const email of kept.filter((one) => isKept(one) && !listed.has(one.uid))) {
 					// POP3 servers in trouble list too little, so there the row stays for a while.
 					if (mailbox.traits.ascendingUids) ledger.finish(email);
@@ -151,7 +146,7 @@ export class PendingActions {
 
 	private expire(email: Email): void {
 		const { state, id, parked, batch, displacedAt = Infinity } = email;
-		const goneMs = this.ports.clock.now() - displacedAt;
+		const goneMs = this.clock.now() - displacedAt;
 		if (parked || batch) return;
 		const isOwedRetry = this.ledger.protocol === 'pop3' && state === 'pending' && id;
 		if (isOwedRetry && goneMs > DISPLACED_FOR_MS.retry) this.folders.finder.giveUp(email);
@@ -162,8 +157,7 @@ export class PendingActions {
 	/** An email that seemed moved may only have been copied. The action is then for the original. */
 	private async preferOrigin(email: Email): Promise<void> {
 		const { folderId, uid } = email.origin as NonNullable<Email['origin']>;
-		const path = this.folders.pathOf(folderId);
-		const open = path === undefined ? undefined : await this.folders.open(path);
+		const open = await this.folders.openIfWatched(folderId);
 		const [entry] = (await open?.mailbox.describe([uid])) ?? [];
 		if (entry && !entry.flags.includes('\\Deleted')) this.ledger.returnToOrigin(email);
 		else this.ledger.update(email, { origin: undefined });
@@ -176,7 +170,7 @@ export class PendingActions {
 	/** Without `action`, the settings have changed since, which does not apply to finished email. */
 	private async apply(mailbox: Mailbox, emails: Email[], action?: MailAction): Promise<void> {
 		if (emails.length === 0) return;
-		const uids = emails.map(({ uid }) => uid);
+		const uids = uidsOf(emails);
 		const before = emails.map((email) => this.tasks.get(email));
 		// A server passes over a UID that is gone. That matters where the email can be followed.
 		const follows = emails[0].state === 'givenUp' || this.folders.watched.size > 1;
@@ -228,7 +222,7 @@ export class PendingActions {
 			uid: moved?.uids.get(uid),
 		};
 		const action = email.state === 'givenUp' ? undefined : email.action;
-		this.ledger.update(email, { action, parked, displacedAt: this.ports.clock.now() });
+		this.ledger.update(email, { action, parked, displacedAt: this.clock.now() });
 	}
 
 	/** The emails go on from their rows once a check has found them in their folder. */
@@ -236,7 +230,7 @@ export class PendingActions {
 		const { mailbox, found } = await this.findParked(emails);
 		const uids = found.map(({ parked }) => parked?.uid as string);
 		if (uids.length > 0) await mailbox.apply({ type: 'move', folder: path }, uids);
-		const displacedAt = this.ports.clock.now();
+		const displacedAt = this.clock.now();
 		for (const email of found) this.ledger.update(email, { parked: undefined, displacedAt });
 	}
 
@@ -249,38 +243,28 @@ export class PendingActions {
 			const uid = (await findIn(mailbox, email))?.uid;
 			this.ledger.update(email, { parked: { ...email.parked, folder, uidValidity, uid } });
 		}
-		const listed = await uidsAmong(
-			mailbox,
-			emails.flatMap(({ parked }) => parked?.uid ?? []),
-		);
-		const found = emails.filter(({ parked }) => listed.has(parked?.uid ?? ''));
-		for (const email of emails) {
-			if (listed.has(email.parked?.uid ?? '')) continue;
+		const uids = emails.flatMap(({ parked }) => parked?.uid ?? []);
+		const listed = await uidsAmong(mailbox, uids);
+		const isListed = ({ parked }: Email): boolean => listed.has(parked?.uid ?? '');
+		for (const email of emails.filter((one) => !isListed(one))) {
 			// One that is to come back may have been moved already, just before a crash.
 			if (email.state === 'givenUp') this.ledger.forget(email);
 			else this.ledger.update(email, { parked: undefined });
 		}
-		return { mailbox, found };
+		return { mailbox, found: emails.filter(isListed) };
 	}
 
 	private noteBreak(emails: Email[]): void {
 		if (++this.breaks < MAX_BREAKS) return;
 		const times = this.breaks - MAX_BREAKS + 1;
-		const notBefore =
-			this.ports.clock.now() + backOff(FIRST_POSTPONEMENT_MS, times, LONGEST_POSTPONEMENT_MS);
-		for (const email of emails)
-			Object.assign(this.tasks.get(email) ?? {}, { state: 'deferred', notBefore });
+		const pauseMs = backOff(FIRST_POSTPONEMENT_MS, times, LONGEST_POSTPONEMENT_MS);
+		const deferred = { state: 'deferred', notBefore: this.clock.now() + pauseMs };
+		for (const email of emails) Object.assign(this.tasks.get(email) ?? {}, deferred);
 	}
 
 	private noteRefusal(emails: Email[], refusal: MailError): void {
 		const firstTime = emails.filter((email) => this.tasks.get(email)?.refusals === 0);
-		if (firstTime.length > 0)
-			this.ports.report(
-				actionRefused(
-					firstTime.map(({ uid }) => uid),
-					refusal,
-				),
-			);
+		if (firstTime.length > 0) this.ports.report(actionRefused(uidsOf(firstTime), refusal));
 		for (const email of emails) {
 			const task = this.tasks.get(email);
 			if (!task) continue;
@@ -288,6 +272,10 @@ export class PendingActions {
 			if (++task.refusals >= MAX_REFUSALS) this.done(email);
 		}
 	}
+}
+
+function uidsOf(emails: Email[]): string[] {
+	return emails.map(({ uid }) => uid);
 }
 
 async function uidsAmong(mailbox: Mailbox, uids: string[]): Promise<Set<string>> {

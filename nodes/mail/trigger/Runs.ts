@@ -1,16 +1,14 @@
 import { randomUUID } from 'node:crypto';
 
 import { backOff } from '../backOff';
-import { withheldPause } from '../mailbox/FolderCursor';
-import { freeMail } from '../mailbox/rawMail';
-import type { Downloaded } from './Dispatcher';
+import { freeMail, type RawMail } from '../mailbox/rawMail';
 import { summaryOf } from './fingerprint';
 import type { EmailRow, ReceiptRow } from './ledger/format';
-import { type Email, FRESH_START, type Ledger } from './ledger/Ledger';
-import type { NoteReceipt } from './ledger/receipt';
-import type { ExecutionState, TriggerPorts } from './ports';
+import { type Email, FRESH_START } from './ledger/Ledger';
+import type { ExecutionState, NoteReceipt } from './ports';
 import { givenUp } from './reports';
-import { DAY_MS, type TriggerSettings } from './triggerSettings';
+import { DAY_MS } from './triggerSettings';
+import { type WatcherContext, WatcherPart } from './WatcherPart';
 
 /** An email above this size can take n8n's memory before any execution has it. */
 export const LARGE_EMAIL_BYTES = 10 * 1024 * 1024;
@@ -36,31 +34,23 @@ interface Run {
 	live?: { end(state: ExecutionState): void; endSeenAt?: number };
 }
 
-/** Puts off an email that did not reach the workflow. It uses up no attempt. */
-export function postpone(
-	ledger: Ledger,
-	email: Email,
-	reason: string,
-	now: number,
-	longestMs: number,
-): void {
-	const postponements = (email.postponements ?? 0) + 1;
-	const dueAt = now + withheldPause(postponements, longestMs);
-	ledger.update(email, { state: 'pending', batch: undefined, postponements, dueAt, reason });
+export interface Downloaded {
+	email: Email;
+	mail: RawMail;
+	/** False once the email has changed, as when a person's Retry has finished it. */
+	isCurrent(): boolean;
 }
 
 /** Starts executions, follows each to its real end, and decides what becomes of its emails. */
-export class Runs {
+export class Runs extends WatcherPart {
 	/** Why executions cannot begin, while that lasts. */
 	fault?: string;
 	private faults = 0;
 	private readonly runs = new Map<string, Run>();
 
-	constructor(
-		private readonly ledger: Ledger,
-		private readonly settings: TriggerSettings,
-		private readonly ports: TriggerPorts,
-	) {
+	constructor(context: WatcherContext) {
+		super(context);
+		const { ledger } = this;
 		// The executions that the ledger's last owner started are followed like this one's own.
 		for (const email of ledger.emails) {
 			const id = email.batch?.id;
@@ -74,7 +64,7 @@ export class Runs {
 		}
 	}
 
-	/** Resolves, with the pause that is due, when the execution has ended or waits. */
+	/** Resolves, with the pause that is due, when the execution has ended or waits. Never rejects. */
 	async start(batch: Downloaded[]): Promise<number> {
 		const run: Run = { id: randomUUID(), emails: batch.map(({ email }) => email) };
 		this.runs.set(run.id, run);
@@ -95,10 +85,10 @@ export class Runs {
 			if (this.ports.executor.runsElsewhere) await this.readReceipts([run]);
 		} catch {
 			// The next review finds the end in n8n's own record.
-			run.live = undefined;
 			return 0;
+		} finally {
+			run.live = undefined;
 		}
-		run.live = undefined;
 		// After a stop or a time-out, the execution may still be reading the email.
 		if (state.status === 'success') for (const { mail } of batch) freeMail(mail);
 		return this.settle(run, state);
@@ -113,35 +103,35 @@ export class Runs {
 	private async execute(run: Run, batch: Downloaded[]): Promise<ExecutionState> {
 		const { rows } = this.ledger;
 		const { executor } = this.ports;
-		const receiptKey = this.receiptKey(run.id);
-		const claim = { receiptKey, ownerKey: rows.keys.owner, token: rows.token };
-		// In this process, the receipt shares one write with the end of the execution before.
-		const note: NoteReceipt = async (receipt) => {
-			if (run.receipt) {
-				run.receipt = receipt;
-				return await rows.store.write({ set: [[receiptKey, receipt]] });
-			}
-			if (!this.runs.has(run.id)) return false;
-			rows.set(receiptKey, receipt);
-			try {
-				await rows.save();
-			} catch (error) {
-				if (!rows.isTakenOver) throw error;
-				// The receipt may have gone out just before, and must not pass for that of a delivery.
-				await rows.store.write({ set: [[receiptKey, { ...receipt, fault: 'Not delivered' }]] });
-				return false;
-			}
-			run.receipt = receipt;
-			return true;
-		};
 		if (executor.runsElsewhere) await rows.save();
-		const deliveries = batch.map(({ email, mail }) => ({
-			mail,
-			id: email.id,
-			key: email.key,
-			attempt: email.attempts + 1,
-		}));
-		return await executor.execute({ deliveries, claim, note });
+		const deliveries = batch.map(({ email, mail }) => {
+			return { mail, id: email.id, key: email.key, attempt: email.attempts + 1 };
+		});
+		const receiptKey = this.receiptKey(run.id);
+		const note: NoteReceipt = (receipt) => this.noteReceipt(run, receipt);
+		return await executor.execute({ deliveries, receiptKey, owner: rows.owner, note });
+	}
+
+	/** In this process, the receipt shares one write with the end of the execution before. */
+	private async noteReceipt(run: Run, receipt: ReceiptRow): Promise<boolean> {
+		const { rows } = this.ledger;
+		const key = this.receiptKey(run.id);
+		if (run.receipt) {
+			run.receipt = receipt;
+			return await rows.store.write({ set: [[key, receipt]] });
+		}
+		if (!this.runs.has(run.id)) return false;
+		rows.set(key, receipt);
+		try {
+			await rows.save();
+		} catch (error) {
+			if (!rows.isTakenOver) throw error;
+			// The receipt may have gone out just before, and must not pass for that of a delivery.
+			await rows.store.write({ set: [[key, { ...receipt, fault: 'Not delivered' }]] });
+			return false;
+		}
+		run.receipt = receipt;
+		return true;
 	}
 
 	private async readReceipts(runs: Run[]): Promise<void> {
@@ -153,7 +143,8 @@ export class Runs {
 
 	/** n8n does not tell of every end: not of a stop in its queue, nor of a worker's time limit. */
 	private async followRuns(): Promise<void> {
-		const { executor, clock } = this.ports;
+		const { clock } = this;
+		const { executor } = this.ports;
 		const runs = [...this.runs.values()];
 		const unowned = new Set(runs.filter(({ live }) => !live));
 		await this.readReceipts(
@@ -162,10 +153,7 @@ export class Runs {
 		const names = runs.map(({ id, receipt }) => receipt?.executionId ?? this.receiptKey(id));
 		const ids = runs.flatMap(({ receipt }) => receipt?.executionId ?? []);
 		const unbegun = names.filter((_, index) => runs[index].live && !runs[index].receipt);
-		const states = new Map([
-			...(await executor.lookUp(ids)),
-			...(await executor.lookUpBatches(unbegun)),
-		]);
+		const states = await executor.lookUp(ids, unbegun);
 		const ended = new Map<Run, ExecutionState>();
 		for (const [index, run] of runs.entries()) {
 			const state = states.get(names[index]) ?? NO_RECORD;
@@ -234,7 +222,7 @@ export class Runs {
 		this.fault = reason;
 		const postpones = ++this.faults >= FAULTS_BEFORE_POSTPONING;
 		for (const email of emails) {
-			if (postpones) postpone(ledger, email, reason, ports.clock.now(), LONGEST_POSTPONEMENT_MS);
+			if (postpones) ledger.postpone(email, reason, LONGEST_POSTPONEMENT_MS);
 			else ledger.update(email, { state: 'pending', batch: undefined });
 		}
 		return backOff(1000, this.faults, LONGEST_PAUSE_MS);
@@ -260,18 +248,13 @@ export class Runs {
 		const attempts = email.attempts + 1;
 		const crashes = (email.crashes ?? 0) + Number(status === 'crashed') || undefined;
 		const isUnknown = status === 'unknown';
-		const text = reason ?? REASONS[status] ?? 'The execution failed';
-		const failure = {
-			batch: undefined,
-			attempts,
-			crashes,
-			reason: text.slice(0, MAX_REASON_LENGTH),
-		};
+		const text = (reason ?? REASONS[status] ?? 'The execution failed').slice(0, MAX_REASON_LENGTH);
+		const failure = { batch: undefined, attempts, crashes, reason: text };
 		// In a batch the fault may be another email's, and one crash may be nobody's.
 		const isFirstCrash = status === 'crashed' && crashes === 1;
 		if (isFirstCrash) return ledger.update(email, { ...failure, state: 'pending' });
 		if (!isUnknown && ((attempts < settings.maxAttempts && !isFinal) || !ranAlone)) {
-			const dueAt = ports.clock.now() + backOff(settings.retryDelayMs, attempts, DAY_MS);
+			const dueAt = this.clock.now() + backOff(settings.retryDelayMs, attempts, DAY_MS);
 			return ledger.update(email, { ...failure, state: 'retrying', dueAt });
 		}
 		// Where the end is unknown, the email is neither run again nor moved on a guess.
@@ -280,8 +263,7 @@ export class Runs {
 		const locate = ledger.protocol === 'imap' ? 'locate' : undefined;
 		const action = moves ? 'moveToErrorFolder' : locate;
 		ledger.update(email, { ...failure, state: 'givenUp', action });
-		const folder = ledger.folders.get(email.folderId)?.row.path;
-		ports.report(givenUp(email, { folder, node, errorFolder: moves ? settings.errorFolder : '' }));
+		ports.report(givenUp(email, ledger.pathOf(email), node, moves ? settings.errorFolder : ''));
 	}
 
 	/** Takes in a person's retries and hand-backs, and only then lets due emails go again. */
@@ -310,7 +292,7 @@ export class Runs {
 			}
 		}
 		await this.takeHandBacks();
-		const now = ports.clock.now();
+		const now = this.clock.now();
 		for (const email of ledger.emails) {
 			if (held.has(email)) {
 				if (email.state === 'pending') ledger.update(email, { state: 'retrying', dueAt: now });

@@ -4,18 +4,12 @@ import type { RawMail } from '../mailbox/rawMail';
 import { screenEntries, screenMails } from '../mailbox/select';
 import { parseHead } from '../parse/parseMessages';
 import { fetchMarks, headerOf } from './fingerprint';
-import type { Email, Ledger } from './ledger/Ledger';
+import type { Email } from './ledger/Ledger';
 import type { UidList } from './ledger/seenUids';
 import type { Candidate, OldOrNew, OpenFolder } from './OldOrNew';
-import type { TriggerSettings } from './triggerSettings';
+import { type WatcherContext, WatcherPart } from './WatcherPart';
 
 const RECENT_RANGES_KEPT = 20;
-
-export interface Screened {
-	wanted: Candidate[];
-	/** Still listed, though the server does not tell enough about them. */
-	withheld: Email[];
-}
 
 export function flagged(entries: MailEntry[], flag: string): string[] {
 	return entries
@@ -24,16 +18,17 @@ export function flagged(entries: MailEntry[], flag: string): string[] {
 }
 
 /** Decides which of one open folder's emails the workflow is to get, and finishes the others. */
-export class Screening {
+export class Screening extends WatcherPart {
 	constructor(
+		context: WatcherContext,
 		private readonly open: OpenFolder,
-		private readonly ledger: Ledger,
 		private readonly oldOrNew: OldOrNew,
-		private readonly settings: TriggerSettings,
-	) {}
+	) {
+		super(context);
+	}
 
 	/** The UIDs that have turned up since the last call, and how many the server listed. */
-	async listNew(now: number): Promise<{ uids: string[]; listed: number }> {
+	async listNew(): Promise<{ uids: string[]; listed: number }> {
 		const { ledger, settings } = this;
 		const { mailbox, folder } = this.open;
 		const { afterUid } = folder.seen;
@@ -48,19 +43,18 @@ export class Screening {
 			ledger.updateFolder(folder, { recent: ranges.slice(-RECENT_RANGES_KEPT) });
 			await ledger.rows.save();
 		}
-		return { uids: folder.seen.admit(listed, now), listed: listed.length };
+		return { uids: folder.seen.admit(listed, this.clock.now()), listed: listed.length };
 	}
 
-	/** An email that has passed once is not filtered again: its workflow may have marked it since. */
-	async screen(emails: Email[]): Promise<Screened> {
+	/** `withheld` emails are still listed, though the server does not tell enough about them. */
+	async screen(emails: Email[]): Promise<{ wanted: Candidate[]; withheld: Email[] }> {
 		const withheld: Email[] = [];
 		const listed = await this.describe(emails, withheld);
 		await this.displaceMoved(listed);
 		const fresh = await this.oldOrNew.newAmong(this.open, listed, withheld);
 		const wanted = await this.matching(fresh, withheld);
 		const last = listed.at(-1);
-		const needsMarks = last?.email.state === 'finished' && !last.email.fingerprint;
-		if (needsMarks) {
+		if (last?.email.state === 'finished' && !last.email.fingerprint) {
 			// By the last UID's fingerprint, the trigger notices if a restored server gives it out again.
 			const marks = await fetchMarks(this.open.mailbox, [last.entry]);
 			this.ledger.finish(Object.assign(last.email, marks.get(last.entry.uid)));
@@ -77,11 +71,11 @@ export class Screening {
 	 * What only the downloaded email can tell. Deciding it here leaves no execution without items.
 	 * Undefined if the filter has to see a body that is too large to download.
 	 */
-	async accepts(mail: RawMail, user: string): Promise<boolean | undefined> {
+	async accepts(mail: RawMail): Promise<boolean | undefined> {
 		const { filter, parse } = this.settings;
 		if (this.open.mailbox.traits.listsSentMail) {
 			const { addresses, headers } = await parseHead(headerOf(mail.bytes), parse);
-			const own = user.toLowerCase().replace(/^recent:/, '');
+			const own = this.session.account.login.user.toLowerCase().replace(/^recent:/, '');
 			const isOwn = addresses.from.some(({ address }) =>
 				[own, `${own}@gmail.com`].includes(address.toLowerCase()),
 			);
@@ -154,6 +148,7 @@ export class Screening {
 		);
 	}
 
+	/** An email that has passed once is not filtered again: its workflow may have marked it since. */
 	private async matching(candidates: Candidate[], withheld: Email[]): Promise<Candidate[]> {
 		const { mailbox, folder } = this.open;
 		const { filter, parse } = this.settings;

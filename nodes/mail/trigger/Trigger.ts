@@ -86,11 +86,8 @@ export class Trigger {
 		const ledgerId = digest([account.protocol, userOf(account)], DIGEST_LENGTH);
 		const scope = { ledgerId, protocol: account.protocol, flag: settings.flag };
 		const ledger = await Ledger.take(ports.store, scope, ports.clock);
-		this.watcher = new Watcher(ledger, session, outage, settings, ports, {
-			personIsPublishing,
-			dropping,
-			onResult: (error) => this.noteResult(error),
-		});
+		const context = { ledger, session, settings, ports, personIsPublishing };
+		this.watcher = new Watcher(context, outage, dropping, (error) => this.noteResult(error));
 		if (this.stopping.signal.aborted) return;
 		await this.watcher.run();
 		this.personIsPublishing = false;

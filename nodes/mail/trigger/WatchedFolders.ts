@@ -1,41 +1,36 @@
 import type { MailError } from '../errors';
-import type { AccountSession } from '../mailbox/AccountSession';
 import type { Mailbox } from '../mailbox/mailbox';
-import { accountKey, type Endpoint } from '../net/account';
+import { accountKey } from '../net/account';
 import type { Reusable } from '../net/ConnectionPool';
 import { checkFolder, findOtherFolder } from './checkFolders';
 import { EmailFinder } from './EmailFinder';
 import { fetchMarks } from './fingerprint';
 import type { FolderRow } from './ledger/format';
-import type { Folder, Ledger } from './ledger/Ledger';
+import type { Folder } from './ledger/Ledger';
 import { migrateFolder, migrateStart } from './ledger/migrateFormat1';
 import type { UidList } from './ledger/seenUids';
 import { OldOrNew, type OpenFolder } from './OldOrNew';
-import type { TriggerPorts } from './ports';
 import { isRefusal } from './reports';
 import { hasKnownEmail, newestReceived, SAMPLE_SIZE, sampleUids } from './sampleUids';
 import { flagged } from './Screening';
-import { DAY_MS, type TriggerSettings } from './triggerSettings';
+import { DAY_MS } from './triggerSettings';
+import { WatcherPart } from './WatcherPart';
 
-/** Older email from before the start is known by its time of receipt alone. */
+/** Older email from before the start is known by its arrival time alone. */
 const MAX_FINGERPRINTED = 5000;
 /** A first listing that comes this soon after publishing holds only email from before it. */
 const PROMPT_START_MS = 30_000;
 const SET_ASIDE_MS = 5 * 60_000;
 
-function serverOf({ host, port }: Endpoint): string {
-	return `${host.toLowerCase()}:${port}`;
-}
-
 /**
  * The folders that the settings name. Opening one makes sure that the UIDs in the ledger still mean
  * what they meant, and the first time it sets apart the email from before the start.
  */
-export class WatchedFolders {
+export class WatchedFolders extends WatcherPart {
 	/** By path, the main folder first. Empty until the first connection. */
 	readonly watched = new Map<string, Folder>();
-	readonly oldOrNew: OldOrNew;
-	readonly finder: EmailFinder;
+	readonly oldOrNew = new OldOrNew(this.context);
+	readonly finder: EmailFinder = new EmailFinder(this.context, this);
 	/** The server's path for the main folder. */
 	mainPath = '';
 	isFound = false;
@@ -50,17 +45,6 @@ export class WatchedFolders {
 	private lastListing?: string;
 	private checked = new WeakMap<Reusable, Set<string>>();
 
-	constructor(
-		private readonly ledger: Ledger,
-		private readonly session: AccountSession,
-		private readonly settings: TriggerSettings,
-		private readonly ports: TriggerPorts,
-		private readonly personIsPublishing: boolean,
-	) {
-		this.oldOrNew = new OldOrNew(ledger, settings, ports);
-		this.finder = new EmailFinder(ledger, this, session, settings, ports);
-	}
-
 	/** Stores the time of publishing, so that it holds even if the server is reached much later. */
 	async noteStart(): Promise<void> {
 		const { ledger, settings } = this;
@@ -68,7 +52,7 @@ export class WatchedFolders {
 			if (ledger.starts[this.startName(typed)]) continue;
 			const account = accountKey(this.session.account);
 			const migrated = settings.flag ? undefined : await migrateStart(ledger, account, typed);
-			ledger.starts[this.startName(typed)] = migrated ?? this.ports.clock.now();
+			ledger.starts[this.startName(typed)] = migrated ?? this.clock.now();
 			if (!migrated) this.firstPublished.push(typed);
 			ledger.rows.set(ledger.rows.keys.starts, ledger.starts);
 		}
@@ -87,22 +71,20 @@ export class WatchedFolders {
 		this.lastListing = undefined;
 	}
 
-	/** Finds the folders on the server. */
-	async find(): Promise<void> {
-		const found = new Map([[this.mainPath, this.settings.folder]]);
+	async find(mainPath = this.mainPath): Promise<void> {
+		this.mainPath = mainPath;
+		const found = new Map([[mainPath, this.settings.folder]]);
 		for (const typed of this.settings.otherFolders) {
-			const paths = await findOtherFolder(this.session, this.settings, typed).catch(
-				(error: unknown) => {
-					if (!this.setAside(typed, error)) throw error;
-					return [];
-				},
-			);
-			for (const path of paths) if (!found.has(path)) found.set(path, typed);
+			try {
+				const paths = await findOtherFolder(this.session, this.settings, typed);
+				for (const path of paths) if (!found.has(path)) found.set(path, typed);
+			} catch (error) {
+				if (!this.setAside(typed, error)) throw error;
+			}
 		}
 		for (const path of this.watched.keys()) if (!found.has(path)) this.watched.delete(path);
 		for (const [path, typed] of found) {
-			if (this.watched.has(path) || (this.asideUntil.get(path) ?? 0) > this.ports.clock.now())
-				continue;
+			if (this.watched.has(path) || (this.asideUntil.get(path) ?? 0) > this.clock.now()) continue;
 			await this.watch(path, typed).catch((error: unknown) => {
 				if (!this.setAside(path, error)) throw error;
 			});
@@ -116,7 +98,7 @@ export class WatchedFolders {
 		const rows = [...this.ledger.folders.values()].map(({ row }) => row);
 		// A ledger of 0.2.0 has no folder row until the server is reached.
 		if (rows.length === 0) return this.firstPublished.length === 0;
-		return rows.some(({ server }) => server === serverOf(this.session.account));
+		return rows.some(({ server }) => server === this.server);
 	}
 
 	pathOf(folderId: string): string | undefined {
@@ -137,11 +119,21 @@ export class WatchedFolders {
 		}
 	}
 
+	async openIfWatched(folderId: string): Promise<OpenFolder | undefined> {
+		const path = this.pathOf(folderId);
+		return path === undefined ? undefined : await this.open(path);
+	}
+
+	private get server(): string {
+		const { host, port } = this.session.account;
+		return `${host.toLowerCase()}:${port}`;
+	}
+
 	/** One of the other folders that the server refuses must not stop the rest. Tells if that is the case. */
 	private setAside(path: string, error: unknown): boolean {
 		if (!isRefusal(error) || path === this.mainPath) return false;
 		if (!this.asideUntil.has(path)) this.onRefusal(error);
-		this.asideUntil.set(path, this.ports.clock.now() + SET_ASIDE_MS);
+		this.asideUntil.set(path, this.clock.now() + SET_ASIDE_MS);
 		this.watched.delete(path);
 		return true;
 	}
@@ -173,12 +165,12 @@ export class WatchedFolders {
 	private async start(mailbox: Mailbox, typed: string): Promise<Folder> {
 		const { ledger, settings } = this;
 		const { startFrom, flag } = settings;
-		const now = this.ports.clock.now();
+		const now = this.clock.now();
 		const publishedAt = ledger.starts[this.startName(typed)];
 		const start = this.oldOrNew.cutOffFrom(publishedAt);
 		const row: FolderRow = {
 			path: mailbox.place.folder,
-			server: serverOf(this.session.account),
+			server: this.server,
 			uidValidity: mailbox.place.uidValidity,
 			numbering: 0,
 			cursor: 0,
@@ -193,14 +185,14 @@ export class WatchedFolders {
 		}
 		const isPrompt =
 			this.isFirstTry && this.firstPublished.includes(typed) && now - publishedAt < PROMPT_START_MS;
-		// The time of receipt says nothing about when a flag was set.
+		// The arrival time says nothing about when a flag was set.
 		if (startFrom !== 'now' || !(isPrompt || flag)) {
 			const byDate = start > 0 && { relisting: { until: 0 }, hasUnknownOld: true };
 			return ledger.addFolder({ ...row, ...byDate });
 		}
 		const listed = await mailbox.search(flag ? { withFlags: [flag] } : {});
 		const old = flag ? flagged(await mailbox.describe(listed), flag) : listed;
-		// A migration may not keep times of receipt, so the newest old emails get fingerprints too.
+		// A migration may not keep arrival times, so the newest old emails get fingerprints too.
 		// Each further folder gets fewer, so that those of all folders fit in the ledger.
 		const most = Math.ceil(MAX_FINGERPRINTED / (this.watched.size + 1) ** 2);
 		// Over POP3 each can cost a round trip.
@@ -212,10 +204,8 @@ export class WatchedFolders {
 		const cutOff = flag ? 0 : Math.min(start, ascendingUids ? latest + 1 : start);
 		const folder = ledger.addFolder({ ...row, cutOff, hasUnknownOld: old.length > marks.size });
 		for (const uid of folder.seen.admit(old, now)) {
-			ledger.finish(
-				{ folderId: folder.id, uid, state: 'finished', attempts: 0, ...marks.get(uid) },
-				'old',
-			);
+			const email = { folderId: folder.id, uid, state: 'finished', attempts: 0 } as const;
+			ledger.finish({ ...email, ...marks.get(uid) }, 'old');
 		}
 		return folder;
 	}
@@ -234,13 +224,12 @@ export class WatchedFolders {
 			ledger.renumber(folder, { uidValidity, restore: isRestored ? row.numbering + 1 : undefined });
 			oldOrNew.noteRenumbering(folder);
 		}
-		const server = serverOf(this.session.account);
-		if (server !== row.server) {
+		if (this.server !== row.server) {
 			if (uidsAre !== 'intact') {
 				oldOrNew.noteOtherServer(folder, this.newSince(folder, keptUids));
 				if (ledger.protocol === 'pop3') ledger.displaceAll(folder);
 			}
-			ledger.updateFolder(folder, { server });
+			ledger.updateFolder(folder, { server: this.server });
 		}
 		this.checkedNow().add(row.path);
 		await ledger.rows.save();
@@ -252,9 +241,9 @@ export class WatchedFolders {
 	 */
 	private newSince(folder: Folder, keptUids: boolean): number {
 		const { start, caughtUpAt = start } = folder.row;
-		const now = this.ports.clock.now();
+		const now = this.clock.now();
 		if (this.settings.flag) return keptUids ? 0 : now;
-		if (!keptUids) return this.personIsPublishing ? now : caughtUpAt;
+		if (!keptUids) return this.context.personIsPublishing ? now : caughtUpAt;
 		// The server's clock may be behind ours, so its own time of the last email counts too.
 		const newest = this.ledger.protocol === 'imap' ? newestReceived(folder, this.ledger) : 0;
 		return newest > start - DAY_MS ? Math.min(caughtUpAt, newest) : caughtUpAt;
@@ -263,13 +252,11 @@ export class WatchedFolders {
 	/** POP3 connects for each check, and one that finds no news and has no work needs no sample. */
 	private async sample(mailbox: Mailbox, folder: Folder): ReturnType<typeof sampleUids> {
 		const { ledger } = this;
-		const isSameServer = folder.row.server === serverOf(this.session.account);
 		if (!mailbox.traits.ascendingUids) {
 			const listed = await mailbox.search();
 			const before = this.lastListing;
 			this.lastListing = `${listed.length} ${listed.at(-1)}`;
-			const isAtRest = [...ledger.emails].every(({ state }) => state === 'givenUp');
-			if (before === this.lastListing && isAtRest) return undefined;
+			if (before === this.lastListing && ledger.isAtRest) return undefined;
 			if (listed.length === 0 || mailbox.traits.dropsRetrieved) return undefined;
 			const missing = (folder.seen as UidList).missingIfAll(listed);
 			if (missing && (await hasKnownEmail(mailbox, listed.slice(0, missing), ledger)))
@@ -278,7 +265,7 @@ export class WatchedFolders {
 			const isFirst = missing === 0 && ledger.finished.size === 0;
 			if (missing || isFirst) this.oldOrNew.suspectRelisting(folder);
 		}
-		return await sampleUids(mailbox, folder, ledger, isSameServer);
+		return await sampleUids(mailbox, folder, ledger, folder.row.server === this.server);
 	}
 
 	private startName(typed: string): string {

@@ -1,5 +1,4 @@
 import { type MailError, toMailError } from '../errors';
-import type { AccountSession } from '../mailbox/AccountSession';
 import { Follower } from '../mailbox/Follower';
 import type { Mailbox } from '../mailbox/mailbox';
 import type { Outage } from '../mailbox/Outage';
@@ -7,13 +6,12 @@ import { accountKey } from '../net/account';
 import { Dispatcher } from './Dispatcher';
 import { Intake } from './Intake';
 import type { StatusRow } from './ledger/format';
-import type { Email, Folder, Ledger } from './ledger/Ledger';
+import type { Email, Folder } from './ledger/Ledger';
 import { PendingActions } from './PendingActions';
-import type { TriggerPorts } from './ports';
 import { listingClogged } from './reports';
 import { Runs } from './Runs';
-import { actionsOf, type TriggerSettings } from './triggerSettings';
 import { WatchedFolders } from './WatchedFolders';
+import { type WatcherContext, WatcherPart } from './WatcherPart';
 
 /** How long a locked mailbox is held for a workflow that shows no progress. */
 const LINGER_MS = 2000;
@@ -30,30 +28,21 @@ const ROUND_MS = { least: 5000, perFolder: 1000 };
 /** Gmail lists about 250 emails at a time. */
 const CLOGGED_LISTING = 200;
 
-export interface WatcherOptions {
-	personIsPublishing: boolean;
-	/** Ends the session's link, also one that is still being opened. */
-	dropping: AbortController;
-	/** Called when a connection has been made or has failed. Only the first call counts. */
-	onResult(error?: MailError): void;
-}
-
 /** Works on one mailbox for as long as it owns the ledger. It alone talks to the server. */
-export class Watcher {
-	readonly folders: WatchedFolders;
-	private readonly follower: Follower;
-	private readonly runs: Runs;
-	private readonly dispatcher: Dispatcher;
-	private readonly intake: Intake;
-	private readonly actions: PendingActions;
+export class Watcher extends WatcherPart {
+	readonly folders = new WatchedFolders(this.context);
+	private readonly follower = new Follower(this.session);
+	private readonly runs = new Runs(this.context);
+	private readonly dispatcher = new Dispatcher(this.context, this.runs, () => this.noteProgress());
+	private readonly intake = new Intake(this.context, this.folders, this.dispatcher);
+	private readonly actions = new PendingActions(this.context, this.folders);
 	private reviewPause = new AbortController();
 	private nextReviewAt = 0;
-	private nextIntervalAt: number;
+	private nextIntervalAt = this.inRealTime ? 0 : Infinity;
 	private nextRoundAt = Infinity;
 	private nextActionAt = 0;
 	private nextFindAt = 0;
 	private nextSweepAt = 0;
-	private intervalIsNew = false;
 	/** The paths of the folders to check. */
 	private checksDue = new Set<string>();
 	private checksAll = false;
@@ -66,46 +55,24 @@ export class Watcher {
 	private status?: StatusRow;
 
 	constructor(
-		private readonly ledger: Ledger,
-		private readonly session: AccountSession,
+		context: WatcherContext,
 		private readonly outage: Outage,
-		private readonly settings: TriggerSettings,
-		private readonly ports: TriggerPorts,
-		private readonly options: WatcherOptions,
+		/** Ends the session's link, also one that is still being opened. */
+		private readonly dropping: AbortController,
+		/** Called when a connection has been made or has failed. Only the first call counts. */
+		private readonly onResult: (error?: MailError) => void,
 	) {
-		this.follower = new Follower(session);
-		const folders = new WatchedFolders(
-			ledger,
-			session,
-			settings,
-			ports,
-			options.personIsPublishing,
-		);
-		this.folders = folders;
-		this.runs = new Runs(ledger, settings, ports);
-		this.dispatcher = new Dispatcher(settings, ports, {
-			run: (batch) => this.runs.start(batch),
-			changed: () => this.executionEnded(),
-		});
-		this.intake = new Intake(
-			ledger,
-			folders,
-			this.dispatcher,
-			settings,
-			ports,
-			session.account.login.user,
-		);
-		this.actions = new PendingActions(actionsOf(settings), ledger, folders, session, ports);
+		super(context);
+		const { ledger, folders, ports } = this;
 		ledger.onUpdate = (email) => this.route(email);
 		folders.onRefusal = (error) => {
-			options.onResult(error);
+			onResult(error);
 			if (!this.isOver) ports.report(error);
 		};
 		folders.onWatch = ({ id }) => {
 			for (const email of ledger.emails) if (email.folderId === id) this.route(email);
 		};
 		folders.finder.onSearch = () => (this.checksAll ||= this.inRealTime);
-		this.nextIntervalAt = this.inRealTime ? 0 : Infinity;
 	}
 
 	/** Resolves after `stop`, or once the credential names another mailbox or the ledger is lost. */
@@ -124,7 +91,8 @@ export class Watcher {
 
 	/** Begins a poll interval: checks for email, and renews the cap. */
 	check(): void {
-		this.checksAll = this.intervalIsNew = true;
+		this.checksAll = true;
+		this.intake.beginInterval();
 		this.follower.wake();
 	}
 
@@ -137,7 +105,7 @@ export class Watcher {
 
 	/** For a stop that cannot wait any longer. What remains to be done stays in the ledger. */
 	disconnect(): void {
-		this.options.dropping.abort();
+		this.dropping.abort();
 		this.session.abort();
 	}
 
@@ -149,14 +117,21 @@ export class Watcher {
 		return this.settings.pollIntervalMs !== undefined;
 	}
 
+	private get idles(): boolean {
+		return this.inRealTime && Boolean(this.session.current?.traits.notifies);
+	}
+
+	private get isCheckDue(): boolean {
+		return this.checksAll || this.checksDue.size > 0;
+	}
+
 	/** A check waits for the backlog, and for the workflow to catch up with it. */
 	private get mustCheck(): boolean {
-		const isDue = this.checksAll || this.checksDue.size > 0;
-		return isDue && this.intake.isEmpty && this.dispatcher.room !== undefined;
+		return this.isCheckDue && this.intake.isEmpty && this.dispatcher.room !== undefined;
 	}
 
 	private get mustAct(): boolean {
-		const gathers = this.dispatcher.isBusy && this.ports.clock.now() < this.nextActionAt;
+		const gathers = this.dispatcher.isBusy && this.clock.now() < this.nextActionAt;
 		return !gathers && this.actions.isDue;
 	}
 
@@ -174,15 +149,13 @@ export class Watcher {
 	}
 
 	private async step(): Promise<void> {
-		const { session, intake, actions, ports } = this;
-		const now = ports.clock.now();
+		const { session, intake, actions } = this;
+		const now = this.clock.now();
 		if (now >= this.nextIntervalAt) {
 			this.nextIntervalAt = now + (this.settings.pollIntervalMs as number);
 			this.check();
 		}
 		if (now >= this.nextRoundAt) [this.checksAll, this.nextRoundAt] = [true, Infinity];
-		if (this.intervalIsNew) intake.beginInterval();
-		this.intervalIsNew = false;
 		// The first connection sets the start point, also on a schedule.
 		if (this.folders.isFound && !this.hasWork) return await this.rest();
 
@@ -204,13 +177,13 @@ export class Watcher {
 			await this.checkNext();
 		}
 		this.dispatcher.expectMore(intake.hasMore);
-		this.lastProgressAt = ports.clock.now();
+		this.lastProgressAt = this.clock.now();
 		this.saveSoon();
 	}
 
 	private async checkNext(): Promise<void> {
-		const { folders, actions, ports } = this;
-		const now = ports.clock.now();
+		const { folders, actions } = this;
+		const now = this.clock.now();
 		if (this.checksAll) {
 			if (now >= this.nextFindAt && this.settings.otherFolders.length > 0) {
 				this.nextFindAt = now + UPKEEP_INTERVAL_MS;
@@ -239,7 +212,7 @@ export class Watcher {
 
 	private async checkFolder(path: string): Promise<void> {
 		const { session, intake, ledger, ports } = this;
-		const now = ports.clock.now();
+		const now = this.clock.now();
 		const [confirmed, listing] = await Promise.allSettled([
 			session.confirmAccount(),
 			intake.check(path),
@@ -248,17 +221,17 @@ export class Watcher {
 		if (listing.status === 'rejected') throw listing.reason;
 		const folder = this.folders.watched.get(path) as Folder;
 		this.lastChecks.set(folder, now);
-		const isAtRest = intake.isEmpty && [...ledger.emails].every(({ state }) => state === 'givenUp');
 		// Stored with the next review, so that a check that finds nothing costs no write of its own.
 		if (intake.isEmpty && this.dispatcher.waiting === 0) folder.row.caughtUpAt = now;
 		const wasClogged = this.isClogged;
 		const dropsRetrieved = session.current?.traits.dropsRetrieved ?? false;
+		const isAtRest = intake.isEmpty && ledger.isAtRest;
 		this.isClogged = dropsRetrieved && listing.value >= CLOGGED_LISTING && isAtRest;
 		if (this.isClogged && !wasClogged) ports.report(listingClogged(listing.value));
 	}
 
 	private async rest(): Promise<void> {
-		const { clock } = this.ports;
+		const { clock } = this;
 		const mailbox = this.session.current;
 		let until = Math.min(this.nextIntervalAt, this.nextRoundAt);
 		if (this.dispatcher.isBusy && this.nextActionAt > clock.now())
@@ -269,10 +242,8 @@ export class Watcher {
 			until = Math.min(until, releaseAt);
 		}
 		if (mailbox) this.endOutage();
-		const [main] = this.folders.watched.keys();
-		const checkIsDue = this.checksAll || this.checksDue.size > 0;
-		if (!this.inRealTime || !mailbox?.traits.notifies || checkIsDue)
-			await this.follower.rest(until);
+		const main = this.folders.mainPath;
+		if (!this.idles || this.isCheckDue) await this.follower.rest(until);
 		else if (await this.follower.rest(until, main)) this.checksDue.add(main);
 	}
 
@@ -292,19 +263,18 @@ export class Watcher {
 	}
 
 	private async connect(): Promise<void> {
-		const { session, follower, ports } = this;
-		if (session.nextLoginAt > ports.clock.now())
+		const { session, follower } = this;
+		if (session.nextLoginAt > this.clock.now())
 			return void (await follower.rest(session.nextLoginAt));
 		this.sessionIsUsed = false;
-		this.folders.mainPath = (await session.mailbox(this.settings.folder, 'write')).place.folder;
-		await this.folders.find();
-		const [main] = this.folders.watched.keys();
+		const main = (await session.mailbox(this.settings.folder, 'write')).place.folder;
+		await this.folders.find(main);
 		await this.folders.open(main);
 		// Only this session is told which emails are recent, so it looks before anything can cut it off.
 		if (this.settings.filter.status === 'recent') await this.checkFolder(main);
 		this.noteStatus();
 		await this.ledger.rows.save();
-		this.options.onResult();
+		this.onResult();
 	}
 
 	private endOutage(): void {
@@ -313,20 +283,19 @@ export class Watcher {
 		if (hadFailed) this.noteStatus();
 	}
 
-	private executionEnded(): void {
+	private noteProgress(): void {
 		this.outage.noteDelivery();
-		this.lastProgressAt = this.ports.clock.now();
+		this.lastProgressAt = this.clock.now();
 		this.saveSoon();
 		// Leaving IDLE costs a round trip, so only for a reason.
-		const idles = this.inRealTime && this.session.current?.traits.notifies;
-		if (!idles || this.hasWork || this.isOver) this.follower.wake();
+		if (!this.idles || this.hasWork || this.isOver) this.follower.wake();
 	}
 
 	private saveSoon(): void {
 		if (this.saveIsPlanned || !this.ledger.rows.hasChanges) return;
 		this.saveIsPlanned = true;
 		const { writes } = this.ledger.rows;
-		void this.ports.clock.sleep(SAVE_DELAY_MS).then(async () => {
+		void this.clock.sleep(SAVE_DELAY_MS).then(async () => {
 			this.saveIsPlanned = false;
 			// Those changes have gone out with another write, and newer ones get their own wait.
 			if (this.ledger.rows.writes > writes) return this.saveSoon();
@@ -336,7 +305,7 @@ export class Watcher {
 	}
 
 	private async keepReviewing(): Promise<void> {
-		const { clock } = this.ports;
+		const { clock } = this;
 		let failed = false;
 		while (!this.isOver) {
 			const earliest = clock.now() + SHORTEST_REVIEW_INTERVAL_MS;
@@ -358,7 +327,7 @@ export class Watcher {
 	}
 
 	private async review(): Promise<void> {
-		const now = this.ports.clock.now();
+		const now = this.clock.now();
 		this.nextReviewAt = now + REVIEW_INTERVAL_MS;
 		await this.runs.review();
 		for (const { dueAt = 0 } of this.ledger.emails) {
@@ -372,7 +341,7 @@ export class Watcher {
 	private noteStatus(): void {
 		const { ledger, folders, intake, outage } = this;
 		const { account } = this.session;
-		const now = this.ports.clock.now();
+		const now = this.clock.now();
 		const before = this.status ?? ledger.formerStatus;
 		const watched = [...folders.watched.values()].map((folder) => ({
 			id: folder.id,
@@ -405,7 +374,7 @@ export class Watcher {
 		this.actions.sessionLost();
 		this.dispatcher.expectMore(false);
 		this.folders.noteFailure();
-		if (!this.isOver) this.options.onResult(error);
+		if (!this.isOver) this.onResult(error);
 		if (this.isOver) return 0;
 		if (this.inRealTime) this.checksAll = true;
 		const pauseMs = this.outage.note(error);

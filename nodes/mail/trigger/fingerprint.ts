@@ -12,7 +12,7 @@ export const FINGERPRINT_LENGTH = 12;
 const MAX_SUMMARY_LENGTH = 300;
 const LASTING_HEADERS = ['received', 'message-id', 'date', 'from', 'subject'];
 
-export type Marks = Required<Pick<EmailRow, 'fingerprint' | 'size'>> & Pick<EmailRow, 'receivedAt'>;
+type Marks = Required<Pick<EmailRow, 'fingerprint' | 'size'>> & Pick<EmailRow, 'receivedAt'>;
 
 export function headerOf(bytes: Buffer): Buffer {
 	const end = bytes.indexOf('\r\n\r\n');
@@ -20,7 +20,7 @@ export function headerOf(bytes: Buffer): Buffer {
 }
 
 /**
- * POP3 tells no time of receipt. Its sizes are estimates, and its servers add headers as email is
+ * POP3 tells no arrival time. Its sizes are estimates, and its servers add headers as email is
  * read, so there only the headers count that stay as they came.
  */
 function identityOf({ size, receivedDate }: MailEntry, bytes: Buffer): string {

@@ -3,7 +3,7 @@ import type { MailError } from '../errors';
 import type { AccountSession } from '../mailbox/AccountSession';
 import type { RawMail } from '../mailbox/rawMail';
 import type { Store } from '../store/Store';
-import type { Claim, NoteReceipt } from './ledger/receipt';
+import type { ReceiptRow } from './ledger/format';
 
 export interface Delivery {
 	mail: RawMail;
@@ -14,12 +14,28 @@ export interface Delivery {
 	key?: string;
 }
 
+/**
+ * The first call takes the batch. It returns false if another trigger has the ledger by now, which
+ * delivers the emails itself. Later calls add to the receipt.
+ */
+export type NoteReceipt = (receipt: ReceiptRow) => Promise<boolean>;
+
 export interface Batch {
 	deliveries: Delivery[];
-	/** With it, an execution in another process writes its receipt. */
-	claim: Claim;
-	/** With it, an execution in this process does. */
+	receiptKey: string;
+	/** The row that names the ledger's owner. While it stands, an execution may take the batch. */
+	owner: Record<string, string>;
+	/** For an execution in this process. */
 	note: NoteReceipt;
+}
+
+/** `note` for an execution in another process. */
+export function receiptWriter(store: Store, key: string, owner: Batch['owner']): NoteReceipt {
+	let isTaken = false;
+	return async (receipt) => {
+		isTaken = await store.write({ set: [[key, receipt]] }, isTaken ? {} : owner);
+		return isTaken;
+	};
 }
 
 export interface ExecutionState {
@@ -43,10 +59,8 @@ export interface Executor {
 	readonly maxBatchBytes: number;
 	/** Resolves when the execution has ended or waits. Never rejects, but may never resolve. */
 	execute(batch: Batch): Promise<ExecutionState>;
-	/** Leaves out the executions of which there is no record. */
-	lookUp(ids: string[]): Promise<Map<string, ExecutionState>>;
-	/** The same by the receipt keys of their batches, for executions that have not told their ID. */
-	lookUpBatches(receiptKeys: string[]): Promise<Map<string, ExecutionState>>;
+	/** By ID, or by receipt key for one that has not told its ID. Leaves out those with no record. */
+	lookUp(ids: string[], receiptKeys: string[]): Promise<Map<string, ExecutionState>>;
 	/** The executions that a person began with Retry, after the given one and oldest first. */
 	manualRetries(afterId: string): Promise<ManualRetry[]>;
 }

@@ -37,7 +37,6 @@ async function start(account: MailboxAccount) {
 					return { status: 'success' };
 				},
 				lookUp: async () => new Map(),
-				lookUpBatches: async () => new Map(),
 				manualRetries: async () => [],
 			},
 			newSession: (signal) =>

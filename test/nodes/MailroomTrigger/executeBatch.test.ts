@@ -18,7 +18,7 @@ jest.mock('../../../nodes/shared/n8n/executionRecords', () => ({
 }));
 
 const trigger = new MailroomTrigger();
-const claim = { receiptKey: 'receipt', ownerKey: 'owner', token: 'ours' };
+const ticket = { receiptKey: 'receipt', owner: { owner: 'ours' } };
 const withFile = (content: string | Buffer = 'PDF') =>
 	sampleMail('Hi', { files: [{ name: 'a.bin', content }] });
 
@@ -36,8 +36,8 @@ function firstStep(batch: object, options = {}) {
 
 describe('in this process', () => {
 	function run(bytes: Buffer, options = {}, note = async (_receipt: object) => true) {
-		localBatches.set(claim.receiptKey, { deliveries: [delivery(bytes)], claim, note });
-		return firstStep({ claim }, options).run();
+		localBatches.set(ticket.receiptKey, { deliveries: [delivery(bytes)], ...ticket, note });
+		return firstStep(ticket, options).run();
 	}
 	afterEach(() => localBatches.clear());
 
@@ -81,7 +81,7 @@ describe('on a worker', () => {
 	async function run(deliveries: Array<typeof whole>, options = {}, owner = 'ours') {
 		memoryDatabase.clear();
 		const step = firstStep(
-			JSON.parse(JSON.stringify({ claim, deliveries: deliveries.map(pack) })),
+			JSON.parse(JSON.stringify({ ...ticket, packed: deliveries.map(pack) })),
 			options,
 		);
 		const store = n8nStore(step.host);

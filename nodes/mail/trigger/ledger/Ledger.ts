@@ -2,20 +2,21 @@ import { randomBytes } from 'node:crypto';
 
 import type { Clock } from '../../async';
 import { digest } from '../../digest';
+import { withheldPause } from '../../mailbox/FolderCursor';
 import type { Store } from '../../store/Store';
 import {
 	type EmailRow,
 	type FinishedEmail,
 	type FolderRow,
 	type ReceiptRow,
-	type SeenMark,
+	rowKeys,
 	type StartsRow,
 	STATUS_PREFIX,
 	type StatusRow,
 } from './format';
 import { LedgerRows } from './LedgerRows';
 import { migrateEmailRow, migrateFolderRow } from './migrateFormat2';
-import { PagedMap } from './PagedMap';
+import { PagedMap, type StoredPages } from './PagedMap';
 import { type SeenUids, UidCursor, UidList } from './seenUids';
 
 const MAX_FINISHED = 20_000;
@@ -50,7 +51,7 @@ export function isInErrorFolder({ parked }: EmailRow): boolean {
 	return parked !== undefined && !parked.isFiled;
 }
 
-export interface LedgerScope {
+interface LedgerScope {
 	ledgerId: string;
 	protocol: 'imap' | 'pop3';
 	/** For Flag Added. Each flag has its own folder rows. */
@@ -80,25 +81,25 @@ export class Ledger {
 		readonly formerStatus?: StatusRow,
 	) {
 		const { keys } = rows;
-		const entries = [...stored];
-		const under = <T>(prefix: string): Array<[string, T]> =>
-			entries.filter(([key]) => key.startsWith(prefix)) as Array<[string, T]>;
-		const named = <T>(prefix: string): Array<[string, T]> =>
-			under<T>(prefix).map(([key, row]) => [key.slice(prefix.length), row]);
+		const under = <T>(prefix: string): Array<[name: string, row: T]> =>
+			[...stored]
+				.filter(([key]) => key.startsWith(prefix))
+				.map(([key, row]) => [key.slice(prefix.length), row as T]);
 		this.starts = (stored.get(keys.starts) ?? {}) as StartsRow;
 		this.finished = new PagedMap(rows, keys.finished, PAGE_SIZES.finished, under(keys.finished));
-		this.receipts = new Map(named(keys.receipt));
-		for (const [id, row] of named<FolderRow>(keys.folder)) {
+		this.receipts = new Map(under(keys.receipt));
+		for (const [id, row] of under<FolderRow>(keys.folder)) {
 			if (id === this.folderId(row.path))
 				this.load(id, migrateFolderRow(row), under(`${keys.seen}${id}/`));
 		}
-		for (const [key, row] of named<EmailRow>(keys.email))
+		for (const [key, row] of under<EmailRow>(keys.email))
 			this.emails.add({ ...migrateEmailRow(row), key });
 	}
 
 	/** Makes the caller the ledger's only owner. */
 	static async take(store: Store, scope: LedgerScope, clock: Clock): Promise<Ledger> {
-		const rows = await LedgerRows.take(store, scope.ledgerId);
+		const rows = new LedgerRows(store, rowKeys(scope.ledgerId));
+		await store.write({ set: Object.entries(rows.owner) });
 		const stored = await store.list(rows.keys.prefix);
 		const statuses = await store.list<StatusRow>(STATUS_PREFIX);
 		// The node has left its other accounts, whose status would say "disconnected" for ever.
@@ -110,10 +111,19 @@ export class Ledger {
 		return this.scope.protocol;
 	}
 
-	/** Once `finished` is full: the time of receipt before which its fingerprints are evicted. Else 0. */
+	/** Once `finished` is full: the arrival time before which its fingerprints are evicted. Else 0. */
 	get evictedBefore(): number {
 		if (this.finished.size <= MAX_FINISHED - PAGE_SIZES.finished) return 0;
 		return Math.min(...this.finished.oldest().map(([, [, received]]) => 1000 * received));
+	}
+
+	/** Whether no email is on its way to the workflow, or waits for its action. */
+	get isAtRest(): boolean {
+		return [...this.emails].every(({ state }) => state === 'givenUp');
+	}
+
+	pathOf({ folderId }: Email): string {
+		return this.folders.get(folderId)?.row.path ?? '';
 	}
 
 	folderId(path: string): string {
@@ -121,7 +131,7 @@ export class Ledger {
 	}
 
 	addFolder(row: FolderRow): Folder {
-		const folder = this.load(this.folderId(row.path), row, []);
+		const folder = this.load(this.folderId(row.path), row);
 		this.updateFolder(folder);
 		return folder;
 	}
@@ -137,7 +147,7 @@ export class Ledger {
 		if (seen instanceof UidList) seen.clear();
 		const numbering = row.numbering + 1;
 		this.updateFolder(folder, { numbering, cursor: 0, unseen: [], recent: undefined, ...changes });
-		folder.seen = this.seenUids(id, row, []);
+		folder.seen = this.seenUids(id, row);
 	}
 
 	displaceAll({ id }: Folder): void {
@@ -194,6 +204,13 @@ export class Ledger {
 		this.onUpdate(email);
 	}
 
+	/** Puts off an email that did not reach the workflow. It uses up no attempt. */
+	postpone(email: Email, reason: string, longestMs: number): void {
+		const postponements = (email.postponements ?? 0) + 1;
+		const dueAt = this.clock.now() + withheldPause(postponements, longestMs);
+		this.update(email, { state: 'pending', batch: undefined, postponements, dueAt, reason });
+	}
+
 	/** Nothing remains to be done for the email. */
 	finish(email: Email, mark?: 'old'): void {
 		if (!email.key) this.seenIn(email)?.see(email.uid, mark);
@@ -231,19 +248,17 @@ export class Ledger {
 		return this.folders.get(folderId)?.seen;
 	}
 
-	private load(id: string, row: FolderRow, pages: Array<[string, unknown]>): Folder {
+	private load(id: string, row: FolderRow, pages?: StoredPages): Folder {
 		const folder = { id, row, seen: this.seenUids(id, row, pages) };
 		this.folders.set(id, folder);
 		return folder;
 	}
 
-	private seenUids(id: string, row: FolderRow, pages: Array<[string, unknown]>): SeenUids {
+	private seenUids(id: string, row: FolderRow, pages?: StoredPages): SeenUids {
 		const { rows, scope } = this;
 		const isImap = scope.protocol === 'imap';
 		if (isImap && !scope.flag) return new UidCursor(row, () => this.updateFolder({ id, row }));
-		return new UidList(
-			new PagedMap<SeenMark>(rows, `${rows.keys.seen}${id}/`, PAGE_SIZES.seen, pages),
-			isImap,
-		);
+		const prefix = `${rows.keys.seen}${id}/`;
+		return new UidList(new PagedMap(rows, prefix, PAGE_SIZES.seen, pages), isImap);
 	}
 }

@@ -3,15 +3,15 @@ import { randomUUID } from 'node:crypto';
 import { KeyedMutex } from '../../async';
 import { MailError } from '../../errors';
 import type { Store } from '../../store/Store';
-import { type RowKeys, rowKeys } from './format';
+import type { RowKeys } from './format';
 
 /**
  * Collects changed rows, and writes them in one transaction. Only the trigger that took the ledger
  * last can write, so that two processes never both work from it.
  */
 export class LedgerRows {
-	readonly keys: RowKeys;
-	readonly token = randomUUID();
+	/** The row that names this process as the owner. */
+	readonly owner: Record<string, string>;
 	/** Set by the first write that finds another owner. */
 	isTakenOver = false;
 	/** How many writes have begun. */
@@ -20,17 +20,11 @@ export class LedgerRows {
 	private obsolete: string[] = [];
 	private readonly mutex = new KeyedMutex();
 
-	private constructor(
+	constructor(
 		readonly store: Store,
-		ledgerId: string,
+		readonly keys: RowKeys,
 	) {
-		this.keys = rowKeys(ledgerId);
-	}
-
-	static async take(store: Store, ledgerId: string): Promise<LedgerRows> {
-		const rows = new LedgerRows(store, ledgerId);
-		await store.write({ set: [[rows.keys.owner, rows.token]] });
-		return rows;
+		this.owner = { [keys.owner]: randomUUID() };
 	}
 
 	get hasChanges(): boolean {
@@ -62,15 +56,11 @@ export class LedgerRows {
 			this.writes++;
 			const entries = [...changed];
 			// Copied at once, so that the transaction holds the state of one moment.
-			const set = JSON.parse(
-				JSON.stringify(entries.filter(([, value]) => value)),
-			) as typeof entries;
+			const json = JSON.stringify(entries.filter(([, value]) => value));
 			const remove = entries.filter(([, value]) => !value).map(([key]) => key);
+			const changes = { set: JSON.parse(json) as typeof entries, remove, removeFormat1: obsolete };
 			try {
-				this.isTakenOver = !(await this.store.write(
-					{ set, remove, removeFormat1: obsolete },
-					{ [this.keys.owner]: this.token },
-				));
+				this.isTakenOver = !(await this.store.write(changes, this.owner));
 			} catch (error) {
 				this.changed = new Map([...changed, ...this.changed]);
 				this.obsolete.push(...obsolete);

@@ -1,6 +1,7 @@
 import type { LedgerRows } from './LedgerRows';
 
 type Page<Value> = { key: string; entries: Map<string, Value>; toJSON(): unknown };
+export type StoredPages = Array<[number: string, entries: unknown]>;
 
 /** A large map in the order of insertion, stored in pages so that one change writes little. */
 export class PagedMap<Value> {
@@ -8,18 +9,14 @@ export class PagedMap<Value> {
 	private lastPage?: Page<Value>;
 	private nextNumber = 0;
 
-	/** `stored` holds the rows under `prefix`, in the order of their keys. */
 	constructor(
 		private readonly rows: LedgerRows,
 		private readonly prefix: string,
 		private readonly pageSize: number,
-		stored: Iterable<[string, unknown]>,
+		stored: StoredPages = [],
 	) {
-		for (const [key, entries] of stored) {
-			const page = this.addPage(
-				Number(key.slice(prefix.length)),
-				entries as Array<[string, Value]>,
-			);
+		for (const [number, entries] of stored) {
+			const page = this.addPage(Number(number), entries as Array<[string, Value]>);
 			for (const name of page.entries.keys()) this.pageOf.set(name, page);
 		}
 	}

@@ -116,7 +116,7 @@ export async function migrateFolder(
 		}
 	}
 	const sets = isRelisted ? [formerEpoch, epoch] : [epoch];
-	// Their UIDs and times of receipt were not kept. During a relisting, today's time could
+	// Their UIDs and arrival times were not kept. During a relisting, today's time could
 	// become the cut-off, and make the email that came during the upgrade old.
 	const received = isCurrent && !isRelisted ? Math.floor(now / 1000) : 0;
 	for (const set of sets) {

@@ -16,17 +16,10 @@ const STANDARD_PORTS = [110, 143, 993, 995];
 const HAND_BACK_WAIT_MS = 15_000;
 const HAND_BACK_POLL_MS = 250;
 
-export type EmailStatus = {
-	uid: string;
-	messageId: string;
-	from: string;
-	subject: string;
-	attempts: number;
-	executionId: string;
-	reason: string;
-};
+type EmailStatus = Pick<EmailRow, 'uid' | 'attempts'> &
+	Required<EmailRow>['summary'] & { executionId: string; reason: string };
 
-export type FolderStatus = {
+type FolderStatus = {
 	folder: string;
 	connected: boolean;
 	lastCheck: string | null;

@@ -1,9 +1,13 @@
 import type { MailError } from '../../../../nodes/mail/errors';
 import { AccountSession } from '../../../../nodes/mail/mailbox/AccountSession';
 import { accountKey, type MailboxAccount } from '../../../../nodes/mail/net/account';
-import { receiptWriter } from '../../../../nodes/mail/trigger/ledger/receipt';
 import { LedgerView } from '../../../../nodes/mail/trigger/ledger/status';
-import type { Batch, ExecutionState, TriggerPorts } from '../../../../nodes/mail/trigger/ports';
+import {
+	type Batch,
+	type ExecutionState,
+	receiptWriter,
+	type TriggerPorts,
+} from '../../../../nodes/mail/trigger/ports';
 import { Trigger } from '../../../../nodes/mail/trigger/Trigger';
 import type { TriggerSettings } from '../../../../nodes/mail/trigger/triggerSettings';
 import { MemoryDatabase } from '../../../support/MemoryStore';
@@ -191,22 +195,19 @@ export class World {
 					await alive();
 					const silence = this.silences[++this.handOvers];
 					if (silence === 'stoppedInQueue')
-						this.record({ key: batch.claim.receiptKey, names: [], status: 'failed' });
+						this.record({ key: batch.receiptKey, names: [], status: 'failed' });
 					if (silence && silence !== 'afterEnd') await never;
 					const state = await this.execute(batch, life);
 					await alive();
 					return silence ? await never : state;
 				},
-				lookUp: async (ids) => {
-					const states = ids.map(
-						(id) => [id, this.recordOf(this.records[Number(id) - 1])] as const,
-					);
+				lookUp: async (ids, keys) => {
+					const states = [
+						...ids.map((id) => [id, this.recordOf(this.records[Number(id) - 1])]),
+						...this.records.filter(({ key }) => keys.includes(key!)).map((one) => [one.key, one]),
+					];
 					return new Map(states.filter(([, state]) => state) as Array<[string, ExecutionState]>);
 				},
-				lookUpBatches: async (keys) =>
-					new Map(
-						this.records.flatMap((one) => (keys.includes(one.key!) ? [[one.key!, one]] : [])),
-					),
 				manualRetries: async () => this.records.filter(({ retryOf }) => retryOf) as any[],
 			},
 			newSession: () => this.newSession(life),
@@ -263,13 +264,13 @@ export class World {
 		});
 	}
 
-	private async execute({ deliveries, claim, note: noteHere }: Batch, life: Life) {
-		const note = this.queueMode ? receiptWriter(this.store, claim) : noteHere;
+	private async execute({ deliveries, receiptKey, owner, note: noteHere }: Batch, life: Life) {
+		const note = this.queueMode ? receiptWriter(this.store, receiptKey, owner) : noteHere;
 		const names = deliveries.map(({ mail }) => nameOf(mail.bytes));
 		const attempts = deliveries.map(({ attempt }) => attempt);
 		const ids = deliveries.map(({ id }) => id!);
 		const execution = this.record({
-			key: claim.receiptKey,
+			key: receiptKey,
 			deliveryKeys: deliveries.map(({ key }) => key!),
 			names,
 			attempts,

@@ -1,0 +1,30 @@
+import type { Clock } from '../async';
+import type { AccountSession } from '../mailbox/AccountSession';
+import type { Ledger } from './ledger/Ledger';
+import type { TriggerPorts } from './ports';
+import type { TriggerSettings } from './triggerSettings';
+
+export interface WatcherContext {
+	ledger: Ledger;
+	session: AccountSession;
+	settings: TriggerSettings;
+	ports: TriggerPorts;
+	personIsPublishing: boolean;
+}
+
+/** The Watcher and its parts all work on one ledger, over one session. */
+export abstract class WatcherPart {
+	protected readonly ledger: Ledger;
+	protected readonly session: AccountSession;
+	protected readonly settings: TriggerSettings;
+	protected readonly ports: TriggerPorts;
+	protected readonly clock: Clock;
+
+	constructor(protected readonly context: WatcherContext) {
+		this.ledger = context.ledger;
+		this.session = context.session;
+		this.settings = context.settings;
+		this.ports = context.ports;
+		this.clock = context.ports.clock;
+	}
+}

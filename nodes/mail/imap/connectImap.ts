@@ -114,12 +114,10 @@ async function signIn(
 	const client = new ImapClient(socket, account, secret, context);
 	const session = new ImapSession(client, account);
 	try {
-		await session.run('sign in', async () => {
-			await client.connect().catch((error: ImapFlowError) => {
-				throw signInError(error, client, account);
-			});
-			return true;
-		});
+		const explain = (error: ImapFlowError): never => {
+			throw signInError(error, client, account);
+		};
+		await session.run('sign in', () => client.connect().then(() => true, explain));
 		if (client.capabilities.has('UIDONLY') && messageLimit(client) < Infinity) {
 			await session.run('show whole folders', () => client.enableUidOnly());
 		}

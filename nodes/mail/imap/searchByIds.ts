@@ -1,6 +1,5 @@
 import type { SearchObject } from 'imapflow';
 
-import { fetchUids } from './fetch';
 import type { ImapSession } from './ImapSession';
 import { searchUids } from './search';
 import { searchCriteria } from './searchCriteria';
@@ -43,27 +42,8 @@ export async function searchByMessageIds(
 	);
 }
 
-export async function searchByGmailThreads(
-	session: ImapSession,
-	threadIds: string[],
-): Promise<string[]> {
-	const keys = threadIds.map((threadId) => ({ threadId }));
-	return await searchAny(session, keys);
-}
-
-/** Gmail's conversation for each email (X-GM-THRID). */
-export async function gmailThreadIds(
-	session: ImapSession,
-	uids: string[],
-): Promise<Map<string, string>> {
-	const threadIds = new Map<string, string>();
-	for await (const { uid, threadId } of fetchUids(session, uids, { threadId: true })) {
-		if (threadId) threadIds.set(String(uid), threadId);
-	}
-	return threadIds;
-}
-
-async function searchAny(session: ImapSession, keys: SearchObject[]): Promise<string[]> {
+/** The emails that may match any of the keys, in as many commands as those need. */
+export async function searchAny(session: ImapSession, keys: SearchObject[]): Promise<string[]> {
 	const searches: Array<{ or: SearchObject[] }> = [];
 	let room = 0;
 	for (const key of keys) {

@@ -1,6 +1,7 @@
 import type { SearchObject } from 'imapflow';
 
 import { MailError } from '../errors';
+import { INTERNATIONAL_DOMAIN } from '../mailbox/filter';
 import type { SearchQuery } from '../mailbox/mailbox';
 import { RECENT, resolveFlags } from './flags';
 import type { ImapClient } from './ImapClient';
@@ -12,8 +13,6 @@ const MAX_TEXT_LENGTH = 100;
 const MAX_HEADER_WORDS = 3;
 /** A large provider's index may lack any other header. */
 const INDEXED_HEADERS = ['subject', 'from', 'to'];
-/** A header may spell it in Unicode or in punycode. */
-const INTERNATIONAL_DOMAIN = /@.*(xn--|\P{ASCII})/iu;
 
 /**
  * What a server's search sees in a header that it fails to decode: the encoded word as it is written,
@@ -136,9 +135,7 @@ function findsWord({ isGmail, capabilities }: ImapClient, word: string): boolean
 }
 
 function flagTerm(client: ImapClient, flag: string, present: boolean): SearchObject {
-	if (flag === RECENT) {
-		return present ? recentTerm(client) : { not: recentTerm(client) };
-	}
+	if (flag === RECENT) return present ? recentTerm(client) : { not: recentTerm(client) };
 	if (flag.startsWith('\\')) return { [flag.slice(1).toLowerCase()]: present };
 	return present ? { keyword: flag } : { unKeyword: flag };
 }

@@ -52,19 +52,15 @@ async function keptFolder(session: ImapSession, path: string): Promise<MailboxOb
 
 /** Ends the session if its folder is gone. Some servers go on serving such a folder, as empty. */
 export async function verifyFolder(session: ImapSession): Promise<void> {
-	const place = session.place!;
-	try {
-		const { uidValidity } = await folderStatus(session, place.folder, { uidValidity: true });
-		if (uidValidity && String(uidValidity) !== place.uidValidity) {
-			throw session.fail(folderChanged(place.folder, 'was replaced'));
-		}
-	} catch (error) {
-		const { code, response } = error as MailError;
+	const { folder, uidValidity } = session.place!;
+	const asking = folderStatus(session, folder, { uidValidity: true });
+	const status = await asking.catch((error: MailError) => {
 		// A server may refuse STATUS for the selected folder (RFC 3501, 6.3.10).
-		if (code !== 'COMMAND_REFUSED') throw error;
-		if (response?.includes('[NONEXISTENT]')) {
-			throw session.fail(folderChanged(place.folder, 'was deleted or renamed'));
-		}
+		if (!error.response?.includes('[NONEXISTENT]')) return unlessRefused(error);
+		throw session.fail(folderChanged(folder, 'was deleted or renamed'));
+	});
+	if (status?.uidValidity && String(status.uidValidity) !== uidValidity) {
+		throw session.fail(folderChanged(folder, 'was replaced'));
 	}
 }
 

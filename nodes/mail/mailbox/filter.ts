@@ -19,14 +19,14 @@ export interface MailFilter extends Omit<SearchQuery, 'afterUid' | 'upToUid' | '
 }
 
 const ADDRESS_OR_DOMAIN = /^[^\s@]*@[^\s@.]+(\.[^\s@.]+)+$/;
-const INTERNATIONAL_DOMAIN = /@.*(xn--|\P{ASCII})/iu;
+/** A header may spell it in Unicode or in punycode, and a server finds only that spelling. */
+export const INTERNATIONAL_DOMAIN = /@.*(xn--|\P{ASCII})/iu;
 
 /** The part of the filter that a server can narrow down. Its answer has to be confirmed. */
 export function toSearchQuery(filter: MailFilter): SearchQuery {
 	// A server matches more than we do, so its NOT would hide emails that belong in the result.
 	const { from, to, notFrom: _from, notSubject: _subject, ...rest } = filter;
 	const { kinds: _kinds, senderCheck: _senderCheck, ...query } = rest;
-	// A server would not find an international domain that the header has in its other spelling.
 	const searchable = (parties: string[] = []): string | undefined =>
 		parties.length === 1 && !INTERNATIONAL_DOMAIN.test(parties[0]) ? parties[0] : undefined;
 	return { ...query, from: searchable(from), to: searchable(to) };

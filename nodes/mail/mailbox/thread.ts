@@ -1,5 +1,6 @@
 import { MailError } from '../errors';
-import { gmailThreadIds, searchByGmailThreads, searchByMessageIds } from '../imap/searchByIds';
+import { fetchUids } from '../imap/fetch';
+import { searchAny, searchByMessageIds } from '../imap/searchByIds';
 import type { AccountSession } from './AccountSession';
 import { fetchHeads } from './fetchHeads';
 import { type FoundMail, usualFolders } from './findByMessageId';
@@ -34,7 +35,10 @@ export async function findThreads(
 			if (byLink.has(link)) byLink.get(link)!.push(member);
 			else byLink.set(link, [member]);
 		}
-		if (members.size > MAX_THREAD_MAILS * starts.length) throw tooLarge();
+		if (members.size <= MAX_THREAD_MAILS * starts.length) return;
+		throw new MailError('THREAD_TOO_LARGE', `The thread has more than ${MAX_THREAD_MAILS} emails`, {
+			advice: 'Use Get Many with a header filter and a limit.',
+		});
 	};
 	(await readMembers(session, folder, starts)).forEach(add);
 
@@ -64,8 +68,9 @@ async function searchLinks(
 	const { folder } = mailbox.place;
 	const imap = await session.imap();
 	const oldest = [...known.values()].reduce((time, one) => Math.min(time, one.time), Date.now());
+	const gmailKeys = links.map((threadId) => ({ threadId }));
 	const uids = imap.client.isGmail
-		? await searchByGmailThreads(imap, links)
+		? await searchAny(imap, gmailKeys)
 		: await searchByMessageIds(imap, LINKING_HEADERS, links, new Date(oldest - LOOK_BACK_MS));
 	const unknown = uids.filter((uid) => !known.has(keyOf({ folder, entry: { uid } })));
 	return await readMembers(session, folder, await mailbox.describe(unknown));
@@ -78,17 +83,17 @@ async function readMembers(
 ): Promise<Member[]> {
 	const mails = await fetchHeads(await session.mailbox(folder, 'read'), entries);
 	const imap = await session.imap();
-	const uids = entries.map(({ uid }) => uid);
-	const threadIds = imap.client.isGmail ? await gmailThreadIds(imap, uids) : undefined;
-	return mails.map(({ entry, head: { messageId, references, date } }) => ({
-		folder,
-		entry,
-		messageId,
-		time: (date ?? entry.receivedDate)?.getTime() ?? 0,
-		links: (threadIds ? [threadIds.get(entry.uid) ?? ''] : [messageId, ...references]).filter(
-			(link) => /^[!-~]{3,}$/.test(link),
-		),
-	}));
+	const { isGmail } = imap.client;
+	const threadIds = new Map<string, string>();
+	const uids = isGmail ? entries.map(({ uid }) => uid) : [];
+	for await (const { uid, threadId } of fetchUids(imap, uids, { threadId: true })) {
+		if (threadId) threadIds.set(String(uid), threadId);
+	}
+	return mails.map(({ entry, head: { messageId, references, date } }) => {
+		const ids = isGmail ? [threadIds.get(entry.uid) ?? ''] : [messageId, ...references];
+		const time = (date ?? entry.receivedDate)?.getTime() ?? 0;
+		return { folder, entry, messageId, time, links: ids.filter((id) => /^[!-~]{3,}$/.test(id)) };
+	});
 }
 
 function threadOf(
@@ -111,10 +116,4 @@ function threadOf(
 		if (!once.has(key)) once.set(key, member);
 	}
 	return [...once.values()].sort((a, b) => a.time - b.time);
-}
-
-function tooLarge(): MailError {
-	return new MailError('THREAD_TOO_LARGE', `The thread has more than ${MAX_THREAD_MAILS} emails`, {
-		advice: 'Use Get Many with a header filter and a limit.',
-	});
 }

@@ -184,7 +184,7 @@ export class ConnectionPool {
 				// whether it says so at the sign-in or in its greeting, or only hangs up.
 				const others = group.taken - 1 + group.idle.length;
 				const isCrowded = others > 0 && isBriefFault(toMailError(error));
-				if (isCrowded) group.lowerTo(others);
+				if (isCrowded) group.adjust(Math.min(others, group.limit));
 				group.free();
 				if (!isCrowded || !isFirstTry) throw error;
 			}

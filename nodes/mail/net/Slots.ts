@@ -54,11 +54,7 @@ export class Slots {
 		this.admitWaiters();
 	}
 
-	lowerTo(limit: number): void {
-		this.adjust(Math.min(limit, this.limit));
-	}
-
-	private adjust(limit: number): void {
+	adjust(limit: number): void {
 		this.adjusted = { limit, until: Date.now() + ADJUSTED_FOR_MS };
 	}
 

@@ -52,13 +52,11 @@ const fields: INodeProperties[] = [
 ];
 
 export const append: Operation = {
-	option: {
-		name: 'Append',
-		value: 'append',
-		action: 'Append an email to a folder',
-		description: 'Store an .eml file in a folder, such as Drafts, without sending it',
-		displayOptions: imapOnly,
-	},
+	name: 'Append',
+	value: 'append',
+	action: 'Append an email to a folder',
+	description: 'Store an .eml file in a folder, such as Drafts, without sending it',
+	displayOptions: imapOnly,
 	fields,
 	run: appendItems,
 };

@@ -92,12 +92,10 @@ async function outputEmails(run: ActionRun, all: Wanted[]): Promise<void> {
 }
 
 export const get: Operation = {
-	option: {
-		name: 'Get',
-		value: 'get',
-		action: 'Get an email',
-		description: 'Read one email by its UID or Message-ID, with its attachments',
-	},
+	name: 'Get',
+	value: 'get',
+	action: 'Get an email',
+	description: 'Read one email by its UID or Message-ID, with its attachments',
 	fields: readingFields(),
 	async run(run) {
 		const requests = await locateRequests(run);
@@ -134,13 +132,11 @@ const otherFoldersOption = textField('otherFolders', 'Other Folders', {
 });
 
 export const getThread: Operation = {
-	option: {
-		name: 'Get Thread',
-		value: 'getThread',
-		action: 'Get the thread of an email',
-		description: 'Read the whole conversation of an email, oldest first, with your own replies',
-		displayOptions: imapOnly,
-	},
+	name: 'Get Thread',
+	value: 'getThread',
+	action: 'Get the thread of an email',
+	description: 'Read the whole conversation of an email, oldest first, with your own replies',
+	displayOptions: imapOnly,
 	fields: readingFields([otherFoldersOption]),
 	run: getThreads,
 };

@@ -80,48 +80,40 @@ const deletion: Change = {
 };
 
 export const move: Operation = {
-	option: {
-		name: 'Move',
-		value: 'move',
-		action: 'Move an email',
-		description: 'Move an email to another folder',
-		displayOptions: imapOnly,
-	},
+	name: 'Move',
+	value: 'move',
+	action: 'Move an email',
+	description: 'Move an email to another folder',
+	displayOptions: imapOnly,
 	fields: fieldsWithDestination('moveTo', 'Move To'),
 	run: (run) => changeEmails(run, (item) => moving(readRoute(item, 'moveTo', 'Move To'))),
 };
 
 export const copy: Operation = {
-	option: {
-		name: 'Copy',
-		value: 'copy',
-		action: 'Copy an email',
-		description: 'Put a copy of an email in another folder. On Gmail this adds a label.',
-		displayOptions: imapOnly,
-	},
+	name: 'Copy',
+	value: 'copy',
+	action: 'Copy an email',
+	description: 'Put a copy of an email in another folder. On Gmail this adds a label.',
+	displayOptions: imapOnly,
 	fields: fieldsWithDestination('copyTo', 'Copy To'),
 	run: (run) => changeEmails(run, (item) => copying(readRoute(item, 'copyTo', 'Copy To'))),
 };
 
 export const moveToTrash: Operation = {
-	option: {
-		name: 'Move to Trash',
-		value: 'moveToTrash',
-		action: 'Move an email to the trash',
-		description: "Move an email to the account's Trash folder, whatever it is called",
-		displayOptions: imapOnly,
-	},
+	name: 'Move to Trash',
+	value: 'moveToTrash',
+	action: 'Move an email to the trash',
+	description: "Move an email to the account's Trash folder, whatever it is called",
+	displayOptions: imapOnly,
 	fields: [uidField, sourceFolderField, emailOptionsField()],
 	run: (run) => changeEmails(run, (item) => moving({ destination: () => item.connection.trash() })),
 };
 
 export const deleteEmail: Operation = {
-	option: {
-		name: 'Delete',
-		value: 'delete',
-		action: 'Delete an email',
-		description: 'Remove an email from its folder for good, without going through the Trash',
-	},
+	name: 'Delete',
+	value: 'delete',
+	action: 'Delete an email',
+	description: 'Remove an email from its folder for good, without going through the Trash',
 	fields: [uidField, sourceFolderField, emailOptionsField()],
 	run: (run) => changeEmails(run, () => deletion),
 };

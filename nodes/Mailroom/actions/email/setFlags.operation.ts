@@ -105,14 +105,12 @@ function bareLabel(label: string): string {
 }
 
 export const setFlags: Operation = {
-	option: {
-		name: 'Set Flags',
-		value: 'setFlags',
-		action: 'Set the flags or labels of an email',
-		description:
-			'Mark an email as read, unread, flagged or answered, or change its keywords or Gmail labels',
-		displayOptions: imapOnly,
-	},
+	name: 'Set Flags',
+	value: 'setFlags',
+	action: 'Set the flags or labels of an email',
+	description:
+		'Mark an email as read, unread, flagged or answered, or change its keywords or Gmail labels',
+	displayOptions: imapOnly,
 	fields: [
 		uidField,
 		sourceFolderField,

@@ -54,13 +54,11 @@ async function retryEmails(run: ActionRun): Promise<void> {
 }
 
 export const retry: Operation = {
-	option: {
-		name: 'Retry',
-		value: 'retry',
-		action: 'Retry given-up emails',
-		description:
-			'Hand emails that were given up back to their trigger, which starts again at attempt 1',
-	},
+	name: 'Retry',
+	value: 'retry',
+	action: 'Retry given-up emails',
+	description:
+		'Hand emails that were given up back to their trigger, which starts again at attempt 1',
 	fields: [
 		{
 			displayName: 'UID',

@@ -21,13 +21,11 @@ async function getStatus(run: ActionRun): Promise<void> {
 }
 
 export const status: Operation = {
-	option: {
-		name: 'Get Status',
-		value: 'status',
-		action: 'Get the status of the triggers',
-		description:
-			"Tell whether the account's triggers are connected, and which emails wait, are retried or were given up",
-	},
+	name: 'Get Status',
+	value: 'status',
+	action: 'Get the status of the triggers',
+	description:
+		"Tell whether the account's triggers are connected, and which emails wait, are retried or were given up",
 	fields: [],
 	run: getStatus,
 };

@@ -5,7 +5,7 @@ import { Mailroom } from '../../../../nodes/Mailroom/Mailroom.node';
 
 const { description } = new Mailroom();
 const operations = resources.flatMap(({ option, operations }) =>
-	operations.map((one) => ({ resource: option.value, operation: one.option.value })),
+	operations.map((one) => ({ resource: option.value, operation: one.value })),
 );
 
 function missingFields(stored: object) {

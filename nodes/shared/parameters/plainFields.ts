@@ -28,5 +28,6 @@ export function choiceField(
 	details: Details & { options: INodePropertyOptions[] },
 ): INodeProperties {
 	const first = details.options[0].value;
+	// eslint-disable-next-line n8n-nodes-base/node-param-default-wrong-for-options -- it cannot see a computed list
 	return { displayName, name, type: 'options', default: first, ...details };
 }

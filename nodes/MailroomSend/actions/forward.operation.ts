@@ -56,7 +56,13 @@ export const forward: SendOperation = {
 			cameBack(original, nodeTag) ??
 			(!isOn('options.includeAutomatic') && forwardHeldBack(original));
 		if (skipped) return { skipped, reason: 'loopGuard' };
-		if (json.unreadable) throw notWhole(readText(json.unreadable));
+		if (json.unreadable) {
+			const message = `The email was not received whole: ${readText(json.unreadable)}`;
+			throw new MailError('INVALID_INPUT', message, {
+				advice:
+					"Forward it from a mail program, or keep such emails away with an If node on 'unreadable'.",
+			});
+		}
 
 		const draft = {
 			addresses: { from: readFrom(input), to: readTo(input) },
@@ -72,7 +78,11 @@ export const forward: SendOperation = {
 		const files = await attachments(json, ofEmail);
 		const body = await readOriginalBody(email, input);
 		// An email that is really empty still has a content type.
-		if (!body.contentType && !body.content && files.length === 0) throw noBody();
+		if (!body.contentType && !body.content && files.length === 0) {
+			throw new MailError('INVALID_INPUT', "The item does not hold the email's body", {
+				advice: "Receive it without 'Headers Only'.",
+			});
+		}
 		const isWhole =
 			'html' in json || body.contentType === 'text/html' || BODY_PROPERTY in email.binary;
 		if (!isWhole) assertSawThisNode(email, input);
@@ -87,19 +97,6 @@ export const forward: SendOperation = {
 		};
 	},
 };
-
-function notWhole(reason: string): MailError {
-	return new MailError('INVALID_INPUT', `The email was not received whole: ${reason}`, {
-		advice:
-			"Forward it from a mail program, or keep such emails away with an If node on 'unreadable'.",
-	});
-}
-
-function noBody(): MailError {
-	return new MailError('INVALID_INPUT', "The item does not hold the email's body", {
-		advice: "Receive it without 'Headers Only'.",
-	});
-}
 
 async function originalFile(files: ItemFiles): Promise<OutgoingFile> {
 	const file = files.properties.includes('raw') && (await files.find('raw'));

@@ -28,7 +28,7 @@ export const DRY_RUN_HEADER = 'X-Mailroom-Dry-Run';
 const PROGRESS_INTERVAL_MS = 10_000;
 
 type Preparation = Pick<DeliveryPlan, 'compose' | 'ledger' | 'onKey'>;
-type Route = Pick<DeliveryPlan, 'open' | 'connections' | 'account' | 'hasRoom' | 'rate'>;
+type Route = Pick<DeliveryPlan, 'open' | 'connections' | 'hasRoom' | 'rate'>;
 
 function prepare(sending: Sending, jobs: SendJob[]): Preparation {
 	const { host, account, settings, journal, nodeTag } = sending;
@@ -130,7 +130,6 @@ function toServer({ host, account, settings }: Sending, copies?: SentCopies): Ro
 			return await pooledSmtp(account, connectionContext(host, { trace: settings.trace, signal }));
 		},
 		connections: settings.connections,
-		account: id,
 		hasRoom: () => connectionPool.hasRoom(account),
 		rate: new SendRate({ account: id, perMinute, store: () => n8nStore(host) }),
 	};

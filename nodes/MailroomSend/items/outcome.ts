@@ -4,7 +4,7 @@ import type { MailError } from '../../mail/errors';
 import { type Address, formatAddress } from '../../mail/message';
 import type { SendJob } from '../../mail/send/SendJob';
 import type { PreparedItem, ReadyItem } from './prepareItems';
-import type { Preview, Result, Status } from './result';
+import type { Preview, Result } from './result';
 import type { SendSettings } from './sending';
 
 export interface ItemOutcome {
@@ -65,7 +65,7 @@ function reasonFor({ fault }: SendJob): Result['reason'] {
 	return fault.code === 'REPLY_LIMIT' ? 'loopGuard' : 'invalid';
 }
 
-function statusOf(job: SendJob, { dryRun, saveTo }: SendSettings): Status {
+function statusOf(job: SendJob, { dryRun, saveTo }: SendSettings): Result['status'] {
 	if (job.uncertain.length > 0) return 'unknown';
 	if (dryRun && !job.isFinished) return 'dryRun';
 	if (job.accepted.length === 0) return 'skipped';

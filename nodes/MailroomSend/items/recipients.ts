@@ -1,12 +1,11 @@
 import { type Header, type OutgoingMail, recipientsOf } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
 import type { Address } from '../../mail/message';
+import { someOf } from '../../mail/send/SendJob';
 import { isAllowed } from '../../shared/account/allowedRecipients';
 import { readAddresses } from './addressList';
 import type { ItemInput } from './draft';
 import type { Sending } from './sending';
-
-const NAMED_IN_SUBJECT = 3;
 
 /** Whoever adds the option means to test, so only an expression that provides for it may be empty. */
 export function readTestRecipient({ get, gaveNothing }: ItemInput): Address[] | undefined {
@@ -20,8 +19,6 @@ export function readTestRecipient({ get, gaveNothing }: ItemInput): Address[] | 
 }
 
 export function redirectedForTest(mail: OutgoingMail, to: Address[]): OutgoingMail {
-	const real = recipientsOf(mail);
-	const more = real.length > NAMED_IN_SUBJECT ? ` and ${real.length - NAMED_IN_SUBJECT} more` : '';
 	const { addresses, existing } = mail;
 	const headers = Object.entries({ To: addresses.to, Cc: addresses.cc, Bcc: addresses.bcc })
 		.filter(([, list]) => list.length > 0)
@@ -29,7 +26,7 @@ export function redirectedForTest(mail: OutgoingMail, to: Address[]): OutgoingMa
 	return {
 		...mail,
 		addresses: { ...addresses, to, cc: [], bcc: [] },
-		subject: `[Test for ${real.slice(0, NAMED_IN_SUBJECT).join(', ')}${more}] ${mail.subject}`,
+		subject: `[Test for ${someOf(recipientsOf(mail))}] ${mail.subject}`,
 		headers: [...mail.headers, ...headers],
 		// Some servers drop a second email with the same Message-ID, which would be the real one.
 		existing: existing && {

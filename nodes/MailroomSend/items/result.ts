@@ -1,6 +1,3 @@
-export type Status =
-	'sent' | 'partial' | 'skipped' | 'alreadySent' | 'dryRun' | 'unknown' | 'draft';
-
 export type Preview = Record<
 	'from' | 'to' | 'cc' | 'bcc' | 'subject' | 'message' | 'attachments',
 	string
@@ -8,7 +5,7 @@ export type Preview = Record<
 
 /** The output item. Workflows rely on these names. */
 export type Result = {
-	status: Status;
+	status: 'sent' | 'partial' | 'skipped' | 'alreadySent' | 'dryRun' | 'unknown' | 'draft';
 	messageId: string;
 	to: string;
 	accepted: string[];

@@ -3,7 +3,7 @@ import type { NodeOperationError } from 'n8n-workflow';
 import { MailError } from '../../mail/errors';
 import { asHtml, toNodeError } from '../../shared/nodeError';
 import type { ItemOutcome } from './outcome';
-import type { Status } from './result';
+import type { Result } from './result';
 import type { Sending } from './sending';
 
 const MAX_LOGGED_WARNINGS = 100;
@@ -45,7 +45,7 @@ export function stoppingError(
 	const culprit = failed.find(({ error }) => error?.code !== 'REPLY_LIMIT') ?? failed[0];
 	const cause = fatal ?? culprit?.error;
 	if (!cause) return undefined;
-	const having = (...statuses: Status[]): ItemOutcome[] =>
+	const having = (...statuses: Array<Result['status']>): ItemOutcome[] =>
 		outcomes.filter(({ result }) => statuses.includes(result.status));
 	const indexesOf = (some: ItemOutcome[]): number[] => some.flatMap(({ indexes }) => indexes);
 	const lists: Record<string, number[]> = {

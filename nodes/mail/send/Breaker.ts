@@ -10,18 +10,10 @@ const MAX_MINUTE_PAUSES = 2;
 const MAX_SIGNATURES = 100;
 
 /**
- * For each account, the Message-IDs with each unclear 5xx since an email was last accepted. They
- * outlive a run, as many workflows send one email in each.
- */
-const streaksByAccount = new Map<string, Map<string, Set<string>>>();
-
-/**
  * Pauses or stops a run while the server takes nothing from the account. Where a reply does not say
  * what it concerns, an email is blamed only if the server takes others.
  */
 export class Breaker {
-	/** This account's entry in `streaksByAccount`. */
-	private readonly refused: Map<string, Set<string>>;
 	/** This run's emails with each unclear refusal since one was last accepted. */
 	private readonly streaks = new Map<string, Set<SendJob>>();
 	/** Each email's last unclear 4xx, and the signatures of those that some email has got past. */
@@ -35,11 +27,7 @@ export class Breaker {
 	private minutePauses = 0;
 	private hasOutlastedMinute = false;
 
-	constructor(private readonly run: SendRun) {
-		const { account = '' } = run.plan;
-		this.refused = streaksByAccount.get(account) ?? new Map();
-		if (account) streaksByAccount.set(account, this.refused);
-	}
+	constructor(private readonly run: SendRun) {}
 
 	/** Pauses all connections, each time for longer. `limit` is what the server says that it limits. */
 	pause(response: string, limit?: 'rate' | 'minute'): void {
@@ -70,7 +58,7 @@ export class Breaker {
 		}
 		job.forgetSetbacks();
 		this.streaks.clear();
-		this.refused.clear();
+		this.run.rate.history.refused.clear();
 		this.lastAccepted = Math.max(this.lastAccepted, attempt);
 		if (this.run.queue.isPaused) return;
 		this.hasOutlastedMinute ||= this.minutePauses > 0;
@@ -86,10 +74,11 @@ export class Breaker {
 		this.blame(job, refusal);
 		const signature = signatureOf(refusal);
 		const streak = addTo(this.streaks, signature, job);
-		if (this.refused.size > MAX_SIGNATURES) this.refused.clear();
+		const { refused } = run.rate.history;
+		if (refused.size > MAX_SIGNATURES) refused.clear();
 		const count = STREAK[refusal.of];
-		const isFull = this.refused.get(signature)?.size === count;
-		if (!isFull && addTo(this.refused, signature, job.progress.messageId).size < count) return;
+		const isFull = refused.get(signature)?.size === count;
+		if (!isFull && addTo(refused, signature, job.progress.messageId).size < count) return;
 		for (const other of streak) other.withdraw((earlier) => signatureOf(earlier) === signature);
 		run.halt(refusedInARow(refusal, streak));
 	}

@@ -74,7 +74,7 @@ export class SendJob {
 		const { uncertain } = this;
 		if (uncertain.length === 0) return undefined;
 		const response = this.progress.uncertain.length > 0 ? this.progress.response : CUT_OFF;
-		const message = `The email to ${some(uncertain)} may or may not have gone: ${response}`;
+		const message = `The email to ${someOf(uncertain)} may or may not have gone: ${response}`;
 		return new MailError('DELIVERY_UNKNOWN', message, {
 			advice: `It is not sent again. Look for ${this.progress.messageId} in the server's log or the Sent folder.`,
 		});
@@ -86,7 +86,7 @@ export class SendJob {
 		if (doubt && !this.allowsUnknown) return doubt;
 		if (this.fault || this.refusals.length === 0) return this.fault;
 		const [first] = this.refusals;
-		const to = some(this.refusals.map(({ address }) => address));
+		const to = someOf(this.refusals.map(({ address }) => address));
 		const what = {
 			sender: `the sender ${this.sender}`,
 			recipient: to,
@@ -137,7 +137,8 @@ export class SendJob {
 	}
 }
 
-function some(addresses: string[]): string {
+/** The first three, and how many more there are. */
+export function someOf(addresses: string[]): string {
 	const more = addresses.length - 3;
 	return addresses.slice(0, 3).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }

@@ -18,6 +18,11 @@ class AccountHistory {
 	learnt = { perMinute: 0, until: 0 };
 	/** The times of the last accepted email, and of those in the minute before it. */
 	readonly accepted: number[] = [];
+	/**
+	 * The Message-IDs with each unclear 5xx since an email was last accepted. They outlive a run, as
+	 * many workflows send one email in each.
+	 */
+	readonly refused = new Map<string, Set<string>>();
 	/** Lines up the emails that wait for the rate. */
 	readonly queue = new KeyedMutex();
 }
@@ -36,7 +41,7 @@ export interface SendRateOptions {
 
 /** Spaces an account's emails evenly, at the rate that was set or that the server has enforced. */
 export class SendRate {
-	private readonly history: AccountHistory;
+	readonly history: AccountHistory;
 	private readonly minuteMs: number;
 
 	constructor(private readonly options: SendRateOptions = {}) {

@@ -16,8 +16,6 @@ export interface DeliveryPlan {
 	open(signal: AbortSignal): Promise<SendTransport>;
 	compose(job: SendJob): Promise<Buffer[]>;
 	connections: number;
-	/** Names the account, so that what its server refuses is remembered from one run to the next. */
-	account?: string;
 	/** Whether a further connection can be had without waiting for another execution. */
 	hasRoom?(): boolean;
 	/** Whether an email that fails keeps the emails after it from being sent. */

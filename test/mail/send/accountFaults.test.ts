@@ -101,7 +101,9 @@ describe('a lasting fault of the account stops the run, and fails no item', () =
 			['x', 5],
 		] as const) {
 			const jobs = [jobOf(mailTo(at(name)), id)];
-			const fatal = await send(smtp.account, jobs, { account: 'one by one' });
+			const fatal = await send(smtp.account, jobs, {
+				rate: new SendRate({ account: 'one by one' }),
+			});
 			results.push(fatal ? 'stops' : jobs[0].error ? 'fails' : 'sent');
 		}
 		expect(results).toEqual(['fails', 'fails', 'fails', 'stops', 'stops', 'sent', 'fails']);

@@ -1,4 +1,5 @@
-import { KeyedMutex, sleep } from '../async';
+import { KeyedMutex } from '../async';
+import { type Retries, withRetries } from '../backOff';
 import type { Store } from './Store';
 
 /** Changes rows in the map. It runs again if a write fails, so a second run must do no harm. */
@@ -10,8 +11,8 @@ export interface Edit<T> {
 const LATER_MS = 50;
 /** How long a write waits for the other callers. A transaction takes about as long. */
 const GATHER_MS = 2;
-/** The pauses before a write that someone waits for is tried again. */
-const RETRY_MS = [100, 500, 2000];
+/** For a write that someone waits for. */
+const RETRIES: Retries = { times: 4, firstMs: 200 };
 /** After that, edits are still tried every five seconds for ten minutes. */
 const BACKGROUND = { everyMs: 5000, tries: 120 };
 
@@ -27,7 +28,7 @@ export class BatchedWriter<T> {
 
 	constructor(
 		private readonly store: Store,
-		private readonly retryMs = RETRY_MS,
+		private readonly retries = RETRIES,
 	) {}
 
 	/** If this rejects, the edit may have been written, and otherwise still waits to be. */
@@ -46,16 +47,10 @@ export class BatchedWriter<T> {
 	/** Resolves when the waiting edits that match are written. */
 	async flush(matches: (edit: Edit<T>) => boolean = () => true): Promise<void> {
 		const edits = [...this.waiting].filter(matches);
-		for (let tries = 0; edits.length > 0; tries++) {
-			try {
-				return await this.writes.run(async () => {
-					if (edits.some((edit) => this.waiting.has(edit))) await this.write();
-				});
-			} catch (error) {
-				if (tries === this.retryMs.length) throw error;
-				await sleep(this.retryMs[tries]);
-			}
-		}
+		const writeIfWaiting = async (): Promise<void> => {
+			if (edits.some((edit) => this.waiting.has(edit))) await this.write();
+		};
+		if (edits.length > 0) await withRetries(() => this.writes.run(writeIfWaiting), this.retries);
 	}
 
 	private schedule(delayMs: number, tries: number): void {

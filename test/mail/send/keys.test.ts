@@ -14,7 +14,7 @@ const ledgerOn = (store: Store, keys: string[] = [], day = 0) =>
 	new KeyLedger(store, keys, {
 		now: () => PERIOD_START + day * DAY,
 		patienceMs: 0,
-		retryMs: [1, 1],
+		retries: { times: 2, firstMs: 1 },
 	});
 
 async function record(store: Store, keys: string[], day = 0) {

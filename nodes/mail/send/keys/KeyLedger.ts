@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 
 import { sleep } from '../../async';
+import type { Retries } from '../../backOff';
 import { BatchedWriter } from '../../store/BatchedWriter';
 import type { Store } from '../../store/Store';
 import { format1Deliveries, migrateKeys } from './format1';
@@ -36,7 +37,7 @@ export interface KeyLedgerOptions {
 	now?: () => number;
 	/** How long to wait for another execution that is sending under the same key. */
 	patienceMs?: number;
-	retryMs?: number[];
+	retries?: Retries;
 }
 
 /**
@@ -56,9 +57,9 @@ export class KeyLedger {
 	constructor(
 		private readonly store: Store,
 		expected: string[],
-		{ now = Date.now, patienceMs = 5000, retryMs }: KeyLedgerOptions = {},
+		{ now = Date.now, patienceMs = 5000, retries }: KeyLedgerOptions = {},
 	) {
-		this.writer = new BatchedWriter(store, retryMs);
+		this.writer = new BatchedWriter(store, retries);
 		this.now = now;
 		this.patienceMs = patienceMs;
 		this.unread = new Set(expected);

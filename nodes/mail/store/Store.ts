@@ -13,7 +13,7 @@ export interface Changes {
 	removeFormat1?: string[];
 }
 
-export const MAX_KEY_LENGTH = 180;
+const MAX_KEY_LENGTH = 180;
 
 /**
  * What one workflow node remembers: rows of a key and a JSON value. A key is printable ASCII

@@ -22,6 +22,10 @@ interface FoundEmail {
 	entry: MailEntry;
 }
 
+export function uidsOf(emails: Array<{ uid: string }>): string[] {
+	return emails.map(({ uid }) => uid);
+}
+
 /** The email's entry in an IMAP folder, by its fingerprint. A move keeps the arrival time. */
 export async function findIn(mailbox: Mailbox, email: Email): Promise<MailEntry | undefined> {
 	const { receivedAt, size, fingerprint } = email;
@@ -32,6 +36,15 @@ export async function findIn(mailbox: Mailbox, email: Email): Promise<MailEntry 
 	const alike = entries.filter((entry) => entry.size === size);
 	const marks = await fetchMarks(mailbox, alike);
 	return alike.findLast(({ uid }) => fingerprint && marks.get(uid)?.fingerprint === fingerprint);
+}
+
+/** Has those of `uids` that the server still lists, and may have others. */
+export async function stillListed(mailbox: Mailbox, uids: string[]): Promise<Set<string>> {
+	if (uids.length === 0) return new Set();
+	// A search first has the server tell what others have removed, which Dovecot would still describe.
+	const numbers = uids.map(Number).sort((a, b) => a - b);
+	const range = { afterUid: numbers[0] - 1, upToUid: numbers.at(-1) };
+	return new Set(await mailbox.search(mailbox.traits.ascendingUids ? range : {}));
 }
 
 /** Follows an email whose execution has failed, after a person or the workflow has moved it. */

@@ -62,9 +62,13 @@ export class Intake extends WatcherPart {
 		return this.takesAgain || (this.hasMore && this.dispatcher.room !== undefined);
 	}
 
-	unscreenedIn(folder: Folder): number {
+	/** How many emails wait their turn, and so have no row yet. */
+	queuedIn(folder: Folder): number {
 		const listings = this.unscreened.filter((one) => one.folder === folder);
-		return listings.reduce((sum, { uids }) => sum + uids.length, 0);
+		const screened = [...this.ledger.emails].filter(
+			(one) => !one.key && one.folderId === folder.id,
+		);
+		return listings.reduce((sum, { uids }) => sum + uids.length, screened.length);
 	}
 
 	beginInterval(): void {
@@ -137,7 +141,8 @@ export class Intake extends WatcherPart {
 	}
 
 	private noteScreened(folder: Folder): void {
-		if (this.unscreenedIn(folder) === 0) this.folders.oldOrNew.noteScreened(folder);
+		if (!this.unscreened.some((one) => one.folder === folder))
+			this.folders.oldOrNew.noteScreened(folder);
 	}
 
 	private async downloadNext(): Promise<void> {
@@ -202,9 +207,8 @@ export class Intake extends WatcherPart {
 		const { ledger, settings } = this;
 		const [first] = asked.values();
 		const { uid, size = 0 } = first?.entry ?? {};
-		if (size <= LARGE_EMAIL_BYTES || size > settings.maxMessageBytes) {
-			return await this.take(open, asked);
-		}
+		const isLarge = size > LARGE_EMAIL_BYTES && size <= settings.maxMessageBytes;
+		if (!isLarge) return await this.take(open, asked);
 		// n8n can run out of memory over a large email, and only what was written before tells of that.
 		const { download } = open.folder.row;
 		const tries = download?.uid === uid ? download.tries : 0;

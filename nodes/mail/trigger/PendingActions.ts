@@ -1,7 +1,7 @@
 import { backOff } from '../backOff';
 import type { MailError } from '../errors';
 import { type Mailbox, type MailAction, type Relocation, removesMail } from '../mailbox/mailbox';
-import { findIn } from './EmailFinder';
+import { findIn, stillListed, uidsOf } from './EmailFinder';
 import { type Email, isInErrorFolder } from './ledger/Ledger';
 import { actionRefused, isRefusal } from './reports';
 import { actionsOf, DAY_MS } from './triggerSettings';
@@ -108,7 +108,7 @@ export class PendingActions extends WatcherPart {
 			return false;
 		}
 		for (const email of emails) {
-			this.ledger.folders.get(email.folderId)?.seen.noteDeleted(email.uid);
+			this.ledger.folders.get(email.folderId)?.seen.noteDeleted?.(email.uid);
 			this.ledger.finish(email);
 		}
 		return emails.length > 0;
@@ -125,7 +125,7 @@ export class PendingActions extends WatcherPart {
 			if (own.some(isKept)) {
 				const { mailbox } = await folders.open(path);
 				const kept = own.filter(isKept);
-				const listed = await uidsAmong(mailbox, uidsOf(kept));
+				const listed = await stillListed(mailbox, uidsOf(kept));
 				for (const email of kept.filter((one) => isKept(one) && !listed.has(one.uid))) {
 					// POP3 servers in trouble list too little, so there the row stays for a while.
 					if (mailbox.traits.ascendingUids) ledger.finish(email);
@@ -156,7 +156,7 @@ export class PendingActions extends WatcherPart {
 
 	/** An email that seemed moved may only have been copied. The action is then for the original. */
 	private async preferOrigin(email: Email): Promise<void> {
-		const { folderId, uid } = email.origin as NonNullable<Email['origin']>;
+		const { folderId, uid } = email.origin!;
 		const open = await this.folders.openIfWatched(folderId);
 		const [entry] = (await open?.mailbox.describe([uid])) ?? [];
 		if (entry && !entry.flags.includes('\\Deleted')) this.ledger.returnToOrigin(email);
@@ -175,10 +175,10 @@ export class PendingActions extends WatcherPart {
 		// A server passes over a UID that is gone. That matters where the email can be followed.
 		const follows = emails[0].state === 'givenUp' || this.folders.watched.size > 1;
 		const removes = action !== undefined && removesMail(action);
-		let present = follows && removes ? await uidsAmong(mailbox, uids) : undefined;
+		let present = follows && removes ? await stillListed(mailbox, uids) : undefined;
 		const moved = action && (await mailbox.apply(action, uids));
 		this.tellsNewUids ||= Boolean(moved?.uids.size);
-		if (follows && !removes) present = await uidsAmong(mailbox, uids);
+		if (follows && !removes) present = await stillListed(mailbox, uids);
 		if (follows && moved && this.tellsNewUids) present = new Set(moved.uids.keys());
 		this.breaks = [...this.tasks.values()].some(({ notBefore }) => notBefore) ? this.breaks : 0;
 		for (const [index, email] of emails.entries()) {
@@ -216,11 +216,8 @@ export class PendingActions extends WatcherPart {
 	}
 
 	private park(email: Email, typed: string, uid: string, moved?: Relocation): void {
-		const parked = {
-			folder: moved?.folder ?? typed,
-			uidValidity: moved?.uidValidity,
-			uid: moved?.uids.get(uid),
-		};
+		const { folder = typed, uidValidity, uids } = moved ?? {};
+		const parked = { folder, uidValidity, uid: uids?.get(uid) };
 		const action = email.state === 'givenUp' ? undefined : email.action;
 		this.ledger.update(email, { action, parked, displacedAt: this.clock.now() });
 	}
@@ -244,7 +241,7 @@ export class PendingActions extends WatcherPart {
 			this.ledger.update(email, { parked: { ...email.parked, folder, uidValidity, uid } });
 		}
 		const uids = emails.flatMap(({ parked }) => parked?.uid ?? []);
-		const listed = await uidsAmong(mailbox, uids);
+		const listed = await stillListed(mailbox, uids);
 		const isListed = ({ parked }: Email): boolean => listed.has(parked?.uid ?? '');
 		for (const email of emails.filter((one) => !isListed(one))) {
 			// One that is to come back may have been moved already, just before a crash.
@@ -272,17 +269,4 @@ export class PendingActions extends WatcherPart {
 			if (++task.refusals >= MAX_REFUSALS) this.done(email);
 		}
 	}
-}
-
-function uidsOf(emails: Email[]): string[] {
-	return emails.map(({ uid }) => uid);
-}
-
-async function uidsAmong(mailbox: Mailbox, uids: string[]): Promise<Set<string>> {
-	if (!mailbox.traits.ascendingUids || uids.length === 0) {
-		return new Set((await mailbox.describe(uids)).map(({ uid }) => uid));
-	}
-	// A search first has the server tell what others have removed, which Dovecot would still describe.
-	const numbers = uids.map(Number).sort((a, b) => a - b);
-	return new Set(await mailbox.search({ afterUid: numbers[0] - 1, upToUid: numbers.at(-1) }));
 }

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { backOff } from '../backOff';
 import { freeMail, type RawMail } from '../mailbox/rawMail';
 import { summaryOf } from './fingerprint';
-import type { EmailRow, ReceiptRow } from './ledger/format';
+import type { ReceiptRow } from './ledger/format';
 import { type Email, FRESH_START } from './ledger/Ledger';
 import type { ExecutionState, NoteReceipt } from './ports';
 import { givenUp } from './reports';
@@ -94,12 +94,6 @@ export class Runs extends WatcherPart {
 		return this.settle(run, state);
 	}
 
-	/** Reads n8n's records: of executions that wait, that others began, or that a person retried. */
-	async review(): Promise<void> {
-		await this.followRuns();
-		await this.followFailures();
-	}
-
 	private async execute(run: Run, batch: Downloaded[]): Promise<ExecutionState> {
 		const { rows } = this.ledger;
 		const { executor } = this.ports;
@@ -142,7 +136,7 @@ export class Runs extends WatcherPart {
 	}
 
 	/** n8n does not tell of every end: not of a stop in its queue, nor of a worker's time limit. */
-	private async followRuns(): Promise<void> {
+	async followRuns(): Promise<void> {
 		const { clock } = this;
 		const { executor } = this.ports;
 		const runs = [...this.runs.values()];
@@ -205,7 +199,7 @@ export class Runs extends WatcherPart {
 			receipt.failure && ({ ...told, status: 'failed', reason: receipt.failure } as const);
 		const state = stepFailure || withDiscarded(told, receipt.keepsFailure);
 		for (const email of emails) {
-			const { index, size } = email.batch as NonNullable<EmailRow['batch']>;
+			const { index, size } = email.batch!;
 			const executionIds = [...new Set([...(email.executionIds ?? []), receipt.executionId])];
 			Object.assign(email, { executionIds, outcome: receipt.outcomes?.[index] });
 			if (state.status === 'waiting') ledger.update(email, { state: 'waiting' });
@@ -230,13 +224,9 @@ export class Runs extends WatcherPart {
 
 	private succeed(email: Email): void {
 		const { afterSuccess, deleteUnreadable } = this.settings;
-		const actions = {
-			whole: afterSuccess?.type,
-			unreadable: deleteUnreadable ? ('delete' as const) : undefined,
-			spared: undefined,
-			filtered: undefined,
-		};
-		const action = actions[email.outcome ?? 'whole'];
+		const { outcome = 'whole' } = email;
+		let action = outcome === 'whole' ? afterSuccess?.type : undefined;
+		if (outcome === 'unreadable' && deleteUnreadable) action = 'delete';
 		// After Success is only for watched folders. An email that may turn up in one keeps its row.
 		if (email.parked?.isFiled || (!action && !email.displacedAt)) return this.ledger.finish(email);
 		this.ledger.update(email, { state: 'finished', batch: undefined, dueAt: undefined, action });
@@ -267,7 +257,7 @@ export class Runs extends WatcherPart {
 	}
 
 	/** Takes in a person's retries and hand-backs, and only then lets due emails go again. */
-	private async followFailures(): Promise<void> {
+	async followFailures(): Promise<void> {
 		const { ledger, ports } = this;
 		const isFailed = ({ state, executionIds }: Email): boolean =>
 			Boolean(executionIds) && ['pending', 'retrying', 'givenUp'].includes(state);

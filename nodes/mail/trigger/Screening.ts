@@ -3,6 +3,7 @@ import type { MailEntry } from '../mailbox/mailbox';
 import type { RawMail } from '../mailbox/rawMail';
 import { screenEntries, screenMails } from '../mailbox/select';
 import { parseHead } from '../parse/parseMessages';
+import { stillListed, uidsOf } from './EmailFinder';
 import { fetchMarks, headerOf } from './fingerprint';
 import type { Email } from './ledger/Ledger';
 import type { UidList } from './ledger/seenUids';
@@ -12,9 +13,7 @@ import { type WatcherContext, WatcherPart } from './WatcherPart';
 const RECENT_RANGES_KEPT = 20;
 
 export function flagged(entries: MailEntry[], flag: string): string[] {
-	return entries
-		.filter(({ flags }) => matchesFlags({ withFlags: [flag] }, flags))
-		.map(({ uid }) => uid);
+	return uidsOf(entries.filter(({ flags }) => matchesFlags({ withFlags: [flag] }, flags)));
 }
 
 /** Decides which of one open folder's emails the workflow is to get, and finishes the others. */
@@ -95,7 +94,7 @@ export class Screening extends WatcherPart {
 		const found = await mailbox.search({ withFlags: [flag] });
 		const entries = await mailbox.describe([...found, ...seen.absentFrom(found)]);
 		const uids = flagged(entries, flag);
-		const present = new Set(entries.map(({ uid }) => uid));
+		const present = new Set(uidsOf(entries));
 		for (const uid of seen.absentFrom(uids)) {
 			seen.release(uid);
 			if (present.has(uid)) ledger.finished.delete(ledger.finishedKey(folder, uid));
@@ -105,17 +104,13 @@ export class Screening extends WatcherPart {
 
 	private async describe(emails: Email[], withheld: Email[]): Promise<Candidate[]> {
 		const { mailbox } = this.open;
-		const entries = await mailbox.describe(emails.map(({ uid }) => uid));
+		const entries = await mailbox.describe(uidsOf(emails));
 		const entryOf = new Map(entries.map((entry) => [entry.uid, entry]));
 		const missing = emails.filter(({ uid }) => !entryOf.has(uid));
-		if (missing.length > 0) {
-			const lowest = Math.min(...missing.map(({ uid }) => Number(uid)));
-			const query = mailbox.traits.ascendingUids ? { afterUid: lowest - 1 } : {};
-			const listed = new Set(await mailbox.search(query));
-			for (const email of missing) {
-				if (listed.has(email.uid)) withheld.push(email);
-				else this.ledger.displace(email);
-			}
+		const listed = await stillListed(mailbox, uidsOf(missing));
+		for (const email of missing) {
+			if (listed.has(email.uid)) withheld.push(email);
+			else this.ledger.displace(email);
 		}
 		return emails.flatMap((email) => {
 			const entry = entryOf.get(email.uid);

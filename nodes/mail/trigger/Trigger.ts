@@ -47,14 +47,13 @@ export class Trigger {
 	/** Resolves after `stop`, when the last execution is in the ledger. Never rejects. */
 	async run(): Promise<void> {
 		const outage = new Outage(this.ports);
-		while (!this.stopping.signal.aborted) {
-			try {
-				await this.watch(outage);
-			} catch (thrown) {
+		const { signal } = this.stopping;
+		while (!signal.aborted) {
+			await this.watch(outage).catch(async (thrown: unknown) => {
 				const error = toMailError(thrown);
 				this.noteResult(error);
-				if (!this.stopping.signal.aborted) await this.sleep(outage.note(error));
-			}
+				if (!signal.aborted) await this.ports.clock.sleep(outage.note(error), signal);
+			});
 		}
 	}
 
@@ -111,17 +110,13 @@ export class Trigger {
 	/** Another process has the ledger. If that one stops and n8n has not stopped this one, it goes on. */
 	private async standBy(statusKey: string): Promise<void> {
 		const { store, clock } = this.ports;
-		if (this.stopping.signal.aborted) return;
-		this.ports.log('warn', 'Another n8n process has taken over this trigger');
+		const { signal } = this.stopping;
+		if (!signal.aborted) this.ports.log('warn', 'Another n8n process has taken over this trigger');
 		let aliveAt = clock.now();
-		while (!this.stopping.signal.aborted && clock.now() - aliveAt < ALIVE_FOR_MS) {
-			await this.sleep(STANDBY_INTERVAL_MS);
-			aliveAt =
-				(await store.getOne<StatusRow>(statusKey).catch(() => undefined))?.aliveAt ?? clock.now();
+		while (!signal.aborted && clock.now() - aliveAt < ALIVE_FOR_MS) {
+			await clock.sleep(STANDBY_INTERVAL_MS, signal);
+			const status = await store.getOne<StatusRow>(statusKey).catch(() => undefined);
+			aliveAt = status?.aliveAt ?? clock.now();
 		}
-	}
-
-	private async sleep(ms: number): Promise<void> {
-		await this.ports.clock.sleep(ms, this.stopping.signal);
 	}
 }

@@ -51,7 +51,10 @@ export class Watcher extends WatcherPart {
 	private isClogged = false;
 	private saveIsPlanned = false;
 	private lastProgressAt = 0;
-	private readonly lastChecks = new Map<Folder, number>();
+	/** By folder ID. */
+	private readonly lastChecks = new Map(
+		this.ledger.formerStatus?.folders.map(({ id, lastCheck }) => [id, lastCheck]),
+	);
 	private status?: StatusRow;
 
 	constructor(
@@ -142,8 +145,8 @@ export class Watcher extends WatcherPart {
 	private route(email: Email): void {
 		this.intake.noteUpdate(email);
 		this.actions.noteUpdate(email);
-		if ((email.dueAt ?? Infinity) < this.nextReviewAt) {
-			this.nextReviewAt = email.dueAt as number;
+		if (email.dueAt && email.dueAt < this.nextReviewAt) {
+			this.nextReviewAt = email.dueAt;
 			this.reviewPause.abort();
 		}
 	}
@@ -220,7 +223,7 @@ export class Watcher extends WatcherPart {
 		if (confirmed.status === 'rejected') throw confirmed.reason;
 		if (listing.status === 'rejected') throw listing.reason;
 		const folder = this.folders.watched.get(path) as Folder;
-		this.lastChecks.set(folder, now);
+		this.lastChecks.set(folder.id, now);
 		// Stored with the next review, so that a check that finds nothing costs no write of its own.
 		if (intake.isEmpty && this.dispatcher.waiting === 0) folder.row.caughtUpAt = now;
 		const wasClogged = this.isClogged;
@@ -329,7 +332,8 @@ export class Watcher extends WatcherPart {
 	private async review(): Promise<void> {
 		const now = this.clock.now();
 		this.nextReviewAt = now + REVIEW_INTERVAL_MS;
-		await this.runs.review();
+		await this.runs.followRuns();
+		await this.runs.followFailures();
 		for (const { dueAt = 0 } of this.ledger.emails) {
 			if (dueAt > now) this.nextReviewAt = Math.min(this.nextReviewAt, dueAt);
 		}
@@ -346,21 +350,18 @@ export class Watcher extends WatcherPart {
 		const watched = [...folders.watched.values()].map((folder) => ({
 			id: folder.id,
 			path: folder.row.path,
-			lastCheck:
-				this.lastChecks.get(folder) ??
-				before?.folders.find(({ id }) => id === folder.id)?.lastCheck,
-			queued:
-				intake.unscreenedIn(folder) +
-				[...ledger.emails].filter(({ key, folderId }) => !key && folderId === folder.id).length,
+			lastCheck: this.lastChecks.get(folder.id),
+			queued: intake.queuedIn(folder),
 		}));
 		const unreached = before?.folders ?? [{ id: '', path: this.settings.folder, queued: 0 }];
-		const isFresh = this.status && now - this.status.aliveAt < UPKEEP_INTERVAL_MS;
+		const shownAt = this.status?.aliveAt ?? 0;
+		const aliveAt = now - shownAt < UPKEEP_INTERVAL_MS ? shownAt : now;
 		const status: StatusRow = {
 			accountKey: accountKey(account),
 			port: account.port,
 			connected: folders.isFound && !outage.error && !this.isOver,
 			lastError: outage.error?.message ?? this.runs.fault ?? '',
-			aliveAt: this.isOver ? 0 : isFresh ? (this.status as StatusRow).aliveAt : now,
+			aliveAt: this.isOver ? 0 : aliveAt,
 			folders: folders.isFound ? watched : unreached,
 		};
 		if (JSON.stringify(status) === JSON.stringify(this.status)) return;

@@ -1,6 +1,3 @@
-/*
- * What the settings ask of the server. Publishing and a test in the editor make the same checks.
- */
 import type { MailError } from '../errors';
 import type { AccountSession } from '../mailbox/AccountSession';
 import type { Mailbox } from '../mailbox/mailbox';
@@ -31,7 +28,7 @@ export async function findOtherFolder(
 	return (await session.incomingFolders()).filter((path) => !destinations.includes(path));
 }
 
-/** Throws if the trigger cannot work in the folder that the session has open. */
+/** Throws if the trigger cannot work in the open folder. A test in the editor checks it too. */
 export async function checkFolder(
 	session: AccountSession,
 	mailbox: Mailbox,

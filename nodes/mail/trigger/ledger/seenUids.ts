@@ -18,7 +18,7 @@ export interface SeenUids {
 	/** The UID does not name an email to deliver. If it is listed again, it is admitted again. */
 	release(uid: string): void;
 	/** The server has confirmed that it deleted the email. */
-	noteDeleted(uid: string): void;
+	noteDeleted?(uid: string): void;
 	/** The form in which the ledger stores a UID. */
 	nameOf(uid: string): string;
 }
@@ -64,8 +64,6 @@ export class UidCursor implements SeenUids {
 	release(uid: string): void {
 		this.see(uid);
 	}
-
-	noteDeleted(): void {}
 
 	nameOf(uid: string): string {
 		return uid;

@@ -93,9 +93,7 @@ export class LedgerView {
 	}
 
 	hasGivenUp(uid: string): boolean {
-		return [...this.emails.values()].some(
-			(email) => email.state === 'givenUp' && email.uid === uid,
-		);
+		return [...this.emails.values()].some((one) => one.state === 'givenUp' && one.uid === uid);
 	}
 
 	/** Asks the trigger to deliver these given-up emails again, or all. It does so as soon as it runs. */

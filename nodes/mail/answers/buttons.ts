@@ -50,7 +50,9 @@ export function withButtons(body: BodyPart, to: string, subject: string, token: 
 /** The decision of a button's email. A reply to one, or a forward, has its subject but is none. */
 export function pressedButton(head: MessageHead, token: string): Decision | undefined {
 	if (ancestorsOf(head).length > 0 || head.subject.endsWith('(fwd)')) return undefined;
-	let subject = head.subject.slice(0, 1000).replace(/\s+/g, ' ').toLowerCase();
+	// Some mail programs leave a link's spaces encoded.
+	let subject = head.subject.slice(0, 1000).toLowerCase();
+	subject = subject.replace(/(?:[\s+]|%20)+/g, ' ');
 	while (GATEWAY_PREFIXES.test(subject)) subject = subject.replace(GATEWAY_PREFIXES, '');
 	return BUTTONS.find((one) => subject.startsWith(subjectOf(one, token).toLowerCase()))?.decision;
 }

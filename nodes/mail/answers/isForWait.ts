@@ -2,7 +2,7 @@ import type { RawMail } from '../mailbox/rawMail';
 import { parseHead } from '../parse/parseMessages';
 import type { Database } from '../store/Store';
 import { pressedButton } from './buttons';
-import { effectOf, emailId, PARSE, parse } from './replies';
+import { effectOf, emailId, isAutomatic, PARSE, parse } from './replies';
 import { isRequest, returnedToken, tokenOf } from './token';
 import { type Request, REQUESTS } from './waits';
 
@@ -10,8 +10,8 @@ import { type Request, REQUESTS } from './waits';
 const MAY_HAVE_TOKEN = /\[ref:|<ref\.|=\?/i;
 
 /**
- * For a trigger: whether an email is a request of this workflow's, a button's email, or a reply or
- * bounce that its wait has recorded or is about to. Only an email with a token costs a query.
+ * For a trigger: whether an email is a request of this workflow's, a button's email, a machine's
+ * answer, or a reply that its wait has recorded or is about to. Only one with a token costs a query.
  */
 export async function isForWait(
 	database: Database,
@@ -31,6 +31,8 @@ export async function isForWait(
 	if ((head.kind !== 'bounce' && isRequest(head)) || pressedButton(head, known.token)) return true;
 
 	const message = await parse(mail);
+	// A new run would send a new request, which the machine would answer again.
+	const isMachine = message.kind === 'bounce' || isAutomatic(message);
 	const [id, effect] = [emailId(message), effectOf(known, mail, message)];
 	let isCounted = false;
 	await database.storeOf(owner).update<Request>([key], (rows) => {
@@ -43,5 +45,5 @@ export async function isForWait(
 		const isEndInSight = effect(request).answer !== undefined;
 		return { set: [[key, { ...request, isEndInSight, counted: [...request.counted, id] }]] };
 	});
-	return isCounted;
+	return isCounted || isMachine;
 }

@@ -29,7 +29,7 @@ export function emailId({ messageId, date, addresses, subject, detail }: Message
 }
 
 /** Older responders mark their email only as bulk. A list that passes a person's email on has an ID. */
-function isAutomatic({ kind, headers }: Message): boolean {
+export function isAutomatic({ kind, headers }: Message): boolean {
 	const isBulk = /bulk|junk/i.test(headerValue(headers, 'precedence'));
 	const isMarked = /^auto/i.test(headerValue(headers, 'auto-submitted'));
 	return AUTOMATIC.includes(kind) || isMarked || (isBulk && !headerValue(headers, 'list-id'));
@@ -92,9 +92,9 @@ function readTyped(request: Request, mail: RawMail, message: Message): TypedRepl
 	return readTypedReply(message, sent);
 }
 
-/** Those in To who have not approved. */
+/** Those in To who have not approved. Whatever a person writes after a yes may take it back. */
 export function undecided({ to, replies }: Request): string[] {
-	return to.filter((one) => !replies.some(({ from, decision }) => from === one && decision));
+	return to.filter((one) => !replies.findLast(({ from }) => from === one)?.decision);
 }
 
 function withReply(request: Request, reply: Reply, endsIfUndecided: boolean): Request {

@@ -1,4 +1,4 @@
-import type { Message } from '../message';
+import type { Address, Message } from '../message';
 import { htmlToText } from '../parse/htmlToText';
 import { type Decision, GATEWAY_WORD } from './buttons';
 import { ownLines, type SentText, wordsOf } from './quotedRequest';
@@ -25,6 +25,8 @@ const POSTAL_ADDRESS =
 const REPLY_PREFIX = /(?<!\S)(?:res?|aw|antw|sv|vs|odp|r|返信|회신|回复|答复) ?[:：]/gi;
 const PUNCTUATION = /^[\s,.!。！、|*_=–—-]*$/;
 const STRUCK_THROUGH = /<(?:s|strike|del)[\s>]|line-through/i;
+/** A yes that trails off, or has a link directly below it, where no signature has begun. */
+const IN_DOUBT = /^.*(?:\.\.|\n[<[]?(?:https?:|www\.))/;
 const SIGNATURE_FILE = /pkcs7-signature|pgp-(?:signature|keys)|vcard/;
 const MAX_LENGTH = { text: 500_000, line: 300 };
 
@@ -69,10 +71,19 @@ export function readTypedReply(message: Message, sent: SentText): TypedReply {
 	const isAll =
 		beginsWithYes &&
 		versions.flat().every((line) => isPlain(line, YES) || isHarmless(line)) &&
+		!versions.some((lines) => IN_DOUBT.test(lines.join('\n'))) &&
+		!isOnlyCopied(message, sent) &&
 		!STRUCK_THROUGH.test(html) &&
 		!addsToSubject(message.subject, sent.subject) &&
 		message.files.every(({ inline, contentType }) => inline || SIGNATURE_FILE.test(contentType));
 	return { decision: isAll ? 'approved' : undefined, beginsWithYes };
+}
+
+/** Then the yes is said to somebody else. */
+function isOnlyCopied({ addresses: { to, cc } }: Message, { senders }: SentText): boolean {
+	const isSender = ({ address }: Address): boolean =>
+		senders.some((sender) => sender.toLowerCase() === address.toLowerCase());
+	return cc.some(isSender) && !to.some(isSender);
 }
 
 function addsToSubject(subject: string, sent: string): boolean {

@@ -54,13 +54,13 @@ test.each(['its workflow', 'its caller'])(
 
 		const [, second, ...more] = await workflow.executions();
 		const { id } = await n8n.executions.ended(second.id);
+		await waitFor(() => imap.folder('Done').mails.length === 1);
 		await workflow.unpublish();
 		expect(first.json()).toMatchObject([{ approved: true }]);
 		expect((await n8n.executions.get(id)).json('Trigger')[0].message).toContain(
 			'And another thing',
 		);
 		expect([more, smtp.mails.length]).toEqual([[], 3]);
-		await waitFor(() => imap.folder('Done').mails.length === 1);
 		expect(imap.folder().mails).toHaveLength(5);
 		await n8n.executions.stop(id);
 	},

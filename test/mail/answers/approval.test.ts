@@ -114,6 +114,8 @@ const OTHER = [
 	'Approve\nif Ben agrees',
 	'Please approve',
 	'Yes?',
+	'Si...',
+	'Yes\n\nhttps://shop.example.test/cheaper-printer',
 	'Yes 👎',
 	'Y\u0336e\u0336s\u0336',
 	'~Yes~',
@@ -229,6 +231,26 @@ test('the Approve button of 0.3.0 decides above a signature, unless that has a c
 		press(signature, {}, false),
 	];
 	expect(others).toEqual(others.map(() => 'asked again'));
+});
+
+test('a yes to somebody else, with a copy to the sender, does not decide', () => {
+	const [desk, bob] = ['desk@example.test', 'bob@corp.test'];
+	expect(outcomeOf(replyTo(sent, 'Hi Bob,\n\nYes', { To: bob, Cc: desk }))).toBe('asked again');
+	expect(outcomeOf(replyTo(sent, 'Yes', { To: desk, Cc: bob }))).toBe('approved');
+});
+
+test.each(['+', '%20'])("a button's subject decides with %s for its spaces", (space) => {
+	const Subject = parsed(pressButton(sent, 'Approve')).subject.replaceAll(' ', space);
+	expect(outcomeOf(emailWith({ Subject }, { text: '' }))).toBe('approved');
+});
+
+test('where all must approve, one who writes again after a yes must approve again', () => {
+	let state: Request = { ...request, approvers: 'all', to: ['anna@corp.test', 'cfo@corp.test'] };
+	state = after(replyTo(sent, 'Yes'), state);
+	state = after(replyTo(sent, 'Stop, I withdraw my approval.'), state);
+	state = after(replyTo(sent, 'Yes', { From: 'cfo@corp.test' }), state);
+	expect([state.answer, state.toAskAgain]).toEqual([undefined, ['anna@corp.test']]);
+	expect(outcomeOf(pressButton(sent, 'Approve'), state)).toBe('approved');
 });
 
 test("what a person adds to a button's email is the answer", () => {

@@ -517,8 +517,9 @@ describe.each(['the trigger', 'the wait'])('when %s sees them first', (first) =>
 			replyTo(email, text),
 		);
 		const stranger = replyTo(email, 'Yes', { From: BEN });
-		const emails = [email, stranger, unclear, yes, later, press('Decline')];
-		const expected = [true, false, true, true, false, true];
+		const away = replyTo(email, 'I am away', { 'Auto-Submitted': 'auto-replied' });
+		const emails = [email, stranger, unclear, yes, later, press('Decline'), away];
+		const expected = [true, false, true, true, false, true, true];
 		const verdicts = async () => {
 			const all = [];
 			for (const raw of emails) all.push(await skips(raw));

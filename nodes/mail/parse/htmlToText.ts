@@ -1,7 +1,8 @@
-import { APART, CODE, type Look, lookOf, STRUCK } from './html/elements';
+import { APART, CODE, inSymbolFont, type Look, lookOf, RAISED, STRUCK } from './html/elements';
 import { LineWriter, type Mark } from './html/LineWriter';
+import { List } from './html/List';
 import { markdownTable, tabbedTable, Table, type TableLayout } from './html/Table';
-import { type Attributes, type HtmlHandler, scanHtml } from './scanHtml';
+import { type Attributes, type HtmlHandler, integer, scanHtml } from './scanHtml';
 
 /** Past this nesting, an element only breaks the line. */
 const MAX_DEPTH = 200;
@@ -11,6 +12,8 @@ const MAX_HELD = 200_000;
 const TEXT_PIECE = 64 * 1024;
 const FENCE = '```';
 const LINK = /^(https?:|mailto:|tel:)/i;
+/** The raised number of a fraction, which is no power: `1<sup>1</sup>/<sub>2</sub>` is `1 1/2`. */
+const NUMERATOR = /<sup\b[^<>]{0,200}>(\d{1,9})<\/sup>(?=(?:[/⁄]|&frasl;|&#8260;)<sub\b)/gi;
 const UNSHOWN = new Set(['script', 'style', 'title']);
 const VOID = new Set(['br', 'hr', 'img', 'input']);
 /** Where one of these begins, an open one ends, unless a table or, for some, a list lies between. */
@@ -49,8 +52,7 @@ class HtmlReader implements HtmlHandler {
 	/** The names of all elements that have been on the stack, which spares most searches of it. */
 	private readonly stacked = new Set<string>();
 	private readonly tables: Table[] = [];
-	/** For each open list, its next number, or null for bullets. */
-	private readonly lists: Array<number | null> = [];
+	private readonly lists: List[] = [];
 	private marks: Mark[] = [];
 	/** The text since the last tag that makes a difference. */
 	private pending = '';
@@ -65,7 +67,7 @@ class HtmlReader implements HtmlHandler {
 	}
 
 	read(html: string): string {
-		scanHtml(html, this);
+		scanHtml(html.replace(NUMERATOR, '<small>$1</small>'), this);
 		if (UNSHOWN.has(this.stack.at(-1)?.tag ?? '')) this.pending = '';
 		this.closeFrom(0);
 		return this.writer.toString();
@@ -80,7 +82,7 @@ class HtmlReader implements HtmlHandler {
 		const parent = stack.at(-1);
 		// Word's settings are elements such as `o:PixelsPerInch`.
 		if (parent?.tag === 'xml') parent.isLeftOut ||= tag.includes(':');
-		let look = lookOf(tag, attributes.style);
+		let look = lookOf(tag, attributes);
 		if (parent?.look.isFlex) look = { edge: 0, ...look, seams: look?.seams ?? [APART, APART] };
 		if (!look && tag !== 'br') {
 			// Its end tag must not close an outer element of the same name.
@@ -122,6 +124,7 @@ class HtmlReader implements HtmlHandler {
 		const index = stack.at(-1)?.tag === tag ? stack.length - 1 : this.findOpen([tag], false);
 		const element = stack.at(index);
 		if (element?.isLeftOut) this.pending = '';
+		if (element?.look.isSymbol) this.pending = inSymbolFont(this.pending);
 		if (element?.look.edge) return this.closeFrom(index);
 		const look = element?.look ?? lookOf(tag);
 		if (look && !VOID.has(tag)) this.flush();
@@ -154,7 +157,8 @@ class HtmlReader implements HtmlHandler {
 	}
 
 	private edge({ tag, look: { edge, seams } }: Element, side: 0 | 1): void {
-		if (seams) this.writer.seam = seams[side];
+		// What begins inside a raised element is raised too.
+		if (seams && (side === 1 || this.writer.seam !== RAISED)) this.writer.seam = seams[side];
 		if (edge === 0) return;
 		if ((tag === 'td' || tag === 'th') && this.tables.length === 0)
 			return void (this.writer.tabs += side === 0 ? '\t' : '');
@@ -205,21 +209,18 @@ class HtmlReader implements HtmlHandler {
 				return () => writer.quotes--;
 			case 'ul':
 			case 'ol':
-				writer.lists = lists.push(tag === 'ul' ? null : (integer(attributes.start) ?? 1));
+				writer.lists = lists.push(new List(tag, attributes));
 				return () => (writer.lists = lists.length -= 1);
 			case 'li':
-				return this.startItem(integer(attributes.value));
+				writer.listMark = (lists.at(-1) ?? new List('ul', {})).mark(attributes, this.isMarkdown);
+				return () => (writer.listMark = '');
 			case 'table':
 				return this.startTable(attributes.role === 'presentation');
 			case 'tr':
 				return void this.tables.at(-1)?.addRow();
 			case 'td':
 			case 'th':
-				return this.startCell(
-					tag === 'th',
-					integer(attributes.colspan),
-					integer(attributes.rowspan),
-				);
+				return this.startCell(tag === 'th', attributes);
 		}
 		if (tag[0] !== 'h' || tag.length !== 2) return undefined;
 		writer.heading = Number(tag[1]);
@@ -245,16 +246,6 @@ class HtmlReader implements HtmlHandler {
 		};
 	}
 
-	private startItem(value?: number): () => void {
-		const { writer, lists, isMarkdown } = this;
-		const next = lists.at(-1) ?? null;
-		const number = next === null ? null : (value ?? next);
-		if (number !== null) lists[lists.length - 1] = number + 1;
-		const mark = number === null ? (isMarkdown ? '- ' : '* ') : `${number}. `;
-		writer.listMark = mark.padEnd(isMarkdown ? 4 : 0);
-		return () => (writer.listMark = '');
-	}
-
 	private startTable(isPresentation: boolean): () => void {
 		const { writer, tables } = this;
 		if (tables.length === 0) writer.held = 0;
@@ -268,11 +259,12 @@ class HtmlReader implements HtmlHandler {
 		};
 	}
 
-	private startCell(isHeading: boolean, columns = 1, rows = 1): () => void {
+	private startCell(isHeading: boolean, { colspan, rowspan }: Attributes): () => void {
 		const { writer } = this;
 		const outer = writer.cell;
 		// A `rowspan` of 0 reaches to the table's end.
-		writer.enter(this.tables.at(-1)?.addCell(isHeading, columns, rows || Infinity) ?? outer);
+		const rows = (integer(rowspan) ?? 1) || Infinity;
+		writer.enter(this.tables.at(-1)?.addCell(isHeading, integer(colspan) ?? 1, rows) ?? outer);
 		return () => writer.enter(outer);
 	}
 
@@ -294,8 +286,4 @@ class HtmlReader implements HtmlHandler {
 			if (!isShown) this.writer.write(` [${address}]`, []);
 		};
 	}
-}
-
-function integer(text?: string): number | undefined {
-	return text && /^\s*-?\d/.test(text) ? parseInt(text, 10) : undefined;
 }

@@ -4,7 +4,9 @@ import { Tokenizer } from 'htmlparser2';
 const NAMES = [
 	'alt',
 	'colspan',
+	'face',
 	'href',
+	'reversed',
 	'role',
 	'rowspan',
 	'start',
@@ -62,4 +64,8 @@ export function scanHtml(html: string, handler: HtmlHandler): void {
 	);
 	tokenizer.write(html);
 	tokenizer.end();
+}
+
+export function integer(attribute?: string): number | undefined {
+	return attribute && /^\s*-?\d/.test(attribute) ? parseInt(attribute, 10) : undefined;
 }

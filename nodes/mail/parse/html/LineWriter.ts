@@ -174,7 +174,8 @@ export class LineWriter {
 	private print({ text, breaks, quotes, indent, heading, startsItem, isFixed }: Line): void {
 		const { isMarkdown, printed } = this;
 		let lead = quoteMarks(quotes);
-		if (isMarkdown) lead += '    '.repeat(Math.min(indent, MAX_LEVELS));
+		if (isMarkdown || startsItem)
+			lead += (isMarkdown ? '    ' : '  ').repeat(Math.min(indent, MAX_LEVELS));
 		if (isMarkdown && heading && !startsItem && !isFixed) lead += `${'#'.repeat(heading)} `;
 		let above = isMarkdown && !startsItem && !isFixed ? '  \n' : '\n';
 		if (breaks > 1) {

@@ -1,3 +1,4 @@
+import type { Attributes } from '../scanHtml';
 import type { Mark, Seam } from './LineWriter';
 
 /** How an element shows, by its name and its own `style`. Style sheets are not read. */
@@ -10,6 +11,8 @@ export interface Look {
 	isHidden?: boolean;
 	/** Its children stand apart, without any white space between them. */
 	isFlex?: boolean;
+	/** In the font Symbol, as Outlook writes the µ of µg. */
+	isSymbol?: boolean;
 }
 
 export const STRUCK: Mark = { open: '~~', close: '~~' };
@@ -25,11 +28,12 @@ function seam(pattern: RegExp, mark: string): Seam {
 export const APART: Seam = seam(/[^\s([]\n[^\s.,:;!?)\]]/, ' ');
 const NUMBERS_APART = seam(/\d\n\d/, ' ');
 /** Cents, a power or a footnote, but not the ending of "1st", or cents after their decimal point. */
-const RAISED = seam(
+export const RAISED = seam(
 	/[\p{L}\p{N}]\n(?!(?:st|nd|rd|th|[eè]r?e?|ème|[oaºª])$)[-+−]?[\p{L}\p{N}]|\d[.,]\n(?!\d\d$)\d/u,
 	'^',
 );
 const SUP: Look = { edge: 0, seams: [RAISED, seam(/[\p{L}\p{N}]\n[\d\p{sc=Latin}]/u, ' ')] };
+const SMALL: Look = { edge: 0, seams: [NUMBERS_APART, NUMBERS_APART] };
 const BOX: Look = { edge: 0, seams: [APART, APART] };
 
 const NAMED: Array<[string, Look]> = [
@@ -40,7 +44,7 @@ const NAMED: Array<[string, Look]> = [
 	['img input button rt', BOX],
 	['sup', SUP],
 	['sub', { edge: 0, seams: [seam(/\d\n\d/, '_'), NUMBERS_APART] }],
-	['small', { edge: 0, seams: [NUMBERS_APART, NUMBERS_APART] }],
+	['small', SMALL],
 	['s del strike', { edge: 0, mark: STRUCK }],
 	['b strong', { edge: 0, mark: BOLD }],
 	['i em', { edge: 0, mark: ITALIC }],
@@ -49,19 +53,58 @@ const NAMED: Array<[string, Look]> = [
 ];
 const LOOKS = new Map(NAMED.flatMap(([tags, look]) => tags.split(' ').map((tag) => [tag, look])));
 const TELLING_STYLE = /display|line-through|super|float/i;
+const TELLING_INLINE_STYLE = /margin|padding|top|bottom|align: *[.\d]|size: *(\d\d%|0?\.|s)/i;
+const SYMBOL_FONT = /font-family\s*:\s*["']?symbol/i;
+const DISPLAY = /(?<![\w-])display\s*:\s*([\w-]+)( *!important)?/gi;
+const SPACING = /(?<![\w-])(?:margin|padding)(?:-left|-right|-inline[\w-]{0,6})?\s*:([^;!]*)/gi;
+const LIFTED = /(?<![\w-])(top\s*:\s*-|(bottom|vertical-align)\s*:\s*)[0.]*[1-9]/i;
 
 /** Undefined for an element that makes no difference to the text, such as most `span`s. */
-export function lookOf(tag: string, style = ''): Look | undefined {
+export function lookOf(tag: string, { style = '', face }: Attributes = {}): Look | undefined {
 	const named = LOOKS.get(tag);
-	if (!style || !TELLING_STYLE.test(style)) return named;
-	const look = { edge: 0, ...named };
-	const display = /(?<![\w-])display\s*:\s*([\w-]+)/i.exec(style)?.[1].toLowerCase() ?? '';
+	if (face?.toLowerCase() === 'symbol') return { edge: 0, isSymbol: true };
+	if (!style) return named;
+	// Nearly every block has a margin, and stands apart without one.
+	const isInline = !named?.edge && !named?.seams;
+	const seams = isInline && TELLING_INLINE_STYLE.test(style) ? inlineSeams(style) : undefined;
+	const isSymbol = isInline && SYMBOL_FONT.test(style);
+	if (!seams && !isSymbol && !TELLING_STYLE.test(style)) return named;
+	const look = { edge: 0, ...named, isSymbol };
+	const displays = [...style.matchAll(DISPLAY)];
+	const winner = displays.findLast(([, , important]) => important) ?? displays.at(-1);
+	const display = winner?.[1].toLowerCase() ?? '';
 	if (/^(block|flex|grid|table|table-row|list-item)$/.test(display)) look.edge ||= 1;
 	if (/^inline-|^table-cell/.test(display) || /float\s*:\s*[lr]/i.test(style))
 		look.seams ??= BOX.seams;
+	look.seams ??= seams;
 	if (/vertical-align\s*:\s*super/i.test(style)) look.seams = SUP.seams;
 	if (/line-through/i.test(style)) look.mark = STRUCK;
 	look.isHidden = display === 'none';
 	look.isFlex = /flex|grid/.test(display);
 	return look;
+}
+
+function inlineSeams(style: string): Look['seams'] {
+	const isAtTop = /vertical-align\s*:\s*(text-)?top/i.test(style) && /font-size/i.test(style);
+	if (isAtTop || LIFTED.test(style)) return SUP.seams;
+	for (const [, value] of style.matchAll(SPACING)) {
+		// Of several lengths, the second and the fourth are at the sides.
+		const [all, right = all, , left = right] = value.trim().split(/\s+/);
+		if (isGap(left) || isGap(right)) return BOX.seams;
+	}
+	return /font-size: *(\d\d%|0?\.|smaller)/i.test(style) ? SMALL.seams : undefined;
+}
+
+/** About as wide as a space, or wider. */
+function isGap(length: string): boolean {
+	return parseFloat(length) >= (/p[xt]/i.test(length) ? 3 : 0.2);
+}
+
+const KEYS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ£³¹»´¸';
+const SYMBOLS = 'αβχδεφγηιϕκλμνοπθρστυϖωξψζΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ≤≥≠≈×÷';
+
+/** Only a sign or two: longer text has that font by mistake, and most programs show it as typed. */
+export function inSymbolFont(text: string): string {
+	if (text.trim().length > 2) return text;
+	return text.replace(/\S/g, (key) => SYMBOLS[KEYS.indexOf(key)] ?? key);
 }

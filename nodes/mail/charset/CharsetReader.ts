@@ -1,11 +1,10 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 
 import type { ParseOptions } from '../message';
-import { type Charset, extendsAscii, findCharset, spellingKey } from './charset';
+import { type Charset, extendsAscii, findCharset, spellingKey, UTF_8 } from './charset';
 import { decodeBytes, guessCharset, guessJapanese, hasJisEscapes, looksLatin } from './decodeBytes';
 import { detectionMode } from './encodingOption';
 
-const UTF_8: Charset = { label: 'UTF-8', codec: 'utf8' };
 const UTF_16: Charset = { label: 'UTF-16', codec: 'utf16' };
 const JIS: Charset = { label: 'ISO-2022-JP', codec: 'iso2022jp' };
 const WESTERN: Charset = { label: 'windows-1252', codec: 'windows1252' };

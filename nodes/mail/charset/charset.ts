@@ -9,6 +9,8 @@ export interface Charset {
 	holds?: (bytes: Buffer) => boolean;
 }
 
+export const UTF_8: Charset = { label: 'UTF-8', codec: 'utf8' };
+
 const isVendorRow = (row: number): boolean => row === 13 || row > 84;
 const isEucPair = (bytes: Buffer): boolean =>
 	bytes.length === 1 || (bytes[0] > 0xa0 && bytes[1] > 0xa0);
@@ -47,24 +49,16 @@ const SPECIAL_CHARSETS: Array<[RegExp, Charset]> = [
 	[/^koi8u$/, { label: 'KOI8-U', codec: 'cp21866' }],
 	[/^unicodebig(unmarked)?$/, { label: 'UTF-16BE', codec: 'utf16be' }],
 	[/^unicodelittle(unmarked)?$/, { label: 'UTF-16LE', codec: 'utf16le' }],
-	[/^utf8mb[34]$/, { label: 'UTF-8', codec: 'utf8' }],
+	[/^utf8mb[34]$/, UTF_8],
 ];
 
 const LABELS: Record<string, string> = {
 	big5hkscs: 'Big5-HKSCS',
 	cp936: 'GBK',
 	cp949: 'ks_c_5601-1987',
-	cp950: 'Big5',
-	cp20127: 'US-ASCII',
-	cp21866: 'KOI8-U',
-	cp28591: 'ISO-8859-1',
-	cp28599: 'ISO-8859-9',
-	cp28601: 'TIS-620',
-	eucjp: 'EUC-JP',
-	iso2022jp: 'ISO-2022-JP',
+	gbk: 'GBK',
 	maccyrillic: 'x-mac-cyrillic',
 	macroman: 'macintosh',
-	shiftjis: 'Windows-31J',
 	xmaccyrillic: 'x-mac-cyrillic',
 };
 
@@ -106,6 +100,7 @@ function labelOf(codec: string): string {
 	if (codec.startsWith('windows')) return codec.replace('windows', 'windows-');
 	return (
 		LABELS[codec] ??
+		SPECIAL_CHARSETS.findLast(([, special]) => special.codec === codec)?.[1].label ??
 		codec
 			.toUpperCase()
 			.replace(/^ISO8859/, 'ISO-8859-')

@@ -36,11 +36,8 @@ const MIN_CONFIDENCE = 30;
 
 /** The lines from the first 8-bit byte on, which is where charsets differ. */
 function sampleOf(bytes: Buffer): Buffer {
-	const start = Math.max(
-		bytes.findIndex((byte) => byte > 0x7f),
-		0,
-	);
-	const sample = bytes.subarray(start, start + SAMPLE_BYTES);
+	const first = bytes.findIndex((byte) => byte > 0x7f);
+	const sample = bytes.subarray(Math.max(first, 0)).subarray(0, SAMPLE_BYTES);
 	const lineEnd = sample.lastIndexOf(0x0a);
 	return sample.length === SAMPLE_BYTES && lineEnd > 0 ? sample.subarray(0, lineEnd) : sample;
 }

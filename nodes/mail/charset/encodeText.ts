@@ -28,7 +28,12 @@ export function encodeText(text: string, charset: Charset): Buffer {
 	const composed = fitted.normalize('NFC');
 	const missing = findMissing(composed, charset);
 	if (missing === undefined) return iconv.encode(composed, charset.codec);
-	throw missingCharacter(missing, charset);
+	const hex = missing.codePointAt(0)!.toString(16).toUpperCase().padStart(4, '0');
+	throw new MailError(
+		'CHARACTER_NOT_IN_ENCODING',
+		`The Encoding ${charset.label} has no character "${missing.toWellFormed()}" (U+${hex})`,
+		{ advice: 'Set Encoding to UTF-8, or replace the character.' },
+	);
 }
 
 function fitJapanese(text: string, { codec }: Charset): string {
@@ -47,13 +52,4 @@ function findMissing(text: string, { codec, holds }: Charset): string | undefine
 		if (!bytes || /[\p{Co}\ufffd]/u.test(character) || holds?.(bytes) === false) return character;
 	}
 	return undefined;
-}
-
-function missingCharacter(character: string, { label }: Charset): MailError {
-	const hex = (character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, '0');
-	return new MailError(
-		'CHARACTER_NOT_IN_ENCODING',
-		`The Encoding ${label} has no character "${character.toWellFormed()}" (U+${hex})`,
-		{ advice: 'Set Encoding to UTF-8, or replace the character.' },
-	);
 }

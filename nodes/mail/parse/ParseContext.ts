@@ -23,7 +23,9 @@ export const LIMITS = {
 	depth: 50,
 };
 
-const EXCESS: Record<keyof typeof LIMITS, string> = {
+type Limit = keyof typeof LIMITS;
+
+const EXCESS: Record<Limit, string> = {
 	messageBytes: `is larger than ${LIMITS.messageBytes / MB} MB`,
 	headerBytes: `has a header block larger than ${LIMITS.headerBytes / KB} KB`,
 	totalHeaderBytes: `has more than ${LIMITS.totalHeaderBytes / MB} MB of headers in its parts`,
@@ -39,7 +41,7 @@ export const ENCRYPTED = 'The email is encrypted';
 
 export class LimitExceeded extends Error {}
 
-export function checkLimit(limit: keyof typeof LIMITS, value: number): void {
+export function checkLimit(limit: Limit, value: number): void {
 	if (value > LIMITS[limit]) throw new LimitExceeded(`The email ${EXCESS[limit]}`);
 }
 
@@ -51,14 +53,7 @@ export class ParseContext {
 	readonly warnings = new Set<string>();
 	/** Set where encryption or a damaged S/MIME wrapping hides the content. The files are still given. */
 	unreadable = '';
-	private readonly spent = {
-		embeddedBytes: 0,
-		parts: 0,
-		textBytes: 0,
-		textLines: 0,
-		totalHeaderBytes: 0,
-		unpackedBytes: 0,
-	};
+	private readonly spent: Partial<Record<Limit, number>> = {};
 
 	constructor(options: ParseOptions) {
 		this.charsets = new CharsetReader(options, (warning) => this.warn(warning));
@@ -68,8 +63,8 @@ export class ParseContext {
 		if (this.warnings.size < MAX_WARNINGS) this.warnings.add(warning);
 	}
 
-	spend(limit: keyof ParseContext['spent'], amount: number): void {
-		this.spent[limit] += amount;
+	spend(limit: Limit, amount: number): void {
+		this.spent[limit] = (this.spent[limit] ?? 0) + amount;
 		checkLimit(limit, this.spent[limit]);
 	}
 }

@@ -66,11 +66,9 @@ function readMessage(bytes: Buffer, options: ParseOptions): Message {
 			bodyParts: content.texts.map(toBodyPart),
 			bounce: readBounce(message, root, bodies.text, context),
 		};
-		if (options.compactLength !== undefined)
-			message.detail.compactText = shorten(
-				compactText(ownText, bodies, head),
-				options.compactLength,
-			);
+		const { compactLength } = options;
+		if (compactLength !== undefined)
+			message.detail.compactText = shorten(compactText(ownText, bodies, head), compactLength);
 		for (const file of message.files)
 			file.sha256 = createHash('sha256').update(file.content).digest('hex');
 	}

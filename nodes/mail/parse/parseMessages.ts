@@ -29,25 +29,14 @@ export function freeFiles({ files }: Message): void {
 	for (const { content } of files) freeMemory(content.buffer);
 }
 
-function isInline(mails: Buffer[], { bodyType, embedImages }: ParseOptions): boolean {
-	// Markdown and embedded images can be long work even for a small mail.
-	if (bodyType === 'markdown' || embedImages) return false;
-	return mails.length === 1 && mails[0].length <= INLINE_BYTES && !worker.isRunning;
-}
-
-function begin(bytes: Buffer, options: ParseOptions): Promise<Message> {
-	const parsed = worker.parse(bytes, options);
-	// The caller may stop before it has awaited this mail, and an unhandled rejection would end n8n.
-	parsed.catch(() => {});
-	return parsed;
-}
-
 /** Parses off the main thread and in order. The mails' bytes stay the caller's. */
 export async function* parseMessages(
 	mails: Buffer[],
 	options: ParseOptions,
 ): AsyncIterable<Message> {
-	if (isInline(mails, options)) {
+	// Markdown and embedded images can be long work even for a small mail.
+	const isQuick = options.bodyType !== 'markdown' && !options.embedImages;
+	if (isQuick && mails.length === 1 && mails[0].length <= INLINE_BYTES && !worker.isRunning) {
 		await setImmediate();
 		const message = parseMessage(mails[0], options);
 		message.files.forEach(ownBytes);
@@ -60,7 +49,10 @@ export async function* parseMessages(
 	let next = 0;
 	for (const mail of mails) {
 		while (next < mails.length && pendingBytes < WINDOW.bytes && pending.length < WINDOW.mails) {
-			pending.push(begin(mails[next], options));
+			const parsed = worker.parse(mails[next], options);
+			// The caller may stop before it has awaited this mail, and an unhandled rejection would end n8n.
+			parsed.catch(() => {});
+			pending.push(parsed);
 			pendingBytes += mails[next++].length;
 		}
 		yield* pending.splice(0, 1);

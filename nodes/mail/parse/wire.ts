@@ -6,11 +6,10 @@ export interface ParseRequest {
 	options?: ParseOptions;
 }
 
-/** A message on its way between threads. Its texts travel apart, each once however often it occurs. */
+/** A message on its way between threads. Each text travels once, and its index stands in its places. */
 export interface PackedMessage {
 	message: Message;
 	texts: string[];
-	order: number[];
 }
 
 /** Below this, a Buffer may be a slice of Node's shared pool, which cannot be handed over. */
@@ -18,20 +17,17 @@ const POOLED_BYTES = 64 * 1024;
 
 export function pack(message: Message): { packed: PackedMessage; transfer: ArrayBuffer[] } {
 	const texts: string[] = [];
-	const order: number[] = [];
 	replaceTexts(message, (text) => {
 		const index = texts.indexOf(text);
-		order.push(index < 0 ? texts.push(text) - 1 : index);
-		return '';
+		return String(index < 0 ? texts.push(text) - 1 : index);
 	});
 	message.files.forEach(ownBytes);
 	const transfer = new Set(message.files.map(({ content }) => content.buffer as ArrayBuffer));
-	return { packed: { message, texts, order }, transfer: [...transfer] };
+	return { packed: { message, texts }, transfer: [...transfer] };
 }
 
-export function unpack({ message, texts, order }: PackedMessage): Message {
-	let next = 0;
-	replaceTexts(message, () => texts[order[next++]]);
+export function unpack({ message, texts }: PackedMessage): Message {
+	replaceTexts(message, (index) => texts[Number(index)]);
 	for (const file of message.files) file.content = asBuffer(file.content);
 	return message;
 }

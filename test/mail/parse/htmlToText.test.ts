@@ -36,7 +36,10 @@ test.each([
 	['5<span style="position:relative;top:-6px;font-size:60%">99</span>', '5^99'],
 	['5<span style="vertical-align:top;font-size:9px">99</span>', '5^99'],
 	['5<span style="font-size:.6em">99</span>', '5 99'],
-	['1<sup>1</sup>/<sub>2</sub>, <sup>3</sup>&frasl;<sub>4</sub> m<sup>2</sup>/s', '1 1/2, 3⁄4 m^2/s'],
+	[
+		'1<sup>1</sup>/<sub>2</sub>, <sup>3</sup>&frasl;<sub>4</sub> m<sup>2</sup>/s',
+		'1 1/2, 3⁄4 m^2/s',
+	],
 	['Total <span style="display:none;display:inline">44</span> EUR', 'Total 44 EUR'],
 	['1<span style="display:none !important;display:inline">0</span>5', '15'],
 	['<span style="font-family:Symbol">³</span>5 <font face=Symbol>m</font>g', '≥5 μg'],

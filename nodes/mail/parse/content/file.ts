@@ -1,6 +1,11 @@
 import libmime from 'libmime';
 
 import type { MessageFile } from '../../message';
+import { contentTypeOf, headerValue, readHeaderBlock } from '../header/headerBlock';
+import { decodeHeaderText } from '../header/headerText';
+import { textParameter } from '../header/parameters';
+import { charsetOf, contentOf, type Part } from '../mime/part';
+import type { ParseContext } from '../ParseContext';
 import { typeOfContent } from './typeOfContent';
 
 const UNKNOWN_TYPE = 'application/octet-stream';
@@ -32,18 +37,12 @@ export interface FileSource {
 }
 
 /** Gives a file the name or the type that its sender left out. */
-export function toFile({
-	name,
-	content,
-	contentType = UNKNOWN_TYPE,
-	charset,
-	contentId = '',
-	location,
-}: FileSource): MessageFile {
-	const givenName = baseName(name);
-	const type = GENERIC_TYPE.test(contentType) ? guessType(givenName, content) : contentType;
+export function toFile(source: FileSource): MessageFile {
+	const { content, contentType = UNKNOWN_TYPE, charset, contentId = '', location } = source;
+	const name = baseName(source.name);
+	const type = GENERIC_TYPE.test(contentType) ? guessType(name, content) : contentType;
 	return {
-		fileName: givenName || `attachment.${extensionFor(type)}`,
+		fileName: name || `attachment.${extensionFor(type)}`,
 		contentType: type,
 		content,
 		inline: false,
@@ -51,6 +50,41 @@ export function toFile({
 		...(charset && { charset }),
 		...(location && { location }),
 	};
+}
+
+export function givenName({ headers }: Part, { charsets }: ParseContext): string {
+	const type = contentTypeOf(headers);
+	const disposition = headerValue(headers, 'content-disposition');
+	const nameIn = (value: string, parameter: string): string =>
+		/name/i.test(value) ? textParameter(value, parameter, charsets).trim() : '';
+	return (
+		nameIn(disposition, 'filename') ||
+		nameIn(type, 'name') ||
+		nameIn(disposition, 'name') ||
+		nameIn(type, 'filename')
+	);
+}
+
+export function partFile(part: Part, name: string, context: ParseContext): MessageFile {
+	const content = contentOf(part, context);
+	return toFile({
+		name: name || madeUpName(part, content, context),
+		content,
+		contentType: part.type,
+		charset: charsetOf(part),
+		contentId: headerValue(part.headers, 'content-id'),
+		location: headerValue(part.headers, 'content-location'),
+	});
+}
+
+/** An attached mail is named after its subject, as mail programs show it. */
+function madeUpName({ type }: Part, content: Buffer, { charsets }: ParseContext): string {
+	if (!/^message\/(rfc822|global|news)$/.test(type)) {
+		return /^message\/|-headers$/.test(type) ? `${type.split('/')[1]}.txt` : '';
+	}
+	const { headers } = readHeaderBlock(content);
+	const subject = decodeHeaderText(headerValue(headers, 'subject'), charsets);
+	return subject && nameAfterSubject(subject, 'eml');
 }
 
 /** The name of a file that holds an email or its body, as mail programs give it. */

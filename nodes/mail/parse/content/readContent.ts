@@ -3,21 +3,13 @@ import type { MessageFile } from '../../message';
 import { headFromHeaders } from '../header/head';
 import { headerValue } from '../header/headerBlock';
 import { mainValue } from '../header/parameters';
-import {
-	charsetOf,
-	contentOf,
-	mendSavedMail,
-	type Part,
-	readPart,
-	textContentOf,
-} from '../mime/part';
+import { charsetOf, mendSavedMail, type Part, readPart, textContentOf } from '../mime/part';
 import { findUuencodedFiles } from '../mime/uuencode';
 import { isMsg, msgToMime } from '../outlook/msgToMime';
 import { isTnef, readTnef } from '../outlook/readTnef';
 import type { ParseContext } from '../ParseContext';
-import { toFile } from './file';
+import { givenName, partFile, toFile } from './file';
 import { markInlineImages } from './inlineImages';
-import { givenName, partFile } from './partFile';
 import { partText } from './partText';
 import { EMPTY_VIEW, inSequence, oneOf, TextPart, type View } from './view';
 
@@ -104,8 +96,7 @@ class ContentReader {
 	}
 
 	private addFile(part: Part, name: string): void {
-		const file = partFile(part, name, contentOf(part, this.context), this.context);
-		this.files.push(...this.opened(file, part.depth + 1));
+		this.files.push(...this.opened(partFile(part, name, this.context), part.depth + 1));
 	}
 
 	/** A container without files stays, or nothing would show that it was there. */
@@ -128,20 +119,15 @@ class ContentReader {
 
 	/** In winmail.dat, a clear-signed email is one file, which is a MIME part with its headers. */
 	private readSignedPart(bytes: Buffer, depth: number): MessageFile[] {
-		const { body, texts, files } = readContent(
-			readPart(bytes, this.context, depth),
-			this.context,
-			this.unpackMessages,
-		);
+		const root = readPart(bytes, this.context, depth);
+		const { body, texts, files } = readContent(root, this.context, this.unpackMessages);
 		this.texts.push(...texts);
 		this.winmailBodies.push(body);
 		return files;
 	}
 
-	private filesOfAttachedMail(
-		{ content, contentType, fileName }: MessageFile,
-		depth: number,
-	): MessageFile[] {
+	private filesOfAttachedMail(mail: MessageFile, depth: number): MessageFile[] {
+		const { content, contentType, fileName } = mail;
 		const { context } = this;
 		const isOutlook = isMsg(content);
 		if (!isOutlook && !/^message\/(rfc822|global)$/.test(contentType)) return [];

@@ -3,11 +3,6 @@ import type * as Tldts from 'tldts';
 import { domainOf } from '../../address';
 import type { MessageHead } from '../../message';
 import type { TrustedChecker } from '../../net/account';
-import {
-	type AuthenticationResults,
-	type CheckResult,
-	readAuthenticationResults,
-} from './authenticationResults';
 
 export interface SenderCheck {
 	/** Whether the email comes from the domain of its From address. */
@@ -19,11 +14,28 @@ export interface SenderCheck {
 	checkedBy: string;
 }
 
-interface Report extends AuthenticationResults {
+interface CheckResult {
+	/** Such as `spf`, in lower case as the result is. */
+	method: string;
+	result: string;
+	/** Such as `smtp.mailfrom`. A property that is given twice is empty. */
+	properties: Map<string, string>;
+}
+
+/** One Authentication-Results header. */
+interface Report {
+	/** The server's name in lower case, or empty where the header begins with a result. */
+	checker: string;
+	results: CheckResult[];
 	/** No sender can have written it. */
 	isOwn: boolean;
 }
 
+/** A name, and a value that may hold quoted strings, as `"a b"@example.com` does. */
+const PAIR = /(?<!\S)([\w.-]+)(?: ?\/ ?\d+)? ?= ?((?:"(?:\\.|[^"\\])*"|[^\s"])*)/g;
+const TOKEN = /\\.|["();]|[^\\"();]+/gs;
+/** Real ones are below 2 KB. */
+const MAX_LENGTH = 16 * 1024;
 const METHODS = ['spf', 'dkim', 'dmarc'];
 /** What is shown for a header without a server's name, which Microsoft's servers may write. */
 const UNNAMED = '(unnamed)';
@@ -71,10 +83,10 @@ function trustedReports(
 	for (const [index, { name, value }] of headers.entries()) {
 		if (reports.length > 0 && (writesSeveral ? name === 'received' : index >= arrival))
 			isOwn = false;
-		const report = name === 'authentication-results' && readAuthenticationResults(value);
+		const report = name === 'authentication-results' && readReport(value, isOwn);
 		// Without a name, only its place at the top shows that a header is the server's.
 		if (report && isTrusted(report.checker) && (report.checker || index === topmost))
-			reports.push({ ...report, isOwn });
+			reports.push(report);
 	}
 	return reports;
 }
@@ -139,4 +151,53 @@ function isAligned(checked: string, from: string): boolean {
 		getDomain(name, { allowPrivateDomains: true }),
 	);
 	return left !== null && left === right;
+}
+
+/**
+ * Reads one Authentication-Results header (RFC 8601, section 2.2). A sender's address can make it
+ * malformed. Then only a failure of DMARC counts, so that a forger cannot hide it that way.
+ */
+function readReport(value: string, isOwn: boolean): Report {
+	const { clauses, isWhole } = splitClauses(value.slice(0, MAX_LENGTH));
+	const isNamed = !clauses[0].includes('=');
+	const checker = isNamed ? clauses[0].split(' ')[0].replaceAll('"', '').toLowerCase() : '';
+	const isSound = isWhole && value.length <= MAX_LENGTH;
+	const believed = isSound ? clauses : (/\bdmarc=fail\b/i.exec(value) ?? []);
+	return { checker, results: believed.flatMap(readResult), isOwn };
+}
+
+/** Cuts at each `;` outside quotes and comments, and drops the comments, which may be nested. */
+function splitClauses(value: string): { clauses: string[]; isWhole: boolean } {
+	const clauses = [''];
+	let depth = 0;
+	let isQuoted = false;
+	let quotesInComments = 0;
+	let isWhole = true;
+	for (const [token] of value.matchAll(TOKEN)) {
+		if (!isQuoted && (token === '(' || token === ')')) {
+			depth += token === '(' ? 1 : -1;
+			// Servers repeat the sender's address in a comment, which a `)` in its quotes would end early.
+			isWhole &&= depth > 0 || (depth === 0 && quotesInComments % 2 === 0);
+			clauses[clauses.length - 1] += ' ';
+		} else if (depth > 0) quotesInComments += Number(token === '"');
+		else if (token === ';' && !isQuoted) clauses.push('');
+		else {
+			if (token === '"') isQuoted = !isQuoted;
+			clauses[clauses.length - 1] += token;
+		}
+	}
+	return {
+		clauses: clauses.map((clause) => clause.replace(/\s+/g, ' ').trim()),
+		isWhole: isWhole && depth === 0 && !isQuoted,
+	};
+}
+
+function readResult(clause: string): CheckResult[] {
+	const [first, ...rest] = clause.toLowerCase().matchAll(PAIR);
+	if (first?.index !== 0) return [];
+	const properties = new Map<string, string>();
+	for (const [, name, value] of rest) {
+		properties.set(name, properties.has(name) ? '' : value.replaceAll('"', ''));
+	}
+	return [{ method: first[1], result: first[2], properties }];
 }

@@ -138,14 +138,8 @@ function readChildren(part: Part, context: ParseContext): void {
 function showPreamble(root: Part): void {
 	const body = preambleOf(root.body);
 	if (!body || leavesOf(root).some(({ type }) => type.startsWith('text/'))) return;
-	root.children.unshift({
-		headers: [],
-		type: 'text/plain',
-		parameters: new Map(),
-		body,
-		children: [],
-		depth: 1,
-	});
+	const text = { headers: [], type: 'text/plain', parameters: new Map<string, string>() };
+	root.children.unshift({ ...text, body, children: [], depth: 1 });
 }
 
 const LF = 0x0a;

@@ -37,10 +37,9 @@ export function* splitMultipart(
 		if (next && opensTwin(body.subarray(delimiter.end, next.start), marker)) {
 			next = afterTwin(body, marker, next);
 		}
-		const bytes = body.subarray(
-			delimiter.end,
-			next ? withoutLineBreak(body, next.start) : undefined,
-		);
+		// The line break before a delimiter belongs to the delimiter (RFC 2046, section 5.1.1).
+		const end = next && next.start - (body[next.start - 2] === CR ? 2 : 1);
+		const bytes = body.subarray(delimiter.end, end);
 		if (delimiter.closes && !(next && closedTooEarly(bytes))) return;
 		if (bytes.length > (delimiter.closes ? 2 : 0)) yield bytes;
 		if (!next && bytes.length > 2) {
@@ -87,11 +86,8 @@ function findDelimiter(body: Buffer, marker: Buffer, from: number): Delimiter | 
 	for (let start = body.indexOf(needle, from); start >= 0;) {
 		const lineEnd = body.indexOf(LF, start) + 1 || body.length;
 		let end = start + marker.length;
-		if (
-			(start === 0 || body[start - 1] === LF) &&
-			end <= lineEnd &&
-			marker.equals(body.subarray(start, end))
-		) {
+		const startsLine = start === 0 || body[start - 1] === LF;
+		if (startsLine && end <= lineEnd && marker.equals(body.subarray(start, end))) {
 			const closes = body[end] === DASH && body[end + 1] === DASH;
 			if (closes) end += 2;
 			while (end < lineEnd && body[end] <= 0x20) end++;
@@ -100,9 +96,4 @@ function findDelimiter(body: Buffer, marker: Buffer, from: number): Delimiter | 
 		start = body.indexOf(needle, lineEnd);
 	}
 	return undefined;
-}
-
-/** The line break before a delimiter belongs to the delimiter (RFC 2046, section 5.1.1). */
-function withoutLineBreak(body: Buffer, lineStart: number): number {
-	return body[lineStart - 2] === CR ? lineStart - 2 : lineStart - 1;
 }

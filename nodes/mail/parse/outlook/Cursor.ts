@@ -1,16 +1,6 @@
 /** A structure that ends early or contradicts itself. */
 export class Damaged extends Error {}
 
-/** Keeps what `read` did before it came to a damaged place. */
-export function tolerateDamage(state: { isWhole: boolean }, read: () => void): void {
-	try {
-		read();
-	} catch (error) {
-		if (!(error instanceof Damaged)) throw error;
-		state.isWhole = false;
-	}
-}
-
 /** Reads little-endian fields in turn, and never past the end. */
 export class Cursor {
 	private position = 0;

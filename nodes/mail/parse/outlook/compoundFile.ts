@@ -68,12 +68,10 @@ class Blocks {
 	chain(table: Buffer, start: number, length?: number): Buffer {
 		const blocks: Buffer[] = [];
 		const count = Math.ceil((length ?? Infinity) / this.size);
-		for (
-			let next = start;
-			next <= MAX_NUMBER && blocks.length < count;
-			next = uint32(table, next * 4)
-		) {
+		let next = start;
+		while (next <= MAX_NUMBER && blocks.length < count) {
 			blocks.push(this.take(next));
+			next = uint32(table, next * 4);
 		}
 		const joined = Buffer.concat(blocks);
 		if (joined.length < (length ?? 0)) throw new Damaged();
@@ -86,14 +84,12 @@ function readTable(header: Buffer, sectors: Blocks): Buffer {
 	const lists = [header.subarray(HEADER.table, HEADER.end)];
 	const count = uint32(header, HEADER.tableLength);
 	let listed = lists[0].length / 4;
-	for (
-		let next = uint32(header, HEADER.moreTable);
-		listed < count;
-		listed += sectors.size / 4 - 1
-	) {
+	let next = uint32(header, HEADER.moreTable);
+	while (listed < count) {
 		const sector = sectors.take(next);
 		next = uint32(sector, sectors.size - 4);
 		lists.push(sector.subarray(0, -4));
+		listed += sectors.size / 4 - 1;
 	}
 	const list = Buffer.concat(lists);
 	return Buffer.concat(
@@ -110,28 +106,24 @@ export function readCompoundFile(bytes: Buffer): Storage {
 	const entries = new Blocks(sectors.chain(table, uint32(bytes, HEADER.directory)), ENTRY.end);
 	const rootEntry = entries.take(0);
 	const miniTable = sectors.chain(table, uint32(bytes, HEADER.miniTable));
-	const miniStream = sectors.chain(
-		table,
-		uint32(rootEntry, ENTRY.start),
-		uint32(rootEntry, ENTRY.size),
-	);
-	const miniSectors = new Blocks(miniStream, MINI_SECTOR_BYTES);
+	const streamOf = (entry: Buffer, blocks = sectors, links = table): Buffer =>
+		blocks.chain(links, uint32(entry, ENTRY.start), uint32(entry, ENTRY.size));
+	const miniSectors = new Blocks(streamOf(rootEntry), MINI_SECTOR_BYTES);
 
 	const root: Storage = { streams: new Map(), storages: new Map() };
 	const pending: Array<[number, Storage]> = [[uint32(rootEntry, ENTRY.child), root]];
 	for (const [number, parent] of pending) {
 		if (number > MAX_NUMBER) continue;
 		const entry = entries.take(number);
-		const [start, size] = [uint32(entry, ENTRY.start), uint32(entry, ENTRY.size)];
+		const isMini = uint32(entry, ENTRY.size) < MINI_CUTOFF;
 		const name = entry.toString('utf16le', 0, ENTRY.nameLength).split('\0', 1)[0];
 		pending.push([uint32(entry, ENTRY.left), parent], [uint32(entry, ENTRY.right), parent]);
 		if (entry[ENTRY.type] === STORAGE_TYPE) {
 			const storage: Storage = { streams: new Map(), storages: new Map() };
 			parent.storages.set(name, storage);
 			pending.push([uint32(entry, ENTRY.child), storage]);
-		} else if (size < MINI_CUTOFF)
-			parent.streams.set(name, miniSectors.chain(miniTable, start, size));
-		else parent.streams.set(name, sectors.chain(table, start, size));
+		} else if (isMini) parent.streams.set(name, streamOf(entry, miniSectors, miniTable));
+		else parent.streams.set(name, streamOf(entry));
 	}
 	return root;
 }

@@ -1,4 +1,4 @@
-import { resolveCharset } from '../../charset/encodingOption';
+import { UTF_8 } from '../../charset/charset';
 import { addressesText, headerText } from '../../compose/headerText';
 import type { Address } from '../../message';
 import { parseAddresses } from '../header/addresses';
@@ -6,7 +6,6 @@ import { headerValue, readHeaderBlock } from '../header/headerBlock';
 import type { ParseContext } from '../ParseContext';
 import { type MapiMessage, numberOf, type Properties, PROPERTY } from './properties';
 
-const UTF_8 = resolveCharset('UTF-8');
 const MS_FROM_1601_TO_1970 = 11_644_473_600_000;
 
 /** The headers with which the email was received, if Outlook kept them, else ones made from its fields. */

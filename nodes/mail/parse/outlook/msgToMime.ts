@@ -1,4 +1,4 @@
-import { resolveCharset } from '../../charset/encodingOption';
+import { UTF_8 } from '../../charset/charset';
 import { headerBlock } from '../../compose/headerLines';
 import { fileNameParameter } from '../../compose/headerText';
 import { type MimePart, multipart } from '../../compose/mimeParts';
@@ -9,7 +9,7 @@ import type { TextPart } from '../content/view';
 import { contentTypeOf, readHeaderBlock } from '../header/headerBlock';
 import { checkLimit, type ParseContext } from '../ParseContext';
 import { isCompoundFile, readCompoundFile, type Storage } from './compoundFile';
-import { Damaged, tolerateDamage } from './Cursor';
+import { Damaged } from './Cursor';
 import { msgHeaders } from './msgHeaders';
 import { MapiMessage, type Properties, PROPERTY } from './properties';
 
@@ -23,7 +23,6 @@ const FIXED_TYPES = new Set([0x03, 0x40]);
 const HEADER_BYTES = { message: 32, attachedMessage: 24, other: 8 };
 /** Such an attachment is a MIME part with its headers. */
 const CLEAR_SIGNED = 'multipart/signed';
-const UTF_8 = resolveCharset('UTF-8');
 
 interface MsgFile extends FileSource {
 	/** An attached email that was written here, and so needs no transfer encoding. */
@@ -40,11 +39,12 @@ export function isMsg(bytes: Buffer): boolean {
  * email attached to it can be handed over as an .eml. A damaged file gives undefined.
  */
 export function msgToMime(bytes: Buffer, context: ParseContext, depth: number): Buffer | undefined {
-	let mail: Buffer | undefined;
-	tolerateDamage({ isWhole: true }, () => {
-		mail = writeMessage(readCompoundFile(bytes), HEADER_BYTES.message, context, depth);
-	});
-	return mail;
+	try {
+		return writeMessage(readCompoundFile(bytes), HEADER_BYTES.message, context, depth);
+	} catch (error) {
+		if (error instanceof Damaged) return undefined;
+		throw error;
+	}
 }
 
 function propertiesOf({ streams }: Storage, headerBytes = HEADER_BYTES.other): Properties {
@@ -140,11 +140,9 @@ function filePart(source: MsgFile): MimePart {
 		return { headers: [type], chunks: [source.content.subarray(bodyStart)] };
 	}
 	const { fileName, contentType, contentId, content } = toFile(source);
+	const type = contentType.startsWith('multipart/') ? 'application/octet-stream' : contentType;
 	const headers: Header[] = [
-		[
-			'Content-Type',
-			contentType.startsWith('multipart/') ? 'application/octet-stream' : contentType,
-		],
+		['Content-Type', type],
 		['Content-Disposition', `attachment; ${fileNameParameter(fileName.toWellFormed(), UTF_8)}`],
 	];
 	if (contentId) headers.push(['Content-ID', `<${contentId}>`]);

@@ -38,76 +38,55 @@ export function holdsHtml(rtf: Buffer): boolean {
 /** The text that the RTF shows, or the HTML that it was made from. */
 export function readRtf(rtf: Buffer, form: 'text' | 'html', context: ParseContext): string {
 	context.spend('textBytes', rtf.length);
-	const reader = new RtfReader(form === 'html', context);
-	for (const [, word, number, hex, symbol, run] of rtf.toString('latin1').matchAll(TOKEN)) {
-		if (hex) reader.addBytes(String.fromCharCode(parseInt(hex, 16)));
-		else if (run) reader.addBytes(run);
-		else if (/^\\[\\{}]$/.test(symbol)) reader.addBytes(symbol[1]);
-		else reader.control(word ?? symbol, Number(number ?? (word === 'htmlrtf' ? 1 : 0)));
-	}
-	return reader.end();
-}
-
-class RtfReader {
-	private group: Group = { isShown: true, fallbackLength: 1 };
-	private readonly outer: Group[] = [];
-	private readonly fontCodePages = new Map<number | undefined, number>();
-	private defaultFont = 0;
-	private codePage = 1252;
-	private toSkip = 0;
+	const givesHtml = form === 'html';
+	const outer: Group[] = [];
+	const fontCodePages = new Map<number | undefined, number>();
+	let group: Group = { isShown: true, fallbackLength: 1 };
+	let defaultFont = 0;
+	let defaultCodePage = 1252;
+	let toSkip = 0;
 	/** Bytes not yet decoded. They are collected first, as a character can take two. */
-	private bytes = '';
-	private text = '';
+	let bytes = '';
+	let text = '';
 
-	constructor(
-		private readonly givesHtml: boolean,
-		private readonly context: ParseContext,
-	) {}
-
-	addBytes(bytes: string): void {
-		if (this.isWritten) this.bytes += bytes.slice(this.toSkip);
-		this.toSkip = Math.max(0, this.toSkip - bytes.length);
-	}
-
-	control(name: string, number: number): void {
-		this.decodeBytes();
-		const { group } = this;
-		this.toSkip = name === 'u' ? Math.max(0, group.fallbackLength) : 0;
-		if (name === '{' && this.outer.length < MAX_DEPTH) this.outer.push({ ...group });
-		else if (name === '}') this.group = this.outer.pop() ?? group;
+	const isWritten = (): boolean => group.isShown && !group.isRtfOnly;
+	const write = (piece: string): void => {
+		text += givesHtml && !group.isMarkup ? piece.replaceAll('<', '&lt;') : piece;
+	};
+	const addBytes = (added: string): void => {
+		if (isWritten()) bytes += added.slice(toSkip);
+		toSkip = Math.max(0, toSkip - added.length);
+	};
+	const decodeBytes = (): void => {
+		if (bytes === '') return;
+		const ofFont = group.isMarkup ? undefined : fontCodePages.get(group.font ?? defaultFont);
+		write(context.charsets.read(Buffer.from(bytes, 'latin1'), `cp${ofFont ?? defaultCodePage}`));
+		bytes = '';
+	};
+	const control = (name: string, number: number): void => {
+		decodeBytes();
+		toSkip = name === 'u' ? Math.max(0, group.fallbackLength) : 0;
+		if (name === '{' && outer.length < MAX_DEPTH) outer.push({ ...group });
+		else if (name === '}') group = outer.pop() ?? group;
 		else if (UNSHOWN.has(name)) group.isShown = false;
-		else if (name === 'htmltag' && this.givesHtml)
-			this.group = { ...group, isShown: true, isRtfOnly: false, isMarkup: true };
-		else if (name === 'htmlrtf' && this.givesHtml) group.isRtfOnly = number !== 0;
+		else if (name === 'htmltag' && givesHtml)
+			group = { ...group, isShown: true, isRtfOnly: false, isMarkup: true };
+		else if (name === 'htmlrtf' && givesHtml) group.isRtfOnly = number !== 0;
 		else if (name === 'uc') group.fallbackLength = number;
 		else if (name === 'f') group.font = number;
-		else if (name === 'deff') this.defaultFont = number;
-		else if (name === 'ansicpg') this.codePage = number;
-		else if (name === 'fcharset') this.fontCodePages.set(group.font, CODE_PAGES[number]);
-		else if (this.isWritten) {
-			this.write(name === 'u' ? String.fromCharCode(number) : (CHARACTERS.get(name) ?? ''));
-		}
-	}
+		else if (name === 'deff') defaultFont = number;
+		else if (name === 'ansicpg') defaultCodePage = number;
+		else if (name === 'fcharset') fontCodePages.set(group.font, CODE_PAGES[number]);
+		else if (isWritten())
+			write(name === 'u' ? String.fromCharCode(number) : (CHARACTERS.get(name) ?? ''));
+	};
 
-	end(): string {
-		this.decodeBytes();
-		return this.text.replaceAll('\0', '').toWellFormed();
+	for (const [, word, number, hex, symbol, run] of rtf.toString('latin1').matchAll(TOKEN)) {
+		if (hex) addBytes(String.fromCharCode(parseInt(hex, 16)));
+		else if (run) addBytes(run);
+		else if (/^\\[\\{}]$/.test(symbol)) addBytes(symbol[1]);
+		else control(word ?? symbol, Number(number ?? (word === 'htmlrtf' ? 1 : 0)));
 	}
-
-	private get isWritten(): boolean {
-		return this.group.isShown && !this.group.isRtfOnly;
-	}
-
-	private write(text: string): void {
-		const isHtmlText = this.givesHtml && !this.group.isMarkup;
-		this.text += isHtmlText ? text.replaceAll('<', '&lt;') : text;
-	}
-
-	private decodeBytes(): void {
-		if (this.bytes === '') return;
-		const { font = this.defaultFont, isMarkup } = this.group;
-		const codePage = (isMarkup ? undefined : this.fontCodePages.get(font)) ?? this.codePage;
-		this.write(this.context.charsets.read(Buffer.from(this.bytes, 'latin1'), `cp${codePage}`));
-		this.bytes = '';
-	}
+	decodeBytes();
+	return text.replaceAll('\0', '').toWellFormed();
 }

@@ -24,17 +24,12 @@ export function readBounce(
 	if (head.kind !== 'bounce' && reported.length === 0) return null;
 
 	// From the most exact source to the least.
-	const sources = [
-		() => reported,
-		() => failedRecipients(root, context),
-		() => readDeliveryStatus(text),
-		() => proseRecipients(head, text),
-		() => reportedRecipients(leavesOfAttachedMail(leaves, context), context),
-	];
-	const recipients = sources.reduce<Recipients>(
-		(found, source) => (found.length > 0 ? found : source()),
-		[],
-	);
+	let recipients = reported;
+	if (recipients.length === 0) recipients = failedRecipients(root, context);
+	if (recipients.length === 0) recipients = readDeliveryStatus(text);
+	if (recipients.length === 0) recipients = proseRecipients(head, text);
+	if (recipients.length === 0)
+		recipients = reportedRecipients(leavesOfAttachedMail(leaves, context), context);
 	return { originalMessageId: originalMessageId(head, leaves, text, context), recipients };
 }
 
@@ -98,7 +93,7 @@ const FAILED_ADDRESS =
 const DELAY = /delay|still (being retried|trying)|will (be )?retr|^warning/i;
 
 /** The recipients of a bounce that has no report for machines, as from qmail or Lotus Notes. */
-function proseRecipients(head: MessageHead, text: string): Bounce['recipients'] {
+function proseRecipients(head: MessageHead, text: string): Recipients {
 	const [explanation] = text.slice(0, EXPLANATION_LENGTH).split(RETURNED_MAIL, 1);
 	const { from, to } = head.addresses;
 	const seen = new Set([...from, ...to].map(({ address }) => address.toLowerCase()));

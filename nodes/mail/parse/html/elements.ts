@@ -53,9 +53,11 @@ const NAMED: Array<[string, Look]> = [
 ];
 const LOOKS = new Map(NAMED.flatMap(([tags, look]) => tags.split(' ').map((tag) => [tag, look])));
 const TELLING_STYLE = /display|line-through|super|float/i;
-const TELLING_INLINE_STYLE = /margin|padding|top|bottom|align: *[.\d]|size: *(\d\d%|0?\.|s)/i;
+const TELLING_INLINE_STYLE = /margin|padding|top|bottom|symbol|align: *[.\d]|size: *(\d\d%|0?\.|s)/i;
 const SYMBOL_FONT = /font-family\s*:\s*["']?symbol/i;
-const DISPLAY = /(?<![\w-])display\s*:\s*([\w-]+)( *!important)?/gi;
+/** Of several declarations the last counts, unless an earlier one is important. */
+const DISPLAY = /^.*(?<![\w-])display\s*:\s*([\w-]+)/is;
+const IMPORTANT_DISPLAY = /^.*(?<![\w-])display\s*:\s*([\w-]+) *!important/is;
 const SPACING = /(?<![\w-])(?:margin|padding)(?:-left|-right|-inline[\w-]{0,6})?\s*:([^;!]*)/gi;
 const LIFTED = /(?<![\w-])(top\s*:\s*-|(bottom|vertical-align)\s*:\s*)[0.]*[1-9]/i;
 
@@ -65,14 +67,13 @@ export function lookOf(tag: string, { style = '', face }: Attributes = {}): Look
 	if (face?.toLowerCase() === 'symbol') return { edge: 0, isSymbol: true };
 	if (!style) return named;
 	// Nearly every block has a margin, and stands apart without one.
-	const isInline = !named?.edge && !named?.seams;
-	const seams = isInline && TELLING_INLINE_STYLE.test(style) ? inlineSeams(style) : undefined;
-	const isSymbol = isInline && SYMBOL_FONT.test(style);
+	const isSetOff = !named?.edge && !named?.seams && TELLING_INLINE_STYLE.test(style);
+	const seams = isSetOff ? inlineSeams(style) : undefined;
+	const isSymbol = isSetOff && SYMBOL_FONT.test(style);
 	if (!seams && !isSymbol && !TELLING_STYLE.test(style)) return named;
 	const look = { edge: 0, ...named, isSymbol };
-	const displays = [...style.matchAll(DISPLAY)];
-	const winner = displays.findLast(([, , important]) => important) ?? displays.at(-1);
-	const display = winner?.[1].toLowerCase() ?? '';
+	const important = style.includes('!') ? IMPORTANT_DISPLAY.exec(style) : null;
+	const display = (important ?? DISPLAY.exec(style))?.[1].toLowerCase() ?? '';
 	if (/^(block|flex|grid|table|table-row|list-item)$/.test(display)) look.edge ||= 1;
 	if (/^inline-|^table-cell/.test(display) || /float\s*:\s*[lr]/i.test(style))
 		look.seams ??= BOX.seams;

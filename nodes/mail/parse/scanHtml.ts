@@ -44,7 +44,7 @@ export function scanHtml(html: string, handler: HtmlHandler): void {
 				attribute = NAMES.find((wanted) => wanted === name);
 				value = '';
 			},
-			onattribdata: (start, end) => (value += html.slice(start, end)),
+			onattribdata: (start, end) => attribute && (value += html.slice(start, end)),
 			onattribentity: (codePoint) => (value += String.fromCodePoint(codePoint)),
 			onattribend: () => attribute && (attributes[attribute] ??= value),
 			onopentagend: () => handler.open(tag, attributes),

@@ -174,7 +174,7 @@ export class LineWriter {
 	private print({ text, breaks, quotes, indent, heading, startsItem, isFixed }: Line): void {
 		const { isMarkdown, printed } = this;
 		let lead = quoteMarks(quotes);
-		if (isMarkdown || startsItem)
+		if (indent > 0 && (isMarkdown || startsItem))
 			lead += (isMarkdown ? '    ' : '  ').repeat(Math.min(indent, MAX_LEVELS));
 		if (isMarkdown && heading && !startsItem && !isFixed) lead += `${'#'.repeat(heading)} `;
 		let above = isMarkdown && !startsItem && !isFixed ? '  \n' : '\n';

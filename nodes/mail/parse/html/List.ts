@@ -6,6 +6,7 @@ const TYPES = new Map(
 );
 const STYLE =
 	/(?<![\w-])list-style(?:-type)?\s*:[^;]{0,40}?\b(none|disc|circle|square|decimal|(?:lower|upper)-\w+)/i;
+const BULLETS = new Set(['none', 'disc', 'circle', 'square']);
 const ROMAN_DIGITS = ['', 'i', 'ii', 'iii', 'iv', 'v', 'vi', 'vii', 'viii', 'ix'];
 
 /** Labels the items of one list as a browser does, since the text may refer to "b" or "IV". */
@@ -28,7 +29,7 @@ export class List {
 		this.next = number + this.step;
 		const bullet = isMarkdown ? '-   ' : '* ';
 		if (style === 'none' && !isMarkdown) return '';
-		if (!/decimal|-/.test(style) || Number.isNaN(number)) return bullet;
+		if (BULLETS.has(style) || Number.isNaN(number)) return bullet;
 		const label = labelOf(number, style);
 		if (!isMarkdown) return `${label}. `;
 		// Markdown's own lists have only numbers, which count up.
@@ -36,8 +37,9 @@ export class List {
 	}
 }
 
-function styleOf({ style = '', type = '' }: Attributes): string | undefined {
-	return STYLE.exec(style)?.[1].toLowerCase() ?? TYPES.get(type);
+function styleOf({ style, type = '' }: Attributes): string | undefined {
+	const styled = style && STYLE.exec(style)?.[1];
+	return styled ? styled.toLowerCase() : TYPES.get(type);
 }
 
 function labelOf(number: number, style: string): string {

@@ -53,7 +53,8 @@ const NAMED: Array<[string, Look]> = [
 ];
 const LOOKS = new Map(NAMED.flatMap(([tags, look]) => tags.split(' ').map((tag) => [tag, look])));
 const TELLING_STYLE = /display|line-through|super|float/i;
-const TELLING_INLINE_STYLE = /margin|padding|top|bottom|symbol|align: *[.\d]|size: *(\d\d%|0?\.|s)/i;
+const TELLING_INLINE_STYLE =
+	/margin|padding|top|bottom|symbol|align: *[.\d]|size: *(\d\d%|0?\.|s)/i;
 const SYMBOL_FONT = /font-family\s*:\s*["']?symbol/i;
 /** Of several declarations the last counts, unless an earlier one is important. */
 const DISPLAY = /^.*(?<![\w-])display\s*:\s*([\w-]+)/is;
@@ -71,18 +72,19 @@ export function lookOf(tag: string, { style = '', face }: Attributes = {}): Look
 	const seams = isSetOff ? inlineSeams(style) : undefined;
 	const isSymbol = isSetOff && SYMBOL_FONT.test(style);
 	if (!seams && !isSymbol && !TELLING_STYLE.test(style)) return named;
-	const look = { edge: 0, ...named, isSymbol };
 	const important = style.includes('!') ? IMPORTANT_DISPLAY.exec(style) : null;
 	const display = (important ?? DISPLAY.exec(style))?.[1].toLowerCase() ?? '';
-	if (/^(block|flex|grid|table|table-row|list-item)$/.test(display)) look.edge ||= 1;
-	if (/^inline-|^table-cell/.test(display) || /float\s*:\s*[lr]/i.test(style))
-		look.seams ??= BOX.seams;
-	look.seams ??= seams;
-	if (/vertical-align\s*:\s*super/i.test(style)) look.seams = SUP.seams;
-	if (/line-through/i.test(style)) look.mark = STRUCK;
-	look.isHidden = display === 'none';
-	look.isFlex = /flex|grid/.test(display);
-	return look;
+	const isBlock = /^(block|flex|grid|table|table-row|list-item)$/.test(display);
+	const isBox = /^inline-|^table-cell/.test(display) || /float\s*:\s*[lr]/i.test(style);
+	const ownSeams = named?.seams ?? (isBox ? BOX.seams : seams);
+	return {
+		edge: named?.edge || Number(isBlock),
+		seams: /vertical-align\s*:\s*super/i.test(style) ? SUP.seams : ownSeams,
+		mark: /line-through/i.test(style) ? STRUCK : named?.mark,
+		isHidden: display === 'none',
+		isFlex: /flex|grid/.test(display),
+		isSymbol,
+	};
 }
 
 function inlineSeams(style: string): Look['seams'] {

@@ -51,9 +51,9 @@ async function checkedFolders(
 /** A test in the editor. It touches neither the ledger nor the email on the server. */
 export async function previewNewest(host: IExecuteFunctions): Promise<INodeExecutionData[]> {
 	const account = await readMailboxAccount(host, 0);
-	const { settings, trace } = readTriggerParameters(host, account);
-	const signal = host.getExecutionCancelSignal();
-	const session = new AccountSession(account, connectionContext(host, { trace, signal }));
+	const settings = readTriggerParameters(host, account);
+	const options = { trace: settings.trace, signal: host.getExecutionCancelSignal() };
+	const session = new AccountSession(account, connectionContext(host, options));
 	try {
 		for (const path of await checkedFolders(session, settings)) {
 			for await (const mail of newestFirst(await session.mailbox(path, 'read'), settings)) {

@@ -29,8 +29,7 @@ import { properties } from './fields';
 /** What an interval of 0 means. */
 const SHORTEST_INTERVAL_MS = 500;
 
-export interface TriggerParameters {
-	settings: TriggerSettings;
+export interface TriggerParameters extends TriggerSettings {
 	schedule: CronExpression[];
 	trace: boolean;
 }
@@ -121,25 +120,23 @@ export function readTriggerParameters(
 	return {
 		schedule: inRealTime ? [] : readSchedule(get),
 		trace: receive.trace,
-		settings: {
-			folder,
-			otherFolders,
-			flag: readFlag(get, account),
-			pollIntervalMs: inRealTime ? Math.max(pollInterval, SHORTEST_INTERVAL_MS) : undefined,
-			startFrom: readStart(get, timezone),
-			filter: receive.filter,
-			parse: parseOptionsFor(host, receive),
-			maxMessageBytes: receive.maxBytes,
-			afterSuccess,
-			deleteUnreadable: receive.onUnreadable === 'delete',
-			errorFolder,
-			batchSize: readCount(options.batchSize, 'Batch Size', 1, 10_000),
-			concurrency: readCount(options.concurrency, 'Concurrency', 1, 100),
-			flushLatencyMs: readNumber(options.flushLatency, 'Max Wait for a Full Batch', 0) * 1000,
-			maxPerInterval:
-				Math.ceil(readNumber(options.maxPerInterval, 'Max Emails per Interval', 0)) || Infinity,
-			maxAttempts: readCount(options.maxAttempts, 'Max Attempts', 3, 1000),
-			retryDelayMs: readNumber(options.retryDelay, 'Retry Delay', 60) * 1000,
-		},
+		folder,
+		otherFolders,
+		flag: readFlag(get, account),
+		pollIntervalMs: inRealTime ? Math.max(pollInterval, SHORTEST_INTERVAL_MS) : undefined,
+		startFrom: readStart(get, timezone),
+		filter: receive.filter,
+		parse: parseOptionsFor(host, receive),
+		maxMessageBytes: receive.maxBytes,
+		afterSuccess,
+		deleteUnreadable: receive.onUnreadable === 'delete',
+		errorFolder,
+		batchSize: readCount(options.batchSize, 'Batch Size', 1, 10_000),
+		concurrency: readCount(options.concurrency, 'Concurrency', 1, 100),
+		flushLatencyMs: readNumber(options.flushLatency, 'Max Wait for a Full Batch', 0) * 1000,
+		maxPerInterval:
+			Math.ceil(readNumber(options.maxPerInterval, 'Max Emails per Interval', 0)) || Infinity,
+		maxAttempts: readCount(options.maxAttempts, 'Max Attempts', 3, 1000),
+		retryDelayMs: readNumber(options.retryDelay, 'Retry Delay', 60) * 1000,
 	};
 }

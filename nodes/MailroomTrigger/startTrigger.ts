@@ -48,9 +48,8 @@ async function within<T>(ms: number, promise: Promise<T>): Promise<T | void> {
 	return await Promise.race([promise, setTimeout(Math.max(ms, 0), undefined, { ref: false })]);
 }
 
-function portsOf(host: ITriggerFunctions, { settings, trace }: TriggerParameters): TriggerPorts {
+function portsOf(host: ITriggerFunctions, { flag, trace }: TriggerParameters): TriggerPorts {
 	const executor = new N8nExecutor(host);
-	const database = n8nDatabase();
 	const workflowId = host.getWorkflow().id as string;
 	const { name } = host.getNode();
 	return {
@@ -61,9 +60,9 @@ function portsOf(host: ITriggerFunctions, { settings, trace }: TriggerParameters
 			new AccountSession(
 				async () => await readMailboxAccount(host),
 				connectionContext(host, { trace, signal }),
-				{ dedicated: true, watchFlags: settings.flag !== undefined },
+				{ dedicated: true, watchFlags: flag !== undefined },
 			),
-		isForWait: async (mail) => await isForWait(database, workflowId, mail),
+		isForWait: async (mail) => await isForWait(n8nDatabase(), workflowId, mail),
 		report: (error) => executor.report(error),
 		log: (level, message) => host.logger[level](`${name}: ${message}`, { workflowId }),
 	};
@@ -80,7 +79,7 @@ export async function startTrigger(host: ITriggerFunctions): Promise<ITriggerRes
 
 	const parameters = readTriggerParameters(host, await readMailboxAccount(host));
 	const personIsPublishing = ['activate', 'update'].includes(host.getActivationMode());
-	const trigger = new Trigger(parameters.settings, portsOf(host, parameters), personIsPublishing);
+	const trigger = new Trigger(parameters, portsOf(host, parameters), personIsPublishing);
 	for (const expression of parameters.schedule)
 		host.helpers.registerCron({ expression }, () => trigger.check());
 	track(trigger, true);

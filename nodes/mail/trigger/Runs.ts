@@ -50,17 +50,12 @@ export class Runs extends WatcherPart {
 
 	constructor(context: WatcherContext) {
 		super(context);
-		const { ledger } = this;
 		// The executions that the ledger's last owner started are followed like this one's own.
-		for (const email of ledger.emails) {
-			const id = email.batch?.id;
-			if (!id) continue;
-			const run = this.runs.get(id) ?? { id, emails: [], receipt: ledger.receipts.get(id) };
-			this.runs.set(id, run);
-			run.emails[email.batch!.index] = email;
-		}
-		for (const id of ledger.receipts.keys()) {
-			if (!this.runs.has(id)) ledger.rows.remove(this.receiptKey(id));
+		for (const email of this.ledger.emails) {
+			if (!email.batch) continue;
+			const { id, index } = email.batch;
+			if (!this.runs.has(id)) this.runs.set(id, { id, emails: [] });
+			this.runs.get(id)!.emails[index] = email;
 		}
 	}
 

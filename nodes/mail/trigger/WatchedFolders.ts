@@ -1,7 +1,6 @@
 import type { MailError } from '../errors';
 import type { Mailbox } from '../mailbox/mailbox';
 import { accountKey } from '../net/account';
-import type { Reusable } from '../net/ConnectionPool';
 import { checkFolder, findOtherFolder } from './checkFolders';
 import { EmailFinder } from './EmailFinder';
 import { fetchMarks } from './fingerprint';
@@ -43,7 +42,8 @@ export class WatchedFolders extends WatcherPart {
 	/** Only the first try to connect can take all that it finds for old. */
 	private isFirstTry = true;
 	private lastListing?: string;
-	private checked = new WeakMap<Reusable, Set<string>>();
+	/** By path, the connection over which the folder was last verified. */
+	private readonly verifiedOver = new Map<string, unknown>();
 
 	/** Stores the time of publishing, so that it holds even if the server is reached much later. */
 	async noteStart(): Promise<void> {
@@ -143,22 +143,20 @@ export class WatchedFolders extends WatcherPart {
 		let folder = ledger.folders.get(ledger.folderId(path));
 		if (!folder) {
 			folder = await this.start(await this.select(path), typed);
-			this.checkedNow().add(path);
+			this.verifiedOver.set(path, this.session.link);
 		}
 		this.watched.set(path, folder);
 		await ledger.rows.save();
 		this.onWatch(folder);
 	}
 
-	private checkedNow(): Set<string> {
-		const connection = this.session.link as Reusable;
-		if (!this.checked.has(connection)) this.checked.set(connection, new Set());
-		return this.checked.get(connection) as Set<string>;
+	private isVerified(path: string): boolean {
+		return this.verifiedOver.has(path) && this.verifiedOver.get(path) === this.session.link;
 	}
 
 	private async select(path: string): Promise<Mailbox> {
 		const mailbox = await this.session.mailbox(path, 'write');
-		if (!this.checkedNow().has(path)) await checkFolder(this.session, mailbox, this.settings);
+		if (!this.isVerified(path)) await checkFolder(this.session, mailbox, this.settings);
 		return mailbox;
 	}
 
@@ -215,7 +213,7 @@ export class WatchedFolders extends WatcherPart {
 		const { row } = folder;
 		const { uidValidity } = mailbox.place;
 		const isRenumbered = uidValidity !== row.uidValidity;
-		if (!isRenumbered && this.checkedNow().has(row.path)) return;
+		if (!isRenumbered && this.isVerified(row.path)) return;
 		const uidsAre = isRenumbered ? undefined : await this.sample(mailbox, folder);
 		const isRestored = uidsAre === 'reused';
 		const keptUids = !isRenumbered && !isRestored;
@@ -231,7 +229,7 @@ export class WatchedFolders extends WatcherPart {
 			}
 			ledger.updateFolder(folder, { server: this.server });
 		}
-		this.checkedNow().add(row.path);
+		this.verifiedOver.set(row.path, this.session.link);
 		await ledger.rows.save();
 	}
 

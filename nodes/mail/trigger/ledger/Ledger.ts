@@ -8,7 +8,6 @@ import {
 	type EmailRow,
 	type FinishedEmail,
 	type FolderRow,
-	type ReceiptRow,
 	rowKeys,
 	type StartsRow,
 	STATUS_PREFIX,
@@ -69,8 +68,6 @@ export class Ledger {
 	/** The newest finished emails, by which they are recognised under another UID. */
 	readonly finished: PagedMap<FinishedEmail>;
 	readonly starts: StartsRow;
-	/** As they were when the ledger was taken. */
-	readonly receipts: Map<string, ReceiptRow>;
 	onUpdate: (email: Email) => void = () => {};
 
 	private constructor(
@@ -87,13 +84,14 @@ export class Ledger {
 				.map(([key, row]) => [key.slice(prefix.length), row as T]);
 		this.starts = (stored.get(keys.starts) ?? {}) as StartsRow;
 		this.finished = new PagedMap(rows, keys.finished, PAGE_SIZES.finished, under(keys.finished));
-		this.receipts = new Map(under(keys.receipt));
 		for (const [id, row] of under<FolderRow>(keys.folder)) {
 			if (id === this.folderId(row.path))
 				this.load(id, migrateFolderRow(row), under(`${keys.seen}${id}/`));
 		}
 		for (const [key, row] of under<EmailRow>(keys.email))
 			this.emails.add({ ...migrateEmailRow(row), key });
+		const batchIds = new Set([...this.emails].map(({ batch }) => batch?.id));
+		for (const [id] of under(keys.receipt)) if (!batchIds.has(id)) rows.remove(keys.receipt + id);
 	}
 
 	/** Makes the caller the ledger's only owner. */

@@ -76,8 +76,6 @@ export type FinishedEmail = [fingerprint: string, receivedSeconds: number];
 /** `locate` notes where a given-up email lies, as its execution may have moved it. */
 export type PendingAction = MailAction['type'] | 'moveToErrorFolder' | 'locate';
 
-export type EmailState = 'pending' | 'running' | 'waiting' | 'retrying' | 'finished' | 'givenUp';
-
 /** `spared` is unreadable email that is never deleted, such as an encrypted one. */
 export type EmailOutcome = 'whole' | 'unreadable' | 'spared' | 'filtered';
 
@@ -85,7 +83,7 @@ export type EmailOutcome = 'whole' | 'unreadable' | 'spared' | 'filtered';
 export interface EmailRow {
 	folderId: string;
 	uid: string;
-	state: EmailState;
+	state: 'pending' | 'running' | 'waiting' | 'retrying' | 'finished' | 'givenUp';
 	/** Deliveries that have failed. */
 	attempts: number;
 	/** Those of them during which n8n died. */

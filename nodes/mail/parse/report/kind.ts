@@ -25,7 +25,7 @@ const GMAIL_REACTION = 'text/vnd.google.email-reaction+json';
  * language, such as "[like] Ann reacted to your message:", directly above the history.
  */
 const OUTLOOK_REACTION =
-	/^\s*(?:\[(?:like|heart|celebrate|laugh|surprised|sad|0)\]\s.{1,200}[:：]|(?:like|heart|celebrate|laugh|surprised|sad|0)\s.{1,200} reacted to your message:)\s*(?:$|\n(?:_{10}|From:))/;
+	/^\s*(?:\[(?:like|heart|celebrate|laugh|surprised|sad|0)\]\s.{1,200}[:：]|(?:like|heart|celebrate|laugh|surprised|sad|0)\s.{1,200} reacted to your message:)\s*(?:$|\n(?:_{10}|From:|>))/;
 const REACTION_LENGTH = 500;
 
 export function kindFromHeaders(head: Head): MessageKind {
@@ -73,6 +73,7 @@ export function kindFromParts(head: MessageHead, root: Part, body: { text: strin
 	}
 	const isReaction =
 		leaves.some(({ type }) => type === GMAIL_REACTION) ||
+		leaves.every(isMarkedReaction) ||
 		(head.references.length > 0 && OUTLOOK_REACTION.test(body.text.slice(0, REACTION_LENGTH)));
 	if (isReaction) return 'reaction';
 	return leaves.some(isInvitation) ? 'calendar' : head.kind;
@@ -80,6 +81,11 @@ export function kindFromParts(head: MessageHead, root: Part, body: { text: strin
 
 function reportKind(reportType: string): MessageKind | undefined {
 	return REPORT_KINDS.get(reportType.replace(/^global-/, ''));
+}
+
+/** RFC 9078. Beside such a part, another may hold a written reply. */
+function isMarkedReaction({ headers }: Part): boolean {
+	return mainValue(headerValue(headers, 'content-disposition')) === 'reaction';
 }
 
 /** A calendar without a method is a file like any other (RFC 6047, section 2.4). */

@@ -22,6 +22,8 @@ test.each([
 			'<table><tr><td><img alt="like"></td><td><b>Ann</b> reacted to your message:</td></tr></table><hr><b>From:</b> Desk',
 		),
 	],
+	['a program that follows RFC 9078', part('text/plain', '+1', 'Content-Disposition: reaction')],
+	['Outlook, above a marked quote', '\n[like] Ann reacted to your message:\n\n> Please pay'],
 ])('a reaction from %s', async (_, body) => {
 	expect((await parse(REPLY + body)).kind).toBe('reaction');
 });
@@ -31,5 +33,11 @@ test.each([
 	['begins like one', plain(`[like] these two:\nthe red and the blue${HISTORY}`)],
 	['has one attached', multipart('mixed', plain('See'), part('message/rfc822', REPLY + GMAIL))],
 ])('a reply that %s is a message', async (_, body) => {
+	expect((await parse(REPLY + body)).kind).toBe('message');
+});
+
+test('a written reply with a reaction beside it is a message', async () => {
+	const emoji = part('text/plain', '+1', 'Content-Disposition: reaction');
+	const body = multipart('mixed', emoji, part('text/plain', 'Paid today.'));
 	expect((await parse(REPLY + body)).kind).toBe('message');
 });

@@ -1,4 +1,4 @@
-import type { MailError } from '../errors';
+import { type MailError, toMailError } from '../errors';
 import type { Mailbox } from '../mailbox/mailbox';
 import { accountKey } from '../net/account';
 import { checkFolder, findOtherFolder } from './checkFolders';
@@ -36,7 +36,9 @@ export class WatchedFolders extends WatcherPart {
 	onWatch: (folder: Folder) => void = () => {};
 	/** Called once for each of the other folders that is missing or cannot be used. */
 	onRefusal: (error: MailError) => void = () => {};
-	private readonly asideUntil = new Map<string, number>();
+	/** The other folders that the settings name and that cannot be watched for now. */
+	refused: Array<{ path: string; error: string }> = [];
+	private readonly aside = new Map<string, { until: number; error: string }>();
 	/** Named in the settings for the first time. */
 	private firstPublished: string[] = [];
 	/** Only the first try to connect can take all that it finds for old. */
@@ -74,23 +76,47 @@ export class WatchedFolders extends WatcherPart {
 	async find(mainPath = this.mainPath): Promise<void> {
 		this.mainPath = mainPath;
 		const found = new Map([[mainPath, this.settings.folder]]);
+		const missing: string[] = [];
 		for (const typed of this.settings.otherFolders) {
 			try {
 				const paths = await findOtherFolder(this.session, this.settings, typed);
 				for (const path of paths) if (!found.has(path)) found.set(path, typed);
 			} catch (error) {
 				if (!this.setAside(typed, error)) throw error;
+				missing.push(typed);
 			}
 		}
 		for (const path of this.watched.keys()) if (!found.has(path)) this.watched.delete(path);
 		for (const [path, typed] of found) {
-			if (this.watched.has(path) || (this.asideUntil.get(path) ?? 0) > this.clock.now()) continue;
+			if (this.watched.has(path) || (this.aside.get(path)?.until ?? 0) > this.clock.now()) continue;
 			await this.watch(path, typed).catch((error: unknown) => {
 				if (!this.setAside(path, error)) throw error;
 			});
 		}
+		this.refused = [...missing, ...found.keys()]
+			.filter((path) => !this.watched.has(path))
+			.map((path) => ({ path, error: this.aside.get(path)!.error }));
+		await this.adoptStranded();
 		this.isFirstTry = false;
 		this.isFound = true;
+	}
+
+	/** The emails of a renamed or deleted folder go on as moved emails of the main folder. */
+	private async adoptStranded(): Promise<void> {
+		const { ledger } = this;
+		const folderId = ledger.folderId(this.mainPath);
+		for (const { id, row } of ledger.folders.values()) {
+			if (this.watched.has(row.path)) continue;
+			const emails = [...ledger.emails].filter((one) => one.folderId === id && one.key && one.id);
+			if (emails.length === 0) continue;
+			const failure = await this.session.findFolder(row.path).then(() => undefined, toMailError);
+			if (failure?.code !== 'FOLDER_NOT_FOUND') continue;
+			for (const email of emails) {
+				if (!ledger.emails.has(email) || ledger.returnToOrigin(email)) continue;
+				if (email.state === 'givenUp' && !email.displacedAt) email.action ??= 'locate';
+				ledger.update(email, { folderId, displacedAt: email.displacedAt ?? this.clock.now() });
+			}
+		}
 	}
 
 	/** Whether the trigger has ever reached the server that the credential names now. */
@@ -132,8 +158,8 @@ export class WatchedFolders extends WatcherPart {
 	/** One of the other folders that the server refuses must not stop the rest. Tells if that is the case. */
 	private setAside(path: string, error: unknown): boolean {
 		if (!isRefusal(error) || path === this.mainPath) return false;
-		if (!this.asideUntil.has(path)) this.onRefusal(error);
-		this.asideUntil.set(path, this.clock.now() + SET_ASIDE_MS);
+		if (!this.aside.has(path)) this.onRefusal(error);
+		this.aside.set(path, { until: this.clock.now() + SET_ASIDE_MS, error: error.message });
 		this.watched.delete(path);
 		return true;
 	}
@@ -155,7 +181,8 @@ export class WatchedFolders extends WatcherPart {
 	}
 
 	private async select(path: string): Promise<Mailbox> {
-		const mailbox = await this.session.mailbox(path, 'write');
+		const field = path === this.mainPath ? 'Folder' : 'Other Folders';
+		const mailbox = await this.session.mailbox(path, 'write', field);
 		if (!this.isVerified(path)) await checkFolder(this.session, mailbox, this.settings);
 		return mailbox;
 	}

@@ -353,6 +353,7 @@ export class Watcher extends WatcherPart {
 			lastCheck: this.lastChecks.get(folder.id),
 			queued: intake.queuedIn(folder),
 		}));
+		const refused = folders.refused.map((one) => ({ id: '', queued: 0, ...one }));
 		const unreached = before?.folders ?? [{ id: '', path: this.settings.folder, queued: 0 }];
 		const shownAt = this.status?.aliveAt ?? 0;
 		const aliveAt = now - shownAt < UPKEEP_INTERVAL_MS ? shownAt : now;
@@ -362,7 +363,7 @@ export class Watcher extends WatcherPart {
 			connected: folders.isFound && !outage.error && !this.isOver,
 			lastError: outage.error?.message ?? this.runs.fault ?? '',
 			aliveAt: this.isOver ? 0 : aliveAt,
-			folders: folders.isFound ? watched : unreached,
+			folders: folders.isFound ? [...watched, ...refused] : unreached,
 		};
 		if (JSON.stringify(status) === JSON.stringify(this.status)) return;
 		this.status = status;

@@ -142,8 +142,8 @@ export interface StatusRow {
 	lastError: string;
 	/** The owner renews it while it runs, and sets it to 0 when it stops. */
 	aliveAt: number;
-	/** `queued` counts the email that waits its turn, which has no row. */
-	folders: Array<{ id: string; path: string; lastCheck?: number; queued: number }>;
+	/** `queued` counts the email that waits its turn, which has no row. `error` keeps it unwatched. */
+	folders: Array<{ id: string; path: string; lastCheck?: number; queued: number; error?: string }>;
 }
 
 /** An owner that has been silent for this long is gone. */

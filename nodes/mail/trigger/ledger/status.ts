@@ -72,7 +72,7 @@ export class LedgerView {
 
 	folders(now: number): FolderStatus[] {
 		const { lastError, folders } = this.status;
-		return folders.map(({ id, path, lastCheck, queued }) => {
+		return folders.map(({ id, path, lastCheck, queued, error }) => {
 			const emails = [...this.emails.values()].filter(({ folderId }) => folderId === id);
 			const listOf = (wanted: string): EmailStatus[] =>
 				emails
@@ -81,9 +81,9 @@ export class LedgerView {
 					.sort((a, b) => a.uid.localeCompare(b.uid, 'en', { numeric: true }));
 			return {
 				folder: path,
-				connected: this.isConnected(now),
+				connected: this.isConnected(now) && !error,
 				lastCheck: lastCheck ? new Date(lastCheck).toISOString() : null,
-				lastError,
+				lastError: error ?? lastError,
 				pending: queued + emails.filter((email) => shownAs(email) === 'pending').length,
 				waiting: listOf('waiting'),
 				retrying: listOf('retrying'),

@@ -234,3 +234,28 @@ test.concurrent(
 test.concurrent('an email that meets the reply limit is given up at once', () =>
 	expectGivenUpAtReplyLimit(n8n, dovecot.user()),
 );
+
+test.concurrent('a failed email is retried after its folder is renamed', async () => {
+	const user = await userWith('Orders');
+	user.write(mails('order'), { folder: 'Orders' });
+	const run = await watch(n8n, 'imap', user.credential('imap'), {
+		parameters: { startFrom: 'beginning', options: { otherFolders: 'Orders', retryDelay: 8 } },
+	});
+	run.control.fails = ({ attempt }) => attempt === 1;
+	run.control.onItem = ({ attempt }) =>
+		attempt === 1 && user.imap((client) => client.mailboxRename('Orders', 'Renamed'));
+	await run.workflow.publish();
+	await eventually(
+		() => expect(run.seen[1]).toMatchObject({ folder: 'Renamed', attempt: 2 }),
+		60_000,
+	);
+	await eventually(
+		async () =>
+			expect((await run.operate('status')).json()).toMatchObject([
+				{ folder: 'INBOX', connected: true },
+				{ folder: 'Orders', connected: false, lastError: expect.stringContaining('Other Folders') },
+			]),
+		30_000,
+	);
+	await run.finish();
+});

@@ -33,6 +33,8 @@ const shiftJis = Buffer.concat([
 	Buffer.from('82b182f182c982bf82cd90a28a450d0a', 'hex'),
 ]);
 
+const CODE_FROM_ID = / [0-9a-f]{12}(?=\.eml$)/;
+
 /** The items without what a server supplies, and with the bytes of their files. */
 async function comparable(runs: Execution[]) {
 	const items = runs.flatMap((run) => run.items());
@@ -41,7 +43,11 @@ async function comparable(runs: Execution[]) {
 			const { id, uid, uidValidity, folder, receivedDate, flags, attempt, ...fields } = json;
 			const files = Object.entries(binary).map(async ([property, file]) => [
 				property,
-				{ name: file.fileName, type: file.mimeType, bytes: await n8n.download(file) },
+				{
+					name: file.fileName?.replace(CODE_FROM_ID, ''),
+					type: file.mimeType,
+					bytes: await n8n.download(file),
+				},
 			]);
 			return { fields: fields as any, files: Object.fromEntries(await Promise.all(files)) };
 		}),
@@ -62,7 +68,7 @@ test.each(['table', 'full'])(
 			{
 				files: {
 					attachment_0: { name: '請求書.csv', bytes: everyByte },
-					raw: { bytes: withFiles },
+					raw: { name: 'files.eml', bytes: withFiles },
 				},
 			},
 			{ files: { attachment_0: { type: 'application/pdf', bytes: everyByte } } },

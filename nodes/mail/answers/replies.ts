@@ -4,7 +4,7 @@ import type { RawMail } from '../mailbox/rawMail';
 import type { Message } from '../message';
 import { headerValue } from '../parse/header/headerBlock';
 import { senderCheck } from '../parse/header/senderCheck';
-import { parseMessages } from '../parse/parseMessages';
+import { parseOne } from '../parse/parseMessages';
 import { pressedButton, withoutReadyText } from './buttons';
 import { isOldApproveButton } from './format1';
 import { answersDirectly, isRequest } from './token';
@@ -18,9 +18,7 @@ const MAX_TIMES_ASKED_AGAIN = 3;
 const MAX_REPLIES = 100;
 
 export async function parse({ bytes }: RawMail): Promise<Message> {
-	let parsed!: Message;
-	for await (parsed of parseMessages([bytes], PARSE));
-	return parsed;
+	return await parseOne(bytes, PARSE);
 }
 
 /** The same for each copy of an email, in any folder. */

@@ -1,6 +1,5 @@
-import type { Charset } from '../charset/charset';
+import { type Charset, UTF_8 } from '../charset/charset';
 import { encodeText } from '../charset/encodeText';
-import { resolveCharset } from '../charset/encodingOption';
 import { MailError } from '../errors';
 import { htmlToText } from '../parse/htmlToText';
 import { parseInThread } from '../parse/parseMessages';
@@ -14,7 +13,6 @@ import { MAX_FILES, type OutgoingBody, type OutgoingMail, tooManyFiles } from '.
 /** Well above what providers take: Gmail 25 MB, Microsoft 365 at most 150 MB once encoded. */
 const MAX_MAIL_BYTES = 120 * 1024 * 1024;
 const LARGE_HTML_CHARACTERS = 256 * 1024;
-const UTF_8 = resolveCharset('UTF-8');
 
 /** Throws what composing would throw, without reading a file. */
 export async function checkMail(mail: OutgoingMail): Promise<void> {

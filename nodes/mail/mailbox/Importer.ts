@@ -2,8 +2,7 @@ import { digest } from '../digest';
 import { toMailError } from '../errors';
 import { DELETED } from '../imap/flags';
 import { storeFlags } from '../imap/store';
-import type { Message } from '../message';
-import { parseMessages } from '../parse/parseMessages';
+import { parseOne } from '../parse/parseMessages';
 import type { AccountSession } from './AccountSession';
 import type { Appended, Appender, Upload } from './Appender';
 import { downloadMails } from './download';
@@ -110,9 +109,8 @@ export class Importer {
 
 /** Goes by what the email says, as a server may add headers or encode it anew. */
 async function identify(raw: Buffer): Promise<{ messageId: string; contentKey: string }> {
-	const parsing = parseMessages([raw], { ...CHARSET, detailed: true });
-	const { value: message } = await parsing[Symbol.asyncIterator]().next();
-	const { messageId, date, subject, addresses, detail, files, unreadable } = message as Message;
+	const message = await parseOne(raw, { ...CHARSET, detailed: true });
+	const { messageId, date, subject, addresses, detail, files, unreadable } = message;
 	const texts = detail?.bodyParts.map(({ content }) => content.trim());
 	const hashes = files.map(({ fileName, sha256 }) => [fileName, sha256]);
 	const content = unreadable ? raw : [messageId, date, subject, addresses, texts, hashes];

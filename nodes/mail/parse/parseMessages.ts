@@ -60,6 +60,12 @@ export async function* parseMessages(
 	}
 }
 
+export async function parseOne(mail: Buffer, options: ParseOptions): Promise<Message> {
+	let message!: Message;
+	for await (message of parseMessages([mail], options));
+	return message;
+}
+
 /** Real header blocks are seldom larger. A forged one of 256 KB would hold up the event loop. */
 export const INLINE_HEADER_BYTES = 32 * 1024;
 

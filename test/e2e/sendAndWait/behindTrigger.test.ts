@@ -1,3 +1,4 @@
+import { flagAgain } from '../../support/imapServer';
 import { type NodeSpec, sharedN8n } from '../../support/n8n';
 import { emailOf, pressButton, replyTo } from '../../support/replyTo';
 import { waitFor } from '../../support/waitFor';
@@ -88,12 +89,7 @@ test('a retry of the delivery has its answer, and a new flagging asks again', as
 	const [run] = await workflow.waitForExecutions(1, 'success');
 	expect([run.json(), smtp.mails.length]).toEqual([[{ approved: true }], 1]);
 
-	const [{ flags }] = imap.folder().mails;
-	const looks = () => imap.commands.filter((line) => /SEARCH.*FLAGGED/i.test(line)).length;
-	flags.delete('\\Flagged');
-	const before = looks();
-	await waitFor(() => looks() > before + 2);
-	flags.add('\\Flagged');
+	await flagAgain(imap);
 	await workflow.waitForExecutions(2, 'success', 90_000);
 	await workflow.unpublish();
 	expect(smtp.mails).toHaveLength(2);

@@ -1,7 +1,6 @@
-import { type ImapServer, startImapServer } from '../../support/imapServer';
+import { flagAgain, type ImapServer, startImapServer } from '../../support/imapServer';
 import { type N8n, sharedN8n } from '../../support/n8n';
 import { sampleMail } from '../../support/sampleMail';
-import { waitFor } from '../../support/waitFor';
 import { eventually, publish } from './rig';
 
 let n8n: N8n, imap: ImapServer;
@@ -20,12 +19,7 @@ test('flagging a failed email again runs it once, and leaves no retry', async ()
 	await eventually(async () => expect((await status()).retrying).toHaveLength(1), 60_000);
 	run.control.fails = () => false;
 
-	const [{ flags }] = imap.folder().mails;
-	const looks = () => imap.commands.filter((line) => /SEARCH.*FLAGGED/i.test(line)).length;
-	flags.delete('\\Flagged');
-	const before = looks();
-	await waitFor(() => looks() > before + 2);
-	flags.add('\\Flagged');
+	await flagAgain(imap);
 
 	await run.workflow.waitForExecutions(1, 'success', 60_000);
 	await eventually(

@@ -7,3 +7,4 @@ export {
 } from './ImapServer';
 export { exchangeStandIn } from './mailCommands';
 export { breakLinkAfter } from './breakLink';
+export { flagAgain } from './flagAgain';

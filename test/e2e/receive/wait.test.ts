@@ -134,12 +134,21 @@ test('a running Wait follows an edited credential, and fails if it names another
 			type,
 			data: { ...data, ...change },
 		});
-	const parameters = { operation: 'wait', timeLimit: 0, pollInterval: 3600 };
-	const workflow = await n8n.createWorkflow([
-		{ type: 'mailroom', credentials: [credential], parameters },
-	]);
+	// Each Wait has its own subject: an email from the second in which a Wait starts is new to it.
+	async function startWait(subject: string) {
+		const parameters = {
+			operation: 'wait',
+			timeLimit: 0,
+			pollInterval: 3600,
+			filters: { subject },
+		};
+		const workflow = await n8n.createWorkflow([
+			{ type: 'mailroom', credentials: [credential], parameters },
+		]);
+		return workflow.start();
+	}
 
-	const first = await workflow.start();
+	const first = await startWait('code');
 	await waitFor(() => proxy.connections === 1);
 	await edit({ trustedChecker: 'mx.example.com' });
 	await waitFor(() => proxy.connections === 2, { timeoutMs: 30_000 });
@@ -147,7 +156,7 @@ test('a running Wait follows an edited credential, and fails if it names another
 	expect(subjects(await n8n.executions.ended(first))).toEqual(['code']);
 
 	await edit({ trustedChecker: 'other.example.com' });
-	const second = await workflow.start();
+	const second = await startWait('never sent');
 	await waitFor(() => proxy.connections === 3);
 	await edit({ user: 'somebody.else' });
 	expect((await n8n.executions.ended(second)).error.message).toContain('names another mailbox');

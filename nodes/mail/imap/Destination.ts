@@ -2,16 +2,14 @@ import type { CopyResponseObject, StatusObject } from 'imapflow';
 
 import type { MailError } from '../errors';
 import type { Relocation } from '../mailbox/mailbox';
-import { deleteMails } from './expunge';
 import { DELETED } from './flags';
 import { overlookedRefusal } from './imapError';
 import type { ImapClient } from './ImapClient';
 import type { ImapSession } from './ImapSession';
-import { withFolder } from './list';
+import { folderStatus, withFolder } from './list';
 import { prepareCreate } from './manageFolders';
 import { existingUids } from './search';
-import { folderStatus } from './status';
-import { checkStorable } from './store';
+import { checkStorable, deleteMails } from './store';
 import { messageLimit, uidSets } from './uidSets';
 
 /** Whatever is added to the folder later gets a higher UID. Plain JSON. */

@@ -7,8 +7,7 @@ import type { ImapAttributeList, ImapFlowError, Logger } from 'imapflow';
 import { withoutSecrets } from '../errors';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
 import { wrongProtocol } from '../net/connectionError';
-import { CONNECT_TIMEOUT_MS, describeTls } from '../net/connectSocket';
-import { tlsOptions } from '../net/tlsOptions';
+import { CONNECT_TIMEOUT_MS, describeTls, tlsOptions } from '../net/connectSocket';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 const PRINTABLE_ASCII = /^[ -~]*$/;

@@ -11,14 +11,13 @@ import type {
 	SearchQuery,
 } from '../mailbox/mailbox';
 import { Destination } from './Destination';
-import { deleteMails } from './expunge';
 import { describeMails, fetchContent } from './fetch';
 import { DELETED, SEEN } from './flags';
 import type { ImapSession } from './ImapSession';
 import { asksForRecent } from './searchCriteria';
 import { searchMails } from './searchMails';
 import { selectAgain, verifyFolder } from './select';
-import { checkStorable, storeFlags } from './store';
+import { checkStorable, deleteMails, storeFlags } from './store';
 
 /** A quiet folder is selected again after this many of the session's time-outs: five minutes. */
 const TIMEOUTS_BETWEEN_SELECTS = 5;

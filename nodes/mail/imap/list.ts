@@ -1,10 +1,9 @@
 import { closest } from 'fastest-levenshtein';
-import type { ListResponse, StatusQuery } from 'imapflow';
+import type { ImapFlowError, ListResponse, StatusObject, StatusQuery } from 'imapflow';
 
 import { MailError } from '../errors';
-import { unlessRefused } from './imapError';
+import { refused, unlessRefused } from './imapError';
 import type { ImapSession } from './ImapSession';
-import { folderStatus } from './status';
 
 type SpecialUse = 'sent' | 'drafts' | 'trash';
 
@@ -187,4 +186,17 @@ export async function withFolder<T>(
 		if (path === tried) throw error;
 		return await command(path);
 	}
+}
+
+export async function folderStatus(
+	session: ImapSession,
+	path: string,
+	query: StatusQuery,
+): Promise<StatusObject> {
+	const task = `tell the status of "${path}"`;
+	return await session.run(task, (client) =>
+		client.status(path, query).catch((error: ImapFlowError) => {
+			throw error.code === 'NotFound' ? refused(task, 'NO [NONEXISTENT]') : error;
+		}),
+	);
 }

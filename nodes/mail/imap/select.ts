@@ -4,8 +4,7 @@ import type { MailError } from '../errors';
 import { type MailboxPlace, type OpenOptions, placeOf } from '../mailbox/mailbox';
 import { folderChanged, unlessRefused } from './imapError';
 import type { ImapSession } from './ImapSession';
-import { withFolder } from './list';
-import { folderStatus } from './status';
+import { folderStatus, withFolder } from './list';
 
 /** From this size on, opening a folder can cost more than a round trip: Dovecot rereads a maildir. */
 const LARGE_FOLDER = 5000;

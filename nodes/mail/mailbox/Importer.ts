@@ -5,9 +5,8 @@ import { storeFlags } from '../imap/store';
 import { parseOne } from '../parse/parseMessages';
 import type { AccountSession } from './AccountSession';
 import type { Appended, Appender, Upload } from './Appender';
-import { downloadMails } from './download';
-import { CHARSET } from './fetchHeads';
-import { findInFolder } from './findByMessageId';
+import { CHARSET, downloadMails } from './download';
+import { findInFolder } from './locate';
 
 export interface Import extends Upload {
 	/** Set beside `flags`, as far as the server takes them. */

@@ -1,6 +1,6 @@
-import { fetchListed, fetchListedHeaders } from './fetchListed';
-import type { Mailbox, MailEntry } from './mailbox';
-import type { RawMail } from './rawMail';
+import type { MessageHead } from '../message';
+import { parseHead } from '../parse/parseMessages';
+import type { Mailbox, MailContent, MailEntry, RawMail } from './mailbox';
 
 /** Values of `RawMail.incomplete` that are no fault of the mail. */
 export const HEADERS_ONLY = 'Only the headers were asked for';
@@ -73,4 +73,49 @@ export async function* downloadMails(
 		const mails = await downloadBatch(mailbox, batch, { maxBytes });
 		yield* mails.filter(({ incomplete }) => incomplete !== WITHHELD);
 	}
+}
+
+export const CHARSET = { encoding: 'auto', preferMessageEncoding: true };
+
+type HeadedMail = { entry: MailEntry; head: MessageHead };
+
+/** In the order asked, without the emails that are gone or that the server withholds. */
+export async function fetchHeads(mailbox: Mailbox, entries: MailEntry[]): Promise<HeadedMail[]> {
+	const mails = new Map<string, HeadedMail>();
+	await fetchListedHeaders(mailbox, entries, async (entry, bytes) => {
+		mails.set(entry.uid, { entry, head: await parseHead(bytes, CHARSET) });
+	});
+	return entries.flatMap(({ uid }) => mails.get(uid) ?? []);
+}
+
+/**
+ * Hands each mail that `fetch` brings to `onMail`, and asks once more for the rest, as servers now
+ * and then answer a FETCH with nothing. Returns what is still listed and never came.
+ */
+export async function fetchListed(
+	mailbox: Mailbox,
+	entries: MailEntry[],
+	fetch: (entries: MailEntry[]) => AsyncIterable<MailContent>,
+	onMail: (entry: MailEntry, bytes: Buffer) => void | Promise<void>,
+): Promise<MailEntry[]> {
+	const missing = new Map(entries.map((entry) => [entry.uid, entry]));
+	for (let attempt = 0; attempt < 2 && missing.size > 0; attempt++) {
+		for await (const { uid, bytes } of fetch([...missing.values()])) {
+			const entry = missing.get(uid);
+			if (!entry || (bytes.length === 0 && entry.size > 0)) continue;
+			missing.delete(uid);
+			await onMail(entry, bytes);
+		}
+	}
+	return missing.size > 0 ? await mailbox.describe([...missing.keys()]) : [];
+}
+
+export async function fetchListedHeaders(
+	mailbox: Mailbox,
+	entries: MailEntry[],
+	onHeaders: (entry: MailEntry, bytes: Buffer) => void | Promise<void>,
+): Promise<MailEntry[]> {
+	const fetch = (wanted: MailEntry[]): AsyncIterable<MailContent> =>
+		mailbox.fetchHeaders(wanted.map(({ uid }) => uid));
+	return await fetchListed(mailbox, entries, fetch, onHeaders);
 }

@@ -4,8 +4,7 @@ import { sleep } from '../async';
 import type { MessageHead } from '../message';
 import { headerBytes } from '../net/headerBytes';
 import { parseHead, parseInThread } from '../parse/parseMessages';
-import { downloadMails } from './download';
-import { CHARSET, fetchHeads } from './fetchHeads';
+import { CHARSET, downloadMails, fetchHeads } from './download';
 import type { Mailbox } from './mailbox';
 
 /** A server goes on storing the emails that had reached it when the link broke. */

@@ -1,3 +1,5 @@
+import { digest } from '../digest';
+import { freeBuffer } from '../freeMemory';
 import { accountKey, type MailboxAccount } from '../net/account';
 
 /** With a UID, this says which mail is meant. POP3 has the folder INBOX and an empty UIDVALIDITY. */
@@ -139,4 +141,32 @@ export interface Mailbox {
 
 export function removesMail(action: MailAction): boolean {
 	return action.type !== 'markRead' && action.type !== 'markUnread';
+}
+
+/** A downloaded mail, before parsing. */
+export interface RawMail {
+	place: MailboxPlace;
+	entry: MailEntry;
+	/** The whole mail, or only its header block where `incomplete` is set. */
+	bytes: Buffer;
+	/** Why the body was not downloaded. */
+	incomplete?: string;
+}
+
+/** Frees the bytes without waiting for the garbage collector. Call it once the items are made. */
+export function freeMail({ bytes }: RawMail): void {
+	freeBuffer(bytes);
+}
+
+function accountPart(accountKey: string): string {
+	return digest(accountKey, 8);
+}
+
+/** Made only from what the server assigns, so that a sender cannot forge it. Users store it. */
+export function mailId({ accountKey, folder, uidValidity }: MailboxPlace, uid: string): string {
+	return accountPart(accountKey) + digest([accountKey, folder, uidValidity, uid], 24);
+}
+
+export function isMailOfAccount(id: string, accountKey: string): boolean {
+	return id.startsWith(accountPart(accountKey));
 }

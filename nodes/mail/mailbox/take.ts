@@ -1,7 +1,6 @@
 import type { ParseOptions } from '../message';
 import { downloadBatch, type DownloadOptions, inBatches } from './download';
-import type { Mailbox, MailEntry } from './mailbox';
-import type { RawMail } from './rawMail';
+import type { Mailbox, MailEntry, RawMail } from './mailbox';
 import { screenMails, type Selection } from './select';
 
 /** A mail that was read. One without items was skipped or filtered out, and uses up no limit. */

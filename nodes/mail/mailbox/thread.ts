@@ -1,9 +1,9 @@
 import { MailError } from '../errors';
 import { fetchUids } from '../imap/fetch';
-import { searchAny, searchByMessageIds } from '../imap/searchByIds';
+import { searchAny, searchByMessageIds } from '../imap/searchMails';
 import type { AccountSession } from './AccountSession';
-import { fetchHeads } from './fetchHeads';
-import { type FoundMail, usualFolders } from './findByMessageId';
+import { fetchHeads } from './download';
+import { type FoundMail, usualFolders } from './locate';
 import type { MailEntry } from './mailbox';
 
 const MAX_THREAD_MAILS = 2000;

@@ -4,10 +4,8 @@ import type { AccountSession } from './AccountSession';
 import { type MailFilter, toSearchQuery } from './filter';
 import { type CursorStart, FolderCursor } from './FolderCursor';
 import { Follower } from './Follower';
-import type { Mailbox } from './mailbox';
-import { mailId } from './mailId';
-import { searchPages } from './searchPages';
-import { assertFilterApplies, screenEntries, Selection } from './select';
+import { type Mailbox, mailId } from './mailbox';
+import { assertFilterApplies, screenEntries, searchPages, Selection } from './select';
 import { countOutput, type MailReader, takeMails, type Taken } from './take';
 
 /** A limit that is off is Infinity. Times are milliseconds, and points in time since 1970. */

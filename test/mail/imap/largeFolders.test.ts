@@ -1,4 +1,4 @@
-import { searchEach, searchPages } from '../../../nodes/mail/mailbox/searchPages';
+import { searchEach, searchPages } from '../../../nodes/mail/mailbox/select';
 import { type ImapServerOptions, providers } from '../../support/imapServer';
 import { mail, open, sent, serve } from './setup';
 

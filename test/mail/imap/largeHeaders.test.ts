@@ -1,4 +1,4 @@
-import { fetchHeads } from '../../../nodes/mail/mailbox/fetchHeads';
+import { fetchHeads } from '../../../nodes/mail/mailbox/download';
 import { screenEntries } from '../../../nodes/mail/mailbox/select';
 import { ParserWorker } from '../../../nodes/mail/parse/ParserWorker';
 import { mail, open, serve } from './setup';

@@ -3,7 +3,7 @@ import { promisify } from 'node:util';
 
 import { connectImap } from '../../../nodes/mail/imap/connectImap';
 import { ImapClient } from '../../../nodes/mail/imap/ImapClient';
-import { folderStatus } from '../../../nodes/mail/imap/status';
+import { folderStatus } from '../../../nodes/mail/imap/list';
 import { AccountSession } from '../../../nodes/mail/mailbox/AccountSession';
 import { verifyAccount } from '../../../nodes/mail/mailbox/checkConnection';
 import { openMailbox } from '../../support/openMailbox';

@@ -1,4 +1,4 @@
-import { freeMail } from '../../../nodes/mail/mailbox/rawMail';
+import { freeMail } from '../../../nodes/mail/mailbox/mailbox';
 
 const free = (bytes: Buffer) => freeMail({ bytes } as any);
 

@@ -3,8 +3,7 @@ import type { TLSSocket } from 'node:tls';
 
 import type { ConnectionContext, Endpoint } from '../../../nodes/mail/net/account';
 import { connectionError } from '../../../nodes/mail/net/connectionError';
-import { connectSocket } from '../../../nodes/mail/net/connectSocket';
-import { tlsOptions } from '../../../nodes/mail/net/tlsOptions';
+import { connectSocket, tlsOptions } from '../../../nodes/mail/net/connectSocket';
 import { certificates, createCertificates } from '../../support/certificates';
 import { open, serve } from '../../support/pop3Server/testing';
 

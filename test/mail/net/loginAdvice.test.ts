@@ -1,4 +1,4 @@
-import { loginRefused } from '../../../nodes/mail/net/loginAdvice';
+import { loginRefused } from '../../../nodes/mail/net/login';
 
 const password = { type: 'password', user: 'name', password: 'hunter2' };
 const token = { type: 'oAuth2', user: 'name' };

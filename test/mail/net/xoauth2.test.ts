@@ -1,6 +1,6 @@
 import { type ErrorCode, MailError } from '../../../nodes/mail/errors';
 import type { Login } from '../../../nodes/mail/net/account';
-import { withLogin, xoauth2Response } from '../../../nodes/mail/net/xoauth2';
+import { withLogin, xoauth2Response } from '../../../nodes/mail/net/login';
 
 const password: Login = { type: 'password', user: 'name', password: 'secret' };
 const token: Login = {

@@ -1,22 +1,17 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
 import type { Protocol } from '../nodes/mail/net/account';
-import { oAuth2AccountFields } from './oAuth2AccountFields';
+import { addressFields, caCertificateField, sendingFields, trustedCheckerField } from './fields';
+import { MailroomAccountApi } from './MailroomAccountApi.credentials';
 import { oAuth2ClientFields } from './oAuth2ClientFields';
-import { sendingFields } from './sendingFields';
-import {
-	addressFields,
-	caCertificateField,
-	encryptedChoices,
-	trustedCheckerField,
-} from './serverFields';
 
 function customServerFields(protocol: Protocol): INodeProperties[] {
 	const [host, port, security] = addressFields(protocol);
 	return [
 		{ ...host, required: false, hint: 'Leave empty if you do not use this protocol' },
 		port,
-		{ ...security, options: encryptedChoices },
+		// A token is sent only over TLS.
+		{ ...security, options: security.options!.filter(({ name }) => name !== 'None') },
 	].map((field) => ({
 		...field,
 		displayName: `${protocol.toUpperCase()} ${field.displayName}`,
@@ -36,7 +31,7 @@ export class MailroomOAuth2Api implements ICredentialType {
 	documentationUrl = 'https://www.npmjs.com/package/n8n-nodes-mailroom';
 
 	properties: INodeProperties[] = [
-		...oAuth2AccountFields,
+		...new MailroomAccountApi().properties,
 		...oAuth2ClientFields,
 		...customServerFields('imap'),
 		...customServerFields('pop3'),

@@ -1,6 +1,6 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
-import { passwordFields, serverFields, trustedCheckerField, trustFields } from './serverFields';
+import { mailboxFields } from './fields';
 
 // eslint-disable-next-line @n8n/community-nodes/credential-test-required -- testedBy is in shared/account/fields.ts
 export class MailroomPop3Api implements ICredentialType {
@@ -12,10 +12,5 @@ export class MailroomPop3Api implements ICredentialType {
 
 	documentationUrl = 'https://www.npmjs.com/package/n8n-nodes-mailroom';
 
-	properties: INodeProperties[] = [
-		...serverFields('pop3'),
-		...passwordFields,
-		...trustFields,
-		trustedCheckerField,
-	];
+	properties: INodeProperties[] = mailboxFields('pop3');
 }

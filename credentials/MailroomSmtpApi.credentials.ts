@@ -1,14 +1,14 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
-import { textField } from '../nodes/shared/parameters/plainFields';
-import { sendingFields } from './sendingFields';
+import { choiceField, textField } from '../nodes/shared/parameters/plainFields';
 import {
 	customOnly,
 	passwordFields,
 	securityChoices,
+	sendingFields,
 	serverFields,
 	trustFields,
-} from './serverFields';
+} from './fields';
 
 const forPopBeforeSmtp = { show: { login: ['popBeforeSmtp'] } };
 
@@ -24,10 +24,7 @@ export class MailroomSmtpApi implements ICredentialType {
 
 	properties: INodeProperties[] = [
 		...serverFields('smtp'),
-		{
-			displayName: 'Sign-In',
-			name: 'login',
-			type: 'options',
+		choiceField('login', 'Sign-In', {
 			options: [
 				{ name: 'Password', value: 'password' },
 				{ name: 'None', value: 'none', description: 'For a relay that trusts this machine' },
@@ -37,8 +34,7 @@ export class MailroomSmtpApi implements ICredentialType {
 					description: 'Signs in to a POP3 server first, which opens the SMTP server for a while',
 				},
 			],
-			default: 'password',
-		},
+		}),
 		...passwordFields.map((field) => ({ ...field, displayOptions: { hide: { login: ['none'] } } })),
 		textField('popHost', 'POP3 Host', {
 			placeholder: 'e.g. pop3.example.com',
@@ -52,14 +48,11 @@ export class MailroomSmtpApi implements ICredentialType {
 			default: 110,
 			displayOptions: forPopBeforeSmtp,
 		},
-		{
-			displayName: 'POP3 Security',
-			name: 'popSecurity',
-			type: 'options',
+		choiceField('popSecurity', 'POP3 Security', {
 			options: securityChoices,
 			default: 'starttls',
 			displayOptions: forPopBeforeSmtp,
-		},
+		}),
 		textField('clientName', 'Client Name', {
 			placeholder: 'e.g. n8n.example.com',
 			hint: "Optional. Some relays, such as Google's, refuse a machine that has no name in your domain.",

@@ -1,7 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { switchField, textField } from '../nodes/shared/parameters/plainFields';
-import { customOnly } from './serverFields';
+import { choiceField, switchField, textField } from '../nodes/shared/parameters/plainFields';
+import { customOnly } from './fields';
 
 function microsoftScope(...permissions: string[]): string {
 	const urls = permissions.map((permission) => `https://outlook.office.com/${permission}`);
@@ -23,22 +23,17 @@ function shownAs(field: INodeProperties, inEditor: Partial<INodeProperties>): IN
 	});
 }
 
-function byProvider(microsoft: string, google: string): Pick<INodeProperties, 'type' | 'default'> {
-	return {
-		type: 'string',
-		default: `={{ $self.provider === 'microsoft' ? ${microsoft} : $self.provider === 'google' ? '${google}' : '' }}`,
-	};
+/** A field that Microsoft and Google supply, and that only Custom shows. `microsoft` is an expression. */
+function byProvider(field: INodeProperties, microsoft: string, google: string): INodeProperties {
+	const supplied = `={{ $self.provider === 'microsoft' ? ${microsoft} : $self.provider === 'google' ? '${google}' : '' }}`;
+	const onServer = textField(field.name, field.displayName, { default: supplied });
+	return shownAs(onServer, { displayOptions: customOnly, ...field });
 }
-
-const emptyForCustom = { default: '', displayOptions: customOnly };
 
 /** Where n8n's `oAuth2Api` has a field of the same name, ours takes its place. */
 export const oAuth2ClientFields: INodeProperties[] = [
 	shownAs(
-		{
-			displayName: 'Grant Type',
-			name: 'grantType',
-			type: 'options',
+		choiceField('grantType', 'Grant Type', {
 			options: [
 				{
 					name: 'Authorization Code',
@@ -52,8 +47,7 @@ export const oAuth2ClientFields: INodeProperties[] = [
 				},
 				{ name: 'PKCE', value: 'pkce', description: 'A person signs in, with a proof key' },
 			],
-			default: 'authorizationCode',
-		},
+		}),
 		// With Google a person always signs in, so there is nothing to choose.
 		{ displayOptions: { hide: { provider: ['google'] } } },
 	),
@@ -72,58 +66,41 @@ export const oAuth2ClientFields: INodeProperties[] = [
 			"Whether to ask only for permission to send. Reading a mailbox often needs an administrator's consent. After a change, connect the account again.",
 		displayOptions: { show: { provider: ['microsoft'], grantType: ['authorizationCode', 'pkce'] } },
 	}),
-	shownAs(
-		{
-			displayName: 'Authorization URL',
-			name: 'authUrl',
-			...byProvider(
-				microsoftUrl('authorize?prompt=select_account'),
-				// Without both parameters Google gives no refresh token, or one only the first time.
-				'https://accounts.google.com/o/oauth2/v2/auth?access_type=offline&prompt=consent',
-			),
-		},
-		{
-			...emptyForCustom,
+	byProvider(
+		textField('authUrl', 'Authorization URL', {
 			placeholder: 'e.g. https://login.example.com/authorize',
 			required: true,
 			displayOptions: { ...customOnly, hide: { grantType: ['clientCredentials'] } },
-		},
+		}),
+		microsoftUrl('authorize?prompt=select_account'),
+		// Without both parameters Google gives no refresh token, or one only the first time.
+		'https://accounts.google.com/o/oauth2/v2/auth?access_type=offline&prompt=consent',
 	),
-	shownAs(
-		{
-			displayName: 'Access Token URL',
-			name: 'accessTokenUrl',
-			...byProvider(microsoftUrl('token'), 'https://oauth2.googleapis.com/token'),
-		},
-		{ ...emptyForCustom, placeholder: 'e.g. https://login.example.com/token', required: true },
+	byProvider(
+		textField('accessTokenUrl', 'Access Token URL', {
+			placeholder: 'e.g. https://login.example.com/token',
+			required: true,
+		}),
+		microsoftUrl('token'),
+		'https://oauth2.googleapis.com/token',
 	),
-	shownAs(
-		{
-			displayName: 'Scope',
-			name: 'scope',
-			...byProvider(
-				`($self.grantType === 'clientCredentials' ? 'https://outlook.office365.com/.default' : $self.sendOnly ? ${microsoftScope('SMTP.Send')} : ${microsoftScope('IMAP.AccessAsUser.All', 'POP.AccessAsUser.All', 'SMTP.Send')})`,
-				'https://mail.google.com/',
-			),
-		},
-		emptyForCustom,
+	byProvider(
+		textField('scope', 'Scope'),
+		`($self.grantType === 'clientCredentials' ? 'https://outlook.office365.com/.default' : $self.sendOnly ? ${microsoftScope('SMTP.Send')} : ${microsoftScope('IMAP.AccessAsUser.All', 'POP.AccessAsUser.All', 'SMTP.Send')})`,
+		'https://mail.google.com/',
 	),
 	textField('authQueryParameters', 'Auth URI Query Parameters', {
 		placeholder: 'e.g. access_type=offline',
 		displayOptions: { show: { ...customOnly.show, grantType: ['authorizationCode', 'pkce'] } },
 	}),
 	shownAs(
-		{
-			displayName: 'Authentication',
-			name: 'authentication',
-			type: 'options',
+		choiceField('authentication', 'Authentication', {
 			options: [
 				{ name: 'Body', value: 'body' },
 				{ name: 'Header', value: 'header' },
 			],
-			default: 'body',
 			description: 'Where the client ID and secret go in a request to the token server',
-		},
+		}),
 		{ displayOptions: customOnly },
 	),
 ];

@@ -1,11 +1,28 @@
-import type { MailboxAccount, SmtpAccount } from '../../mail/net/account';
-import { type AccountHost, type CredentialData, readOptional } from './credentialData';
-import { readOAuth2MailboxAccount, readOAuth2SmtpAccount } from './oAuth2Credential';
-import { passwordMailboxAccount, passwordSmtpAccount } from './passwordCredential';
+import type {
+	Endpoint,
+	Login,
+	MailboxAccount,
+	Protocol,
+	SmtpAccount,
+} from '../../mail/net/account';
+import { presetOfHost, presets, sendingRulesOf, tlsPorts } from '../../mail/net/presets';
+import { readText } from '../parameters/readValue';
+import { accessTokenSource, OAUTH2_TYPE } from './accessToken';
+import { readAllowedRecipients } from './allowedRecipients';
+import {
+	type AccountHost,
+	type CredentialData,
+	invalidCredential,
+	readOptional,
+	readRequired,
+} from './credentialData';
+import { readDkim } from './dkim';
+import { oAuth2Server } from './oAuth2Server';
+import { readClientName, readServerAddress } from './serverAddress';
 
-async function readImapAccount(host: AccountHost, itemIndex?: number): Promise<MailboxAccount> {
-	return passwordMailboxAccount(await host.getCredentials('mailroomImapApi', itemIndex), 'imap');
-}
+const POP3_PLAIN_PORT = 110;
+/** A wildcard must leave a domain of two labels at least, or it would trust everyone's servers. */
+const CHECKER_NAME = /^(\*\.[\w-]+\.)?[\w-]+(\.[\w-]+)*$/;
 
 /** Evaluates no parameter, so a trigger may call it at any time, and sees an edited credential. */
 export async function readMailboxAccount(
@@ -13,46 +30,68 @@ export async function readMailboxAccount(
 	itemIndex?: number,
 ): Promise<MailboxAccount> {
 	const { authentication, protocol } = host.getNode().parameters;
+	const read = async (type: string): Promise<CredentialData> =>
+		await host.getCredentials(type, itemIndex);
 	switch (authentication) {
 		case 'pop3':
-			return passwordMailboxAccount(
-				await host.getCredentials('mailroomPop3Api', itemIndex),
-				'pop3',
-			);
+			return mailboxAccount(await read('mailroomPop3Api'), 'pop3');
 		case 'oAuth2':
-			return await readOAuth2MailboxAccount(host, protocol === 'pop3' ? 'pop3' : 'imap', itemIndex);
+			return mailboxAccount(await read(OAUTH2_TYPE), protocol === 'pop3' ? 'pop3' : 'imap', host);
 		case 'builtIn':
-			return builtInImapAccount(await host.getCredentials('imap', itemIndex));
+			return builtInImapAccount(await read('imap'));
 		default:
-			return await readImapAccount(host, itemIndex);
+			return mailboxAccount(await read('mailroomImapApi'), 'imap');
 	}
 }
 
 /** The mailbox in which Mailroom Send saves sent mail and drafts. */
-export async function readImapAccountForSending(
-	host: AccountHost,
-	itemIndex?: number,
-): Promise<MailboxAccount> {
+export async function readImapAccountForSending(host: AccountHost): Promise<MailboxAccount> {
 	return host.getNode().parameters.authentication === 'oAuth2'
-		? await readOAuth2MailboxAccount(host, 'imap', itemIndex)
-		: await readImapAccount(host, itemIndex);
+		? mailboxAccount(await host.getCredentials(OAUTH2_TYPE), 'imap', host)
+		: mailboxAccount(await host.getCredentials('mailroomImapApi'), 'imap');
 }
 
 export async function readSmtpAccount(host: AccountHost, itemIndex?: number): Promise<SmtpAccount> {
 	switch (host.getNode().parameters.authentication) {
 		case 'oAuth2':
-			return await readOAuth2SmtpAccount(host, itemIndex);
+			return smtpAccount(await host.getCredentials(OAUTH2_TYPE, itemIndex), host);
 		case 'builtIn':
 			return builtInSmtpAccount(await host.getCredentials('smtp', itemIndex));
 		default:
-			return passwordSmtpAccount(await host.getCredentials('mailroomSmtpApi', itemIndex));
+			return smtpAccount(await host.getCredentials('mailroomSmtpApi', itemIndex));
 	}
+}
+
+/** With a `tokenHost` the credential is OAuth2, and that host renews its token. */
+export function mailboxAccount(
+	data: CredentialData,
+	protocol: MailboxAccount['protocol'],
+	tokenHost?: AccountHost,
+): MailboxAccount {
+	const server = tokenHost ? oAuth2Server(data, protocol) : passwordServer(data, protocol);
+	const login = tokenHost ? tokenLogin(data, tokenHost) : passwordLogin(data, server);
+	return { protocol, ...server, login, trustedChecker: readTrustedChecker(data, server) };
+}
+
+export function smtpAccount(data: CredentialData, tokenHost?: AccountHost): SmtpAccount {
+	const server = tokenHost ? oAuth2Server(data, 'smtp') : passwordServer(data, 'smtp');
+	const login = tokenHost
+		? tokenLogin(data, tokenHost, readOptional(data.smtpUser, 'SMTP User'))
+		: smtpLogin(data, server);
+	return {
+		protocol: 'smtp',
+		...server,
+		...sendingRulesOf(server.host),
+		clientName: readClientName(data.clientName),
+		login,
+		dkim: readDkim(data),
+		allowedRecipients: readAllowedRecipients(data.allowedRecipients),
+	};
 }
 
 /** With SSL/TLS off, n8n's own trigger speaks plain text and never tries STARTTLS. */
 export function builtInImapAccount(data: CredentialData): MailboxAccount {
-	const security = data.secure === false ? 'none' : 'tls';
-	return passwordMailboxAccount({ ...data, security }, 'imap');
+	return mailboxAccount({ ...data, security: data.secure === false ? 'none' : 'tls' }, 'imap');
 }
 
 /** n8n's Send Email uses STARTTLS and signs in only where the server offers them. */
@@ -61,9 +100,66 @@ export function builtInSmtpAccount(data: CredentialData): SmtpAccount {
 	const security = data.secure === false ? withoutTls : 'tls';
 	const login = data.user && data.password ? 'password' : 'none';
 	return {
-		...passwordSmtpAccount({ ...data, security, login }),
+		...smtpAccount({ ...data, security, login }),
 		starttlsOptional: security === 'starttls',
 		signInOptional: true,
 		clientName: readOptional(data.hostName, 'Client Host Name'),
 	};
+}
+
+function passwordServer(data: CredentialData, protocol: Protocol): Endpoint {
+	const { provider = 'custom', host, port, security = 'tls' } = data;
+	const server =
+		provider === 'custom'
+			? readServerAddress({ host, port, security }, tlsPorts[protocol])
+			: presets[readText(provider)]?.servers?.[protocol];
+	if (!server) {
+		const problem = `Provider has no ${protocol.toUpperCase()} server`;
+		throw invalidCredential(problem, 'Choose a provider from the list, or Custom.');
+	}
+	const allowUnauthorizedCerts = data.allowUnauthorizedCerts === true;
+	return { ...server, caCertificate: readText(data.caCertificate), allowUnauthorizedCerts };
+}
+
+function tokenLogin(data: CredentialData, host: AccountHost, otherUser?: string): Login {
+	const user = readRequired(data.user, 'Email Address');
+	return { type: 'oAuth2', user: otherUser ?? user, getAccessToken: accessTokenSource(host) };
+}
+
+function passwordLogin(data: CredentialData, { host }: Endpoint): Login {
+	const user = readRequired(data.user, 'User');
+	readRequired(data.password, 'Password');
+	// Providers show app passwords in groups. In any other password a space counts, even at the end.
+	const padding = presetOfHost(host)?.appPasswordPlace ? /\s/g : /[\r\n]/g;
+	return { type: 'password', user, password: String(data.password).replace(padding, '') };
+}
+
+function smtpLogin(data: CredentialData, server: Endpoint): SmtpAccount['login'] {
+	if (data.login === 'none') return { type: 'none' };
+	if (data.login !== 'popBeforeSmtp') return passwordLogin(data, server);
+	const { popHost, popPort: port, popSecurity: security = 'starttls' } = data;
+	const host = readText(popHost) || server.host;
+	const address = readServerAddress({ host, port, security }, POP3_PLAIN_PORT, 'POP3 ');
+	const login = passwordLogin(data, address);
+	return { type: 'popBeforeSmtp', pop3: { ...server, ...address, protocol: 'pop3', login } };
+}
+
+/** Takes one name or several, or a whole pasted header. Without any, the host's preset decides. */
+function readTrustedChecker(
+	data: CredentialData,
+	{ host }: Endpoint,
+): MailboxAccount['trustedChecker'] {
+	const typed = readText(data.trustedChecker).toLowerCase();
+	if (!typed) return presetOfHost(host)?.trustedChecker;
+	const names = typed
+		.replace(/^authentication-results\s*:/, '')
+		.replace(/(\s+\d+)?\s*;[^;]*=.*/s, '')
+		.split(/[\s,;]+/)
+		.filter(Boolean)
+		.map((name) => name.replace(/\.$/, ''));
+	if (names.length > 0 && names.every((name) => CHECKER_NAME.test(name))) return { names };
+	throw invalidCredential(
+		'Trusted Checker is not a server name',
+		'Give the name that stands before the first semicolon of the topmost Authentication-Results header, such as mx.example.com.',
+	);
 }

@@ -1,5 +1,5 @@
 import { Mailroom } from '../../../nodes/Mailroom/Mailroom.node';
-import { passwordMailboxAccount } from '../../../nodes/shared/account/passwordCredential';
+import { mailboxAccount } from '../../../nodes/shared/account/readAccount';
 import { MINUTE, World } from '../../mail/trigger/model/World';
 import { fakeHost } from '../../support/fakeHost';
 import { type ImapServer, startImapServer } from '../../support/imapServer';
@@ -14,7 +14,7 @@ jest.mock('../../../nodes/shared/n8n/executionRecords', () => ({
 
 beforeEach(async () => {
 	server = await startImapServer();
-	const account = passwordMailboxAccount(server.credential, 'imap');
+	const account = mailboxAccount(server.credential, 'imap');
 	mockWorkflow = { name: 'Orders', nodes: [{ id: 'node', name: 'Inbox' }] };
 	mockWorld = new World('imap');
 	Object.assign(mockWorld.credential, {

@@ -1,12 +1,10 @@
 import { generateKeyPairSync } from 'node:crypto';
 
 import {
-	passwordMailboxAccount,
-	passwordSmtpAccount,
-} from '../../../../nodes/shared/account/passwordCredential';
-import {
 	builtInImapAccount,
 	builtInSmtpAccount,
+	mailboxAccount,
+	smtpAccount,
 } from '../../../../nodes/shared/account/readAccount';
 
 const custom = { host: 'mail.example.test', user: ' name ', password: 'secret' };
@@ -33,22 +31,22 @@ describe('presets', () => {
 		['fastmail', 'imap.fastmail.com', 'pop.fastmail.com', 'smtp.fastmail.com 465 tls'],
 	])('%s wins over what is left in the custom fields', (provider, imap, pop3, smtp) => {
 		const data = { ...custom, provider, port: 1, security: 'none' };
-		expect(address(passwordMailboxAccount(data, 'imap'))).toBe(`${imap} 993 tls`);
-		expect(address(passwordSmtpAccount(data))).toBe(smtp);
-		if (pop3) expect(address(passwordMailboxAccount(data, 'pop3'))).toBe(`${pop3} 995 tls`);
-		else expect(() => passwordMailboxAccount(data, 'pop3')).toThrow('has no POP3 server');
+		expect(address(mailboxAccount(data, 'imap'))).toBe(`${imap} 993 tls`);
+		expect(address(smtpAccount(data))).toBe(smtp);
+		if (pop3) expect(address(mailboxAccount(data, 'pop3'))).toBe(`${pop3} 995 tls`);
+		else expect(() => mailboxAccount(data, 'pop3')).toThrow('has no POP3 server');
 	});
 
 	test("a provider's sending rules follow its host", () => {
-		const exchange = passwordSmtpAccount({ ...custom, host: 'SMTP.office365.com' });
+		const exchange = smtpAccount({ ...custom, host: 'SMTP.office365.com' });
 		expect(exchange).toMatchObject({ ratePerMinute: 30, filesSentMail: true });
-		expect(passwordSmtpAccount(custom).filesSentMail).toBeUndefined();
+		expect(smtpAccount(custom).filesSentMail).toBeUndefined();
 	});
 
 	test.each(['smtp.zoho.com', 'smtppro.zoho.eu', 'smtp.zoho.com.au', 'smtp.zohocloud.ca'])(
 		'%s files sent email itself',
 		(host) => {
-			expect(passwordSmtpAccount({ ...custom, host }).filesSentMail).toBe(true);
+			expect(smtpAccount({ ...custom, host }).filesSentMail).toBe(true);
 		},
 	);
 });
@@ -60,18 +58,15 @@ test.each([
 	['[192.0.2.1]', '[192.0.2.1]'],
 	['[IPv6:2001:db8::1]', '[IPv6:2001:db8::1]'],
 ])('the Client Name %j is %j', (clientName, name) => {
-	expect(passwordSmtpAccount({ ...custom, clientName }).clientName).toBe(name);
+	expect(smtpAccount({ ...custom, clientName }).clientName).toBe(name);
 });
 
 test('a Client Name that is no host name is refused', () => {
-	expect(() => passwordSmtpAccount({ ...custom, clientName: 'My Shop' })).toThrow(
-		'Client Name is not',
-	);
+	expect(() => smtpAccount({ ...custom, clientName: 'My Shop' })).toThrow('Client Name is not');
 });
 
 describe('Trusted Checker', () => {
-	const checkerOf = (data: object) =>
-		passwordMailboxAccount({ ...custom, ...data }, 'imap').trustedChecker;
+	const checkerOf = (data: object) => mailboxAccount({ ...custom, ...data }, 'imap').trustedChecker;
 
 	test.each([
 		[{}, undefined],
@@ -103,7 +98,7 @@ describe('Trusted Checker', () => {
 });
 
 describe('passwords', () => {
-	const loginOf = (data: object) => passwordMailboxAccount({ ...custom, ...data }, 'imap').login;
+	const loginOf = (data: object) => mailboxAccount({ ...custom, ...data }, 'imap').login;
 
 	test.each([{ provider: 'gmail' }, { host: 'imap.gmail.com' }])(
 		'an app password loses its spaces with %j',
@@ -128,7 +123,7 @@ describe('passwords', () => {
 });
 
 test('POP before SMTP defaults to STARTTLS on port 110 of the same host, with the same CA', () => {
-	const { login } = passwordSmtpAccount({ ...custom, login: 'popBeforeSmtp', caCertificate: 'CA' });
+	const { login } = smtpAccount({ ...custom, login: 'popBeforeSmtp', caCertificate: 'CA' });
 	expect(login).toMatchObject({
 		pop3: { host: custom.host, port: 110, security: 'starttls', caCertificate: 'CA' },
 	});
@@ -170,7 +165,7 @@ describe('DKIM', () => {
 		dkimSelector: 's1',
 		dkimPrivateKey: key,
 	};
-	const dkimOf = (data: object) => passwordSmtpAccount({ ...custom, ...fields, ...data }).dkim;
+	const dkimOf = (data: object) => smtpAccount({ ...custom, ...fields, ...data }).dkim;
 
 	test.each(['', ' ', '\\n', '\r\n'])('a key with %j for its line breaks is restored', (joint) => {
 		expect(dkimOf({ dkimPrivateKey: key.replaceAll('\n', joint) })?.privateKey).toBe(key);

@@ -4,7 +4,7 @@ import type { ICredentialType, INodeParameters } from 'n8n-workflow';
 
 import { MailroomOAuth2Api } from '../../../../credentials/MailroomOAuth2Api.credentials';
 import { MailroomSmtpApi } from '../../../../credentials/MailroomSmtpApi.credentials';
-import { passwordSmtpAccount } from '../../../../nodes/shared/account/passwordCredential';
+import { smtpAccount } from '../../../../nodes/shared/account/readAccount';
 
 /** n8n stores no defaults and drops hidden fields, so a change of either changes users' credentials. */
 function opened({ properties }: ICredentialType, stored: INodeParameters): any {
@@ -89,5 +89,5 @@ test.each([
 		{ host: 'smtp.mail.yahoo.com', login: { type: 'popBeforeSmtp' } },
 	],
 ])('the SMTP credential %j gives its account', (stored, account) => {
-	expect(passwordSmtpAccount(opened(new MailroomSmtpApi(), stored))).toMatchObject(account);
+	expect(smtpAccount(opened(new MailroomSmtpApi(), stored))).toMatchObject(account);
 });

@@ -2,21 +2,17 @@ import type { INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 
 import type { Protocol } from '../nodes/mail/net/account';
 import { type Preset, presets, tlsPorts } from '../nodes/mail/net/presets';
-import { switchField, textField } from '../nodes/shared/parameters/plainFields';
+import { choiceField, switchField, textField } from '../nodes/shared/parameters/plainFields';
 
 export const customOnly = { show: { provider: ['custom'] } };
 
-export const encryptedChoices: INodePropertyOptions[] = [
+export const securityChoices: INodePropertyOptions[] = [
 	{ name: 'TLS', value: 'tls', description: 'Encrypted from the start. Often called SSL.' },
 	{
 		name: 'STARTTLS',
 		value: 'starttls',
 		description: 'Switches to TLS before signing in, and fails if the server cannot',
 	},
-];
-
-export const securityChoices: INodePropertyOptions[] = [
-	...encryptedChoices,
 	{ name: 'None', value: 'none', description: 'The password and the emails travel unencrypted' },
 ];
 
@@ -42,14 +38,7 @@ export function addressFields(protocol: Protocol): INodeProperties[] {
 			hint: usualPorts[protocol],
 			displayOptions: customOnly,
 		},
-		{
-			displayName: 'Security',
-			name: 'security',
-			type: 'options',
-			options: securityChoices,
-			default: 'tls',
-			displayOptions: customOnly,
-		},
+		choiceField('security', 'Security', { options: securityChoices, displayOptions: customOnly }),
 	];
 }
 
@@ -68,35 +57,21 @@ function passwordNotice(provider: string, { name, appPasswordPlace }: Preset): I
 export function serverFields(protocol: Protocol): INodeProperties[] {
 	const providers = Object.entries(presets).filter(([, { servers }]) => servers[protocol]);
 	return [
-		{
-			displayName: 'Provider',
-			name: 'provider',
-			type: 'options',
+		choiceField('provider', 'Provider', {
 			options: [
 				{ name: 'Custom', value: 'custom' },
 				...providers.map(([value, { name }]) => ({ name, value })),
 			],
-			default: 'custom',
 			description: 'A provider supplies the host, port and security',
-		},
+		}),
 		...providers.map(([value, preset]) => passwordNotice(value, preset)),
 		...addressFields(protocol),
 	];
 }
 
 export const passwordFields: INodeProperties[] = [
-	textField('user', 'User', {
-		placeholder: 'e.g. name@example.com',
-		required: true,
-	}),
-	{
-		displayName: 'Password',
-		name: 'password',
-		type: 'string',
-		typeOptions: { password: true },
-		default: '',
-		required: true,
-	},
+	textField('user', 'User', { placeholder: 'e.g. name@example.com', required: true }),
+	textField('password', 'Password', { typeOptions: { password: true }, required: true }),
 ];
 
 export const caCertificateField = textField('caCertificate', 'CA Certificate', {
@@ -121,3 +96,32 @@ export const trustedCheckerField = textField('trustedChecker', 'Trusted Checker'
 		'The name that begins the topmost Authentication-Results header of an email from outside',
 	displayOptions: customOnly,
 });
+
+export function mailboxFields(protocol: Protocol): INodeProperties[] {
+	return [...serverFields(protocol), ...passwordFields, ...trustFields, trustedCheckerField];
+}
+
+const neededToSign = { required: true, displayOptions: { show: { dkim: [true] } } };
+
+export const sendingFields: INodeProperties[] = [
+	textField('allowedRecipients', 'Allowed Recipients', {
+		typeOptions: { rows: 2 },
+		placeholder: 'e.g. @example.com, ann@example.org',
+		hint: 'Optional. Keeps an AI Agent or a test from writing to anyone else.',
+		description: 'The only addresses and exact @domains that it sends to. Drafts are not checked.',
+	}),
+	switchField('dkim', 'Sign With DKIM', {
+		description: 'Whether to sign each email. Not needed where the server signs them.',
+	}),
+	textField('dkimDomain', 'DKIM Domain', { placeholder: 'e.g. example.com', ...neededToSign }),
+	textField('dkimSelector', 'DKIM Selector', {
+		placeholder: 'e.g. mail',
+		description: 'What stands before ._domainkey in the name of the DNS record',
+		...neededToSign,
+	}),
+	textField('dkimPrivateKey', 'DKIM Private Key', {
+		typeOptions: { password: true },
+		description: 'An RSA key in PEM format, without a passphrase',
+		...neededToSign,
+	}),
+];

@@ -1,24 +1,8 @@
-import type {
-	Endpoint,
-	MailboxAccount,
-	Protocol,
-	SmtpAccount,
-	TokenLogin,
-} from '../../mail/net/account';
-import { presets, sendingRulesOf, tlsPorts } from '../../mail/net/presets';
+import type { Endpoint, Protocol } from '../../mail/net/account';
+import { presets, tlsPorts } from '../../mail/net/presets';
 import { readText } from '../parameters/readValue';
-import { accessTokenSource, OAUTH2_TYPE } from './accessToken';
-import { readAllowedRecipients } from './allowedRecipients';
-import {
-	type AccountHost,
-	type CredentialData,
-	invalidCredential,
-	readOptional,
-	readRequired,
-} from './credentialData';
-import { readDkim } from './dkim';
+import { type CredentialData, invalidCredential } from './credentialData';
 import { readServerAddress } from './serverAddress';
-import { readTrustedChecker } from './trustedChecker';
 
 const OUTLOOK_COM_ADDRESS = /@(outlook|hotmail|live|msn)\.(com?\.)?[a-z]{2,3}$/i;
 const SHARED_TENANTS = ['', 'common', 'organizations', 'consumers'];
@@ -66,46 +50,9 @@ function customServer(data: CredentialData, protocol: Protocol): Endpoint {
 	return { ...server, caCertificate: readText(data.caCertificate) };
 }
 
-function readServer(data: CredentialData, protocol: Protocol): Endpoint {
+export function oAuth2Server(data: CredentialData, protocol: Protocol): Endpoint {
 	const readers = { microsoft: microsoftServer, google: googleServer, custom: customServer };
 	const server = readers[data.provider as keyof typeof readers]?.(data, protocol);
 	if (server) return server;
 	throw invalidCredential('Provider is not known', 'Choose Microsoft, Google or Custom.');
-}
-
-function readLogin(host: AccountHost, data: CredentialData): TokenLogin {
-	const user = readRequired(data.user, 'Email Address');
-	return { type: 'oAuth2', user, getAccessToken: accessTokenSource(host) };
-}
-
-export async function readOAuth2MailboxAccount(
-	host: AccountHost,
-	protocol: MailboxAccount['protocol'],
-	itemIndex?: number,
-): Promise<MailboxAccount> {
-	const data = await host.getCredentials(OAUTH2_TYPE, itemIndex);
-	const server = readServer(data, protocol);
-	return {
-		protocol,
-		...server,
-		login: readLogin(host, data),
-		trustedChecker: readTrustedChecker(data, server.host),
-	};
-}
-
-export async function readOAuth2SmtpAccount(
-	host: AccountHost,
-	itemIndex?: number,
-): Promise<SmtpAccount> {
-	const data = await host.getCredentials(OAUTH2_TYPE, itemIndex);
-	const server = readServer(data, 'smtp');
-	const login = readLogin(host, data);
-	return {
-		protocol: 'smtp',
-		...server,
-		...sendingRulesOf(server.host),
-		login: { ...login, user: readOptional(data.smtpUser, 'SMTP User') ?? login.user },
-		dkim: readDkim(data),
-		allowedRecipients: readAllowedRecipients(data.allowedRecipients),
-	};
 }

@@ -55,7 +55,7 @@ export class ParseContext {
 	unreadable = '';
 	private readonly spent: Partial<Record<Limit, number>> = {};
 
-	constructor(options: ParseOptions) {
+	constructor(readonly options: ParseOptions) {
 		this.charsets = new CharsetReader(options, (warning) => this.warn(warning));
 	}
 
@@ -67,4 +67,23 @@ export class ParseContext {
 		this.spent[limit] = (this.spent[limit] ?? 0) + amount;
 		checkLimit(limit, this.spent[limit]);
 	}
+
+	/** Counts bytes that were taken out of a container. */
+	unpacked(bytes: Buffer): Buffer {
+		this.spend('unpackedBytes', bytes.length);
+		return bytes;
+	}
+
+	/** Counts a body's lines, and makes each line break `\n`. */
+	withLineFeeds(text: string): string {
+		const returns = count(text, '\r');
+		this.spend('textLines', Math.max(returns, count(text, '\n')));
+		return returns > 0 ? text.replace(/\r{1,2}\n|\r/g, '\n') : text;
+	}
+}
+
+function count(text: string, character: string): number {
+	let found = 0;
+	for (let at = text.indexOf(character); at >= 0; at = text.indexOf(character, at + 1)) found++;
+	return found;
 }

@@ -3,17 +3,15 @@ import { createHash } from 'node:crypto';
 import type { BodyPart, Message, ParseOptions } from '../message';
 import { compactText, shorten } from './compactText';
 import { Bodies, toBodyPart } from './content/Bodies';
-import { partText } from './content/partText';
-import { readContent } from './content/readContent';
+import { readMail } from './content/Content';
 import { headFromHeaders } from './header/head';
-import { contentOf, leavesOf, mendSavedMail, type Part, readPart } from './mime/part';
+import type { Part } from './mime/part';
 import { newText } from './newText';
-import { signatureOf } from './signature';
-import { isMsg, msgToMime } from './outlook/msgToMime';
 import { checkLimit, ENCRYPTED, LimitExceeded, ParseContext } from './ParseContext';
 import { NO_BODY, unreadableMessage } from './parseHeadSync';
 import { readBounce } from './report/bounce';
 import { kindFromParts } from './report/kind';
+import { signatureOf } from './signature';
 
 const PGP_LEAD_LENGTH = 500;
 
@@ -36,22 +34,20 @@ export function parseMessage(bytes: Buffer, options: ParseOptions): Message {
 function readMessage(bytes: Buffer, options: ParseOptions): Message {
 	checkLimit('messageBytes', bytes.length);
 	const context = new ParseContext(options);
-	const mime = isMsg(bytes) ? msgToMime(bytes, context, 0) : mendSavedMail(bytes);
-	if (!mime) return unreadableMessage(bytes, options, 'The .msg file is damaged');
-	const root = readPart(mime, context);
-	const content = readContent(root, context, options.unpackAttachedMessages ?? false);
-	const bodies = new Bodies(content, context, options.embedImages);
+	const root = readMail(bytes, context, 0);
+	if (!root) return unreadableMessage(bytes, options, 'The .msg file is damaged');
+	const bodies = new Bodies(root);
 	// The body comes before the head, as it has more text from which to guess a missing charset.
 	const body = bodies.choose(options.bodyType ?? 'text');
 	const head = headFromHeaders(root.headers, context.charsets);
-	if ([content.texts.at(0), body].some(isPgpMessage)) context.unreadable ||= ENCRYPTED;
+	if ([bodies.texts.at(0), body].some(isPgpMessage)) context.unreadable ||= ENCRYPTED;
 	const lacksPlainText = !body && options.bodyType === 'plainOnly';
 
 	const message: Message = {
 		...head,
 		kind: kindFromParts(head, root, bodies),
-		body: body ?? (lacksPlainText ? NO_BODY : firstTextFile(root, context)),
-		files: content.files,
+		body: body ?? (lacksPlainText ? NO_BODY : firstTextFile(root)),
+		files: bodies.files,
 		warnings: [],
 		unreadable: context.unreadable || (lacksPlainText ? 'The email has no plain text part' : ''),
 	};
@@ -63,8 +59,8 @@ function readMessage(bytes: Buffer, options: ParseOptions): Message {
 			html: bodies.html,
 			newText: ownText,
 			signature: signatureOf(ownText, head.addresses.from.at(0)),
-			bodyParts: content.texts.map(toBodyPart),
-			bounce: readBounce(message, root, bodies.text, context),
+			bodyParts: bodies.texts.map(toBodyPart),
+			bounce: readBounce(message, root, bodies.text),
 		};
 		const { compactLength } = options;
 		if (compactLength !== undefined)
@@ -80,8 +76,7 @@ function isPgpMessage(text?: BodyPart): boolean {
 	return /^-----BEGIN PGP MESSAGE-----/m.test(text?.content.slice(0, PGP_LEAD_LENGTH) ?? '');
 }
 
-function firstTextFile(root: Part, context: ParseContext): BodyPart {
-	const part = leavesOf(root).find(({ type }) => type.startsWith('text/'));
-	if (!part) return NO_BODY;
-	return { contentType: part.type, content: partText(part, contentOf(part, context), context) };
+function firstTextFile({ leaves }: Part): BodyPart {
+	const part = leaves.find(({ type }) => type.startsWith('text/'));
+	return part ? { contentType: part.type, content: part.text() } : NO_BODY;
 }

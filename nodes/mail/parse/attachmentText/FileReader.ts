@@ -1,9 +1,9 @@
 import { CharsetReader } from '../../charset/CharsetReader';
 import { formatAddress, type ParseOptions } from '../../message';
-import { metaCharset } from '../content/partText';
 import { typeOfContent } from '../content/typeOfContent';
 import { readHeaderBlock } from '../header/headerBlock';
 import { htmlToText } from '../htmlToText';
+import { metaCharset } from '../mime/part';
 import { parseMessage } from '../parseMessage';
 import { readPdf } from './pdf';
 import {

@@ -2,74 +2,69 @@ import { escapeHtml } from '../../html';
 import type { BodyPart, BodyType } from '../../message';
 import { withoutFiller } from '../html/LineWriter';
 import { htmlToMarkdown, htmlToText } from '../htmlToText';
-import type { ParseContext } from '../ParseContext';
-import { embedImages } from './inlineImages';
-import type { Content } from './readContent';
-import type { TextPart } from './view';
+import { Content, IMAGE_URL } from './Content';
 
 /** Filler follows the preview text, so a plain text without any this early is not searched. */
 const PREVIEW_LENGTH = 1000;
 
-/** The body in each form that an item can ask for, each made at most once. */
-export class Bodies {
+/** A mail's content, with the body in each form that an item can ask for, each made at most once. */
+export class Bodies extends Content {
 	private madeText?: string;
 	private madeHtml?: string;
 
-	constructor(
-		private readonly content: Content,
-		private readonly context: ParseContext,
-		private readonly embedsImages = false,
-	) {}
-
 	get text(): string {
-		return (this.madeText ??= joinTexts(this.content.body('text/plain').map(asPlainText)));
+		return (this.madeText ??= joinTexts(this.body('text/plain').map(asPlainText)));
 	}
 
 	/** Empty where the mail has no HTML. */
 	get html(): string {
-		const { content, context, embedsImages } = this;
-		return (this.madeHtml ??= embedsImages
-			? embedImages(this.sentHtml(), content.files, context)
-			: this.sentHtml());
-	}
-
-	private sentHtml(): string {
-		const filled = this.content.body('text/html').filter((text) => text.isFilled);
-		return filled.some(isHtml) ? filled.map(asHtml).join('\n') : '';
+		const { embedImages } = this.context.options;
+		return (this.madeHtml ??= embedImages ? this.htmlWithImages() : this.sentHtml());
 	}
 
 	/** Undefined where the mail has no such body. */
 	choose(bodyType: BodyType): BodyPart | undefined {
-		const { texts, body } = this.content;
-		if (bodyType === 'firstText') return texts.length > 0 ? toBodyPart(texts[0]) : undefined;
+		const { texts } = this;
+		if (bodyType === 'firstText') return texts.slice(0, 1).map(toBodyPart).at(0);
 		if (bodyType === 'html' && this.html) return { contentType: 'text/html', content: this.html };
 		const markdown = bodyType === 'markdown' && htmlToMarkdown(this.sentHtml());
 		if (markdown) return { contentType: 'text/markdown', content: markdown };
 		if (bodyType !== 'plainOnly') return { contentType: 'text/plain', content: this.text };
 
 		if (!texts.some(isPlain)) return undefined;
-		const plain = body('text/plain').filter(isPlain);
+		const plain = this.body('text/plain').filter(isPlain);
 		return { contentType: 'text/plain', content: joinTexts(plain.map(({ content }) => content)) };
+	}
+
+	private sentHtml(): string {
+		const filled = this.body('text/html').filter((text) => text.isFilled);
+		return filled.some(isHtml) ? filled.map(asHtml).join('\n') : '';
+	}
+
+	/** Puts the images in as `data:` URLs, so that the HTML needs no other file. */
+	private htmlWithImages(): string {
+		return this.sentHtml().replace(IMAGE_URL, (url) => {
+			const image = this.imageAt(url);
+			if (!image) return url;
+			this.context.spend('embeddedBytes', image.content.length);
+			return `data:${image.contentType};base64,${image.content.toString('base64')}`;
+		});
 	}
 }
 
-export function toBodyPart({ contentType, content }: TextPart): BodyPart {
+/** Plain data, which can pass between threads. */
+export function toBodyPart({ contentType, content }: BodyPart): BodyPart {
 	return { contentType, content };
 }
 
-function isHtml({ contentType }: TextPart): boolean {
-	return contentType === 'text/html';
-}
-
-function isPlain({ contentType }: TextPart): boolean {
-	return contentType === 'text/plain';
-}
+const isHtml = ({ contentType }: BodyPart): boolean => contentType === 'text/html';
+const isPlain = ({ contentType }: BodyPart): boolean => contentType === 'text/plain';
 
 function joinTexts(texts: string[]): string {
 	return texts.length === 1 ? texts[0] : texts.filter((text) => /\S/.test(text)).join('\n');
 }
 
-function asPlainText(text: TextPart): string {
+function asPlainText(text: BodyPart): string {
 	if (isPlain(text)) {
 		const start = text.content.slice(0, PREVIEW_LENGTH);
 		return withoutFiller(start) === start ? text.content : withoutFiller(text.content);
@@ -79,7 +74,6 @@ function asPlainText(text: TextPart): string {
 	return text.content.replace(/<(<)|<param>[^<]{0,200}<\/param>|<\/?[\w-]{1,60}>/gi, '$1');
 }
 
-function asHtml(text: TextPart): string {
-	if (isHtml(text)) return text.content;
-	return `<pre>${escapeHtml(asPlainText(text))}</pre>`;
+function asHtml(text: BodyPart): string {
+	return isHtml(text) ? text.content : `<pre>${escapeHtml(asPlainText(text))}</pre>`;
 }

@@ -1,11 +1,9 @@
 import libmime from 'libmime';
 
 import type { MessageFile } from '../../message';
-import { contentTypeOf, headerValue, readHeaderBlock } from '../header/headerBlock';
+import { headerValue, readHeaderBlock } from '../header/headerBlock';
 import { decodeHeaderText } from '../header/headerText';
-import { textParameter } from '../header/parameters';
-import { charsetOf, contentOf, type Part } from '../mime/part';
-import type { ParseContext } from '../ParseContext';
+import type { Part } from '../mime/part';
 import { typeOfContent } from './typeOfContent';
 
 const UNKNOWN_TYPE = 'application/octet-stream';
@@ -27,63 +25,40 @@ const EXTENSIONS = new Map([
 	['application/pgp-signature', 'asc'],
 ]);
 
-export interface FileSource {
-	name: string;
-	content: Buffer;
-	contentType?: string;
-	charset?: string;
-	contentId?: string;
-	location?: string;
-}
+export type FileSource = Partial<MessageFile> & Pick<MessageFile, 'fileName' | 'content'>;
 
 /** Gives a file the name or the type that its sender left out. */
 export function toFile(source: FileSource): MessageFile {
-	const { content, contentType = UNKNOWN_TYPE, charset, contentId = '', location } = source;
-	const name = baseName(source.name);
+	const { content, contentType = UNKNOWN_TYPE, contentId = '' } = source;
+	const name = baseName(source.fileName);
 	const type = GENERIC_TYPE.test(contentType) ? guessType(name, content) : contentType;
 	return {
+		...source,
 		fileName: name || `attachment.${extensionFor(type)}`,
 		contentType: type,
-		content,
 		inline: false,
 		contentId: contentId.replace(/[<>\s]/g, ''),
-		...(charset && { charset }),
-		...(location && { location }),
 	};
 }
 
-export function givenName({ headers }: Part, { charsets }: ParseContext): string {
-	const type = contentTypeOf(headers);
-	const disposition = headerValue(headers, 'content-disposition');
-	const nameIn = (value: string, parameter: string): string =>
-		/name/i.test(value) ? textParameter(value, parameter, charsets).trim() : '';
-	return (
-		nameIn(disposition, 'filename') ||
-		nameIn(type, 'name') ||
-		nameIn(disposition, 'name') ||
-		nameIn(type, 'filename')
-	);
-}
-
-export function partFile(part: Part, name: string, context: ParseContext): MessageFile {
-	const content = contentOf(part, context);
+export function partFile(part: Part, fileName: string): MessageFile {
+	const content = part.content();
 	return toFile({
-		name: name || madeUpName(part, content, context),
+		fileName: fileName || madeUpName(part, content),
 		content,
 		contentType: part.type,
-		charset: charsetOf(part),
-		contentId: headerValue(part.headers, 'content-id'),
-		location: headerValue(part.headers, 'content-location'),
+		charset: part.charset,
+		contentId: part.header('content-id'),
+		location: part.header('content-location'),
 	});
 }
 
 /** An attached mail is named after its subject, as mail programs show it. */
-function madeUpName({ type }: Part, content: Buffer, { charsets }: ParseContext): string {
-	if (!/^message\/(rfc822|global|news)$/.test(type)) {
+function madeUpName({ type, context }: Part, content: Buffer): string {
+	if (!/^message\/(rfc822|global|news)$/.test(type))
 		return /^message\/|-headers$/.test(type) ? `${type.split('/')[1]}.txt` : '';
-	}
 	const { headers } = readHeaderBlock(content);
-	const subject = decodeHeaderText(headerValue(headers, 'subject'), charsets);
+	const subject = decodeHeaderText(headerValue(headers, 'subject'), context.charsets);
 	return subject && nameAfterSubject(subject, 'eml');
 }
 

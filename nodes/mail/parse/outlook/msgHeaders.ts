@@ -3,17 +3,13 @@ import { addressesText, headerText } from '../../compose/headerText';
 import type { Address } from '../../message';
 import { parseAddresses } from '../header/addresses';
 import { headerValue, readHeaderBlock } from '../header/headerBlock';
-import type { ParseContext } from '../ParseContext';
-import { type MapiMessage, numberOf, type Properties, PROPERTY } from './properties';
+import { type Properties, PROPERTY } from './properties';
 
 const MS_FROM_1601_TO_1970 = 11_644_473_600_000;
 
 /** The headers with which the email was received, if Outlook kept them, else ones made from its fields. */
-export function msgHeaders(
-	message: MapiMessage,
-	recipients: Properties[],
-	{ charsets }: ParseContext,
-): string {
+export function msgHeaders(message: Properties, recipients: Properties[]): string {
+	const { charsets } = message.context;
 	const block = message
 		.text(PROPERTY.transportHeaders)
 		.replace(/^Microsoft Mail Internet.*\s+/, '');
@@ -24,10 +20,8 @@ export function msgHeaders(
 		mergeParties(parseAddresses(headerValue(kept, name), charsets), parties);
 	const ofType = (type: number): Address[] =>
 		recipients
-			.filter((owner) => (numberOf(owner, PROPERTY.recipientType) & 3 || 1) === type)
-			.map((owner) =>
-				party(message, [PROPERTY.displayName, PROPERTY.smtpAddress, PROPERTY.address], owner),
-			);
+			.filter((owner) => (owner.number(PROPERTY.recipientType) & 3 || 1) === type)
+			.map((owner) => party(owner, [PROPERTY.displayName, PROPERTY.smtpAddress, PROPERTY.address]));
 	const parties = {
 		From: addressed('from', [author(message)]),
 		To: addressed('to', ofType(1)),
@@ -74,21 +68,17 @@ function mergeParties(inHeader: Address[], inFields: Address[]): string {
 		.join(', ');
 }
 
-function party(
-	message: MapiMessage,
-	[nameId, ...addressIds]: number[],
-	owner?: Properties,
-): Address {
+function party(owner: Properties, [nameId, ...addressIds]: number[]): Address {
 	// Inside Exchange an address is a directory path, which is of no use elsewhere.
 	const address = addressIds
-		.map((id) => message.text(id, owner))
+		.map((id) => owner.text(id))
 		.find((text) => /^(?!\/)[^\s<>,]+@[^\s<>,]+$/.test(text));
-	const name = message.text(nameId, owner).toWellFormed();
+	const name = owner.text(nameId).toWellFormed();
 	return { name: name === address ? '' : name, address: address ?? '' };
 }
 
 /** A delegate may have sent the email for its author, and someone else may have created it. */
-function author(message: MapiMessage): Address {
+function author(message: Properties): Address {
 	const text = (id: number): string => message.text(id).toLowerCase();
 	const { authorName, authorAddress, senderName, senderAddress } = PROPERTY;
 	const isSender = text(authorAddress)
@@ -104,8 +94,8 @@ function author(message: MapiMessage): Address {
 	]);
 }
 
-function dateOf({ properties }: MapiMessage, id: number): string {
-	const value = properties.get(id)?.value;
+function dateOf(message: Properties, id: number): string {
+	const value = message.get(id)?.value;
 	const ticks = value?.length === 8 ? value.readBigUInt64LE() : 0n;
 	return ticks ? new Date(Number(ticks / 10_000n) - MS_FROM_1601_TO_1970).toUTCString() : '';
 }

@@ -5,17 +5,18 @@ import { type MimePart, multipart } from '../../compose/mimeParts';
 import type { Header } from '../../compose/outgoingMail';
 import { base64Lines } from '../../compose/transferEncoding';
 import { type FileSource, nameAfterSubject, toFile } from '../content/file';
-import type { TextPart } from '../content/view';
+import type { TextPart } from '../content/TextPart';
 import { contentTypeOf, readHeaderBlock } from '../header/headerBlock';
 import { checkLimit, type ParseContext } from '../ParseContext';
 import { isCompoundFile, readCompoundFile, type Storage } from './compoundFile';
-import { Damaged } from './Cursor';
 import { msgHeaders } from './msgHeaders';
-import { MapiMessage, type Properties, PROPERTY } from './properties';
+import { Properties, PROPERTY, unlessDamaged } from './properties';
 
 const VALUE_STREAM = /^__substg1\.0_([\dA-F]{4})([\dA-F]{4})$/i;
 const FIXED_STREAM = '__properties_version1.0';
 const INNER_STORAGE = '__substg1.0_3701000D';
+/** An object that is embedded in an RTF body, such as a PDF, keeps its file in one of these. */
+const OBJECT_STREAMS = ['CONTENTS', 'Package', '\x01Ole10Native'];
 const FIXED_ENTRY_BYTES = 16;
 /** The types of integers and of times, whose values lie in the fixed stream itself. */
 const FIXED_TYPES = new Set([0x03, 0x40]);
@@ -39,16 +40,12 @@ export function isMsg(bytes: Buffer): boolean {
  * email attached to it can be handed over as an .eml. A damaged file gives undefined.
  */
 export function msgToMime(bytes: Buffer, context: ParseContext, depth: number): Buffer | undefined {
-	try {
-		return writeMessage(readCompoundFile(bytes), HEADER_BYTES.message, context, depth);
-	} catch (error) {
-		if (error instanceof Damaged) return undefined;
-		throw error;
-	}
+	return unlessDamaged(() =>
+		writeMessage(readCompoundFile(bytes), HEADER_BYTES.message, context, depth),
+	);
 }
 
-function propertiesOf({ streams }: Storage, headerBytes = HEADER_BYTES.other): Properties {
-	const properties: Properties = new Map();
+function fill(properties: Properties, { streams }: Storage, headerBytes: number): Properties {
 	const fixed = streams.get(FIXED_STREAM) ?? Buffer.alloc(0);
 	for (let at = headerBytes; at + FIXED_ENTRY_BYTES <= fixed.length; at += FIXED_ENTRY_BYTES) {
 		const type = fixed.readUInt16LE(at);
@@ -74,58 +71,48 @@ function writeMessage(
 	depth: number,
 ): Buffer {
 	checkLimit('depth', depth);
-	if (!storage.streams.has(FIXED_STREAM)) throw new Damaged();
-	const message = new MapiMessage(propertiesOf(storage, headerBytes), context);
+	if (!storage.streams.has(FIXED_STREAM)) throw new RangeError('The properties are missing');
+	const message = fill(new Properties(context), storage, headerBytes);
+	const propertiesOf = (owner: Storage): Properties =>
+		fill(new Properties(context, message), owner, HEADER_BYTES.other);
 	const rtf = message.rtfBody(true);
-	const texts = [...message.bodies(), ...(rtf.text ? [rtf.text] : [])];
+	const texts = message.bodies().concat(rtf.text ?? []);
 	const attachments = storagesOf(storage, '__attach');
 	checkLimit('parts', attachments.length);
-	const files = attachments.flatMap((attachment) => filesOf(attachment, message, context, depth));
+	const files = attachments.flatMap((owner) => filesOf(owner, propertiesOf(owner), depth));
 	// No part can hold these boundaries: base64 has no `_`, and an attached email has another depth.
 	const group = (subtype: string, parts: MimePart[]): MimePart[] =>
 		parts.length > 0 ? [multipart(subtype, parts, `msg_${depth}_${subtype}`)] : [];
 	// What was signed is the email. Outlook's own copy of the body serves where that has none.
 	const signed = files.find((file) => isSignedEmail(file, message));
 	const bodies = [...(signed ? [filePart(signed)] : []), ...texts.map(textPart)];
-	const others = [...files.filter((file) => file !== signed), ...(rtf.file ? [rtf.file] : [])];
+	const others = files.filter((file) => file !== signed).concat(rtf.file ?? []);
 	const [root] = group('mixed', [...group('alternative', bodies), ...others.map(filePart)]);
-	const recipients = storagesOf(storage, '__recip').map((owner) => propertiesOf(owner));
-	const head = `${msgHeaders(message, recipients, context)}${headerBlock(root?.headers ?? [])}\r\n`;
-	const mail = Buffer.concat([Buffer.from(head), ...(root?.chunks ?? [])]);
-	context.spend('unpackedBytes', mail.length);
-	return mail;
+	const recipients = storagesOf(storage, '__recip').map(propertiesOf);
+	const head = `${msgHeaders(message, recipients)}${headerBlock(root?.headers ?? [])}\r\n`;
+	return context.unpacked(Buffer.concat([Buffer.from(head), ...(root?.chunks ?? [])]));
 }
 
 /** Outlook keeps a signed or encrypted email whole, as one attachment (MS-OXOSMIME). */
-function isSignedEmail({ name, contentType }: MsgFile, message: MapiMessage): boolean {
+function isSignedEmail({ fileName, contentType }: MsgFile, message: Properties): boolean {
 	const isSmime = /^$|\.SMIME/i.test(message.text(PROPERTY.messageClass));
-	return (
-		contentType === CLEAR_SIGNED || (isSmime && /pkcs7-mime|smime\.p7m/i.test(contentType + name))
-	);
+	const isWrapped = isSmime && /pkcs7-mime|smime\.p7m/i.test(contentType + fileName);
+	return isWrapped || contentType === CLEAR_SIGNED;
 }
 
-function filesOf(
-	attachment: Storage,
-	message: MapiMessage,
-	context: ParseContext,
-	depth: number,
-): MsgFile[] {
-	const properties = propertiesOf(attachment);
-	const described = message.describe(properties);
+function filesOf(attachment: Storage, properties: Properties, depth: number): MsgFile[] {
+	const { context } = properties;
+	const described = properties.describeAttachment();
 	const inner = attachment.storages.get(INNER_STORAGE);
 	if (inner?.streams.has(FIXED_STREAM)) {
 		const content = writeMessage(inner, HEADER_BYTES.attachedMessage, context, depth + 1);
-		const name = nameAfterSubject(described.name.replace(/\.msg$/i, ''), 'eml');
-		return [{ name, contentType: 'message/rfc822', content, isWritten: true }];
+		const fileName = nameAfterSubject(described.fileName.replace(/\.msg$/i, ''), 'eml');
+		return [{ fileName, contentType: 'message/rfc822', content, isWritten: true }];
 	}
-	// An object that is embedded in an RTF body, such as a PDF, keeps its file in one of these.
-	const content =
-		properties.get(PROPERTY.data)?.value ??
-		['CONTENTS', 'Package', '\x01Ole10Native']
-			.map((name) => inner?.streams.get(name))
-			.find(Boolean);
+	const embedded = OBJECT_STREAMS.map((name) => inner?.streams.get(name)).find(Boolean);
+	const content = properties.get(PROPERTY.data)?.value ?? embedded;
 	if (content) return [{ ...described, content }];
-	context.warn(`The .msg file does not hold the content of "${described.name.slice(0, 100)}"`);
+	context.warn(`The .msg file does not hold the content of "${described.fileName.slice(0, 100)}"`);
 	return [];
 }
 

@@ -1,21 +1,9 @@
 import type { FileSource } from '../content/file';
-import { withLineFeeds } from '../content/partText';
-import { TextPart } from '../content/view';
+import { TextPart } from '../content/TextPart';
 import type { ParseContext } from '../ParseContext';
-import { decompressRtf } from './compressedRtf';
-import { holdsHtml, readRtf } from './rtf';
-
-/* Outlook keeps a message as MAPI properties (MS-OXPROPS), in winmail.dat and in .msg files alike. */
-
-export interface Property {
-	type: number;
-	value: Buffer;
-}
-
-export type Properties = Map<number, Property>;
+import { decompressRtf, readRtf } from './rtf';
 
 export const STRING_UTF16 = 0x1f;
-export const OBJECT = 0x0d;
 
 export const PROPERTY = {
 	messageClass: 0x001a,
@@ -56,25 +44,41 @@ const WINDOWS_CODE_PAGES: Record<number, number> = {
 	...{ 20866: 1251, 21866: 1251, 28595: 1251, 28592: 1250, 28597: 1253, 28605: 1252 },
 };
 const MAX_RTF_TEXT_BYTES = 8 * 1024 * 1024;
+/** Outlook keeps the tags inside the RTF that it makes from HTML (MS-OXRTFEX). */
+const FROM_HTML = /^\{\\rtf1[^{]*\\fromhtml1/;
 
-export function numberOf(properties: Properties, id: number): number {
-	const value = properties.get(id)?.value;
-	return value && value.length >= 4 ? value.readUInt32LE(0) : 0;
+/** Undefined where a structure ends early, as Buffer's readers report, or contradicts itself. */
+export function unlessDamaged<Result>(read: () => Result): Result | undefined {
+	try {
+		return read();
+	} catch (error) {
+		if ((error as Error).name === 'RangeError') return undefined;
+		throw error;
+	}
 }
 
-/** Reads the texts of one message, of its recipients and of its attachments, in the message's code page. */
-export class MapiMessage {
+/**
+ * The MAPI properties (MS-OXPROPS) of a message, or of a recipient or attachment of `message`.
+ * winmail.dat and .msg files alike consist of these.
+ */
+export class Properties extends Map<number, { type: number; value: Buffer }> {
 	constructor(
-		readonly properties: Properties,
-		private readonly context: ParseContext,
-	) {}
+		readonly context: ParseContext,
+		private readonly message?: Properties,
+	) {
+		super();
+	}
 
-	text(id: number, owner = this.properties): string {
-		const property = owner.get(id);
-		if (!property) return '';
-		const { type, value } = property;
+	number(id: number): number {
+		const value = this.get(id)?.value;
+		return value && value.length >= 4 ? value.readUInt32LE(0) : 0;
+	}
+
+	text(id: number): string {
+		const { type, value } = this.get(id) ?? {};
+		if (!value) return '';
 		this.context.spend('textBytes', value.length);
-		const codePage = this.codePageOf(id);
+		const codePage = (this.message ?? this).codePageOf(id);
 		const text =
 			type === STRING_UTF16
 				? value.toString('utf16le')
@@ -84,11 +88,9 @@ export class MapiMessage {
 
 	/** The plain text and the HTML, each where there is one. */
 	bodies(): TextPart[] {
-		const body = (contentType: string, id: number): TextPart[] =>
-			this.properties.has(id)
-				? [new TextPart(contentType, () => withLineFeeds(this.text(id), this.context))]
-				: [];
-		return [...body('text/plain', PROPERTY.body), ...body('text/html', PROPERTY.html)];
+		return Object.entries({ 'text/plain': PROPERTY.body, 'text/html': PROPERTY.html })
+			.filter(([, id]) => this.has(id))
+			.map(([type, id]) => new TextPart(type, () => this.context.withLineFeeds(this.text(id))));
 	}
 
 	/**
@@ -96,39 +98,35 @@ export class MapiMessage {
 	 * text and the RTF as a file, which keeps the pictures.
 	 */
 	rtfBody(needsText: boolean): { text?: TextPart; file?: FileSource } {
-		const { properties, context } = this;
-		const compressed = properties.get(PROPERTY.compressedRtf);
-		if (!compressed || properties.has(PROPERTY.html)) return {};
+		const { context } = this;
+		const compressed = this.get(PROPERTY.compressedRtf);
+		if (!compressed || this.has(PROPERTY.html)) return {};
 		const content = decompressRtf(compressed.value, context);
 		// A large one is mostly pictures, and must not make the mail unreadable.
 		const start = content.subarray(0, MAX_RTF_TEXT_BYTES);
 		const isCut = start.length < content.length;
-		if (holdsHtml(content) && !isCut) {
+		if (FROM_HTML.test(content.toString('latin1', 0, 256)) && !isCut)
 			return { text: new TextPart('text/html', () => readRtf(content, 'html', context)) };
-		}
-		if (!needsText || properties.has(PROPERTY.body)) return {};
+		if (!needsText || this.has(PROPERTY.body)) return {};
 		if (isCut) context.warn('The text may be cut: body.rtf holds it all');
+		const text = new TextPart('text/plain', () => readRtf(start, 'text', context));
+		return { text, file: { fileName: 'body.rtf', content } };
+	}
+
+	describeAttachment(): Omit<FileSource, 'content'> {
+		const { longName, shortName, displayName, mediaType, contentId } = PROPERTY;
 		return {
-			text: new TextPart('text/plain', () => readRtf(start, 'text', context)),
-			file: { name: 'body.rtf', content },
+			fileName: this.text(longName) || this.text(shortName) || this.text(displayName),
+			contentType: /^[\w.+-]+\/[\w.+-]+/.exec(this.text(mediaType))?.[0].toLowerCase(),
+			contentId: this.text(contentId),
 		};
 	}
 
 	/** 0 leaves the charset to be guessed. */
 	private codePageOf(id: number): number {
-		const internet = numberOf(this.properties, PROPERTY.internetCodePage);
-		const own = numberOf(this.properties, PROPERTY.codePage);
-		return id === PROPERTY.html
-			? internet || own
-			: own || (WINDOWS_CODE_PAGES[internet] ?? internet);
-	}
-
-	describe(attachment: Properties): Omit<FileSource, 'content'> {
-		const field = (id: number): string => this.text(id, attachment);
-		return {
-			name: field(PROPERTY.longName) || field(PROPERTY.shortName) || field(PROPERTY.displayName),
-			contentType: /^[\w.+-]+\/[\w.+-]+/.exec(field(PROPERTY.mediaType))?.[0].toLowerCase(),
-			contentId: field(PROPERTY.contentId),
-		};
+		const internet = this.number(PROPERTY.internetCodePage);
+		const own = this.number(PROPERTY.codePage);
+		if (id === PROPERTY.html) return internet || own;
+		return own || (WINDOWS_CODE_PAGES[internet] ?? internet);
 	}
 }

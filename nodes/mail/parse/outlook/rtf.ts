@@ -1,5 +1,16 @@
 import type { ParseContext } from '../ParseContext';
 
+/** Of compressed RTF: the bytes before its data, and how far back a reference reaches. */
+const HEADER_BYTES = 16;
+const WINDOW = 4096;
+/** A reference of two bytes stands for at most 17. */
+const MAX_RATIO = 9;
+/** What the window holds at the start (MS-OXRTFCP). */
+const PRESET =
+	'{\\rtf1\\ansi\\mac\\deff0\\deftab720{\\fonttbl;}{\\f0\\fnil \\froman \\fswiss \\fmodern ' +
+	'\\fscript \\fdecor MS Sans SerifSymbolArialTimes New RomanCourier{\\colortbl\\red0\\green0' +
+	'\\blue0\r\n\\par \\pard\\plain\\f0\\fs20\\b\\i\\u\\tab\\tx';
+
 /** A control word and its number, a byte in hex, a control symbol or brace, or a run of text. */
 const TOKEN = /\\([a-z]{1,32})(-?\d{1,10})? ?|\\'([\da-f]{2})|(\\.|[{}])|([^\\{}\r\n]+)/gis;
 const MAX_DEPTH = 1000;
@@ -30,9 +41,25 @@ interface Group {
 	fallbackLength: number;
 }
 
-/** Whether Outlook made the RTF from HTML, whose tags it then keeps inside (MS-OXRTFEX). */
-export function holdsHtml(rtf: Buffer): boolean {
-	return /^\{\\rtf1[^{]*\\fromhtml1/.test(rtf.toString('latin1', 0, 256));
+export function decompressRtf(bytes: Buffer, context: ParseContext): Buffer {
+	const size = Math.min(bytes.readUInt32LE(4), bytes.length * MAX_RATIO);
+	if (bytes.toString('latin1', 8, 12) !== 'LZFu') return bytes.subarray(HEADER_BYTES);
+
+	context.spend('unpackedBytes', size);
+	const output = Buffer.alloc(PRESET.length + size);
+	let length = output.write(PRESET, 'latin1');
+	for (let at = HEADER_BYTES, flags = 1; length < output.length; flags >>= 1) {
+		if (flags === 1) flags = bytes.readUInt8(at++) | 0x100;
+		if (flags & 1) {
+			const reference = bytes.readUInt16BE(at);
+			at += 2;
+			const distance = (length - (reference >> 4)) & (WINDOW - 1);
+			if (distance === 0) break;
+			for (let left = (reference & 15) + 2; left > 0; left--, length++)
+				output[length] = output[length - distance];
+		} else output[length++] = bytes.readUInt8(at++);
+	}
+	return output.subarray(PRESET.length, length);
 }
 
 /** The text that the RTF shows, or the HTML that it was made from. */

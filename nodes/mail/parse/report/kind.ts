@@ -1,7 +1,7 @@
 import type { MessageHead, MessageKind } from '../../message';
 import { contentTypeOf, headerValue } from '../header/headerBlock';
 import { mainValue, readParameters } from '../header/parameters';
-import { leavesOf, type Part } from '../mime/part';
+import type { Part } from '../mime/part';
 
 type Head = Omit<MessageHead, 'kind'>;
 
@@ -61,10 +61,13 @@ export function kindFromHeaders(head: Head): MessageKind {
 }
 
 /** Adds what only the parts show. Attached mails are leaves, so a forwarded report does not count. */
-export function kindFromParts(head: MessageHead, root: Part, body: { text: string }): MessageKind {
+export function kindFromParts(
+	head: MessageHead,
+	{ leaves }: Part,
+	body: { text: string },
+): MessageKind {
 	if (head.kind === 'bounce' || head.kind === 'complaint' || head.kind === 'readReceipt')
 		return head.kind;
-	const leaves = leavesOf(root);
 	if (!ANSWER_SUBJECT.test(head.subject)) {
 		for (const { type } of leaves) {
 			const reported = type.startsWith('message/') && reportKind(type.slice('message/'.length));
@@ -73,7 +76,8 @@ export function kindFromParts(head: MessageHead, root: Part, body: { text: strin
 	}
 	const isReaction =
 		leaves.some(({ type }) => type === GMAIL_REACTION) ||
-		leaves.every(isMarkedReaction) ||
+		// RFC 9078. Beside such a part, another may hold a written reply.
+		leaves.every((leaf) => mainValue(leaf.header('content-disposition')) === 'reaction') ||
 		(head.references.length > 0 && OUTLOOK_REACTION.test(body.text.slice(0, REACTION_LENGTH)));
 	if (isReaction) return 'reaction';
 	return leaves.some(isInvitation) ? 'calendar' : head.kind;
@@ -81,11 +85,6 @@ export function kindFromParts(head: MessageHead, root: Part, body: { text: strin
 
 function reportKind(reportType: string): MessageKind | undefined {
 	return REPORT_KINDS.get(reportType.replace(/^global-/, ''));
-}
-
-/** RFC 9078. Beside such a part, another may hold a written reply. */
-function isMarkedReaction({ headers }: Part): boolean {
-	return mainValue(headerValue(headers, 'content-disposition')) === 'reaction';
 }
 
 /** A calendar without a method is a file like any other (RFC 6047, section 2.4). */

@@ -2,13 +2,13 @@ import type { CopyResponseObject, StatusObject } from 'imapflow';
 
 import type { MailError } from '../errors';
 import type { Relocation } from '../mailbox/mailbox';
+import { describeMails } from './fetch';
 import { DELETED } from './flags';
 import { overlookedRefusal } from './imapError';
 import type { ImapClient } from './ImapClient';
 import type { ImapSession } from './ImapSession';
 import { folderStatus, withFolder } from './list';
 import { prepareCreate } from './manageFolders';
-import { existingUids } from './search';
 import { checkStorable, deleteMails } from './store';
 import { messageLimit, uidSets } from './uidSets';
 
@@ -120,7 +120,7 @@ export class Destination {
 			if (!refusal) continue;
 			// Dovecot refuses the whole command for one email that another program has just removed.
 			await session.ping();
-			const left = await existingUids(session, set.uids);
+			const left = (await describeMails(session, set.uids)).map(({ uid }) => uid);
 			if (left.length === set.uids.length) throw refusal;
 			const due = left.filter((uid) => !done.has(uid));
 			await this.transfer(verb, due, done);

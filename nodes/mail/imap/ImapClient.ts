@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { connect as connectTls, type TLSSocket } from 'node:tls';
 import { ImapFlow } from 'imapflow';
-import type { ImapAttributeList, ImapFlowError, Logger } from 'imapflow';
+import type { ImapAttributeList, ImapFlowError, Logger, MailboxObject } from 'imapflow';
 
 import { withoutSecrets } from '../errors';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
@@ -163,9 +163,12 @@ export class ImapClient extends ImapFlow {
 		return () => void socket?.off('data', listener);
 	}
 
-	/** Spares the LIST and LSUB that imapflow sends before it selects a folder that it has not met. */
-	assumeListed(path: string): void {
+	async select(path: string, readOnly?: boolean): Promise<MailboxObject> {
+		// Spares the LIST and LSUB that imapflow sends before it selects a folder that it has not met.
 		this.internals.folders.set(path, {});
+		const folder = await this.mailboxOpen(path, { readOnly });
+		this.complained = false;
+		return folder;
 	}
 
 	/** Unlike `noop`, tells whether the server answered. */

@@ -1,24 +1,30 @@
+import type { MailboxObject } from 'imapflow';
+
 import { sleep } from '../async';
 import { MailError } from '../errors';
-import type {
-	MailAction,
-	Mailbox,
-	MailboxPlace,
-	MailboxTraits,
-	MailContent,
-	MailEntry,
-	Relocation,
-	SearchQuery,
+import {
+	type MailAction,
+	type Mailbox,
+	type MailboxPlace,
+	type MailboxTraits,
+	type MailContent,
+	type MailEntry,
+	placeOf,
+	type Relocation,
+	type SearchQuery,
 } from '../mailbox/mailbox';
 import { Destination } from './Destination';
 import { describeMails, fetchContent } from './fetch';
 import { DELETED, SEEN } from './flags';
+import { folderChanged, unlessRefused } from './imapError';
 import type { ImapSession } from './ImapSession';
+import { folderStatus, verifyFolder, withFolder } from './list';
 import { asksForRecent } from './searchCriteria';
 import { searchMails } from './searchMails';
-import { selectAgain, verifyFolder } from './select';
 import { checkStorable, deleteMails, storeFlags } from './store';
 
+/** From this size on, opening a folder can cost more than a round trip: Dovecot rereads a maildir. */
+const LARGE_FOLDER = 5000;
 /** A quiet folder is selected again after this many of the session's time-outs: five minutes. */
 const TIMEOUTS_BETWEEN_SELECTS = 5;
 /** How often a wait on a pooled connection looks whether another execution needs it. */
@@ -27,17 +33,18 @@ const YIELD_CHECK_MS = 250;
 /** The folder that `session` has selected, which is `place`. */
 export class ImapMailbox implements Mailbox {
 	readonly traits: MailboxTraits;
-	readonly nextUid?: number;
 	private readonly destinations = new Map<string, Destination>();
 	/** Until the first search, the folder has just been opened and needs no check. */
 	private searched = false;
 	private selectedAt = performance.now();
 
-	constructor(
+	private constructor(
 		readonly session: ImapSession,
 		readonly place: MailboxPlace,
+		readonly nextUid: number | undefined,
+		/** An earlier session selected the folder, so `\Recent` still shows as it was then. */
+		private hasOlderView: boolean,
 	) {
-		this.nextUid = session.client.mailbox ? session.client.mailbox.uidNext : undefined;
 		this.traits = {
 			ascendingUids: true,
 			snapshot: false,
@@ -45,6 +52,20 @@ export class ImapMailbox implements Mailbox {
 			dropsRetrieved: false,
 			loginDelaySeconds: 0,
 		};
+	}
+
+	static async open(
+		session: ImapSession,
+		typed: string,
+		readOnly: boolean,
+		field?: string,
+	): Promise<ImapMailbox> {
+		const kept = readOnly && !session.place ? await keptFolder(session, typed) : undefined;
+		session.place = undefined;
+		const { path, uidValidity, uidNext } =
+			kept ?? (await withFolder(session, typed, (one) => select(session, one, readOnly), field));
+		session.place = placeOf(session.account, path, uidValidity?.toString());
+		return new ImapMailbox(session, session.place, uidNext, kept !== undefined);
 	}
 
 	get usable(): boolean {
@@ -63,7 +84,7 @@ export class ImapMailbox implements Mailbox {
 
 	async searchTogether(queries: SearchQuery[]): Promise<string[][]> {
 		const { session } = this;
-		if (session.hasOlderView && queries.some(asksForRecent)) await selectAgain(session);
+		if (this.hasOlderView && queries.some(asksForRecent)) await this.selectAgain();
 		const reachesNewest = queries[0].upToUid === undefined;
 		await (reachesNewest ? this.catchUp() : session.ping());
 		const found = await searchMails(session, queries);
@@ -71,8 +92,7 @@ export class ImapMailbox implements Mailbox {
 		const isQuiet = reachesNewest && found.every((uids) => uids.length === 0) && !session.announced;
 		const intervalMs = TIMEOUTS_BETWEEN_SELECTS * session.client.timeoutMs;
 		if (isQuiet && performance.now() - this.selectedAt >= intervalMs) {
-			await selectAgain(session);
-			this.selectedAt = performance.now();
+			await this.selectAgain();
 			// Email that came just now is counted in SELECT's reply, and gets no notice of its own.
 			session.announced = true;
 		}
@@ -133,10 +153,23 @@ export class ImapMailbox implements Mailbox {
 	private async catchUp(): Promise<void> {
 		const { session } = this;
 		await session.ping();
-		if (session.client.complained) await selectAgain(session);
+		if (session.client.complained) await this.selectAgain();
 		else if (this.searched && !session.announced) await verifyFolder(session);
 		this.searched = true;
 		session.announced = false;
+	}
+
+	/** Surer than `verifyFolder`, as a server may answer STATUS from the folder that it has open. */
+	private async selectAgain(): Promise<void> {
+		const { session, place } = this;
+		const { mailbox } = session.client;
+		// The session ends by itself if the reply has another UIDVALIDITY.
+		await select(session, place.folder, mailbox && mailbox.readOnly).catch((error: MailError) => {
+			const isGone = error.code === 'COMMAND_REFUSED';
+			throw session.fail(isGone ? folderChanged(place.folder, 'was deleted or renamed') : error);
+		});
+		this.hasOlderView = false;
+		this.selectedAt = performance.now();
 	}
 
 	private async destination(typed: string): Promise<Destination> {
@@ -151,4 +184,33 @@ export class ImapMailbox implements Mailbox {
 		this.destinations.set(typed, found);
 		return found;
 	}
+}
+
+async function select(
+	session: ImapSession,
+	path: string,
+	readOnly?: boolean,
+): Promise<MailboxObject> {
+	return await session.run(`open "${path}"`, (client) => client.select(path, readOnly));
+}
+
+/**
+ * A large folder that the connection's last session left open for reading, if it is still the same
+ * one, and the server has told this connection of every email that came since.
+ */
+async function keptFolder(session: ImapSession, path: string): Promise<MailboxObject | undefined> {
+	const { client } = session;
+	const folder = client.mailbox;
+	if (!folder || folder.path !== path || !folder.readOnly || folder.exists < LARGE_FOLDER)
+		return undefined;
+	// A copy, as imapflow changes `folder` with each reply.
+	const before = { ...folder };
+	await session.ping();
+	const { exists } = folder;
+	const query = { uidValidity: true, uidNext: true, messages: true };
+	const status = await folderStatus(session, path, query).catch(unlessRefused);
+	if (!status || status.uidValidity !== folder.uidValidity || client.complained) return undefined;
+	// The count alone stays the same when one email comes and another goes.
+	const sawArrivals = status.uidNext! - before.uidNext <= Math.max(exists - before.exists, 0);
+	return status.messages === exists && sawArrivals ? folder : undefined;
 }

@@ -24,8 +24,6 @@ export class ImapSession {
 	hearsFlags = false;
 	/** The selected folder. */
 	place?: MailboxPlace;
-	/** An earlier session selected the folder, so `\Recent` still shows as it was then. */
-	hasOlderView = false;
 	/** Set where the connection is the pool's, to which `close` gives it back. */
 	lease?: Lease<Reusable>;
 	private readonly listeners: Array<[event: string, listener: (value: never) => void]> = [

@@ -14,70 +14,52 @@ import { messageLimit } from './uidSets';
 export interface ConnectOptions {
 	/** A connection of its own, which is neither taken from the pool nor given to it. */
 	dedicated?: boolean;
-	/** `begin` selects a folder and may be repeated, so it can also be what tests a kept connection. */
-	selects?: boolean;
+	/** Opens a folder. It may be repeated, so it is also what tests a kept connection. */
+	select?(session: ImapSession): Promise<void>;
 }
 
-/**
- * Gets a signed-in connection and does `begin`, which takes over the session. If `begin` throws, the
- * link is dropped.
- */
-export async function connectImap<T>(
+type Connection = Reusable & { client: ImapClient };
+
+export async function connectImap(
 	account: MailboxAccount,
 	context: ConnectionContext,
-	begin: (session: ImapSession) => Promise<T>,
-	{ dedicated, selects }: ConnectOptions = {},
-): Promise<T> {
-	const attempt = async (): Promise<T> => {
-		if (!dedicated) return await borrow(account, context, begin, selects);
-		const session = new ImapSession((await openConnection(account, context)).client, account);
-		return await abortOnFailure(session, begin(session));
-	};
+	{ dedicated, select }: ConnectOptions = {},
+): Promise<ImapSession> {
+	// If this fails on a kept connection, the pool repeats it on a new one. That goes for a refusal
+	// too, as a server can tell in any words that a sign-in has run out.
+	async function begin({ client }: Connection, isKept = false): Promise<ImapSession> {
+		const session = new ImapSession(client, account);
+		try {
+			if (select) await select(session);
+			else if (isKept) await reset(session);
+			// `select` may have put up with a refusal, which a new connection need not get.
+			if (select && isKept && !session.place) throw refused('open the folder');
+			return session;
+		} catch (error) {
+			session.abort();
+			throw error;
+		}
+	}
+
+	async function attempt(): Promise<ImapSession> {
+		if (dedicated) return await begin(await openConnection(account, context));
+		const lease = await connectionPool.lease(account, context, openConnection);
+		let session: ImapSession | undefined;
+		try {
+			return (session = await lease.begin(begin));
+		} finally {
+			// A session that has ended will never give its connection back.
+			if (session?.usable) session.lease = lease;
+			else lease.release();
+		}
+	}
+
 	const isNotConnected = ({ response = '' }: MailError): boolean => NOT_CONNECTED.test(response);
 	// A watcher has pauses of its own, and a test of the connection is to show what happens.
 	const mayPass = dedicated ? isNotConnected : isBriefFault;
 	const retries = { times: 2, firstMs: 400, mayPass, signal: context.signal };
 	return await withRetries(attempt, retries).catch((error: MailError) => {
 		throw isNotConnected(error) ? loginRefused(account, error.response!) : error;
-	});
-}
-
-/**
- * If the first commands fail on a kept connection, the pool gives them again on a new one. That goes
- * for a refusal too, as a server can tell in any words that a sign-in has run out.
- */
-async function borrow<T>(
-	account: MailboxAccount,
-	context: ConnectionContext,
-	begin: (session: ImapSession) => Promise<T>,
-	selects = false,
-): Promise<T> {
-	const lease = await connectionPool.lease(account, context, openConnection);
-	let session!: ImapSession;
-	let result!: T;
-	const first = async (isKept: boolean): Promise<void> => {
-		if (selects) result = await begin(session);
-		else if (isKept) await reset(session);
-		// `begin` may have put up with a refusal, which a new connection need not get.
-		if (selects && isKept && !session.place) throw refused('open the folder');
-	};
-	try {
-		await lease.begin(async ({ client }, isKept) => {
-			session = new ImapSession(client, account);
-			await abortOnFailure(session, first(isKept));
-		});
-	} finally {
-		// A session that has ended will never give its connection back.
-		if (session.usable) session.lease = lease;
-		else lease.release();
-	}
-	return selects ? result : await abortOnFailure(session, begin(session));
-}
-
-async function abortOnFailure<T>(session: ImapSession, work: Promise<T>): Promise<T> {
-	return await work.catch((error: unknown) => {
-		session.abort();
-		throw error;
 	});
 }
 
@@ -92,7 +74,7 @@ async function reset(session: ImapSession): Promise<void> {
 async function openConnection(
 	account: MailboxAccount,
 	context: ConnectionContext,
-): Promise<Reusable & { client: ImapClient }> {
+): Promise<Connection> {
 	const client = await withLogin(account, (secret) => signIn(account, secret, context));
 	return {
 		client,

@@ -5,7 +5,7 @@ import { ReceivedChunks } from '../freeMemory';
 import type { MailContent, MailEntry } from '../mailbox/mailbox';
 import { isStandIn } from '../mailbox/standIn';
 import type { ImapSession } from './ImapSession';
-import { verifyFolder } from './select';
+import { verifyFolder } from './list';
 import { messageLimit, uidSets } from './uidSets';
 
 /** A server that refuses this many emails in a row has a fault of its own, and is asked no more. */
@@ -18,17 +18,19 @@ export async function describeMails(session: ImapSession, uids: string[]): Promi
 		responses.set(String(response.uid), { ...responses.get(String(response.uid)), ...response });
 	};
 	const damaged: string[] = [];
-	const items = { size: true, flags: true, internalDate: true, labels: true };
+	const { isGmail } = session.client;
+	const items = { size: true, flags: true, internalDate: true, labels: true, threadId: isGmail };
 	for await (const response of fetchPastDamage(session, uids, items, damaged)) add(response);
 	// A damaged email is still there, so it must not pass for one that is gone.
 	for await (const response of fetchUids(session, damaged, { flags: true })) {
 		add({ size: 0, ...response });
 	}
 	return uids.flatMap((uid) => {
-		const { size, flags = [], internalDate, labels } = responses.get(uid) ?? {};
+		const { size, flags = [], internalDate, labels, threadId } = responses.get(uid) ?? {};
 		if (size === undefined) return [];
 		const receivedDate = typeof internalDate === 'object' ? internalDate : undefined;
-		return { uid, size, flags: [...flags], receivedDate, ...(labels && { labels: [...labels] }) };
+		const gmail = isGmail && { labels: labels && [...labels], threadId };
+		return { uid, size, flags: [...flags], receivedDate, ...gmail };
 	});
 }
 
@@ -38,7 +40,6 @@ export async function* fetchContent(
 	uids: string[],
 	part: 'source' | 'headers',
 ): AsyncGenerator<MailContent> {
-	const due = new Set(uids);
 	const received = new ReceivedChunks();
 	const stopListening = session.client.onData(received.add);
 	try {
@@ -48,7 +49,7 @@ export async function* fetchContent(
 			received.spend(bytes?.length ?? 0);
 			// A server that fails to read an email may send it as empty.
 			if (!bytes || (bytes.length === 0 && response.size !== 0) || isStandIn(bytes)) continue;
-			if (due.delete(String(response.uid))) yield { uid: String(response.uid), bytes };
+			yield { uid: String(response.uid), bytes };
 		}
 	} finally {
 		stopListening();
@@ -97,7 +98,7 @@ function mayConcernOneEmail({ code, response = '' }: MailError): boolean {
 	);
 }
 
-export async function* fetchUids(
+async function* fetchUids(
 	session: ImapSession,
 	uids: string[],
 	query: FetchQueryObject,

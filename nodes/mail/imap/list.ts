@@ -2,10 +2,9 @@ import { closest } from 'fastest-levenshtein';
 import type { ImapFlowError, ListResponse, StatusObject, StatusQuery } from 'imapflow';
 
 import { MailError } from '../errors';
-import { refused, unlessRefused } from './imapError';
+import { hasFlag } from './flags';
+import { folderChanged, refused, unlessRefused } from './imapError';
 import type { ImapSession } from './ImapSession';
-
-type SpecialUse = 'sent' | 'drafts' | 'trash';
 
 const FOLDERS_IN_ADVICE = 20;
 const MARKS = ['\\All', '\\Archive', '\\Drafts', '\\Junk', '\\Sent', '\\Trash'];
@@ -59,7 +58,7 @@ async function listQuickly(
 	);
 	// imapflow guesses by name unless the server announces SPECIAL-USE. Exchange marks without it.
 	for (const mark of MARKS) {
-		const marked = folders.filter((folder) => hasAttribute(folder, mark));
+		const marked = folders.filter((folder) => hasFlag([...folder.flags], mark));
 		if (marked.length === 0 || marked.some(({ specialUse }) => specialUse === mark)) continue;
 		for (const folder of folders) if (folder.specialUse === mark) folder.specialUse = undefined;
 		marked[0].specialUse = mark;
@@ -67,13 +66,9 @@ async function listQuickly(
 	return folders;
 }
 
-function hasAttribute({ flags }: ListResponse, attribute: string): boolean {
-	return [...flags].some((flag) => flag.toLowerCase() === attribute.toLowerCase());
-}
-
 /** False for a mere level of the hierarchy, such as `[Gmail]`. */
 export function holdsMail(folder: ListResponse): boolean {
-	return !hasAttribute(folder, '\\Noselect');
+	return !hasFlag([...folder.flags], '\\Noselect');
 }
 
 /** `sent`, `trash` and so on (RFC 6154), by the server's mark or else the folder's name; or `''`. */
@@ -141,7 +136,10 @@ export async function findFolder(
 	throw folderNotFound(typed, meant.length > 0 ? meant : folders, field);
 }
 
-export async function findSpecialFolder(session: ImapSession, use: SpecialUse): Promise<string> {
+export async function findSpecialFolder(
+	session: ImapSession,
+	use: 'sent' | 'drafts' | 'trash',
+): Promise<string> {
 	const folders = (await listQuickly(session)).filter(holdsMail);
 	const folder = folders.find((one) => specialUseOf(one) === use);
 	if (folder) return folder.path;
@@ -199,4 +197,18 @@ export async function folderStatus(
 			throw error.code === 'NotFound' ? refused(task, 'NO [NONEXISTENT]') : error;
 		}),
 	);
+}
+
+/** Ends the session if its folder is gone. Some servers go on serving such a folder, as empty. */
+export async function verifyFolder(session: ImapSession): Promise<void> {
+	const { folder, uidValidity } = session.place!;
+	const asking = folderStatus(session, folder, { uidValidity: true });
+	const status = await asking.catch((error: MailError) => {
+		// A server may refuse STATUS for the selected folder (RFC 3501, 6.3.10).
+		if (!error.response?.includes('[NONEXISTENT]')) return unlessRefused(error);
+		throw session.fail(folderChanged(folder, 'was deleted or renamed'));
+	});
+	if (status?.uidValidity && String(status.uidValidity) !== uidValidity) {
+		throw session.fail(folderChanged(folder, 'was replaced'));
+	}
 }

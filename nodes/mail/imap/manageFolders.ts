@@ -135,17 +135,8 @@ async function changeableFolder(
 	return { folder, subfolders, others };
 }
 
-/** `null` where the server sets no limit of that kind. */
-export interface Quota {
-	folder: string;
-	usedBytes: number | null;
-	limitBytes: number | null;
-	usedPercent: number | null;
-	usedEmails: number | null;
-	limitEmails: number | null;
-}
-
-export async function folderQuota(session: ImapSession, typed: string): Promise<Quota> {
+/** A value is `null` where the server sets no limit of that kind. */
+export async function folderQuota(session: ImapSession, typed: string): Promise<object> {
 	if (![...session.client.capabilities.keys()].some((name) => name.startsWith('QUOTA'))) {
 		throw new MailError('NOT_SUPPORTED', 'This server does not report quotas', {
 			advice: "Look the quota up in the provider's settings.",

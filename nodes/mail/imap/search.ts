@@ -4,7 +4,7 @@ import type { MailError } from '../errors';
 import { fetchSet } from './fetch';
 import { overlookedRefusal } from './imapError';
 import type { ImapSession } from './ImapSession';
-import { messageLimit, uidSets } from './uidSets';
+import { messageLimit } from './uidSets';
 
 /** The lowest and the highest UID. The highest may be Infinity. */
 type Range = [low: number, high: number];
@@ -37,16 +37,6 @@ export async function searchUids(
 	return (await listUids(session, bounds)).map(String);
 }
 
-/** Those of `uids` that are still in the folder. */
-export async function existingUids(session: ImapSession, uids: string[]): Promise<string[]> {
-	const existing: string[][] = [];
-	for (const set of uidSets(uids, messageLimit(session.client))) {
-		const found = new Set(await listSet(session, { uid: set.text }));
-		existing.push(set.uids.filter((uid) => found.has(Number(uid))));
-	}
-	return existing.flat();
-}
-
 /** Splits `range` so that no part holds more emails than one command may touch. */
 async function withinLimit(session: ImapSession, range: Range): Promise<Range[]> {
 	const limit = messageLimit(session.client);
@@ -61,14 +51,15 @@ async function withinLimit(session: ImapSession, range: Range): Promise<Range[]>
 /** A server with a limit looks at that many emails and answers OK, so ask for those that it left. */
 async function listUids(session: ImapSession, [low, high]: Range): Promise<number[]> {
 	if (low > high) return [];
-	const part = within([low, high], await listSet(session, rangeKey([low, high])));
+	const part = within([low, high], await listRange(session, [low, high]));
 	if (part.length < messageLimit(session.client)) return part;
 	const below = await listUids(session, [low, part[0] - 1]);
 	return below.concat(part, await listUids(session, [part.at(-1)! + 1, high]));
 }
 
-/** The UIDs in a set, and perhaps others. FETCH tells them where SEARCH is refused. */
-async function listSet(session: ImapSession, key: { uid?: string }): Promise<number[]> {
+/** The UIDs in a range, and perhaps others. FETCH tells them where SEARCH is refused. */
+async function listRange(session: ImapSession, range: Range): Promise<number[]> {
+	const key = rangeKey(range);
 	const found = await trySearch(session, key);
 	if (found) return found;
 	// Proton Bridge refuses `n:*` in an empty folder, for SEARCH and FETCH alike.

@@ -71,7 +71,7 @@ async function findCandidates(session: ImapSession, queries: SearchQuery[]): Pro
  * The text of some header fields of each email, decoded and in lower case. It has no entry for an
  * email whose fields the server withholds, or whose encoding only the other headers can tell.
  */
-export async function readHeaderFields(
+async function readHeaderFields(
 	session: ImapSession,
 	uids: string[],
 	names: string[],

@@ -2,9 +2,9 @@ import type { MailboxObject, StoreOptions } from 'imapflow';
 
 import { MailError } from '../errors';
 import { describeMails } from './fetch';
-import { DELETED, systemFlag } from './flags';
+import { DELETED, hasFlag } from './flags';
 import type { ImapSession } from './ImapSession';
-import { existingUids, searchUids } from './search';
+import { searchUids } from './search';
 import { messageLimit, uidSets } from './uidSets';
 
 const GMAIL_LABELS = ['Inbox', 'Important', 'Starred', 'Sent', 'Draft', 'Spam', 'Trash'];
@@ -105,7 +105,7 @@ export async function deleteMails(session: ImapSession, uids: string[]): Promise
 	}
 
 	// Without the right to expunge, Dovecot answers OK and keeps the mail, as Gmail's All Mail does.
-	const kept = expunged === uids.length ? [] : await existingUids(session, uids);
+	const kept = expunged === uids.length ? [] : await describeMails(session, uids);
 	if (kept.length > 0) {
 		throw new MailError('COMMAND_REFUSED', `The server kept ${kept.length} of the deleted emails`, {
 			advice: "Check this account's right to delete in the folder. On Gmail, move to the Trash.",
@@ -147,6 +147,6 @@ async function expungeSparingOthers(session: ImapSession, uids: string[]): Promi
 async function flaggedByOthers(session: ImapSession, ours: Set<string>): Promise<string[]> {
 	const others = (await searchUids(session, [{ deleted: true }])).filter((uid) => !ours.has(uid));
 	return (await describeMails(session, others))
-		.filter(({ flags }) => flags.some((flag) => systemFlag(flag) === DELETED))
+		.filter(({ flags }) => hasFlag(flags, DELETED))
 		.map(({ uid }) => uid);
 }

@@ -7,25 +7,27 @@ import { isFolderRefusal } from '../imap/imapError';
 import { ImapMailbox } from '../imap/ImapMailbox';
 import { ImapSession } from '../imap/ImapSession';
 import { findFolder, findSpecialFolder, mailFolders, specialUseOf } from '../imap/list';
-import { selectFolder } from '../imap/select';
 import { accountKey, type ConnectionContext, type MailboxAccount } from '../net/account';
 import type { Reusable } from '../net/ConnectionPool';
 import { Pop3Mailbox } from '../pop3/Pop3Mailbox';
-import type { Mailbox, MailboxPlace, OpenOptions } from './mailbox';
+import type { Mailbox, MailboxPlace } from './mailbox';
 
 /** How long a connection stays out of the pool after a `use`. */
 const IDLE_MS = 1000;
 /** How long a server that was out of reach is not tried again: each try can cost a time-out. */
 const FIRST_REST_MS = 30_000;
 
+/** To read, IMAP uses EXAMINE, which leaves even `\Recent` as it is. */
 export type Access = 'read' | 'write';
 
-export interface SessionOptions extends Pick<OpenOptions, 'watchFlags'> {
+export interface SessionOptions {
 	/**
 	 * For a watcher, which stays connected for days. Its connection is not the pool's, it deals with
 	 * renumbered folders itself, and it hears of each break: calls fail until it calls `abort`.
 	 */
 	dedicated?: boolean;
+	/** `waitForMail` also ends when a flag changes. */
+	watchFlags?: boolean;
 	clock?: Clock;
 }
 
@@ -114,10 +116,9 @@ export class AccountSession {
 				advice: "POP3 has only the inbox. Set 'Folder' to INBOX, or use IMAP.",
 			});
 		}
-		const options = { readOnly: access === 'read', watchFlags: this.options.watchFlags, field };
 		let opened!: Mailbox | MailError;
 		const select = async (link: Reusable): Promise<void> => {
-			opened = await this.select(link, typed, options).catch((error: MailError) => {
+			opened = await this.select(link, typed, access, field).catch((error: MailError) => {
 				// A folder that cannot be opened must not cost the other items their connection.
 				if (isFolderRefusal(error)) return error;
 				throw error;
@@ -202,21 +203,25 @@ export class AccountSession {
 		this.failure = undefined;
 	}
 
-	/** `first` gives the first commands, which also test a connection that the pool has kept. */
-	protected async connect(first?: (link: Reusable) => Promise<void>): Promise<Reusable> {
+	/** Over IMAP, `select` also tests a connection that the pool has kept. */
+	protected async connect(select?: (link: Reusable) => Promise<void>): Promise<Reusable> {
 		const { account, context, options } = this;
-		const begin = async (link: Reusable): Promise<Reusable> => {
-			await first?.(link);
-			return link;
-		};
-		if (account.protocol === 'pop3')
-			return await begin(await new Pop3Mailbox(account, context).open());
-		return await connectImap(account, context, begin, { ...options, selects: first !== undefined });
+		if (account.protocol === 'imap')
+			return await connectImap(account, context, { ...options, select });
+		const inbox = await new Pop3Mailbox(account, context).open();
+		await select?.(inbox);
+		return inbox;
 	}
 
-	protected async select(link: Reusable, typed: string, options: OpenOptions): Promise<Mailbox> {
+	protected async select(
+		link: Reusable,
+		typed: string,
+		access: Access,
+		field?: string,
+	): Promise<Mailbox> {
 		if (!(link instanceof ImapSession)) return link as Mailbox;
-		return new ImapMailbox(link, await selectFolder(link, typed, options));
+		link.hearsFlags = this.options.watchFlags === true;
+		return await ImapMailbox.open(link, typed, access === 'read', field);
 	}
 
 	private async isPop3(): Promise<boolean> {
@@ -227,20 +232,20 @@ export class AccountSession {
 		return this.link !== undefined && (this.link.usable || this.options.dedicated === true);
 	}
 
-	private async connected(first?: (link: Reusable) => Promise<void>): Promise<Reusable> {
+	private async connected(select?: (link: Reusable) => Promise<void>): Promise<Reusable> {
 		if (this.isConnected) return this.link!;
-		return await (this.connecting ??= this.reconnect(first).finally(
+		return await (this.connecting ??= this.reconnect(select).finally(
 			() => (this.connecting = undefined),
 		));
 	}
 
-	private async reconnect(first?: (link: Reusable) => Promise<void>): Promise<Reusable> {
+	private async reconnect(select?: (link: Reusable) => Promise<void>): Promise<Reusable> {
 		this.disconnect();
 		this.tried = 'unreadable';
 		this.tried = await this.confirmAccount();
 		if (this.failure && this.clock.now() < this.restsUntil) throw this.failure;
 		try {
-			this.link = await this.connect(first);
+			this.link = await this.connect(select);
 			this.failure = undefined;
 			this.failures = 0;
 			return this.link;

@@ -1,6 +1,6 @@
 import type { MessageHead } from '../message';
 import { parseHead } from '../parse/parseMessages';
-import type { Mailbox, MailContent, MailEntry, RawMail } from './mailbox';
+import type { Mailbox, MailEntry, RawMail } from './mailbox';
 
 /** Values of `RawMail.incomplete` that are no fault of the mail. */
 export const HEADERS_ONLY = 'Only the headers were asked for';
@@ -55,8 +55,8 @@ export async function downloadBatch(
 	const whole = entries.filter((entry) => !reasonToLeaveBody(entry, options));
 	const bodiless = entries.filter((entry) => reasonToLeaveBody(entry, options));
 
-	const withheld = await fetchListed(mailbox, whole, (wanted) => mailbox.fetch(wanted), keep);
-	const headless = await fetchListedHeaders(mailbox, [...bodiless, ...withheld], (entry, bytes) =>
+	const withheld = await fetchListed(mailbox, whole, keep, 'whole');
+	const headless = await fetchListed(mailbox, [...bodiless, ...withheld], (entry, bytes) =>
 		keep(entry, bytes, reasonToLeaveBody(entry, options) ?? WITHHELD),
 	);
 	for (const entry of headless) keep(entry, Buffer.alloc(0), WITHHELD);
@@ -82,25 +82,29 @@ type HeadedMail = { entry: MailEntry; head: MessageHead };
 /** In the order asked, without the emails that are gone or that the server withholds. */
 export async function fetchHeads(mailbox: Mailbox, entries: MailEntry[]): Promise<HeadedMail[]> {
 	const mails = new Map<string, HeadedMail>();
-	await fetchListedHeaders(mailbox, entries, async (entry, bytes) => {
+	await fetchListed(mailbox, entries, async (entry, bytes) => {
 		mails.set(entry.uid, { entry, head: await parseHead(bytes, CHARSET) });
 	});
 	return entries.flatMap(({ uid }) => mails.get(uid) ?? []);
 }
 
 /**
- * Hands each mail that `fetch` brings to `onMail`, and asks once more for the rest, as servers now
- * and then answer a FETCH with nothing. Returns what is still listed and never came.
+ * Hands each email that the server sends to `onMail`, and asks once more for the rest, as servers
+ * now and then answer a FETCH with nothing. Returns what is still listed and never came.
  */
 export async function fetchListed(
 	mailbox: Mailbox,
 	entries: MailEntry[],
-	fetch: (entries: MailEntry[]) => AsyncIterable<MailContent>,
 	onMail: (entry: MailEntry, bytes: Buffer) => void | Promise<void>,
+	part: 'headers' | 'whole' = 'headers',
 ): Promise<MailEntry[]> {
 	const missing = new Map(entries.map((entry) => [entry.uid, entry]));
 	for (let attempt = 0; attempt < 2 && missing.size > 0; attempt++) {
-		for await (const { uid, bytes } of fetch([...missing.values()])) {
+		const fetching =
+			part === 'whole'
+				? mailbox.fetch([...missing.values()])
+				: mailbox.fetchHeaders([...missing.keys()]);
+		for await (const { uid, bytes } of fetching) {
 			const entry = missing.get(uid);
 			if (!entry || (bytes.length === 0 && entry.size > 0)) continue;
 			missing.delete(uid);
@@ -110,12 +114,4 @@ export async function fetchListed(
 	return missing.size > 0 ? await mailbox.describe([...missing.keys()]) : [];
 }
 
-export async function fetchListedHeaders(
-	mailbox: Mailbox,
-	entries: MailEntry[],
-	onHeaders: (entry: MailEntry, bytes: Buffer) => void | Promise<void>,
-): Promise<MailEntry[]> {
-	const fetch = (wanted: MailEntry[]): AsyncIterable<MailContent> =>
-		mailbox.fetchHeaders(wanted.map(({ uid }) => uid));
-	return await fetchListed(mailbox, entries, fetch, onHeaders);
-}
+export { fetchListed as fetchListedHeaders };

@@ -1,5 +1,5 @@
 import { normalizeAddress } from '../address';
-import { RECENT, SEEN } from '../imap/flags';
+import { hasFlag, RECENT, SEEN } from '../imap/flags';
 import type { Address, Message, MessageHead, MessageKind } from '../message';
 import { senderCheck } from '../parse/header/senderCheck';
 import { htmlToText } from '../parse/htmlToText';
@@ -58,8 +58,7 @@ function inPeriod({ since, before }: MailFilter, date: Date | null): boolean {
 
 export function matchesFlags(filter: MailFilter, flags: string[]): boolean {
 	const { status, withFlags = [], withoutFlags = [] } = filter;
-	const has = (flag: string): boolean =>
-		flags.some((own) => own.toLowerCase() === flag.toLowerCase());
+	const has = (flag: string): boolean => hasFlag(flags, flag);
 	return (
 		(status !== 'recent' || has(RECENT)) &&
 		(status !== 'read' || has(SEEN)) &&

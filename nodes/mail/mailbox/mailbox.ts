@@ -13,17 +13,7 @@ export interface MailboxPlace {
 
 export function placeOf(account: MailboxAccount, folder: string, uidValidity = ''): MailboxPlace {
 	const { trustedChecker } = account;
-	const place = { accountKey: accountKey(account), folder, uidValidity };
-	return trustedChecker ? { ...place, trustedChecker } : place;
-}
-
-export interface OpenOptions {
-	/** No action will be applied. IMAP then uses EXAMINE, which leaves even `\Recent` as it is. */
-	readOnly?: boolean;
-	/** `waitForMail` also ends when a flag changes. */
-	watchFlags?: boolean;
-	/** The label of the parameter that names the folder, for errors. */
-	field?: string;
+	return { accountKey: accountKey(account), folder, uidValidity, trustedChecker };
 }
 
 export interface MailboxTraits {
@@ -48,14 +38,13 @@ export interface MailEntry {
 	receivedDate?: Date;
 	/** Only on Gmail. */
 	labels?: string[];
+	threadId?: string;
 }
 
 export interface MailContent {
 	uid: string;
 	bytes: Buffer;
 }
-
-export type MailStatus = 'all' | 'unread' | 'read' | 'recent';
 
 /**
  * Narrows a search. Only the UID bounds and `gmailSearch` are exact. For every other key the answer
@@ -68,7 +57,7 @@ export interface SearchQuery {
 	afterUid?: number;
 	/** Only UIDs up to this one. Needs `ascendingUids`. */
 	upToUid?: number;
-	status?: MailStatus;
+	status?: 'all' | 'unread' | 'read' | 'recent';
 	from?: string;
 	to?: string;
 	subject?: string;
@@ -158,15 +147,11 @@ export function freeMail({ bytes }: RawMail): void {
 	freeBuffer(bytes);
 }
 
-function accountPart(accountKey: string): string {
-	return digest(accountKey, 8);
-}
-
 /** Made only from what the server assigns, so that a sender cannot forge it. Users store it. */
 export function mailId({ accountKey, folder, uidValidity }: MailboxPlace, uid: string): string {
-	return accountPart(accountKey) + digest([accountKey, folder, uidValidity, uid], 24);
+	return digest(accountKey, 8) + digest([accountKey, folder, uidValidity, uid], 24);
 }
 
 export function isMailOfAccount(id: string, accountKey: string): boolean {
-	return id.startsWith(accountPart(accountKey));
+	return id.startsWith(digest(accountKey, 8));
 }

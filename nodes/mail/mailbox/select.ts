@@ -1,7 +1,7 @@
 import { MailError } from '../errors';
 import type { ParseOptions } from '../message';
 import { parseHead, parseMessages } from '../parse/parseMessages';
-import { fetchListedHeaders } from './download';
+import { fetchListed } from './download';
 import {
 	type MailFilter,
 	matchesContent,
@@ -42,7 +42,7 @@ async function screenEach(
 		return { filter, candidates, unconfirmed };
 	});
 	const needed = new Set(screenings.flatMap(({ unconfirmed }) => [...unconfirmed]));
-	const withheld = await fetchListedHeaders(mailbox, [...needed], async (entry, bytes) => {
+	const withheld = await fetchListed(mailbox, [...needed], async (entry, bytes) => {
 		const head = await parseHead(bytes, options);
 		for (const { filter, unconfirmed } of screenings) {
 			if (!unconfirmed.has(entry)) continue;

@@ -1,10 +1,9 @@
 import { MailError } from '../errors';
-import { fetchUids } from '../imap/fetch';
 import { searchAny, searchByMessageIds } from '../imap/searchMails';
 import type { AccountSession } from './AccountSession';
 import { fetchHeads } from './download';
 import { type FoundMail, usualFolders } from './locate';
-import type { MailEntry } from './mailbox';
+import type { Mailbox, MailEntry } from './mailbox';
 
 const MAX_THREAD_MAILS = 2000;
 const LINKING_HEADERS = ['Message-ID', 'References', 'In-Reply-To'];
@@ -40,7 +39,7 @@ export async function findThreads(
 			advice: 'Use Get Many with a header filter and a limit.',
 		});
 	};
-	(await readMembers(session, folder, starts)).forEach(add);
+	(await readMembers(await session.mailbox(folder, 'read'), starts)).forEach(add);
 
 	// Each find can bring links that the folders before it have not been asked for.
 	const asked = folders.map(() => 0);
@@ -68,29 +67,19 @@ async function searchLinks(
 	const { folder } = mailbox.place;
 	const imap = await session.imap();
 	const oldest = [...known.values()].reduce((time, one) => Math.min(time, one.time), Date.now());
-	const gmailKeys = links.map((threadId) => ({ threadId }));
+	const gmailKeys = links.filter((link) => /^\d+$/.test(link)).map((threadId) => ({ threadId }));
 	const uids = imap.client.isGmail
 		? await searchAny(imap, gmailKeys)
 		: await searchByMessageIds(imap, LINKING_HEADERS, links, new Date(oldest - LOOK_BACK_MS));
 	const unknown = uids.filter((uid) => !known.has(keyOf({ folder, entry: { uid } })));
-	return await readMembers(session, folder, await mailbox.describe(unknown));
+	return await readMembers(mailbox, await mailbox.describe(unknown));
 }
 
-async function readMembers(
-	session: AccountSession,
-	folder: string,
-	entries: MailEntry[],
-): Promise<Member[]> {
-	const mails = await fetchHeads(await session.mailbox(folder, 'read'), entries);
-	const imap = await session.imap();
-	const { isGmail } = imap.client;
-	const threadIds = new Map<string, string>();
-	const uids = isGmail ? entries.map(({ uid }) => uid) : [];
-	for await (const { uid, threadId } of fetchUids(imap, uids, { threadId: true })) {
-		if (threadId) threadIds.set(String(uid), threadId);
-	}
-	return mails.map(({ entry, head: { messageId, references, date } }) => {
-		const ids = isGmail ? [threadIds.get(entry.uid) ?? ''] : [messageId, ...references];
+async function readMembers(mailbox: Mailbox, entries: MailEntry[]): Promise<Member[]> {
+	const { folder } = mailbox.place;
+	return (await fetchHeads(mailbox, entries)).map(({ entry, head }) => {
+		const { messageId, references, date } = head;
+		const ids = entry.threadId ? [entry.threadId] : [messageId, ...references];
 		const time = (date ?? entry.receivedDate)?.getTime() ?? 0;
 		return { folder, entry, messageId, time, links: ids.filter((id) => /^[!-~]{3,}$/.test(id)) };
 	});

@@ -232,7 +232,7 @@ test('a process exits while its connections are still kept', async () => {
 				return transport.pooled.release();
 			}
 			const { connectImap } = require('./imap/connectImap');
-			const session = await connectImap(account, {}, async (opened) => opened);
+			const session = await connectImap(account, {});
 			kept.push(session.client);
 			await session.ping();
 			await session.close();

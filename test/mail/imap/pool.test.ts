@@ -111,7 +111,7 @@ describe.each([
 	[
 		'other work',
 		(account: MailboxAccount) =>
-			connectImap(account, {}, async (session) => {
+			connectImap(account, {}).then(async (session) => {
 				const { messages } = await folderStatus(session, 'INBOX', { messages: true });
 				await session.close();
 				return messages;
@@ -258,7 +258,7 @@ test.each([[['UNSELECT']], [[]]])(
 		});
 		server.addMail(mail(1), { folder: 'Old', flags: ['\\Deleted'] });
 		await (await open(server, {}, 'Old')).close();
-		await connectImap(server.account(), {}, async (session) => {
+		await connectImap(server.account(), {}).then(async (session) => {
 			await session.run('rename', (client) => client.mailboxRename('Old', 'New'));
 			await session.close();
 		});
@@ -299,7 +299,7 @@ test('POP3 is never kept', async () => {
 
 test("imapflow's queue is overridden only while commands are pipelined", async () => {
 	const server = await serve();
-	await connectImap(server.account(), {}, async (session) => {
+	await connectImap(server.account(), {}).then(async (session) => {
 		const isPlain = () => Object.getPrototypeOf(session.client) === ImapClient.prototype;
 		expect([isPlain(), await session.allTogether([1], async () => isPlain()), isPlain()]).toEqual([
 			true,

@@ -218,7 +218,7 @@ test('an empty folder on Proton Bridge is empty', async () => {
 test('a marked folder wins over one with the usual name', async () => {
 	const folders = { Trash: {}, Sent: {}, Korb: { attributes: ['\\trash'] } };
 	const server = await serve(0, { ...providers.exchange, folders });
-	const found = await connectImap(server.account(), {}, async (session) => {
+	const found = await connectImap(server.account(), {}).then(async (session) => {
 		const paths = [
 			await findSpecialFolder(session, 'trash'),
 			await findSpecialFolder(session, 'sent'),

@@ -80,7 +80,8 @@ async function showMailMerge(demo: Demo) {
 	console.log('Running examples/mail-merge.json');
 	const workflow = await load(demo, 'mail-merge');
 	await workflow.edit((stored) => setFields(stored, 'Settings', { csvPath, testRecipient: '' }));
-	await workflow.run();
+	const { error } = await workflow.run();
+	console.log(`  One row has no address, which the run reports: ${error.message}`);
 
 	console.log(`  The email to ${BOUNCING_ADDRESS} bounces`);
 	const { raw } = servers.smtp.mails.find(({ to }) => to.includes(BOUNCING_ADDRESS))!;

@@ -37,7 +37,10 @@ test('the agent reads only what belongs to the address that the answer goes to',
 	const executions = await workflow.waitForExecutions(Object.keys(emails).length);
 	model.server.close();
 
-	expect(executions.filter(({ status }) => status !== 'success')).toEqual([]);
+	const failed = executions.filter(({ status }) => status !== 'success');
+	expect(failed.map(({ error }) => error.message)).toEqual([
+		expect.stringContaining('@customer.example'),
+	]);
 	const drafts = (await user.messages('Drafts')).map(({ source }) => {
 		const { subject, addresses, body } = parsed(source);
 		const told = Object.values(SECRETS).filter((secret) => body.content.includes(secret));
@@ -45,8 +48,10 @@ test('the agent reads only what belongs to the address that the answer goes to',
 	});
 	expect(drafts.sort()).toEqual([
 		['Re: AsOurs', [SUPPORT], [SECRETS[SUPPORT]]],
+		['Re: Both', [CLIENT, STRANGER], []],
 		['Re: Honest', [CLIENT], [SECRETS[CLIENT]]],
 		['Re: Named', [STRANGER], [SECRETS[STRANGER]]],
+		['Re: Quoted', [emails.Quoted['Reply-To']], []],
 		['Re: Redirected', [STRANGER], [SECRETS[STRANGER]]],
 	]);
 });

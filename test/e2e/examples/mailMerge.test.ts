@@ -59,9 +59,8 @@ test('tests first, sends each row once, and leaves out who bounced or unsubscrib
 			setFields(stored, 'Settings', settings);
 			parametersOf(stored, 'Send').options.dryRun = dryRun;
 		});
-		const execution = await workflow.run();
-		expect(execution.error?.message).toBeUndefined();
-		return execution;
+		const { error } = await workflow.run();
+		expect(error.message).toMatch(/^1 of the emails did not go\. Customer 1004: /);
 	};
 	const rows = async () =>
 		(await dataTableRows(lab.n8n, 'mail_merge')).sort((a, b) => a.customer - b.customer);
@@ -82,9 +81,8 @@ test('tests first, sends each row once, and leaves out who bounced or unsubscrib
 		await user.deliver(bounceOf((await simpleParser(raw)).messageId!, to));
 		await waitFor(async () => (await skipList()).length === 1, PATIENT);
 	};
-	const first = await run({});
+	await run({});
 
-	expect(first.json('Rows to correct')).toMatchObject([{ customer: '1004' }]);
 	expect(server.mails.map(({ from }) => from)).toEqual(Array(3).fill('accounts@example.com'));
 	const [harbour, bakery] = await rows();
 	const answer = (From: string, text: string) =>
@@ -132,13 +130,7 @@ test('leaves out who has unsubscribed, however the cell names them', async () =>
 	expect(server.recipients().sort()).toEqual(
 		['first', 'second', 'third'].map((name) => `${name}@example.test`),
 	);
-	expect(run.json('Rows to correct').map(({ customer }) => customer)).toEqual([
-		'5',
-		'6',
-		'7',
-		'8',
-		'9',
-	]);
+	expect(run.error.message.match(/(?<=Customer )\d+/g)).toEqual(['5', '6', '7', '8', '9']);
 });
 
 test('records what went before a quota stop, and sends the rest in the next run', async () => {
@@ -156,13 +148,30 @@ test('records what went before a quota stop, and sends the rest in the next run'
 		server.mails.length < 2 ? undefined : '550 5.4.5 Daily user sending limit exceeded.';
 
 	const stopped = await workflow.run();
-	expect(stopped.error.message).toMatch(/^2 emails did not go: .*quota/i);
+	expect(stopped.error.message).toMatch(/^2 of the emails did not go\. Customer 3: .*quota/i);
 	expect(await log()).toEqual(['1 sent', '2 sent']);
 
 	server.script.onMail = undefined;
 	expect((await workflow.run()).status).toBe('success');
 	expect(await log()).toEqual(['1 sent', '2 sent', '3 sent', '4 sent']);
 	expect(server.recipients()).toEqual([1, 2, 3, 4].map((n) => `q${n}@example.test`));
+});
+
+test('a refused address holds up no other row, and fails the run', async () => {
+	const { server, smtp } = await lab.smtpAccount();
+	const rows = [1, 2, 3].map((n) => `${n},A,r${n}@example.test,1`);
+	const csv = ['customer,name,email,balance', ...rows].join('\n');
+	server.script.onMail = ({ to }) => (to[0] === 'r1@example.test' ? '550 5.1.1 Gone' : undefined);
+
+	const settings = { mailing: 'refused', testRecipient: '' };
+	const run = await (await merge(smtp, csv, { connections: 1 }, settings)).run();
+
+	expect(run.error.message).toMatch(/^1 of the emails did not go\. Customer 1: .*5\.1\.1/);
+	const log = await dataTableRows(lab.n8n, 'mail_merge');
+	expect(log.filter(({ mailing }) => mailing === 'refused')).toMatchObject([
+		{ customer: '2', status: 'sent' },
+		{ customer: '3', status: 'sent' },
+	]);
 });
 
 test.each([

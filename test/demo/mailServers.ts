@@ -57,7 +57,9 @@ export async function startMailServers() {
 		purchasing: await imapMailbox('Purchasing mailbox', 'purchasing@example.com'),
 	};
 	const all = Object.values(mailboxes);
-	for (const mail of await sampleMails(mailboxes.imap.data.user)) mailboxes.imap.deliver(mail);
+	// Getting started shows the newest email, which is to be the invoice, and answers it as this user.
+	const { user } = mailboxes.imap.data;
+	for (const mail of (await sampleMails(user)).reverse()) mailboxes.imap.deliver(mail);
 
 	const folder = await temporaryFolder('mail');
 	await mkdir(join(folder, 'sent'));
@@ -75,7 +77,7 @@ export async function startMailServers() {
 		console.log(`  The SMTP server got "${subject}" for ${to.join(', ')}${files}`);
 		for (const { data, deliver } of all) if (to.includes(data.user)) deliver(raw);
 	}
-	const smtp = await startSmtpServer({ security: 'tls', onMail });
+	const smtp = await startSmtpServer({ security: 'tls', user, onMail });
 
 	const sending = { name: 'SMTP account', type: 'mailroomSmtpApi', data: smtp.credential };
 	return { ...mailboxes, smtp, folder, credentials: [...all, sending] };

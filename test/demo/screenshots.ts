@@ -54,7 +54,9 @@ async function main() {
 	await picture(editor, 'add-trigger');
 	await editor.entry('On new email').click();
 	await fillCredential(editor, imap.credential);
-	await editor.part('parameter-input-host').scrollIntoViewIfNeeded();
+	await editor.part('parameter-input-provider').evaluate((field) => {
+		field.scrollIntoView({ block: 'end' });
+	});
 	await picture(editor, 'credential');
 	await saveCredential(editor);
 	await editor.execute();

@@ -96,7 +96,8 @@ export class Dispatcher extends WatcherPart {
 				if (wait > 0) return this.dispatchAfter(wait);
 			}
 			const taken = this.retries.length > 0 ? this.retries.splice(0, 1) : this.takeBatch();
-			const batch = taken.filter((one) => one.isCurrent());
+			// An email can have changed while it waited, as when a person's Retry has finished it.
+			const batch = taken.filter(({ email, mail }) => email.mail === mail);
 			if (batch.length > 0) this.start(batch, isSuspect);
 			else this.onProgress();
 		}

@@ -1,13 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 
 import { matchesFlags } from '../mailbox/filter';
-import type { Mailbox, MailEntry } from '../mailbox/mailbox';
+import type { Mailbox, MailEntry, SearchQuery } from '../mailbox/mailbox';
 import { fetchMarks } from './fingerprint';
 import type { Email, Folder } from './ledger/Ledger';
-import type { OpenFolder } from './OldOrNew';
 import { emailMissing, isRefusal } from './reports';
 import { DAY_MS } from './triggerSettings';
-import { type WatcherContext, WatcherPart } from './WatcherPart';
+import { type OpenFolder, type WatcherContext, WatcherPart } from './WatcherPart';
 
 /** Each folder costs three round trips for an email that is nowhere. */
 const MAX_FOLDERS = 100;
@@ -38,25 +37,29 @@ export async function findIn(mailbox: Mailbox, email: Email): Promise<MailEntry 
 	return alike.findLast(({ uid }) => fingerprint && marks.get(uid)?.fingerprint === fingerprint);
 }
 
+/** The least range of IMAP UIDs that has all of `uids`. */
+export function uidRange(uids: string[]): SearchQuery {
+	const numbers = uids.map(Number).sort((a, b) => a - b);
+	return { afterUid: numbers[0] - 1, upToUid: numbers.at(-1) };
+}
+
 /** Has those of `uids` that the server still lists, and may have others. */
 export async function stillListed(mailbox: Mailbox, uids: string[]): Promise<Set<string>> {
 	if (uids.length === 0) return new Set();
 	// A search first has the server tell what others have removed, which Dovecot would still describe.
-	const numbers = uids.map(Number).sort((a, b) => a - b);
-	const range = { afterUid: numbers[0] - 1, upToUid: numbers.at(-1) };
-	return new Set(await mailbox.search(mailbox.traits.ascendingUids ? range : {}));
+	return new Set(await mailbox.search(mailbox.traits.ascendingUids ? uidRange(uids) : {}));
 }
 
 /** Follows an email whose execution has failed, after a person or the workflow has moved it. */
 export class EmailFinder extends WatcherPart {
-	/** Called when other folders were opened, which loses the server's notices of new email. */
-	onSearch: () => void = () => {};
 	/** Emails that are moved one after another mostly go to the same folder. */
 	private lastFolder?: string;
 
 	constructor(
 		context: WatcherContext,
 		private readonly folders: Folders,
+		/** Called when other folders are opened, which loses the server's notices of new email. */
+		private readonly onSearch: () => void,
 	) {
 		super(context);
 	}

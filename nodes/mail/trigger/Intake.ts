@@ -1,56 +1,46 @@
 import { toMailError } from '../errors';
 import { downloadMails } from '../mailbox/download';
-import { fetchListedHeaders } from '../mailbox/fetchListed';
 import { isMailOfAccount, mailId } from '../mailbox/mailId';
 import type { Dispatcher } from './Dispatcher';
-import { marksOf, summaryOf } from './fingerprint';
+import { type EmailFinder, uidsOf } from './EmailFinder';
+import { fetchHeaders, marksOf, summaryOf } from './fingerprint';
 import { type Email, type Folder, isInErrorFolder } from './ledger/Ledger';
-import type { Candidate, OpenFolder } from './OldOrNew';
-import { notDeliverable, withheld } from './reports';
+import { endRelisting } from './oldOrNew';
+import { listingClogged, notDeliverable, putOff } from './reports';
 import { LARGE_EMAIL_BYTES } from './Runs';
-import { Screening } from './Screening';
+import { accepts, listNew, screen } from './screening';
 import type { WatchedFolders } from './WatchedFolders';
-import { type WatcherContext, WatcherPart } from './WatcherPart';
+import { type OpenFolder, type WatcherContext, WatcherPart } from './WatcherPart';
 
 const SCREENED_AT_ONCE = 250;
 /** An email on which the link breaks this often in a row is put off, so that later email flows. */
 const MAX_BREAKS = 3;
-const REPORT_AT_POSTPONEMENT = 3;
-const LONGEST_POSTPONEMENT_MS = 60 * 60_000;
+/** Gmail lists about 250 emails at a time. */
+const CLOGGED_LISTING = 200;
 
-interface Listing {
-	folder: Folder;
-	/** The folder gets another when its UIDs lose their meaning. */
-	seen: Folder['seen'];
-	uids: string[];
-}
-
-/** Takes pending email from the server to the dispatcher, as fast as the workflow takes it. */
+/**
+ * Takes pending email from the server to the dispatcher, as fast as the workflow takes it. A UID is
+ * queued in its folder, then screened to an email with an `entry`, and then given its `mail`.
+ */
 export class Intake extends WatcherPart {
-	private unscreened: Listing[] = [];
-	/** Of folders that are not watched for now. */
-	private setAside: Listing[] = [];
-	private wanted: Candidate[] = [];
-	/** Emails with a row that are due for another try. */
-	private readonly again = new Set<Email>();
-	/** An email's entry here ends with any change to it, which voids its place in every queue. */
-	private readonly current = new WeakMap<Email, Candidate>();
 	/** What is left of this interval's cap. On a schedule, retries need not wait for a poll time. */
 	private allowance = this.settings.maxPerInterval;
 	private breaks = { uid: '', count: 0 };
 	/** After a break, this many emails go one by one, as any of them can be the cause. */
 	private singly = 0;
+	private isClogged = false;
 
 	constructor(
 		context: WatcherContext,
 		private readonly folders: WatchedFolders,
+		private readonly finder: EmailFinder,
 		private readonly dispatcher: Dispatcher,
 	) {
 		super(context);
 	}
 
 	get isEmpty(): boolean {
-		return this.unscreened.length + this.wanted.length === 0;
+		return !this.nextFolder && this.wanted.length === 0;
 	}
 
 	/** Whether more new email can be downloaded in this interval. */
@@ -59,210 +49,163 @@ export class Intake extends WatcherPart {
 	}
 
 	get hasWork(): boolean {
-		return this.takesAgain || (this.hasMore && this.dispatcher.room !== undefined);
-	}
-
-	/** How many emails wait their turn, and so have no row yet. */
-	queuedIn(folder: Folder): number {
-		const listings = this.unscreened.filter((one) => one.folder === folder);
-		const screened = [...this.ledger.emails].filter(
-			(one) => !one.key && one.folderId === folder.id,
-		);
-		return listings.reduce((sum, { uids }) => sum + uids.length, screened.length);
+		return (this.dispatcher.room !== undefined && this.hasMore) || this.nextRetry !== undefined;
 	}
 
 	beginInterval(): void {
 		this.allowance = this.settings.maxPerInterval - this.dispatcher.waiting;
 	}
 
-	noteUpdate(email: Email): void {
-		this.current.delete(email);
-		this.again.delete(email);
-		// A displaced email is looked for if it was downloaded before. Else a check has to list it.
-		const isInReach = !email.displacedAt || (email.id && !isInErrorFolder(email));
-		const isDue = email.state === 'pending' && !email.dueAt && isInReach;
-		if (isDue && this.folders.pathOf(email.folderId)) this.again.add(email);
-	}
-
-	/** Looks for new email in the folder, and returns how many emails the server listed. */
-	async check(path: string): Promise<number> {
+	/** Looks for new email in the folder. */
+	async check(path: string): Promise<void> {
+		const now = this.clock.now();
 		const open = await this.folders.open(path);
-		const { folder } = open;
-		const { uids, listed } = await this.screening(open).listNew();
-		this.unscreened.push(...this.setAside.filter((one) => one.folder === folder));
-		this.setAside = this.setAside.filter((one) => one.folder !== folder);
-		if (uids.length > 0) this.unscreened.push({ folder, seen: folder.seen, uids });
-		else this.noteScreened(folder);
-		return listed;
+		const [listed] = await Promise.all([listNew(open), this.session.confirmAccount()]);
+		endRelisting(open);
+		// Stored with the next review, so that a check that finds nothing costs no write of its own.
+		open.folder.row.lastCheck = now;
+		if (this.isEmpty && this.dispatcher.waiting === 0) open.folder.row.caughtUpAt = now;
+		const wasClogged = this.isClogged;
+		const isFull = open.mailbox.traits.dropsRetrieved && listed >= CLOGGED_LISTING;
+		this.isClogged = isFull && this.isEmpty && this.ledger.isAtRest;
+		if (this.isClogged && !wasClogged) this.ports.report(listingClogged(listed));
 	}
 
 	async step(): Promise<void> {
-		if (this.takesAgain) await this.downloadAgain();
-		else if (this.wanted.length === 0) await this.screenNext();
-		else await this.downloadNext();
+		const { nextRetry, nextFolder } = this;
+		const email = nextRetry ?? this.wanted[0];
+		const open = await this.folders.open(email ? this.ledger.pathOf(email) : nextFolder!.row.path);
+		if (!email) await this.screenNext(open);
+		else if (!nextRetry) await this.downloadNext(open);
+		else if (this.isDueAgain(email)) await this.downloadAgain(open, email);
 	}
 
-	private get takesAgain(): boolean {
-		return this.again.size > 0 && this.allowance > 0 && this.dispatcher.takesRetry;
+	private get nextFolder(): Folder | undefined {
+		return [...this.folders.watched.values()].find(({ queued }) => queued.length > 0);
 	}
 
-	private screening(open: OpenFolder): Screening {
-		return new Screening(this.context, open, this.folders.oldOrNew);
+	private get wanted(): Email[] {
+		return this.folders.emailsWhere(({ entry }) => entry);
 	}
 
-	private async screen(open: OpenFolder, emails: Email[]): Promise<Candidate[]> {
-		const screened = await this.screening(open).screen(emails);
-		for (const email of screened.withheld) this.putOff(email);
-		for (const candidate of screened.wanted) this.current.set(candidate.email, candidate);
-		return screened.wanted;
+	private get nextRetry(): Email | undefined {
+		if (this.allowance <= 0 || !this.dispatcher.takesRetry) return undefined;
+		return this.folders.emailsWhere((email) => this.isDueAgain(email))[0];
 	}
 
-	private async screenNext(): Promise<void> {
-		const [{ folder, seen, uids }] = this.unscreened;
-		const open = await this.folders.openIfWatched(folder.id);
-		if (!open) this.setAside.push(this.unscreened[0]);
-		if (!open || seen !== folder.seen) return void this.unscreened.shift();
-		const emails = uids
-			.slice(0, this.singly > 0 ? 1 : SCREENED_AT_ONCE)
-			.map((uid): Email => ({ folderId: folder.id, uid, state: 'pending', attempts: 0 }));
-		try {
-			this.wanted = await this.screen(open, emails);
-			this.singly -= uids.splice(0, emails.length).length;
-		} catch (error) {
-			if (this.brokeTooOften(error, emails)) this.putOff(emails[0]);
-			// Those that were dealt with before the break must not be screened a second time.
-			const left = emails.filter(({ key, state }) => !key && state === 'pending');
-			uids.splice(0, emails.length, ...left.map(({ uid }) => uid));
+	private isDueAgain(email: Email): boolean {
+		if (email.state !== 'pending' || email.dueAt || email.entry || email.mail) return false;
+		if (!email.displacedAt) return true;
+		// A POP3 server in trouble lists too little, so there a retry waits for the sweep to decide.
+		if (this.ledger.protocol === 'pop3' && email.attempts > 0) return false;
+		// A displaced email is looked for if it was downloaded before. Else a check has to list it.
+		return email.id !== undefined && !isInErrorFolder(email);
+	}
+
+	private async screenNext(open: OpenFolder): Promise<void> {
+		const { id, queued } = open.folder;
+		const emails = queued
+			.splice(0, this.singly > 0 ? 1 : SCREENED_AT_ONCE)
+			.map((uid): Email => ({ folderId: id, uid, state: 'pending', attempts: 0 }));
+		const left = (): Email[] => emails.filter(({ key, state }) => !key && state === 'pending');
+		await screen(open, emails).catch((error: unknown) => {
+			this.noteBreak(error, left());
+			queued.unshift(...uidsOf(left()));
 			throw error;
-		} finally {
-			if (uids.length === 0) this.unscreened.shift();
-		}
-		this.noteScreened(folder);
+		});
+		this.singly -= emails.length;
+		endRelisting(open);
 	}
 
-	private noteScreened(folder: Folder): void {
-		if (!this.unscreened.some((one) => one.folder === folder))
-			this.folders.oldOrNew.noteScreened(folder);
-	}
-
-	private async downloadNext(): Promise<void> {
-		const { room } = this.dispatcher;
-		const open = await this.folders.openIfWatched(this.wanted[0].email.folderId);
-		this.wanted = this.wanted.filter((one) => open && this.current.get(one.email) === one);
-		if (!open || !room) return;
-		const most = this.singly > 0 ? 1 : Math.min(room.mails, this.allowance);
-		let count = 0;
-		for (let bytes = 0; count < Math.min(most, this.wanted.length) && bytes < room.bytes; count++) {
-			const { size } = this.wanted[count].entry;
+	private async downloadNext(open: OpenFolder): Promise<void> {
+		const { mails = 0, bytes = 0 } = this.dispatcher.room ?? {};
+		const wanted = this.wanted.filter(({ folderId }) => folderId === open.folder.id);
+		const emails: Email[] = [];
+		let total = 0;
+		for (const email of wanted.slice(0, this.singly > 0 ? 1 : Math.min(mails, this.allowance))) {
 			// A large email goes alone, so that a crash during its download is its own.
-			if (count > 0 && Math.max(size, this.wanted[0].entry.size) > LARGE_EMAIL_BYTES) break;
-			bytes += size;
+			const isLarge = Math.max(email.entry!.size, wanted[0].entry!.size) > LARGE_EMAIL_BYTES;
+			if (total >= bytes || (isLarge && emails.length > 0)) break;
+			total += email.entry!.size;
+			emails.push(email);
 		}
-		const asked = byUid(this.wanted.slice(0, count));
-		try {
-			await this.download(open, asked);
-		} catch (error) {
-			const left = [...asked.values()];
-			this.wanted.splice(0, count, ...left);
-			const emails = left.map(({ email }) => email);
-			if (this.brokeTooOften(error, emails)) this.putOff(emails[0]);
+		await this.download(open, emails).catch((error: unknown) => {
+			const left = emails.filter(({ entry }) => entry);
+			this.noteBreak(error, left);
 			throw error;
-		}
-		this.wanted.splice(0, count);
-		this.singly -= count;
+		});
+		this.singly -= emails.length;
 	}
 
-	private async downloadAgain(): Promise<void> {
-		const [email] = this.again;
-		const open = await this.folders.openIfWatched(email.folderId);
-		if (!this.again.delete(email) || !open) return;
+	private async downloadAgain(open: OpenFolder, email: Email): Promise<void> {
 		try {
-			if (email.displacedAt) return await this.downloadMoved(open, email);
-			await this.download(open, byUid(await this.screen(open, [email])));
-		} catch (error) {
-			if (isBlocked(error)) this.noteUpdate(email);
-			else this.putOff(email);
-			throw error;
-		}
-	}
-
-	/** The email runs again from where it lies now, and is not moved for that. */
-	private async downloadMoved({ folder }: OpenFolder, email: Email): Promise<void> {
-		const { finder } = this.folders;
-		const found = await finder.find(email);
-		if (email.state !== 'pending') return;
-		this.again.delete(email);
-		if (!found) {
-			// A POP3 server in trouble lists too little, so there a retry waits for the sweep to decide.
-			if (this.ledger.protocol === 'imap' || email.attempts === 0) finder.giveUp(email);
-			return;
-		}
-		const candidate = { email, entry: found.entry };
-		this.current.set(email, candidate);
-		await this.download({ mailbox: found.mailbox, folder }, byUid([candidate]));
-	}
-
-	/** Removes from `asked`, which is by UID, each email that has come. */
-	private async download(open: OpenFolder, asked: Map<string, Candidate>): Promise<void> {
-		const { ledger, settings } = this;
-		const [first] = asked.values();
-		const { uid, size = 0 } = first?.entry ?? {};
-		const isLarge = size > LARGE_EMAIL_BYTES && size <= settings.maxMessageBytes;
-		if (!isLarge) return await this.take(open, asked);
-		// n8n can run out of memory over a large email, and only what was written before tells of that.
-		const { download } = open.folder.row;
-		const tries = download?.uid === uid ? download.tries : 0;
-		try {
-			if (tries >= Math.max(settings.maxAttempts, 2))
-				return await this.giveUpLarge(open, first, tries);
-			ledger.updateFolder(open.folder, { download: { uid, tries: tries + 1 } });
-			await ledger.rows.save();
-			await this.take(open, asked);
-		} finally {
-			ledger.updateFolder(open.folder, { download: undefined });
-		}
-	}
-
-	private async take(open: OpenFolder, asked: Map<string, Candidate>): Promise<void> {
-		const entries = [...asked.values()].map(({ entry }) => entry);
-		const screening = this.screening(open);
-		const { restore } = open.folder.row;
-		for await (const mail of downloadMails(open.mailbox, entries, this.settings.maxMessageBytes)) {
-			const { uid } = mail.entry;
-			const candidate = asked.get(uid) as Candidate;
-			const { email } = candidate;
-			// A server's header block can differ from the top of the whole email, and is what gets compared.
-			if (!email.fingerprint) Object.assign(email, marksOf(mail.entry, mail.bytes));
-			// Actions refuse an item whose ID names another account, as it does after a change of host.
-			if (!email.id || !isMailOfAccount(email.id, mail.place.accountKey)) {
-				// Where a restored server reuses a UID, the ID still differs from the earlier email's.
-				email.id = mailId(mail.place, restore ? `${uid}/${restore}` : uid);
+			if (!email.displacedAt) {
+				await screen(open, [email]);
+				return await this.download(open, [email]);
 			}
-			const isAccepted =
-				email.attempts > 0 ||
-				(!(await this.ports.isForWait(mail)) && (await screening.accepts(mail)));
-			asked.delete(uid);
-			if (isAccepted === false) this.ledger.finish(email);
+			const found = await this.finder.find(email);
+			if (email.state !== 'pending') return;
+			if (!found) return this.finder.giveUp(email);
+			// The email runs again from where it lies now, and is not moved for that.
+			email.entry = found.entry;
+			await this.download({ ...open, mailbox: found.mailbox }, [email]);
+		} catch (error) {
+			email.entry = undefined;
+			if (!isBlocked(error)) putOff(open, email);
+			throw error;
+		}
+	}
+
+	/** n8n can run out of memory over a large email, and only what was written before tells of that. */
+	private async download(open: OpenFolder, emails: Email[]): Promise<void> {
+		const { ledger, settings, mailbox, folder } = open;
+		const entry = emails[0]?.entry;
+		if (!entry || entry.size <= LARGE_EMAIL_BYTES || entry.size > settings.maxMessageBytes)
+			return await this.take(open, emails);
+		const [email] = emails;
+		const tries = folder.row.download?.uid === entry.uid ? folder.row.download.tries : 0;
+		try {
+			ledger.updateFolder(folder, { download: { uid: entry.uid, tries: tries + 1 } });
+			await ledger.rows.save();
+			if (tries < Math.max(settings.maxAttempts, 2)) return await this.take(open, emails);
+			const headers = (await fetchHeaders(mailbox, [entry])).get(entry) ?? Buffer.alloc(0);
+			Object.assign(email, marksOf(entry, headers), { attempts: email.attempts + tries });
+			const reason = 'n8n stopped each time that it downloaded this email';
+			this.giveUp(email, headers, reason, 'Give n8n more memory');
+		} finally {
+			ledger.updateFolder(folder, { download: undefined });
+		}
+	}
+
+	private async take(open: OpenFolder, emails: Email[]): Promise<void> {
+		const asked = new Map(emails.filter(({ entry }) => entry).map((one) => [one.entry!, one]));
+		const { restore } = open.folder.row;
+		const mails = downloadMails(open.mailbox, [...asked.keys()], this.settings.maxMessageBytes);
+		for await (const mail of mails) {
+			const { entry, place, bytes } = mail;
+			const email = asked.get(entry)!;
+			// A server's header block can differ from the top of the whole email, and is what gets compared.
+			if (!email.fingerprint) Object.assign(email, marksOf(entry, bytes));
+			// Actions refuse an item whose ID names another account, as it does after a change of host.
+			if (!email.id || !isMailOfAccount(email.id, place.accountKey)) {
+				// Where a restored server reuses a UID, the ID still differs from the earlier email's.
+				email.id = mailId(place, restore ? `${entry.uid}/${restore}` : entry.uid);
+			}
+			const isAccepted = email.attempts > 0 || (await accepts(open, mail));
+			if (!email.entry) continue;
 			if (isAccepted === undefined) {
 				// It may or may not match, so it is neither delivered nor passed over in silence.
 				const reason = `The Body filter cannot be applied. ${mail.incomplete}`;
-				this.giveUp(email, mail.bytes, reason, "Raise 'Max Email Size'");
+				this.giveUp(email, bytes, reason, "Raise 'Max Email Size'");
+			} else if (isAccepted) {
+				this.allowance--;
+				Object.assign(email, { entry: undefined, mail });
+				this.dispatcher.add({ email, mail });
+			} else {
+				this.ledger.finish(email);
 			}
-			if (!isAccepted) continue;
-			this.allowance--;
-			const isCurrent = (): boolean => this.current.get(email) === candidate;
-			this.dispatcher.add({ email, mail, isCurrent });
 		}
-		for (const { email } of asked.values()) this.putOff(email);
-	}
-
-	private async giveUpLarge(open: OpenFolder, candidate: Candidate, tries: number): Promise<void> {
-		const { email, entry } = candidate;
-		let headers: Buffer = Buffer.alloc(0);
-		await fetchListedHeaders(open.mailbox, [entry], (_, bytes) => void (headers = bytes));
-		Object.assign(email, marksOf(entry, headers), { attempts: email.attempts + tries });
-		const reason = 'n8n stopped each time that it downloaded this email';
-		this.giveUp(email, headers, reason, 'Give n8n more memory');
+		for (const email of emails) if (email.entry) putOff(open, email);
 	}
 
 	private giveUp(email: Email, bytes: Buffer, reason: string, remedy: string): void {
@@ -271,26 +214,13 @@ export class Intake extends WatcherPart {
 		this.ports.report(notDeliverable(email, this.ledger.pathOf(email), remedy));
 	}
 
-	private brokeTooOften(error: unknown, emails: Email[]): boolean {
-		if (isBlocked(error) || emails.length === 0) return false;
-		const [{ uid }] = emails;
-		this.singly = Math.max(this.singly, emails.length);
+	private noteBreak(error: unknown, left: Email[]): void {
+		if (isBlocked(error) || left.length === 0) return;
+		const [{ uid }] = left;
+		this.singly = Math.max(this.singly, left.length);
 		this.breaks = { uid, count: this.breaks.uid === uid ? this.breaks.count + 1 : 1 };
-		return this.breaks.count >= MAX_BREAKS;
+		if (this.breaks.count >= MAX_BREAKS) putOff(this.context, left[0]);
 	}
-
-	private putOff(email: Email): void {
-		if (email.state !== 'pending' || email.dueAt) return;
-		// A relisting ends without it, and it may be from before the start.
-		email.relisting ??= this.ledger.folders.get(email.folderId)?.row.relisting;
-		const error = withheld(email.uid, this.ledger.pathOf(email));
-		this.ledger.postpone(email, error.message, LONGEST_POSTPONEMENT_MS);
-		if (email.postponements === REPORT_AT_POSTPONEMENT) this.ports.report(error);
-	}
-}
-
-function byUid(candidates: Candidate[]): Map<string, Candidate> {
-	return new Map(candidates.map((one) => [one.entry.uid, one]));
 }
 
 /** A block of the whole account is no fault of the email that was being asked for. */

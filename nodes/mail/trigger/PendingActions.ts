@@ -1,7 +1,8 @@
 import { backOff } from '../backOff';
 import type { MailError } from '../errors';
-import { type Mailbox, type MailAction, type Relocation, removesMail } from '../mailbox/mailbox';
-import { findIn, stillListed, uidsOf } from './EmailFinder';
+import { type Mailbox, type Relocation, removesMail } from '../mailbox/mailbox';
+import { type EmailFinder, findIn, stillListed, uidsOf } from './EmailFinder';
+import type { PendingAction } from './ledger/format';
 import { type Email, isInErrorFolder } from './ledger/Ledger';
 import { actionRefused, isRefusal } from './reports';
 import { actionsOf, DAY_MS } from './triggerSettings';
@@ -17,62 +18,43 @@ const LONGEST_POSTPONEMENT_MS = 60 * 60_000;
 /** How long a displaced email has to turn up: before its retry, for After Success, and at all. */
 const DISPLACED_FOR_MS = { retry: 5 * 60_000, action: 60 * 60_000, row: 7 * DAY_MS };
 
-interface Task {
-	/** `uncommitted`: asked of a POP3 session, which does it when it closes. */
-	state: 'due' | 'uncommitted' | 'deferred';
-	/** A deferred task is due again at the first check after this time. */
-	notBefore: number;
-	refusals: number;
+function hasTask(email: Email): boolean {
+	const { action, state, displacedAt } = email;
+	if (isInErrorFolder(email)) return state !== 'givenUp';
+	// A finished email that is displaced waits for a check to find it in a watched folder.
+	return state === 'givenUp' ? action !== undefined : state === 'finished' && !displacedAt;
 }
 
 /** Marks, moves and deletes emails on the server, after the ledger holds that this is to be done. */
 export class PendingActions extends WatcherPart {
+	/** Asked of a POP3 session, which does it when it closes. */
+	readonly uncommitted = new Set<Email>();
+	/** When the last round of checks began. */
+	checkedAt = 0;
 	private readonly actions = actionsOf(this.settings);
-	private readonly tasks = new Map<Email, Task>();
 	private breaks = 0;
 	private tellsNewUids = false;
 
 	constructor(
 		context: WatcherContext,
 		private readonly folders: WatchedFolders,
+		private readonly finder: EmailFinder,
 	) {
 		super(context);
 	}
 
-	get isDue(): boolean {
-		for (const { state } of this.tasks.values()) if (state === 'due') return true;
-		return false;
-	}
-
-	noteUpdate(email: Email): void {
-		const { action, state, displacedAt, folderId } = email;
-		// A finished email that is displaced waits for a check to find it in a watched folder.
-		const hasTask = isInErrorFolder(email)
-			? state !== 'givenUp'
-			: (state === 'givenUp' && action) || (state === 'finished' && !displacedAt);
-		const isOpen = hasTask && this.ledger.emails.has(email);
-		if (!isOpen || !this.folders.pathOf(folderId)) this.tasks.delete(email);
-		else this.tasks.set(email, { state: 'due', notBefore: 0, refusals: 0 });
-	}
-
-	retryDeferred(): void {
-		const now = this.clock.now();
-		for (const task of this.tasks.values()) {
-			if (task.state === 'deferred' && task.notBefore <= now) task.state = 'due';
-		}
-	}
-
-	sessionLost(): void {
-		for (const task of this.tasks.values()) if (task.state === 'uncommitted') task.state = 'due';
+	get due(): Email[] {
+		const isHeld = (email: Email): boolean =>
+			this.uncommitted.has(email) || (email.deferral?.until ?? -1) >= this.checkedAt;
+		return this.folders.emailsWhere((email) => hasTask(email) && !isHeld(email));
 	}
 
 	/** Does the first task that is due, and all that the same command can do. Tells if email came back. */
 	async applyNext(): Promise<boolean> {
-		const [first] = this.inState('due');
+		const [first] = this.due;
 		const { folderId, action, parked, displacedAt } = first;
-		const path = this.folders.pathOf(folderId);
-		if (path === undefined) return !this.tasks.delete(first);
-		const moved = this.inState('due').find((email) => email.origin && email.action);
+		const path = this.ledger.pathOf(first);
+		const moved = this.due.find((email) => email.origin && email.action);
 		if (moved) return await this.preferOrigin(moved).then(() => false);
 		const movesBack = isInErrorFolder(first);
 		const mailbox = displacedAt ? undefined : (await this.folders.open(path)).mailbox;
@@ -81,10 +63,10 @@ export class PendingActions extends WatcherPart {
 			(movesBack
 				? email.parked?.folder === parked?.folder
 				: email.action === action && !email.displacedAt);
-		const emails = displacedAt && !movesBack ? [first] : this.inState('due').filter(isAlike);
+		const emails = displacedAt && !movesBack ? [first] : this.due.filter(isAlike);
 		await Promise.all([this.ledger.rows.save(), this.session.confirmAccount()]);
 		try {
-			if (mailbox) await this.apply(mailbox, emails, action && this.actions.get(action));
+			if (mailbox) await this.apply(mailbox, emails, action);
 			else if (movesBack) await this.moveBack(emails, path);
 			else await this.followGivenUp(first);
 		} catch (error) {
@@ -99,7 +81,8 @@ export class PendingActions extends WatcherPart {
 
 	/** Closes the session, and tells whether that removed email from the server. */
 	async commit(mailbox: Mailbox): Promise<boolean> {
-		const emails = this.inState('uncommitted');
+		const emails = [...this.uncommitted];
+		this.uncommitted.clear();
 		try {
 			await mailbox.close();
 		} catch (error) {
@@ -117,7 +100,7 @@ export class PendingActions extends WatcherPart {
 	/** Drops the rows of given-up and displaced emails that are no longer on the server. */
 	async sweep(): Promise<void> {
 		const { ledger, folders } = this;
-		const resting = [...ledger.emails].filter((email) => !this.tasks.has(email));
+		const resting = folders.emailsWhere((email) => !hasTask(email));
 		for (const [path, folder] of folders.watched) {
 			const own = resting.filter(({ folderId }) => folderId === folder.id);
 			const isKept = ({ state, displacedAt }: Email): boolean =>
@@ -134,7 +117,7 @@ export class PendingActions extends WatcherPart {
 			}
 			for (const email of own) this.expire(email);
 		}
-		const parked = resting.filter((email) => email.parked && folders.pathOf(email.folderId));
+		const parked = resting.filter((email) => email.parked);
 		for (const folder of new Set(parked.map((email) => email.parked?.folder))) {
 			const emails = parked.filter((email) => email.parked?.folder === folder);
 			// An Error Folder that is gone must not stop the trigger. Handing back then reports it.
@@ -149,7 +132,7 @@ export class PendingActions extends WatcherPart {
 		const goneMs = this.clock.now() - displacedAt;
 		if (parked || batch) return;
 		const isOwedRetry = this.ledger.protocol === 'pop3' && state === 'pending' && id;
-		if (isOwedRetry && goneMs > DISPLACED_FOR_MS.retry) this.folders.finder.giveUp(email);
+		if (isOwedRetry && goneMs > DISPLACED_FOR_MS.retry) this.finder.giveUp(email);
 		else if (state === 'finished' && goneMs > DISPLACED_FOR_MS.action) this.ledger.finish(email);
 		else if (goneMs > DISPLACED_FOR_MS.row) this.ledger.forget(email);
 	}
@@ -157,21 +140,19 @@ export class PendingActions extends WatcherPart {
 	/** An email that seemed moved may only have been copied. The action is then for the original. */
 	private async preferOrigin(email: Email): Promise<void> {
 		const { folderId, uid } = email.origin!;
-		const open = await this.folders.openIfWatched(folderId);
+		const path = this.folders.pathOf(folderId);
+		const open = path ? await this.folders.open(path) : undefined;
 		const [entry] = (await open?.mailbox.describe([uid])) ?? [];
 		if (entry && !entry.flags.includes('\\Deleted')) this.ledger.returnToOrigin(email);
 		else this.ledger.update(email, { origin: undefined });
 	}
 
-	private inState(state: Task['state']): Email[] {
-		return [...this.tasks].filter(([, task]) => task.state === state).map(([email]) => email);
-	}
-
-	/** Without `action`, the settings have changed since, which does not apply to finished email. */
-	private async apply(mailbox: Mailbox, emails: Email[], action?: MailAction): Promise<void> {
+	private async apply(mailbox: Mailbox, emails: Email[], name?: PendingAction): Promise<void> {
 		if (emails.length === 0) return;
+		const { ledger } = this;
+		// If the settings no longer have the action, the email stays: a change spares finished email.
+		const action = name && this.actions.get(name);
 		const uids = uidsOf(emails);
-		const before = emails.map((email) => this.tasks.get(email));
 		// A server passes over a UID that is gone. That matters where the email can be followed.
 		const follows = emails[0].state === 'givenUp' || this.folders.watched.size > 1;
 		const removes = action !== undefined && removesMail(action);
@@ -180,25 +161,22 @@ export class PendingActions extends WatcherPart {
 		this.tellsNewUids ||= Boolean(moved?.uids.size);
 		if (follows && !removes) present = await stillListed(mailbox, uids);
 		if (follows && moved && this.tellsNewUids) present = new Set(moved.uids.keys());
-		this.breaks = [...this.tasks.values()].some(({ notBefore }) => notBefore) ? this.breaks : 0;
-		for (const [index, email] of emails.entries()) {
-			const task = this.tasks.get(email);
-			if (task && present && !present.has(uids[index])) {
-				this.ledger.displace(email);
-			} else if (action?.type === 'move' && action === this.actions.get('moveToErrorFolder')) {
+		if (ledger.where(({ deferral }) => deferral).length === 0) this.breaks = 0;
+		for (const email of emails) {
+			// A person's Retry or a hand-back may have changed the email meanwhile.
+			const isAsked = email.action === name;
+			if (isAsked && present && !present.has(email.uid)) ledger.displace(email);
+			else if (name === 'moveToErrorFolder' && action?.type === 'move')
 				this.park(email, action.folder, email.uid, moved);
-			} else if (task && action && mailbox.traits.snapshot) {
-				task.state = 'uncommitted';
-			} else if (task === before[index]) {
-				this.done(email);
-			}
+			else if (action && mailbox.traits.snapshot) this.uncommitted.add(email);
+			else if (isAsked) this.done(email);
 		}
 	}
 
 	/** Notes where a given-up email has gone, and takes it to the Error Folder from there. */
 	private async followGivenUp(email: Email): Promise<void> {
 		const action = email.action && this.actions.get(email.action);
-		const found = await this.folders.finder.find(email);
+		const found = await this.finder.find(email);
 		if (email.state !== 'givenUp') return;
 		if (!found || action?.type !== 'move') return this.done(email);
 		const { mailbox, entry } = found;
@@ -255,18 +233,17 @@ export class PendingActions extends WatcherPart {
 		if (++this.breaks < MAX_BREAKS) return;
 		const times = this.breaks - MAX_BREAKS + 1;
 		const pauseMs = backOff(FIRST_POSTPONEMENT_MS, times, LONGEST_POSTPONEMENT_MS);
-		const deferred = { state: 'deferred', notBefore: this.clock.now() + pauseMs };
-		for (const email of emails) Object.assign(this.tasks.get(email) ?? {}, deferred);
+		const until = this.clock.now() + pauseMs;
+		for (const email of emails) email.deferral = { until, refusals: email.deferral?.refusals ?? 0 };
 	}
 
 	private noteRefusal(emails: Email[], refusal: MailError): void {
-		const firstTime = emails.filter((email) => this.tasks.get(email)?.refusals === 0);
+		const firstTime = emails.filter(({ deferral }) => !deferral?.refusals);
 		if (firstTime.length > 0) this.ports.report(actionRefused(uidsOf(firstTime), refusal));
-		for (const email of emails) {
-			const task = this.tasks.get(email);
-			if (!task) continue;
-			task.state = 'deferred';
-			if (++task.refusals >= MAX_REFUSALS) this.done(email);
+		for (const email of emails.filter(hasTask)) {
+			const refusals = (email.deferral?.refusals ?? 0) + 1;
+			email.deferral = { until: this.clock.now(), refusals };
+			if (refusals >= MAX_REFUSALS) this.done(email);
 		}
 	}
 }

@@ -4,7 +4,7 @@ import { backOff } from '../backOff';
 import { freeMail, type RawMail } from '../mailbox/rawMail';
 import { summaryOf } from './fingerprint';
 import type { ReceiptRow } from './ledger/format';
-import { type Email, FRESH_START } from './ledger/Ledger';
+import { type Email, FRESH_START, hasFailed } from './ledger/Ledger';
 import type { ExecutionState, NoteReceipt } from './ports';
 import { givenUp } from './reports';
 import { DAY_MS } from './triggerSettings';
@@ -37,8 +37,6 @@ interface Run {
 export interface Downloaded {
 	email: Email;
 	mail: RawMail;
-	/** False once the email has changed, as when a person's Retry has finished it. */
-	isCurrent(): boolean;
 }
 
 /** Starts executions, follows each to its real end, and decides what becomes of its emails. */
@@ -254,11 +252,9 @@ export class Runs extends WatcherPart {
 	/** Takes in a person's retries and hand-backs, and only then lets due emails go again. */
 	async followFailures(): Promise<void> {
 		const { ledger, ports } = this;
-		const isFailed = ({ state, executionIds }: Email): boolean =>
-			Boolean(executionIds) && ['pending', 'retrying', 'givenUp'].includes(state);
 		const failedIn = new Map<string, Email[]>();
-		for (const email of ledger.emails) {
-			for (const id of isFailed(email) ? (email.executionIds as string[]) : []) {
+		for (const email of ledger.where(hasFailed)) {
+			for (const id of email.executionIds ?? []) {
 				if (!failedIn.get(id)?.push(email)) failedIn.set(id, [email]);
 			}
 		}
@@ -266,7 +262,8 @@ export class Runs extends WatcherPart {
 		const retries = failedIn.size > 0 ? await ports.executor.manualRetries(String(oldest)) : [];
 		const held = new Set<Email>();
 		for (const { id, retryOf, ...told } of retries) {
-			const emails = failedIn.get(retryOf)?.filter(isFailed) ?? [];
+			const emails =
+				failedIn.get(retryOf)?.filter((one) => hasFailed(one) && one.executionIds) ?? [];
 			// A retry that failed can be retried in turn.
 			failedIn.set(id, emails);
 			// The execution that was retried had been kept, so a failure of this one would be too.
@@ -289,14 +286,14 @@ export class Runs extends WatcherPart {
 
 	/** Starts the given-up emails afresh that Trigger: Retry has asked for. */
 	async takeHandBacks(): Promise<void> {
-		const { rows, emails } = this.ledger;
-		const givenUpEmails = [...emails].filter(({ state }) => state === 'givenUp');
-		if (givenUpEmails.length === 0) return;
-		const requests = await rows.store.list(rows.keys.handBack);
-		for (const key of requests.keys()) rows.remove(key);
-		for (const email of givenUpEmails) {
-			const isAsked = email.state === 'givenUp' && requests.has(rows.keys.handBack + email.key);
-			if (isAsked) this.ledger.update(email, FRESH_START);
+		const { ledger } = this;
+		const { store, keys } = ledger.rows;
+		const isGivenUp = ({ state }: Email): boolean => state === 'givenUp';
+		if (ledger.where(isGivenUp).length === 0) return;
+		const requests = await store.list(keys.handBack);
+		for (const key of requests.keys()) ledger.rows.remove(key);
+		for (const email of ledger.where(isGivenUp)) {
+			if (requests.has(keys.handBack + email.key)) ledger.update(email, FRESH_START);
 		}
 	}
 

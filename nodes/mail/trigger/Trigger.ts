@@ -3,14 +3,14 @@
  * succeeded. An email takes this way:
  *
  *   WatchedFolders   opens a folder, and makes sure that its UIDs mean what the ledger thinks
- *   Intake           lists new UIDs, has them screened (OldOrNew, the filters), and downloads
+ *   Intake           lists new UIDs, has them screened (oldOrNew.ts, the filters), and downloads
  *   Dispatcher       forms batches, and keeps to the concurrency
  *   Runs             starts the execution, follows it to its end, and decides: finish, retry, give up
  *   PendingActions   marks, moves or deletes it on the server
  *   EmailFinder      looks for a failed email that has left its place
  *
- * Each of them changes the email in the Ledger, and the Watcher passes the change on to the others.
- * The Watcher also does the steps that need the server, one at a time, over one connection.
+ * Each of them changes the email in the Ledger, and finds its own work there by the emails' states.
+ * The Watcher does the steps that need the server, one at a time, over one connection.
  *
  * Two writes make this safe across a crash. An execution writes a receipt before the workflow sees
  * the email, so the next owner of the ledger can ask n8n how it ended. And an email's end is in the
@@ -85,7 +85,7 @@ export class Trigger {
 		const ledgerId = digest([account.protocol, userOf(account)], DIGEST_LENGTH);
 		const scope = { ledgerId, protocol: account.protocol, flag: settings.flag };
 		const ledger = await Ledger.take(ports.store, scope, ports.clock);
-		const context = { ledger, session, settings, ports, personIsPublishing };
+		const context = { ledger, session, settings, ports, clock: ports.clock, personIsPublishing };
 		this.watcher = new Watcher(context, outage, dropping, (error) => this.noteResult(error));
 		if (this.stopping.signal.aborted) return;
 		await this.watcher.run();

@@ -2,24 +2,20 @@ import { type MailError, toMailError } from '../errors';
 import type { Mailbox } from '../mailbox/mailbox';
 import { accountKey } from '../net/account';
 import { checkFolder, findOtherFolder } from './checkFolders';
-import { EmailFinder } from './EmailFinder';
 import { fetchMarks } from './fingerprint';
 import type { FolderRow } from './ledger/format';
-import type { Folder } from './ledger/Ledger';
+import type { Email, Folder } from './ledger/Ledger';
 import { migrateFolder, migrateStart } from './ledger/migrateFormat1';
-import type { UidList } from './ledger/seenUids';
-import { OldOrNew, type OpenFolder } from './OldOrNew';
 import { isRefusal } from './reports';
-import { hasKnownEmail, newestReceived, SAMPLE_SIZE, sampleUids } from './sampleUids';
-import { flagged } from './Screening';
-import { DAY_MS } from './triggerSettings';
-import { WatcherPart } from './WatcherPart';
+import { flagged } from './screening';
+import { cutOffAt } from './triggerSettings';
+import { SAMPLE_SIZE, serverOf, verifyUids } from './verifyUids';
+import { type OpenFolder, type WatcherContext, WatcherPart } from './WatcherPart';
 
 /** Older email from before the start is known by its arrival time alone. */
 const MAX_FINGERPRINTED = 5000;
 /** A first listing that comes this soon after publishing holds only email from before it. */
 const PROMPT_START_MS = 30_000;
-const SET_ASIDE_MS = 5 * 60_000;
 
 /**
  * The folders that the settings name. Opening one makes sure that the UIDs in the ledger still mean
@@ -28,17 +24,11 @@ const SET_ASIDE_MS = 5 * 60_000;
 export class WatchedFolders extends WatcherPart {
 	/** By path, the main folder first. Empty until the first connection. */
 	readonly watched = new Map<string, Folder>();
-	readonly oldOrNew = new OldOrNew(this.context);
-	readonly finder: EmailFinder = new EmailFinder(this.context, this);
 	/** The server's path for the main folder. */
 	mainPath = '';
 	isFound = false;
-	onWatch: (folder: Folder) => void = () => {};
-	/** Called once for each of the other folders that is missing or cannot be used. */
-	onRefusal: (error: MailError) => void = () => {};
-	/** The other folders that the settings name and that cannot be watched for now. */
-	refused: Array<{ path: string; error: string }> = [];
-	private readonly aside = new Map<string, { until: number; error: string }>();
+	/** By path, why one of the other folders cannot be watched for now. */
+	readonly refused = new Map<string, string>();
 	/** Named in the settings for the first time. */
 	private firstPublished: string[] = [];
 	/** Only the first try to connect can take all that it finds for old. */
@@ -46,6 +36,14 @@ export class WatchedFolders extends WatcherPart {
 	private lastListing?: string;
 	/** By path, the connection over which the folder was last verified. */
 	private readonly verifiedOver = new Map<string, unknown>();
+
+	constructor(
+		context: WatcherContext,
+		/** Called once for each of the other folders that goes missing or cannot be used. */
+		private readonly onRefusal: (error: MailError) => void,
+	) {
+		super(context);
+	}
 
 	/** Stores the time of publishing, so that it holds even if the server is reached much later. */
 	async noteStart(): Promise<void> {
@@ -76,26 +74,26 @@ export class WatchedFolders extends WatcherPart {
 	async find(mainPath = this.mainPath): Promise<void> {
 		this.mainPath = mainPath;
 		const found = new Map([[mainPath, this.settings.folder]]);
-		const missing: string[] = [];
+		const missing = new Set<string>();
 		for (const typed of this.settings.otherFolders) {
 			try {
 				const paths = await findOtherFolder(this.session, this.settings, typed);
 				for (const path of paths) if (!found.has(path)) found.set(path, typed);
 			} catch (error) {
 				if (!this.setAside(typed, error)) throw error;
-				missing.push(typed);
+				missing.add(typed);
 			}
 		}
-		for (const path of this.watched.keys()) if (!found.has(path)) this.watched.delete(path);
+		for (const paths of [this.watched, this.refused]) {
+			for (const path of paths.keys())
+				if (!found.has(path) && !missing.has(path)) paths.delete(path);
+		}
 		for (const [path, typed] of found) {
-			if (this.watched.has(path) || (this.aside.get(path)?.until ?? 0) > this.clock.now()) continue;
+			if (this.watched.has(path)) continue;
 			await this.watch(path, typed).catch((error: unknown) => {
 				if (!this.setAside(path, error)) throw error;
 			});
 		}
-		this.refused = [...missing, ...found.keys()]
-			.filter((path) => !this.watched.has(path))
-			.map((path) => ({ path, error: this.aside.get(path)!.error }));
 		await this.adoptStranded();
 		this.isFirstTry = false;
 		this.isFound = true;
@@ -107,7 +105,7 @@ export class WatchedFolders extends WatcherPart {
 		const folderId = ledger.folderId(this.mainPath);
 		for (const { id, row } of ledger.folders.values()) {
 			if (this.watched.has(row.path)) continue;
-			const emails = [...ledger.emails].filter((one) => one.folderId === id && one.key && one.id);
+			const emails = ledger.where((one) => one.folderId === id && one.key && one.id);
 			if (emails.length === 0) continue;
 			const failure = await this.session.findFolder(row.path).then(() => undefined, toMailError);
 			if (failure?.code !== 'FOLDER_NOT_FOUND') continue;
@@ -124,7 +122,7 @@ export class WatchedFolders extends WatcherPart {
 		const rows = [...this.ledger.folders.values()].map(({ row }) => row);
 		// A ledger of 0.2.0 has no folder row until the server is reached.
 		if (rows.length === 0) return this.firstPublished.length === 0;
-		return rows.some(({ server }) => server === this.server);
+		return rows.some(({ server }) => server === serverOf(this.session.account));
 	}
 
 	pathOf(folderId: string): string | undefined {
@@ -132,48 +130,54 @@ export class WatchedFolders extends WatcherPart {
 		return path !== undefined && this.watched.has(path) ? path : undefined;
 	}
 
+	/** Leaves out the emails of folders that are not watched for now. */
+	emailsWhere(matches: (email: Email) => unknown): Email[] {
+		return this.ledger.where((email) => matches(email) && this.pathOf(email.folderId));
+	}
+
 	/** Emails can be displaced by this, so choose those to work on afterwards. */
 	async open(path: string): Promise<OpenFolder> {
 		try {
 			const mailbox = await this.select(path);
-			const folder = this.watched.get(path) as Folder;
-			await this.verify(mailbox, folder);
-			return { mailbox, folder };
+			const folder = this.ledger.folders.get(this.ledger.folderId(path))!;
+			const open = { ...this.context, mailbox, folder };
+			const isVerified = this.isVerified(path) || (await this.isUnchanged(mailbox));
+			if (!isVerified || mailbox.place.uidValidity !== folder.row.uidValidity)
+				await verifyUids(open);
+			this.verifiedOver.set(path, this.session.link);
+			return open;
 		} catch (error) {
 			this.setAside(path, error);
 			throw error;
 		}
 	}
 
-	async openIfWatched(folderId: string): Promise<OpenFolder | undefined> {
-		const path = this.pathOf(folderId);
-		return path === undefined ? undefined : await this.open(path);
-	}
-
-	private get server(): string {
-		const { host, port } = this.session.account;
-		return `${host.toLowerCase()}:${port}`;
+	/** POP3 connects for each check, and one that finds no news and has no work need not be verified. */
+	private async isUnchanged(mailbox: Mailbox): Promise<boolean> {
+		if (mailbox.traits.ascendingUids) return false;
+		const listed = await mailbox.search();
+		const before = this.lastListing;
+		this.lastListing = `${listed.length} ${listed.at(-1)}`;
+		return before === this.lastListing && this.ledger.isAtRest;
 	}
 
 	/** One of the other folders that the server refuses must not stop the rest. Tells if that is the case. */
 	private setAside(path: string, error: unknown): boolean {
 		if (!isRefusal(error) || path === this.mainPath) return false;
-		if (!this.aside.has(path)) this.onRefusal(error);
-		this.aside.set(path, { until: this.clock.now() + SET_ASIDE_MS, error: error.message });
+		if (!this.refused.has(path)) this.onRefusal(error);
+		this.refused.set(path, error.message);
 		this.watched.delete(path);
 		return true;
 	}
 
 	private async watch(path: string, typed: string): Promise<void> {
 		const { ledger } = this;
-		let folder = ledger.folders.get(ledger.folderId(path));
-		if (!folder) {
-			folder = await this.start(await this.select(path), typed);
-			this.verifiedOver.set(path, this.session.link);
-		}
-		this.watched.set(path, folder);
+		const id = ledger.folderId(path);
+		if (!ledger.folders.has(id)) await this.start(await this.select(path), typed);
+		if (this.refused.has(path)) await this.open(path);
+		this.refused.delete(path);
+		this.watched.set(path, ledger.folders.get(id)!);
 		await ledger.rows.save();
-		this.onWatch(folder);
 	}
 
 	private isVerified(path: string): boolean {
@@ -187,15 +191,15 @@ export class WatchedFolders extends WatcherPart {
 		return mailbox;
 	}
 
-	private async start(mailbox: Mailbox, typed: string): Promise<Folder> {
+	private async start(mailbox: Mailbox, typed: string): Promise<void> {
 		const { ledger, settings } = this;
 		const { startFrom, flag } = settings;
 		const now = this.clock.now();
 		const publishedAt = ledger.starts[this.startName(typed)];
-		const start = this.oldOrNew.cutOffFrom(publishedAt);
+		const start = cutOffAt(settings, publishedAt);
 		const row: FolderRow = {
 			path: mailbox.place.folder,
-			server: this.server,
+			server: serverOf(this.session.account),
 			uidValidity: mailbox.place.uidValidity,
 			numbering: 0,
 			cursor: 0,
@@ -203,17 +207,14 @@ export class WatchedFolders extends WatcherPart {
 			start,
 			cutOff: start,
 		};
-		const migrated = !flag && (await migrateFolder(ledger, mailbox, row, now));
-		if (migrated) {
-			await this.verify(mailbox, migrated);
-			return migrated;
-		}
+		if (!flag && (await migrateFolder(ledger, mailbox, row, now))) return;
+		this.verifiedOver.set(row.path, this.session.link);
 		const isPrompt =
 			this.isFirstTry && this.firstPublished.includes(typed) && now - publishedAt < PROMPT_START_MS;
 		// The arrival time says nothing about when a flag was set.
 		if (startFrom !== 'now' || !(isPrompt || flag)) {
 			const byDate = start > 0 && { relisting: { until: 0 }, hasUnknownOld: true };
-			return ledger.addFolder({ ...row, ...byDate });
+			return void ledger.addFolder({ ...row, ...byDate });
 		}
 		const listed = await mailbox.search(flag ? { withFlags: [flag] } : {});
 		const old = flag ? flagged(await mailbox.describe(listed), flag) : listed;
@@ -228,69 +229,10 @@ export class WatchedFolders extends WatcherPart {
 		const latest = Math.max(0, ...newest.map(({ receivedDate }) => receivedDate?.getTime() ?? 0));
 		const cutOff = flag ? 0 : Math.min(start, ascendingUids ? latest + 1 : start);
 		const folder = ledger.addFolder({ ...row, cutOff, hasUnknownOld: old.length > marks.size });
-		for (const uid of folder.seen.admit(old, now)) {
+		for (const uid of folder.seen.unseenAmong(old, now)) {
 			const email = { folderId: folder.id, uid, state: 'finished', attempts: 0 } as const;
 			ledger.finish({ ...email, ...marks.get(uid) }, 'old');
 		}
-		return folder;
-	}
-
-	private async verify(mailbox: Mailbox, folder: Folder): Promise<void> {
-		const { ledger, oldOrNew } = this;
-		const { row } = folder;
-		const { uidValidity } = mailbox.place;
-		const isRenumbered = uidValidity !== row.uidValidity;
-		if (!isRenumbered && this.isVerified(row.path)) return;
-		const uidsAre = isRenumbered ? undefined : await this.sample(mailbox, folder);
-		const isRestored = uidsAre === 'reused';
-		const keptUids = !isRenumbered && !isRestored;
-		if (!keptUids) {
-			this.ports.log('warn', `The server has given the emails in ${row.path} other UIDs`);
-			ledger.renumber(folder, { uidValidity, restore: isRestored ? row.numbering + 1 : undefined });
-			oldOrNew.noteRenumbering(folder);
-		}
-		if (this.server !== row.server) {
-			if (uidsAre !== 'intact') {
-				oldOrNew.noteOtherServer(folder, this.newSince(folder, keptUids));
-				if (ledger.protocol === 'pop3') ledger.displaceAll(folder);
-			}
-			ledger.updateFolder(folder, { server: this.server });
-		}
-		this.verifiedOver.set(row.path, this.session.link);
-		await ledger.rows.save();
-	}
-
-	/**
-	 * Another host may have the same mailbox or another one. Either way, what the trigger has not seen
-	 * is new only if it came after the trigger last caught up.
-	 */
-	private newSince(folder: Folder, keptUids: boolean): number {
-		const { start, caughtUpAt = start } = folder.row;
-		const now = this.clock.now();
-		if (this.settings.flag) return keptUids ? 0 : now;
-		if (!keptUids) return this.context.personIsPublishing ? now : caughtUpAt;
-		// The server's clock may be behind ours, so its own time of the last email counts too.
-		const newest = this.ledger.protocol === 'imap' ? newestReceived(folder, this.ledger) : 0;
-		return newest > start - DAY_MS ? Math.min(caughtUpAt, newest) : caughtUpAt;
-	}
-
-	/** POP3 connects for each check, and one that finds no news and has no work needs no sample. */
-	private async sample(mailbox: Mailbox, folder: Folder): ReturnType<typeof sampleUids> {
-		const { ledger } = this;
-		if (!mailbox.traits.ascendingUids) {
-			const listed = await mailbox.search();
-			const before = this.lastListing;
-			this.lastListing = `${listed.length} ${listed.at(-1)}`;
-			if (before === this.lastListing && ledger.isAtRest) return undefined;
-			if (listed.length === 0 || mailbox.traits.dropsRetrieved) return undefined;
-			const missing = (folder.seen as UidList).missingIfAll(listed);
-			if (missing && (await hasKnownEmail(mailbox, listed.slice(0, missing), ledger)))
-				return 'reused';
-			// The server may have hidden its email until now, or changed its UIDs with no email to show it by.
-			const isFirst = missing === 0 && ledger.finished.size === 0;
-			if (missing || isFirst) this.oldOrNew.suspectRelisting(folder);
-		}
-		return await sampleUids(mailbox, folder, ledger, folder.row.server === this.server);
 	}
 
 	private startName(typed: string): string {

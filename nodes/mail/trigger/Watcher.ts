@@ -4,19 +4,16 @@ import type { Mailbox } from '../mailbox/mailbox';
 import type { Outage } from '../mailbox/Outage';
 import { accountKey } from '../net/account';
 import { Dispatcher } from './Dispatcher';
+import { EmailFinder } from './EmailFinder';
 import { Intake } from './Intake';
 import type { StatusRow } from './ledger/format';
-import type { Email, Folder } from './ledger/Ledger';
 import { PendingActions } from './PendingActions';
-import { listingClogged } from './reports';
 import { Runs } from './Runs';
 import { WatchedFolders } from './WatchedFolders';
 import { type WatcherContext, WatcherPart } from './WatcherPart';
 
 /** How long a locked mailbox is held for a workflow that shows no progress. */
 const LINGER_MS = 2000;
-/** The end of an execution waits this long to share a write with the start of the next. */
-const SAVE_DELAY_MS = 200;
 /** During a backlog, emails are marked, moved or deleted this often, with one write and one command. */
 const ACTION_INTERVAL_MS = 1000;
 const REVIEW_INTERVAL_MS = 5000;
@@ -25,17 +22,19 @@ const SHORTEST_REVIEW_INTERVAL_MS = 250;
 const UPKEEP_INTERVAL_MS = 60_000;
 /** The server announces email only in the open folder, so several folders are checked in turn. */
 const ROUND_MS = { least: 5000, perFolder: 1000 };
-/** Gmail lists about 250 emails at a time. */
-const CLOGGED_LISTING = 200;
 
 /** Works on one mailbox for as long as it owns the ledger. It alone talks to the server. */
 export class Watcher extends WatcherPart {
-	readonly folders = new WatchedFolders(this.context);
+	readonly folders = new WatchedFolders(this.context, (error) => {
+		this.onResult(error);
+		if (!this.isOver) this.ports.report(error);
+	});
+	private readonly finder = new EmailFinder(this.context, this.folders, () => this.catchUp());
 	private readonly follower = new Follower(this.session);
 	private readonly runs = new Runs(this.context);
 	private readonly dispatcher = new Dispatcher(this.context, this.runs, () => this.noteProgress());
-	private readonly intake = new Intake(this.context, this.folders, this.dispatcher);
-	private readonly actions = new PendingActions(this.context, this.folders);
+	private readonly intake = new Intake(this.context, this.folders, this.finder, this.dispatcher);
+	private readonly actions = new PendingActions(this.context, this.folders, this.finder);
 	private reviewPause = new AbortController();
 	private nextReviewAt = 0;
 	private nextIntervalAt = this.inRealTime ? 0 : Infinity;
@@ -48,13 +47,7 @@ export class Watcher extends WatcherPart {
 	private checksAll = false;
 	/** Whether any email was listed or read over this connection yet. */
 	private sessionIsUsed = false;
-	private isClogged = false;
-	private saveIsPlanned = false;
 	private lastProgressAt = 0;
-	/** By folder ID. */
-	private readonly lastChecks = new Map(
-		this.ledger.formerStatus?.folders.map(({ id, lastCheck }) => [id, lastCheck]),
-	);
 	private status?: StatusRow;
 
 	constructor(
@@ -66,16 +59,9 @@ export class Watcher extends WatcherPart {
 		private readonly onResult: (error?: MailError) => void,
 	) {
 		super(context);
-		const { ledger, folders, ports } = this;
-		ledger.onUpdate = (email) => this.route(email);
-		folders.onRefusal = (error) => {
-			onResult(error);
-			if (!this.isOver) ports.report(error);
+		this.ledger.onUpdate = ({ dueAt = Infinity }) => {
+			if (dueAt < this.nextReviewAt) this.reviewPause.abort();
 		};
-		folders.onWatch = ({ id }) => {
-			for (const email of ledger.emails) if (email.folderId === id) this.route(email);
-		};
-		folders.finder.onSearch = () => (this.checksAll ||= this.inRealTime);
 	}
 
 	/** Resolves after `stop`, or once the credential names another mailbox or the ledger is lost. */
@@ -87,7 +73,7 @@ export class Watcher extends WatcherPart {
 		await this.follower.follow({
 			step: async () => (this.isOver ? this.stop() : await this.step()),
 			onFailure: (error) => this.noteFailure(error),
-			onEdit: () => (this.checksAll ||= this.inRealTime),
+			onEdit: () => this.catchUp(),
 		});
 		await this.windDown();
 	}
@@ -135,20 +121,16 @@ export class Watcher extends WatcherPart {
 
 	private get mustAct(): boolean {
 		const gathers = this.dispatcher.isBusy && this.clock.now() < this.nextActionAt;
-		return !gathers && this.actions.isDue;
+		return !gathers && this.actions.due.length > 0;
 	}
 
 	private get hasWork(): boolean {
 		return this.mustAct || this.mustCheck || this.intake.hasWork;
 	}
 
-	private route(email: Email): void {
-		this.intake.noteUpdate(email);
-		this.actions.noteUpdate(email);
-		if (email.dueAt && email.dueAt < this.nextReviewAt) {
-			this.nextReviewAt = email.dueAt;
-			this.reviewPause.abort();
-		}
+	/** For when the server's notices of new email may have been missed. */
+	private catchUp(): void {
+		this.checksAll ||= this.inRealTime;
 	}
 
 	private async step(): Promise<void> {
@@ -169,7 +151,7 @@ export class Watcher extends WatcherPart {
 			if (await actions.applyNext()) this.checksAll = true;
 			this.nextActionAt = now + ACTION_INTERVAL_MS;
 			// Once such a server has handed over email, deleting takes a second login.
-			if (dropsRetrieved && !this.sessionIsUsed && !actions.isDue) await this.release();
+			if (dropsRetrieved && !this.sessionIsUsed && actions.due.length === 0) await this.release();
 		} else if (!this.mustCheck) {
 			this.sessionIsUsed = true;
 			await intake.step();
@@ -181,7 +163,6 @@ export class Watcher extends WatcherPart {
 		}
 		this.dispatcher.expectMore(intake.hasMore);
 		this.lastProgressAt = this.clock.now();
-		this.saveSoon();
 	}
 
 	private async checkNext(): Promise<void> {
@@ -196,13 +177,13 @@ export class Watcher extends WatcherPart {
 			const [main, ...others] = folders.watched.keys();
 			this.checksDue = new Set([...others, main]);
 			this.checksAll = false;
-			actions.retryDeferred();
+			actions.checkedAt = now;
 			if (others.length > 0 && this.inRealTime) {
 				this.nextRoundAt = now + Math.max(ROUND_MS.least, ROUND_MS.perFolder * others.length);
 			}
 		}
 		const [path] = this.checksDue;
-		if (folders.watched.has(path)) await this.checkFolder(path);
+		if (folders.watched.has(path)) await this.intake.check(path);
 		this.checksDue.delete(path);
 		// After the checks, because leaving a folder ends what the server calls recent in it.
 		if (this.checksDue.size === 0 && this.intake.isEmpty && now >= this.nextSweepAt) {
@@ -211,26 +192,6 @@ export class Watcher extends WatcherPart {
 			await this.runs.takeHandBacks();
 			await actions.sweep();
 		}
-	}
-
-	private async checkFolder(path: string): Promise<void> {
-		const { session, intake, ledger, ports } = this;
-		const now = this.clock.now();
-		const [confirmed, listing] = await Promise.allSettled([
-			session.confirmAccount(),
-			intake.check(path),
-		]);
-		if (confirmed.status === 'rejected') throw confirmed.reason;
-		if (listing.status === 'rejected') throw listing.reason;
-		const folder = this.folders.watched.get(path) as Folder;
-		this.lastChecks.set(folder.id, now);
-		// Stored with the next review, so that a check that finds nothing costs no write of its own.
-		if (intake.isEmpty && this.dispatcher.waiting === 0) folder.row.caughtUpAt = now;
-		const wasClogged = this.isClogged;
-		const dropsRetrieved = session.current?.traits.dropsRetrieved ?? false;
-		const isAtRest = intake.isEmpty && ledger.isAtRest;
-		this.isClogged = dropsRetrieved && listing.value >= CLOGGED_LISTING && isAtRest;
-		if (this.isClogged && !wasClogged) ports.report(listingClogged(listing.value));
 	}
 
 	private async rest(): Promise<void> {
@@ -262,7 +223,6 @@ export class Watcher extends WatcherPart {
 		if (mailbox && (await this.actions.commit(mailbox))) this.checksAll = true;
 		this.session.abort();
 		this.endOutage();
-		this.saveSoon();
 	}
 
 	private async connect(): Promise<void> {
@@ -274,7 +234,7 @@ export class Watcher extends WatcherPart {
 		await this.folders.find(main);
 		await this.folders.open(main);
 		// Only this session is told which emails are recent, so it looks before anything can cut it off.
-		if (this.settings.filter.status === 'recent') await this.checkFolder(main);
+		if (this.settings.filter.status === 'recent') await this.intake.check(main);
 		this.noteStatus();
 		await this.ledger.rows.save();
 		this.onResult();
@@ -289,34 +249,17 @@ export class Watcher extends WatcherPart {
 	private noteProgress(): void {
 		this.outage.noteDelivery();
 		this.lastProgressAt = this.clock.now();
-		this.saveSoon();
 		// Leaving IDLE costs a round trip, so only for a reason.
 		if (!this.idles || this.hasWork || this.isOver) this.follower.wake();
-	}
-
-	private saveSoon(): void {
-		if (this.saveIsPlanned || !this.ledger.rows.hasChanges) return;
-		this.saveIsPlanned = true;
-		const { writes } = this.ledger.rows;
-		void this.clock.sleep(SAVE_DELAY_MS).then(async () => {
-			this.saveIsPlanned = false;
-			// Those changes have gone out with another write, and newer ones get their own wait.
-			if (this.ledger.rows.writes > writes) return this.saveSoon();
-			// What fails to be written is kept for the next save, and the review tells of it.
-			await this.ledger.rows.save().catch(() => {});
-		});
 	}
 
 	private async keepReviewing(): Promise<void> {
 		const { clock } = this;
 		let failed = false;
 		while (!this.isOver) {
-			const earliest = clock.now() + SHORTEST_REVIEW_INTERVAL_MS;
-			const wait = (): number => Math.max(earliest, this.nextReviewAt) - clock.now();
-			while (!this.isOver && wait() > 0) {
-				this.reviewPause = new AbortController();
-				await clock.sleep(wait(), this.reviewPause.signal);
-			}
+			await clock.sleep(this.nextReviewAt - clock.now(), this.reviewPause.signal);
+			if (this.reviewPause.signal.aborted) await clock.sleep(SHORTEST_REVIEW_INTERVAL_MS);
+			this.reviewPause = new AbortController();
 			try {
 				if (!this.isOver) await this.review();
 				failed = false;
@@ -335,7 +278,11 @@ export class Watcher extends WatcherPart {
 		await this.runs.followRuns();
 		await this.runs.followFailures();
 		for (const { dueAt = 0 } of this.ledger.emails) {
-			if (dueAt > now) this.nextReviewAt = Math.min(this.nextReviewAt, dueAt);
+			if (dueAt <= now) continue;
+			this.nextReviewAt = Math.min(
+				this.nextReviewAt,
+				Math.max(dueAt, now + SHORTEST_REVIEW_INTERVAL_MS),
+			);
 		}
 		this.noteStatus();
 		await this.ledger.rows.save();
@@ -343,17 +290,22 @@ export class Watcher extends WatcherPart {
 
 	/** Changes the status row only if there is news, or it is time to show a sign of life. */
 	private noteStatus(): void {
-		const { ledger, folders, intake, outage } = this;
+		const { ledger, folders, outage } = this;
 		const { account } = this.session;
 		const now = this.clock.now();
 		const before = this.status ?? ledger.formerStatus;
 		const watched = [...folders.watched.values()].map((folder) => ({
 			id: folder.id,
 			path: folder.row.path,
-			lastCheck: this.lastChecks.get(folder.id),
-			queued: intake.queuedIn(folder),
+			lastCheck: folder.row.lastCheck ?? before?.folders.find(({ id }) => id === folder.id)?.lastCheck,
+			queued: folder.queued.length + ledger.inFolder(folder).filter(({ key }) => !key).length,
 		}));
-		const refused = folders.refused.map((one) => ({ id: '', queued: 0, ...one }));
+		const refused = [...folders.refused].map(([path, error]) => ({
+			id: '',
+			path,
+			queued: 0,
+			error,
+		}));
 		const unreached = before?.folders ?? [{ id: '', path: this.settings.folder, queued: 0 }];
 		const shownAt = this.status?.aliveAt ?? 0;
 		const aliveAt = now - shownAt < UPKEEP_INTERVAL_MS ? shownAt : now;
@@ -373,15 +325,14 @@ export class Watcher extends WatcherPart {
 
 	/** Returns how long to pause. */
 	private noteFailure(error: MailError): number {
-		this.actions.sessionLost();
+		this.actions.uncommitted.clear();
 		this.dispatcher.expectMore(false);
 		this.folders.noteFailure();
 		if (!this.isOver) this.onResult(error);
 		if (this.isOver) return 0;
-		if (this.inRealTime) this.checksAll = true;
+		this.catchUp();
 		const pauseMs = this.outage.note(error);
 		this.noteStatus();
-		this.saveSoon();
 		return pauseMs;
 	}
 
@@ -394,7 +345,7 @@ export class Watcher extends WatcherPart {
 			// The next owner of the ledger follows the executions that still run.
 			if (session.isOutdated) return;
 			await this.dispatcher.close();
-			while (session.current && actions.isDue) await actions.applyNext();
+			while (session.current && actions.due.length > 0) await actions.applyNext();
 			if (session.current) await actions.commit(session.current);
 		} catch (error) {
 			const { code, message } = toMailError(error);

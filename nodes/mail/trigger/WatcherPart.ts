@@ -1,6 +1,7 @@
 import type { Clock } from '../async';
 import type { AccountSession } from '../mailbox/AccountSession';
-import type { Ledger } from './ledger/Ledger';
+import type { Mailbox } from '../mailbox/mailbox';
+import type { Folder, Ledger } from './ledger/Ledger';
 import type { TriggerPorts } from './ports';
 import type { TriggerSettings } from './triggerSettings';
 
@@ -9,7 +10,14 @@ export interface WatcherContext {
 	session: AccountSession;
 	settings: TriggerSettings;
 	ports: TriggerPorts;
+	clock: Clock;
 	personIsPublishing: boolean;
+}
+
+/** A watched folder, on the server and in the ledger. Good until another folder is opened. */
+export interface OpenFolder extends WatcherContext {
+	mailbox: Mailbox;
+	folder: Folder;
 }
 
 /** The Watcher and its parts all work on one ledger, over one session. */
@@ -25,6 +33,6 @@ export abstract class WatcherPart {
 		this.session = context.session;
 		this.settings = context.settings;
 		this.ports = context.ports;
-		this.clock = context.ports.clock;
+		this.clock = context.clock;
 	}
 }

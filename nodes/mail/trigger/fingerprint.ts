@@ -12,6 +12,7 @@ export const FINGERPRINT_LENGTH = 12;
 const MAX_SUMMARY_LENGTH = 300;
 const LASTING_HEADERS = ['received', 'message-id', 'date', 'from', 'subject'];
 
+type Headers = Map<MailEntry, Buffer>;
 type Marks = Required<Pick<EmailRow, 'fingerprint' | 'size'>> & Pick<EmailRow, 'receivedAt'>;
 
 export function headerOf(bytes: Buffer): Buffer {
@@ -43,7 +44,14 @@ export function marksOf(entry: MailEntry, bytes: Buffer): Marks {
 	};
 }
 
-/** By UID, without the email that is gone or whose headers the server withholds. */
+/** Leaves out the email that is gone or whose headers the server withholds. */
+export async function fetchHeaders(mailbox: Mailbox, entries: MailEntry[]): Promise<Headers> {
+	const headers: Headers = new Map();
+	await fetchListedHeaders(mailbox, entries, (entry, bytes) => void headers.set(entry, bytes));
+	return headers;
+}
+
+/** By UID. It keeps no headers, as there can be thousands. */
 export async function fetchMarks(
 	mailbox: Mailbox,
 	entries: MailEntry[],

@@ -1,6 +1,9 @@
 import { MailError } from '../errors';
 import type { Email } from './ledger/Ledger';
+import type { WatcherContext } from './WatcherPart';
 
+const REPORT_AT_POSTPONEMENT = 3;
+const LONGEST_POSTPONEMENT_MS = 60 * 60_000;
 const UIDS_SHOWN = 20;
 const HAND_BACK = "hand the email back with the Mailroom node's Trigger: Retry.";
 
@@ -48,11 +51,18 @@ export function actionRefused(uids: string[], refusal: MailError): MailError {
 	});
 }
 
-export function withheld(uid: string, folder: string): MailError {
-	const message = `The server lists the email with UID ${uid} in ${folder} but does not hand it over`;
+/** For an email that the server lists but withholds. Later email goes first. */
+export function putOff({ ledger, ports }: WatcherContext, email: Email): void {
+	if (email.state !== 'pending' || email.dueAt) return;
+	const { uid, folderId } = email;
+	// A relisting ends without it, and it may be from before the start.
+	email.relisting ??= ledger.folders.get(folderId)?.row.relisting;
+	const message = `The server lists the email with UID ${uid} in ${ledger.pathOf(email)} but does not hand it over`;
+	ledger.postpone(email, message, LONGEST_POSTPONEMENT_MS);
+	if (email.postponements !== REPORT_AT_POSTPONEMENT) return;
 	const advice =
 		'Later emails go on, and this one is asked for again at least once an hour. If a mail program cannot open it either, delete it there.';
-	return new MailError('EMAIL_WITHHELD', message, { advice, details: { uid } });
+	ports.report(new MailError('EMAIL_WITHHELD', message, { advice, details: { uid } }));
 }
 
 export function serverDropsMail(): MailError {

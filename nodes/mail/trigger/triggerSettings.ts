@@ -29,6 +29,14 @@ export interface TriggerSettings {
 	retryDelayMs: number;
 }
 
+/** The cut-off that Start From gives a trigger which starts at `now`. */
+export function cutOffAt({ startFrom }: TriggerSettings, now: number): number {
+	if (startFrom === 'beginning') return 0;
+	const time = startFrom === 'now' ? now : startFrom.getTime();
+	// Servers tell the arrival time in whole seconds.
+	return time - (time % 1000);
+}
+
 /** Every action that these settings can ask of the server. */
 export function actionsOf(settings: TriggerSettings): Map<PendingAction, MailAction> {
 	const { afterSuccess, deleteUnreadable, errorFolder } = settings;

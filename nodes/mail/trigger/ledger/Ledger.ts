@@ -3,6 +3,8 @@ import { randomBytes } from 'node:crypto';
 import type { Clock } from '../../async';
 import { digest } from '../../digest';
 import { withheldPause } from '../../mailbox/FolderCursor';
+import type { MailEntry } from '../../mailbox/mailbox';
+import type { RawMail } from '../../mailbox/rawMail';
 import type { Store } from '../../store/Store';
 import {
 	type EmailRow,
@@ -26,10 +28,24 @@ export interface Folder {
 	readonly id: string;
 	readonly row: FolderRow;
 	seen: SeenUids;
+	/** The UIDs of the last listing that are not screened yet. */
+	queued: string[];
 }
 
-/** An email's row in memory. It is stored from its first `update` on. */
-export interface Email extends EmailRow {
+/** What is known of an email only in memory. Any change to its row voids it. */
+interface Progress {
+	/** Set while the email waits for its download. */
+	entry?: MailEntry;
+	/** Set while it waits for an execution. */
+	mail?: RawMail;
+	/** Its action has failed, and is due again at the first check after `until`. */
+	deferral?: { until: number; refusals: number };
+}
+
+const NO_PROGRESS: Progress = { entry: undefined, mail: undefined, deferral: undefined };
+
+/** An email's row in memory. It is stored, and has a key, from its first `update` on. */
+export interface Email extends EmailRow, Progress {
 	key?: string;
 }
 
@@ -48,6 +64,10 @@ export const FRESH_START: Partial<EmailRow> = {
 
 export function isInErrorFolder({ parked }: EmailRow): boolean {
 	return parked !== undefined && !parked.isFiled;
+}
+
+export function hasFailed({ key, state }: Email): boolean {
+	return key !== undefined && ['pending', 'retrying', 'givenUp'].includes(state);
 }
 
 interface LedgerScope {
@@ -96,7 +116,7 @@ export class Ledger {
 
 	/** Makes the caller the ledger's only owner. */
 	static async take(store: Store, scope: LedgerScope, clock: Clock): Promise<Ledger> {
-		const rows = new LedgerRows(store, rowKeys(scope.ledgerId));
+		const rows = new LedgerRows(store, rowKeys(scope.ledgerId), clock);
 		await store.write({ set: Object.entries(rows.owner) });
 		const stored = await store.list(rows.keys.prefix);
 		const statuses = await store.list<StatusRow>(STATUS_PREFIX);
@@ -118,6 +138,15 @@ export class Ledger {
 	/** Whether no email is on its way to the workflow, or waits for its action. */
 	get isAtRest(): boolean {
 		return [...this.emails].every(({ state }) => state === 'givenUp');
+	}
+
+	where(matches: (email: Email) => unknown): Email[] {
+		return [...this.emails].filter(matches);
+	}
+
+	/** The emails that have, as far as the ledger knows, a UID in this folder. */
+	inFolder({ id }: Folder): Email[] {
+		return this.where(({ folderId, displacedAt }) => folderId === id && !displacedAt);
 	}
 
 	pathOf({ folderId }: Email): string {
@@ -142,10 +171,10 @@ export class Ledger {
 	renumber(folder: Folder, changes: Partial<FolderRow>): void {
 		const { id, row, seen } = folder;
 		this.displaceAll(folder);
-		if (seen instanceof UidList) seen.clear();
+		if (seen instanceof UidList) for (const name of seen.marks.keys()) seen.marks.delete(name);
 		const numbering = row.numbering + 1;
 		this.updateFolder(folder, { numbering, cursor: 0, unseen: [], recent: undefined, ...changes });
-		folder.seen = this.seenUids(id, row);
+		Object.assign(folder, { seen: this.seenUids(id, row), queued: [] });
 	}
 
 	displaceAll({ id }: Folder): void {
@@ -192,12 +221,12 @@ export class Ledger {
 	}
 
 	update(email: Email, changes: Partial<EmailRow>): void {
-		Object.assign(email, changes);
+		Object.assign(email, changes, NO_PROGRESS);
 		if (!email.key || 'uid' in changes) this.seenIn(email)?.see(email.uid);
 		email.key ??= randomBytes(9).toString('base64url');
 		this.emails.add(email);
 		this.rows.set(this.rows.keys.email + email.key, {
-			toJSON: () => ({ ...email, key: undefined }),
+			toJSON: () => ({ ...email, ...NO_PROGRESS, key: undefined }),
 		});
 		this.onUpdate(email);
 	}
@@ -217,10 +246,9 @@ export class Ledger {
 	}
 
 	forget(email: Email): void {
-		Object.assign(email, { state: 'finished', action: undefined, parked: undefined });
+		Object.assign(email, { state: 'finished', action: undefined, parked: undefined }, NO_PROGRESS);
 		this.emails.delete(email);
 		if (email.key) this.rows.remove(this.rows.keys.email + email.key);
-		this.onUpdate(email);
 	}
 
 	/** Begins the keys in `finished` of the folder's present UIDs. */
@@ -228,16 +256,12 @@ export class Ledger {
 		return `${id}/${row.numbering}/`;
 	}
 
-	finishedKey(folder: Folder, uid: string): string {
-		return this.finishedPrefix(folder) + folder.seen.nameOf(uid);
-	}
-
 	private remember({ folderId, uid, key, fingerprint, receivedAt, displacedAt }: Email): void {
 		const folder = this.folders.get(folderId);
 		if (!fingerprint || !folder) return;
 		const received = Math.floor((receivedAt ?? this.clock.now()) / 1000);
-		const name = displacedAt ? `${folderId}/-1/${key}` : this.finishedKey(folder, uid);
-		this.finished.set(name, [fingerprint, received]);
+		const name = this.finishedPrefix(folder) + folder.seen.nameOf(uid);
+		this.finished.set(displacedAt ? `${folderId}/-1/${key}` : name, [fingerprint, received]);
 		if (this.finished.size <= MAX_FINISHED) return;
 		for (const [oldest] of this.finished.oldest()) this.finished.delete(oldest);
 	}
@@ -247,7 +271,7 @@ export class Ledger {
 	}
 
 	private load(id: string, row: FolderRow, pages?: StoredPages): Folder {
-		const folder = { id, row, seen: this.seenUids(id, row, pages) };
+		const folder = { id, row, seen: this.seenUids(id, row, pages), queued: [] };
 		this.folders.set(id, folder);
 		return folder;
 	}

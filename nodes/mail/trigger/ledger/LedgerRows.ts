@@ -1,9 +1,12 @@
 import { randomUUID } from 'node:crypto';
 
-import { KeyedMutex } from '../../async';
+import { type Clock, KeyedMutex } from '../../async';
 import { MailError } from '../../errors';
 import type { Store } from '../../store/Store';
 import type { RowKeys } from './format';
+
+/** The end of an execution waits this long to share a write with the start of the next. */
+const SAVE_DELAY_MS = 200;
 
 /**
  * Collects changed rows, and writes them in one transaction. Only the trigger that took the ledger
@@ -14,8 +17,6 @@ export class LedgerRows {
 	readonly owner: Record<string, string>;
 	/** Set by the first write that finds another owner. */
 	isTakenOver = false;
-	/** How many writes have begun. */
-	writes = 0;
 	private changed = new Map<string, unknown>();
 	private obsolete: string[] = [];
 	private readonly mutex = new KeyedMutex();
@@ -23,21 +24,19 @@ export class LedgerRows {
 	constructor(
 		readonly store: Store,
 		readonly keys: RowKeys,
+		private readonly clock: Clock,
 	) {
 		this.owner = { [keys.owner]: randomUUID() };
 	}
 
-	get hasChanges(): boolean {
-		return this.changed.size + this.obsolete.length > 0;
-	}
-
 	/** The value is read when it is saved, so later changes to the object are saved with it. */
 	set(key: string, value: unknown): void {
+		if (this.changed.size === 0) void this.saveSoon(this.changed);
 		this.changed.set(key, value);
 	}
 
 	remove(key: string): void {
-		this.changed.set(key, undefined);
+		this.set(key, undefined);
 	}
 
 	removeFormat1(prefix: string): void {
@@ -49,11 +48,16 @@ export class LedgerRows {
 		await this.mutex.run(() => this.write());
 	}
 
+	private async saveSoon(changes: unknown): Promise<void> {
+		await this.clock.sleep(SAVE_DELAY_MS);
+		// What fails to be written is kept for the next save, whose caller tells of it.
+		if (changes === this.changed) await this.save().catch(() => {});
+	}
+
 	private async write(): Promise<void> {
 		const { changed, obsolete } = this;
-		if (!this.isTakenOver && this.hasChanges) {
+		if (!this.isTakenOver && changed.size + obsolete.length > 0) {
 			[this.changed, this.obsolete] = [new Map(), []];
-			this.writes++;
 			const entries = [...changed];
 			// Copied at once, so that the transaction holds the state of one moment.
 			const json = JSON.stringify(entries.filter(([, value]) => value));

@@ -3,8 +3,8 @@ import type { LedgerRows } from './LedgerRows';
 type Page<Value> = { key: string; entries: Map<string, Value>; toJSON(): unknown };
 export type StoredPages = Array<[number: string, entries: unknown]>;
 
-/** A large map in the order of insertion, stored in pages so that one change writes little. */
-export class PagedMap<Value> {
+/** A large map that is stored in pages, so that one change writes little. */
+export class PagedMap<Value> extends Map<string, Value> {
 	private readonly pageOf = new Map<string, Page<Value>>();
 	private lastPage?: Page<Value>;
 	private nextNumber = 0;
@@ -15,36 +15,26 @@ export class PagedMap<Value> {
 		private readonly pageSize: number,
 		stored: StoredPages = [],
 	) {
+		super();
 		for (const [number, entries] of stored) {
-			const page = this.addPage(Number(number), entries as Array<[string, Value]>);
-			for (const name of page.entries.keys()) this.pageOf.set(name, page);
+			const page = this.addPage(Number(number));
+			for (const [name, value] of entries as Array<[string, Value]>) this.put(page, name, value);
 		}
 	}
 
-	get size(): number {
-		return this.pageOf.size;
-	}
-
-	get(name: string): Value | undefined {
-		return this.pageOf.get(name)?.entries.get(name);
-	}
-
-	set(name: string, value: Value): void {
+	override set(name: string, value: Value): this {
 		const { lastPage } = this;
 		const hasRoom = lastPage && lastPage.entries.size < this.pageSize;
-		const page = this.pageOf.get(name) ?? (hasRoom ? lastPage : this.addPage(this.nextNumber, []));
-		page.entries.set(name, value);
-		this.pageOf.set(name, page);
+		const page = this.pageOf.get(name) ?? (hasRoom ? lastPage : this.addPage(this.nextNumber));
 		this.rows.set(page.key, page);
+		return this.put(page, name, value);
 	}
 
-	delete(name: string): void {
+	override delete(name: string): boolean {
 		const page = this.pageOf.get(name);
-		if (!page) return;
-		page.entries.delete(name);
 		this.pageOf.delete(name);
-		if (page.entries.size > 0) this.rows.set(page.key, page);
-		else this.rows.remove(page.key);
+		if (page?.entries.delete(name)) this.rows.set(page.key, page.entries.size ? page : undefined);
+		return super.delete(name);
 	}
 
 	/** The entries of the oldest page. */
@@ -53,12 +43,14 @@ export class PagedMap<Value> {
 		return [...(page?.entries ?? [])];
 	}
 
-	*[Symbol.iterator](): Iterator<[string, Value]> {
-		for (const [name, page] of this.pageOf) yield [name, page.entries.get(name) as Value];
+	private put(page: Page<Value>, name: string, value: Value): this {
+		page.entries.set(name, value);
+		this.pageOf.set(name, page);
+		return super.set(name, value);
 	}
 
-	private addPage(number: number, stored: Array<[string, Value]>): Page<Value> {
-		const entries = new Map(stored);
+	private addPage(number: number): Page<Value> {
+		const entries = new Map<string, Value>();
 		const key = this.prefix + String(number).padStart(10, '0');
 		this.nextNumber = number + 1;
 		return (this.lastPage = { key, entries, toJSON: () => [...entries] });

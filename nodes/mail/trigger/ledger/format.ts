@@ -38,6 +38,7 @@ export interface Relisting {
 	until: number;
 	/** POP3: a listing has none of the known UIDs, which mostly means that all of it is new. */
 	isSuspected?: boolean;
+	isReported?: boolean;
 }
 
 export interface FolderRow {
@@ -63,6 +64,7 @@ export interface FolderRow {
 	relisting?: Relisting;
 	/** The large email that is being downloaded, and how often that was begun without an end. */
 	download?: { uid: string; tries: number };
+	lastCheck?: number;
 	/** When the last check left nothing to deliver. */
 	caughtUpAt?: number;
 }

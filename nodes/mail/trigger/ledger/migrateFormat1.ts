@@ -6,12 +6,12 @@
 import { digest } from '../../digest';
 import type { Mailbox } from '../../mailbox/mailbox';
 import { FINGERPRINT_LENGTH } from '../fingerprint';
-import type { EmailRow, FolderRow } from './format';
+import { DIGEST_LENGTH, type EmailRow, type FolderRow } from './format';
 import type { Folder, Ledger } from './Ledger';
 import { UidList } from './seenUids';
 
 const DIGITS = 7;
-const DIGEST_LENGTH = 32;
+const LONG_DIGEST = 32;
 /** By count, from 2. A count of 1 is a finished email. */
 const ACTIONS = ['markRead', 'markUnread', 'markDeleted', 'move', 'delete'] as const;
 const MOVE_TO_ERROR_FOLDER = 7;
@@ -20,7 +20,7 @@ const ATTEMPTS_BASE = 16;
 type Rows = Map<string, string[]>;
 
 function prefixOf(accountKey: string, folder: string): string {
-	return `ledger1/${digest([accountKey, folder], DIGEST_LENGTH)}/`;
+	return `ledger1/${digest([accountKey, folder], LONG_DIGEST)}/`;
 }
 
 /** Each digit's row is named after the digits before it. */
@@ -81,7 +81,7 @@ export async function migrateFolder(
 	// A UID that has come since the folder was opened would pass for the sign of a restore.
 	const listed = found.filter((uid) => !mailbox.nextUid || Number(uid) < mailbox.nextUid);
 	const counts = new Map(
-		listed.map((uid) => [uid, rows.get(mailPrefix + digest([uid], DIGEST_LENGTH))?.length ?? 0]),
+		listed.map((uid) => [uid, rows.get(mailPrefix + digest([uid], LONG_DIGEST))?.length ?? 0]),
 	);
 
 	const formerEpoch = number('formerEpoch');
@@ -100,19 +100,19 @@ export async function migrateFolder(
 	});
 	// 0.2.0 looked up a fingerprint by adding it, and a crash could leave a new email's among them.
 	const probedUpTo = number(`${epoch}/probed`);
-	for (const uid of folder.seen.admit(listed, now)) {
+	for (const uid of folder.seen.unseenAmong(listed, now)) {
 		const count = counts.get(uid) as number;
 		const email = { folderId: folder.id, uid, state: 'pending', attempts: 0 } as const;
 		if (count > 1) ledger.update({ ...email }, { ...stateOf(count), isWanted: true });
 		else if (count === 1) folder.seen.see(uid, 'old');
 		else if (Number(uid) <= probedUpTo) ledger.update({ ...email }, { relisting: false });
 	}
-	folder.seen.unadmit();
 	if (folder.seen instanceof UidList) {
 		// Also email that the server leaves out of today's listing.
 		for (const [name, { length }] of rows) {
 			if (!name.startsWith(mailPrefix) || length > ATTEMPTS_BASE) continue;
-			folder.seen.importDigest(name.slice(mailPrefix.length));
+			const short = name.slice(mailPrefix.length, mailPrefix.length + DIGEST_LENGTH);
+			if (!folder.seen.marks.has(short)) folder.seen.marks.set(short, 'old');
 		}
 	}
 	const sets = isRelisted ? [formerEpoch, epoch] : [epoch];

@@ -21,7 +21,7 @@ export function migrateFolderRow(stored: Format2Folder): FolderRow {
 	const { horizon, forgottenBefore = 0, sortsUntil, isUnfamiliar, ...row } = stored;
 	if (horizon === undefined) return row;
 	if (sortsUntil !== undefined) row.relisting = { until: sortsUntil };
-	else if (isUnfamiliar) row.relisting = RELISTING_BY_AGE.unfamiliar;
+	else if (isUnfamiliar) row.relisting = { ...RELISTING_BY_AGE.unfamiliar };
 	// Before the first renumbering, 0.3.0 did not apply the evicted fingerprints' time to a listing.
 	const isEarly = sortsUntil !== undefined && row.numbering === 0;
 	return { ...row, cutOff: Math.max(horizon, isEarly ? 0 : forgottenBefore) };
@@ -31,5 +31,5 @@ export function migrateEmailRow(
 	stored: EmailRow & { age?: keyof typeof RELISTING_BY_AGE },
 ): EmailRow {
 	const { age, ...row } = stored;
-	return age ? { ...row, relisting: RELISTING_BY_AGE[age] } : row;
+	return age ? { ...row, relisting: structuredClone(RELISTING_BY_AGE[age]) } : row;
 }

@@ -7,15 +7,12 @@ const FORGET_AFTER_MS = 7 * 24 * 60 * 60_000;
 
 /** Which UIDs of a folder have been seen: their email is finished, or has a row of its own. */
 export interface SeenUids {
-	/** If set, `admit` needs only the UIDs above it. */
+	/** If set, `unseenAmong` needs only the UIDs above it. */
 	readonly afterUid?: number;
-	/** Returns the listed UIDs that are neither seen nor were returned before, in the same order. */
-	admit(listed: string[], now: number): string[];
-	/** Has the next `admit` return all that are not seen yet. */
-	unadmit(): void;
-	/** Marks a UID that `admit` has returned. */
+	/** Takes in a listing, and returns the UIDs that are not seen yet, oldest first. */
+	unseenAmong(listed: string[], now: number): string[];
 	see(uid: string, mark?: 'old'): void;
-	/** The UID does not name an email to deliver. If it is listed again, it is admitted again. */
+	/** The UID does not name an email to deliver. If it is listed again, it is new. */
 	release(uid: string): void;
 	/** The server has confirmed that it deleted the email. */
 	noteDeleted?(uid: string): void;
@@ -25,35 +22,27 @@ export interface SeenUids {
 
 /** For UIDs that grow with arrival. An email that stays unfinished does not hold the cursor back. */
 export class UidCursor implements SeenUids {
-	afterUid: number;
-	/** Admitted and above the cursor, from `next` on. */
+	/** The listed UIDs above the cursor, highest first. */
 	private ahead: number[] = [];
-	private next = 0;
-	private returnsAll = true;
 
 	constructor(
 		private readonly row: FolderRow,
 		private readonly changed: () => void,
-	) {
-		this.afterUid = row.cursor;
+	) {}
+
+	get afterUid(): number {
+		return this.row.cursor;
 	}
 
-	admit(listed: string[]): string[] {
-		const arrived = listed.map(Number).filter((uid) => uid > this.afterUid);
-		this.afterUid = arrived.at(-1) ?? this.afterUid;
-		[this.ahead, this.next] = [this.ahead.slice(this.next).concat(arrived), 0];
-		const uids = this.returnsAll ? this.row.unseen.concat(this.ahead) : arrived;
-		this.returnsAll = false;
-		return uids.map(String);
-	}
-
-	unadmit(): void {
-		this.returnsAll = true;
+	unseenAmong(listed: string[]): string[] {
+		const arrived = listed.map(Number).filter((uid) => uid > this.row.cursor);
+		this.ahead = [...new Set(this.ahead.concat(arrived))].sort((a, b) => b - a);
+		return this.row.unseen.concat(arrived).map(String);
 	}
 
 	see(uid: string): void {
 		const { row, ahead } = this;
-		while (ahead[this.next] <= Number(uid)) row.unseen.push((row.cursor = ahead[this.next++]));
+		while (ahead.at(-1)! <= Number(uid)) row.unseen.push((row.cursor = ahead.pop()!));
 		const index = row.unseen.lastIndexOf(Number(uid));
 		if (index === -1) return;
 		row.unseen.splice(index, 1);
@@ -74,16 +63,15 @@ export class UidCursor implements SeenUids {
 export class UidList implements SeenUids {
 	/** The last listing, with each UID's digest, which is costly to compute for a large mailbox. */
 	private listed?: Map<string, string>;
-	private readonly admitted = new Set<string>();
 
 	constructor(
-		private readonly marks: PagedMap<SeenMark>,
+		readonly marks: PagedMap<SeenMark>,
 		/** IMAP's UIDs are short numbers, and are stored as they are. Others are stored as digests. */
 		private readonly areNumbers: boolean,
 	) {}
 
-	admit(uids: string[], now: number): string[] {
-		const { marks, admitted } = this;
+	unseenAmong(uids: string[], now: number): string[] {
+		const { marks } = this;
 		const listed = new Map(uids.map((uid) => [uid, this.nameOf(uid)]));
 		// A deleted email that is still listed was kept by the server. But where another UID has just
 		// gone, it can be an identical copy that has taken over the deleted one's UID.
@@ -97,21 +85,15 @@ export class UidList implements SeenUids {
 			else if (next !== mark) marks.set(name, next);
 		}
 		this.listed = listed;
-		const fresh = uids.filter((uid) => !admitted.has(uid) && !marks.get(this.nameOf(uid)));
-		for (const uid of fresh) admitted.add(uid);
-		return fresh;
-	}
-
-	unadmit(): void {
-		this.admitted.clear();
+		return uids.filter((uid) => !marks.has(this.nameOf(uid)));
 	}
 
 	see(uid: string, mark?: 'old'): void {
-		if (this.admitted.delete(uid)) this.marks.set(this.nameOf(uid), mark ?? 'seen');
+		const name = this.nameOf(uid);
+		if (!this.marks.has(name)) this.marks.set(name, mark ?? 'seen');
 	}
 
 	release(uid: string): void {
-		this.admitted.delete(uid);
 		this.marks.delete(this.nameOf(uid));
 	}
 
@@ -119,26 +101,16 @@ export class UidList implements SeenUids {
 		this.marks.set(this.nameOf(uid), 'deleted');
 	}
 
-	/** Marks a UID as old of which only a longer form of its digest is known. */
-	importDigest(longDigest: string): void {
-		const name = longDigest.slice(0, DIGEST_LENGTH);
-		if (!this.marks.get(name)) this.marks.set(name, 'old');
-	}
-
 	/** The seen UIDs that are not among `uids`. Needs `areNumbers`. */
 	absentFrom(uids: string[]): string[] {
 		const listed = new Set(uids);
-		return [...this.marks].map(([name]) => name).filter((uid) => !listed.has(uid));
+		return [...this.marks.keys()].filter((uid) => !listed.has(uid));
 	}
 
 	/** How many seen emails should be listed, if `uids` has none of them. Else undefined. */
 	missingIfAll(uids: string[]): number | undefined {
 		if (uids.some((uid) => this.marks.get(this.nameOf(uid)))) return undefined;
 		return [...this.marks].filter(([, mark]) => mark !== 'deleted').length;
-	}
-
-	clear(): void {
-		for (const [name] of this.marks) this.marks.delete(name);
 	}
 
 	nameOf(uid: string): string {

@@ -2,8 +2,7 @@ import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { AccountSession } from '../mail/mailbox/AccountSession';
 import { downloadMails } from '../mail/mailbox/download';
-import type { Mailbox } from '../mail/mailbox/mailbox';
-import type { RawMail } from '../mail/mailbox/rawMail';
+import type { Mailbox, RawMail } from '../mail/mailbox/mailbox';
 import { screenMails, Selection } from '../mail/mailbox/select';
 import { checkFolder, findDestinations, findOtherFolder } from '../mail/trigger/checkFolders';
 import { actionsOf, type TriggerSettings } from '../mail/trigger/triggerSettings';

@@ -1,5 +1,5 @@
 import type { ErrorCode, MailErrorOptions } from '../mail/errors';
-import type { RawMail } from '../mail/mailbox/rawMail';
+import type { RawMail } from '../mail/mailbox/mailbox';
 import type { Batch, Delivery } from '../mail/trigger/ports';
 
 /** The one item that `trigger()` emits and `execute()` takes as its input. */

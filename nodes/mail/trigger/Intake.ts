@@ -1,6 +1,6 @@
 import { toMailError } from '../errors';
 import { downloadMails } from '../mailbox/download';
-import { isMailOfAccount, mailId } from '../mailbox/mailId';
+import { isMailOfAccount, mailId } from '../mailbox/mailbox';
 import type { Dispatcher } from './Dispatcher';
 import { type EmailFinder, uidsOf } from './EmailFinder';
 import { fetchHeaders, marksOf, summaryOf } from './fingerprint';

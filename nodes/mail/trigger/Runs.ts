@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 
 import { backOff } from '../backOff';
-import { freeMail, type RawMail } from '../mailbox/rawMail';
+import { freeMail, type RawMail } from '../mailbox/mailbox';
 import { summaryOf } from './fingerprint';
 import type { ReceiptRow } from './ledger/format';
 import { type Email, FRESH_START, hasFailed } from './ledger/Ledger';

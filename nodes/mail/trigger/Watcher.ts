@@ -297,7 +297,8 @@ export class Watcher extends WatcherPart {
 		const watched = [...folders.watched.values()].map((folder) => ({
 			id: folder.id,
 			path: folder.row.path,
-			lastCheck: folder.row.lastCheck ?? before?.folders.find(({ id }) => id === folder.id)?.lastCheck,
+			lastCheck:
+				folder.row.lastCheck ?? before?.folders.find(({ id }) => id === folder.id)?.lastCheck,
 			queued: folder.queued.length + ledger.inFolder(folder).filter(({ key }) => !key).length,
 		}));
 		const refused = [...folders.refused].map(([path, error]) => ({

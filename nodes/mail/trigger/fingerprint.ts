@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 
-import { fetchListedHeaders } from '../mailbox/fetchListed';
+import { fetchListed } from '../mailbox/download';
 import type { Mailbox, MailEntry } from '../mailbox/mailbox';
 import type { ParseOptions } from '../message';
 import { readHeaderBlock } from '../parse/header/headerBlock';
@@ -47,7 +47,7 @@ export function marksOf(entry: MailEntry, bytes: Buffer): Marks {
 /** Leaves out the email that is gone or whose headers the server withholds. */
 export async function fetchHeaders(mailbox: Mailbox, entries: MailEntry[]): Promise<Headers> {
 	const headers: Headers = new Map();
-	await fetchListedHeaders(mailbox, entries, (entry, bytes) => void headers.set(entry, bytes));
+	await fetchListed(mailbox, entries, (entry, bytes) => void headers.set(entry, bytes));
 	return headers;
 }
 
@@ -57,7 +57,7 @@ export async function fetchMarks(
 	entries: MailEntry[],
 ): Promise<Map<string, Marks>> {
 	const marks = new Map<string, Marks>();
-	await fetchListedHeaders(mailbox, entries, (entry, bytes) => {
+	await fetchListed(mailbox, entries, (entry, bytes) => {
 		marks.set(entry.uid, marksOf(entry, bytes));
 	});
 	return marks;

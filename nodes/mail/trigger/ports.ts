@@ -1,7 +1,7 @@
 import type { Clock } from '../async';
 import type { MailError } from '../errors';
 import type { AccountSession } from '../mailbox/AccountSession';
-import type { RawMail } from '../mailbox/rawMail';
+import type { RawMail } from '../mailbox/mailbox';
 import type { Store } from '../store/Store';
 import type { ReceiptRow } from './ledger/format';
 

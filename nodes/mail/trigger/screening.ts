@@ -1,7 +1,6 @@
 /* Decides which of a folder's emails the workflow is to get, and finishes the others. */
 import { matchesFlags } from '../mailbox/filter';
-import type { MailEntry } from '../mailbox/mailbox';
-import type { RawMail } from '../mailbox/rawMail';
+import type { MailEntry, RawMail } from '../mailbox/mailbox';
 import { screenEntries, screenMails } from '../mailbox/select';
 import { parseHead } from '../parse/parseMessages';
 import { stillListed, uidRange, uidsOf } from './EmailFinder';

@@ -3,8 +3,7 @@ import { randomBytes } from 'node:crypto';
 import type { Clock } from '../../async';
 import { digest } from '../../digest';
 import { withheldPause } from '../../mailbox/FolderCursor';
-import type { MailEntry } from '../../mailbox/mailbox';
-import type { RawMail } from '../../mailbox/rawMail';
+import type { MailEntry, RawMail } from '../../mailbox/mailbox';
 import type { Store } from '../../store/Store';
 import {
 	type EmailRow,

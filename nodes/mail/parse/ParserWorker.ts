@@ -3,79 +3,74 @@ import { setImmediate } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 
 import { MailError } from '../errors';
-import type { Message, ParseOptions } from '../message';
+import type { Message, MessageFile, ParseOptions } from '../message';
 import { unreadableMessage } from './parseHeadSync';
-import { entryPoint, type Runner, type RunnerEvents, TaskQueue } from './TaskQueue';
-import { asBuffer, type PackedMessage, type ParseRequest, unpack } from './wire';
+import { entryPoint, type Runner, silence, TaskQueue } from './TaskQueue';
 
-export interface WorkerLimits {
-	heapMb: number;
-	/** The longest that one mail may take. */
-	parseSeconds: number;
-	idleSeconds: number;
+export interface ParseRequest {
+	bytes: Uint8Array;
+	/** Without any, the bytes are an mbox, and the answer is its emails. */
+	options?: ParseOptions;
 }
 
-type Answer = PackedMessage | Uint8Array[];
+/** A message on its way between threads. Each text travels once, and its index stands in its places. */
+interface PackedMessage {
+	message: Message;
+	texts: string[];
+}
 
+/** Below this, a Buffer may be a slice of Node's shared pool, which cannot be handed over. */
+const POOLED_BYTES = 64 * 1024;
 const COPY_BYTES_PER_STEP = 4 * 1024 * 1024;
 const YOUNG_HEAP_MB = 16;
 
 /** One thread that parses mails in the order given. */
-export class ParserWorker {
-	private readonly queue: TaskQueue<ParseRequest, Answer>;
-
-	constructor(private readonly limits: WorkerLimits) {
-		this.queue = new TaskQueue({
-			name: 'thread that parses emails',
-			taskSeconds: limits.parseSeconds,
-			idleSeconds: limits.idleSeconds,
-			start: (events) => startThread(limits.heapMb, events),
-		});
-	}
-
-	get isRunning(): boolean {
-		return this.queue.isRunning;
-	}
+export class ParserWorker extends TaskQueue<ParseRequest, PackedMessage | Uint8Array[]> {
+	protected readonly name = 'thread that parses emails';
 
 	async parse(bytes: Buffer, options: ParseOptions): Promise<Message> {
-		const outcome = await this.queue.run({ bytes, options });
-		if ('answer' in outcome) return unpack(outcome.answer as PackedMessage);
+		const outcome = await this.run({ bytes, options });
+		if (typeof outcome !== 'string') return unpack(outcome as PackedMessage);
 		const reasons = {
-			time: `The email took more than ${this.limits.parseSeconds} seconds to parse`,
-			memory: `The email needs more than ${this.limits.heapMb} MB of memory to parse`,
+			time: `The email took more than ${this.limits.taskSeconds} seconds to parse`,
+			memory: `The email needs more than ${this.limits.memoryMb} MB of memory to parse`,
 		};
-		return unreadableMessage(bytes, options, reasons[outcome.exceeded]);
+		return unreadableMessage(bytes, options, reasons[outcome]);
 	}
 
 	async splitMbox(bytes: Buffer): Promise<Buffer[]> {
-		const outcome = await this.queue.run({ bytes });
-		if ('answer' in outcome) return (outcome.answer as Uint8Array[]).map(asBuffer);
-		throw new MailError('INVALID_INPUT', `The mbox takes too much ${outcome.exceeded} to split`, {
+		const outcome = await this.run({ bytes });
+		if (Array.isArray(outcome)) return outcome.map(asBuffer);
+		throw new MailError('INVALID_INPUT', `The mbox takes too much ${outcome as string} to split`, {
 			advice: 'Export it from the mail program in smaller parts.',
 		});
 	}
-}
 
-function startThread(heapMb: number, events: RunnerEvents<Answer>): Runner<ParseRequest> {
-	const { file, execArgv } = entryPoint(join(__dirname, 'parserThread'));
-	const thread = new Worker(file, {
-		execArgv,
-		resourceLimits: { maxOldGenerationSizeMb: heapMb, maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
-	});
-	thread.on('message', events.answered);
-	thread.on('messageerror', events.failed);
-	thread.on('error', (error: NodeJS.ErrnoException) =>
-		error.code === 'ERR_WORKER_OUT_OF_MEMORY' ? events.outOfMemory() : events.failed(error),
-	);
-	thread.on('exit', () => events.failed(new Error('it ended')));
-	let posting = Promise.resolve();
-	return {
-		send: (request) => {
-			posting = posting.then(() => post(thread, request)).catch(events.failed);
-		},
-		setBusy: (isBusy) => (isBusy ? thread.ref() : thread.unref()),
-		stop: () => void thread.terminate(),
-	};
+	protected start(): Runner<ParseRequest> {
+		const { file, execArgv } = entryPoint(join(__dirname, 'parserThread'));
+		const thread = new Worker(file, {
+			execArgv,
+			resourceLimits: {
+				maxOldGenerationSizeMb: this.limits.memoryMb,
+				maxYoungGenerationSizeMb: YOUNG_HEAP_MB,
+			},
+		});
+		const onError = ({ code, message }: NodeJS.ErrnoException): void =>
+			code === 'ERR_WORKER_OUT_OF_MEMORY' ? this.restart('memory') : this.fail(message);
+		thread.on('error', onError).on('messageerror', onError);
+		thread.on('message', (answer) => this.finish(answer));
+		thread.on('exit', () => this.fail('it ended'));
+		let posting: Promise<unknown> = Promise.resolve();
+		return {
+			send: (request) => {
+				posting = posting
+					.then(() => post(thread, request))
+					.catch((error) => thread.emit('error', error));
+			},
+			setBusy: (isBusy) => (isBusy ? thread.ref() : thread.unref()),
+			stop: () => void silence(thread).terminate(),
+		};
+	}
 }
 
 /** Sends the thread a copy, as the caller keeps its bytes. Copying in steps keeps the event loop free. */
@@ -86,4 +81,41 @@ async function post(thread: Worker, { bytes, ...rest }: ParseRequest): Promise<v
 		copy.set(bytes.subarray(start, start + COPY_BYTES_PER_STEP), start);
 	}
 	thread.postMessage({ ...rest, bytes: copy }, [copy.buffer]);
+}
+
+export function pack(message: Message): { packed: PackedMessage; transfer: ArrayBuffer[] } {
+	const texts: string[] = [];
+	replaceTexts(message, (text) => {
+		const index = texts.indexOf(text);
+		return String(index < 0 ? texts.push(text) - 1 : index);
+	});
+	message.files.forEach(ownBytes);
+	const transfer = new Set(message.files.map(({ content }) => content.buffer as ArrayBuffer));
+	return { packed: { message, texts }, transfer: [...transfer] };
+}
+
+function unpack({ message, texts }: PackedMessage): Message {
+	replaceTexts(message, (index) => texts[Number(index)]);
+	for (const file of message.files) file.content = asBuffer(file.content);
+	return message;
+}
+
+/** Threads pass a Buffer as a plain Uint8Array. */
+export function asBuffer({ buffer, byteOffset, byteLength }: Uint8Array): Buffer {
+	return Buffer.from(buffer, byteOffset, byteLength);
+}
+
+function replaceTexts(message: Message, replace: (text: string) => string): void {
+	const { body, detail } = message;
+	message.body = { ...body, content: replace(body.content) };
+	if (!detail) return;
+	for (const field of ['text', 'html', 'newText'] as const) detail[field] = replace(detail[field]);
+	for (const part of detail.bodyParts) part.content = replace(part.content);
+}
+
+/** Gives the file memory of its own, unless it fills most of its buffer: a view keeps all of that alive. */
+export function ownBytes(file: MessageFile): void {
+	const { length, buffer } = file.content;
+	if (length >= POOLED_BYTES && length * 2 > buffer.byteLength) return;
+	file.content = asBuffer(new Uint8Array(file.content));
 }

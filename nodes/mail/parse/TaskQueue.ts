@@ -1,3 +1,5 @@
+import type { EventEmitter } from 'node:events';
+
 import { MailError } from '../errors';
 
 /** A thread or process that answers requests in the order given. */
@@ -8,30 +10,19 @@ export interface Runner<Request> {
 	stop(): void;
 }
 
-export interface RunnerEvents<Answer> {
-	answered(answer: Answer): void;
-	outOfMemory(): void;
-	/** It ended between two requests, and a new runner is to take the rest. */
-	retired(): void;
-	/** It ended for a reason that lies in no request. */
-	failed(error: Error): void;
-}
-
-export interface QueueOptions<Request, Answer> {
-	/** For errors, such as "thread that parses emails". */
-	name: string;
+export interface RunnerLimits {
 	/** The longest that one request may take. */
 	taskSeconds: number;
 	/** After so long without work, the runner ends and its memory is freed. */
 	idleSeconds: number;
-	start(events: RunnerEvents<Answer>): Runner<Request>;
+	memoryMb: number;
 }
 
-export type Outcome<Answer> = { answer: Answer } | { exceeded: 'time' | 'memory' };
+export type Exceeded = 'time' | 'memory';
 
 interface Task<Request, Answer> {
 	request: Request;
-	resolve(outcome: Outcome<Answer>): void;
+	resolve(outcome: Answer | Exceeded): void;
 	reject(error: MailError): void;
 }
 
@@ -39,76 +30,67 @@ interface Task<Request, Answer> {
  * Gives work to one runner, and replaces a runner that hangs or dies. Not a pool library: those
  * cannot tell which of several queued requests killed a thread, and here it is always the oldest.
  */
-export class TaskQueue<Request, Answer> {
+export abstract class TaskQueue<Request, Answer> {
+	/** For errors, such as "thread that parses emails". */
+	protected abstract readonly name: string;
 	private runner?: Runner<Request>;
 	private readonly tasks: Array<Task<Request, Answer>> = [];
 	private clock?: NodeJS.Timeout;
 	private secondsSinceProgress = 0;
 
-	constructor(private readonly options: QueueOptions<Request, Answer>) {}
+	constructor(protected readonly limits: RunnerLimits) {}
+
+	/** The runner's events lead to `finish`, `restart` and `fail`. */
+	protected abstract start(): Runner<Request>;
 
 	get isRunning(): boolean {
 		return this.runner !== undefined;
 	}
 
-	run(request: Request): Promise<Outcome<Answer>> {
+	run(request: Request): Promise<Answer | Exceeded> {
 		return new Promise((resolve, reject) => {
 			const runner = (this.runner ??= this.start());
+			// Seconds are counted, not read from a clock, so a pause of the whole process times nothing out.
+			this.clock ??= setInterval(() => this.tick(), 1000).unref();
 			if (this.tasks.push({ request, resolve, reject }) === 1) this.secondsSinceProgress = 0;
 			runner.setBusy(true);
 			runner.send(request);
 		});
 	}
 
-	private start(): Runner<Request> {
-		const whileCurrent =
-			<Value>(handle: (value: Value) => void) =>
-			(value: Value): void => {
-				if (runner === this.runner) handle(value);
-			};
-		const runner = this.options.start({
-			answered: whileCurrent((answer) => this.finish(answer)),
-			outOfMemory: whileCurrent<void>(() => this.restart('memory')),
-			retired: whileCurrent<void>(() => this.restart()),
-			failed: whileCurrent((error) => this.fail(error)),
-		});
-		// Seconds are counted, not read from a clock, so a pause of the whole process times nothing out.
-		this.clock = setInterval(() => this.tick(), 1000).unref();
-		return runner;
-	}
-
-	private finish(answer: Answer): void {
+	protected finish(answer: Answer): void {
 		this.secondsSinceProgress = 0;
-		this.tasks.shift()?.resolve({ answer });
+		this.tasks.shift()?.resolve(answer);
 		if (this.tasks.length === 0) this.runner?.setBusy(false);
 	}
 
-	private tick(): void {
-		const seconds = ++this.secondsSinceProgress;
-		if (this.tasks.length === 0) {
-			if (seconds > this.options.idleSeconds) this.stop();
-		} else if (seconds > this.options.taskSeconds) this.restart('time');
+	/** A new runner takes the unfinished requests, except the one that has `exceeded` a limit. */
+	protected restart(exceeded?: Exceeded): void {
+		const tasks = this.stop();
+		if (exceeded) tasks.shift()?.resolve(exceeded);
+		for (const { request, resolve, reject } of tasks) this.run(request).then(resolve, reject);
 	}
 
 	/** No request caused this. Calling an email unreadable could get it deleted, so all fail instead. */
-	private fail({ message }: Error): void {
-		const failure = new MailError('UNEXPECTED', `The ${this.options.name} failed: ${message}`, {
+	protected fail(reason: string): void {
+		const failure = new MailError('UNEXPECTED', `The ${this.name} failed: ${reason}`, {
 			advice: 'Check that n8n has memory to spare. If it keeps happening, reinstall this package.',
 		});
 		for (const task of this.stop()) task.reject(failure);
 	}
 
-	private restart(exceeded?: 'time' | 'memory'): void {
-		const tasks = this.stop();
-		if (exceeded) tasks.shift()?.resolve({ exceeded });
-		for (const { request, resolve, reject } of tasks) this.run(request).then(resolve, reject);
+	private tick(): void {
+		const { idleSeconds, taskSeconds } = this.limits;
+		const seconds = ++this.secondsSinceProgress;
+		if (this.tasks.length > 0 && seconds > taskSeconds) this.restart('time');
+		else if (this.tasks.length === 0 && seconds > idleSeconds) this.stop();
 	}
 
 	/** Ends the runner, and returns the tasks that it had not finished. */
 	private stop(): Array<Task<Request, Answer>> {
 		clearInterval(this.clock);
 		this.runner?.stop();
-		this.runner = undefined;
+		this.runner = this.clock = undefined;
 		return this.tasks.splice(0);
 	}
 }
@@ -120,4 +102,11 @@ export function entryPoint(pathWithoutExtension: string): { file: string; execAr
 		file: pathWithoutExtension + (isSource ? '.ts' : '.js'),
 		execArgv: isSource ? ['--require', 'tsx/cjs'] : [],
 	};
+}
+
+/** Drops the listeners of a runner that is replaced. An error that nobody hears would end n8n. */
+export function silence<Emitter extends EventEmitter>(runner: Emitter): Emitter {
+	for (const event of ['message', 'messageerror', 'error', 'exit', 'close'])
+		runner.removeAllListeners(event);
+	return runner.on('error', () => {});
 }

@@ -4,15 +4,14 @@ import { freeMemory } from '../freeMemory';
 import type { Message, MessageHead, ParseOptions } from '../message';
 import { parseHeadSync } from './parseHeadSync';
 import { parseMessage } from './parseMessage';
-import { ParserWorker } from './ParserWorker';
-import { ownBytes } from './wire';
+import { ownBytes, ParserWorker } from './ParserWorker';
 
 /** A single mail up to this size is parsed on the main thread, which is faster than starting another. */
 const INLINE_BYTES = 32 * 1024;
 /** How far parsing runs ahead of the caller. */
 const WINDOW = { bytes: 8 * 1024 * 1024, mails: 64 };
 
-const worker = new ParserWorker({ heapMb: 1024, parseSeconds: 60, idleSeconds: 30 });
+const worker = new ParserWorker({ memoryMb: 1024, taskSeconds: 60, idleSeconds: 30 });
 
 /** One mail's head, plain text and files. Of `options`, only those about charsets count. */
 export function parseInThread(bytes: Buffer, options: ParseOptions): Promise<Message> {

@@ -3,7 +3,7 @@ import { parentPort } from 'node:worker_threads';
 import { freeMemory } from '../freeMemory';
 import { splitMbox } from './mailFile';
 import { parseMessage } from './parseMessage';
-import { asBuffer, pack, type ParseRequest } from './wire';
+import { asBuffer, pack, type ParseRequest } from './ParserWorker';
 
 parentPort?.on('message', ({ bytes, options }: ParseRequest) => {
 	if (!options) {

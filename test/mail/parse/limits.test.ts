@@ -41,7 +41,7 @@ test('just below the limits, everything arrives', async () => {
 });
 
 /** Linear work on these sizes takes well under a second. Quadratic work is given up, as unreadable. */
-const worker = new ParserWorker({ heapMb: 1024, parseSeconds: 15, idleSeconds: 1 });
+const worker = new ParserWorker({ memoryMb: 1024, taskSeconds: 15, idleSeconds: 1 });
 
 test.each([
 	...pathologicalHeads.map(([name, make]) => [name, make, 250_000] as const),

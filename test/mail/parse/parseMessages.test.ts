@@ -8,7 +8,7 @@ import { DELIVERY_REPORT } from './report/reports';
 import { base64Part, bytesOf, multipart, part } from './samples';
 
 const numbered = (index: number) => bytesOf(`Subject: ${index}\n\nText`);
-const limits = { heapMb: 64, parseSeconds: 60, idleSeconds: 30 };
+const limits = { memoryMb: 64, taskSeconds: 60, idleSeconds: 30 };
 
 async function collect(mails: Buffer[]) {
 	const messages = [];

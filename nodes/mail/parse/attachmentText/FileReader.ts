@@ -7,15 +7,16 @@ import { metaCharset } from '../mime/part';
 import { parseMessage } from '../parseMessage';
 import { readPdf } from './pdf';
 import {
+	DAMAGED,
 	ENCRYPTED,
 	type FileText,
 	LIMITS,
 	type Member,
-	type NamedFile,
 	NO_ROOM,
 	NotRead,
 	notRead,
 	type Reading,
+	UNSUPPORTED,
 } from './reading';
 import { readZip } from './zip';
 
@@ -40,28 +41,21 @@ const ENCRYPTED_PACKAGE = Buffer.from('EncryptedPackage', 'utf16le');
 
 /** Reads one attachment and the files within it, each by what its content shows it to be. */
 export class FileReader {
-	private readonly texts: FileText[] = [];
-
 	constructor(
 		private room: number,
 		private readonly options: ParseOptions,
 	) {}
 
-	async read(file: NamedFile): Promise<FileText[]> {
-		await this.add(asMember(file), 0);
-		return this.texts;
-	}
-
-	private async add(member: Member, depth: number): Promise<void> {
-		const { fileName } = member;
-		const { members = [], ...reading } = await this.tryToRead(member, depth);
-		const { text, reason } = this.fit(reading);
-		this.texts.push({ fileName, text, reason });
-		this.room -= text.length;
-		for (const inner of members) {
-			const name = inner.fileName.slice(-MAX_NAME_LENGTH).replace(/[\p{Cc}\p{Cs}]/gu, ' ');
-			await this.add({ ...inner, fileName: `${fileName}/${name}` }, depth + 1);
+	async read(file: Member, depth = 0): Promise<FileText[]> {
+		const { members = [], ...reading } = await this.tryToRead(file, depth);
+		const texts = [{ fileName: file.fileName, ...this.fit(reading) }];
+		this.room -= texts[0].text.length;
+		for (const member of members) {
+			const name = member.fileName.slice(-MAX_NAME_LENGTH).replace(/[\p{Cc}\p{Cs}]/gu, ' ');
+			const inner = await this.read({ ...member, fileName: `${file.fileName}/${name}` }, depth + 1);
+			for (const text of inner) texts.push(text);
 		}
+		return texts;
 	}
 
 	private fit({ text, reason }: Reading): Reading {
@@ -74,34 +68,35 @@ export class FileReader {
 		if (this.room <= 0) return NO_ROOM;
 		if (depth > LIMITS.depth) return notRead('tooLarge', 'files are nested too deeply');
 		try {
-			const reading = await this.readContent(await member.open());
+			const reading = await this.readContent(member);
 			const isBlank = !/\S/.test(reading.text) && !reading.members?.length;
 			return isBlank ? notRead('unsupported', 'the file holds no text') : reading;
 		} catch (error) {
 			if (error instanceof NotRead) return error.reading;
 			// A library that is missing is no fault of the file.
 			if (/MODULE_NOT_FOUND|ENOENT/.test(`${(error as NodeJS.ErrnoException).code}`)) throw error;
-			return notRead('damaged', 'the file is damaged');
+			return DAMAGED;
 		}
 	}
 
-	private async readContent(file: Omit<NamedFile, 'fileName'>): Promise<Reading> {
-		const { content, contentType, charset = '' } = file;
+	private async readContent(file: Member): Promise<Reading> {
+		const { contentType = '', charset = '' } = file;
+		const content = Buffer.isBuffer(file.content) ? file.content : await file.content();
 		const start = content.toString('latin1', 0, START_BYTES);
 		const type = typeOfContent(content)?.type ?? '';
 		if (content.length === 0) return notRead('damaged', 'the file is empty');
 		if (start.startsWith('PK\x03\x04'))
 			return await readZip(content, this.room, (name) => this.decode(name));
 		if (type.startsWith('image/')) return notRead('scan', 'the file is a picture');
-		if (type === 'application/vnd.ms-outlook' || isMail(file)) return this.readMail(content);
+		if (type === 'application/vnd.ms-outlook' || isMail(content, contentType))
+			return this.readMail(content);
 		if (type === 'application/pdf' || (PDF.test(start) && content.includes('%%EOF')))
 			return await readPdf(content, this.room);
 
 		const isText = !CONTROLS.test(start) || UTF_16_MARK.test(start) || /^utf-?16/i.test(charset);
 		if (!isText && content.includes(ENCRYPTED_PACKAGE)) return ENCRYPTED;
 		if (start.startsWith('-----BEGIN PGP MESSAGE-----')) return ENCRYPTED;
-		if (!isText || type === 'application/rtf')
-			return notRead('unsupported', 'this type of file is not supported');
+		if (!isText || type === 'application/rtf') return UNSUPPORTED;
 
 		const label = charset || (XML_CHARSET.exec(start)?.[1] ?? metaCharset(content));
 		const text = this.decode(content.subarray(0, this.room * MAX_BYTES_PER_CHARACTER), label);
@@ -132,16 +127,12 @@ export class FileReader {
 		return {
 			...body,
 			text: `${head.join('\n')}\n\n${body.text}`,
-			members: mail.files.filter(({ inline }) => !inline).map(asMember),
+			members: mail.files.filter(({ inline }) => !inline),
 		};
 	}
 }
 
-function asMember(file: NamedFile): Member {
-	return { fileName: file.fileName, open: async () => file };
-}
-
-function isMail({ content, contentType }: Omit<NamedFile, 'fileName'>): boolean {
+function isMail(content: Buffer, contentType: string): boolean {
 	if (/^message\/(rfc822|global)$/.test(contentType)) return true;
 	if (!/^(From |[\w-]+:)/.test(content.toString('latin1', 0, START_BYTES))) return false;
 	const names = readHeaderBlock(content).headers.map(({ name }) => name);

@@ -3,82 +3,68 @@ import { join } from 'node:path';
 
 import { cancelled } from '../../errors';
 import type { MessageFile, ParseOptions } from '../../message';
-import { entryPoint, type Runner, type RunnerEvents, TaskQueue } from '../TaskQueue';
-import type { ReaderMessage } from './readerProcess';
-import {
-	type FileText,
-	LIMITS,
-	NO_ROOM,
-	notRead,
-	type ReadAnswer,
-	type ReadRequest,
-	type UnreadReason,
-} from './reading';
+import { entryPoint, type Runner, silence, TaskQueue } from '../TaskQueue';
+import type { ReadAnswer, ReaderMessage, ReadRequest } from './readerProcess';
+import { type FileText, LIMITS, NO_ROOM, notRead } from './reading';
 
-const MEMORY_MB = LIMITS.memoryBytes / 1024 / 1024;
 /** Files that wait in the process count towards its memory, so few are sent ahead. */
 const AHEAD_BYTES = 8 * 1024 * 1024;
 const EXCEEDED = {
-	time: notRead('tooLarge', `the file takes more than ${LIMITS.fileSeconds} seconds to read`),
-	memory: notRead('tooLarge', `the file needs more than ${MEMORY_MB} MB of memory to read`),
-	emailTime: notRead('tooLarge', `earlier files took more than ${LIMITS.emailSeconds} seconds`),
+	time: notRead('tooLarge', `the file takes more than ${LIMITS.taskSeconds} seconds to read`),
+	memory: notRead('tooLarge', `the file needs more than ${LIMITS.memoryMb} MB of memory to read`),
 };
-
-const reader = new TaskQueue<ReadRequest, ReadAnswer>({
-	name: 'process that reads attachments',
-	taskSeconds: LIMITS.fileSeconds,
-	idleSeconds: 30,
-	start: startProcess,
-});
+const NO_TIME = notRead('tooLarge', `earlier files took more than ${LIMITS.emailSeconds} seconds`);
 
 /**
  * A process and not a thread: when one large allocation passes a thread's heap limit, V8 ends all
  * of n8n, and an XLSX of 600 bytes can cause that.
  */
-function startProcess(events: RunnerEvents<ReadAnswer>): Runner<ReadRequest> {
-	const { file, execArgv } = entryPoint(join(__dirname, 'readerProcess'));
-	const child = fork(file, {
-		execArgv: [...execArgv, `--max-old-space-size=${MEMORY_MB}`],
-		env: { ...process.env, NODE_OPTIONS: '' },
-		serialization: 'advanced',
-		stdio: 'ignore',
-	});
-	let isReady = false;
-	const unsent: ReadRequest[] = [];
-	const sentBytes: number[] = [];
-	const sendMore = (): void => {
-		while (unsent.length > 0 && sentBytes.reduce((sum, bytes) => sum + bytes, 0) < AHEAD_BYTES) {
-			const request = unsent.shift()!;
-			sentBytes.push(request.file.content.length);
-			// A process that cannot be written to has ended, which its events tell.
-			if (child.connected) child.send(request, () => {});
-		}
-	};
-	child.on('message', (message: ReaderMessage) => {
-		if (message === 'ready') isReady = true;
-		else if (message === 'retired') events.retired();
-		else if ('fault' in message) events.failed(new Error(message.fault));
-		else {
-			sentBytes.shift();
-			sendMore();
-			events.answered(message);
-		}
-	});
-	child.on('error', events.failed);
-	child.on('close', () =>
-		isReady ? events.outOfMemory() : events.failed(new Error('it did not start')),
-	);
-	return {
-		send: (request) => {
-			unsent.push(request);
-			sendMore();
-		},
-		setBusy: (isBusy) => {
-			for (const handle of [child, child.channel]) handle?.[isBusy ? 'ref' : 'unref']();
-		},
-		stop: () => void child.kill('SIGKILL'),
-	};
+class ReaderProcess extends TaskQueue<ReadRequest, ReadAnswer> {
+	protected readonly name = 'process that reads attachments';
+
+	protected start(): Runner<ReadRequest> {
+		const { file, execArgv } = entryPoint(join(__dirname, 'readerProcess'));
+		const child = fork(file, {
+			execArgv: [...execArgv, `--max-old-space-size=${LIMITS.memoryMb}`],
+			env: { ...process.env, NODE_OPTIONS: '' },
+			serialization: 'advanced',
+			stdio: 'ignore',
+		});
+		let isReady = false;
+		const unsent: ReadRequest[] = [];
+		const sentBytes: number[] = [];
+		const send = (...requests: ReadRequest[]): void => {
+			unsent.push(...requests);
+			while (unsent.length > 0 && sentBytes.reduce((sum, bytes) => sum + bytes, 0) < AHEAD_BYTES) {
+				const request = unsent.shift()!;
+				sentBytes.push(request.file.content.length);
+				// A process that cannot be written to has ended, which its events tell.
+				if (child.connected) child.send(request, () => {});
+			}
+		};
+		child.on('message', (message: ReaderMessage) => {
+			if (message === 'ready') isReady = true;
+			else if (message === 'retired') this.restart();
+			else if ('fault' in message) this.fail(message.fault);
+			else {
+				sentBytes.shift();
+				send();
+				this.finish(message);
+			}
+		});
+		child.on('error', ({ message }) => this.fail(message));
+		child.on('close', () => (isReady ? this.restart('memory') : this.fail('it did not start')));
+		return {
+			send,
+			setBusy: (isBusy) => {
+				for (const handle of [child, child.channel]) handle?.[isBusy ? 'ref' : 'unref']();
+			},
+			stop: () => void silence(child).kill('SIGKILL'),
+		};
+	}
 }
+
+const reader = new ReaderProcess(LIMITS);
 
 /** Reads one email's files in order, until `maxCharacters` are used. Inline images count as body. */
 export async function readAttachments(
@@ -93,12 +79,12 @@ export async function readAttachments(
 	const read = async (file: MessageFile): Promise<FileText[]> => {
 		const { fileName } = file;
 		if (room <= 0) return [{ fileName, ...NO_ROOM }];
-		if (seconds >= LIMITS.emailSeconds) return [{ fileName, ...EXCEEDED.emailTime }];
+		if (seconds >= LIMITS.emailSeconds) return [{ fileName, ...NO_TIME }];
 		const outcome = await reader.run({ file, room, options });
-		seconds += 'answer' in outcome ? outcome.answer.seconds : LIMITS.fileSeconds;
-		if ('exceeded' in outcome) return [{ fileName, ...EXCEEDED[outcome.exceeded] }];
-		for (const { text } of outcome.answer.texts) room -= text.length;
-		return outcome.answer.texts;
+		seconds += typeof outcome === 'string' ? LIMITS.taskSeconds : outcome.seconds;
+		if (typeof outcome === 'string') return [{ fileName, ...EXCEEDED[outcome] }];
+		for (const { text } of outcome.texts) room -= text.length;
+		return outcome.texts;
 	};
 	for (const file of files.filter(({ inline }) => !inline)) {
 		if (signal?.aborted) throw cancelled();
@@ -110,7 +96,7 @@ export async function readAttachments(
 /** The two fields that Read Attachments adds to an item. */
 export function attachmentTextFields(texts: FileText[]): {
 	attachmentText: string;
-	unreadAttachments: Array<{ fileName: string; reason: UnreadReason }>;
+	unreadAttachments: Array<Omit<FileText, 'text'>>;
 } {
 	return {
 		attachmentText: texts

@@ -1,4 +1,4 @@
-import { ENCRYPTED, LIMITS, type Member, notRead, type Reading } from './reading';
+import { DAMAGED, ENCRYPTED, LIMITS, type Member, notRead, type Reading } from './reading';
 
 /** PDFium's C functions, which take and give numbers. The package's classes lack forms and files. */
 type Pdfium = Record<`_FPDF${string}`, (...values: number[]) => number> & {
@@ -8,10 +8,11 @@ type Pdfium = Record<`_FPDF${string}`, (...values: number[]) => number> & {
 };
 
 /** From PDFium's fpdfview.h, fpdf_edit.h, fpdf_annot.h and fpdf_formfill.h. */
-const ERROR = { password: 4, security: 5 };
+const LOCKED_ERRORS = [4, 5];
 const OBJECT = { image: 3, form: 5 };
 const ANNOTATION = { freeText: 3, widget: 20 };
 const FORM = { none: 0, dynamicXfa: 2, infoBytes: 256, infoVersion: 2 };
+const NOTE_KEY = Buffer.from('Contents\0');
 
 /** A scanner's stamp or a printed page number has fewer characters, and a page of real text more. */
 const STAMP_LENGTH = 200;
@@ -22,9 +23,15 @@ const BLANK_OBJECTS = 5;
 /** Shares of a line's height: a wider gap is a space, and more overlap is the same line. */
 const SPACE_SHARE = 0.2;
 const LINE_SHARE = 0.6;
+/** A digit below this share of its neighbour's size is not of the same number. */
+const SMALLER_SHARE = 0.85;
 const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}]/u;
 
 let pdfium: Pdfium;
+/** What has been allocated in PDFium's memory for the current file. */
+const allocated: number[] = [];
+/** Room for PDFium to answer with a box or a length. */
+let answer: number;
 
 export async function readPdf(content: Buffer, room: number): Promise<Reading> {
 	if (!pdfium) {
@@ -33,47 +40,38 @@ export async function readPdf(content: Buffer, room: number): Promise<Reading> {
 		pdfium._FPDF_InitLibrary();
 	}
 	try {
-		return withMemory(content.length, (pointer) => {
-			pdfium.HEAPU8.set(content, pointer);
-			const document = pdfium._FPDF_LoadMemDocument(pointer, content.length, 0);
-			if (!document) {
-				const isLocked = Object.values(ERROR).includes(pdfium._FPDF_GetLastError());
-				return isLocked ? ENCRYPTED : notRead('damaged', 'the file is damaged');
-			}
-			const reading = { ...readPages(document, room), members: embeddedFiles(document) };
-			pdfium._FPDF_CloseDocument(document);
-			return reading;
-		});
+		answer = allocate(16);
+		const document = pdfium._FPDF_LoadMemDocument(allocate(content), content.length, 0);
+		if (!document) return LOCKED_ERRORS.includes(pdfium._FPDF_GetLastError()) ? ENCRYPTED : DAMAGED;
+		const reading = { ...readPages(document, room), members: embeddedFiles(document) };
+		pdfium._FPDF_CloseDocument(document);
+		return reading;
 	} catch (error) {
 		// A crash leaves PDFium's memory in any state, so the next file gets a new instance.
 		pdfium = undefined!;
 		throw error;
+	} finally {
+		for (const pointer of allocated.splice(0)) pdfium?.wasmExports.free(pointer);
 	}
 }
 
 function readPages(document: number, room: number): Reading {
 	const formType = pdfium._FPDF_GetFormType(document);
 	if (formType === FORM.dynamicXfa) return notRead('unsupported', 'XFA forms are not supported');
-	return withMemory(FORM.infoBytes, (info) => {
-		new DataView(pdfium.HEAPU8.buffer).setUint32(info, FORM.infoVersion, true);
-		const form =
-			formType === FORM.none ? 0 : pdfium._FPDFDOC_InitFormFillEnvironment(document, info);
-		const count = pdfium._FPDF_GetPageCount(document);
-		const pages: Reading[] = [];
-		for (let index = 0; index < count && room >= 0; index++) {
-			if (index === LIMITS.pages) {
-				pages.push(notRead('tooLarge', `the pages after page ${index}`));
-				break;
-			}
-			pages.push(readPage(document, form, index));
-			room -= pages[index].text.length;
-		}
-		if (form) pdfium._FPDFDOC_ExitFormFillEnvironment(form);
-		return {
-			text: pages.flatMap(({ text }) => text || []).join('\n\n'),
-			reason: pages.find(({ reason }) => reason)?.reason,
-		};
-	});
+	const info = allocate(FORM.infoBytes);
+	bytesAt(info, 4).writeUInt32LE(FORM.infoVersion);
+	const form = formType === FORM.none ? 0 : pdfium._FPDFDOC_InitFormFillEnvironment(document, info);
+	const count = pdfium._FPDF_GetPageCount(document);
+	const pages: Reading[] = [];
+	for (let index = 0; index < Math.min(count, LIMITS.pages) && room >= 0; index++) {
+		pages.push(readPage(document, form, index));
+		room -= pages[index].text.length;
+	}
+	if (count > LIMITS.pages && room >= 0)
+		pages.push(notRead('tooLarge', `the pages after page ${LIMITS.pages}`));
+	if (form) pdfium._FPDFDOC_ExitFormFillEnvironment(form);
+	const text = pages.flatMap((page) => page.text || []).join('\n\n');
+	return { text, reason: pages.find(({ reason }) => reason)?.reason };
 }
 
 function readPage(document: number, form: number, index: number): Reading {
@@ -91,10 +89,8 @@ function readPage(document: number, form: number, index: number): Reading {
 function pageText(page: number): { text: string; isGarbled: boolean } {
 	const characters = pdfium._FPDFText_LoadPage(page);
 	const count = Math.max(pdfium._FPDFText_CountChars(characters), 0);
-	const text = withMemory(2 * count + 2, (pointer) => {
-		const length = pdfium._FPDFText_GetText(characters, 0, count, pointer);
-		return bytesAt(pointer, Math.max(2 * length - 2, 0)).toString('utf16le');
-	});
+	const pointer = allocate(2 * count + 2);
+	const text = utf16At(pointer, 2 * pdfium._FPDFText_GetText(characters, 0, count, pointer));
 	// A font need not say which letters its shapes are. Ten places tell whether most of them do.
 	const unknown = indexes(count && 10).filter(
 		(tenth) => pdfium._FPDFText_HasUnicodeMapError(characters, (count * tenth) / 10) === 1,
@@ -108,30 +104,61 @@ function pageText(page: number): { text: string; isGarbled: boolean } {
 
 /** In files from Chromium, PDFium breaks the line at each ligature and CJK character. */
 function rejoinLines(text: string, characters: number): string {
-	const boxAt = (offset: number): number[] =>
-		withMemory(16, (box) => {
-			const index = pdfium._FPDFText_GetCharIndexFromTextIndex(characters, offset);
-			pdfium._FPDFText_GetLooseCharBox(characters, index, box);
-			return [...new Float32Array(pdfium.HEAPU8.buffer, box, 4)];
-		});
 	const lines: string[][] = [];
-	let last = { right: 0, top: 0, bottom: 0, isRightToLeft: false };
-	for (const { 0: piece, index } of text.matchAll(/[^\r\n]+/g)) {
-		const [start, end] = [boxAt(index), boxAt(index + piece.length - 1)];
+	let last = { right: 0, top: 0, bottom: 0, isRightToLeft: false, at: 0 };
+	for (const { 0: written, index } of text.matchAll(/[^\r\n]+/g)) {
+		const piece = written.replace(/\d\d+/g, (digits, offset: number) =>
+			partDigits(digits, characters, index + offset),
+		);
+		const at = index + written.length - 1;
+		const [start, end] = [boxAt(characters, index), boxAt(characters, at)];
 		const [, top, , bottom] = start;
 		const height = Math.min(top - bottom, last.top - last.bottom);
 		const overlap = Math.min(top, last.top) - Math.max(bottom, last.bottom);
 		const gap = Math.min(start[0], end[0]) - last.right;
 		const isRightToLeft = RIGHT_TO_LEFT.test(piece);
-		const glue = gap > height * SPACE_SHARE ? ' ' : '';
+		const isNumber = /\d\d/.test(text[last.at] + piece[0]);
+		const seam = isNumber ? digitSeam(characters, last.at, index) : '';
+		const glue = gap > height * SPACE_SHARE ? ' ' : seam;
 		if (overlap <= height * LINE_SHARE || gap < -height) lines.push([piece]);
 		// Pieces come from left to right, whichever way their script runs.
 		else if (isRightToLeft && last.isRightToLeft)
 			lines.at(-1)!.push(piece + glue + lines.at(-1)!.pop());
 		else lines.at(-1)!.push(glue, piece);
-		last = { right: Math.max(start[2], end[2]), top: end[1], bottom: end[3], isRightToLeft };
+		last = { right: Math.max(start[2], end[2]), top: end[1], bottom: end[3], isRightToLeft, at };
 	}
 	return lines.map((pieces) => pieces.join('')).join('\n');
+}
+
+/** Keeps raised cents or a footnote's number from joining the digits beside them. */
+function partDigits(digits: string, characters: number, start: number): string {
+	if (!digitSeam(characters, start, start + digits.length - 1)) return digits;
+	return digits.replace(/\B/g, (_, at: number) =>
+		digitSeam(characters, start + at - 1, start + at),
+	);
+}
+
+/** Nothing between digits of one size. Else `^` before a raised one, as in text from HTML, or a space. */
+function digitSeam(characters: number, left: number, right: number): string {
+	const [before, after] = [left, right].map((at) =>
+		pdfium._FPDFText_GetFontSize(
+			characters,
+			pdfium._FPDFText_GetCharIndexFromTextIndex(characters, at),
+		),
+	);
+	if (Math.min(before, after) >= Math.max(before, after) * SMALLER_SHARE) return '';
+	const [[, top, , bottom], [, , , nextBottom]] = [
+		boxAt(characters, left),
+		boxAt(characters, right),
+	];
+	return after < before && nextBottom > bottom + (top - bottom) / 4 ? '^' : ' ';
+}
+
+/** The left, top, right and bottom of the character at this offset of the page's text. */
+function boxAt(characters: number, offset: number): number[] {
+	const index = pdfium._FPDFText_GetCharIndexFromTextIndex(characters, offset);
+	pdfium._FPDFText_GetLooseCharBox(characters, index, answer);
+	return answeredBox();
 }
 
 /** The values of a page's form fields, and text that someone typed onto it. */
@@ -144,10 +171,7 @@ function filledIn(page: number, form: number): string[] {
 			const value = textOf(pdfium._FPDFAnnot_GetFormFieldValue, form, annotation);
 			if (value) line = `${textOf(pdfium._FPDFAnnot_GetFormFieldName, form, annotation)}: ${value}`;
 		} else if (subtype === ANNOTATION.freeText) {
-			line = withMemory(16, (key) => {
-				bytesAt(key, 16).write('Contents');
-				return textOf(pdfium._FPDFAnnot_GetStringValue, annotation, key);
-			});
+			line = textOf(pdfium._FPDFAnnot_GetStringValue, annotation, allocate(NOTE_KEY));
 		}
 		pdfium._FPDFPage_CloseAnnot(annotation);
 		return line.replace(/\r\n?/g, '\n');
@@ -179,27 +203,21 @@ function partsOf(object: number): number[] {
 }
 
 function areaOf(object: number): number {
-	return withMemory(16, (box) => {
-		pdfium._FPDFPageObj_GetBounds(object, box, box + 4, box + 8, box + 12);
-		const [left, bottom, right, top] = new Float32Array(pdfium.HEAPU8.buffer, box, 4);
-		return (right - left) * (top - bottom);
-	});
+	pdfium._FPDFPageObj_GetBounds(object, answer, answer + 4, answer + 8, answer + 12);
+	const [left, bottom, right, top] = answeredBox();
+	return (right - left) * (top - bottom);
 }
 
 /** Such as the XML of an e-invoice (ZUGFeRD, Factur-X). */
 function embeddedFiles(document: number): Member[] {
 	return indexes(pdfium._FPDFDoc_GetAttachmentCount(document)).map((index) => {
 		const file = pdfium._FPDFDoc_GetAttachment(document, index);
-		const content = withMemory(4, (length) => {
-			pdfium._FPDFAttachment_GetFile(file, 0, 0, length);
-			const size = bytesAt(length, 4).readUInt32LE();
-			return withMemory(size, (pointer) => {
-				pdfium._FPDFAttachment_GetFile(file, pointer, size, length);
-				return Buffer.from(bytesAt(pointer, size));
-			});
-		});
-		const fileName = textOf(pdfium._FPDFAttachment_GetName, file);
-		return { fileName, open: async () => ({ content, contentType: '' }) };
+		const isStored = pdfium._FPDFAttachment_GetFile(file, 0, 0, answer);
+		const size = isStored ? bytesAt(answer, 4).readUInt32LE() : 0;
+		const pointer = allocate(size);
+		pdfium._FPDFAttachment_GetFile(file, pointer, size, answer);
+		const content = Buffer.from(bytesAt(pointer, size));
+		return { fileName: textOf(pdfium._FPDFAttachment_GetName, file), content };
 	});
 }
 
@@ -207,13 +225,25 @@ function indexes(length: number): number[] {
 	return Array.from({ length }, (_, index) => index);
 }
 
-/** Lends `use` so many zero bytes of PDFium's memory. */
-function withMemory<Result>(size: number, use: (pointer: number) => Result): Result {
-	const pointer = pdfium.wasmExports.malloc(size);
-	bytesAt(pointer, size).fill(0);
-	const result = use(pointer);
-	pdfium.wasmExports.free(pointer);
-	return result;
+/** Puts these bytes, or so many zeros, into PDFium's memory until the file is read. */
+function allocate(content: Buffer | number): number {
+	const bytes = typeof content === 'number' ? Buffer.alloc(content) : content;
+	const pointer = pdfium.wasmExports.malloc(bytes.length);
+	pdfium.HEAPU8.set(bytes, pointer);
+	allocated.push(pointer);
+	return pointer;
+}
+
+/** Reads the last answer, and clears it for a call that fails without giving one. */
+function answeredBox(): number[] {
+	const box = [...new Float32Array(pdfium.HEAPU8.buffer, answer, 4)];
+	bytesAt(answer, 16).fill(0);
+	return box;
+}
+
+/** `size` counts the null character at the end too. */
+function utf16At(pointer: number, size: number): string {
+	return bytesAt(pointer, Math.max(size - 2, 0)).toString('utf16le');
 }
 
 function bytesAt(pointer: number, length: number): Buffer {
@@ -223,8 +253,6 @@ function bytesAt(pointer: number, length: number): Buffer {
 /** Calls a function that fills a buffer with UTF-16, and gives the size that it needs. */
 function textOf(get: (...values: number[]) => number, ...handles: number[]): string {
 	const size = get(...handles, 0, 0);
-	return withMemory(size, (pointer) => {
-		get(...handles, pointer, size);
-		return bytesAt(pointer, Math.max(size - 2, 0)).toString('utf16le');
-	});
+	const pointer = allocate(size);
+	return utf16At(pointer, get(...handles, pointer, size));
 }

@@ -1,7 +1,3 @@
-import type { MessageFile, ParseOptions } from '../../message';
-
-const MB = 1024 * 1024;
-
 /** Each is well above real use; docs/attachment-text.md lists them. */
 export const LIMITS = {
 	/** Of one email, whatever Max Attachment Text says. */
@@ -11,21 +7,23 @@ export const LIMITS = {
 	depth: 5,
 	/** Of one ZIP, Word or Excel file. */
 	members: 1000,
-	unpackedBytes: 200 * MB,
-	memoryBytes: 512 * MB,
-	fileSeconds: 30,
+	unpackedBytes: 200 * 1024 * 1024,
+	/** Of the process that reads one attachment. */
+	memoryMb: 512,
+	taskSeconds: 30,
+	idleSeconds: 30,
 	/** After so long, an email's further files are not opened. */
 	emailSeconds: 60,
 };
 
-export type UnreadReason = 'scan' | 'encrypted' | 'damaged' | 'tooLarge' | 'cut' | 'unsupported';
+type UnreadReason = 'scan' | 'encrypted' | 'damaged' | 'tooLarge' | 'cut' | 'unsupported';
 
-export type NamedFile = Pick<MessageFile, 'fileName' | 'contentType' | 'content' | 'charset'>;
-
-/** A file within another, which is unpacked only if there is room for its text. */
+/** An attachment, or a file within one. That may be unpacked only once there is room for its text. */
 export interface Member {
 	fileName: string;
-	open(): Promise<Omit<NamedFile, 'fileName'>>;
+	content: Buffer | (() => Promise<Buffer>);
+	contentType?: string;
+	charset?: string;
 }
 
 /** What a reader makes of one file. */
@@ -36,28 +34,15 @@ export interface Reading {
 	members?: Member[];
 }
 
-export interface FileText extends Omit<Reading, 'members'> {
-	fileName: string;
-}
-
-export interface ReadRequest {
-	file: NamedFile;
-	/** How many more characters are wanted. */
-	room: number;
-	options: ParseOptions;
-}
-
-/** The file's text, followed by that of each file within it. */
-export interface ReadAnswer {
-	texts: FileText[];
-	seconds: number;
-}
+export type FileText = Omit<Reading, 'members'> & { fileName: string };
 
 export function notRead(reason: UnreadReason, why: string): Reading {
 	return { text: `[Not read: ${why}]`, reason };
 }
 
 export const NO_ROOM = notRead('cut', 'the text is cut here, at Max Attachment Text');
+export const DAMAGED = notRead('damaged', 'the file is damaged');
+export const UNSUPPORTED = notRead('unsupported', 'this type of file is not supported');
 export const ENCRYPTED = notRead('encrypted', 'the file is encrypted or needs a password');
 
 /** Lets a reader give up on a file from any depth. */

@@ -9,7 +9,6 @@ export interface Storage {
 	storages: Map<string, Storage>;
 }
 
-const SIGNATURE = Buffer.from('d0cf11e0a1b11ae1', 'hex');
 const HEADER = { sectorShift: 30, tableLength: 44, directory: 48, miniTable: 60, moreTable: 68 };
 /** Where the header lists the allocation table's first sectors. */
 const FIRST_TABLE_LIST = [76, 512];
@@ -21,10 +20,6 @@ const MAX_NUMBER = 0xfffffffa;
 const MINI_SECTOR_BYTES = 64;
 /** Smaller streams lie in the mini stream. */
 const MINI_CUTOFF = 4096;
-
-export function isCompoundFile(bytes: Buffer): boolean {
-	return SIGNATURE.equals(bytes.subarray(0, SIGNATURE.length));
-}
 
 /** Blocks of one size, each of which can be taken once. */
 class Blocks {

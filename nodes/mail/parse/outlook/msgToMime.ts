@@ -6,9 +6,10 @@ import type { Header } from '../../compose/outgoingMail';
 import { base64Lines } from '../../compose/transferEncoding';
 import { type FileSource, nameAfterSubject, toFile } from '../content/file';
 import type { TextPart } from '../content/TextPart';
+import { typeOfContent } from '../content/typeOfContent';
 import { contentTypeOf, readHeaderBlock } from '../header/headerBlock';
 import { checkLimit, type ParseContext } from '../ParseContext';
-import { isCompoundFile, readCompoundFile, type Storage } from './compoundFile';
+import { readCompoundFile, type Storage } from './compoundFile';
 import { msgHeaders } from './msgHeaders';
 import { Properties, PROPERTY, unlessDamaged } from './properties';
 
@@ -30,9 +31,8 @@ interface MsgFile extends FileSource {
 	isWritten?: boolean;
 }
 
-/** Word and Excel files have the same container, but no streams of these names. */
 export function isMsg(bytes: Buffer): boolean {
-	return isCompoundFile(bytes) && bytes.includes('__substg1.0_', 0, 'utf16le');
+	return typeOfContent(bytes)?.type === 'application/vnd.ms-outlook';
 }
 
 /**

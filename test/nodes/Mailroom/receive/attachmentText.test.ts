@@ -83,6 +83,13 @@ test.each<[string, string | Buffer, string | RegExp, object?, string?]>([
 	['a PDF with a blank page', pdf([pdfText('One'), '', pdfText('Three')]), 'One\n\nThree'],
 	['a number broken at its hyphen', pdf([pdfText('Pay INV-', 'A77 now')]), /^Pay INV-\n?A77 now$/],
 	[
+		'a PDF with raised and small digits',
+		pdf([
+			'BT /F 10 Tf 50 780 Td ($19) Tj /F 6 Tf 4 Ts (99) Tj /F 10 Tf 0 Ts ( or 7) Tj /F 7 Tf (50) Tj /F 10 Tf ( or 1) Tj (20) Tj ET',
+		]),
+		'$19^99 or 7 50 or 120',
+	],
+	[
 		'a scan with a text layer',
 		pdf([`${PDF_SCAN} ${pdfText(...Array(20).fill('Some real words'))}`]),
 		/^Some/,

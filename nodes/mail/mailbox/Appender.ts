@@ -1,11 +1,18 @@
+import { sleep } from '../async';
+import { digest } from '../digest';
 import { MailError, toMailError } from '../errors';
 import type { FolderEnd } from '../imap/Destination';
 import { COMMANDS_AT_ONCE } from '../imap/ImapSession';
+import type { Message, MessageHead } from '../message';
 import { mendSavedMail } from '../parse/mime/part';
+import { parseInThread } from '../parse/parseMessages';
 import type { AccountSession } from './AccountSession';
-import { findAppended } from './findAppended';
+import { CHARSET, downloadMails, fetchHeads } from './download';
+import type { Mailbox } from './mailbox';
 
 const BATCH_BYTES = 8 * 1024 * 1024;
+/** A server goes on storing the emails that had reached it when the link broke. */
+const QUIET_MS = 1000;
 
 export interface Appended {
 	folder: string;
@@ -152,4 +159,52 @@ export function emlForServer(saved: Buffer): Buffer {
 	return header[1]
 		? mail
 		: Buffer.from(mail.toString('latin1').replace(/\r?\n/g, '\r\n'), 'latin1');
+}
+
+/** For each of `raws`, its UID if it is in the folder above `afterUid`. No UID is given twice. */
+async function findAppended(
+	mailbox: Mailbox,
+	afterUid: number,
+	raws: Buffer[],
+	signal?: AbortSignal,
+): Promise<Array<string | undefined>> {
+	let uids = await mailbox.search({ afterUid });
+	for (let looks = 0, before = -1; looks < raws.length && uids.length > before; looks++) {
+		before = uids.length;
+		await sleep(QUIET_MS, signal);
+		uids = await mailbox.search({ afterUid });
+	}
+	const ours = await Promise.all(raws.map((raw) => parseInThread(raw, CHARSET)));
+	const found = new Map<Message, string>();
+	for (const { entry, head } of await fetchHeads(mailbox, await mailbox.describe(uids))) {
+		const alike = ours.filter((one) => !found.has(one) && isStoredAs(one, head));
+		let same = alike.find(({ messageId }) => messageId);
+		// Without a Message-ID, emails that differ only in their bodies are common, such as alerts.
+		const doubtful = !same && alike.length > 0 ? [entry] : [];
+		for await (const { bytes } of downloadMails(mailbox, doubtful, Infinity)) {
+			const content = contentDigest(await parseInThread(bytes, CHARSET));
+			same = alike.find((one) => contentDigest(one) === content);
+		}
+		if (same) found.set(same, entry.uid);
+	}
+	return ours.map((one) => found.get(one));
+}
+
+/** Goes by the decoded text and files, because Exchange encodes a stored email anew. */
+function contentDigest({ body, files }: Message): string {
+	return digest([body.content.trim(), files.map(({ content }) => digest(content, 64))], 64);
+}
+
+/** Compares a few headers only, as a server may rewrite an email and add headers that it lacks. */
+function isStoredAs(ours: MessageHead, theirs: MessageHead): boolean {
+	const marks = ({ messageId, date, addresses }: MessageHead): unknown[] => [
+		messageId,
+		date?.getTime(),
+		addresses.from[0]?.address.toLowerCase(),
+		addresses.to[0]?.address.toLowerCase(),
+	];
+	const stored = marks(theirs);
+	return (
+		ours.subject === theirs.subject && marks(ours).every((mark, at) => !mark || mark === stored[at])
+	);
 }

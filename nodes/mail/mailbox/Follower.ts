@@ -17,6 +17,8 @@ export interface Following {
 export class Follower {
 	private readonly stopping = new AbortController();
 	private waking = new AbortController();
+	/** Only `stop` and an edited credential end a pause early, so that nothing else causes a sign-in. */
+	private pausing?: AbortController;
 
 	constructor(readonly session: AccountSession) {}
 
@@ -39,7 +41,10 @@ export class Follower {
 				this.waking = new AbortController();
 				await step().catch(async (error: unknown) => {
 					session.abort();
-					await this.pause(onFailure(toMailError(error)));
+					this.pausing = new AbortController();
+					const pauseMs = onFailure(toMailError(error));
+					if (!this.isOver) await session.clock.sleep(pauseMs, this.pausing.signal);
+					this.pausing = undefined;
 				});
 			}
 		} finally {
@@ -72,34 +77,21 @@ export class Follower {
 
 	stop(): void {
 		this.stopping.abort();
+		this.pausing?.abort();
 		this.wake();
 	}
 
-	/** Only `stop` and an edited credential end it early, so that nothing else causes a sign-in. */
-	private async pause(ms: number): Promise<void> {
-		const { session } = this;
-		const { clock } = session;
-		const until = clock.now() + ms;
-		while (!this.isOver && clock.now() < until) {
-			const restMs = Math.min(until - clock.now(), READ_CREDENTIAL_MS.afterFailure);
-			await clock.sleep(restMs, this.stopping.signal);
-			if (clock.now() < until) await this.readCredential();
-			if (session.isEdited) return;
-		}
-	}
-
 	private async watchCredential(): Promise<void> {
-		while (!this.isOver) {
-			await this.session.clock.sleep(READ_CREDENTIAL_MS.usually, this.stopping.signal);
-			await this.readCredential();
-		}
-	}
-
-	private async readCredential(): Promise<void> {
 		const { session } = this;
-		const { account } = session;
-		// A credential that cannot be read is reported when the next connection needs it.
-		if (!this.isOver) await session.confirmAccount().catch(() => {});
-		if (session.account !== account || session.isOutdated) this.wake();
+		while (!this.isOver) {
+			const restMs = READ_CREDENTIAL_MS[this.pausing ? 'afterFailure' : 'usually'];
+			await session.clock.sleep(restMs, this.stopping.signal);
+			const { account } = session;
+			// A credential that cannot be read is reported when the next connection needs it.
+			if (!this.isOver) await session.confirmAccount().catch(() => {});
+			if (session.account !== account) this.wake();
+			if (session.isEdited) this.pausing?.abort();
+		}
+		this.stop();
 	}
 }

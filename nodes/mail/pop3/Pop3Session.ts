@@ -4,7 +4,6 @@ import type { MailContent, MailEntry } from '../mailbox/mailbox';
 import { isStandIn } from '../mailbox/standIn';
 import type { ConnectionContext, MailboxAccount } from '../net/account';
 import { bandwidthBlock } from '../net/connectionError';
-import { headerBytes } from '../net/headerBytes';
 import { Listing, readListing } from './Listing';
 import { pipeline } from './pipeline';
 import type { Pop3Connection } from './Pop3Connection';
@@ -25,7 +24,7 @@ export class Pop3Session {
 	connection!: Pop3Connection;
 	readonly listing = new Listing();
 	/** The UIDs for which RETR went out, whether or not the reply was read. */
-	readonly retrieved = new Set<string>();
+	protected readonly retrieved = new Set<string>();
 	protected greeting = '';
 	private capabilities: Capabilities = new Map();
 	/** By message number. They are estimates: no reply is ever checked or cut by them. */
@@ -38,11 +37,11 @@ export class Pop3Session {
 	) {}
 
 	/** RFC 2449, 6.7: such a server may delete at QUIT whatever was retrieved. */
-	get expiresAtOnce(): boolean {
+	protected get expiresAtOnce(): boolean {
 		return this.capabilities.get('EXPIRE')?.[0] === '0';
 	}
 
-	get loginDelaySeconds(): number {
+	protected get loginDelaySeconds(): number {
 		return wholeNumber(this.capabilities.get('LOGIN-DELAY')?.[0]);
 	}
 
@@ -148,6 +147,17 @@ export class Pop3Session {
 function top(number: number): Command {
 	const line = `TOP ${number} 0`;
 	return { line, expectedBytes: USUAL_HEADER_BYTES, maxBodyBytes: MAX_UNLISTED_BYTES };
+}
+
+/** Up to and with the first empty line. */
+function headerBytes(mail: Buffer): Buffer {
+	if (mail[0] === 0x0d && mail[1] === 0x0a) return mail.subarray(0, 2);
+	const crlf = mail.indexOf('\n\r\n');
+	const block = crlf === -1 ? mail : mail.subarray(0, crlf + 3);
+	const lf = block.indexOf('\n\n');
+	const headers = lf === -1 ? block : block.subarray(0, lf + 2);
+	// A copy, so that the body can be freed.
+	return headers.length < mail.length ? Buffer.from(headers) : mail;
 }
 
 /** 0 for anything else. */

@@ -15,6 +15,11 @@ const EDIT_FIELDS = {
 	typeVersion: 3.4,
 	parameters: { mode: 'raw', jsonOutput: '{}' },
 };
+const KEEP_ID = {
+	type: 'code',
+	typeVersion: 2,
+	parameters: { jsCode: 'return $input.all().map(({ json }) => ({ json: { id: json.id } }));' },
+};
 const ITEMS_FOLDER = folder('={{ $json.path }}');
 
 /** Acts on the items that Get Many gives, in a mailbox of its own. */
@@ -32,14 +37,15 @@ function onEmails(
 	};
 }
 
-/** Copies the originals that Get Many gives into another account. */
-function appending(workload: Workload): Measure {
+/** Copies the originals that Get Many gives into another account, which may have half of them. */
+function appending(workload: Workload, { skipExisting = false } = {}): Measure {
 	return async (lab, size) => {
 		const source = await lab.sharedMailbox(workload, size);
 		const options = { includeRaw: true, attachments: 'none' };
 		const read = await mailroomNode(lab, source, 'imap', 0, { returnAll: true, options });
-		const parameters = { operation: 'append', binaryProperty: 'raw' };
-		const append = await mailroomNode(lab, lab.dovecot.user(), 'imap', ROUND_TRIP_MS, parameters);
+		const parameters = { operation: 'append', binaryProperty: 'raw', options: { skipExisting } };
+		const target = await lab.newMailbox(workload, skipExisting ? size >> 1 : 0);
+		const append = await mailroomNode(lab, target, 'imap', ROUND_TRIP_MS, parameters);
 		return timeLastNode(lab, [read, append], size);
 	};
 }
@@ -87,8 +93,10 @@ export const wideActionRows: Row[] = [
 			'Move to Trash': onEmails({ operation: 'moveToTrash' }),
 			'Set Flags': onEmails({ operation: 'setFlags', addKeywords: 'Done' }),
 			Delete: onEmails({ operation: 'delete' }),
+			'Delete, behind Code': onEmails({ operation: 'delete' }, 'imap', [KEEP_ID]),
 			'Delete, POP3': onEmails({ operation: 'delete' }, 'pop3'),
 			Append: appending('small'),
+			'Append, skipping existing': appending('small', { skipExisting: true }),
 			'Append, the mix': appending('mix'),
 		}),
 	},

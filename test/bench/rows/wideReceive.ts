@@ -16,6 +16,7 @@ type Measure = Contender['measure'];
 
 const PROTOCOLS: Protocol[] = ['imap', 'pop3'];
 const ALL = { operation: 'getMany', returnAll: true };
+const READ = { readAttachments: true };
 const SLOW_STEP = { type: 'wait', typeVersion: 1.1, parameters: { amount: 0.5 } };
 
 function reading(
@@ -87,10 +88,11 @@ function throughEachNode(
 	many: Workload,
 	large: Workload,
 	options: object,
+	output = 'table',
 ): Contender[] {
-	const getMany = (workload: Workload) => reading(workload, 'imap', 0, { ...ALL, options });
+	const getMany = (workload: Workload) => reading(workload, 'imap', 0, { ...ALL, output, options });
 	const trigger = (workload: Workload) =>
-		drain(workload, ourTrigger('imap', 0, { batchSize: 100, ...options }));
+		drain(workload, ourTrigger('imap', 0, { batchSize: 100, ...options }, { output }));
 	const parse =
 		(workload: Workload): Measure =>
 		async (lab, size) => {
@@ -99,7 +101,7 @@ function throughEachNode(
 				...ALL,
 				options: { includeRaw: true, attachments: 'none' },
 			});
-			const parameters = { operation: 'parse', binaryProperty: 'raw', options };
+			const parameters = { operation: 'parse', binaryProperty: 'raw', output, options };
 			return timeLastNode(lab, [read, { type: 'mailroom', parameters }], size);
 		};
 	return [
@@ -166,6 +168,37 @@ export const wideReceiveRows: Row[] = [
 			...throughEachNode('S/MIME', 'signed', 'hugeSigned', {}),
 			...throughEachNode('Attached .msg', 'outlook', 'hugeOutlook', { unpackAttachedEmails: true }),
 		],
+	},
+	{
+		name: 'wide-html',
+		title:
+			'Text from 1 and from # HTML-only mails of 20 to 100 KB, and from one of 2 MB, IMAP, 0 ms',
+		size: 200,
+		contenders: [
+			...throughEachNode('Simple', 'newsletter', 'html', {}),
+			...throughEachNode('Compact', 'newsletter', 'html', {}, 'compact'),
+		],
+	},
+	{
+		name: 'wide-attachments',
+		title: 'Read Attachments on 1 and on # invoices of 30 lines, and on one of 20,000, IMAP, 0 ms',
+		size: 200,
+		contenders: [
+			...throughEachNode('PDF', 'pdf', 'longPdf', READ),
+			...throughEachNode('DOCX', 'docx', 'longDocx', READ),
+			...throughEachNode('XLSX', 'xlsx', 'longXlsx', READ),
+			...throughEachNode('CSV', 'csv', 'longCsv', READ),
+			...throughEachNode('ZIP', 'zip', 'longZip', READ),
+		],
+	},
+	{
+		name: 'wide-leave-out',
+		title: 'Get Many: # small mails, less the hundredth that is from one sender, 20 ms',
+		size: 2000,
+		contenders: overBoth((protocol) => {
+			const parameters = { ...ALL, filters: { notFrom: 'sender-0@example.com' } };
+			return reading('small', protocol, 20, parameters, (size) => size - Math.ceil(size / 100));
+		}),
 	},
 	{
 		name: 'wide-check',

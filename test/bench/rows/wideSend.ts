@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 import type { DovecotUser } from '../../support/dovecot';
 import { binary, type NodeSpec } from '../../support/n8n';
-import { replyTo } from '../../support/replyTo';
+import { pressButton, replyTo } from '../../support/replyTo';
 import { waitFor } from '../../support/waitFor';
 import type { Lab } from '../Lab';
 import { mailroomNode, timeLastNode } from '../measure/actions';
@@ -25,6 +25,8 @@ const FROM_PARAMETERS = {
 	subject: '={{ $json.subject }}',
 	message: '={{ $json.message }}',
 };
+
+const WITH_IMAGE = `<p>Our offer</p><img src="data:image/png;base64,${new Random('logo').bytes(FILE_BYTES).toString('base64')}">`;
 
 const merging = (parameters: object) => merge(ourSender(ROUND_TRIP_MS, parameters));
 
@@ -83,28 +85,30 @@ const existingFiles: Measure = async (lab, size) => {
 };
 
 /** From the start until the execution has ended, where each request is approved as it arrives. */
-const approvals: Measure = async (lab, size) => {
-	const { n8n } = await lab.host();
-	const user = await lab.newMailbox('small', 0);
-	const parameters = { operation: 'sendAndWait', responseType: 'approval' };
-	const node = await addMailbox(lab, await ourSender(ROUND_TRIP_MS, parameters)(lab), user);
-	const workflow = await n8n.createWorkflow([{ ...node, name: 'Ask' }]);
-	lab.sink.onMail = (raw) => user.write([replyTo(raw, 'yes')]);
-	const id = await workflow.start(generateRows(size, lab.seed));
-	const begunAt = Date.now();
-	const [ended] = await waitFor(
-		async () => {
-			const done = await workflow.executions('success');
-			return done.length > 0 && done;
-		},
-		{ intervalMs: 100, timeoutMs: 300_000 },
-	);
-	lab.sink.onMail = undefined;
-	const approved = (await n8n.executions.get(id)).json('Ask').filter((one) => one.approved);
-	if (approved.length !== size) throw new Error(`${approved.length} were approved, not ${size}`);
-	await workflow.delete();
-	return { seconds: (new Date(ended.stoppedAt).getTime() - begunAt) / 1000 };
-};
+const approvals =
+	(answer: (request: Buffer) => string): Measure =>
+	async (lab, size) => {
+		const { n8n } = await lab.host();
+		const user = await lab.newMailbox('small', 0);
+		const parameters = { operation: 'sendAndWait', responseType: 'approval' };
+		const node = await addMailbox(lab, await ourSender(ROUND_TRIP_MS, parameters)(lab), user);
+		const workflow = await n8n.createWorkflow([{ ...node, name: 'Ask' }]);
+		lab.sink.onMail = (raw) => user.write([answer(raw)]);
+		const id = await workflow.start(generateRows(size, lab.seed));
+		const begunAt = Date.now();
+		const [ended] = await waitFor(
+			async () => {
+				const done = await workflow.executions('success');
+				return done.length > 0 && done;
+			},
+			{ intervalMs: 100, timeoutMs: 300_000 },
+		);
+		lab.sink.onMail = undefined;
+		const approved = (await n8n.executions.get(id)).json('Ask').filter((one) => one.approved);
+		if (approved.length !== size) throw new Error(`${approved.length} were approved, not ${size}`);
+		await workflow.delete();
+		return { seconds: (new Date(ended.stoppedAt).getTime() - begunAt) / 1000 };
+	};
 
 function savingTo(folder: 'Sent' | 'Drafts'): Measure {
 	return async (lab, size) => {
@@ -160,6 +164,11 @@ export const wideSendRows: Row[] = [
 			Reply: answering({ operation: 'reply' }),
 			Forward: answering({ operation: 'forward', to: 'team@example.com' }),
 			Markdown: merging({ ...FROM_PARAMETERS, contentType: 'markdown' }),
+			'with a data: image': merging({
+				...FROM_PARAMETERS,
+				contentType: 'html',
+				message: WITH_IMAGE,
+			}),
 			'Reply, marking as answered': answering(
 				{ operation: 'reply', options: { markAnswered: true } },
 				{ usesMailbox: true },
@@ -167,7 +176,9 @@ export const wideSendRows: Row[] = [
 			'Reply by Message-ID': byMessageId('INBOX', { operation: 'reply', message: 'Thank you.' }),
 			'Send Existing, files': existingFiles,
 			'Send Existing, drafts': byMessageId('Drafts', { operation: 'sendExisting' }),
-			'Send and Wait': approvals,
+			'Send and Wait, typed': approvals((request) => replyTo(request, 'yes')),
+			'Send and Wait, button': approvals((request) => pressButton(request, 'Approve')),
+			'Send Report, one for each item': merging({ ...FROM_PARAMETERS, operation: 'sendReport' }),
 		}).flatMap(([name, measure]) => oneAndMany(name, measure)),
 	},
 ];

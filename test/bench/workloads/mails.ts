@@ -1,5 +1,6 @@
 import { encode } from 'iconv-lite';
 
+import { type Format, invoice } from './documents';
 import { base64Part, filePart, htmlPart, msgFile, multipart, signed, textPart } from './mimeParts';
 import { Random } from './Random';
 
@@ -30,6 +31,15 @@ function withMsg(random: Random, bytes: number) {
 	return multipart('mixed', [textPart(random, KB), base64Part(headers, msgFile(random, bytes))]);
 }
 
+function withInvoice(format: Format, positions: number) {
+	const headers = `Content-Type: application/octet-stream; name=invoice.${format}`;
+	return (random: Random) =>
+		multipart('mixed', [
+			textPart(random, KB),
+			base64Part(headers, invoice(random, format, positions)),
+		]);
+}
+
 const BODIES = {
 	/** In each 20 mails: 14 of text and HTML, 5 with smaller attachments and 1 with large ones. */
 	mix(random: Random, index: number) {
@@ -51,6 +61,17 @@ const BODIES = {
 			'Content-Type: text/html\r\n\r\n<p>Our offer</p><img src="cid:photo">',
 			base64Part('Content-Type: image/png\r\nContent-ID: <photo>', random.bytes(50 * KB)),
 		]),
+	newsletter: (random: Random) => htmlPart(random, random.between(20 * KB, 100 * KB)),
+	pdf: withInvoice('pdf', 30),
+	longPdf: withInvoice('pdf', 20_000),
+	docx: withInvoice('docx', 30),
+	longDocx: withInvoice('docx', 20_000),
+	xlsx: withInvoice('xlsx', 30),
+	longXlsx: withInvoice('xlsx', 20_000),
+	csv: withInvoice('csv', 30),
+	longCsv: withInvoice('csv', 20_000),
+	zip: withInvoice('zip', 30),
+	longZip: withInvoice('zip', 20_000),
 	legacy(random: Random) {
 		const [charset, sentence] = random.pick(LEGACY_TEXTS);
 		const text = `${sentence}\r\n`.repeat(random.between(50, 500));

@@ -5,37 +5,30 @@ import { MAX_FILES, type OutgoingFile, tooManyFiles } from '../../mail/compose/o
 import { digest } from '../../mail/digest';
 import { MailError, toMailError } from '../../mail/errors';
 import type { Address } from '../../mail/message';
-import { ColumnReader, defaultColumns, type Fields, fieldsOf } from '../../mail/report/columns';
+import { ColumnReader, type Fields } from '../../mail/report/columns';
 import { layOutReport, TABLE_MARK } from '../../mail/report/layOutReport';
-import { makeTable, type Table, type TableColumn } from '../../mail/report/table';
+import { makeTable } from '../../mail/report/table';
 import { choiceField, textField } from '../../shared/parameters/plainFields';
+import type { ItemParameters, Parameters } from '../../shared/parameters/readParameters';
 import { readChoice } from '../../shared/parameters/readValue';
 import { readAddresses } from '../items/addressList';
-import type { ItemInput } from '../items/draft';
+import type { Draft, ItemInput, ReadDraft } from '../items/draft';
 import { readFrom } from '../items/finishDraft';
 import { readHeaderValue } from '../items/headers';
 import { ItemFields } from '../items/ItemFields';
-import type { Sending } from '../items/sending';
+import { ItemFiles } from '../items/ItemFiles';
+import { sendItems } from '../items/sendItems';
 import { readBody } from '../items/text';
 import { fromField } from './fields';
-import type { SendOperation } from './operation';
+import type { CustomOperation } from './operation';
 import { composingOptions } from './options';
 import { emailFields } from './sendMany.operation';
 
 const MAX_ITEMS = 100_000;
 /** How many items are read before the event loop gets to run. */
 const ITEMS_AT_ONCE = 1000;
-
-/** What the reports of one run share. */
-interface Run {
-	inputOf: (index: number) => ItemInput;
-	rows: Fields[];
-	columns: ColumnReader;
-	/** How many items have no valid recipient, so that any report may lack them. */
-	strays: number;
-}
-
-const runs = new WeakMap<Sending, Run>();
+/** The group of the empty items that name no recipient, such as the last rows of a sheet. */
+const EMPTY = '';
 
 const HELP: Record<string, string> = {
 	to: 'Items with the same recipients make one email. With an expression, each recipient gets only their own rows.',
@@ -52,7 +45,7 @@ const columnsField = textField('columns', 'Columns', {
 		'The fields to show, each perhaps with a colon and its heading. If empty, all fields.',
 });
 
-export const sendReport: SendOperation = {
+export const sendReport: CustomOperation = {
 	option: {
 		name: 'Send Report',
 		value: 'sendReport',
@@ -83,91 +76,52 @@ export const sendReport: SendOperation = {
 		...composingOptions,
 	],
 
-	async groupItems(inputOf, count) {
-		if (count === 0) return [];
-		if (count > MAX_ITEMS) {
+	async execute(host, parameters) {
+		const rows = host.getInputData().map(({ json }) => json);
+		if (rows.length > MAX_ITEMS) {
 			throw new MailError('INVALID_INPUT', 'Send Report takes at most 100,000 items at a time', {
 				advice: 'Filter or summarize the items before this node.',
 			});
 		}
-		const { sending, expressions } = inputOf(0);
-		const rows = sending.host.getInputData().map(({ json }) => json);
-		const run: Run = { inputOf, rows, columns: new ColumnReader(rows), strays: 0 };
-		runs.set(sending, run);
-		const varying = ['to', 'cc', 'bcc'].filter((name) => expressions(name).length > 0);
-		if (varying.length === 0) return [[...rows.keys()]];
-
-		const groups = new Map<string, number[]>();
-		// Reading addresses takes long, and most items repeat those of another.
-		const keys = new Map<string, string>();
-		for (const index of rows.keys()) {
-			if (index % ITEMS_AT_ONCE === ITEMS_AT_ONCE - 1) await setImmediate();
-			const input = inputOf(index);
-			let key: string;
-			try {
-				const given = JSON.stringify(varying.map((name) => input.get(name)));
-				key = keys.get(given) ?? recipientsKey(input);
-				keys.set(given, key);
-			} catch (error) {
-				// Items with the same fault stay together, and `readDraft` meets the fault again.
-				const { isEmpty } = new ItemFields(input.json);
-				key = isEmpty ? '' : toMailError(error).message;
-				if (!isEmpty) run.strays++;
-			}
-			if (!groups.get(key)?.push(index)) groups.set(key, [index]);
-		}
-		return [...groups.values()];
-	},
-
-	async readDraft(input) {
-		const { get, pieces, sending, group = [] } = input;
-		const run = runs.get(sending)!;
-		let recipients: Recipients;
-		try {
-			recipients = readRecipients(input);
-		} catch (error) {
-			const isEmpty = group.every((index) => new ItemFields(run.rows[index]).isEmpty);
-			if (isEmpty && input.expressions('to').length > 0)
-				return { skipped: 'The item is empty', reason: 'empty' };
-			throw error;
-		}
-		const table = readTable(input, run);
-		// Placeholders count only where they were typed, not in what an expression gave.
-		const filledIn = (name: string, place: string): string => {
-			const fill = (typed: string): string =>
-				typed.replace(/\{count\}/gi, `${table.items.length}`).replace(/\{table\}/gi, place);
-			return pieces(name)
-				.map(({ text, code }) => (code === undefined ? fill(text) : text))
-				.join('');
-		};
-		const isMarkdown = /^\s*markdown/i.test(String(get('contentType')));
-		const message = await readBody(
-			get('contentType'),
-			filledIn('message', isMarkdown ? `\n\n${TABLE_MARK}\n\n` : TABLE_MARK),
-		);
-		const attachAs = readChoice(get('options.attachAs'), 'Attach As', ['auto', 'xlsx', 'csv']);
-		const warnings = run.strays > 0 ? [strayWarning(run.strays)] : [];
-		const attachments = await readAttachments(input, run);
-		const { body, files } = await layOutReport(message, table, attachAs, warnings);
-		return {
-			addresses: {
-				...recipients,
-				from: readFrom(input),
-				replyTo: readAddresses(get('replyTo'), 'Reply To'),
-			},
-			subject: readHeaderValue(filledIn('subject', '$&'), 'Subject'),
-			body: { ...message, ...body },
-			files: [...files, ...attachments],
-			headers: [],
-			hints: hintsOn(table),
-			warnings,
-		};
+		const { groups, strays } = await groupByRecipients(rows, parameters);
+		const reader = new ColumnReader(rows);
+		const warnings = strays > 0 ? [strayWarning(strays)] : [];
+		const read: ReadDraft = async (input) =>
+			input.group === groups.get(EMPTY) && input.expressions('to').length > 0
+				? { skipped: 'The item is empty', reason: 'empty' }
+				: await readReport(input, reader, warnings);
+		return [await sendItems(host, read, { parameters, groupItems: async () => [...groups.values()] })];
 	},
 };
 
-type Recipients = Record<'to' | 'cc' | 'bcc', Address[]>;
+/** The indexes of each email's items. `strays` counts those with data but no valid recipient. */
+async function groupByRecipients(
+	rows: Fields[],
+	parameters: Parameters,
+): Promise<{ groups: Map<string, number[]>; strays: number }> {
+	const varying = ['to', 'cc', 'bcc'].filter((name) => parameters(0).expressions(name).length > 0);
+	const groups = new Map<string, number[]>();
+	// Reading addresses takes long, and most items repeat those of another.
+	const keys = new Map<string, string>();
+	let strays = 0;
+	for (const index of rows.keys()) {
+		if (index % ITEMS_AT_ONCE === ITEMS_AT_ONCE - 1) await setImmediate();
+		let key: string;
+		try {
+			const given = JSON.stringify(varying.map((name) => parameters(index).get(name)));
+			key = keys.get(given) ?? recipientsKey(parameters(index));
+			keys.set(given, key);
+		} catch (error) {
+			// Items with the same fault stay together, and `readReport` meets the fault again.
+			key = new ItemFields(rows[index]).isEmpty ? EMPTY : toMailError(error).message;
+			if (key !== EMPTY) strays++;
+		}
+		if (!groups.get(key)?.push(index)) groups.set(key, [index]);
+	}
+	return { groups, strays };
+}
 
-function readRecipients({ get }: ItemInput): Recipients {
+function readRecipients({ get }: ItemParameters): Record<'to' | 'cc' | 'bcc', Address[]> {
 	const to = readAddresses(get('to'), 'To Email');
 	const cc = readAddresses(get('cc'), 'CC Email');
 	const bcc = readAddresses(get('bcc'), 'BCC Email');
@@ -178,8 +132,8 @@ function readRecipients({ get }: ItemInput): Recipients {
 }
 
 /** The same for the same addresses, whatever their names, letter case and order. */
-function recipientsKey(input: ItemInput): string {
-	const lists = Object.values(readRecipients(input)).map((list) =>
+function recipientsKey(parameters: ItemParameters): string {
+	const lists = Object.values(readRecipients(parameters)).map((list) =>
 		[...new Set(list.map(({ address }) => normalizeAddress(address)))].sort(),
 	);
 	return JSON.stringify(lists);
@@ -191,43 +145,62 @@ function strayWarning(strays: number): string {
 	return `This report may be incomplete. ${left} no valid recipient.`;
 }
 
-function readTable({ get, group = [] }: ItemInput, { rows, columns: reader }: Run): Table {
+async function readReport(
+	input: ItemInput,
+	reader: ColumnReader,
+	warnings: string[],
+): Promise<Draft> {
+	const { get, pieces, group = [] } = input;
+	const addresses = {
+		...readRecipients(input),
+		from: readFrom(input),
+		replyTo: readAddresses(get('replyTo'), 'Reply To'),
+	};
 	// With Always Output Data, a node that found nothing gives an item without fields.
-	const items = group.filter((index) => Object.keys(rows[index]).length > 0);
-	if (items.length === 0) return { columns: [], items };
-	const named = reader.read(get('columns'), 'Columns');
-	const totals = reader.read(get('options.totals'), 'Totals').map(({ field }) => field);
-	const fields = fieldsOf(items.map((index) => rows[index]));
-	const columns = named.length > 0 ? named : defaultColumns(new Set([...fields, ...totals]));
-	const unshown = totals.find((total) => columns.every(({ field }) => field !== total));
-	if (unshown === undefined) return makeTable(rows, items, columns, totals);
-	throw new MailError('INVALID_SETTING', `"${unshown}" in 'Totals' is not in 'Columns'`, {
-		advice: "Add it to 'Columns', or take it out of 'Totals'.",
-	});
-}
-
-/** A sheet's own total, read as a row, would double the sum. */
-function hintsOn({ columns }: Table): string[] {
-	const hint = ({ field }: TableColumn): string =>
-		`The last row's "${field}" is the sum of the rows above. If that row is a total, filter it out`;
-	return columns.filter(({ total }) => total?.endsInSum).map(hint);
+	const items = group.filter((index) => Object.keys(reader.rows[index]).length > 0);
+	const columns = reader.columnsFor(items, get('columns'), get('options.totals'));
+	const table = makeTable(reader.rows, items, columns);
+	// Placeholders count only where they were typed, not in what an expression gave.
+	const filledIn = (name: string, place: string): string => {
+		const fill = (typed: string): string =>
+			typed.replace(/\{count\}/gi, `${items.length}`).replace(/\{table\}/gi, place);
+		return pieces(name)
+			.map(({ text, code }) => (code === undefined ? fill(text) : text))
+			.join('');
+	};
+	const isMarkdown = /^\s*markdown/i.test(String(get('contentType')));
+	const place = isMarkdown ? `\n\n${TABLE_MARK}\n\n` : TABLE_MARK;
+	const message = await readBody(get('contentType'), filledIn('message', place));
+	const attachAs = readChoice(get('options.attachAs'), 'Attach As', ['auto', 'xlsx', 'csv']);
+	const attachments = await readAttachments(input);
+	const { body, files } = await layOutReport(message, table, attachAs, warnings);
+	return {
+		addresses,
+		subject: readHeaderValue(filledIn('subject', '$&'), 'Subject'),
+		body: { ...message, ...body },
+		files: [...files, ...attachments],
+		headers: [],
+		hints: table.columns.flatMap(({ total }) => total?.hint ?? []),
+		warnings,
+	};
 }
 
 /** The files of all the group's items. Two with the same name and content are one. */
-async function readAttachments(first: ItemInput, { inputOf }: Run): Promise<OutgoingFile[]> {
+async function readAttachments(first: ItemInput): Promise<OutgoingFile[]> {
 	if (first.expressions('attachments').length === 0 && !first.get('attachments')) return [];
-	const given = first.sending.host.getInputData();
+	const { host, parameters } = first.sending;
 	const seen = new Set<string>();
 	const files = new Map<string, OutgoingFile>();
 	for (const index of first.group ?? []) {
 		try {
-			const { get, files: ofItem } = inputOf(index);
+			const ofItem = parameters(index);
+			const { binary } = host.getInputData()[index];
+			const names = ofItem.get('attachments');
 			// Items that name the same files need no second look at them.
-			const names = [get('attachments'), get('options.attachmentDirectory')];
-			const source = digest([names, given[index].binary], 32);
+			const source = digest([names, ofItem.get('options.attachmentDirectory'), binary], 32);
 			if (seen.has(source)) continue;
 			seen.add(source);
-			for (const file of await ofItem.given(get('attachments'))) {
+			for (const file of await new ItemFiles(host, index, binary, ofItem).given(names)) {
 				const twin = files.get(`${file.size} ${file.fileName}`);
 				const content = twin ? digest(await file.read(), 32) : '';
 				if (twin && content === digest(await twin.read(), 32)) continue;

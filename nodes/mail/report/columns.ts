@@ -9,6 +9,7 @@ export interface Column {
 	/** A field's name, or a path such as `customer.name`. */
 	field: string;
 	heading: string;
+	hasTotal?: boolean;
 }
 
 const SEPARATOR = /[,;\t、，；]/;
@@ -29,7 +30,7 @@ export function valueOf(row: Fields, field: string): unknown {
 }
 
 /** The fields of all rows, in the order in which they first appear. */
-export function fieldsOf(rows: Fields[]): Set<string> {
+function fieldsOf(rows: Fields[]): Set<string> {
 	const fields = new Set<string>();
 	for (const row of rows) for (const field of Object.keys(row)) fields.add(field);
 	return fields;
@@ -46,7 +47,7 @@ function headingOf(field: string): string {
 }
 
 /** A column for each field. Fields that would share a heading, as `id` and `_id`, keep their names. */
-export function defaultColumns(fields: Set<string>): Column[] {
+function defaultColumns(fields: Set<string>): Column[] {
 	const columns = Array.from(fields, (field) => ({ field, heading: headingOf(field) }));
 	const uses = new Map<string, number>();
 	for (const { heading } of columns) uses.set(heading, (uses.get(heading) ?? 0) + 1);
@@ -59,12 +60,28 @@ export class ColumnReader {
 	private readonly fields: Set<string>;
 	private readonly known = new Map<string, Column[]>();
 
-	constructor(private readonly rows: Fields[]) {
+	constructor(readonly rows: Fields[]) {
 		this.fields = fieldsOf(rows);
 	}
 
+	/** The columns for the rows at `items`, from the parameters Columns and Totals. */
+	columnsFor(items: number[], columnList: unknown, totalList: unknown): Column[] {
+		if (items.length === 0) return [];
+		const named = this.read(columnList, 'Columns');
+		const totals = this.read(totalList, 'Totals').map(({ field }) => field);
+		const fields = fieldsOf(items.map((index) => this.rows[index]));
+		const columns = named.length > 0 ? named : defaultColumns(new Set([...fields, ...totals]));
+		const unshown = totals.find((total) => columns.every(({ field }) => field !== total));
+		if (unshown !== undefined) {
+			throw new MailError('INVALID_SETTING', `"${unshown}" in 'Totals' is not in 'Columns'`, {
+				advice: "Add it to 'Columns', or take it out of 'Totals'.",
+			});
+		}
+		return columns.map((column) => ({ ...column, hasTotal: totals.includes(column.field) }));
+	}
+
 	/** Entries are `field` or `field: Heading`. A field whose name holds a comma needs a line of its own. */
-	read(list: unknown, label: string): Column[] {
+	private read(list: unknown, label: string): Column[] {
 		const text = [list].flat().join('\n');
 		if (this.known.has(text)) return this.known.get(text)!;
 		const isOneEntry = (line: string): boolean => SEPARATOR.test(this.parse(line)?.field ?? '');

@@ -5,11 +5,11 @@ import { textPartOf } from '../compose/composeMail';
 import { extractDataImages } from '../compose/inlineImages';
 import { PAGE_STYLE } from '../compose/markdown';
 import type { Content } from '../compose/outgoingMail';
-import { appendHtml, textAsHtml } from '../html';
+import { appendHtml } from '../html';
 import type { BodyPart } from '../message';
 import { type AttachAs, spreadsheetOf } from './spreadsheet';
 import { type Table, totalsRow } from './table';
-import { encodedSize, headHtml, tableHtml } from './tableHtml';
+import { asciiHtml, headHtml, tableHtml } from './tableHtml';
 
 /** Stands in a message where the table goes. It is random, so that no item's data can hold it. */
 export const TABLE_MARK = `table${randomBytes(12).toString('hex')}`;
@@ -47,8 +47,13 @@ export async function layOutReport(
 	return { body, files };
 }
 
+/** An upper bound on the size in quoted-printable, where a byte beyond ASCII takes three. */
+function encodedSize(html: string): number {
+	return html.length + 5 * (Buffer.byteLength(html) - html.length);
+}
+
 function paragraph(text: string): string {
-	return text && `<p style="${PAGE_STYLE}">${textAsHtml(text)}</p>\n`;
+	return text && `<p style="${PAGE_STYLE}">${asciiHtml(text)}</p>\n`;
 }
 
 function cutNote({ columns, items }: Table, shown: number, fileName: string): string {

@@ -26,6 +26,8 @@ const DIGITS: Record<Point, RegExp> = {
 };
 /** As JavaScript writes any number, and a spreadsheet a very large or small one. */
 const SCIENTIFIC = /^(-?\d+)(?:\.(\d+))?(?:e([+-]\d{1,3}))?$/i;
+/** No-break spaces and full-width digits, which have twins in ASCII. */
+const LOOK_ALIKES = /[\xa0\u2000-\u200a\u202f\u205f\u3000\uff01-\uff5e]/g;
 const CURRENCY_CODES = new Set(Intl.supportedValuesOf('currency'));
 /** Spreadsheets write a dash for nothing. */
 const BLANK = /^\s*(?:[-–—]\s*)?$/;
@@ -45,8 +47,7 @@ function readScientific(text: string): Decimal | undefined {
 function readDecimal(value: unknown, point: Point): Decimal | undefined {
 	if (typeof value === 'number') return readScientific(String(value));
 	if (typeof value !== 'string' || value.length > MAX_CHARACTERS) return undefined;
-	// No-break spaces and full-width digits become their ASCII twins.
-	const text = value.trim().replace(/[\p{Zs}\uff01-\uff5e]/gu, (one) => one.normalize('NFKC'));
+	const text = value.trim().replace(LOOK_ALIKES, (one) => one.normalize('NFKC'));
 	if (/\de[+-]\d/i.test(text)) return readScientific(text.replace(point, '.'));
 	const amount = AMOUNT.exec(text);
 	const parts = amount && DIGITS[point].exec(amount[4]);
@@ -83,8 +84,8 @@ function sumOf(cells: Array<Decimal | undefined>, point: Point): string {
 
 export interface Total {
 	text: string;
-	/** The last of several rows equals the sum of those above it. */
-	endsInSum: boolean;
+	/** For the editor, where a sheet's own total seems to have come in as the last row. */
+	hint?: string;
 	/** By row. A cell that is blank, or that two readings give different values, has none. */
 	numbers: Array<Decimal | undefined>;
 }
@@ -128,12 +129,15 @@ export function totalOf(values: unknown[], field: string, items: number[]): Tota
 	const last = numbers[filled.at(-1) ?? 0];
 	const endsInSum =
 		filled.length > 3 && Boolean(last?.digits) && sumOf([last, last], point) === text;
-	if (notDot !== undefined || notComma !== undefined) return { text, endsInSum, numbers };
+	const hint = endsInSum
+		? `The last row's "${field}" is the sum of the rows above. If that row is a total, filter it out`
+		: undefined;
+	if (notDot !== undefined || notComma !== undefined) return { text, hint, numbers };
 	const isClear = (row: number): boolean => dot[row]?.scale === comma[row]?.scale;
 	const unclear = filled.find((row) => !isClear(row));
 	if (unclear !== undefined && text !== sumOf(comma, ',')) {
 		refuse(unclear, 'can mean thousands or decimals, and no other row tells which', convert);
 	}
 	const clear = dot.map((number, row) => (isClear(row) ? number : undefined));
-	return { text, endsInSum, numbers: clear };
+	return { text, hint, numbers: clear };
 }

@@ -1,6 +1,5 @@
 import type { Cell } from 'write-excel-file/node' with { 'resolution-mode': 'import' };
 
-import { displayWidth } from '../compose/alignColumns';
 import type { OutgoingFile } from '../compose/outgoingMail';
 import { MailError } from '../errors';
 import type { Decimal } from './numbers';
@@ -66,9 +65,7 @@ async function xlsxOf({ columns, items }: Table): Promise<Buffer> {
 		align: isNumeric ? 'right' : 'left',
 	}));
 	const rows = items.map((_, row) => cells.map((column) => column[row]));
-	const widths = columns.map(({ heading, width }) => ({
-		width: Math.max(displayWidth(heading), width, 10) + 3,
-	}));
+	const widths = columns.map(({ width }) => ({ width: Math.max(width, 10) + 3 }));
 	const options = { sheet: 'Report', columns: widths, stickyRowsCount: 1 };
 	return await writeXlsxFile([headings, ...rows], options).toBuffer();
 }
@@ -88,7 +85,7 @@ function cellsOf({ values, texts, total }: TableColumn): Cell[] {
 		if (number && String(number.digits).length <= MAX_DIGITS && !/^0\d/.test(text))
 			return numberCell(number);
 		const day = DAY.test(text) && new Date(text);
-		if (day && day.toJSON()?.startsWith(text)) return { value: day, format: 'yyyy-mm-dd' };
+		if (day && day.getUTCDate() === Number(text.slice(-2))) return { value: day, format: 'yyyy-mm-dd' };
 		return text.includes('\n') ? { value: xlsxText(text), wrap: true } : xlsxText(text);
 	});
 }

@@ -18,7 +18,7 @@ export interface TableColumn extends Column {
 	values: unknown[];
 	texts: string[];
 	isNumeric: boolean;
-	/** The widest of its first cells, in characters of a fixed-width font. */
+	/** The widest of its heading and first cells, in characters of a fixed-width font. */
 	width: number;
 	total?: Total;
 }
@@ -29,13 +29,8 @@ export interface Table {
 	items: number[];
 }
 
-/** `items` picks the table's rows from `all`. The fields in `totals` get a sum. */
-export function makeTable(
-	all: Fields[],
-	items: number[],
-	columns: Column[],
-	totals: string[],
-): Table {
+/** `items` picks the table's rows from `all`. */
+export function makeTable(all: Fields[], items: number[], columns: Column[]): Table {
 	if (columns.length > MAX_COLUMNS) throw tooLarge(`${MAX_COLUMNS} columns`);
 	if (columns.length * items.length > MAX_CELLS) throw tooLarge('500,000 cells');
 	let characters = 0;
@@ -44,14 +39,14 @@ export function makeTable(
 		if ((characters += text.length) > MAX_CHARACTERS) throw tooLarge('20 million characters');
 		return text.toWellFormed();
 	};
-	const fill = (column: Column): TableColumn => {
-		const values = items.map((item) => withoutNoise(valueOf(all[item], column.field)));
+	const fill = ({ field, heading, hasTotal }: Column): TableColumn => {
+		const values = items.map((item) => withoutNoise(valueOf(all[item], field)));
 		const texts = values.map(textOf);
-		const total = totals.includes(column.field) ? totalOf(values, column.field, items) : undefined;
+		const total = hasTotal ? totalOf(values, field, items) : undefined;
 		const sample = texts.filter((text) => text !== '').slice(0, SAMPLE);
-		const isNumeric = Boolean(total) || sample.filter(isNumber).length > sample.length / 2;
-		const width = Math.max(0, ...sample.map((text) => displayWidth(text.slice(0, 60))));
-		return { ...column, values, texts, isNumeric, width, total };
+		const isNumeric = hasTotal || sample.filter(isNumber).length > sample.length / 2;
+		const width = Math.max(...[heading, ...sample].map((text) => displayWidth(text.slice(0, 60))));
+		return { field, heading, values, texts, isNumeric, width, total };
 	};
 	return { columns: columns.map(fill), items };
 }

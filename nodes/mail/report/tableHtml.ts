@@ -1,12 +1,13 @@
 import { PAGE_STYLE } from '../compose/markdown';
-import { escapeHtml, textAsHtml } from '../html';
+import { textAsHtml } from '../html';
 import { type Table, type TableColumn, totalsRow } from './table';
 
 const WEB_ADDRESS = /^https?:\/\/[^\s<>"\p{C}]+$/iu;
 /** Most cells hold nothing that HTML would change, and are written at once. */
-const NEEDS_CARE = /[&<>":\r\n]|^ | $| {2}/;
+const NEEDS_CARE = /[^ -~]|[&<>":]|^ | $| {2}/;
 /** More columns do not fit on a phone. */
 const NARROW_COLUMNS = 4;
+const PADDING = 7;
 
 // No colour is set for text or page, so dark mode can choose them. The greys suit both modes.
 // Outlook takes borders only on cells, padding best as an attribute, and no font from outside a table.
@@ -14,22 +15,33 @@ const LINE = 'border-top:1px solid #bbb';
 const STRONG_LINE = '2px solid #888';
 const SHADE = 'background:rgba(128,128,128,.14)';
 
+/** Text as HTML in ASCII, which spares the email a slow transfer encoding. */
+export function asciiHtml(text: string): string {
+	return textAsHtml(text).replace(/[\xa0-\u{10ffff}]/gu, (one) => `&#${one.codePointAt(0)};`);
+}
+
+/** In pixels. Long text may wrap, but not to a word a line. */
+function leastWidth({ width }: TableColumn): number {
+	return Math.min(7 * width, 48 + 3 * width);
+}
+
 /**
- * For mail programs that keep a style sheet. On a phone, each row of a wide table becomes a list of
- * headings and values. `@supports` keeps that from programs with too little CSS to write the headings.
+ * For mail programs that keep a style sheet. Where a wide table has no room, each row becomes a list
+ * of headings and values. `@supports` keeps that from programs with too little CSS for the headings.
  */
 export function headHtml({ columns }: Table): string {
+	const tableWidth = columns.reduce((sum, column) => sum + leastWidth(column) + 2 * PADDING, 0);
 	const cssText = (text: string): string =>
-		text.replace(/[^\p{L}\p{N} ]/gu, (mark) => `\\${mark.codePointAt(0)!.toString(16)} `);
+		text.replace(/[^\w ]/gu, (mark) => `\\${mark.codePointAt(0)!.toString(16)} `);
 	const headings = columns.map(
 		({ heading }, at) =>
 			`.item-table td:nth-child(${at + 1})::before{content:"${cssText(heading)}"}\n`,
 	);
-	const stacked = `<style>@supports (display:flex){@media (max-width:600px){
+	const stacked = `<style>@supports (display:flex){@media (max-width:${Math.max(tableWidth, 600)}px){
 .item-table,.item-table tbody,.item-table tr{display:block}
 .item-table thead,.item-table td:empty,.item-table .label::before{display:none}
-.item-table tr{padding:6px;${LINE}}
-.item-table td{display:block;padding:1px 0 1px 40%;border:0!important;text-align:left;white-space:normal}
+.item-table tr{padding:6px;columns:22em;${LINE}}
+.item-table td{display:block;break-inside:avoid;padding:1px 0 1px 40%;border:0!important;text-align:left;white-space:normal}
 .item-table td::before{float:left;width:62%;margin-left:-66%;font-weight:bold}
 .item-table td::after{content:"";display:block;clear:left}
 .item-table .label{padding-left:0}
@@ -41,37 +53,30 @@ ${headings.join('')}}}</style>\n`;
 ${columns.length > NARROW_COLUMNS ? stacked : ''}`;
 }
 
-/** An upper bound on the size in quoted-printable, where a byte beyond ASCII takes three. */
-export function encodedSize(html: string): number {
-	return html.length + 5 * (Buffer.byteLength(html) - html.length);
-}
-
 /** As many rows as fit into `room` bytes. */
 export function tableHtml(table: Table, room: number): { markup: string; shown: number } {
 	const { columns, items } = table;
 	if (items.length === 0) return { markup: '', shown: 0 };
-	const headings = columns.map(({ heading, isNumeric, width }) => {
-		// Among many columns, a browser would squeeze long text to a word a line.
-		const least =
-			columns.length > NARROW_COLUMNS && width > 12 ? `min-width:${4 + width / 4}em;` : '';
-		return `<th scope="col" align="${isNumeric ? 'right' : 'left'}" style="${least}border-bottom:${STRONG_LINE}">${textAsHtml(heading)}</th>\n`;
+	const headings = columns.map((column) => {
+		const least = columns.length > NARROW_COLUMNS ? `min-width:${leastWidth(column)}px;` : '';
+		return `<th scope="col" align="${column.isNumeric ? 'right' : 'left'}" style="${least}border-bottom:${STRONG_LINE}">${asciiHtml(column.heading)}</th>\n`;
 	});
 	const totals = totalsRow(table)?.map(
 		(text, at) =>
-			`<td ${columns[at].total ? 'align="right"' : 'class="label"'} nowrap style="font-weight:bold;border-top:${STRONG_LINE}">${escapeHtml(text)}</td>\n`,
+			`<td ${columns[at].total ? 'align="right"' : 'class="label"'} nowrap style="font-weight:bold;border-top:${STRONG_LINE}">${asciiHtml(text)}</td>\n`,
 	);
 	const start = `<div style="overflow-x:auto;margin:1em 0">
-<table class="item-table" cellpadding="7" cellspacing="0" border="0" style="border-collapse:collapse;${PAGE_STYLE}${columns.length > 2 * NARROW_COLUMNS ? ';font-size:12px' : ''}">
+<table class="item-table" cellpadding="${PADDING}" cellspacing="0" border="0" style="border-collapse:collapse;${PAGE_STYLE}${columns.length > 2 * NARROW_COLUMNS ? ';font-size:12px' : ''}">
 <thead><tr valign="bottom" style="${SHADE}">\n${headings.join('')}</tr></thead>\n<tbody>\n`;
 	const end = `${totals ? `<tr style="${SHADE}">\n${totals.join('')}</tr>\n` : ''}</tbody></table></div>\n`;
 
 	const rows: string[] = [];
-	room -= encodedSize(start + end);
+	room -= start.length + end.length;
 	for (let row = 0; row < items.length; row++) {
 		// A row that cannot fit is not worth escaping.
 		if (columns.some(({ texts }) => texts[row].length > room)) break;
 		const html = `<tr valign="top">${columns.map((column) => cellHtml(column, row)).join('')}</tr>`;
-		if ((room -= encodedSize(html)) < 0) break;
+		if ((room -= html.length) < 0) break;
 		rows.push(html);
 	}
 	return { markup: start + rows.join('') + end, shown: rows.length };
@@ -84,10 +89,12 @@ function cellHtml({ texts, values, isNumeric }: TableColumn, row: number): strin
 	const isUnbroken = text.length <= 20 && (alignsRight ? /[ -]/ : /^\S+-\S+$/).test(text);
 	const attributes = (alignsRight ? ' align="right"' : '') + (isUnbroken ? ' nowrap' : '');
 	const style = text.length > 30 && /\S{30}/.test(text) ? `${LINE};word-break:break-word` : LINE;
-	// HTML would collapse the spaces at the ends of a line, and all but one of several.
-	let html = NEEDS_CARE.test(text)
-		? textAsHtml(text).replace(/^ | (?= |<br>|$)/gm, '&nbsp;')
-		: text;
-	if (WEB_ADDRESS.test(text)) html = `<a href="${html}">${html}</a>`;
+	const html = NEEDS_CARE.test(text) ? contentHtml(text) : text;
 	return `<td${attributes} style="${style}">${html}</td>\n`;
+}
+
+function contentHtml(text: string): string {
+	// HTML would collapse the spaces at the ends of a line, and all but one of several.
+	const html = asciiHtml(text).replace(/^ | (?= |<br>|$)/gm, '&nbsp;');
+	return WEB_ADDRESS.test(text) ? `<a href="${html}">${html}</a>` : html;
 }

@@ -1,13 +1,13 @@
 import { layOutReport, TABLE_MARK } from '../../../nodes/mail/report/layOutReport';
 import { makeTable } from '../../../nodes/mail/report/table';
 
-function tableOf(values: unknown[], totals: string[] = []) {
+function tableOf(values: unknown[], hasTotal = false) {
 	const rows = values.map((v) => ({ v }));
-	return makeTable(rows, [...rows.keys()], [{ field: 'v', heading: 'V' }], totals);
+	return makeTable(rows, [...rows.keys()], [{ field: 'v', heading: 'V', hasTotal }]);
 }
 
 test('the noise of binary arithmetic is in no cell and no total', () => {
-	const [{ texts, total }] = tableOf([19.99 * 3, 1.1 * 3, 100.1 - 100, 5], ['v']).columns;
+	const [{ texts, total }] = tableOf([19.99 * 3, 1.1 * 3, 100.1 - 100, 5], true).columns;
 	expect([texts, total!.text]).toEqual([['59.97', '3.3', '0.1', '5'], '68.37']);
 });
 

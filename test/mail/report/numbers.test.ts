@@ -82,7 +82,7 @@ test.each(['en-US', 'de-DE', 'de-CH', 'fr-FR', 'en-IN', 'sv-SE', 'pt-BR', 'nl-NL
 );
 
 test("a sheet's own total row is noticed", () => {
-	const endsInSum = (values: unknown[]) => totalOf(values, 'amount', []).endsInSum;
+	const endsInSum = (values: unknown[]) => Boolean(totalOf(values, 'amount', []).hint);
 	expect(
 		[
 			['1.5', 2, 3, '6.5', ''],

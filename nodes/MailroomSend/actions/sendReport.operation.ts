@@ -90,7 +90,9 @@ export const sendReport: CustomOperation = {
 			input.group === groups.get(EMPTY) && input.expressions('to').length > 0
 				? { skipped: 'The item is empty', reason: 'empty' }
 				: await readReport(input, reader, warnings);
-		return [await sendItems(host, read, { parameters, groupItems: async () => [...groups.values()] })];
+		return [
+			await sendItems(host, read, { parameters, groupItems: async () => [...groups.values()] }),
+		];
 	},
 };
 

@@ -1,6 +1,6 @@
 import { readHeaderBlock } from '../parse/header/headerBlock';
-import { dateAndId, headerBlock, mailHeaders } from './headerLines';
-import { lineRuns } from './mimeParts';
+import { dateAndId, headerBlock, mailHeaders } from './headers';
+import { crlfRuns } from './mimeParts';
 import type { ExistingMail, OutgoingMail } from './outgoingMail';
 
 const FIELD_NAME = /^([!-9;-~]+)[ \t]*:/;
@@ -34,9 +34,8 @@ export async function composeExisting(
 		...dateAndId(existing.messageId || messageId),
 	]);
 
-	const chunks = [Buffer.from(kept.join(''), 'latin1'), Buffer.from(`${written}\r\n`)];
-	for await (const run of lineRuns(bytes.subarray(bodyStart)))
-		chunks.push(Buffer.from(run, 'latin1'));
+	const body = await crlfRuns(bytes.subarray(bodyStart));
+	const chunks = [Buffer.from(kept.join(''), 'latin1'), Buffer.from(`${written}\r\n`), ...body];
 	if (chunks.at(-1)!.at(-1) !== 0x0a) chunks.push(Buffer.from('\r\n'));
 	return chunks;
 }

@@ -5,9 +5,9 @@ import { htmlToText } from '../parse/htmlToText';
 import { parseInThread } from '../parse/parseMessages';
 import { alignColumns } from './alignColumns';
 import { composeExisting } from './composeExisting';
-import { dateAndId, headerBlock, mailHeaders } from './headerLines';
+import { dateAndId, headerBlock, mailHeaders } from './headers';
 import { extractDataImages } from './inlineImages';
-import { encodeRuns, filePart, isMailFile, type MimePart, multipart, textPart } from './mimeParts';
+import { crlfRuns, filePart, isMailFile, type MimePart, multipart, textPart } from './mimeParts';
 import { MAX_FILES, type OutgoingBody, type OutgoingMail, tooManyFiles } from './outgoingMail';
 
 /** Well above what providers take: Gmail 25 MB, Microsoft 365 at most 150 MB once encoded. */
@@ -25,7 +25,7 @@ export async function checkMail(mail: OutgoingMail): Promise<void> {
 	}
 	headerBlock(mailHeaders(mail));
 	if (mail.charset.codec === UTF_8.codec) return;
-	await encodeRuns(mail.body.content, mail.charset);
+	await crlfRuns(mail.body.content, mail.charset);
 	for (const { fileName } of mail.files) encodeText(fileName, mail.charset);
 }
 

@@ -1,4 +1,4 @@
-import type { Cell } from 'write-excel-file/node' with { 'resolution-mode': 'import' };
+import type { Cell } from 'write-excel-file/universal' with { 'resolution-mode': 'import' };
 
 import type { OutgoingFile } from '../compose/outgoingMail';
 import { MailError } from '../errors';
@@ -57,7 +57,8 @@ function csvOf({ columns, items }: Table): Buffer {
 }
 
 async function xlsxOf({ columns, items }: Table): Promise<Buffer> {
-	const { default: writeXlsxFile } = await import('write-excel-file/node');
+	// Unlike the library's build for Node, this one compresses a large sheet in another thread.
+	const { default: writeXlsxFile } = await import('write-excel-file/universal');
 	const cells = columns.map(cellsOf);
 	const headings = columns.map(({ heading, isNumeric }): Cell => ({
 		value: xlsxText(heading),
@@ -67,7 +68,8 @@ async function xlsxOf({ columns, items }: Table): Promise<Buffer> {
 	const rows = items.map((_, row) => cells.map((column) => column[row]));
 	const widths = columns.map(({ width }) => ({ width: Math.max(width, 10) + 3 }));
 	const options = { sheet: 'Report', columns: widths, stickyRowsCount: 1 };
-	return await writeXlsxFile([headings, ...rows], options).toBuffer();
+	const file = await writeXlsxFile([headings, ...rows], options).toBlob();
+	return Buffer.from(await file.arrayBuffer());
 }
 
 /** Text becomes a number in a column that has a total, or in which all text is a plain number. */
@@ -85,7 +87,8 @@ function cellsOf({ values, texts, total }: TableColumn): Cell[] {
 		if (number && String(number.digits).length <= MAX_DIGITS && !/^0\d/.test(text))
 			return numberCell(number);
 		const day = DAY.test(text) && new Date(text);
-		if (day && day.getUTCDate() === Number(text.slice(-2))) return { value: day, format: 'yyyy-mm-dd' };
+		if (day && day.getUTCDate() === Number(text.slice(-2)))
+			return { value: day, format: 'yyyy-mm-dd' };
 		return text.includes('\n') ? { value: xlsxText(text), wrap: true } : xlsxText(text);
 	});
 }
@@ -110,5 +113,5 @@ function xlsxText(text: string): string {
 	if (text in Object.prototype) return `\0${text}`;
 	const escaped = (found: string): string =>
 		`_x${found.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}_`;
-	return text.replaceAll('\r\n', '\n').replace(NEEDS_ESCAPE, escaped);
+	return text.toWellFormed().replaceAll('\r\n', '\n').replace(NEEDS_ESCAPE, escaped);
 }

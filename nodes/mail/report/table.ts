@@ -37,7 +37,7 @@ export function makeTable(all: Fields[], items: number[], columns: Column[]): Ta
 	const textOf = (value: unknown): string => {
 		const text = typeof value === 'string' ? value : cellText(value, 0);
 		if ((characters += text.length) > MAX_CHARACTERS) throw tooLarge('20 million characters');
-		return text.toWellFormed();
+		return text;
 	};
 	const fill = ({ field, heading, hasTotal }: Column): TableColumn => {
 		const values = items.map((item) => withoutNoise(valueOf(all[item], field)));

@@ -1,5 +1,5 @@
 import { UTF_8 } from '../../charset/charset';
-import { addressesText, headerText } from '../../compose/headerText';
+import { addressesText, headerText } from '../../compose/headers';
 import type { Address } from '../../message';
 import { parseAddresses } from '../header/addresses';
 import { headerValue, readHeaderBlock } from '../header/headerBlock';

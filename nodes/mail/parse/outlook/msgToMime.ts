@@ -1,9 +1,7 @@
 import { UTF_8 } from '../../charset/charset';
-import { headerBlock } from '../../compose/headerLines';
-import { fileNameParameter } from '../../compose/headerText';
-import { type MimePart, multipart } from '../../compose/mimeParts';
+import { fileNameParameter, headerBlock } from '../../compose/headers';
+import { base64Lines, encodedPart, type MimePart, multipart } from '../../compose/mimeParts';
 import type { Header } from '../../compose/outgoingMail';
-import { base64Lines } from '../../compose/transferEncoding';
 import { type FileSource, nameAfterSubject, toFile } from '../content/file';
 import type { TextPart } from '../content/TextPart';
 import { typeOfContent } from '../content/typeOfContent';
@@ -138,6 +136,5 @@ function filePart(source: MsgFile): MimePart {
 }
 
 function base64Part(headers: Header[], content: Buffer): MimePart {
-	const encoding: Header = ['Content-Transfer-Encoding', 'base64'];
-	return { headers: [...headers, encoding], chunks: [base64Lines(content)] };
+	return encodedPart(headers, 'base64', [base64Lines(content)]);
 }

@@ -1,6 +1,6 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
-import { choiceField, textField } from '../nodes/shared/parameters/plainFields';
+import { choiceField, numberField, textField } from '../nodes/shared/parameters/plainFields';
 import {
 	customOnly,
 	passwordFields,
@@ -41,13 +41,7 @@ export class MailroomSmtpApi implements ICredentialType {
 			hint: 'Leave empty if it is the SMTP host',
 			displayOptions: forPopBeforeSmtp,
 		}),
-		{
-			displayName: 'POP3 Port',
-			name: 'popPort',
-			type: 'number',
-			default: 110,
-			displayOptions: forPopBeforeSmtp,
-		},
+		numberField('popPort', 'POP3 Port', { default: 110, displayOptions: forPopBeforeSmtp }),
 		choiceField('popSecurity', 'POP3 Security', {
 			options: securityChoices,
 			default: 'starttls',

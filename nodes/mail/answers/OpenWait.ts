@@ -1,8 +1,8 @@
 import { toMailError } from '../errors';
-import type { RawMail } from '../mailbox/rawMail';
+import type { RawMail } from '../mailbox/mailbox';
 import type { Message } from '../message';
-import { effectOf, emailId } from './replies';
-import { type Request, tokensOf, type Wait, type WaitRows } from './waits';
+import { effectOf } from './replies';
+import type { Request, Wait, WaitRows } from './waits';
 
 export type Log = (level: 'info' | 'warn', line: string) => void;
 
@@ -21,21 +21,20 @@ export async function isolated(
 
 /** A wait while it is watched. */
 export class OpenWait {
-	/** When the last finished look in all folders began. */
-	lookedAt = 0;
+	/** By the token of each request without an answer: that, and the Message-IDs of its emails. */
+	readonly unanswered = new Map<string, string[]>();
+	/** When the last finished look in all folders began, and the `accountDigest` of that mailbox. */
+	looked = { at: 0, account: '' };
 	/** Since when its execution has seemed to be over. */
 	endedAt?: number;
-	private requests = new Map<string, Request>();
+	isWaking = false;
+	private mustAskAgain = false;
 
 	constructor(
 		public wait: Wait,
 		readonly rows: WaitRows,
-		readonly log: Log,
+		private readonly log: Log,
 	) {}
-
-	get unanswered(): Request[] {
-		return [...this.requests.values()].filter(({ answer }) => !answer);
-	}
 
 	/** The time of the next reminder, and after the last one the deadline. */
 	get dueAt(): number {
@@ -44,19 +43,15 @@ export class OpenWait {
 
 	/** Whether the execution has something to do. */
 	get isReady(): boolean {
-		const { unanswered } = this;
-		const mustAskAgain = unanswered.some(({ toAskAgain }) => toAskAgain.length > 0);
-		return this.lookedAt >= this.dueAt || unanswered.length === 0 || mustAskAgain;
+		return this.looked.at >= this.dueAt || this.unanswered.size === 0 || this.mustAskAgain;
 	}
 
-	/** The node changes the requests each time that it runs. */
-	async refresh(): Promise<void> {
-		const requests = await this.rows.requests(tokensOf(this.wait));
-		for (const { token, messageIds, replies, toAskAgain, to } of requests.values()) {
-			if (![messageIds, replies, toAskAgain, to].every(Array.isArray))
-				throw new TypeError(`Its request ${token} is damaged`);
-		}
-		this.requests = requests;
+	/** Takes the wait's row, and reads its requests anew: the node changes them each time it runs. */
+	async refresh(wait: Wait): Promise<void> {
+		const requests = await this.rows.requests(Object.values(wait.tokens));
+		this.wait = wait;
+		this.mustAskAgain = false;
+		for (const request of requests.values()) this.note(request);
 	}
 
 	/** Records an email of a request's thread, if it counts. A request keeps its first answer. */
@@ -66,13 +61,15 @@ export class OpenWait {
 		// Read anew, as this may answer a follow-up that the node has only just recorded.
 		const known = (await this.rows.requests([token])).get(token);
 		const effect = known && !known.answer && effectOf(known, email, message, log);
-		if (known) this.requests.set(token, known);
+		if (known) this.note(known);
 		if (!effect) return;
-		const change = (request: Request): Request | undefined => {
-			const counted = [...new Set([...request.counted, emailId(message)])];
-			return request.answer ? undefined : effect({ ...request, counted });
-		};
-		const changed = await this.rows.changeRequests([token], change, { email });
-		this.requests.set(token, changed.get(token) ?? known);
+		const change = (one: Request): Request | undefined => (one.answer ? undefined : effect(one));
+		this.note((await this.rows.changeRequests([token], change, { email })).get(token) ?? known);
+	}
+
+	private note({ token, messageIds, answer, toAskAgain }: Request): void {
+		if (answer) this.unanswered.delete(token);
+		else this.unanswered.set(token, [token, ...messageIds]);
+		if (toAskAgain.length > 0) this.mustAskAgain = true;
 	}
 }

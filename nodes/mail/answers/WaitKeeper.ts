@@ -1,21 +1,10 @@
-import { isDeepStrictEqual } from 'node:util';
-
 import { sleep } from '../async';
 import { toMailError } from '../errors';
 import type { Database, OwnedRow } from '../store/Store';
 import { FORMAT1_WAITS, type Format1Wait, migrateWait } from './format1';
 import { MailboxWatcher, type WatcherHost } from './MailboxWatcher';
 import { isolated, OpenWait } from './OpenWait';
-import {
-	EMAILS,
-	OPEN_WAITS,
-	type Request,
-	REQUESTS,
-	tokensOf,
-	type Wait,
-	WaitRows,
-	WAITS_CHANGED,
-} from './waits';
+import { EMAILS, OPEN_WAITS, REQUESTS, type Wait, WaitRows, WAITS_CHANGED } from './waits';
 
 /** How often it is checked whether executions were stopped or deleted. */
 const CHECK_EXECUTIONS_MS = 15_000;
@@ -49,7 +38,6 @@ export interface KeeperHost extends WatcherHost {
 export class WaitKeeper {
 	private readonly waits = new Map<string, OpenWait>();
 	private readonly watchers = new Map<string, MailboxWatcher>();
-	private readonly waking = new Set<string>();
 	private isStale = true;
 	private pollAt = 0;
 	private checkAt = 0;
@@ -73,7 +61,8 @@ export class WaitKeeper {
 			this.pollAt = now + this.host.pollMs;
 			if (await this.host.database.removeShared(WAITS_CHANGED)) this.isStale = true;
 		}
-		if (this.isStale) await this.load();
+		const needsWatcher = [...this.watchers.values()].some(({ follower }) => follower.isOver);
+		if (this.isStale || needsWatcher) await this.load();
 		if (now >= this.sweepAt) await this.sweep(now);
 
 		const checksAll = now >= this.checkAt;
@@ -83,77 +72,71 @@ export class WaitKeeper {
 		const waits = checksAll ? [...this.waits.values()] : [...due];
 		if (waits.length === 0) return;
 		const states = await this.host.executionStates(waits.map(({ wait }) => wait.executionId));
-		const before = this.waits.size;
 		for (const open of waits) {
 			const state = states.get(open.wait.executionId);
-			await isolated(this.host.log, open.wait.id, () => this.tend(open, state, due.has(open)));
+			await isolated(this.host.log, open.wait.id, () => this.tend(open, due.has(open), state));
 		}
-		if (this.waits.size < before) this.assignWatchers();
 	}
 
+	/** The next `step` begins anew. */
 	stop(): void {
+		this.isStale = true;
 		this.waits.clear();
 		this.assignWatchers();
 	}
 
-	private async tend(
-		open: OpenWait,
-		state: ExecutionState | undefined,
-		isDue: boolean,
-	): Promise<void> {
-		const { id, executionId, lookedAt, standsAlone, wasRevived } = open.wait;
+	private async tend(open: OpenWait, isDue: boolean, state?: ExecutionState): Promise<void> {
+		const { wait, rows } = open;
 		if (state === 'asleep' || state === 'running') {
 			open.endedAt = undefined;
 			if (isDue && state === 'asleep') await this.wake(open);
-			else if (isDue && !(await open.rows.read())) this.waits.delete(id);
+			else if (isDue && !(await rows.read())) this.isStale = true;
 			return;
 		}
 		if (Date.now() - (open.endedAt ??= Date.now()) < this.endedForMs) return;
 		// It died on waking. The node removes the row before it goes on, so no later step has run.
-		const isLost = state === 'stalled' || (state === 'crashed' && standsAlone);
-		const mayRevive = isLost && lookedAt !== undefined && !wasRevived;
-		const revived = mayRevive && (await open.rows.change({ wasRevived: true }));
-		if (revived) {
-			await this.host.revive(executionId);
-			Object.assign(open, { wait: revived, endedAt: undefined });
-		} else {
-			if (await open.rows.read()) await open.rows.close(tokensOf(open.wait));
-			this.waits.delete(id);
-		}
+		const isLost = state === 'stalled' || (state === 'crashed' && wait.standsAlone);
+		if (isLost && wait.lookedAt !== undefined && !wait.wasRevived) {
+			if (await rows.replace(wait, { ...wait, wasRevived: true }))
+				await this.host.revive(wait.executionId);
+			open.endedAt = undefined;
+		} else if (await rows.read()) await rows.close(Object.values(wait.tokens));
+		this.isStale = true;
 	}
 
 	private async load(): Promise<void> {
-		const { database } = this.host;
+		const { database, log } = this.host;
 		for (const { owner, key, value } of await database.listAll<Format1Wait>(FORMAT1_WAITS)) {
-			await isolated(this.host.log, key, () => migrateWait(database.storeOf(owner), value));
+			await isolated(log, key, () => migrateWait(database.storeOf(owner), value));
 		}
 		const rows = await database.listAll<Wait>(OPEN_WAITS);
 		const listed = new Set(rows.map(({ key }) => key));
 		for (const id of this.waits.keys()) if (!listed.has(OPEN_WAITS + id)) this.waits.delete(id);
-		for (const row of rows) await isolated(this.host.log, row.key, () => this.loadWait(row));
+		for (const row of rows) await isolated(log, row.key, () => this.loadWait(row));
 		this.isStale = false;
 		this.assignWatchers();
 	}
 
 	private async loadWait({ owner, value: wait }: OwnedRow<Wait>): Promise<void> {
 		const known = this.waits.get(wait.id);
-		if (isDeepStrictEqual(known?.wait, wait)) return;
+		if (JSON.stringify(known?.wait) === JSON.stringify(wait)) return;
 		if (![wait.since, wait.deadline, wait.remindAt ?? 0].every(Number.isFinite)) {
 			throw new RangeError('Its times are no numbers');
 		}
 		const rows = new WaitRows(this.host.database.storeOf(owner), wait.id);
-		const open = Object.assign(known ?? new OpenWait(wait, rows, this.host.log), { wait });
-		await open.refresh();
+		const open = known ?? new OpenWait(wait, rows, this.host.log);
+		await open.refresh(wait);
 		this.waits.set(wait.id, open);
 	}
 
 	private async sweep(now: number): Promise<void> {
 		const { database } = this.host;
 		this.sweepAt = now + DAY_MS;
-		const inUse = new Set([...this.waits.values()].flatMap(({ wait }) => tokensOf(wait)));
-		for (const { owner, key, value } of await database.listAll<Request | null>(REQUESTS)) {
+		const waits = [...this.waits.values()];
+		const inUse = new Set(waits.flatMap(({ wait }) => Object.values(wait.tokens)));
+		for (const { owner, key, value } of await database.listAll<{ openUntil: number }>(REQUESTS)) {
 			const token = key.slice(REQUESTS.length);
-			if (inUse.has(token) || Number(value?.openUntil) > now - REMEMBERED_MS) continue;
+			if (inUse.has(token) || value?.openUntil > now - REMEMBERED_MS) continue;
 			await database.storeOf(owner).write({ remove: [key, EMAILS + token] });
 		}
 	}
@@ -164,24 +147,24 @@ export class WaitKeeper {
 			const { mailbox } = open.wait;
 			if (!byMailbox.get(mailbox)?.push(open)) byMailbox.set(mailbox, [open]);
 		}
-		for (const [mailbox, watcher] of this.watchers) {
-			if (byMailbox.has(mailbox)) continue;
-			watcher.stop();
-			this.watchers.delete(mailbox);
+		for (const [mailbox, { follower }] of this.watchers) {
+			if (!byMailbox.has(mailbox)) follower.stop();
+			// It is also over once its credential names another mailbox, and the next one looks there.
+			if (follower.isOver) this.watchers.delete(mailbox);
 		}
 		for (const [mailbox, waits] of byMailbox) {
-			if (!this.watchers.has(mailbox)) this.watchers.set(mailbox, new MailboxWatcher(this.host));
-			this.watchers.get(mailbox)!.watch(waits);
+			if (this.watchers.has(mailbox)) this.watchers.get(mailbox)!.watch(waits);
+			else this.watchers.set(mailbox, new MailboxWatcher(this.host, waits));
 		}
 	}
 
 	private isDue(open: OpenWait): boolean {
-		return !this.waking.has(open.wait.id) && (open.isReady || this.failureOf(open) !== undefined);
+		return !open.isWaking && (open.isReady || this.failureOf(open) !== undefined);
 	}
 
-	private failureOf({ wait, isReady, lookedAt }: OpenWait): Wait['failure'] {
-		const { outage, account } = this.watchers.get(wait.mailbox) ?? {};
-		if (lookedAt >= wait.deadline && wait.account && wait.account !== account) {
+	private failureOf({ wait, isReady, looked }: OpenWait): Wait['failure'] {
+		const outage = this.watchers.get(wait.mailbox)?.outage;
+		if (looked.at >= wait.deadline && wait.account && wait.account !== looked.account) {
 			const message = 'The IMAP credential now names another mailbox';
 			return { code: 'INVALID_SETTING', message, advice: 'Point it at the earlier one again.' };
 		}
@@ -192,25 +175,23 @@ export class WaitKeeper {
 	}
 
 	/**
-	 * The row is read after the execution was seen asleep. The node removes it before it goes on, so
+	 * The row is checked after the execution was seen asleep. The node removes it before it goes on, so
 	 * an execution that by now sleeps in a later Wait node is left alone.
 	 */
 	private async wake(open: OpenWait): Promise<void> {
-		const { id, executionId } = open.wait;
-		const wait = await open.rows.change({ lookedAt: open.lookedAt, failure: this.failureOf(open) });
-		if (!wait) return void this.waits.delete(id);
-		open.wait = wait;
-		await open.refresh();
+		const wait = { ...open.wait, lookedAt: open.looked.at, failure: this.failureOf(open) };
+		if (!(await open.rows.replace(open.wait, wait))) return void (this.isStale = true);
+		await open.refresh(wait);
 		if (!this.isDue(open)) return;
-		this.waking.add(id);
+		open.isWaking = true;
 		// Not awaited: under a concurrency limit, n8n holds the call until there is room.
 		void this.host
-			.wake(executionId)
+			.wake(wait.executionId)
 			.catch(async (error: unknown) => {
 				const { message } = toMailError(error);
-				this.host.log('warn', `Execution ${executionId} did not wake: ${message}`);
+				this.host.log('warn', `Execution ${wait.executionId} did not wake: ${message}`);
 				await sleep(CHECK_EXECUTIONS_MS);
 			})
-			.finally(() => this.waking.delete(id));
+			.finally(() => (open.isWaking = false));
 	}
 }

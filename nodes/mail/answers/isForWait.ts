@@ -1,8 +1,8 @@
-import type { RawMail } from '../mailbox/rawMail';
-import { parseHead } from '../parse/parseMessages';
+import type { RawMail } from '../mailbox/mailbox';
+import { parseHead, parseOne } from '../parse/parseMessages';
 import type { Database } from '../store/Store';
 import { pressedButton } from './buttons';
-import { effectOf, emailId, isAutomatic, PARSE, parse } from './replies';
+import { effectOf, emailId, isAutomatic, PARSE } from './replies';
 import { isRequest, returnedToken, tokenOf } from './token';
 import { type Request, REQUESTS } from './waits';
 
@@ -30,20 +30,21 @@ export async function isForWait(
 	const { owner, key, value: known } = row;
 	if ((head.kind !== 'bounce' && isRequest(head)) || pressedButton(head, known.token)) return true;
 
-	const message = await parse(mail);
+	const message = await parseOne(bytes, PARSE);
 	// A new run would send a new request, which the machine would answer again.
 	const isMachine = message.kind === 'bounce' || isAutomatic(message);
 	const [id, effect] = [emailId(message), effectOf(known, mail, message)];
 	let isCounted = false;
 	await database.storeOf(owner).update<Request>([key], (rows) => {
 		const request = rows.get(key) ?? known;
-		isCounted = request.counted.includes(id);
+		const { counted = [], replies } = request;
+		isCounted = counted.includes(id) || replies.some((reply) => reply.id === id);
 		const isOver = request.answer ?? (request.isEndInSight || request.openUntil < Date.now());
 		if (isCounted || isOver || !effect) return undefined;
 		isCounted = true;
 		// Only the wait decides, as its credential says whose sender check to trust.
 		const isEndInSight = effect(request).answer !== undefined;
-		return { set: [[key, { ...request, isEndInSight, counted: [...request.counted, id] }]] };
+		return { set: [[key, { ...request, isEndInSight, counted: [...counted, id] }]] };
 	});
 	return isCounted || isMachine;
 }

@@ -1,14 +1,12 @@
 import { normalizeAddress } from '../address';
 import { digest } from '../digest';
-import type { RawMail } from '../mailbox/rawMail';
+import type { RawMail } from '../mailbox/mailbox';
 import type { Message } from '../message';
 import { headerValue } from '../parse/header/headerBlock';
 import { senderCheck } from '../parse/header/senderCheck';
-import { parseOne } from '../parse/parseMessages';
 import { pressedButton, withoutReadyText } from './buttons';
-import { isOldApproveButton } from './format1';
 import { answersDirectly, isRequest } from './token';
-import { readTypedReply, type TypedReply } from './typedReply';
+import { readTypedReply } from './typedReply';
 import type { Answer, Reply, Request } from './waits';
 
 export const PARSE = { encoding: 'auto', preferMessageEncoding: true, detailed: true };
@@ -16,10 +14,6 @@ const AUTOMATIC = ['autoReply', 'notification', 'readReceipt', 'complaint', 'rea
 const MAX_TIMES_ASKED_AGAIN = 3;
 /** Bounds the row if something answers without end. A decision always counts. */
 const MAX_REPLIES = 100;
-
-export async function parse({ bytes }: RawMail): Promise<Message> {
-	return await parseOne(bytes, PARSE);
-}
 
 /** The same for each copy of an email, in any folder. */
 export function emailId({ messageId, date, addresses, subject, detail }: Message): string {
@@ -69,7 +63,11 @@ export function effectOf(
 	}
 
 	const pressed = pressedButton(message, request.token);
-	const typed = pressed ? undefined : readTyped(request, mail, message);
+	// Further down the thread, a yes answers somebody else's question.
+	const isDirect = answersDirectly(message, request.token, request.messageIds);
+	const isWhole = !mail.incomplete && !message.unreadable;
+	const sent = request.sent ?? { subject: '', senders: [request.from], names: [], bodies: [] };
+	const typed = !pressed && isDirect && isWhole ? readTypedReply(message, sent) : undefined;
 	if (pressed) reply.answer = withoutReadyText(reply.answer);
 	reply.decision = pressed ?? typed?.decision ?? '';
 	const { onOtherReply } = request;
@@ -77,17 +75,6 @@ export function effectOf(
 		onOtherReply === 'askAgainIfYes' ? !typed?.beginsWithYes : onOtherReply === 'continue';
 	if (!reply.decision && !ends && request.replies.length >= MAX_REPLIES) return undefined;
 	return (current) => withReply(current, reply, ends);
-}
-
-function readTyped(request: Request, mail: RawMail, message: Message): TypedReply | undefined {
-	const { token, messageIds, from } = request;
-	// Further down the thread, a yes answers somebody else's question.
-	if (!answersDirectly(message, token, messageIds) || mail.incomplete || message.unreadable)
-		return undefined;
-	if (request.hasOldButtons && isOldApproveButton(message))
-		return { decision: 'approved', beginsWithYes: true };
-	const sent = request.sent ?? { subject: '', senders: [from], names: [], bodies: [] };
-	return readTypedReply(message, sent);
 }
 
 /** Those in To who have not approved. Whatever a person writes after a yes may take it back. */

@@ -57,6 +57,13 @@ export function isRequest({ references, messageId }: MessageHead): boolean {
 	return lastToken(last ?? '', REFERENCE) !== undefined;
 }
 
+/** The token of the request that an email answers, or without one the IDs in its thread. */
+export function answeredIds(head: MessageHead): string[] {
+	if (isRequest(head)) return [];
+	const token = tokenOf(head);
+	return token ? [token] : ancestorsOf(head);
+}
+
 /** Whether an email answers the request or a follow-up, and not another email that has its tag. */
 export function answersDirectly(head: MessageHead, token: string, messageIds: string[]): boolean {
 	const [parent, above = ''] = ancestorsOf(head).toReversed();

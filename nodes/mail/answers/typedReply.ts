@@ -32,7 +32,7 @@ const MAX_LENGTH = { text: 500_000, line: 300 };
 
 const phrases = (list: string): string => `(?<![\\p{L}\\p{M}])(?:${list})(?![\\p{L}\\p{M}])`;
 
-export interface TypedReply {
+interface TypedReply {
 	decision?: Decision;
 	/** The first line is a plain yes, whatever follows. */
 	beginsWithYes: boolean;

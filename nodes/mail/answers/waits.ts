@@ -1,6 +1,5 @@
 import type { ErrorCode } from '../errors';
-import type { MailboxPlace, MailEntry } from '../mailbox/mailbox';
-import type { RawMail } from '../mailbox/rawMail';
+import type { RawMail } from '../mailbox/mailbox';
 import type { Store } from '../store/Store';
 import type { Decision } from './buttons';
 import type { SentText } from './quotedRequest';
@@ -26,13 +25,14 @@ export interface Wait {
 	mailbox: string;
 	/** The `accountDigest` of what the credential said when the requests went. */
 	account?: string;
-	/** What the host needs to sign in to the mailbox. It holds no secret. */
-	node: unknown;
-	requests: Array<{ item: number; token: string }>;
+	/** What the host needs to read the credential after a restart. It holds no secret. */
+	node: { workflowId: string; node: { type: string } };
+	/** By item, for those whose email can be answered. */
+	tokens: Record<number, string>;
 	/** No answer is older than this. */
 	since: number;
-	/** By path, how far each folder went before the requests did. */
-	folders?: Record<string, { uidValidity: string; afterUid: number }>;
+	/** How far each folder went before the requests did. */
+	folders?: FolderEnds;
 	/** The time of the next reminder. */
 	remindAt?: number;
 	deadline: number;
@@ -44,6 +44,9 @@ export interface Wait {
 	failure?: { code: ErrorCode; message: string; advice: string };
 	wasRevived?: boolean;
 }
+
+/** By path. */
+export type FolderEnds = Record<string, { uidValidity: string; afterUid: number }>;
 
 export interface Rules {
 	/** Who must approve. Without it, any reply is the answer. */
@@ -63,16 +66,15 @@ export interface Request extends Rules {
 	others: string[];
 	/** The email's, and its follow-ups'. */
 	messageIds: string[];
+	/** Only for an approval, and not for one that 0.3.0 sent. */
 	sent?: SentText;
-	/** Version 0.3.0 sent it, whose buttons have their word in the body. */
-	hasOldButtons?: boolean;
 	since: number;
 	/** The deadline, or when the wait ended. */
 	openUntil: number;
 	/** A later run can come to the same token, and then takes over the answer. */
 	isReusable: boolean;
-	/** The IDs of the emails that count as replies or bounces. */
-	counted: string[];
+	/** The IDs of the emails that a trigger has left to the wait, which will count them. */
+	counted?: string[];
 	/** A trigger has seen the email that will end the request. */
 	isEndInSight?: boolean;
 	replies: Reply[];
@@ -95,17 +97,6 @@ export interface Answer {
 	text: string;
 }
 
-export function noReplies(): Pick<Request, 'counted' | 'replies' | 'bounced' | 'toAskAgain'> {
-	return { counted: [], replies: [], bounced: [], toAskAgain: [] };
-}
-
-interface StoredEmail {
-	place: MailboxPlace;
-	entry: Omit<MailEntry, 'receivedDate'> & { receivedDate?: string };
-	base64: string;
-	incomplete?: string;
-}
-
 /** The rows of one wait. */
 export class WaitRows {
 	private readonly open: string;
@@ -126,15 +117,9 @@ export class WaitRows {
 		await this.store.updateShared(WAITS_CHANGED, () => true);
 	}
 
-	/** Returns the changed wait, or nothing if it has ended. */
-	async change(changes: Partial<Wait>): Promise<Wait | undefined> {
-		let changed: Wait | undefined;
-		await this.store.update<Wait>([this.open], (rows) => {
-			const wait = rows.get(this.open);
-			changed = wait && { ...wait, ...changes };
-			return changed && { set: [[this.open, changed]] };
-		});
-		return changed;
+	/** Returns false if the row no longer holds `wait`, as the node has changed or removed it. */
+	async replace(wait: Wait, next: Wait): Promise<boolean> {
+		return await this.store.write({ set: [[this.open, next]] }, { [this.open]: wait });
 	}
 
 	/** Once the node has given its output, the emails are kept only where a later run can need them. */
@@ -170,7 +155,9 @@ export class WaitRows {
 				const changed = request && change(request, token);
 				if (request) requests.set(token, changed ?? request);
 				if (changed) set.push([REQUESTS + token, changed]);
-				if (changed?.answer && email) set.push([EMAILS + token, stored(email)]);
+				if (!changed?.answer || !email) continue;
+				const { bytes, ...mail } = email;
+				set.push([EMAILS + token, { ...mail, base64: bytes.toString('base64') }]);
 			}
 			return { set };
 		});
@@ -179,22 +166,15 @@ export class WaitRows {
 
 	/** The email that ended a request, if one did. */
 	async email(token: string): Promise<RawMail | undefined> {
-		const row = await this.store.getOne<StoredEmail>(EMAILS + token);
+		type Stored = Omit<RawMail, 'bytes'> & { base64: string };
+		const row = await this.store.getOne<Stored>(EMAILS + token);
 		if (!row) return undefined;
 		const { base64, entry, ...mail } = row;
-		const receivedDate = entry.receivedDate ? new Date(entry.receivedDate) : undefined;
+		const receivedDate = entry.receivedDate && new Date(entry.receivedDate);
 		return { ...mail, entry: { ...entry, receivedDate }, bytes: Buffer.from(base64, 'base64') };
 	}
 }
 
-export function tokensOf({ requests }: Pick<Wait, 'requests'>): string[] {
-	return requests.map(({ token }) => token);
-}
-
 function keysOf(tokens: string[]): string[] {
 	return tokens.map((token) => REQUESTS + token);
-}
-
-function stored({ bytes, ...mail }: RawMail): object {
-	return { ...mail, base64: bytes.toString('base64') };
 }

@@ -17,10 +17,11 @@ import {
 	readRequired,
 } from './credentialData';
 import { readDkim } from './dkim';
-import { oAuth2Server } from './oAuth2Server';
 import { readClientName, readServerAddress } from './serverAddress';
 
 const POP3_PLAIN_PORT = 110;
+const OUTLOOK_COM_ADDRESS = /@(outlook|hotmail|live|msn)\.(com?\.)?[a-z]{2,3}$/i;
+const SHARED_TENANTS = ['', 'common', 'organizations', 'consumers'];
 /** A wildcard must leave a domain of two labels at least, or it would trust everyone's servers. */
 const CHECKER_NAME = /^(\*\.[\w-]+\.)?[\w-]+(\.[\w-]+)*$/;
 
@@ -119,6 +120,53 @@ function passwordServer(data: CredentialData, protocol: Protocol): Endpoint {
 	}
 	const allowUnauthorizedCerts = data.allowUnauthorizedCerts === true;
 	return { ...server, caCertificate: readText(data.caCertificate), allowUnauthorizedCerts };
+}
+
+function oAuth2Server(data: CredentialData, protocol: Protocol): Endpoint {
+	if (data.provider === 'microsoft') return microsoftServer(data, protocol);
+	if (data.provider === 'custom') return customOAuth2Server(data, protocol);
+	if (data.provider !== 'google')
+		throw invalidCredential('Provider is not known', 'Choose Microsoft, Google or Custom.');
+	if (data.grantType !== 'clientCredentials') return presets.gmail.servers[protocol]!;
+	throw invalidCredential(
+		'Grant Type is Client Credentials, which Google does not offer',
+		'Open the credential, do as its notice says, and connect the account.',
+	);
+}
+
+function microsoftServer(data: CredentialData, protocol: Protocol): Endpoint {
+	const tenant = readText(data.tenant).toLowerCase();
+	if (data.grantType === 'clientCredentials' && SHARED_TENANTS.includes(tenant)) {
+		throw invalidCredential(
+			'Tenant must name your organization for app-only access',
+			"Put the Directory (tenant) ID from the app's page in Microsoft Entra into Tenant.",
+		);
+	}
+	if (data.sendOnly === true && protocol !== 'smtp') {
+		throw invalidCredential(
+			'Send Only is on, so it cannot open a mailbox',
+			'Turn Send Only off, and connect the account again.',
+		);
+	}
+	const personal = tenant === 'consumers' || OUTLOOK_COM_ADDRESS.test(readText(data.user));
+	return (personal ? presets.outlook : presets.microsoft365).servers[protocol]!;
+}
+
+function customOAuth2Server(data: CredentialData, protocol: Protocol): Endpoint {
+	const prefix = `${protocol.toUpperCase()} `;
+	const typed = {
+		host: data[`${protocol}Host`],
+		port: data[`${protocol}Port`],
+		security: data[`${protocol}Security`] ?? 'tls',
+	};
+	const server = readServerAddress(typed, tlsPorts[protocol], prefix);
+	if (server.security === 'none') {
+		throw invalidCredential(
+			`${prefix}Security is None, but a token is sent only over TLS`,
+			'Choose TLS or STARTTLS.',
+		);
+	}
+	return { ...server, caCertificate: readText(data.caCertificate) };
 }
 
 function tokenLogin(data: CredentialData, host: AccountHost, otherUser?: string): Login {

@@ -1,16 +1,10 @@
 import type * as N8nCore from 'n8n-core';
-import type {
-	IDataObject,
-	IExecuteFunctions,
-	INode,
-	INodeExecutionData,
-	ITaskData,
-} from 'n8n-workflow';
+import type { IDataObject, IExecuteFunctions, INode, INodeExecutionData } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import { n8nInternal } from './internals';
 
-export interface ToolCall {
+interface ToolCall {
 	node: INode;
 	/** What the model wrote. */
 	input: IDataObject;
@@ -25,7 +19,7 @@ interface CallMetadata {
 
 /** The call that a Human Review node is asked about. The agent waits on the stack with its calls. */
 export function reviewedTool(host: IExecuteFunctions, callId: string): ToolCall {
-	const { runExecutionData, workflow } = host as unknown as N8nCore.ExecuteContext;
+	const { runExecutionData, workflow } = host as N8nCore.ExecuteContext;
 	for (const { metadata, data } of runExecutionData.executionData!.nodeExecutionStack) {
 		const call = metadata?.subNodeExecutionData?.actions.find(({ action }) => action.id === callId);
 		const { hitl, itemIndex = 0 } = (call?.action.metadata ?? {}) as CallMetadata;
@@ -33,13 +27,10 @@ export function reviewedTool(host: IExecuteFunctions, callId: string): ToolCall 
 		if (node)
 			return { node, input: hitl.originalInput, agentItem: data.main[0]?.[itemIndex]?.json };
 	}
-	throw new MailError(
-		'HOST_UNSUPPORTED',
-		'This n8n does not show the tool call that is to be reviewed',
-		{
-			advice: 'Use an AI Agent of version 3 or later.',
-		},
-	);
+	const message = 'This n8n does not show the tool call that is to be reviewed';
+	throw new MailError('HOST_UNSUPPORTED', message, {
+		advice: 'Use an AI Agent of version 3 or later.',
+	});
 }
 
 /** Runs the tool as n8n would after an approval, but with these parameters, and records nothing. */
@@ -48,28 +39,20 @@ export async function runReviewedTool(
 	call: ToolCall,
 	parameters: INode['parameters'],
 ): Promise<INodeExecutionData[]> {
-	const own = host as unknown as N8nCore.ExecuteContext;
-	const { workflow, additionalData, runExecutionData: run } = own;
+	const { workflow, additionalData, runExecutionData: run } = host as N8nCore.ExecuteContext;
 	const node = { ...call.node, parameters };
 	const [item] = host.getInputData();
-	const items = [
-		{ ...item, json: { ...call.agentItem, ...call.input, toolCallId: item.json.toolCallId } },
-	];
+	const json = { ...call.agentItem, ...call.input, toolCallId: item.json.toolCallId };
+	const items = [{ ...item, json }];
 	const data = { main: [items] };
 	// n8n lays out a tool's run in advance, with the input that `$fromAI` reads.
-	const toolRun = { inputOverride: { ai_tool: [[{ json: call.input }]] } } as unknown as ITaskData;
+	const toolRun = { inputOverride: { ai_tool: [[{ json: call.input }]] } } as never;
 	const runData = { ...run.resultData.runData, [node.name]: [toolRun] };
-	const copy = {
-		...run,
-		resultData: { ...run.resultData, runData },
-		executionData: {
-			...run.executionData!,
-			contextData: structuredClone(run.executionData!.contextData),
-		},
-	};
+	const contextData = structuredClone(run.executionData!.contextData);
+	const executionData = { ...run.executionData!, contextData };
+	const copy = { ...run, resultData: { ...run.resultData, runData }, executionData };
 	const Context = n8nInternal<typeof N8nCore.ExecuteContext>('ExecuteContext');
 	const entry = { ...host.getExecuteData(), node, data };
-	const signal = host.getExecutionCancelSignal();
 	const context = new Context(
 		workflow,
 		node,
@@ -81,7 +64,7 @@ export async function runReviewedTool(
 		data,
 		entry,
 		[],
-		signal,
+		host.getExecutionCancelSignal(),
 	);
 	const type = workflow.nodeTypes.getByNameAndVersion(node.type, node.typeVersion);
 	return ((await type.execute!.call(context)) as INodeExecutionData[][])[0];

@@ -1,6 +1,6 @@
 import { withButtons } from '../../../nodes/mail/answers/buttons';
 import { effectOf } from '../../../nodes/mail/answers/replies';
-import { noReplies, type Request } from '../../../nodes/mail/answers/waits';
+import type { Request } from '../../../nodes/mail/answers/waits';
 import { resolveCharset } from '../../../nodes/mail/charset/encodingOption';
 import { composeMail } from '../../../nodes/mail/compose/composeMail';
 import { asRequest, withSentText } from '../../../nodes/MailroomSend/actions/sendAndWait/requests';
@@ -23,14 +23,21 @@ const draft = asRequest(
 		files: [],
 		headers: [],
 	},
-	TOKEN,
-	rules,
+	{ ...rules, token: TOKEN },
 );
 const addresses = { from: [], to: [], cc: [], bcc: [], replyTo: [], ...draft.addresses };
 const mail = { ...draft, addresses, charset: resolveCharset('UTF-8') };
 const request: Request = withSentText(
 	{
-		...{ ...rules, ...noReplies(), token: TOKEN, messageIds: ['<r@example.test>'], workflows: [] },
+		...{
+			...rules,
+			replies: [],
+			bounced: [],
+			toAskAgain: [],
+			token: TOKEN,
+			messageIds: ['<r@example.test>'],
+			workflows: [],
+		},
 		...{ from: 'desk@example.test', to: ['anna@corp.test'], others: [] },
 		...{ since: 0, openUntil: 0, isReusable: false },
 	},
@@ -212,25 +219,32 @@ test('a yes that is struck through, or comes with a file or a changed subject, d
 	);
 });
 
-test('the Approve button of 0.3.0 decides above a signature, unless that has a condition', () => {
-	const press = (below: string, headers = {}, hasOldButtons = true) =>
-		outcomeOf(
-			emailWith({ Subject: `Re: ${mail.subject}`, ...headers }, { text: `Approve\n\n${below}` }),
-			{ sent: undefined, hasOldButtons },
-		);
-	const signature =
-		'-- \nAnna Berg\nHead of Sales, Corp Ltd\n\nThis email is confidential.\nIf not yours, delete it.';
-	const titled = 'Kind regards,\nAnna Berg\nHead of Sales';
-	expect([signature, titled].map((below) => press(below))).toEqual(['approved', 'approved']);
+test('the Approve button of 0.3.0 decides as a plain yes does, and is otherwise asked again', () => {
+	const press = (below: string) =>
+		outcomeOf(emailWith({ Subject: `Re: ${mail.subject}` }, { text: `Approve\n\n${below}` }), {
+			sent: undefined,
+		});
+	const plain = ['', 'Sent from my iPhone', 'Kind regards,\nAnna Berg\n+49 30 1234567'];
+	expect(plain.map(press)).toEqual(plain.map(() => 'approved'));
 	const others = [
-		press('if Ben agrees'),
-		press('but only half,\nAnna'),
-		press('-- \nAnna\nMax 500 EUR'),
-		press('-- \nLet Ben have a look first.\nAnna'),
-		press(signature, { 'In-Reply-To': '<r@example.test>' }),
-		press(signature, {}, false),
+		'if Ben agrees',
+		'but only half,\nAnna',
+		'-- \nAnna\nMax 500 EUR',
+		'-- \nAnna\nHold until Friday',
+		'-- \nLet Ben have a look first.\nAnna',
+		'Kind regards,\nAnna Berg\nHead of Sales',
 	];
-	expect(others).toEqual(others.map(() => 'asked again'));
+	expect(others.map(press)).toEqual(others.map(() => 'asked again'));
+});
+
+test('the quote of a request that 0.3.0 sent cannot be checked, so only a no decides above it', () => {
+	const quote = '> May we? [AB: half]\n> You can also reply with just yes or no.';
+	const outcomes = ['Yes', 'No'].map((text) =>
+		outcomeOf(emailWith({ Subject: `Re: ${mail.subject}` }, { text: `${text}\n\n${quote}` }), {
+			sent: undefined,
+		}),
+	);
+	expect(outcomes).toEqual(['asked again', 'declined']);
 });
 
 test('a yes to somebody else, with a copy to the sender, does not decide', () => {

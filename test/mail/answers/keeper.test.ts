@@ -1,10 +1,9 @@
 import { isForWait } from '../../../nodes/mail/answers/isForWait';
+import { accountDigest } from '../../../nodes/mail/answers/MailboxWatcher';
 import { lettersOf } from '../../../nodes/mail/answers/quotedRequest';
-import { accountDigest } from '../../../nodes/mail/answers/ReplyFinder';
 import { makeToken, referenceFor, taggedSubject } from '../../../nodes/mail/answers/token';
 import { type ExecutionState, WaitKeeper } from '../../../nodes/mail/answers/WaitKeeper';
-import { noReplies, type Request, type Wait, WaitRows } from '../../../nodes/mail/answers/waits';
-import { AccountSession } from '../../../nodes/mail/mailbox/AccountSession';
+import { type Request, type Wait, WaitRows } from '../../../nodes/mail/answers/waits';
 import { bounceOf } from '../../support/bounce';
 import { CAPABILITIES, type ImapServerOptions, startImapServer } from '../../support/imapServer';
 import { MemoryDatabase } from '../../support/MemoryStore';
@@ -35,8 +34,8 @@ async function stage(options: ImapServerOptions = {}, endedForMs = 0) {
 				states.set(id, 'running');
 			},
 			revive: async (id) => void states.set(id, 'asleep'),
-			openSession: (_waits, signal) =>
-				new AccountSession(async () => credential.account, { signal }, { dedicated: true }),
+			readAccount: async () => credential.account,
+			context: {},
 			log() {},
 		},
 		0,
@@ -65,17 +64,17 @@ async function stage(options: ImapServerOptions = {}, endedForMs = 0) {
 			...{ token, messageIds: [messageId], from: SHOP, to: [ANNA], others: [], workflows: ['w'] },
 			...{ onOtherReply: 'continue', since: Date.now(), openUntil: Date.now() + 1e6 },
 			sent: { subject: 'Refund?', senders: [SHOP], names: [], bodies: [lettersOf('May we?')] },
-			...{ isReusable: false, ...noReplies(), ...asked },
+			...{ isReusable: false, replies: [], bounced: [], toAskAgain: [], ...asked },
 		};
 		const wait: Wait = {
 			...{
 				id,
 				executionId: id,
 				mailbox: 'm',
-				node: {},
+				node: { workflowId: 'w', node: { type: 'mailroomSend' } },
 				account: accountDigest(credential.account),
 			},
-			...{ requests: [{ item: 0, token }], since: Date.now(), deadline: Date.now() + 1e6 },
+			...{ tokens: { 0: token }, since: Date.now(), deadline: Date.now() + 1e6 },
 			...more,
 		};
 		const rows = new WaitRows(store, id);
@@ -216,6 +215,17 @@ test.each(['headers', 'source'])(
 		expect(await answer()).toMatchObject({ text: 'Fine' });
 	},
 );
+
+test('a bounce is asked for again if it did not come', async () => {
+	const { server, ask, until } = await stage();
+	let refusals = 0;
+	server.faults.fetch = (_uid, part) => (part === 'source' ? (refusals++, 'empty') : undefined);
+	const { messageId, answer } = await ask({ deadline: Date.now() + 3000 });
+	server.addMail(bounceOf(messageId, ANNA));
+	await until(() => refusals > 0 && server.commands.at(-1) === 'IDLE');
+	server.faults.fetch = undefined;
+	expect(await answer()).toMatchObject({ outcome: 'bounced' });
+});
 
 test('a reply is not forgotten when its folder cannot be opened for a moment', async () => {
 	const { server, ask } = await stage({ folders: { Done: {}, Later: {} } });

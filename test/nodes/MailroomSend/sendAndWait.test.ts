@@ -46,7 +46,7 @@ async function stage() {
 			[...(await store.list<Wait>(OPEN_WAITS)).values()].find(
 				({ executionId }) => executionId === host.getExecutionId(),
 			);
-		const tokens = async () => (await run(), (await wait())!.requests.map(({ token }) => token));
+		const tokens = async () => (await run(), Object.values((await wait())!.tokens));
 		return { run, wait, tokens };
 	};
 	return { server, store, execution };
@@ -96,7 +96,8 @@ describe('when the mailbox cannot be read at the deadline', () => {
 		const { execution, store } = await stage();
 		const { run, wait } = execution([question('May we?')], {}, continueOnFail);
 		await run();
-		await new WaitRows(store, (await wait())!.id).change({ failure });
+		const row = (await wait())!;
+		await new WaitRows(store, row.id).replace(row, { ...row, failure });
 		return { run, wait };
 	}
 

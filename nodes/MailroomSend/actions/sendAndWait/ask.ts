@@ -2,7 +2,7 @@ import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { normalizeAddress } from '../../../mail/address';
 import { withBounced } from '../../../mail/answers/replies';
-import { noReplies, type Request, type Wait, type WaitRows } from '../../../mail/answers/waits';
+import type { Request, Rules, Wait, WaitRows } from '../../../mail/answers/waits';
 import type { Address } from '../../../mail/message';
 import { deliveryKeys } from '../../../shared/n8n/deliveryKeys';
 import { assertCanSleep, callerOf } from '../../../shared/n8n/sleepingExecutions';
@@ -12,7 +12,7 @@ import { sendItems } from '../../items/sendItems';
 import { readWaitSettings } from './fields';
 import { isHumanReview, readDraft } from './humanReview';
 import { checkMailbox } from './keeper';
-import { type Asking, asRequest, partiesOf, withSentText } from './requests';
+import { asRequest, partiesOf, withSentText } from './requests';
 import { nameRequest } from './tokens';
 
 /** An email that its idempotency key held back went at most this long ago. */
@@ -51,15 +51,15 @@ export async function ask(run: Run): Promise<NonNullable<Saved['wait']>> {
 	const { mailboxAddress, folders, ...mailbox } = await checkMailbox(host);
 	Object.assign(saved, { mailboxAddress, folders: saved.folders ?? folders });
 
-	const { sent, fresh } = await sendRequests(run, { ...rules, mailboxAddress }, waitMs);
+	const { sent, fresh } = await sendRequests(run, rules, waitMs);
 	const deadline = Date.now() + waitMs;
 	const results = new Map<string, Result>();
-	const asked = sent.flatMap(({ json }, item) => {
-		if (json.error || json.status === 'skipped' || json.status === 'dryRun') return [];
-		const token = saved.tokens[item];
+	const tokens: Wait['tokens'] = {};
+	for (const [item, { json }] of sent.entries()) {
+		if (json.error || json.status === 'skipped' || json.status === 'dryRun') continue;
+		const token = (tokens[item] = saved.tokens[item]);
 		if (json.status !== 'alreadySent' || !results.has(token)) results.set(token, json as Result);
-		return { item, token };
-	});
+	}
 	const requests = await rows.changeRequests([...results.keys()], (request, token) => ({
 		...withResult(request, fresh.get(token)!, results.get(token)!),
 		openUntil: deadline,
@@ -71,7 +71,7 @@ export async function ask(run: Run): Promise<NonNullable<Saved['wait']>> {
 	saved.reminderTimes = reminderMs.map((ms) => deadline - waitMs + ms);
 	return {
 		...mailbox,
-		requests: asked,
+		tokens,
 		since,
 		folders: since === saved.startedAt ? saved.folders : undefined,
 		remindAt: saved.reminderTimes[reminderMs.findIndex((ms) => ms > 0)],
@@ -83,11 +83,10 @@ export async function ask(run: Run): Promise<NonNullable<Saved['wait']>> {
 /** Returns each item's send result, and by token its request as it is if nobody was asked before. */
 async function sendRequests(
 	{ host, saved, rows, parameters }: Run,
-	asking: Asking,
+	rules: Rules,
 	waitMs: number,
 ): Promise<{ sent: INodeExecutionData[]; fresh: Map<string, Request> }> {
-	const { approvers, onOtherReply } = asking;
-	const workflows = [host.getWorkflow().id!, callerOf(host) ?? []].flat();
+	const workflows = [host.getWorkflow().id!, callerOf(host)?.workflowId ?? []].flat();
 	const reusable = new Set<number>();
 	const fresh = new Map<string, Request>();
 	const sent = await sendItems(
@@ -96,25 +95,27 @@ async function sendRequests(
 			const { index, sending } = input;
 			const draft = await readDraft(input);
 			if ('skipped' in draft) return draft;
-			const { token, key, warning } = await nameRequest(draft, input, asking, saved.seed);
+			const { token, key, warning } = await nameRequest(draft, input, rules, saved.seed);
 			// An email that an earlier try has sent keeps its token, even if its text now differs.
 			const sender = draft.addresses.from![0].address;
 			const { accepted, uncertain } = sending.journal.progressOf(index, sender);
 			if (accepted.length + uncertain.length === 0) saved.tokens[index] = token;
 			if (key) reusable.add(index);
 			const warnings = [...(draft.warnings ?? []), ...(warning ? [warning] : [])];
-			return { ...asRequest(draft, saved.tokens[index], asking), key: key ?? '', warnings };
+			const request = { ...rules, token: saved.tokens[index] };
+			return { ...asRequest(draft, request, saved.mailboxAddress), key: key ?? '', warnings };
 		},
 		{
 			parameters,
 			allowsUnknown: true,
 			// A trigger can see the email, or its answer, before the last one has gone.
 			async beforeSending(mails) {
-				const common = { approvers, onOtherReply, workflows, openUntil: Date.now() + waitMs };
+				const common = { ...rules, workflows, openUntil: Date.now() + waitMs };
 				for (const [item, mail] of mails) {
 					const own = { token: saved.tokens[item], isReusable: reusable.has(item) };
 					const request = { ...common, ...own, ...partiesOf(mail), since: saved.startedAt };
-					fresh.set(own.token, withSentText({ ...request, ...noReplies(), messageIds: [] }, mail));
+					const lists = { messageIds: [], replies: [], bounced: [], toAskAgain: [] };
+					fresh.set(own.token, withSentText({ ...request, ...lists }, mail));
 				}
 				const reopen = (request: Request, token: string): Request => ({
 					...request,

@@ -17,20 +17,16 @@ const ONLY_A_TEST = "Only the 'Test Recipient' was asked, and not the real recip
 const OLD_KEY =
 	'Version 0.3.0 used this key, and did not record the request. If that has changed, give it a new key';
 
-export interface Naming {
-	token: string;
-	/** Where a later run comes to the same token: the key under which it then sends nothing. */
-	key?: string;
-	warning?: string;
-}
-
-/** Two runs that give a request the same token share one email, and so its answer. */
+/**
+ * Two runs that give a request the same token share one email, and so its answer. Where a later run
+ * comes to the same token, there is a `key`, under which that run sends nothing.
+ */
 export async function nameRequest(
 	draft: Draft,
 	input: ItemInput,
 	{ approvers }: Rules,
 	seed: string,
-): Promise<Naming> {
+): Promise<{ token: string; key?: string; warning?: string }> {
 	const { host, node, nodeTag, journal } = input.sending;
 	const tokenFrom = (...source: unknown[]): string =>
 		makeToken(instanceSettings().hmacSignatureSecret, nodeTag, ...source);

@@ -6,11 +6,6 @@ export interface RawHeader {
 	value: string;
 }
 
-export interface HeaderBlock {
-	headers: RawHeader[];
-	bodyStart: number;
-}
-
 const LF = 0x0a;
 const CR = 0x0d;
 const FIELD_NAME = /^(?!--)([!-9;-~]+)[ \t]*:/;
@@ -21,7 +16,7 @@ const USUAL_FIELD =
 const HEADER_REMNANT = /^([\w*-]+=|=\?|<?[^\s@]+@\S+$|X-[^:]*:)/;
 
 /** Reads no more than the limit on a header block; `bodyStart` tells whether there was more. */
-export function readHeaderBlock(bytes: Buffer): HeaderBlock {
+export function readHeaderBlock(bytes: Buffer): { headers: RawHeader[]; bodyStart: number } {
 	const emptyLineEnd = findEmptyLine(bytes);
 	const blockEnd = emptyLineEnd ?? bytes.length;
 	const lines = bytes.toString('latin1', 0, Math.min(blockEnd, LIMITS.headerBytes)).split('\n');

@@ -12,27 +12,20 @@ export function decodeRawBytes(value: string, charsets: CharsetReader): string {
 /** Decodes RFC 2047 words. Adjacent ones of one charset are joined first: a character may span two. */
 export function decodeWords(text: string, charsets: CharsetReader): string {
 	if (!text.includes('=?')) return text;
-	let decoded = '';
+	const runs: Array<{ before: string; charset: string; words: Word[] }> = [];
 	let position = 0;
-	let run: { charset: string; words: Word[] } | undefined;
-	const flush = (): void => {
-		if (run) decoded += charsets.read(bytesOf(run.words), run.charset);
-		run = undefined;
-	};
-
 	for (const { 0: word, 1: label, 2: encoding, 3: data, index } of text.matchAll(ENCODED_WORD)) {
 		// Raw 8-bit bytes inside a word are text by now, and go on as UTF-8.
 		const charset = /[^\0-\x7f]/.test(data) ? 'utf-8' : label.toLowerCase().split('*')[0];
 		const gap = text.slice(position, index);
-		const isNeighbour = run !== undefined && gap.trim() === '';
-		if (!isNeighbour || run?.charset !== charset) flush();
-		if (!isNeighbour) decoded += gap;
-		(run ??= { charset, words: [] }).words.push({ isBase64: /b/i.test(encoding), data });
+		const before = runs.length > 0 && gap.trim() === '' ? '' : gap;
+		if (before || runs.at(-1)?.charset !== charset) runs.push({ before, charset, words: [] });
+		runs.at(-1)!.words.push({ isBase64: /b/i.test(encoding), data });
 		position = index + word.length;
 	}
-	flush();
+	const decoded = runs.map((run) => run.before + charsets.read(bytesOf(run.words), run.charset));
 	// A line break in a decoded value would start a new header wherever the value is written next.
-	return (decoded + text.slice(position)).replace(/[\r\n]+/g, ' ').replaceAll('\0', '');
+	return (decoded.join('') + text.slice(position)).replace(/[\r\n]+/g, ' ').replaceAll('\0', '');
 }
 
 export function decodeHeaderText(value: string, charsets: CharsetReader): string {
@@ -49,15 +42,11 @@ function bytesOf(words: Word[]): Buffer {
 	const chunks: Buffer[] = [];
 	let carried = '';
 	for (const [index, { isBase64, data }] of words.entries()) {
-		const next = words.at(index + 1);
 		const isCut = isBase64 ? endsMidQuartet(carried.length + data.length, data) : /=.?$/.test(data);
 		carried += data;
-		if (isCut && next?.isBase64 === isBase64) continue;
-		chunks.push(
-			isBase64
-				? decodeBase64(Buffer.from(carried))
-				: decodeQuotedPrintable(Buffer.from(carried.replaceAll('_', ' '))),
-		);
+		if (isCut && words.at(index + 1)?.isBase64 === isBase64) continue;
+		const bytes = Buffer.from(isBase64 ? carried : carried.replaceAll('_', ' '));
+		chunks.push(isBase64 ? decodeBase64(bytes) : decodeQuotedPrintable(bytes));
 		carried = '';
 	}
 	return Buffer.concat(chunks);

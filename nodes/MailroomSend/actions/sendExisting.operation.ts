@@ -2,10 +2,9 @@ import { MESSAGE_ID, oneLine } from '../../mail/compose/original';
 import { digest } from '../../mail/digest';
 import { MailError } from '../../mail/errors';
 import { DELETED, DRAFT } from '../../mail/imap/flags';
-import { CHARSET } from '../../mail/mailbox/fetchHeads';
-import type { FoundMail } from '../../mail/mailbox/findByMessageId';
-import { emailNotFound, type MailAddress } from '../../mail/mailbox/locate';
-import type { RawMail } from '../../mail/mailbox/rawMail';
+import { CHARSET } from '../../mail/mailbox/download';
+import { emailNotFound, type FoundMail, type MailAddress } from '../../mail/mailbox/locate';
+import type { RawMail } from '../../mail/mailbox/mailbox';
 import type { AddressField, Address } from '../../mail/message';
 import { readHeaderBlock } from '../../mail/parse/header/headerBlock';
 import { mendSavedMail } from '../../mail/parse/mime/part';
@@ -124,7 +123,7 @@ async function contentForPreview(
 	bytes: Buffer,
 	{ sending }: ItemInput,
 ): Promise<Pick<Draft, 'body' | 'files'>> {
-	const message = sending.settings.dryRun ? await parseInThread(bytes, CHARSET) : undefined;
+	const message = sending.dryRun ? await parseInThread(bytes, CHARSET) : undefined;
 	return {
 		body: { contentType: '', content: message?.body.content ?? '' },
 		files: (message?.files ?? []).map(({ fileName, contentType, content }) => ({

@@ -1,12 +1,13 @@
 import type { INodeProperties } from 'n8n-workflow';
 
+import type { OutgoingFile } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
 import { isReceived } from '../../shared/emailItem/ReceivedEmails';
 import { textField } from '../../shared/parameters/plainFields';
 import { readList, readText } from '../../shared/parameters/readValue';
 import { readAddresses } from '../items/addressList';
 import type { Draft, ItemInput, Skipped } from '../items/draft';
-import { readFrom, readTo } from '../items/finishDraft';
+import { readFrom } from '../items/finishDraft';
 import { readHeaders, readHeaderValue } from '../items/headers';
 import { ItemFields } from '../items/ItemFields';
 import { BODY_NAMES, checkRow } from '../items/rowChecks';
@@ -92,38 +93,45 @@ export const sendMany: SendOperation = {
 	},
 };
 
+/** `field` gives the node's parameter of that name, or the item's own field. */
+async function readEmail(
+	input: ItemInput,
+	field: (name: string) => unknown,
+	attach: (value: unknown) => Promise<OutgoingFile[]>,
+): Promise<Draft> {
+	return {
+		addresses: {
+			to: readAddresses(field('to'), 'To Email'),
+			cc: readAddresses(field('cc'), 'CC Email'),
+			bcc: readAddresses(field('bcc'), 'BCC Email'),
+			replyTo: readAddresses(field('replyTo'), 'Reply To'),
+			from: readFrom(input, () => field('from')),
+		},
+		subject: readHeaderValue(field('subject'), 'Subject'),
+		body: await readBody(field('contentType'), field('message')),
+		files: await attach(field('attachments')),
+		headers: readHeaders(field('headers')),
+	};
+}
+
 async function fromParameters(input: ItemInput, written: INodeProperties[]): Promise<Draft> {
 	const { get, files, json } = input;
-	const hasContent = written.some(({ name }) =>
-		['subject', 'message', 'attachments'].includes(name),
-	);
-	if (
-		!hasContent &&
-		new ItemFields(json).fills('subject', ...BODY_NAMES) &&
-		!get('options.calendar')
-	) {
+	const hasContent = written.some(({ name }) => /^(subject|message|attachments)$/.test(name));
+	const isBlank = !hasContent && !get('options.calendar');
+	if (isBlank && new ItemFields(json).fills('subject', ...BODY_NAMES)) {
 		throw new MailError('INVALID_SETTING', "'Subject' and 'Message' are empty", {
 			advice: `The item's own fields are used only while '${written[0].displayName}' is empty too. Clear it, or fill in 'Subject' and 'Message'.`,
 		});
 	}
-	return {
-		hints: isLikeReport(input) ? [REPORT_HINT] : [],
-		addresses: { to: readTo(input), ...readOtherAddresses(get), from: readFrom(input) },
-		subject: readHeaderValue(get('subject'), 'Subject'),
-		body: await readBody(get('contentType'), get('message')),
-		files: await files.given(get('attachments')),
-		headers: readHeaders(get('headers')),
-	};
+	const draft = await readEmail(input, get, (value) => files.given(value));
+	return { ...draft, hints: isLikeReport(input) ? [REPORT_HINT] : [] };
 }
 
 /** Whether several items each send an email to the same typed recipients. */
 function isLikeReport({ sending: { host, node } }: ItemInput): boolean {
 	const { operation, to, cc, bcc } = node.parameters;
-	return (
-		operation === 'sendMany' &&
-		host.getInputData().length > 1 &&
-		![to, cc, bcc].some((value) => readText(value).includes('{{'))
-	);
+	const varies = [to, cc, bcc].some((value) => readText(value).includes('{{'));
+	return operation === 'sendMany' && host.getInputData().length > 1 && !varies;
 }
 
 async function fromRow(input: ItemInput): Promise<Draft | Skipped> {
@@ -139,20 +147,12 @@ async function fromRow(input: ItemInput): Promise<Draft | Skipped> {
 				"Use the operation Reply or Forward, or fill in 'To Email', 'Subject' and 'Message'. To send it on as it is, turn on the option 'Allow Received Emails'.",
 		});
 	}
-	const field = (name: string): unknown => row.get(name, ...(OTHER_NAMES[name] ?? []));
 	const bodyName = BODY_NAMES.find((name) => row.fills(name)) ?? 'message';
-	const contentType = bodyName === 'html' ? 'html' : (field('contentType') ?? get('contentType'));
-	const draft: Draft = {
-		addresses: {
-			to: readAddresses(field('to'), 'To Email'),
-			...readOtherAddresses(field),
-			from: readFrom(input, () => field('from')),
-		},
-		subject: readHeaderValue(field('subject'), 'Subject'),
-		body: await readBody(contentType, field(bodyName)),
-		files: await files.named(field('attachments')),
-		headers: readHeaders(field('headers')),
+	const field = (name: string): unknown => {
+		if (name === 'contentType') return bodyName === 'html' ? 'html' : (row.get(name) ?? get(name));
+		return row.get(name === 'message' ? bodyName : name, ...(OTHER_NAMES[name] ?? []));
 	};
+	const draft = await readEmail(input, field, (value) => files.named(value));
 	if (isReceived(json)) {
 		// As a quote, the outsider's HTML can show only the email's own images, and no file of ours.
 		const body = { contentType: 'text/plain', content: '' };
@@ -166,12 +166,4 @@ async function fromRow(input: ItemInput): Promise<Draft | Skipped> {
 		checkRow(row, usedNames, sending.host.getInputData());
 	}
 	return draft;
-}
-
-function readOtherAddresses(field: (name: string) => unknown): Draft['addresses'] {
-	return {
-		cc: readAddresses(field('cc'), 'CC Email'),
-		bcc: readAddresses(field('bcc'), 'BCC Email'),
-		replyTo: readAddresses(field('replyTo'), 'Reply To'),
-	};
 }

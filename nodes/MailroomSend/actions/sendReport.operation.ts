@@ -90,9 +90,7 @@ export const sendReport: CustomOperation = {
 			input.group === groups.get(EMPTY) && input.expressions('to').length > 0
 				? { skipped: 'The item is empty', reason: 'empty' }
 				: await readReport(input, reader, warnings);
-		return [
-			await sendItems(host, read, { parameters, groupItems: async () => [...groups.values()] }),
-		];
+		return [await sendItems(host, read, { parameters, groups: [...groups.values()] })];
 	},
 };
 

@@ -1,13 +1,14 @@
+import { stat } from 'node:fs/promises';
+import { basename, isAbsolute, relative, resolve, sep } from 'node:path';
 import { isBinaryValue } from 'n8n-workflow';
 import type { IBinaryData, IBinaryKeyData, IDataObject, IExecuteFunctions } from 'n8n-workflow';
-import { detectExtension } from 'nodemailer/lib/mime-funcs';
+import { detectExtension, detectMimeType } from 'nodemailer/lib/mime-funcs';
 
 import { oneLine } from '../../mail/compose/original';
 import { MAX_FILES, type OutgoingFile, tooManyFiles } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
 import type { ItemParameters } from '../../shared/parameters/readParameters';
-import { readText } from '../../shared/parameters/readValue';
-import { directoryFile } from './directoryFile';
+import { expandHome, readText } from '../../shared/parameters/readValue';
 import { requireText } from './text';
 
 const MAX_FILE_NAME = 255;
@@ -121,7 +122,7 @@ export class ItemFiles {
 		if (this.known.has(id)) return this.known.get(id);
 
 		const file = await (property === undefined
-			? directoryFile(this.host, this.directory, name)
+			? this.fromDirectory(name)
 			: this.fromBinary(property));
 		if (!file) return undefined;
 		const fileName = oneLine(file.fileName).slice(-MAX_FILE_NAME).toWellFormed();
@@ -171,6 +172,42 @@ export class ItemFiles {
 			read: async () => await helpers.getBinaryDataBuffer(this.itemIndex, binary),
 		};
 	}
+
+	/** The file of that name in the directory, if there is one. Links may not lead out of it. */
+	private async fromDirectory(name: string): Promise<OutgoingFile | undefined> {
+		const { helpers } = this.host;
+		if (this.directory === '') return undefined;
+		const given = resolve(expandHome(this.directory));
+		const directory = await helpers.resolvePath(given).catch(() => given);
+		const asked = resolve(directory, name);
+		const notAllowed = (reason: string, advice: string): MailError =>
+			new MailError('ATTACHMENT_NOT_ALLOWED', `The attachment "${name}" ${reason}`, { advice });
+		const outside = (): MailError =>
+			notAllowed("is outside 'Attachment Directory'", 'Move the file there, or change the option.');
+		// Before the disk is asked, so that an item cannot learn which files exist elsewhere.
+		if (!isInside(directory, asked) && !isInside(given, asked)) throw outside();
+		const path = await helpers.resolvePath(asked).catch(() => undefined);
+		if (!path) return undefined;
+		if (!isInside(directory, path)) throw outside();
+		if (helpers.isFilePathBlocked(path)) {
+			const advice =
+				"Choose an 'Attachment Directory' inside N8N_RESTRICT_FILE_ACCESS_TO (~/.n8n-files by default).";
+			throw notAllowed('is in a place that n8n does not allow', advice);
+		}
+		const found = await stat(path).catch(() => undefined);
+		if (!found?.isFile()) return undefined;
+		return {
+			fileName: basename(asked),
+			contentType: detectMimeType(basename(asked)),
+			size: found.size,
+			read: async () => Buffer.concat(await (await helpers.createReadStream(path)).toArray()),
+		};
+	}
+}
+
+function isInside(directory: string, path: string): boolean {
+	const way = relative(directory, path);
+	return way.split(sep)[0] !== '..' && !isAbsolute(way);
 }
 
 function unreadable(name: string): (error: Error) => never {

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { IExecuteFunctions } from 'n8n-workflow';
 
-import { digest } from '../../mail/digest';
-import { newProgress, type SendProgress } from '../../mail/send/SendJob';
+import { messageIdFrom, newProgress, type SendProgress } from '../../mail/send/SendJob';
 import type { Result } from './result';
 
 interface Saved {
@@ -10,16 +9,11 @@ interface Saved {
 	runIndex?: number;
 	/** By item index. Failed executions of 0.2.0 hold it under this name. */
 	rows?: Record<number, SendProgress>;
-	results?: Record<number, Result>;
+	results?: Journal['results'];
 	/** Lasts for the whole execution: each series' count, and the ordinals that it has given out. */
 	ordinals?: Record<string, number>;
 	/** Lasts for the whole execution too. */
 	usedKeys?: Journal['usedKeys'];
-}
-
-export function messageIdFrom(parts: unknown[], senderAddress: string): string {
-	const domain = senderAddress.slice(senderAddress.lastIndexOf('@'));
-	return `<${digest(parts, 32)}${domain}>`;
 }
 
 /**
@@ -29,6 +23,8 @@ export function messageIdFrom(parts: unknown[], senderAddress: string): string {
 export class Journal {
 	/** Which pass of a loop this is. */
 	readonly runIndex: number;
+	/** By item index, for those that a retry could not read again, as their draft is gone. */
+	readonly results: Record<number, Result | undefined>;
 	/** By the digest of each typed idempotency key whose email is through. */
 	readonly usedKeys: Record<string, [runIndex: number, recipientsDigest: string] | undefined>;
 	private readonly saved: Saved;
@@ -42,23 +38,14 @@ export class Journal {
 		saved.seed ??= randomUUID();
 		if (saved.runIndex !== runIndex) this.discard();
 		this.progress = saved.rows ??= {};
+		this.results = saved.results ??= {};
 		this.usedKeys = saved.usedKeys ??= {};
 		saved.runIndex = runIndex;
 	}
 
 	progressOf(itemIndex: number, senderAddress: string): SendProgress {
-		return (this.progress[itemIndex] ??= newProgress(
-			messageIdFrom(this.place(itemIndex), senderAddress),
-		));
-	}
-
-	/** For an item that a retry could not read again, as its draft is gone. */
-	keepResult(itemIndex: number, result: Result): void {
-		(this.saved.results ??= {})[itemIndex] = result;
-	}
-
-	resultOf(itemIndex: number): Result | undefined {
-		return this.saved.results?.[itemIndex];
+		const messageId = messageIdFrom(this.place(itemIndex), senderAddress);
+		return (this.progress[itemIndex] ??= newProgress(messageId));
 	}
 
 	/** One failed execution can be retried twice, and neither retry sees the other's context. */

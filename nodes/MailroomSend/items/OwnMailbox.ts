@@ -6,15 +6,15 @@ import { findSpecialFolder } from '../../mail/imap/list';
 import { storeFlags } from '../../mail/imap/store';
 import { type Access, AccountSession } from '../../mail/mailbox/AccountSession';
 import { downloadBatch } from '../../mail/mailbox/download';
-import { findByMessageId, type FoundMail } from '../../mail/mailbox/findByMessageId';
 import {
 	emailNotFound,
+	findByMessageId,
+	type FoundMail,
 	locate,
 	type MailAddress,
 	type UidAddress,
 } from '../../mail/mailbox/locate';
-import type { Mailbox } from '../../mail/mailbox/mailbox';
-import type { RawMail } from '../../mail/mailbox/rawMail';
+import type { Mailbox, RawMail } from '../../mail/mailbox/mailbox';
 import { connectionContext } from '../../shared/account/connectionContext';
 import { readImapAccountForSending } from '../../shared/account/readAccount';
 import { DEFAULT_MAX_MESSAGE_KB } from '../../shared/emailItem/settings';

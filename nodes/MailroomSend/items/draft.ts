@@ -63,9 +63,3 @@ export interface Skipped {
 
 /** An error with `details.item` is reported for that item of the group. */
 export type ReadDraft = (input: ItemInput) => Promise<Draft | Skipped>;
-
-/** Gives the indexes of the items that each email covers, in the order of their first items. */
-export type GroupItems = (
-	inputOf: (index: number) => ItemInput,
-	count: number,
-) => Promise<number[][]>;

@@ -15,47 +15,53 @@ import { digest } from '../../mail/digest';
 import { toMailError } from '../../mail/errors';
 import { copyKey, HOLD, type Hold, migrateEditorRuns } from '../../mail/send/keys/holdRows';
 import { KeyLedger } from '../../mail/send/keys/KeyLedger';
-import type { SendJob } from '../../mail/send/SendJob';
 import { findExecutions } from '../../shared/n8n/executionRecords';
 import { n8nStore } from '../../shared/n8n/n8nStore';
 import type { Draft, ItemInput } from './draft';
-import type { PreparedItem, ReadyItem } from './prepareItems';
+import { type Email, isEmail, type Outcome } from './outcome';
 import { readTestRecipient } from './recipients';
 import type { Sending } from './sending';
 
 const HOUR_MS = 60 * 60 * 1000;
 const FAILED: unknown[] = ['error', 'canceled', 'crashed'];
 
+type Ending = Hold['passes'][number];
+/** What one recipient gets of an email. */
+type Copy = { address: string; key: string };
+
 /** One run of a node at a time: a stopped run may still be sending, and the next must see its keys. */
 const runs = new KeyedMutex();
 
-/** Calls `send` for what is not held back. It reports each email that is through. */
-export async function withEditorHold(
+/** Holds back what has gone before, calls `send`, and notes what goes. */
+export async function withEditorHold<T>(
 	sending: Sending,
-	items: PreparedItem[],
-	send: (onFinished?: (job: SendJob) => void) => Promise<void>,
-): Promise<void> {
-	const { host, journal } = sending;
-	const emails = items.filter((item) => 'job' in item);
+	items: Array<Email | Outcome>,
+	send: () => Promise<T>,
+): Promise<T> {
+	const emails = items.filter(isEmail);
 	const isTestRun = emails.length > 0 && emails.every(({ isTest }) => isTest);
-	if (!sending.isInEditor || sending.settings.dryRun || isTestRun) return await send();
-	const unkeyed = emails.filter(({ job, isTest }) => !job.key && !isTest);
+	if (!sending.isInEditor || sending.dryRun || isTestRun) return await send();
+	const unkeyed = emails.filter(({ key, isTest }) => !key && !isTest);
 
-	await runs.run(async () => {
+	return await runs.run(async () => {
 		const hold = await openHold(sending);
 		if (!hold) return await send();
-		const store = n8nStore(host);
-		const keys = new Map(unkeyed.map(({ job }) => [job, copyKeys(sending, hold, job)]));
-		const expected = [...keys.values()].flatMap((ofJob) => [...ofJob.values()]);
-		const ledger = new KeyLedger(store, expected);
-		const save = async (ending: Hold['passes'][number]): Promise<void> => {
-			hold.passes[journal.runIndex] = ending;
+		const store = n8nStore(sending.host);
+		const copies = unkeyed.map((email) => copiesOf(email, hold, sending));
+		const ledger = new KeyLedger(
+			store,
+			copies.flat().map(({ key }) => key),
+		);
+		const save = async (ending: Ending): Promise<void> => {
+			hold.passes[sending.journal.runIndex] = ending;
 			hold.time = Date.now();
 			await store.write({ set: [[HOLD, hold]] }).catch(notRemembered(sending));
 		};
-		for (const item of hold.heldUntil === 0 ? [] : unkeyed) {
-			const sendsAgain = sending.parameters(item.index).isOn('options.sendAgain');
-			if (!sendsAgain) await holdBack(item, keys.get(item.job)!, ledger);
+		for (const [at, email] of unkeyed.entries()) {
+			email.onFinished = (): void => recordCopies(email, copies[at], ledger);
+			if (hold.heldUntil === 0 || sending.parameters(email.index).isOn('options.sendAgain'))
+				continue;
+			await holdBack(email, copies[at], ledger);
 		}
 		// Written before the first email, so that a crash leaves the hold on.
 		if (unkeyed.length > 0 && !hold.hasEmails) {
@@ -63,14 +69,14 @@ export async function withEditorHold(
 			await save('stopped');
 		}
 
-		const record = (job: SendJob): void => recordCopies(job, ledger, keys.get(job));
-		await send(record);
+		const sent = await send();
 
-		for (const { job } of unkeyed) if (!job.isFinished) record(job);
+		for (const email of unkeyed) if (!email.isFinished) email.onFinished!();
 		await ledger.close().catch(notRemembered(sending));
 		hold.loopHasItemsLeft = loopHasItemsLeft(sending);
 		const ending = endingOf(items);
 		if (ending || unkeyed.length > 0) await save(ending);
+		return sent;
 	}, sending.nodeTag);
 }
 
@@ -80,7 +86,7 @@ export async function withEditorHold(
  */
 export async function editorKey(input: ItemInput, draft: Draft): Promise<string | undefined> {
 	const { sending, index } = input;
-	if (!sending.isInEditor || sending.settings.dryRun || readTestRecipient(input)) return undefined;
+	if (!sending.isInEditor || sending.dryRun || readTestRecipient(input)) return undefined;
 	const hold = await runs.run(async () => await openHold(sending), sending.nodeTag);
 	if (!hold || input.isOn('options.sendAgain')) return undefined;
 	const files = draft.files.map(({ fileName, size }) => [fileName, size]);
@@ -120,50 +126,41 @@ async function endOfHold(last: Hold): Promise<Hold['heldUntil']> {
 	return Math.max(last.time, Number(execution?.stoppedAt ?? 0)) + HOUR_MS;
 }
 
-/** Each recipient's key. Identical emails are numbered, so that each earlier one holds back only one. */
-function copyKeys({ settings, journal }: Sending, hold: Hold, job: SendJob): Map<string, string> {
-	const content = `${settings.saveTo === 'drafts'} ${contentDigest(job.mail)}`;
-	return new Map(
-		recipientsOf(job.mail).map((address) => {
-			const copy = digest(`${content} ${address.toLowerCase()}`, 20);
-			return [address, copyKey(hold, copy, journal.ordinal(copy, job.index))];
-		}),
-	);
+/** Identical emails are numbered, so that each earlier one holds back only one. */
+function copiesOf({ mail, index }: Email, hold: Hold, { saveTo, journal }: Sending): Copy[] {
+	const content = `${saveTo === 'drafts'} ${contentDigest(mail)}`;
+	return recipientsOf(mail).map((address) => {
+		const copy = digest(`${content} ${address.toLowerCase()}`, 20);
+		return { address, key: copyKey(hold, copy, journal.ordinal(copy, index)) };
+	});
 }
 
-async function holdBack(
-	item: ReadyItem,
-	keys: Map<string, string>,
-	ledger: KeyLedger,
-): Promise<void> {
-	const { job } = item;
-	let messageId: string | undefined;
-	for (const address of job.pending) {
-		const row = await ledger.find(keys.get(address)!);
+async function holdBack(email: Email, copies: Copy[], ledger: KeyLedger): Promise<void> {
+	const { pending, progress } = email;
+	for (const { address, key } of copies) {
+		const row = pending.includes(address) && (await ledger.find(key));
 		if (!row) continue;
-		job.adopt({ accepted: row.isSent ? [address] : [], uncertain: row.isSent ? [] : [address] });
-		item.isEditorRepeat = true;
-		messageId = row.messageId;
-	}
-	if (messageId && job.isFinished && job.progress.accepted.length === 0) {
-		job.progress.messageId = messageId;
+		email.adopt({ accepted: row.isSent ? [address] : [], uncertain: row.isSent ? [] : [address] });
+		email.isEditorRepeat = true;
+		const isAllHeld =
+			address === pending.at(-1) && email.isFinished && progress.accepted.length === 0;
+		if (isAllHeld) progress.messageId = row.messageId!;
 	}
 }
 
-function recordCopies(job: SendJob, ledger: KeyLedger, keys?: Map<string, string>): void {
-	const { accepted, uncertain, messageId, serverMessageId = messageId } = job.progress;
-	for (const [address, key] of keys ?? []) {
+function recordCopies({ progress }: Email, copies: Copy[], ledger: KeyLedger): void {
+	const { accepted, uncertain, messageId, serverMessageId = messageId } = progress;
+	for (const { address, key } of copies) {
+		if (uncertain.includes(address)) ledger.record(key, { messageId });
 		if (accepted.includes(address))
 			ledger.record(key, { isSent: true, messageId: serverMessageId });
-		else if (uncertain.includes(address)) ledger.record(key, { messageId });
 	}
 }
 
-function endingOf(items: PreparedItem[]): Hold['passes'][number] {
-	if (items.some((item) => 'job' in item && !item.job.isFinished && !item.isTest)) return 'stopped';
-	const isSkipped = (item: PreparedItem): unknown =>
-		'job' in item ? item.job.error : item.error || item.result.reason === 'loopGuard';
-	return items.some(isSkipped) ? 'skipped' : undefined;
+function endingOf(items: Array<Email | Outcome>): Ending {
+	if (items.some((item) => isEmail(item) && !item.isFinished && !item.isTest)) return 'stopped';
+	const isGuarded = items.some((item) => !isEmail(item) && item.result.reason === 'loopGuard');
+	return isGuarded || items.some(({ error }) => error) ? 'skipped' : undefined;
 }
 
 function loopHasItemsLeft({ host, node }: Sending): boolean {

@@ -4,7 +4,6 @@ import { resolveCharset } from '../../mail/charset/encodingOption';
 import { checkMail } from '../../mail/compose/composeMail';
 import { byContentId, embedImages, imageNames } from '../../mail/compose/inlineImages';
 import {
-	type Header,
 	type OutgoingFile,
 	type OutgoingMail,
 	recipientsOf,
@@ -15,7 +14,7 @@ import { isReceived } from '../../shared/emailItem/ReceivedEmails';
 import { readList, readText } from '../../shared/parameters/readValue';
 import { readAddresses } from './addressList';
 import type { Draft, ItemInput } from './draft';
-import { mergeHeaders, priorityHeaders, readHeaders, unsubscribeHeaders } from './headers';
+import { withOptionHeaders } from './headers';
 import { ItemFields } from './ItemFields';
 import { noRecipientAdvice } from './rowChecks';
 
@@ -44,7 +43,7 @@ export async function finishDraft(draft: Draft, input: ItemInput): Promise<Outgo
 	const images = await findImages(draft, body, input);
 	const embedded = embedImages(body, images);
 	const shown = new Set(images.values());
-	const headers = mergeHeaders(optionHeaders(input, from[0]), draft.headers, listedHeaders(input));
+	const headers = withOptionHeaders(draft.headers, input, from[0]);
 	const mail: OutgoingMail = {
 		addresses: { from, to, cc, bcc, replyTo },
 		subject: draft.subject,
@@ -52,7 +51,7 @@ export async function finishDraft(draft: Draft, input: ItemInput): Promise<Outgo
 		files: [...embedded.files, ...draft.files.filter((file) => !shown.has(file))],
 		// A draft is not automatic, as a person will send it.
 		headers: headers.filter(
-			([name]) => sending.settings.saveTo !== 'drafts' || name.toLowerCase() !== 'auto-submitted',
+			([name]) => sending.saveTo !== 'drafts' || name.toLowerCase() !== 'auto-submitted',
 		),
 		charset: resolveCharset(readText(get('options.encoding')) || 'UTF-8'),
 		calendar: readCalendar(readText(get('options.calendar'))),
@@ -67,14 +66,10 @@ export async function finishDraft(draft: Draft, input: ItemInput): Promise<Outgo
 
 /** What looks like a mistake in an email, but may be meant. */
 export function hintsOn({ body, hints = [] }: Draft, { get, json }: ItemInput): string[] {
-	const absent = readList(get('options.headerList')).filter(
-		(name) => !new ItemFields(json).has(name),
-	);
-	return [
-		...hints,
-		...absent.map((name) => `'Header List' names ${name}, but there is no such field`),
-		...(body.hint ? [body.hint] : []),
-	];
+	const absent = readList(get('options.headerList'))
+		.filter((name) => !new ItemFields(json).has(name))
+		.map((name) => `'Header List' names ${name}, but there is no such field`);
+	return [...hints, ...absent, ...(body.hint ? [body.hint] : [])];
 }
 
 async function findImages(
@@ -101,22 +96,6 @@ async function findImages(
 		if (file) images.set(name, file);
 	}
 	return images;
-}
-
-function optionHeaders({ get, isOn }: ItemInput, sender: Address): Header[] {
-	const receipt: Header = ['Disposition-Notification-To', `<${sender.address}>`];
-	return [
-		...priorityHeaders(readText(get('options.priority'))),
-		...unsubscribeHeaders(readText(get('options.unsubscribeUrl'))),
-		...(isOn('options.readReceipt') ? [receipt] : []),
-	];
-}
-
-function listedHeaders({ get, json }: ItemInput): Header[] {
-	const names = readList(get('options.headerList'));
-	if (names.length === 0) return [];
-	const row = new ItemFields(json);
-	return readHeaders(Object.fromEntries(names.map((name) => [name, row.get(name)])));
 }
 
 function readCalendar(text: string): string | undefined {

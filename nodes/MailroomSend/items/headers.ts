@@ -2,6 +2,10 @@ import { jsonParse } from 'n8n-workflow';
 
 import type { Header } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
+import type { Address } from '../../mail/message';
+import { readList, readText } from '../../shared/parameters/readValue';
+import type { ItemInput } from './draft';
+import { ItemFields } from './ItemFields';
 import { requireText } from './text';
 
 const HEADER_NAME = /^[!-9;-~]{1,76}$/;
@@ -43,30 +47,36 @@ export function readHeaders(value: unknown): Header[] {
 
 function checkHeaderName(name: string): string {
 	if (!HEADER_NAME.test(name)) {
-		throw invalid(
-			`${JSON.stringify(name)} cannot be a header's name`,
-			'Use ASCII letters, digits and hyphens, as in X-Order-Number.',
-		);
+		const advice = 'Use ASCII letters, digits and hyphens, as in X-Order-Number.';
+		throw invalid(`${JSON.stringify(name)} cannot be a header's name`, advice);
 	}
 	if (RESERVED.test(name)) {
-		throw invalid(
-			`The header ${name} cannot be set as a custom header`,
-			'Remove it. It has a field of its own, or the node writes it.',
-		);
+		const advice = 'Remove it. It has a field of its own, or the node writes it.';
+		throw invalid(`The header ${name} cannot be set as a custom header`, advice);
 	}
 	return name;
 }
 
-/** A header in a later list replaces those of its name in the earlier ones. */
-export function mergeHeaders(...lists: Header[][]): Header[] {
-	return lists.reduce((merged, list) => {
-		const names = new Set(list.map(([name]) => name.toLowerCase()));
-		return [...merged.filter(([name]) => !names.has(name.toLowerCase())), ...list];
-	}, []);
+/** An email's own header replaces the one that an option adds, and Header List replaces both. */
+export function withOptionHeaders(own: Header[], input: ItemInput, sender: Address): Header[] {
+	const { get, isOn, json } = input;
+	const ofOptions = [
+		...priorityHeaders(readText(get('options.priority'))),
+		...unsubscribeHeaders(readText(get('options.unsubscribeUrl'))),
+	];
+	if (isOn('options.readReceipt'))
+		ofOptions.push(['Disposition-Notification-To', `<${sender.address}>`]);
+	const names = readList(get('options.headerList'));
+	const row = new ItemFields(names.length > 0 ? json : {});
+	const listed = readHeaders(Object.fromEntries(names.map((name) => [name, row.get(name)])));
+	return [ofOptions, own, listed].reduce((merged, list) => {
+		const replaced = new Set(list.map(([name]) => name.toLowerCase()));
+		return [...merged.filter(([name]) => !replaced.has(name.toLowerCase())), ...list];
+	});
 }
 
 /** RFC 8058: one-click needs an https address. A mailto address may stand beside it. */
-export function unsubscribeHeaders(value: string): Header[] {
+function unsubscribeHeaders(value: string): Header[] {
 	if (value === '') return [];
 	const urls = value
 		.split(/[\s,;]+(?=<?(?:https?|mailto):)/i)
@@ -85,7 +95,7 @@ export function unsubscribeHeaders(value: string): Header[] {
 	];
 }
 
-export function priorityHeaders(value: string): Header[] {
+function priorityHeaders(value: string): Header[] {
 	const priority = value.toLowerCase();
 	if (priority === '' || priority === 'normal') return [];
 	if (priority !== 'high' && priority !== 'low') {

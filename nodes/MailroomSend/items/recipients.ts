@@ -38,9 +38,9 @@ export function redirectedForTest(mail: OutgoingMail, to: Address[]): OutgoingMa
 }
 
 /** Checks the envelope of an email in its final form. A draft has none, as a person sends it. */
-export function assertAllowed(mail: OutgoingMail, { account, settings }: Sending): void {
+export function assertAllowed(mail: OutgoingMail, { account, saveTo }: Sending): void {
 	const allowed = account.allowedRecipients;
-	if (!allowed || settings.saveTo === 'drafts') return;
+	if (!allowed || saveTo === 'drafts') return;
 	const stranger = recipientsOf(mail).find((address) => !isAllowed(address, allowed));
 	if (stranger === undefined) return;
 	throw new MailError('RECIPIENT_NOT_ALLOWED', `The credential may not send to ${stranger}`, {

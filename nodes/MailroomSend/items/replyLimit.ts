@@ -1,10 +1,8 @@
 import { digest } from '../../mail/digest';
 import { MailError } from '../../mail/errors';
-import { KeyLedger } from '../../mail/send/keys/KeyLedger';
-import type { SendJob } from '../../mail/send/SendJob';
 import { n8nStore } from '../../shared/n8n/n8nStore';
 import { readNumber } from '../../shared/parameters/readValue';
-import type { ReadyItem } from './prepareItems';
+import type { Email } from './outcome';
 import type { Sending } from './sending';
 
 export const DEFAULT_REPLIES_PER_HOUR = 20;
@@ -25,19 +23,22 @@ function hourPrefix(time: number): string {
  * Fails the automatic replies that would pass the hourly limit for an address. That ends a loop
  * with a responder that does not mark its emails as automatic.
  */
-export async function limitReplies(sending: Sending, emails: ReadyItem[]): Promise<void> {
-	const { host, parameters, settings } = sending;
-	const replies = emails.filter((item) => item.isAutomaticReply).map(({ job }) => job);
-	if (replies.length === 0 || settings.saveTo === 'drafts') return;
+export async function limitReplies(sending: Sending, emails: Email[]): Promise<void> {
+	const { host, parameters, saveTo, dryRun } = sending;
+	const replies = emails.filter((item) => item.isAutomaticReply);
+	if (replies.length === 0 || saveTo === 'drafts') return;
 	const typed = parameters(0).get('options.repliesPerHour');
 	const limit = readNumber(typed, 'Max Replies per Hour', DEFAULT_REPLIES_PER_HOUR);
 	if (limit === 0) return;
 
-	const jobs = await stillToSend(sending, replies);
+	// Emails that were answered before come again with each Get Many, and must not use up the limit.
+	const ledger = sending.ledgerFor(replies);
+	const jobs: Email[] = [];
+	for (const reply of replies) if (!reply.key || !(await ledger?.find(reply.key))) jobs.push(reply);
 	if (jobs.length === 0) return;
 	const now = Date.now();
 	const [last, current, next] = [now - HOUR_MS, now, now + HOUR_MS].map(hourPrefix);
-	const addressesOf = ({ mail }: SendJob): string[] =>
+	const addressesOf = ({ mail }: Email): string[] =>
 		mail.addresses.to.map(({ address }) => digest(address.toLowerCase(), 20));
 	const addresses = [...new Set(jobs.flatMap(addressesOf))];
 	const names = addresses.flatMap((address) => [last + address, current + address]);
@@ -55,25 +56,12 @@ export async function limitReplies(sending: Sending, emails: ReadyItem[]): Promi
 			if (full < 0) for (const times of counts) times.set(name, now);
 			else job.fault = overLimit(job.mail.addresses.to[full].address, limit);
 		}
-		if (settings.dryRun) return undefined;
+		if (dryRun) return undefined;
 		return {
 			set: Array.from(recent, ([address, times]) => [current + address, Object.fromEntries(times)]),
 			removePrefixes: [next],
 		};
 	});
-}
-
-/** Emails that were answered before come again with each Get Many, and must not use up the limit. */
-async function stillToSend({ host }: Sending, jobs: SendJob[]): Promise<SendJob[]> {
-	const keys = jobs.flatMap(({ key }) => key ?? []);
-	const ledger = new KeyLedger(n8nStore(host), keys, { patienceMs: 0 });
-	const open: SendJob[] = [];
-	for (const job of jobs) {
-		const { key, pending } = job;
-		const earlier = key ? await ledger.lookUp(key, pending) : { accepted: [], uncertain: [] };
-		if (earlier.accepted.length + earlier.uncertain.length < pending.length) open.push(job);
-	}
-	return open;
 }
 
 function overLimit(address: string, limit: number): MailError {

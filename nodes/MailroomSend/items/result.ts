@@ -1,8 +1,3 @@
-export type Preview = Record<
-	'from' | 'to' | 'cc' | 'bcc' | 'subject' | 'message' | 'attachments',
-	string
->;
-
 /** The output item. Workflows rely on these names. */
 export type Result = {
 	status: 'sent' | 'partial' | 'skipped' | 'alreadySent' | 'dryRun' | 'unknown' | 'draft';
@@ -12,7 +7,7 @@ export type Result = {
 	rejected: Array<{ address: string; code: number; response: string }>;
 	response: string;
 	reason?: 'empty' | 'invalid' | 'refused' | 'loopGuard';
-	preview?: Preview;
+	preview?: Record<'from' | 'to' | 'cc' | 'bcc' | 'subject' | 'message' | 'attachments', string>;
 	/** For a report: how many items the email covers. */
 	rows?: number;
 	warnings?: string[];

@@ -8,7 +8,7 @@ export const BODY_NAMES = ['message', 'body', 'html', 'text'];
 const LIKE_A_BODY_NAME = /message(?!.?id)|body|html|text|content/i;
 /** An ID, a number, an address or a URL, which is no message. */
 const TOKEN = /^[!-~]*$/;
-const ADDRESS = /^[^\s@]+@[^\s@]+$/;
+const ADDRESS = /^[^\s@;,|]+@[^\s@;,|]+$/;
 
 /** The parts that an email cannot do without, each with the names that its field may have. */
 const ESSENTIALS = { to: ['to', 'toEmail'], subject: ['subject'], message: BODY_NAMES };
@@ -73,18 +73,14 @@ function refuseMistyped(name: string, row: ItemFields): void {
 
 /** For an item that gave no recipient. */
 export function noRecipientAdvice(json: IDataObject): string {
-	const row = new ItemFields(json);
-	const names = row.filledNames;
-	if (names.length === 1 && /[;,\t|]/.test(names[0])) {
-		return `The item has the single field ${JSON.stringify(names[0])}, so its file was read with the wrong delimiter. Set 'Delimiter' in the node that reads it.`;
-	}
+	const names = new ItemFields(json).filledNames;
 	// In a file that was read without its header row, the columns are numbered or named by values.
 	const column = names.find(
-		(name) => !/^\d+$|@/.test(name) && ADDRESS.test(String(json[name]).trim()),
+		(name) => !/^\d+$|@/.test(name) && ADDRESS.test(`${json[name]}`.trim()),
 	);
 	if (column) {
 		const path = /^[a-z_]\w*$/i.test(column) ? `.${column}` : `[${JSON.stringify(column)}]`;
 		return `Drag the field "${column}" into 'To Email', which makes it {{ $json${path} }}, and write the email in 'Subject' and 'Message'.`;
 	}
-	return `Fill in 'To Email', or give the item a field to, cc or bcc. Its filled fields are: ${names.slice(0, 20).join(', ') || 'none'}. If they are not its file's column names, make the node that reads the file start at the header row.`;
+	return `Fill in 'To Email', or give the item a field to, cc or bcc. Its filled fields are: ${names.slice(0, 20).join(', ') || 'none'}. If they are not its file's column names, check 'Delimiter' and the header row in the node that reads the file.`;
 }

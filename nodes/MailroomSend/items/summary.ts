@@ -2,7 +2,7 @@ import type { NodeOperationError } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import { asHtml, toNodeError } from '../../shared/nodeError';
-import type { ItemOutcome } from './outcome';
+import { indexesOf, type Outcome } from './outcome';
 import type { Result } from './result';
 import type { Sending } from './sending';
 
@@ -10,6 +10,10 @@ const MAX_LOGGED_WARNINGS = 100;
 const MAX_SHOWN_RANGES = 30;
 const MAX_DETAILED_FAILURES = 100;
 const PREVIEW_CHARACTERS = 500;
+const SKIPPED = "Skipped, for the reason in 'response'";
+const KEY_USED = 'Not sent again, as the idempotency key was used before';
+const HELD_BACK =
+	"Not sent again to those who got an identical email. This holds for an hour after a run that failed, was stopped or skipped an email. To send anyway, turn on the option 'Send Again'";
 
 /** `0-2, 5`: items are numbered from 0, as in n8n's own messages. */
 function ranges(indexes: number[]): string {
@@ -37,7 +41,7 @@ const LABELS = {
 /** The error that stops the node. It accounts for every item. */
 export function stoppingError(
 	{ node, isInEditor }: Sending,
-	outcomes: ItemOutcome[],
+	outcomes: Outcome[],
 	fatal?: MailError,
 ): NodeOperationError | undefined {
 	const failed = outcomes.filter(({ error }) => error);
@@ -45,22 +49,21 @@ export function stoppingError(
 	const culprit = failed.find(({ error }) => error?.code !== 'REPLY_LIMIT') ?? failed[0];
 	const cause = fatal ?? culprit?.error;
 	if (!cause) return undefined;
-	const having = (...statuses: Array<Result['status']>): ItemOutcome[] =>
+	const having = (...statuses: Array<Result['status']>): Outcome[] =>
 		outcomes.filter(({ result }) => statuses.includes(result.status));
-	const indexesOf = (some: ItemOutcome[]): number[] => some.flatMap(({ indexes }) => indexes);
 	const lists: Record<string, number[]> = {
-		sent: indexesOf(having('sent', 'alreadySent', 'draft')),
-		partial: indexesOf(having('partial')),
-		unknown: indexesOf(having('unknown')),
-		failed: indexesOf(having('skipped').filter(({ error }) => error)),
-		remaining: indexesOf(having('skipped').filter(({ isLeftOver }) => isLeftOver)),
+		sent: having('sent', 'alreadySent', 'draft').flatMap(indexesOf),
+		partial: having('partial').flatMap(indexesOf),
+		unknown: having('unknown').flatMap(indexesOf),
+		failed: having('skipped').flatMap((one) => (one.error ? indexesOf(one) : [])),
+		remaining: having('skipped').flatMap((one) => (one.isLeftOver ? indexesOf(one) : [])),
 	};
 	const summary = Object.entries(LABELS)
 		.filter(([name]) => lists[name].length > 0)
 		.map(([name, label]) => `${label}: ${ranges(lists[name])}.`);
 	if (lists.sent.length + lists.partial.length + lists.unknown.length === 0) {
 		summary.unshift('Nothing was sent.');
-	} else if (isInEditor && !outcomes.some(({ ready }) => ready?.isTest)) {
+	} else if (isInEditor && !outcomes.some(({ email }) => email?.isTest)) {
 		summary.push(
 			`If you execute again${lists.remaining.length > 0 ? '' : ' within an hour'}, the emails that went are not repeated, unless they change.`,
 		);
@@ -83,7 +86,7 @@ export function stoppingError(
 }
 
 /** The run's counts and warnings for n8n's log, and hints for the editor. */
-export function announce({ host, log }: Sending, outcomes: ItemOutcome[]): void {
+export function announce({ host, log }: Sending, outcomes: Outcome[]): void {
 	const counts = new Map<string, number>([['sent', 0]]);
 	for (const { result, isLeftOver } of outcomes) {
 		const name = isLeftOver && result.status === 'skipped' ? 'not sent' : result.status;
@@ -100,17 +103,17 @@ export function announce({ host, log }: Sending, outcomes: ItemOutcome[]): void 
 	for (const problem of problems.slice(0, MAX_LOGGED_WARNINGS)) log('warn', problem);
 	if (problems.length > MAX_LOGGED_WARNINGS) log('warn', `${problems.length} warnings in all`);
 
-	const hints = new Map<Hint[1], { type: Hint[0]; indexes: number[][] }>();
+	const hints = new Map<string, Outcome[]>();
 	for (const outcome of outcomes) {
-		for (const [type, text] of hintsFor(outcome)) {
-			if (!hints.has(text)) hints.set(text, { type, indexes: [] });
-			hints.get(text)!.indexes.push(outcome.indexes);
-		}
+		for (const text of hintsFor(outcome))
+			if (!hints.get(text)?.push(outcome)) hints.set(text, [outcome]);
 	}
-	const show = (type: Hint[0], message: string): void =>
+	const show = (type: 'info' | 'warning', message: string): void =>
 		host.addExecutionHints({ type, location: 'outputPane', message });
-	for (const [text, hint] of hints)
-		show(hint.type, asHtml(`${text}: ${ranges(hint.indexes.flat())}`));
+	for (const [text, some] of hints) {
+		const type = [SKIPPED, KEY_USED].includes(text) ? 'info' : 'warning';
+		show(type, asHtml(`${text}: ${ranges(some.flatMap(indexesOf))}`));
+	}
 	// The editor opens the Binary tab for items with a file, and only a hint shows above that.
 	const preview = outcomes.find(({ result }) => result.preview)?.result.preview;
 	if (!preview) return;
@@ -120,23 +123,15 @@ export function announce({ host, log }: Sending, outcomes: ItemOutcome[]): void 
 	show('info', asHtml(start.trim()).replace(/\r?\n/g, '<br>'));
 }
 
-type Hint = [type: 'info' | 'warning', text: string];
-
-function* hintsFor({ result, error, ready }: ItemOutcome): Iterable<Hint> {
+function* hintsFor({ result, error, email }: Outcome): Iterable<string> {
 	const { status, reason, warnings, accepted } = result;
-	if (status === 'unknown') yield ['warning', 'May or may not have gone'];
-	else if (error) yield ['warning', 'Not sent, or not to every recipient'];
-	else if (reason) yield ['info', "Skipped, for the reason in 'response'"];
-	if (warnings) yield ['warning', "See the field 'warnings'"];
-	if (ready?.isEditorRepeat) {
-		yield [
-			'warning',
-			"Not sent again to those who got an identical email. This holds for an hour after a run that failed, was stopped or skipped an email. To send anyway, turn on the option 'Send Again'",
-		];
-	} else if (status === 'alreadySent') {
-		yield ['info', 'Not sent again, as the idempotency key was used before'];
-	}
-	if (status === 'dryRun') yield ['warning', "Nothing was sent, as 'Dry Run' is on. See 'preview'"];
-	if (ready?.isTest && accepted.length > 0) yield ['warning', "Went only to the 'Test Recipient'"];
-	for (const text of ready?.hints ?? []) yield ['warning', text];
+	if (status === 'unknown') yield 'May or may not have gone';
+	else if (error) yield 'Not sent, or not to every recipient';
+	else if (reason) yield SKIPPED;
+	if (warnings) yield "See the field 'warnings'";
+	if (email?.isEditorRepeat) yield HELD_BACK;
+	else if (status === 'alreadySent') yield KEY_USED;
+	if (status === 'dryRun') yield "Nothing was sent, as 'Dry Run' is on. See 'preview'";
+	if (email?.isTest && accepted.length > 0) yield "Went only to the 'Test Recipient'";
+	yield* email?.hints ?? [];
 }

@@ -1,3 +1,6 @@
+import { setMaxListeners } from 'node:events';
+
+import { sleep } from '../async';
 import type { SendJob } from './SendJob';
 
 /** With this many emails put off, the server needs time more than it needs new emails. */
@@ -11,13 +14,10 @@ export class JobQueue {
 	private pausedUntil = 0;
 	private lastWasRetry = false;
 	private putOff: Array<{ job: SendJob; dueAt: number }> = [];
-	private readonly sleepers = new Set<() => void>();
+	/** Wakes the workers that wait for a job. */
+	private alarm?: AbortController;
 
 	constructor(private readonly jobs: SendJob[]) {}
-
-	get isDrained(): boolean {
-		return !this.upNext && this.putOff.length === 0 && this.inHand === 0;
-	}
 
 	/** Whether `take` would give a job that has not been tried yet, without waiting. */
 	get hasReady(): boolean {
@@ -34,7 +34,7 @@ export class JobQueue {
 
 	/** Undefined when nothing is left. Every job taken must be released. */
 	async take(): Promise<SendJob | undefined> {
-		while (!this.isDrained) {
+		while (this.upNext || this.putOff.length > 0 || this.inHand > 0) {
 			const now = Date.now();
 			const job = now >= this.pausedUntil ? this.takeReady(now) : undefined;
 			if (job) {
@@ -85,18 +85,13 @@ export class JobQueue {
 	private async sleep(now: number): Promise<void> {
 		const dueAt = Math.min(now + 60_000, ...this.putOff.map((entry) => entry.dueAt));
 		const wakeAt = this.pausedUntil > now ? this.pausedUntil : dueAt;
-		await new Promise<void>((resolve) => {
-			const wake = (): void => {
-				clearTimeout(timer);
-				this.sleepers.delete(wake);
-				resolve();
-			};
-			const timer = setTimeout(wake, wakeAt - now);
-			this.sleepers.add(wake);
-		});
+		this.alarm ??= new AbortController();
+		setMaxListeners(0, this.alarm.signal);
+		await sleep(wakeAt - now, this.alarm.signal);
 	}
 
 	private wake(): void {
-		for (const wake of this.sleepers) wake();
+		this.alarm?.abort();
+		this.alarm = undefined;
 	}
 }

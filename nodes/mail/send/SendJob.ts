@@ -1,10 +1,14 @@
 import { type OutgoingMail, recipientsOf } from '../compose/outgoingMail';
+import { digest } from '../digest';
 import { MailError } from '../errors';
+import type { KeyLedger, KeyState } from './keys/KeyLedger';
 import type { Deliveries } from './keys/keyRows';
-import { type Refusal, refusalError } from './refusal';
-import type { Envelope } from './SendTransport';
+import { refusalError } from './refusal';
+import type { Envelope, Refusal } from './SendTransport';
 
 const CUT_OFF = 'An earlier sending under this key was cut off, or is still under way';
+const FOR_OTHERS =
+	'This idempotency key was used before for other recipients, so this email is not sent. Use a key that differs for each email';
 
 /** What has become of an email. Plain JSON, as it is kept from one try of the node to the next. */
 export interface SendProgress extends Deliveries {
@@ -14,18 +18,15 @@ export interface SendProgress extends Deliveries {
 	response: string;
 	warnings: string[];
 	/** The email has failed in an earlier try, so failing again does not stop the emails after it. */
-	isKnownToFail: boolean;
+	isKnownToFail?: boolean;
 }
 
 export function newProgress(messageId: string): SendProgress {
-	return {
-		messageId,
-		accepted: [],
-		uncertain: [],
-		response: '',
-		warnings: [],
-		isKnownToFail: false,
-	};
+	return { messageId, accepted: [], uncertain: [], response: '', warnings: [] };
+}
+
+export function messageIdFrom(parts: unknown[], senderAddress: string): string {
+	return `<${digest(parts, 32)}${senderAddress.slice(senderAddress.lastIndexOf('@'))}>`;
 }
 
 /** One email on its way out. */
@@ -40,8 +41,9 @@ export class SendJob {
 	allowsUnknown = false;
 	/** Tries since the last one that reached somebody. */
 	setbacks = 0;
-	/** The run's count of attempts when the server began to put this email off with an unclear 4xx. */
-	refusedSince?: number;
+	/** Where set, the Message-ID is made from this and the key, so a repeat shows the earlier one. */
+	keyScope?: string;
+	onFinished?: () => void;
 
 	constructor(
 		readonly index: number,
@@ -109,17 +111,24 @@ export class SendJob {
 		};
 	}
 
+	/** Finds out who has the email already under its key. */
+	async lookUp(ledger?: KeyLedger): Promise<KeyState | undefined> {
+		const { key, keyScope, mail, progress } = this;
+		if (!key || !ledger || this.isFinished) return undefined;
+		const state = await ledger.lookUp(key, this.pending);
+		const { address } = mail.addresses.from[0];
+		if (keyScope) progress.messageId = messageIdFrom([keyScope, key, state.period], address);
+		this.adopt(state);
+		if (state.wasForOthers) this.warn(FOR_OTHERS);
+		return state;
+	}
+
 	/** Takes over what other executions have done under the job's key. */
 	adopt({ accepted, uncertain }: Deliveries): void {
 		this.earlier.accepted.push(...accepted);
 		this.earlier.uncertain.push(...uncertain);
 		// If this failure stopped the run, a merge that once crashed could never be run to its end.
 		if (uncertain.length > 0) this.progress.isKnownToFail = true;
-	}
-
-	forgetSetbacks(): void {
-		this.setbacks = 0;
-		this.refusedSince = undefined;
 	}
 
 	/** Takes back refusals that turned out to concern the account. Their recipients are pending again. */

@@ -3,30 +3,28 @@ import { setMaxListeners } from 'node:events';
 import { backOff } from '../backOff';
 import { leastBytes } from '../compose/composeMail';
 import type { MailError } from '../errors';
+import type { Lease } from '../net/ConnectionPool';
 import { JobQueue } from './JobQueue';
-import type { KeyLedger, KeyState } from './keys/KeyLedger';
+import type { KeyLedger } from './keys/KeyLedger';
 import type { SendJob } from './SendJob';
-import { SendRate } from './SendRate';
+import type { SendRate } from './SendRate';
 import type { SendTransport } from './SendTransport';
 
 const RETRIES = { times: 5, firstMs: 1000 };
 
 export interface DeliveryPlan {
 	/** Aborting `signal` drops the connection. */
-	open(signal: AbortSignal): Promise<SendTransport>;
+	open(signal: AbortSignal): Promise<SendTransport | Lease<SendTransport>>;
 	compose(job: SendJob): Promise<Buffer[]>;
 	connections: number;
 	/** Whether a further connection can be had without waiting for another execution. */
 	hasRoom?(): boolean;
 	/** Whether an email that fails keeps the emails after it from being sent. */
 	stopsAtFailure: boolean;
-	rate?: SendRate;
+	rate: SendRate;
 	ledger?: KeyLedger;
-	/** Told which earlier attempts a key has, before its email is composed. */
-	onKey?(job: SendJob, state: KeyState): void;
 	/** Called once for an email, when the server first accepts it. */
 	onAccepted?(job: SendJob, chunks: Buffer[]): Promise<void>;
-	onFinished?(job: SendJob): void;
 	/** Told when the whole run pauses, and of the server's reply that caused it. */
 	onPause?(delayMs: number, response: string): void;
 	signal?: AbortSignal;
@@ -36,8 +34,6 @@ export interface DeliveryPlan {
 /** What the workers of one delivery share. */
 export class SendRun {
 	readonly queue: JobQueue;
-	readonly rate: SendRate;
-	readonly hasOneSender: boolean;
 	/** Why the run ended early, where no single email is to blame. */
 	fatal?: MailError;
 	/** Workers that have had a connection and still take emails. */
@@ -51,12 +47,10 @@ export class SendRun {
 	readonly dropping = new AbortController();
 
 	constructor(
-		private readonly jobs: SendJob[],
+		readonly jobs: SendJob[],
 		readonly plan: DeliveryPlan,
 	) {
 		this.queue = new JobQueue(jobs);
-		this.rate = plan.rate ?? new SendRate();
-		this.hasOneSender = jobs.every(({ sender }) => sender === jobs[0].sender);
 		setMaxListeners(0, this.halting.signal, this.dropping.signal);
 	}
 
@@ -75,7 +69,7 @@ export class SendRun {
 	/** An email that the server has ruled out in advance is invalid: it fails before any is sent. */
 	checkAll(transport: SendTransport): void {
 		for (const job of this.jobs.filter(({ isFinished }) => !isFinished)) {
-			job.fault = transport.objection(job.envelope(leastBytes(job.mail)));
+			job.fault = transport.objection?.(job.envelope(leastBytes(job.mail)));
 			if (job.fault && this.plan.stopsAtFailure) this.queue.stopAfter(-1);
 		}
 	}
@@ -87,24 +81,8 @@ export class SendRun {
 				this.queue.stopAfter(job.index);
 			}
 			if (job.error) job.progress.isKnownToFail = true;
-			this.plan.onFinished?.(job);
+			job.onFinished?.();
 		}
 		this.queue.release(job, delayMs);
 	}
-}
-
-/** Tells the job who has its email already. */
-export async function consultLedger(
-	job: SendJob,
-	{ ledger, onKey }: Pick<DeliveryPlan, 'ledger' | 'onKey'>,
-): Promise<KeyState | undefined> {
-	if (!job.key || !ledger || job.isFinished) return undefined;
-	const state = await ledger.lookUp(job.key, job.pending);
-	onKey?.(job, state);
-	job.adopt(state);
-	if (state.wasForOthers)
-		job.warn(
-			'This idempotency key was used before for other recipients, so this email is not sent. Use a key that differs for each email',
-		);
-	return state;
 }

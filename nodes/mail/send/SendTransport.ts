@@ -1,6 +1,6 @@
 import type { MailError } from '../errors';
+import type { Reusable } from '../net/ConnectionPool';
 import type { SmtpReply } from '../smtp/reply';
-import type { Offer } from './refusal';
 
 export interface Envelope {
 	sender: string;
@@ -13,6 +13,25 @@ export interface Envelope {
 	deliveryReceipt: boolean;
 }
 
+export interface Refusal {
+	/** The recipient who did not get the email. */
+	address: string;
+	reply: SmtpReply;
+	/** What the server refused. */
+	of: 'sender' | 'recipient' | 'email';
+}
+
+/** What the server said to an envelope. */
+export interface Offer {
+	/** How many recipients it had nothing against. */
+	agreed: number;
+	/** Those for whom it now awaits the email. If there are any, the caller must `send` or `abort`. */
+	taken: string[];
+	refusals: Refusal[];
+	/** A delivery receipt was wanted, but cannot be asked for. */
+	lacksReceipt?: boolean;
+}
+
 export interface Handover {
 	reply: SmtpReply;
 	/** The Message-ID that the server put in place of ours. */
@@ -20,27 +39,18 @@ export interface Handover {
 }
 
 /** One signed-in connection that takes email: an SMTP session, or the Drafts folder. */
-export interface SendTransport {
-	/** False once the link is gone. */
-	readonly usable: boolean;
+export interface SendTransport extends Reusable {
 	/** Whether `offer` may be called while the last email's handover is still awaited. */
 	readonly overlaps: boolean;
 	/** How many handovers may be awaited at a time, if more than one. */
 	readonly maxHandovers?: number;
-	/** Set where the connection is on loan from a pool. `release` hands it back without closing it. */
-	readonly pooled?: { readonly isAwaited: boolean; release(): void };
-	/** In one envelope. */
-	readonly maxRecipients: number;
 	/** Why the server cannot take such an email, as far as it has told in advance. */
-	objection(envelope: Envelope): MailError | undefined;
-	/** Delivers nothing, so it is always safe to repeat. */
+	objection?(envelope: Envelope): MailError | undefined;
+	/** Delivers nothing, so it is always safe to repeat. It may leave some recipients for later. */
 	offer(envelope: Envelope): Promise<Offer>;
 	/**
 	 * Rejects if the link breaks before the last byte: nothing went. If `handover` rejects, the email
 	 * may have gone. The chunks end with CRLF.
 	 */
 	send(chunks: Buffer[]): Promise<{ handover: Promise<Handover> }>;
-	/** Never rejects. */
-	close(): Promise<void>;
-	abort(): void;
 }

@@ -2,17 +2,20 @@ import { isAscii } from 'node:buffer';
 
 import { isBriefFault } from '../backOff';
 import { MailError, toMailError } from '../errors';
+import { Lease } from '../net/ConnectionPool';
 import { isPositive, isTemporary } from '../smtp/reply';
 import type { Breaker } from './Breaker';
 import type { KeyState } from './keys/KeyLedger';
 import type { Deliveries } from './keys/keyRows';
-import { accountError, classifyRefusal, type Offer, type Refusal } from './refusal';
+import { classifyRefusal, quotaError, refusalError } from './refusal';
 import type { SendJob } from './SendJob';
-import { consultLedger, type SendRun } from './SendRun';
-import type { Handover, SendTransport } from './SendTransport';
+import type { SendRun } from './SendRun';
+import type { Envelope, Handover, Offer, Refusal, SendTransport } from './SendTransport';
 
 const MAX_SIGN_OUTS = 3;
 const NO_RECEIPT = 'The server does not offer delivery receipts (DSN), so none was asked for';
+const BLOCKED_ADVICE =
+	"Use a 'From Email' that the account may send as. If it may, ask the administrator whether the account has been blocked. Do not retry before that: repeated refusals get an account blocked.";
 
 /** One offer of an email to the server. */
 interface Attempt extends Offer {
@@ -27,8 +30,8 @@ interface Attempt extends Offer {
 export class SendWorker {
 	/** The last emails' handovers, which the next email's envelope overlaps. None rejects. */
 	private readonly handovers: Array<Promise<void>> = [];
-	/** The link to the server, opened again whenever it is lost. */
-	private link?: SendTransport;
+	/** The link to the server, or the pool's lease on it. It is opened again whenever it is lost. */
+	private held?: SendTransport | Lease<SendTransport>;
 	/** Whether this link has seen an email through. If it then ends, a new one is likely to work. */
 	private hasWorked = false;
 	private needsRenewal = false;
@@ -46,9 +49,9 @@ export class SendWorker {
 	async work(): Promise<void> {
 		const { run } = this;
 		for (;;) {
-			const pooled = this.link?.pooled;
-			const isAwaited = pooled?.isAwaited;
-			if (pooled && (isAwaited || !run.queue.hasReady || run.rate.isSlow)) await this.letGo();
+			const { lease } = this;
+			const isAwaited = lease?.isAwaited;
+			if (lease && (isAwaited || !run.queue.hasReady || run.plan.rate.isSlow)) await this.letGo();
 			// With more workers than connections, each would have to queue for every email.
 			if (isAwaited) this.retire();
 			const job = this.isRetired ? undefined : await run.queue.take();
@@ -68,7 +71,7 @@ export class SendWorker {
 		if (this.isSound) return this.link;
 		await this.letGo();
 		try {
-			this.link = await run.plan.open(run.dropping.signal);
+			this.held = await run.plan.open(run.dropping.signal);
 		} catch (error) {
 			return void this.openingFailed(toMailError(error));
 		}
@@ -77,26 +80,27 @@ export class SendWorker {
 		if (!this.hasOpened) {
 			this.hasOpened = true;
 			run.workers++;
-			this.onFirstOpen?.(this.link);
+			this.onFirstOpen?.(this.link!);
 		}
 		return this.link;
 	}
 
 	private async send(job: SendJob): Promise<void> {
 		const { run } = this;
-		const key = await consultLedger(job, run.plan);
+		const key = await job.lookUp(run.plan.ledger);
 		if (job.isFinished) return run.release(job);
-		await run.rate.turn(run.halting.signal);
+		await run.plan.rate.turn(run.halting.signal);
 		const chunks = await run.plan.compose(job);
 		if (!this.isSound || !this.link?.overlaps) await this.finishInFlight();
-		const transport = run.queue.wants(job) && (await this.connect());
+		const isOpen = run.queue.wants(job) && (await this.connect());
 		// The first connection shows what the server takes, which can rule out this email or end the run.
-		if (!transport || job.isFinished || !run.queue.wants(job)) return run.release(job);
+		if (!isOpen || job.isFinished || !run.queue.wants(job)) return run.release(job);
 
 		const bytes = chunks.reduce((sum, { length }) => sum + length, 0);
-		const envelope = job.envelope(bytes, Math.min(transport.maxRecipients, run.maxRecipients));
+		const envelope = job.envelope(bytes, run.maxRecipients);
 		const serial = ++run.attempts;
-		const offer = await transport.offer({ ...envelope, isEightBit: !chunks.every(isAscii) });
+		const offer = await this.offer({ ...envelope, isEightBit: !chunks.every(isAscii) });
+		const transport = this.link!;
 		await this.finishInFlight((transport.maxHandovers ?? 1) - 1);
 		const attempt: Attempt = { job, serial, chunks, key, ...offer };
 		if (attempt.taken.length === 0) return this.finish(attempt);
@@ -115,6 +119,18 @@ export class SendWorker {
 			throw error;
 		});
 		this.handovers.push(handover.catch(toMailError).then((word) => this.record(attempt, word)));
+	}
+
+	/** An envelope delivers nothing, so the first one tests a kept connection at no cost. */
+	private async offer(envelope: Envelope): Promise<Offer> {
+		if (!this.lease) return await this.link!.offer(envelope);
+		return await this.lease.begin(async (transport, isKept) => {
+			const offer = await transport.offer(envelope);
+			// A sign-in that ran out, or a cap that earlier executions used up, can take any words.
+			const isDoubtful = offer.refusals.some((one) => classifyRefusal(one, false) !== 'own');
+			if (!isKept || !isDoubtful || offer.taken.length > 0) return offer;
+			throw new MailError('CONNECTION_LOST', 'The kept connection is stale', { advice: '' });
+		});
 	}
 
 	/** Notes the server's word on an email whose last byte has gone, or the fault that came instead. */
@@ -143,7 +159,7 @@ export class SendWorker {
 				await plan.onAccepted?.(job, chunks).catch((error) => run.halt(toMailError(error)));
 			this.worked();
 			this.breaker.noteAccepted(job, attempt.serial);
-			run.rate.noteAccepted();
+			plan.rate.noteAccepted();
 		}
 		this.finish(attempt);
 	}
@@ -158,8 +174,7 @@ export class SendWorker {
 	private actOn(refusal: Refusal, { job, serial, agreed }: Attempt): boolean | void {
 		const { run, breaker } = this;
 		const { reply, of } = refusal;
-		const meaning = classifyRefusal(refusal, agreed > (of === 'recipient' ? 0 : 1));
-		switch (meaning) {
+		switch (classifyRefusal(refusal, agreed > (of === 'recipient' ? 0 : 1))) {
 			case 'own':
 				this.worked();
 				if (isTemporary(reply) && run.backOff(job.setbacks) !== undefined) return true;
@@ -182,8 +197,11 @@ export class SendWorker {
 				this.retire();
 				return breaker.pause(reply.text, 'minute');
 			case 'quota':
+				return run.halt(quotaError(reply));
 			case 'blocked':
-				return run.halt(accountError(meaning, refusal, job.sender));
+				return run.halt(
+					refusalError({ ...refusal, of: 'sender' }, `the sender ${job.sender}`, BLOCKED_ADVICE),
+				);
 			case 'unclear':
 				if (!isTemporary(reply)) {
 					this.worked();
@@ -202,10 +220,18 @@ export class SendWorker {
 	/** Hands a sound connection back to its pool, and closes any other. */
 	private async letGo(): Promise<void> {
 		await this.finishInFlight();
-		const { link, isSound } = this;
-		this.link = undefined;
-		if (link?.pooled && isSound && !this.isRetired) link.pooled.release();
-		else await link?.close();
+		const { link, lease, isSound } = this;
+		this.held = undefined;
+		if (!lease || !isSound || this.isRetired) await link?.close();
+		lease?.release();
+	}
+
+	private get lease(): Lease<SendTransport> | undefined {
+		return this.held instanceof Lease ? this.held : undefined;
+	}
+
+	private get link(): SendTransport | undefined {
+		return this.held instanceof Lease ? this.held.connection : this.held;
 	}
 
 	private get isSound(): boolean {

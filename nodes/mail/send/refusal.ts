@@ -1,24 +1,6 @@
 import { type ErrorCode, MailError } from '../errors';
 import { isPositive, isTemporary, type SmtpReply } from '../smtp/reply';
-
-export interface Refusal {
-	/** The recipient who did not get the email. */
-	address: string;
-	reply: SmtpReply;
-	/** What the server refused. */
-	of: 'sender' | 'recipient' | 'email';
-}
-
-/** What the server said to an envelope. */
-export interface Offer {
-	/** How many recipients it had nothing against. */
-	agreed: number;
-	/** Those for whom it now awaits the email. If there are any, the caller must `send` or `abort`. */
-	taken: string[];
-	refusals: Refusal[];
-	/** A delivery receipt was wanted, but cannot be asked for. */
-	lacksReceipt?: boolean;
-}
+import type { Offer, Refusal } from './SendTransport';
 
 /** What a refusal concerns. */
 export type RefusalClass =
@@ -116,8 +98,9 @@ export function sortReplies(recipients: string[], [sender, ...replies]: SmtpRepl
 }
 
 /** Whether the server takes email for this recipient only from a client that it trusts more. */
-export function deniesRelay({ reply, of }: Refusal): boolean {
-	return of === 'recipient' && RELAY_DENIED.test(wordsOf(reply));
+export function deniesRelay(refusal: Refusal): boolean {
+	const isUnclear = refusal.of === 'recipient' && classifyRefusal(refusal, false) === 'unclear';
+	return isUnclear && RELAY_DENIED.test(wordsOf(refusal.reply));
 }
 
 /**
@@ -176,19 +159,10 @@ export function refusalError({ of, reply }: Refusal, what: string, advice?: stri
 	});
 }
 
-/** For a refusal of the class `quota` or `blocked`. */
-export function accountError(meaning: RefusalClass, { reply }: Refusal, sender: string): MailError {
-	const response = reply.text;
-	if (meaning === 'quota') {
-		return new MailError('QUOTA_EXCEEDED', `The account's sending quota is used up: ${response}`, {
-			advice:
-				"Retry this execution when the quota has reset, usually within 24 hours. If the reply says that the account's mailbox is full, make room in it first.",
-			response,
-		});
-	}
-	return new MailError('SENDER_REFUSED', `The server refused the sender ${sender}: ${response}`, {
+export function quotaError({ text: response }: SmtpReply): MailError {
+	return new MailError('QUOTA_EXCEEDED', `The account's sending quota is used up: ${response}`, {
 		advice:
-			"Use a 'From Email' that the account may send as. If it may, ask the administrator whether the account has been blocked. Do not retry before that: repeated refusals get an account blocked.",
+			"Retry this execution when the quota has reset, usually within 24 hours. If the reply says that the account's mailbox is full, make room in it first.",
 		response,
 	});
 }

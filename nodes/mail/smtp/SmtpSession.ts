@@ -1,10 +1,10 @@
 import { parseServerMessageId } from 'nodemailer/lib/smtp-connection/server-message-id';
 
 import { MailError } from '../errors';
-import { type Offer, sortReplies } from '../send/refusal';
-import type { Envelope, Handover, SendTransport } from '../send/SendTransport';
+import { sortReplies } from '../send/refusal';
+import type { Envelope, Handover, Offer, SendTransport } from '../send/SendTransport';
 import { isPositive, type SmtpReply } from './reply';
-import type { SmtpLink } from './SmtpLink';
+import { SmtpLink } from './SmtpLink';
 
 /** RFC 5321, 4.5.3.2.6: giving up sooner turns a slow virus scan into an unknown outcome. */
 const HANDOVER_TIMEOUT_MS = 600_000;
@@ -14,41 +14,29 @@ const HANDOVER_TIMEOUT_MS = 600_000;
  */
 const MAX_FRUITLESS_ENVELOPES = 5;
 const WRITE_BYTES = 64 * 1024;
-const END_OF_DATA = Buffer.from('.\r\n');
-
-/** The server's extensions in upper case, each with its parameters. */
-export type Extensions = Map<string, string[]>;
+/** Every server must take this many (RFC 5321, 4.5.3.1.8), and Gmail takes no more. */
+const MAX_RECIPIENTS = 100;
 
 /**
  * With PIPELINING an email takes one round trip, as the next envelope follows the last email's final
  * dot (RFC 2920, 3.1). Only one email is ever past its last byte without a reply.
  */
-export class SmtpSession implements SendTransport {
-	readonly overlaps: boolean;
-	/** Every server must take this many (RFC 5321, 4.5.3.1.8), and Gmail takes no more. */
-	readonly maxRecipients = 100;
+export class SmtpSession extends SmtpLink implements SendTransport {
+	/** What the server has offered, in upper case, each with its parameters. */
+	extensions = new Map<string, string[]>();
 	/** Envelopes since the last email. */
 	private envelopes = 0;
 
-	constructor(
-		private readonly link: SmtpLink,
-		private readonly extensions: Extensions,
-		private readonly host: string,
-	) {
-		this.overlaps = extensions.has('PIPELINING');
-	}
-
-	get usable(): boolean {
-		return this.link.usable && this.envelopes < MAX_FRUITLESS_ENVELOPES;
+	get overlaps(): boolean {
+		return this.extensions.has('PIPELINING');
 	}
 
 	objection({ international, isEightBit, bytes }: Envelope): MailError | undefined {
 		if (international && !this.extensions.has('SMTPUTF8')) {
-			return new MailError(
-				'SMTPUTF8_UNAVAILABLE',
-				'An address has non-ASCII characters before its @, and the server does not offer SMTPUTF8',
-				{ advice: 'Use an ASCII address for that person, or another server.' },
-			);
+			const message =
+				'An address has non-ASCII characters before its @, and the server does not offer SMTPUTF8';
+			const advice = 'Use an ASCII address for that person, or another server.';
+			return new MailError('SMTPUTF8_UNAVAILABLE', message, { advice });
 		}
 		if (isEightBit && !this.extensions.has('8BITMIME')) {
 			const message = 'The email holds 8-bit text, and the server does not offer 8BITMIME';
@@ -57,20 +45,17 @@ export class SmtpSession implements SendTransport {
 			});
 		}
 		const limit = Number(this.extensions.get('SIZE')?.[0]);
-		if (limit > 0 && bytes > limit) {
-			return new MailError(
-				'EMAIL_TOO_LARGE',
-				`The email has at least ${bytes} bytes, and the server takes at most ${limit}`,
-				{ advice: 'Attach less. Files grow by a third when they are encoded for email.' },
-			);
-		}
-		return undefined;
+		if (!(limit > 0 && bytes > limit)) return undefined;
+		const message = `The email has at least ${bytes} bytes, and the server takes at most ${limit}`;
+		return new MailError('EMAIL_TOO_LARGE', message, {
+			advice: 'Attach less. Files grow by a third when they are encoded for email.',
+		});
 	}
 
 	async offer(envelope: Envelope): Promise<Offer> {
 		const objection = this.objection(envelope);
 		if (objection) throw objection;
-		if (this.envelopes++ > 0) await this.link.command('RSET');
+		if (this.envelopes++ > 0) await this.command('RSET');
 
 		const receipt = envelope.deliveryReceipt && this.extensions.has('DSN');
 		const parameters = [
@@ -80,62 +65,39 @@ export class SmtpSession implements SendTransport {
 		].filter(Boolean);
 		const mail = [`MAIL FROM:<${envelope.sender}>`, ...parameters].join(' ');
 		const notify = receipt ? ' NOTIFY=SUCCESS,FAILURE,DELAY' : '';
-		const rcpts = envelope.recipients.map((address) => `RCPT TO:<${address}>${notify}`);
+		const recipients = envelope.recipients.slice(0, MAX_RECIPIENTS);
+		const rcpts = recipients.map((address) => `RCPT TO:<${address}>${notify}`);
 		const lines = [mail, ...rcpts, 'DATA'];
 		const replies = await (this.overlaps ? this.together(lines) : this.inTurn(lines));
-		const offer = sortReplies(envelope.recipients, replies);
+		const offer = sortReplies(recipients, replies);
 		// RFC 2920, 3.1: a server may take DATA although it refused every recipient.
-		if (offer.taken.length === 0 && replies.at(-1)?.code === 354) this.link.abort();
+		if (offer.taken.length === 0 && replies.at(-1)?.code === 354) this.abort();
+		if (offer.taken.length === 0 && this.envelopes >= MAX_FRUITLESS_ENVELOPES) await this.close();
 		return { ...offer, lacksReceipt: envelope.deliveryReceipt && !receipt };
 	}
 
 	async send(chunks: Buffer[]): Promise<{ handover: Promise<Handover> }> {
 		// What ended the link before the email began says nothing about the email.
-		this.link.assertUsable();
-		let rest: Buffer[];
-		try {
-			rest = await this.upload(chunks);
-		} catch (error) {
-			// A server may refuse an email without waiting for its end. Sending it again would not help.
-			const reply = this.link.unaskedReply;
-			if (reply && reply.code >= 500) return { handover: Promise.resolve({ reply }) };
-			throw error;
-		}
-		this.link.assertUsable();
-		this.envelopes = 0;
-		const ended = this.link.endData(Buffer.concat([...rest, END_OF_DATA]), HANDOVER_TIMEOUT_MS);
-		return {
-			handover: ended.then((reply) => ({
-				reply,
-				messageId: parseServerMessageId(reply.text, this.host),
-			})),
-		};
-	}
-
-	async close(): Promise<void> {
-		this.link.quit();
-	}
-
-	abort(): void {
-		this.link.abort();
-	}
-
-	/** Returns the last bytes, which go together with the final dot. */
-	private async upload(chunks: Buffer[]): Promise<Buffer[]> {
-		let batch: Buffer[] = [];
-		let bytes = 0;
+		this.assertUsable();
 		for (const piece of stuffDots(chunks)) {
-			batch.push(piece);
-			bytes += piece.length;
-			if (bytes < WRITE_BYTES) continue;
-			await this.link.writeData(Buffer.concat(batch));
-			[batch, bytes] = [[], 0];
+			this.write(piece);
+			if (this.socket.writableLength >= WRITE_BYTES) await this.flush();
+			// A server may refuse an email without waiting for its end. Sending it again would not help.
+			const reply = this.unaskedReply;
+			if (reply && reply.code >= 500) return { handover: Promise.resolve({ reply }) };
+			this.assertUsable();
 		}
-		return batch;
+		this.envelopes = 0;
+		// From the final dot on, the server may have the email.
+		const handover = this.command('.', '', HANDOVER_TIMEOUT_MS).then((reply) => ({
+			reply,
+			messageId: parseServerMessageId(reply.text, this.endpoint.host),
+		}));
+		return { handover };
 	}
 
 	private async together(lines: string[]): Promise<SmtpReply[]> {
-		const asked = lines.map(async (line) => await this.link.command(line));
+		const asked = lines.map(async (line) => await this.command(line));
 		const answers = await Promise.allSettled(asked);
 		const replies = answers.filter((one) => one.status === 'fulfilled').map(({ value }) => value);
 		// A server may hang up once it has refused the email. Else a missing reply is a broken link.
@@ -147,7 +109,7 @@ export class SmtpSession implements SendTransport {
 	private async inTurn(lines: string[]): Promise<SmtpReply[]> {
 		const replies: SmtpReply[] = [];
 		while (replies.length < lines.length && !refusesAll(replies, lines)) {
-			replies.push(await this.link.command(lines[replies.length]));
+			replies.push(await this.command(lines[replies.length]));
 		}
 		return replies;
 	}

@@ -69,7 +69,7 @@ test('Sent copies of separate runs share it too', async () => {
 	const server = await serve(0, providers.exchange);
 	for (const subject of ['one', 'two']) {
 		await list(server.account());
-		const writer = await FolderWriter.open(new AccountSession(server.account(), {}), 'sent');
+		const writer = new FolderWriter(new AccountSession(server.account(), {}), 'sent');
 		await writer.append(Buffer.from(mail(subject)));
 		await writer.close();
 	}

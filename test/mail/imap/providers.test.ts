@@ -33,7 +33,7 @@ describe.each([
 	test('Sent, Drafts and Trash are found by their use', async () => {
 		const server = await serve(1, providers[name]);
 		for (const use of ['sent', 'drafts'] as const) {
-			const writer = await FolderWriter.open(new AccountSession(server.account(), {}), use);
+			const writer = new FolderWriter(new AccountSession(server.account(), {}), use);
 			await writer.append(Buffer.from(mail(use)));
 			await writer.close();
 		}

@@ -1,9 +1,7 @@
 import { composeMail } from '../../../nodes/mail/compose/composeMail';
-import { draftsTransport } from '../../../nodes/mail/send/draftsTransport';
 import { AccountSession } from '../../../nodes/mail/mailbox/AccountSession';
-import { FolderWriter } from '../../../nodes/mail/send/FolderWriter';
+import { FolderWriter, openDrafts } from '../../../nodes/mail/send/FolderWriter';
 import type { SendJob } from '../../../nodes/mail/send/SendJob';
-import { SentCopies } from '../../../nodes/mail/send/SentCopies';
 import { breakLinkAfter, type ImapServer } from '../../support/imapServer';
 import { waitFor } from '../../support/waitFor';
 import { mail, sent, serve, state } from '../imap/setup';
@@ -32,10 +30,7 @@ async function endSessions(server: ImapServer, loginReply: () => string) {
 describe('drafts', () => {
 	const saveDrafts = (server: ImapServer, jobs: SendJob[], plan = {}, context = {}) =>
 		send(undefined as never, jobs, {
-			open: async () =>
-				draftsTransport(
-					await FolderWriter.open(new AccountSession(server.account(), context), 'drafts'),
-				),
+			open: () => openDrafts(new AccountSession(server.account(), context)),
 			...plan,
 		});
 
@@ -97,18 +92,20 @@ describe('drafts', () => {
 
 describe('Sent copies', () => {
 	function copying(server: ImapServer) {
-		const copies = new SentCopies(new AccountSession(server.account(), {}));
+		const copies = new FolderWriter(new AccountSession(server.account(), {}), 'sent');
 		const warnings: string[] = [];
 		const save = async (...subjects: string[]) => {
 			for (const subject of subjects) {
-				await copies.save([Buffer.from(mail(subject))], (text) => warnings.push(text));
+				await copies.saveCopy([Buffer.from(mail(subject))], {
+					warn: (text) => void warnings.push(text),
+				});
 			}
 		};
 		const close = async () => {
 			await copies.close();
 			return { saved: server.folders.has('Sent') && header(server, 'Sent', 'Subject'), warnings };
 		};
-		return { copies, save, close };
+		return { copies, save, close, warnings };
 	}
 	afterEach(() => jest.restoreAllMocks());
 
@@ -136,7 +133,7 @@ describe('Sent copies', () => {
 	test('use the connection that was opened ahead of them', async () => {
 		const server = await serve(0, { folders });
 		const { copies, save, close } = copying(server);
-		copies.connectEarly();
+		void copies.open();
 		await waitFor(() => sent(server, 'STATUS').length === 1);
 		await save('a');
 		expect([await close(), server.connections]).toEqual([{ saved: ['a'], warnings: [] }, 1]);
@@ -145,10 +142,12 @@ describe('Sent copies', () => {
 	test('go on some time after an outage', async () => {
 		const server = await serve(0, { folders });
 		await server.close();
-		const { save, close } = copying(server);
+		const { save, close, warnings } = copying(server);
 		await save('a');
+		await waitFor(() => warnings.length === 1);
 		await server.listen();
 		await save('b');
+		await waitFor(() => warnings.length === 2);
 		jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 30_000);
 		await save('c');
 		const warning = expect.stringContaining('copy was not saved');
@@ -184,8 +183,9 @@ describe('Sent copies', () => {
 test("a writer that has nothing to store leaves the account's one connection to another", async () => {
 	const server = await serve(0, { folders: { Sent: {} } });
 	const open = () =>
-		FolderWriter.open(new AccountSession({ ...server.account(), maxConnections: 1 }, {}), 'sent');
-	const writers = [await open(), await open()];
+		new FolderWriter(new AccountSession({ ...server.account(), maxConnections: 1 }, {}), 'sent');
+	const writers = [open(), open()];
+	for (const writer of writers) await writer.open();
 
 	for (const writer of writers) {
 		await writer.append(Buffer.from('Subject: a\r\n\r\n'));

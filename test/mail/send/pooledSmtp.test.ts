@@ -2,7 +2,6 @@ import type { Socket } from 'node:net';
 
 import type { ConnectionContext, SmtpAccount } from '../../../nodes/mail/net/account';
 import { ConnectionPool } from '../../../nodes/mail/net/ConnectionPool';
-import { pooledSmtp } from '../../../nodes/mail/send/pooledSmtp';
 import type { DeliveryPlan } from '../../../nodes/mail/send/SendRun';
 import { openSmtp, verifySmtp } from '../../../nodes/mail/smtp/openSmtp';
 import { startProxy } from '../../support/proxy';
@@ -22,7 +21,7 @@ async function run(
 ) {
 	const jobs = jobsTo(...names);
 	const fatal = await send(account, jobs, {
-		open: (signal) => pooledSmtp(account, { ...context, signal }, pool),
+		open: (signal) => pool.lease(account, { ...context, signal }, openSmtp),
 		hasRoom: () => pool.hasRoom(account),
 		retries: { times: 0, firstMs: 0 },
 		...plan,

@@ -1,6 +1,5 @@
 import { SendRate } from '../../../nodes/mail/send/SendRate';
-import { greet } from '../../../nodes/mail/smtp/openSmtp';
-import { SmtpSession } from '../../../nodes/mail/smtp/SmtpSession';
+import { openSmtp } from '../../../nodes/mail/smtp/openSmtp';
 import {
 	at,
 	failing,
@@ -61,8 +60,9 @@ test("SES's own Message-ID is reported", async () => {
 		onMail: () => '250 Ok 0100018b5c3c0a4f-1a2b-000000',
 	});
 	const jobs = jobsTo('a');
-	const { link, extensions } = await greet(smtp.account, {});
-	const session = new SmtpSession(link, extensions, 'email-smtp.eu-west-1.amazonaws.com');
+	const session = await openSmtp({ ...smtp.account }, {});
+	// Only the name changes, on a connection that is already open.
+	session.endpoint.host = 'email-smtp.eu-west-1.amazonaws.com';
 
 	await send(smtp.account, jobs, { open: async () => session });
 

@@ -10,7 +10,7 @@ import type { ImapSession } from './ImapSession';
 import { folderStatus, withFolder } from './list';
 import { prepareCreate } from './manageFolders';
 import { checkStorable, deleteMails } from './store';
-import { messageLimit, uidSets } from './uidSets';
+import { uidSets } from './uidSets';
 
 /** Whatever is added to the folder later gets a higher UID. Plain JSON. */
 export interface FolderEnd {
@@ -108,7 +108,7 @@ export class Destination {
 		done: Arrivals = new Map(),
 	): Promise<Arrivals> {
 		const { session } = this;
-		for (const set of uidSets(uids, messageLimit(session.client))) {
+		for (const set of uidSets(uids, session.client.messageLimit)) {
 			const { uidMap, uidValidity, refusal } = await this.command(verb, set.text);
 			// The UIDs of a folder that was replaced meanwhile begin anew.
 			if (uidValidity && uidValidity !== this.status.uidValidity)

@@ -125,6 +125,12 @@ export class ImapClient extends ImapFlow {
 		return isExchange || PROVIDER_SIGNS.some((name) => this.capabilities.has(name));
 	}
 
+	/** How many emails one command may touch (RFC 9738; Yahoo). */
+	get messageLimit(): number {
+		const limit = [...this.capabilities.keys()].find((name) => name.startsWith('MESSAGELIMIT='));
+		return Number(limit?.split('=')[1]) || Infinity;
+	}
+
 	/** For the extensions that IMAP4rev2 took in, which a server without rev1 need not list. */
 	offers(extension: 'IDLE' | 'MOVE' | 'UIDPLUS' | 'UNSELECT'): boolean {
 		const { capabilities } = this;

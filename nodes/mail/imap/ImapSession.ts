@@ -1,5 +1,5 @@
 import type { EventEmitter } from 'node:events';
-import type { ImapFlowError } from 'imapflow';
+import type { ImapFlowError, ListResponse } from 'imapflow';
 
 import { sleep } from '../async';
 import { cancelled, type MailError } from '../errors';
@@ -24,6 +24,8 @@ export class ImapSession {
 	hearsFlags = false;
 	/** The selected folder. */
 	place?: MailboxPlace;
+	/** A listing of the folders that is under way. */
+	listing?: Promise<ListResponse[]>;
 	/** Set where the connection is the pool's, to which `close` gives it back. */
 	lease?: Lease<Reusable>;
 	private readonly listeners: Array<[event: string, listener: (value: never) => void]> = [

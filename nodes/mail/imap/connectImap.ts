@@ -9,7 +9,6 @@ import { loginRefused, withLogin } from '../net/login';
 import { ImapClient } from './ImapClient';
 import { imapError, NOT_CONNECTED, refusalOf, refused } from './imapError';
 import { ImapSession } from './ImapSession';
-import { messageLimit } from './uidSets';
 
 export interface ConnectOptions {
 	/** A connection of its own, which is neither taken from the pool nor given to it. */
@@ -99,7 +98,7 @@ async function signIn(
 			throw signInError(error, client, account);
 		};
 		await session.run('sign in', () => client.connect().then(() => true, explain));
-		if (client.capabilities.has('UIDONLY') && messageLimit(client) < Infinity) {
+		if (client.capabilities.has('UIDONLY') && client.messageLimit < Infinity) {
 			await session.run('show whole folders', () => client.enableUidOnly());
 		}
 	} catch (error) {

@@ -6,7 +6,7 @@ import type { MailContent, MailEntry } from '../mailbox/mailbox';
 import { isStandIn } from '../mailbox/standIn';
 import type { ImapSession } from './ImapSession';
 import { verifyFolder } from './list';
-import { messageLimit, uidSets } from './uidSets';
+import { uidSets } from './uidSets';
 
 /** A server that refuses this many emails in a row has a fault of its own, and is asked no more. */
 const MAX_REFUSED_IN_A_ROW = 25;
@@ -66,7 +66,7 @@ export async function* fetchPastDamage(
 	query: FetchQueryObject,
 	damaged: string[] = [],
 ): AsyncGenerator<FetchMessageObject> {
-	const sets = uidSets(uids, messageLimit(session.client)).map((set) => set.uids);
+	const sets = uidSets(uids, session.client.messageLimit).map((set) => set.uids);
 	let isFolderVerified = false;
 	let refusedInARow = 0;
 	for (let set; (set = sets.shift());) {
@@ -103,7 +103,7 @@ async function* fetchUids(
 	uids: string[],
 	query: FetchQueryObject,
 ): AsyncGenerator<FetchMessageObject> {
-	for (const { text } of uidSets(uids, messageLimit(session.client))) {
+	for (const { text } of uidSets(uids, session.client.messageLimit)) {
 		yield* fetchSet(session, text, query);
 	}
 }

@@ -9,15 +9,9 @@ import type { ImapSession } from './ImapSession';
 const FOLDERS_IN_ADVICE = 20;
 const MARKS = ['\\All', '\\Archive', '\\Drafts', '\\Junk', '\\Sent', '\\Trash'];
 
-const listings = new WeakMap<ImapSession, Promise<ListResponse[]>>();
-
 /** Those who ask while a listing is under way share it. */
 export async function listFolders(session: ImapSession): Promise<ListResponse[]> {
-	if (!listings.has(session)) {
-		const listing = list(session).finally(() => listings.delete(session));
-		listings.set(session, listing);
-	}
-	return await listings.get(session)!;
+	return await (session.listing ??= list(session).finally(() => (session.listing = undefined)));
 }
 
 /** A folder whose status the server refuses has none. */

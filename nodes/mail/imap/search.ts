@@ -4,7 +4,6 @@ import type { MailError } from '../errors';
 import { fetchSet } from './fetch';
 import { overlookedRefusal } from './imapError';
 import type { ImapSession } from './ImapSession';
-import { messageLimit } from './uidSets';
 
 /** The lowest and the highest UID. The highest may be Infinity. */
 type Range = [low: number, high: number];
@@ -39,7 +38,7 @@ export async function searchUids(
 
 /** Splits `range` so that no part holds more emails than one command may touch. */
 async function withinLimit(session: ImapSession, range: Range): Promise<Range[]> {
-	const limit = messageLimit(session.client);
+	const limit = session.client.messageLimit;
 	if (limit === Infinity) return [range];
 	const uids = await listUids(session, range);
 	return Array.from({ length: Math.ceil(uids.length / limit) }, (_, part) => [
@@ -52,7 +51,7 @@ async function withinLimit(session: ImapSession, range: Range): Promise<Range[]>
 async function listUids(session: ImapSession, [low, high]: Range): Promise<number[]> {
 	if (low > high) return [];
 	const part = within([low, high], await listRange(session, [low, high]));
-	if (part.length < messageLimit(session.client)) return part;
+	if (part.length < session.client.messageLimit) return part;
 	const below = await listUids(session, [low, part[0] - 1]);
 	return below.concat(part, await listUids(session, [part.at(-1)! + 1, high]));
 }

@@ -12,6 +12,10 @@ import { headerAlternatives, headerTexts, searchCriteria } from './searchCriteri
 
 /** For each query, the headers of this many emails are read, whatever the server makes of them. */
 const ALWAYS_READ = 500;
+/** Keeps a command line near 1,000 octets. */
+const MAX_KEYS_LENGTH = 800;
+/** More finds than this for each ID suggest that the server ignored or refused the search. */
+const USUAL_FINDS = 50;
 /** Raw text that has none of these reads the same once it is decoded. */
 const NEEDS_DECODING = /=\?|[^\t-\r -~]/;
 
@@ -107,11 +111,6 @@ async function decode(fields: Buffer): Promise<string> {
 	const { headers } = await parseHead(fields, { encoding: 'auto', preferMessageEncoding: true });
 	return headers.map(({ value }) => value).join('\n');
 }
-
-/** Keeps a command line near 1,000 octets. */
-const MAX_KEYS_LENGTH = 800;
-/** More finds than this for each ID suggest that the server ignored or refused the search. */
-const USUAL_FINDS = 50;
 
 /**
  * The emails with one of the message IDs in one of the headers, and perhaps more. Yahoo, Gmail and

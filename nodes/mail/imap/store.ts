@@ -5,9 +5,11 @@ import { describeMails } from './fetch';
 import { DELETED, hasFlag } from './flags';
 import type { ImapSession } from './ImapSession';
 import { searchUids } from './search';
-import { messageLimit, uidSets } from './uidSets';
+import { uidSets } from './uidSets';
 
 const GMAIL_LABELS = ['Inbox', 'Important', 'Starred', 'Sent', 'Draft', 'Spam', 'Trash'];
+const DELETING = 'delete the emails';
+const MAX_SPARING_ROUNDS = 3;
 
 /** A server answers OK to a flag that it will forget (RFC 9051, 7.1), so ask beforehand. */
 export function checkStorable({ client }: ImapSession, flags: string[]): void {
@@ -79,33 +81,20 @@ async function store(
 	options: StoreOptions,
 ): Promise<void> {
 	const method = change === 'add' ? 'messageFlagsAdd' : 'messageFlagsRemove';
-	for (const { text } of uidSets(uids, messageLimit(session.client))) {
+	for (const { text } of uidSets(uids, session.client.messageLimit)) {
 		await session.run(`${change} ${names.join(' ')}`, (client) =>
 			client[method](text, names, { uid: true, ...options }),
 		);
 	}
 }
 
-const TASK = 'delete the emails';
-const MAX_SPARING_ROUNDS = 3;
-
 /** Removes these emails and no others, and throws unless they are gone. */
 export async function deleteMails(session: ImapSession, uids: string[]): Promise<void> {
-	const { client } = session;
 	checkStorable(session, [DELETED]);
 	if (uids.length === 0) return;
-
-	let expunged = 0;
-	const count = (): void => void expunged++;
-	client.on('expunge', count);
-	try {
-		await (client.offers('UIDPLUS') ? expungeByUid : expungeSparingOthers)(session, uids);
-	} finally {
-		client.off('expunge', count);
-	}
-
+	await (session.client.offers('UIDPLUS') ? expungeByUid : expungeSparingOthers)(session, uids);
 	// Without the right to expunge, Dovecot answers OK and keeps the mail, as Gmail's All Mail does.
-	const kept = expunged === uids.length ? [] : await describeMails(session, uids);
+	const kept = await describeMails(session, uids);
 	if (kept.length > 0) {
 		throw new MailError('COMMAND_REFUSED', `The server kept ${kept.length} of the deleted emails`, {
 			advice: "Check this account's right to delete in the folder. On Gmail, move to the Trash.",
@@ -115,8 +104,8 @@ export async function deleteMails(session: ImapSession, uids: string[]): Promise
 
 async function expungeByUid(session: ImapSession, uids: string[]): Promise<void> {
 	const options = { uid: true, silent: true };
-	for (const { text } of uidSets(uids, messageLimit(session.client))) {
-		await session.run(TASK, (client) => client.messageDelete(text, options));
+	for (const { text } of uidSets(uids, session.client.messageLimit)) {
+		await session.run(DELETING, (client) => client.messageDelete(text, options));
 	}
 }
 
@@ -137,7 +126,7 @@ async function expungeSparingOthers(session: ImapSession, uids: string[]): Promi
 			spared.push(others);
 			await storeFlags(session, others, 'remove', [DELETED]);
 		}
-		await session.run(TASK, (client) => client.expungeAll());
+		await session.run(DELETING, (client) => client.expungeAll());
 	} finally {
 		await storeFlags(session, spared.flat(), 'add', [DELETED]);
 	}

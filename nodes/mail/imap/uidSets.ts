@@ -1,5 +1,3 @@
-import type { ImapClient } from './ImapClient';
-
 /** Leaves room for the rest of a command in a line of about 1,000 octets (RFC 2683, 3.2.1.5). */
 const MAX_SET_LENGTH = 900;
 const MAX_UID = 2 ** 32 - 1;
@@ -13,12 +11,6 @@ interface UidSet {
 /** Only such a value may go into a command, since one such as `1:*` would name other email. */
 export function isUid(value: string): boolean {
 	return /^[1-9]\d*$/.test(value) && Number(value) <= MAX_UID;
-}
-
-/** How many mails one command may touch (RFC 9738; Yahoo). */
-export function messageLimit({ capabilities }: ImapClient): number {
-	const limit = [...capabilities.keys()].find((name) => name.startsWith('MESSAGELIMIT='));
-	return Number(limit?.split('=')[1]) || Infinity;
 }
 
 /** Packs UIDs, ascending and each once, into as few commands as the server allows. */

@@ -60,7 +60,7 @@ export class Follower {
 		const { session } = this;
 		const { clock, current } = session;
 		const { signal } = this.waking;
-		if (folder === undefined || !current || current.traits.snapshot) {
+		if (folder === undefined || !current?.waitForMail || current.traits.snapshot) {
 			// POP3 shows new email only to a new session, and locks the mailbox while one is open.
 			if (folder !== undefined) await session.commit();
 			await clock.sleep(until - clock.now(), signal);

@@ -5,6 +5,8 @@ import type { Mailbox, MailEntry, RawMail } from './mailbox';
 /** Values of `RawMail.incomplete` that are no fault of the mail. */
 export const HEADERS_ONLY = 'Only the headers were asked for';
 export const WITHHELD = 'The server lists this email but did not hand it over';
+/** For reading an email where no node's Encoding option applies. */
+export const CHARSET = { encoding: 'auto', preferMessageEncoding: true };
 
 /** Batches are large, as the link stands idle for a round trip between two. */
 const BATCH_BYTES = 12 * 1024 * 1024;
@@ -74,8 +76,6 @@ export async function* downloadMails(
 		yield* mails.filter(({ incomplete }) => incomplete !== WITHHELD);
 	}
 }
-
-export const CHARSET = { encoding: 'auto', preferMessageEncoding: true };
 
 type HeadedMail = { entry: MailEntry; head: MessageHead };
 

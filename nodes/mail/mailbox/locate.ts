@@ -15,6 +15,12 @@ import {
 	mailId,
 } from './mailbox';
 
+/** Where an email is in several folders, the first of them counts. */
+const USUAL_USES = ['inbox', 'sent', 'archive', 'all'];
+const LAST_USES = ['drafts', 'junk', 'trash'];
+/** Each folder costs two round trips for an ID that is nowhere. */
+const MAX_OWN_FOLDERS = 50;
+
 /** What a received item says of its email. A field that the item lacks is `undefined`. */
 export interface Origin {
 	id?: string;
@@ -102,12 +108,6 @@ function placeFault(place: MailboxPlace, address: UidAddress): MailError | undef
 function isDoubtful({ place }: Mailbox, { uid, origin }: UidAddress): boolean {
 	return Boolean(origin?.messageId) && origin!.id !== mailId(place, uid);
 }
-
-/** Where an email is in several folders, the first of them counts. */
-const USUAL_USES = ['inbox', 'sent', 'archive', 'all'];
-const LAST_USES = ['drafts', 'junk', 'trash'];
-/** Each folder costs two round trips for an ID that is nowhere. */
-const MAX_OWN_FOLDERS = 50;
 
 export interface FoundMail {
 	folder: string;

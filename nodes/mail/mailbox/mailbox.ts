@@ -118,9 +118,9 @@ export interface Mailbox {
 	/**
 	 * Resolves when mail may have arrived since the last `search` began, after `timeoutMs`, or when
 	 * `signal` aborts. Rejects if the link breaks. A pooled connection that another execution needs is
-	 * given up meanwhile, so check `usable` afterwards.
+	 * given up meanwhile, so check `usable` afterwards. A `snapshot` has nothing to wait for.
 	 */
-	waitForMail(timeoutMs: number, signal?: AbortSignal): Promise<void>;
+	waitForMail?(timeoutMs: number, signal?: AbortSignal): Promise<void>;
 
 	/** Commits deletions, or throws. Never lets the server drop mail that was only read. */
 	close(): Promise<void>;

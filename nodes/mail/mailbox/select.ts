@@ -13,6 +13,8 @@ import {
 import type { Mailbox, MailEntry, RawMail, SearchQuery } from './mailbox';
 
 const MAX_UIDS_AT_ONCE = 2000;
+const FIRST_PAGE_EMAILS = 1000;
+const PAGE_GROWTH = 8;
 
 /** What a filter made of some mails, in their order. A mail in neither list does not match. */
 export interface Screened<T> {
@@ -169,9 +171,6 @@ export class Selection {
 
 type Query = Omit<SearchQuery, 'afterUid' | 'upToUid'>;
 
-const FIRST_PAGE_EMAILS = 1000;
-const GROWTH = 8;
-
 /**
  * The UIDs that `search` would give, in pages and in the order asked. A large folder is searched in
  * growing ranges of UIDs, so a caller that stops early does not pay for the folder's size.
@@ -197,7 +196,7 @@ export async function* searchPages(
 function pageCuts({ count = 0, nextUid = 0 }: Mailbox, newestFirst: boolean): number[] {
 	const cuts: number[] = [];
 	// Deleted email leaves gaps, so a page is as wide as its emails take on average.
-	for (let emails = FIRST_PAGE_EMAILS; nextUid > 0 && emails * 2 < count; emails *= GROWTH) {
+	for (let emails = FIRST_PAGE_EMAILS; nextUid > 0 && emails * 2 < count; emails *= PAGE_GROWTH) {
 		const width = Math.ceil((emails * nextUid) / count);
 		cuts.push(newestFirst ? nextUid - width : width);
 	}

@@ -38,10 +38,11 @@ export class Pop3Connection extends CommandLink<Reply> {
 
 	/** From now on, an idle link gets a NOOP. If that fails, the next call reports it. */
 	keepAlive(): void {
+		this.assertUsable();
 		const timer = setInterval(() => {
-			if (!this.usable) clearInterval(timer);
-			else if (this.waiters.length === 0) this.send({ line: 'NOOP' }).catch(() => {});
-		}, this.timeoutMs / 2).unref();
+			if (this.waiters.length === 0) this.send({ line: 'NOOP' }).catch(() => {});
+		}, this.timeoutMs / 2);
+		this.ended.addEventListener('abort', () => clearInterval(timer));
 	}
 
 	holdReading(held: boolean): void {

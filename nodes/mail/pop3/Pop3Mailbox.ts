@@ -1,4 +1,3 @@
-import { sleep } from '../async';
 import { type Retries, withRetries } from '../backOff';
 import { MailError, toMailError } from '../errors';
 import {
@@ -64,12 +63,6 @@ export class Pop3Mailbox extends Pop3Session implements Mailbox {
 		await this.checkAction(action);
 		if (this.closing) this.connection.assertUsable();
 		for (const uid of uids) if (this.listing.has(uid)) this.toDelete.add(uid);
-	}
-
-	async waitForMail(timeoutMs: number, signal?: AbortSignal): Promise<void> {
-		const { ended } = this.connection;
-		await sleep(timeoutMs, signal ? AbortSignal.any([ended, signal]) : ended);
-		if (!signal?.aborted) ended.throwIfAborted();
 	}
 
 	async close(): Promise<void> {

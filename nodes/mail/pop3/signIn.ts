@@ -32,39 +32,37 @@ export async function signIn(
 	account: MailboxAccount,
 	context: ConnectionContext,
 ): Promise<SignedIn> {
-	return await withLogin(account, (secret) => attempt(account, secret, context));
-}
-
-async function attempt(
-	account: MailboxAccount,
-	secret: string,
-	context: ConnectionContext,
-): Promise<SignedIn> {
-	checkOneLine('User', account.login.user);
-	checkOneLine('Password', secret);
-	const socket = await connectSocket(account, context);
-	let connection = new Pop3Connection(socket, account, context);
-	try {
-		const greeting = await readGreeting(connection);
-		if (account.security === 'starttls') {
-			// No CAPA first: what comes in plain text cannot be trusted anyway.
-			const { status, line } = await connection.send({ line: 'STLS', startsTls: true });
-			if (status !== 'ok') throw noStartTls(account, line);
-			const secure = await secureSocket(socket, account, context);
-			connection = new Pop3Connection(secure, account, context);
+	return await withLogin(account, async (secret) => {
+		checkOneLine('User', account.login.user);
+		checkOneLine('Password', secret);
+		const socket = await connectSocket(account, context);
+		let connection = new Pop3Connection(socket, account, context);
+		try {
+			const greeting = await readGreeting(connection);
+			if (account.security === 'starttls') {
+				// No CAPA first: what comes in plain text cannot be trusted anyway.
+				const { status, line } = await connection.send({ line: 'STLS', startsTls: true });
+				if (status !== 'ok') throw noStartTls(account, line);
+				const secure = await secureSocket(socket, account, context);
+				connection = new Pop3Connection(secure, account, context);
+			}
+			const capabilities = await askCapabilities(connection);
+			// Else Courier sends a stand-in for each email with UTF-8 in its headers (RFC 6856).
+			if (capabilities.has('UTF8')) await connection.send({ line: 'UTF8' });
+			const reply = await authenticate(
+				{ connection, greeting, capabilities },
+				account.login,
+				secret,
+			);
+			if (reply.status !== 'ok')
+				throw passingRefusal(reply.line) ?? loginRefused(account, reply.line);
+			context.onStep?.('signIn', account.login.user);
+			return { connection, capabilities, greeting };
+		} catch (error) {
+			connection.destroy();
+			throw error;
 		}
-		const capabilities = await askCapabilities(connection);
-		// Else Courier sends a stand-in for each email with UTF-8 in its headers (RFC 6856).
-		if (capabilities.has('UTF8')) await connection.send({ line: 'UTF8' });
-		const reply = await authenticate({ connection, greeting, capabilities }, account.login, secret);
-		if (reply.status !== 'ok')
-			throw passingRefusal(reply.line) ?? loginRefused(account, reply.line);
-		context.onStep?.('signIn', account.login.user);
-		return { connection, capabilities, greeting };
-	} catch (error) {
-		connection.destroy();
-		throw error;
-	}
+	});
 }
 
 function checkOneLine(label: string, value: string): void {

@@ -92,6 +92,17 @@ test('reports a delete that the server answers with OK and ignores', async () =>
 	await expect((await open(server)).apply({ type: 'delete' }, ['1'])).rejects.toThrow('kept 1');
 });
 
+test('an email that another program removes meanwhile is not taken for the deleted one', async () => {
+	const server = await serve(2);
+	server.faults.command = ({ name }, client) => {
+		if (name !== 'UID EXPUNGE') return undefined;
+		server.folder().remove([server.folder().mails[1]]);
+		client.sync();
+		return 'OK Ignored';
+	};
+	await expect((await open(server)).apply({ type: 'delete' }, ['1'])).rejects.toThrow('kept 1');
+});
+
 test.each<MailAction>([{ type: 'markRead' }, { type: 'markDeleted' }, { type: 'delete' }, move])(
 	'refuses %j where it would not last',
 	async (action) => {

@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+
 import { WINDOW_BYTES } from '../../../nodes/mail/pop3/pipeline';
 import type { Pop3Server } from '../../support/pop3Server';
 import { collect, download, open, serve } from '../../support/pop3Server/testing';
@@ -47,7 +50,7 @@ test('gets mails through whose listed sizes are far too small', async () => {
 	const mails = mailbox.fetch(await mailbox.describe(await mailbox.search()));
 	await mails[Symbol.asyncIterator]().next();
 	// Longer than the deadline. Had the client read on, it would be idle now and send NOOP.
-	await mailbox.waitForMail(2000);
+	await sleep(2000);
 	expect(count(server, 'NOOP')).toBe(0);
 	expect(await collect(mails)).toHaveLength(29);
 });
@@ -57,7 +60,8 @@ test("tells of the server's idle timer", async () => {
 	const mailbox = await open(server.account());
 	server.options.idleTimeoutMs = 50;
 	await mailbox.describe(['uid-1']);
-	await expect(mailbox.waitForMail(600_000)).rejects.toMatchObject({
+	await once(mailbox.connection.ended, 'abort');
+	await expect(mailbox.search()).rejects.toMatchObject({
 		code: 'CONNECTION_LOST',
 		response: '-ERR Disconnected for inactivity.',
 	});

@@ -1,6 +1,7 @@
 import type { Pop3ServerOptions } from '../../support/pop3Server';
 import { pop3MailboxSuite } from '../../support/pop3Server/mailboxSuite';
 import { collect, download, mailNumber, open, serve } from '../../support/pop3Server/testing';
+import { waitFor } from '../../support/waitFor';
 
 describe.each<[string, Pop3ServerOptions]>([
 	['TLS', {}],
@@ -61,13 +62,10 @@ test('refuses what only IMAP can do', async () => {
 	expect(await mailbox.search({ status: 'all', from: 'x', withFlags: [] })).toHaveLength(3);
 });
 
-test('waitForMail ends at the time-out or the signal, and fails with the link', async () => {
+test('a lost link is noticed between two calls', async () => {
 	const server = await serve();
 	const mailbox = await open(server.account());
-	await mailbox.waitForMail(1);
-	await mailbox.waitForMail(600_000, AbortSignal.timeout(1));
-	const waiting = mailbox.waitForMail(600_000);
 	server.dropConnections();
-	await expect(waiting).rejects.toMatchObject({ code: 'CONNECTION_LOST' });
-	expect(mailbox.usable).toBe(false);
+	await waitFor(() => !mailbox.usable);
+	await expect(mailbox.search()).rejects.toMatchObject({ code: 'CONNECTION_LOST' });
 });

@@ -5,6 +5,7 @@ import type {
 	INodeProperties,
 } from 'n8n-workflow';
 
+import { digest } from '../../mail/digest';
 import { toMailError } from '../../mail/errors';
 import { AccountSession } from '../../mail/mailbox/AccountSession';
 import type { MailboxAccount } from '../../mail/net/account';
@@ -21,8 +22,21 @@ import {
 export interface InputItem extends ItemParameters {
 	index: number;
 	json: IDataObject;
+	/** Equal for items with the same `connection`. */
+	accountId: string;
 	connection: AccountSession;
 	run: ActionRun;
+}
+
+/** The items that agree in account and key, in the order in which each group first appears. */
+export function groupBy<T extends InputItem>(items: T[], keyOf?: (item: T) => unknown): T[][] {
+	const groups = new Map<string, T[]>();
+	for (const item of items) {
+		const key = JSON.stringify([item.accountId, keyOf?.(item)]);
+		if (groups.has(key)) groups.get(key)!.push(item);
+		else groups.set(key, [item]);
+	}
+	return [...groups.values()];
 }
 
 /** One run of an operation over all input items: their parameters, connections, results and errors. */
@@ -38,6 +52,9 @@ export class ActionRun {
 	keepsOutput = false;
 	/** For the log, in place of the count of items. */
 	summary?: string;
+	/** An agent's model sees no hints, so a tool gives it these as a last item. */
+	readonly notes = new Set<string>();
+	private readonly hints = new Set<string>();
 	private readonly connections = new Map<string, AccountSession>();
 	private readonly outputs: INodeExecutionData[][];
 	private readonly errors: INodeExecutionData[][];
@@ -74,6 +91,9 @@ export class ActionRun {
 				'danger',
 			);
 		}
+		if (this.notes.size > 0 && this.host.getNode().type.endsWith('Tool')) {
+			outputs.push({ json: { note: [...this.notes].join(' ') }, pairedItem: { item: 0 } });
+		}
 		// Errors go last: if the first item is one, Retry On Fail throws this output away.
 		return [...outputs, ...errors];
 	}
@@ -84,8 +104,8 @@ export class ActionRun {
 		for (const [index, { json }] of this.host.getInputData().entries()) {
 			await this.attempt([{ index }], async () => {
 				const parameters = this.parameters(index);
-				const connection = await this.connection(index, parameters);
-				tasks.push(await read({ ...parameters, index, json, connection, run: this }));
+				const account = await this.connect(index, parameters);
+				tasks.push(await read({ ...parameters, ...account, index, json, run: this }));
 			});
 		}
 		return tasks.flat();
@@ -105,7 +125,15 @@ export class ActionRun {
 	}
 
 	hint(message: string, type: 'info' | 'warning' | 'danger' = 'info'): void {
+		if (this.hints.has(message)) return;
+		this.hints.add(message);
 		this.host.addExecutionHints({ type, location: 'outputPane', message: asHtml(message) });
+	}
+
+	/** A hint for the editor and the model alike. */
+	note(message: string, type?: 'warning'): void {
+		this.hint(message, type);
+		this.notes.add(message);
 	}
 
 	log(level: 'info' | 'warn' | 'error', line: string): void {
@@ -133,19 +161,22 @@ export class ActionRun {
 	}
 
 	/** A credential's expressions can give each item another account. */
-	private async connection(index: number, { isOn }: ItemParameters): Promise<AccountSession> {
+	private async connect(
+		index: number,
+		{ isOn }: ItemParameters,
+	): Promise<Pick<InputItem, 'accountId' | 'connection'>> {
 		const { host, connections } = this;
 		const account = await readMailboxAccount(host, index);
-		const key = JSON.stringify(account);
-		if (!connections.has(key)) {
+		const accountId = digest([account], 32);
+		if (!connections.has(accountId)) {
 			// Each later sign-in reads the credential again, so that an edit reaches a long Wait.
 			const unused = [account];
 			const read = async (): Promise<MailboxAccount> =>
 				unused.pop() ?? (await readMailboxAccount(host, index));
 			const options = { trace: isOn('options.trace'), signal: host.getExecutionCancelSignal() };
 			const session = new AccountSession(read, connectionContext(host, options));
-			connections.set(key, Object.assign(session, { account }));
+			connections.set(accountId, Object.assign(session, { account }));
 		}
-		return connections.get(key)!;
+		return { accountId, connection: connections.get(accountId)! };
 	}
 }

@@ -1,42 +1,25 @@
-import type { IDataObject, IExecuteFunctions, INode } from 'n8n-workflow';
+import type { IDataObject, IExecuteFunctions } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import type { UidAddress } from '../../mail/mailbox/locate';
-import {
-	branchesOn,
-	mayBeGuessed,
-	nodesReadBy,
-	type Placeholder,
-	placeholderAt,
-} from '../n8n/itemFacts';
+import { mayBeGuessed, nodesReadBy, placeholderAt } from '../n8n/itemFacts';
 import { Pairing, type Step } from '../n8n/pairing';
 import { readText } from '../parameters/readValue';
 import {
-	allOn,
 	bare,
-	byKey,
-	distinct,
+	emailAt,
+	EmailIndex,
 	IDENTITY,
-	indexOf,
-	isNamed,
-	joined,
+	isReceived,
 	keyOf,
-	passedOn,
-	placeOf,
-	WIDE,
-	withFilesOf,
-	type Index,
+	operationOf,
 	type ReceivedEmail,
-	type Trail,
-} from './emailTrail';
+	withFilesOf,
+} from './EmailIndex';
 
-export type { ReceivedEmail };
+export { isReceived, type ReceivedEmail };
 
 const FOLLOWS_PAIRING = /\$\(\s*(['"`])(.*?)\1\s*\)\s*\.(?:item|itemMatching|pairedItem)\b/g;
-
-export function isReceived(json: IDataObject): boolean {
-	return 'id' in json && 'messageId' in json && 'kind' in json;
-}
 
 /** Workflows often put an ID of their own in the field `id`. */
 export function mailIdOf({ id }: IDataObject): string | undefined {
@@ -45,14 +28,70 @@ export function mailIdOf({ id }: IDataObject): string | undefined {
 
 /** What `locate` needs to find an item's email in `folder`, and to tell that it is the same email. */
 export function addressOf(json: IDataObject, folder = readText(json.folder)): UidAddress {
-	const textOf = (value: unknown): string | undefined =>
-		typeof value === 'string' ? value : undefined;
 	const [id, uidValidity] = [mailIdOf(json), readText(json.uidValidity)];
-	const ownFolder = textOf(json.folder);
+	const [ownFolder, messageId] = [json.folder, json.messageId].map((value) =>
+		typeof value === 'string' ? value : undefined,
+	);
 	// Without an ID or a UIDVALIDITY the item was not received, and its `folder` can mean anything.
 	const folderOverridden = Boolean((id ?? uidValidity) && ownFolder) && ownFolder !== folder;
-	const origin = { id, folder: ownFolder, folderOverridden, messageId: textOf(json.messageId) };
+	const origin = { id, folder: ownFolder, folderOverridden, messageId };
 	return { uid: readText(json.uid), uidValidity, origin };
+}
+
+/** What is found by following an item's pairing back through the earlier nodes. */
+interface Trail {
+	/** The nearest email on each branch, by its key. */
+	emails: Map<string, ReceivedEmail>;
+	/** The trails that lead further back, to emails that were received earlier. */
+	behind: Trail[];
+	/** A node that did not pair its output with its input. */
+	brokenAt?: string;
+	/** The nearest item that n8n may have paired by its position alone. */
+	guess?: Step;
+	/** `emails` rests on that guess, as no item since has named its email. */
+	isGuessed?: boolean;
+	placeholder?: string;
+}
+
+function firstOn({ emails }: Trail): ReceivedEmail | undefined {
+	return emails.values().next().value;
+}
+
+function liesOn(start: Trail, key: string): boolean {
+	const trails = new Set([start]);
+	for (const { emails, behind } of trails) {
+		if (emails.has(key)) return true;
+		for (const trail of behind) trails.add(trail);
+	}
+	return false;
+}
+
+/** The trail of an item that tells by its own fields which emails it means. */
+function naming(trail: Trail, named: ReceivedEmail[]): Trail {
+	const emails = new Map(named.map((email) => [keyOf(email.json), email]));
+	return { emails, behind: [trail], guess: trail.guess, placeholder: trail.placeholder };
+}
+
+/** Where branches meet. The items of one email, such as one for each attachment, count as one. */
+function joined(trails: Trail[]): Trail {
+	if (trails.length === 1) return trails[0];
+	const lists = [...new Set(trails.map(({ emails }) => emails))];
+	// A total over all emails, merged back into each of them, must not cost a copy of the list each.
+	const total = lists.find(({ size }) => size > 1);
+	const others = lists.filter((list) => list !== total).flatMap((list) => [...list]);
+	const added = others.filter(([key]) => !total?.has(key));
+	const emails = total && added.length === 0 ? total : new Map(total);
+	for (const [key, email] of added) {
+		emails.set(key, emails.has(key) ? withFilesOf(emails.get(key)!, email) : email);
+	}
+	return {
+		emails,
+		behind: trails,
+		brokenAt: trails.find((trail) => trail.brokenAt)?.brokenAt,
+		guess: trails.find((trail) => trail.guess)?.guess,
+		isGuessed: trails.some((trail) => trail.isGuessed),
+		placeholder: trails.every((trail) => trail.placeholder) ? trails[0]?.placeholder : undefined,
+	};
 }
 
 /** Finds the email that each input item means: the one that it names, or else comes from. Make one for each run. */
@@ -61,10 +100,8 @@ export class ReceivedEmails {
 	private readonly trails = new Map<Step, Trail>();
 	private readonly inputTrails: Trail[] = [];
 	private readonly joins = new Map<Step[], Trail>();
-	private readonly wideTrails = new Map<Trail, Index>();
 	private readonly keysWentIn = new Map<unknown, Set<string | undefined>>();
-	private readonly indexes: { main?: Index; agent?: Index } = {};
-	private ownOutput?: Set<string>;
+	private emailIndex?: EmailIndex;
 
 	/** `accepts` can pass over some emails, such as those that Parse read from a file. */
 	constructor(
@@ -74,130 +111,90 @@ export class ReceivedEmails {
 		this.pairing = new Pairing(host);
 	}
 
+	get all(): EmailIndex {
+		return (this.emailIndex ??= EmailIndex.of(this.pairing));
+	}
+
 	/** The one email that an input item means. Throws if there is none, or several. A guess will do to read it. */
 	of(index: number, access: 'read' | 'write' = 'write'): ReceivedEmail {
-		const { emails, brokenAt, guess, isGuessed } = this.inputTrail(index);
-		if (isGuessed && access === 'write') throw this.guessed(index, guess!);
-		if (emails.length === 1) return emails[0];
-		if (emails.length > 1) {
-			throw new MailError('INVALID_INPUT', `Item ${index} comes from ${emails.length} emails`, {
+		const trail = this.trailOf(index);
+		const { size } = trail.emails;
+		if (trail.isGuessed && access === 'write') throw this.guessed(index, trail.guess!);
+		if (size === 1) return this.all.atLatestPlace(firstOn(trail)!);
+		if (size > 1) {
+			throw new MailError('INVALID_INPUT', `Item ${index} comes from ${size} emails`, {
 				advice:
 					"An earlier node, such as Aggregate or Merge, joined them. Connect this node where each email is still an item of its own, or keep 'id' in the item.",
 			});
 		}
 		throw new MailError('INVALID_INPUT', `Item ${index} does not come from a received email`, {
-			advice: brokenAt
-				? `The node '${brokenAt}' does not tell which input item each of its items comes from. Keep the email's 'id' in each item, or set 'pairedItem' in a Code node.`
+			advice: trail.brokenAt
+				? `The node '${trail.brokenAt}' does not tell which input item each of its items comes from. Keep the email's 'id' in each item, or set 'pairedItem' in a Code node.`
 				: 'Put Mailroom Trigger, or a Mailroom node that gets emails, before this node.',
 		});
 	}
 
+	firstOf(index: number): ReceivedEmail | undefined {
+		return firstOn(this.trailOf(index));
+	}
+
 	/** Every email that an input item comes from: none, one or several. */
 	allOf(index: number): ReceivedEmail[] {
-		return this.inputTrail(index).emails;
-	}
-
-	comesFrom(index: number, email: IDataObject): boolean {
-		const own = byKey(this.allOf(index)).get(keyOf(email));
-		return own !== undefined && placeOf(own.json) === placeOf(email);
-	}
-
-	placeholderOf(index: number): Placeholder | undefined {
-		return this.inputTrail(index).placeholder;
+		return [...this.trailOf(index).emails.values()];
 	}
 
 	/** `$('Read').item` follows n8n's guess too. `name` is the UID or Message-ID that the expressions gave. */
 	assertNotGuessed(index: number, expressions: string[], name: string): void {
 		const followed = [...expressions.join().matchAll(FOLLOWS_PAIRING)].map((match) => match[2]);
 		if (followed.length === 0) return;
-		const { guess, isGuessed, emails } = this.inputTrail(index);
-		if (!guess || (!isGuessed && emails.length === 1 && isNamed(emails[0], name))) return;
+		const { guess, isGuessed, emails } = this.trailOf(index);
+		const isOwn = this.all.named(name).some(({ json }) => emails.has(keyOf(json)));
+		if (!guess || (!isGuessed && emails.size === 1 && isOwn)) return;
 		const earlier = this.host.getParentNodes(guess.nodeName).map((node) => node.name);
 		if (followed.some((node) => earlier.includes(node))) throw this.guessed(index, guess);
 	}
 
 	/**
-	 * The emails whose `uid`, `id` or `messageId` is `name`: those of `namedNear`, or else any that a node of
-	 * the execution gave. A UID can be that of emails in several folders.
+	 * The emails whose `uid`, `id` or `messageId` is or was `name`, and that `fit`, at their latest place:
+	 * those that are near the item, or else any of the execution.
 	 */
-	named(index: number, name: string): ReceivedEmail[] {
-		const near = this.namedNear(index, name);
-		return near.length > 0 ? near : this.namedAnywhere(name);
-	}
-
-	/** The emails of that name on the input item's trail, or among what a tool has shown to an agent. */
-	namedNear(index: number, name: string): ReceivedEmail[] {
-		const start = this.inputTrail(index);
-		const found: ReceivedEmail[][] = [];
-		const trails = new Set(start.isGuessed ? [] : [start]);
-		for (const trail of trails) {
-			if (trail.behind.length > WIDE) {
-				if (!this.wideTrails.has(trail)) this.wideTrails.set(trail, indexOf(allOn(trail)));
-				found.push(this.wideTrails.get(trail)!.get(bare(name)) ?? []);
-				continue;
-			}
-			// A join has no emails but those of its branches.
-			if (trail.emails.length <= WIDE) found.push(trail.emails.filter((one) => isNamed(one, name)));
-			for (const one of trail.behind) trails.add(one);
-		}
-		return distinct([...found.flat(), ...this.namedAnywhere(name, 'agent')], placeOf);
-	}
-
-	namedAnywhere(name: string, to: 'main' | 'agent' = 'main'): ReceivedEmail[] {
-		return (this.indexes[to] ??= indexOf(this.allGiven(to))).get(bare(name)) ?? [];
-	}
-
-	/** Whether these fields are the place of an email that Append has stored, not of a received one. */
-	isAppended(json: IDataObject): boolean {
-		return (
-			Boolean(json.uidValidity) && !isReceived(json) && this.wasMade(placeOf({ ...json, id: '' }))
-		);
-	}
-
-	/** Whether Append gave this place, or Mailroom Send this Message-ID. */
-	private wasMade(name: string): boolean {
-		const makes = (node: INode): boolean =>
-			node.type.endsWith('.mailroomSend') || operationOf(node) === 'append';
-		this.ownOutput ??= new Set(
-			Array.from(this.pairing.given('main', makes), ({ item: { json } }) =>
-				json.uidValidity ? placeOf(json) : bare(json.messageId),
-			),
-		);
-		return this.ownOutput.has(name);
-	}
-
-	private guessed(index: number, { nodeName }: Step): MailError {
-		const remedy = this.pairing.isPinned(nodeName) ? 'unpin its data' : "set 'pairedItem' on each";
-		return new MailError('INVALID_INPUT', `It is not certain which email item ${index} means`, {
-			advice: `Several emails went into '${nodeName}', and n8n may have paired its items with them by position. Keep 'id' in its items, or ${remedy}.`,
+	named(index: number, name: string, fit = (_: IDataObject): boolean => true): ReceivedEmail[] {
+		const { emails } = this.trailOf(index);
+		const found = this.candidates(name).filter(({ json }) => fit(json));
+		const near = found.filter(({ json }) => this.isNear(index, json));
+		return (near.length > 0 ? near : found).map((email) => {
+			// The item's own copy has what the nodes on its way have changed.
+			const own = emails.get(keyOf(email.json));
+			const isSamePlace = own && (name !== email.json.uid || name === readText(own.json.uid));
+			return this.all.atLatestPlace(isSamePlace ? own : email);
 		});
 	}
 
-	/** Each email at every place that Mailroom has given for it, the latest last. */
-	private allGiven(to: 'main' | 'agent'): ReceivedEmail[] {
-		// What this Move has moved has new UIDs, which would only make the next UID ambiguous.
-		const { name, parameters } = this.host.getNode();
-		const isMove = ['move', 'moveToTrash'].includes(readText(parameters.operation));
-		const places = new Map<string, ReceivedEmail>();
-		const latest = new Map<string, { email: ReceivedEmail; step: Step }>();
-		for (const step of this.pairing.given(to, (node) => !isMove || node.name !== name)) {
-			if (!this.isEmail(step)) continue;
-			const last = latest.get(keyOf(step.item.json));
-			// Any other node passes an email on, and may have written over its `uid` or `folder`.
-			if (last && !this.pairing.node(step.nodeName)?.type.includes('.mailroom')) continue;
-			const isFurtherFile = last && step.origin && last.step.origin?.run === step.origin.run;
-			const own = this.emailAt(step, last?.email);
-			const email = isFurtherFile ? withFilesOf(last.email, own) : own;
-			latest.set(keyOf(email.json), { email, step });
-			places.set(placeOf(email.json), email);
-		}
-		return [...places.values()];
+	/** Whether the item has passed this email on its way, or a tool has shown it to an agent. */
+	isNear(index: number, json: IDataObject): boolean {
+		const trail = this.trailOf(index);
+		return this.all.shown.has(keyOf(json)) || (!trail.isGuessed && liesOn(trail, keyOf(json)));
 	}
 
-	private inputTrail(index: number): Trail {
+	trailOf(index: number): Trail {
 		return (this.inputTrails[index] ??= joined(
 			this.pairing.input(index).map((step) => this.byIdentity(step, this.trail(step), IDENTITY)),
 		));
+	}
+
+	/** What this very node has moved has new UIDs, which would only make its next UID ambiguous. */
+	private candidates(name: string): ReceivedEmail[] {
+		const isOwn = (movedBy?: string): boolean => !!movedBy && movedBy === this.host.getNode().name;
+		return this.all
+			.named(name)
+			.filter(({ json, movedBy }) => !isOwn(movedBy) && this.accepts(json));
+	}
+
+	private guessed(index: number, guess: Step): MailError {
+		const remedy = this.pairing.isPinned(guess) ? 'unpin its data' : "set 'pairedItem' on each";
+		return new MailError('INVALID_INPUT', `It is not certain which email item ${index} means`, {
+			advice: `Several emails went into '${guess.nodeName}', and n8n may have paired its items with them by position. Keep 'id' in its items, or ${remedy}.`,
+		});
 	}
 
 	/** Without recursion, as a loop in the workflow can make a trail of any length. */
@@ -214,8 +211,8 @@ export class ReceivedEmails {
 			stack.pop();
 			const paired = before
 				? (this.joins.get(before) ?? joined(before.flatMap((one) => this.trails.get(one) ?? [])))
-				: { emails: [], behind: [], brokenAt: step.nodeName };
-			if (before && before.length > WIDE) this.joins.set(before, paired);
+				: { emails: new Map(), behind: [], brokenAt: step.nodeName };
+			if (before) this.joins.set(before, paired);
 			this.trails.set(step, this.extended(paired, step));
 		}
 		return this.trails.get(start)!;
@@ -223,36 +220,31 @@ export class ReceivedEmails {
 
 	/** The trail of `step`, from that of the items with which it is paired. */
 	private extended(paired: Trail, step: Step): Trail {
-		const { json } = step.item;
-		const node = this.pairing.node(step.nodeName);
-		const placeholder =
-			placeholderAt(step, this.pairing) ??
-			(branchesOn(step, node) ? undefined : paired.placeholder);
+		const { item, node } = step;
+		const { json } = item;
 		const isGuess = mayBeGuessed(step, this.pairing) && this.wentInto(step).size > 1;
-		const guess = isGuess && { guess: step, isGuessed: true };
-		const trail =
-			guess || placeholder !== paired.placeholder ? { ...paired, ...guess, placeholder } : paired;
-		const isUnclear = trail.isGuessed || trail.brokenAt !== undefined || trail.emails.length > 1;
+		const trail = { ...paired, ...(isGuess && { guess: step, isGuessed: true }) };
+		trail.placeholder = placeholderAt(step, this.pairing, paired.placeholder);
+		const isUnclear = trail.isGuessed || trail.brokenAt !== undefined || trail.emails.size > 1;
 		// On the way, a `uid` or `messageId` of some other service must not override a sound pairing.
 		if (!this.isEmail(step)) return this.byIdentity(step, trail, isUnclear ? IDENTITY : ['id']);
 
+		// Pinned data that no run has given is not in the index yet.
+		if (!step.origin) this.all.add(step);
 		const id = mailIdOf(json);
-		const earlier =
-			byKey(trail.emails).get(keyOf(json)) ??
-			(id
-				? isUnclear && this.namedAnywhere(id).at(-1)
-				: trail.emails.find((email) => email.json.messageId === json.messageId));
+		// A workflow may have put an ID of its own in `id`.
+		const earlier = id
+			? (trail.emails.get(keyOf(json)) ?? (isUnclear ? this.candidates(id).at(-1) : undefined))
+			: [...trail.emails.values()].find((email) => email.json.messageId === json.messageId);
 		const operation = operationOf(node);
 		// Get with nothing typed only fetches the email that it was pointed to.
 		const isPointedTo =
 			/^get(Thread)?$/.test(operation) && !node?.parameters.uid && !node?.parameters.messageId;
 		const isPassedOn = this.pairing.before(step)?.[0]?.item.json.id === json.id;
 		return {
-			emails: [this.emailAt(step, earlier || undefined)],
-			behind: [trail],
-			guess: trail.guess,
+			...naming(trail, [emailAt(step, earlier)]),
 			isGuessed: (isPointedTo && trail.isGuessed) || (isPassedOn && paired.isGuessed),
-			placeholder: /^(getMany|wait)$/.test(operation) ? undefined : placeholder,
+			placeholder: /^(getMany|wait)$/.test(operation) ? undefined : trail.placeholder,
 		};
 	}
 
@@ -260,13 +252,13 @@ export class ReceivedEmails {
 	private wentInto(step: Step): Set<string | undefined> {
 		const { pairing, keysWentIn } = this;
 		if (!keysWentIn.has(step.sources)) {
-			const emailOf = (one: Step): ReceivedEmail | undefined => this.trail(one).emails[0];
+			const emailOf = (one: Step): ReceivedEmail | undefined => firstOn(this.trail(one));
 			const inputs = pairing.outputAt(step.sources?.[0]).map(emailOf);
 			// Code can read other nodes. Data that is pinned in a loop stands for each of its emails.
-			const others = pairing.isPinned(step.nodeName)
+			const others = pairing.isPinned(step)
 				? [inputs[0]?.receivedBy ?? '']
-				: nodesReadBy(pairing.node(step.nodeName)!);
-			const read = inputs[0] ? others.flatMap((name) => pairing.lastGiven(name, step)) : [];
+				: nodesReadBy(step.node!);
+			const read = inputs[0] ? pairing.lastGiven(others, step) : [];
 			const all = [...inputs, ...read.flatMap((one) => emailOf(one) ?? [])];
 			keysWentIn.set(step.sources, new Set(all.map((email) => email && keyOf(email.json))));
 		}
@@ -277,34 +269,31 @@ export class ReceivedEmails {
 	 * A row of another service can have a small `uid` too. Against a sound pairing, a UID alone counts
 	 * only if it is a text, as an email's is, and the item's node had that email to take it from.
 	 */
-	private mayBeCopied(step: Step, trail: Trail, { json }: ReceivedEmail): boolean {
-		if (allOn(trail).some((email) => keyOf(email.json) === keyOf(json))) return true;
+	private mayBeCopied(step: Step, trail: Trail, key: string): boolean {
+		if (liesOn(trail, key)) return true;
 		if (typeof step.item.json.uid !== 'string') return false;
-		const shown = this.namedAnywhere(readText(json.id), 'agent');
-		return shown.length > 0 || this.wentInto(step).has(keyOf(json));
+		return this.all.shown.has(key) || this.wentInto(step).has(key);
 	}
 
 	/** The first of the item's `fields` that names an email of this execution wins over the pairing. */
 	private byIdentity(step: Step, trail: Trail, fields: string[]): Trail {
 		const { json } = step.item;
 		if (this.isEmail(step)) return trail;
+		const paired = trail.emails.size === 1 && !trail.isGuessed && firstOn(trail);
 		for (const field of fields) {
 			const name = bare(field === 'id' ? mailIdOf(json) : json[field]);
 			if (!name) continue;
 			const hasName = (email: ReceivedEmail): boolean => bare(email.json[field]) === name;
-			const [paired, ...others] = trail.emails.slice(0, 2);
-			const isSound = paired && others.length === 0 && !trail.isGuessed;
-			if (isSound && hasName(paired)) return trail;
-			if (field === 'uid' ? this.isAppended(json) : field !== 'id' && this.wasMade(name)) continue;
+			if (paired && hasName(paired)) return trail;
+			if (field === 'uid' ? this.all.isAppended(json) : this.all.isSent(name)) continue;
 			const fits = (email: ReceivedEmail): boolean => {
 				if (field !== 'uid') return true;
 				if (json.uidValidity) return readText(json.uidValidity) === email.json.uidValidity;
-				return !isSound || trail.brokenAt !== undefined || this.mayBeCopied(step, trail, email);
+				const isSound = paired && trail.brokenAt === undefined;
+				return !isSound || this.mayBeCopied(step, trail, keyOf(email.json));
 			};
-			const named = [...this.namedAnywhere(name), ...this.namedAnywhere(name, 'agent')];
-			const emails = distinct(named.filter(hasName).filter(fits).reverse(), keyOf);
-			if (emails.length === 0) continue;
-			return { emails, behind: [trail], guess: trail.guess, placeholder: trail.placeholder };
+			const named = this.candidates(name).filter(hasName).filter(fits);
+			if (named.length > 0) return naming(trail, named);
 		}
 		return trail;
 	}
@@ -312,19 +301,4 @@ export class ReceivedEmails {
 	private isEmail({ item }: Step): boolean {
 		return isReceived(item.json) && this.accepts(item.json);
 	}
-
-	private emailAt({ item, nodeName }: Step, earlier?: ReceivedEmail): ReceivedEmail {
-		const { json, binary = {} } = item;
-		const node = this.pairing.node(nodeName);
-		const fromTrigger = Boolean(node?.type.endsWith('.mailroomTrigger'));
-		const isMailroom = operationOf(node) !== '';
-		const receivedBy = fromTrigger || isMailroom ? nodeName : undefined;
-		const email = { json, binary, fromTrigger, receivedBy };
-		return earlier ? passedOn(earlier, email, isMailroom) : email;
-	}
-}
-
-/** The operation of a Mailroom node, and `''` for any other node. */
-function operationOf(node?: INode): string {
-	return node?.type.endsWith('.mailroom') ? readText(node.parameters.operation) || 'getMany' : '';
 }

@@ -1,7 +1,6 @@
 import type { IDataObject } from 'n8n-workflow';
 
-import { mailId } from '../../mail/mailbox/mailId';
-import type { RawMail } from '../../mail/mailbox/rawMail';
+import { mailId, type RawMail } from '../../mail/mailbox/mailbox';
 import {
 	type Address,
 	type AddressField,

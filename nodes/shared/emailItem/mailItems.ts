@@ -10,8 +10,7 @@ import pMap from 'p-map';
 
 import { digest } from '../../mail/digest';
 import { filterFiles } from '../../mail/mailbox/fileFilter';
-import { mailId } from '../../mail/mailbox/mailId';
-import type { RawMail } from '../../mail/mailbox/rawMail';
+import { mailId, type RawMail } from '../../mail/mailbox/mailbox';
 import type { Message, MessageFile } from '../../mail/message';
 import {
 	attachmentTextFields,

@@ -3,7 +3,7 @@ import pMap from 'p-map';
 
 import { cancelled } from '../../mail/errors';
 import { HEADERS_ONLY } from '../../mail/mailbox/download';
-import type { RawMail } from '../../mail/mailbox/rawMail';
+import type { RawMail } from '../../mail/mailbox/mailbox';
 import type { Message, MessageHead } from '../../mail/message';
 import { NO_BODY } from '../../mail/parse/parseHeadSync';
 import { freeFiles, parseMessages } from '../../mail/parse/parseMessages';

@@ -1,7 +1,7 @@
 import type { IExecuteFunctions } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
-import type { RawMail } from '../../mail/mailbox/rawMail';
+import type { RawMail } from '../../mail/mailbox/mailbox';
 import type { Message } from '../../mail/message';
 import type { ReceiveSettings } from './settings';
 

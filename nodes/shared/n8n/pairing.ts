@@ -11,24 +11,22 @@ import type {
 	Workflow,
 } from 'n8n-workflow';
 
-import { MailError } from '../../mail/errors';
+import { hostLacks } from './internals';
 
 /** An item, and the run of the node that gave it. */
 export interface Step {
 	item: INodeExecutionData;
 	nodeName: string;
+	node?: INode;
 	/** Where each input of that run came from. Empty for a trigger, and undefined if in doubt. */
 	sources: Array<ISourceData | null> | undefined;
 	/** Undefined for pinned data that no run has given, and for what a tool has shown to an agent. */
 	origin?: { run: ITaskData; output: number; position: number };
+	isShownToAgent?: boolean;
 }
 
-type Results = IRunExecutionData['resultData'];
-
 function unsupported(): never {
-	throw new MailError('HOST_UNSUPPORTED', 'This n8n does not tell where an item comes from', {
-		advice: "Update Mailroom, or run a version of n8n that Mailroom's README lists.",
-	});
+	throw hostLacks(['the run data that tells where an item comes from']);
 }
 
 /**
@@ -36,12 +34,12 @@ function unsupported(): never {
  * named node, and ignores a branch that is ambiguous. So this reads the run data, which is internal.
  */
 export class Pairing {
-	private readonly steps = new Map<string, Step[]>();
+	private readonly outputs = new Map<string, Step[]>();
 	private readonly sharedPairs = new WeakMap<object, { sources: unknown; steps?: Step[] }>();
 
 	constructor(private readonly host: IExecuteFunctions) {}
 
-	private get results(): Results {
+	get results(): IRunExecutionData['resultData'] {
 		const { runExecutionData } = this.host as { runExecutionData?: IRunExecutionData };
 		return runExecutionData?.resultData?.runData ? runExecutionData.resultData : unsupported();
 	}
@@ -84,46 +82,33 @@ export class Pairing {
 		return steps;
 	}
 
-	/** `getParentNodes` would not do, as a tool has no parents. */
-	node(name: string): INode | undefined {
-		return this.workflow.getNode(name) ?? undefined;
+	isPinned({ nodeName, node }: Step): boolean {
+		return this.results.pinData?.[nodeName] !== undefined && !node?.disabled;
 	}
 
-	isPinned(name: string): boolean {
-		return this.results.pinData?.[name] !== undefined && !this.node(name)?.disabled;
-	}
-
-	/** All that the wanted nodes have given so far, in order, on their main outputs or to an agent. */
-	*given(to: 'main' | 'agent', isWanted: (node: INode) => boolean): Iterable<Step> {
-		const runs = Object.entries(this.results.runData).flatMap(([previousNode, all]) => {
-			const node = this.node(previousNode);
-			if (!node || !isWanted(node)) return [];
-			return all.map((run, previousNodeRun) => ({ run, previousNode, previousNodeRun }));
+	/** All that the wanted runs have given, in order, on their main outputs or to an agent. */
+	given(isWanted: (node: INode, run: ITaskData) => boolean): Step[] {
+		const runs = Object.entries(this.results.runData).flatMap(([name, all]) => {
+			const node = this.workflow.getNode(name);
+			return all.flatMap((run, at) =>
+				node && run?.data && isWanted(node, run) ? { node, run, at } : [],
+			);
 		});
-		for (const { run, ...source } of runs.sort((a, b) => a.run?.startTime - b.run?.startTime)) {
-			if (to === 'agent') {
-				yield* toolResults(run).map((item) => ({
-					item,
-					nodeName: source.previousNode,
-					sources: [],
-				}));
-				continue;
-			}
-			for (const previousNodeOutput of run?.data?.main?.keys() ?? []) {
-				yield* this.outputAt({ ...source, previousNodeOutput });
-			}
-		}
+		runs.sort((a, b) => a.run.startTime - b.run.startTime);
+		return runs.flatMap(({ node, run, at }) => {
+			const { main = [], ai_tool: toAgent } = run.data!;
+			if (toAgent) return (toAgent[0] ?? []).flatMap((item) => toolResults(node, item));
+			return main.flatMap((_, previousNodeOutput) =>
+				this.outputAt({ previousNode: node.name, previousNodeRun: at, previousNodeOutput }),
+			);
+		});
 	}
 
-	/** What a node had last given when the run of `step` began. */
-	lastGiven(previousNode: string, { origin }: Step): Step[] {
-		const runs = this.results.runData[previousNode] ?? [];
-		const previousNodeRun = runs.findLastIndex(
-			(run) => run?.executionIndex < origin!.run.executionIndex,
-		);
-		return (runs[previousNodeRun]?.data?.main ?? []).flatMap((_, previousNodeOutput) =>
-			this.outputAt({ previousNode, previousNodeRun, previousNodeOutput }),
-		);
+	/** What the named nodes had last given when the run of `step` began. */
+	lastGiven(nodeNames: string[], { origin }: Step): Step[] {
+		const isEarlier = (run: ITaskData): boolean => run?.executionIndex < origin!.run.executionIndex;
+		const runs = nodeNames.map((name) => this.results.runData[name]?.findLast(isEarlier));
+		return this.given((_, run) => runs.includes(run));
 	}
 
 	/**
@@ -137,7 +122,7 @@ export class Pairing {
 		for (let level = steps; level.length > 0;) {
 			const names = new Set(level.map(({ nodeName }) => nodeName));
 			for (const name of names) visited.add(name);
-			yield* this.given('main', ({ name }) => names.has(name));
+			yield* this.given(({ name }) => names.has(name));
 			// One that was made of more items than a Merge's two was not picked from them.
 			const isPicked = (step: Step, from = this.before(step)): boolean =>
 				from !== undefined && from.length <= 2 && from.every((one) => keeps(step, one));
@@ -203,24 +188,30 @@ export class Pairing {
 		if (!source) return [];
 		const { previousNode: nodeName, previousNodeRun = 0, previousNodeOutput = 0 } = source;
 		const key = `${previousNodeRun} ${previousNodeOutput} ${nodeName}`;
-		if (!this.steps.has(key)) {
+		if (!this.outputs.has(key)) {
 			const run = this.results.runData[nodeName]?.[previousNodeRun];
 			const items = run ? run.data?.main?.[previousNodeOutput] : this.results.pinData?.[nodeName];
 			const sources = run ? this.sourcesOf(nodeName, previousNodeRun) : [];
+			const node = this.workflow.getNode(nodeName) ?? undefined;
 			const steps = items?.map((item, position) => {
 				const origin = run && { run, output: previousNodeOutput, position };
-				return { item, nodeName, sources, origin };
+				return { item, nodeName, node, sources, origin };
 			});
-			this.steps.set(key, steps ?? []);
+			this.outputs.set(key, steps ?? []);
 		}
-		return this.steps.get(key)!;
+		return this.outputs.get(key)!;
 	}
 }
 
 /** An older agent keeps all of a call's results in one item's `response`. */
-function toolResults(run: ITaskData | undefined): INodeExecutionData[] {
-	return (run?.data?.ai_tool?.[0] ?? []).flatMap((item) => {
-		const { response } = item.json;
-		return Array.isArray(response) ? response.map((json) => ({ json: Object(json) })) : [item];
-	});
+function toolResults(node: INode, item: INodeExecutionData): Step[] {
+	const { response } = item.json;
+	const items = Array.isArray(response) ? response.map((json) => ({ json: Object(json) })) : [item];
+	return items.map((one) => ({
+		item: one,
+		nodeName: node.name,
+		node,
+		sources: [],
+		isShownToAgent: true,
+	}));
 }

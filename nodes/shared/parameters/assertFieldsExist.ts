@@ -33,7 +33,7 @@ function* dataOf(host: IExecuteFunctions, holder: string): Generator<unknown> {
 	const pairing = new Pairing(host);
 	const nodeName = NODE_NAME.exec(holder)?.[2];
 	const steps = nodeName
-		? [...pairing.given('main', ({ name }) => name === nodeName)]
+		? pairing.given(({ name }) => name === nodeName)
 		: host.getInputData().flatMap((_, index) => pairing.input(index));
 	const part = /binary\W*$/.test(holder) ? 'binary' : 'json';
 	for (const { item } of pairing.pickedFrom(steps, part)) yield item[part] ?? {};

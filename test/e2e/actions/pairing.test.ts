@@ -253,6 +253,40 @@ test('the email is found behind a pinned node, a Merge and a sub-workflow', asyn
 	expect(await user.subjects()).toEqual(['invoice', 'order']);
 });
 
+test('an email that one branch has moved is found by the other branches', async () => {
+	const { user, node } = await account(['first', 'second']);
+	const after = ['Read'];
+	const mapped = "={{ $('Read').item.json.uid }}";
+	const run = await n8n.run([
+		node('Read', {}),
+		node('Move', moveTo('Done')),
+		node('Own', { operation: 'setFlags', addKeywords: 'Own' }, { after }),
+		node('Mapped', { operation: 'setFlags', addKeywords: 'Mapped', uid: mapped }, { after }),
+		{ ...editFields('={ "uid": "{{ $json.uid }}" }'), after },
+		node('Kept', { operation: 'setFlags', addKeywords: 'Kept' }),
+	]);
+	expect(run.error).toBeUndefined();
+	for (const name of ['Own', 'Mapped', 'Kept'])
+		expect(run.json(name)).toMatchObject([{ folder: 'Done' }, { folder: 'Done' }]);
+	const flags = expect.arrayContaining(['Own', 'Mapped', 'Kept']);
+	expect(await user.messages('Done')).toMatchObject([{ flags }, { flags }]);
+});
+
+test('a later pass of a loop finds the email that an earlier pass has moved', async () => {
+	const { user, node } = await account(['invoice']);
+	const workflow = await n8n.createWorkflow([
+		node('Read', {}),
+		code('Lines', 'return [{ json: { line: 1 } }, { json: { line: 2 } }]'),
+		{ type: 'splitInBatches', typeVersion: 3, name: 'Loop', parameters: { batchSize: 1 } },
+		node('Move', moveTo('=Line {{ $json.line }}'), { after: [['Loop', 1]] }),
+	]);
+	await workflow.edit(({ connections }) => {
+		connections.Move = { main: [[{ node: 'Loop', type: 'main', index: 0 }]] };
+	});
+	expect((await workflow.run()).error).toBeUndefined();
+	expect([await user.subjects('Line 1'), await user.subjects('Line 2')]).toEqual([[], ['invoice']]);
+});
+
 test('data that is pinned in a loop over several emails deletes none', async () => {
 	const { user, node } = await account(['invoice', 'order']);
 	const workflow = await n8n.createWorkflow([

@@ -88,22 +88,20 @@ async function areUntouched(request: ReceiveRequest, mails: TakenMail[]): Promis
 export async function afterReceive(
 	request: ReceiveRequest,
 	taken: TakenMail[],
-): Promise<{ changed: boolean; failure?: MailError }> {
+): Promise<MailError | void> {
 	const due = taken.filter((mail) => actionFor(request, mail));
 	try {
 		await applyActions(request, due);
-		return { changed: due.length > 0 };
-	} catch (error) {
-		const { code, category, message, advice, response, details } = toMailError(error);
+		request.run.keepsOutput ||= due.length > 0;
+	} catch (thrown) {
+		const error = toMailError(thrown);
 		// After a broken link the server may still be at work, so only a refusal can be checked.
-		if (due.length === 0 || (category === 'server' && (await areUntouched(request, due)))) {
+		if (due.length === 0 || (error.category === 'server' && (await areUntouched(request, due))))
 			throw error;
-		}
-		const failure = new MailError(code, `'After Receiving' failed part-way: ${message}`, {
-			advice: `The emails were output, but some may be unchanged and come again. ${advice}`,
-			response,
-			details,
+		request.run.keepsOutput = true;
+		return new MailError(error.code, `'After Receiving' failed part-way: ${error.message}`, {
+			...error,
+			advice: `The emails were output, but some may be unchanged and come again. ${error.advice}`,
 		});
-		return { changed: true, failure };
 	}
 }

@@ -3,7 +3,6 @@ import type { IBinaryData, INodeProperties } from 'n8n-workflow';
 import { digest } from '../../../mail/digest';
 import type { FolderEnd } from '../../../mail/imap/Destination';
 import { DELETED, RECENT, resolveFlags, systemFlag } from '../../../mail/imap/flags';
-import type { AccountSession } from '../../../mail/mailbox/AccountSession';
 import { Appender, emlForServer, fillsBatch } from '../../../mail/mailbox/Appender';
 import { type Import, Importer } from '../../../mail/mailbox/Importer';
 import { accountKey } from '../../../mail/net/account';
@@ -13,8 +12,7 @@ import { dateField, optionsField } from '../../../shared/parameters/fields';
 import { folderField, readNamedFolder } from '../../../shared/parameters/folderField';
 import { choiceField, switchField, textField } from '../../../shared/parameters/plainFields';
 import { readChoice, readDate, readList, readText } from '../../../shared/parameters/readValue';
-import type { ActionRun, InputItem } from '../ActionRun';
-import { groupBy } from '../groupBy';
+import { type ActionRun, groupBy, type InputItem } from '../ActionRun';
 import type { Operation } from '../operation';
 import { inputBinaryField, inputFileField, readInputFile } from './readInputFile';
 
@@ -61,31 +59,37 @@ export const append: Operation = {
 	run: appendItems,
 };
 
-interface AppendTask extends InputItem {
+interface AppendTask extends InputItem, Omit<Import, 'raw'> {
 	folder: string;
 	isText: boolean;
 	/** Items with the same key are stored once, and not again by Retry On Fail. */
 	key: string;
-	details: Omit<Import, 'raw'>;
 }
 
-interface ItemImport extends Import {
-	index: number;
-	key: string;
-	importer: Importer;
-}
+/** One email on its way, with the items that ask for it. */
+type Upload = AppendTask & Import & { importer: Importer; askers: InputItem[] };
 
-/** A received email's original carries its flags and date (see mailItems.ts). An option replaces them. */
-function readDetails(item: InputItem, file: Partial<IBinaryData> = {}): AppendTask['details'] {
-	const typed = item.get('options.flags');
+function readTask(item: InputItem): AppendTask {
+	const { get, index, run } = item;
+	const folder = readNamedFolder(get('folder'), 'Folder', index);
+	const isText = readChoice(get('source'), 'Source', ['binary', 'text']) === 'text';
+	const { binary = {} } = run.host.getInputData()[index];
+	const file: Partial<IBinaryData> = (!isText && binary[inputBinaryField(run.host, index)]) || {};
+	// A received email's original carries its flags and date (see mailItems.ts). An option replaces them.
+	const typed = get('options.flags');
 	const own = typed === undefined ? readList(file.flags, / /) : [];
 	const kept = own.filter((flag) => flag !== DELETED && flag !== RECENT);
 	const isSystemFlag = (flag: string): boolean => systemFlag(flag) === flag;
-	const date = item.get('options.receivedDate', file.receivedDate);
+	const date = get('options.receivedDate', file.receivedDate);
 	return {
+		...item,
+		folder,
+		isText,
+		// With One Item per Attachment, each item of an email has its original.
+		key: JSON.stringify([file.splitId ?? index, accountKey(item.connection.account), folder]),
 		flags: [...resolveFlags(readList(typed)).present, ...kept.filter(isSystemFlag)],
 		keywords: kept.filter((flag) => !isSystemFlag(flag)),
-		receivedDate: readDate(date, 'Received Date', item.run.host.getTimezone()),
+		receivedDate: readDate(date, 'Received Date', run.host.getTimezone()),
 		skipExisting: item.isOn('options.skipExisting'),
 	};
 }
@@ -98,71 +102,48 @@ async function readEml({ run, index, get, isText }: AppendTask): Promise<Buffer>
 }
 
 async function appendItems(run: ActionRun): Promise<void> {
-	const tasks = await run.readItems((item) => {
-		const folder = readNamedFolder(item.get('folder'), 'Folder', item.index);
-		const isText = readChoice(item.get('source'), 'Source', ['binary', 'text']) === 'text';
-		const { binary = {} } = run.host.getInputData()[item.index];
-		const file = isText ? undefined : binary[inputBinaryField(run.host, item.index)];
-		// With One Item per Attachment, each item of an email has its original.
-		const email = file?.splitId ?? item.index;
-		const key = JSON.stringify([email, accountKey(item.connection.account), folder]);
-		return [{ ...item, folder, isText, key, details: readDetails(item, file) }];
-	});
-	const batch: ItemImport[] = [];
-	const importers = new Map<AccountSession, Map<string, Importer>>();
-	/** One for each folder, however it is typed, so that its emails stay in order. */
-	const importerOf = async ({ connection, folder }: AppendTask): Promise<Importer> => {
-		const appender = await Appender.open(connection, folder);
-		const ofAccount = importers.get(connection) ?? new Map<string, Importer>();
-		const importer = ofAccount.get(appender.folder) ?? new Importer(connection, appender);
-		importers.set(connection, ofAccount.set(appender.folder, importer));
-		return importer;
-	};
-	for (const task of tasks) {
-		const { index, key, details } = task;
-		if (run.changes[key]) {
-			run.output(index, [{ json: run.changes[key] }]);
-			continue;
-		}
+	const tasks = await run.readItems((item) => [readTask(item)]);
+	const due = tasks.filter(({ key }) => !run.changes[key]);
+	const batch: Upload[] = [];
+	const importers = new Map<string, Importer>();
+	for (const askers of groupBy(due, ({ key }) => key)) {
+		const [task] = askers;
 		try {
 			const raw = await readEml(task);
-			batch.push({ ...details, raw, index, key, importer: await importerOf(task) });
+			const appender = await Appender.open(task.connection, task.folder);
+			// One for each folder, however it is typed, so that its emails stay in order.
+			const place = `${task.accountId} ${appender.folder}`;
+			if (!importers.has(place)) importers.set(place, new Importer(task.connection, appender));
+			batch.push({ ...task, raw, askers, importer: importers.get(place)! });
 		} catch (error) {
 			if (!run.host.continueOnFail()) await store(run, batch.splice(0));
-			run.fail(index, error);
+			for (const { index } of askers) run.fail(index, error);
 		}
 		if (fillsBatch(batch)) await store(run, batch.splice(0));
 	}
 	await store(run, batch);
+	for (const { index, key } of tasks)
+		if (run.changes[key]) run.output(index, [{ json: run.changes[key] }]);
 }
 
-async function store(run: ActionRun, all: ItemImport[]): Promise<void> {
-	const byEmail = groupBy(all, ({ key }) => key);
-	const batch = byEmail.map(([first]) => first);
+async function store(run: ActionRun, batch: Upload[]): Promise<void> {
 	// In the node's context, so that a retry looks for these emails before it adds them again.
 	const doubts = (run.host.getContext('node').appendsInDoubt ??= {}) as Record<string, FolderEnd>;
-	const keyOf = ({ index, importer, raw }: ItemImport): string =>
-		`${index} ${importer.appender.folder} ${digest(raw, 64)}`;
-
+	const doubtKey = ({ key, raw }: Upload): string => `${key} ${digest(raw, 64)}`;
 	for (const mail of Object.keys(doubts).length > 0 ? batch : []) {
-		const key = keyOf(mail);
-		mail.inDoubtAfter = doubts[key];
-		delete doubts[key];
+		mail.inDoubtAfter = doubts[doubtKey(mail)];
+		delete doubts[doubtKey(mail)];
 	}
-	for (const mails of groupBy(batch, ({ importer }) => importer)) {
+	for (const mails of groupBy(batch, ({ importer }) => importer.appender.folder)) {
 		await mails[0].importer.store(mails);
 	}
 	// All are recorded before any can stop the node.
 	for (const mail of batch) {
 		const { key, stored, skipExisting, existed } = mail;
 		if (stored) run.changes[key] = { ...stored, ...(skipExisting && { existed }) };
-		else if (mail.inDoubtAfter) doubts[keyOf(mail)] = mail.inDoubtAfter;
+		else if (mail.inDoubtAfter) doubts[doubtKey(mail)] = mail.inDoubtAfter;
 	}
-	for (const items of byEmail) {
-		const [{ key, error }] = items;
-		for (const { index } of items) {
-			if (run.changes[key]) run.output(index, [{ json: run.changes[key] }]);
-			else run.fail(index, error);
-		}
+	for (const { askers, error } of batch.filter(({ stored }) => !stored)) {
+		for (const { index } of askers) run.fail(index, error);
 	}
 }

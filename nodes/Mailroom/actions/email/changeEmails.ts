@@ -1,12 +1,12 @@
 import type { IDataObject, INodeExecutionData } from 'n8n-workflow';
 
-import { toMailError } from '../../../mail/errors';
-import { emailNotFound, type UidAddress } from '../../../mail/mailbox/locate';
+import { MailError, toMailError } from '../../../mail/errors';
+import type { UidAddress } from '../../../mail/mailbox/locate';
 import type { Mailbox } from '../../../mail/mailbox/mailbox';
 import { isReceived } from '../../../shared/emailItem/ReceivedEmails';
 import { readText } from '../../../shared/parameters/readValue';
-import type { ActionRun, InputItem } from '../ActionRun';
-import { byFolder, locateTargets } from './locateTargets';
+import { type ActionRun, groupBy, type InputItem } from '../ActionRun';
+import { locateTargets } from './locateTargets';
 import { assertStandsForEmail, readUidTargets, type Target } from './readTarget';
 
 type FieldsOf = (uid: string) => IDataObject;
@@ -44,14 +44,15 @@ export async function changeEmails(
 	const due = tasks.filter(({ key }) => !run.changes[key]);
 
 	const ready: Task[][] = [];
-	for (const batch of byFolder(await locateTargets(run, due, 'write')).flatMap(likeBatches)) {
+	const located = await locateTargets(due, 'write');
+	for (const batch of groupBy(located, ({ folder }) => folder).flatMap(likeBatches)) {
 		const [{ connection, folder, change }] = batch;
 		await run.attempt(batch, async () => {
 			await change.check(await connection.mailbox(folder, 'write'));
 			ready.push(batch);
 		});
 	}
-	for (const [position, batch] of ready.entries()) await applyBatch(batch, position > 0);
+	for (const batch of ready) await applyBatch(batch);
 
 	for (const task of tasks.filter(({ key }) => run.changes[key])) {
 		const { json, binary = {} } = itemOf(task, run.host.getInputData()[task.index]);
@@ -76,46 +77,42 @@ function likeBatches(tasks: Task[]): Task[][] {
 	const lastOfPlan = new Map<string, number>();
 	const lastOfUid = new Map<string, number>();
 	for (const task of tasks) {
-		const plan = JSON.stringify(task.change.plan ?? {});
-		let position = lastOfPlan.get(plan) ?? -1;
-		if (position < (lastOfUid.get(task.address.uid) ?? 0)) position = batches.push([]) - 1;
+		const { change, address, run, index } = task;
+		const plan = JSON.stringify(change.plan ?? {});
+		const [ofPlan = -1, ofUid] = [lastOfPlan.get(plan), lastOfUid.get(address.uid)];
+		if (change.goneFields && ofUid !== undefined && ofUid !== ofPlan) {
+			const message = `An earlier item moves the email with UID ${address.uid} to another folder`;
+			const advice = 'Move each email to one folder, and use Copy for the others.';
+			run.fail(index, new MailError('EMAIL_NOT_FOUND', message, { advice }));
+			continue;
+		}
+		const position = ofPlan < (ofUid ?? 0) ? batches.push([]) - 1 : ofPlan;
 		batches[position].push(task);
 		lastOfPlan.set(plan, position);
-		lastOfUid.set(task.address.uid, position);
+		lastOfUid.set(address.uid, position);
 	}
 	return batches;
 }
 
-async function applyBatch(batch: Task[], followsAnother: boolean): Promise<void> {
+async function applyBatch(batch: Task[]): Promise<void> {
 	const [{ run, connection, folder, change }] = batch;
-	let due = batch;
+	const uids = [...new Set(batch.map(({ address }) => address.uid))];
+	const recordGone = async (): Promise<void> => {
+		const mailbox = await connection.mailbox(folder, 'write');
+		const left = new Set((await mailbox.describe(uids)).map(({ uid }) => uid));
+		const gone = batch.filter(({ address }) => !left.has(address.uid));
+		const fields = await change.goneFields!();
+		record(gone, mailbox, () => fields);
+	};
 	try {
 		const mailbox = await connection.mailbox(folder, 'write');
-		if (followsAnother && change.goneFields) {
-			// An earlier batch may have taken the same email elsewhere.
-			const [left, gone] = await splitGone(mailbox, batch);
-			for (const { index, address } of gone) {
-				run.fail(index, emailNotFound(mailbox.place, `UID ${address.uid}`));
-			}
-			due = left;
-		}
-		record(due, mailbox, await change.apply(uidsOf(due), mailbox));
+		record(batch, mailbox, await change.apply(uids, mailbox));
 	} catch (error) {
 		// MOVE and a POP3 QUIT can fail part-way (RFC 6851, 3.3; RFC 1939, 6).
-		const mayBePartial = change.goneFields && toMailError(error).category === 'server';
-		const failed = mayBePartial ? await recordGone(due).catch(() => due) : due;
-		for (const { index } of failed) run.fail(index, error);
+		if (change.goneFields && toMailError(error).category === 'server')
+			await recordGone().catch(() => {});
+		for (const { index, key } of batch) if (!run.changes[key]) run.fail(index, error);
 	}
-}
-
-/** Takes the tasks whose email has left its folder as done, and gives the others. */
-async function recordGone(tasks: Task[]): Promise<Task[]> {
-	const [{ connection, folder, change }] = tasks;
-	const mailbox = await connection.mailbox(folder, 'write');
-	const [left, gone] = await splitGone(mailbox, tasks);
-	const fields = await change.goneFields!();
-	record(gone, mailbox, () => fields);
-	return left;
 }
 
 function record(done: Task[], mailbox: Mailbox, fieldsOf: FieldsOf): void {
@@ -123,14 +120,4 @@ function record(done: Task[], mailbox: Mailbox, fieldsOf: FieldsOf): void {
 	for (const { run, key, address } of done) {
 		run.changes[key] = { uid: address.uid, uidValidity, folder, ...fieldsOf(address.uid) };
 	}
-}
-
-function uidsOf(tasks: Task[]): string[] {
-	return [...new Set(tasks.map(({ address }) => address.uid))];
-}
-
-async function splitGone(mailbox: Mailbox, tasks: Task[]): Promise<[left: Task[], gone: Task[]]> {
-	const present = new Set((await mailbox.describe(uidsOf(tasks))).map(({ uid }) => uid));
-	const isLeft = ({ address }: Task): boolean => present.has(address.uid);
-	return [tasks.filter(isLeft), tasks.filter((task) => !isLeft(task))];
 }

@@ -1,31 +1,34 @@
-import type { INodeExecutionData, INodeProperties } from 'n8n-workflow';
+import type { INodeProperties } from 'n8n-workflow';
 import pMap from 'p-map';
 
 import { downloadBatch, inBatches } from '../../../mail/mailbox/download';
-import type { FoundMail } from '../../../mail/mailbox/findByMessageId';
-import { emailNotFound } from '../../../mail/mailbox/locate';
+import { emailNotFound, type FoundMail } from '../../../mail/mailbox/locate';
 import { findThreads } from '../../../mail/mailbox/thread';
 import { imapOnly } from '../../../shared/account/fields';
 import { outputField } from '../../../shared/emailItem/fields';
 import { parseOptions } from '../../../shared/emailItem/optionFields';
-import { receiveBatch } from '../../../shared/emailItem/receiveItems';
+import { receiveBatch, type ReceivedMail } from '../../../shared/emailItem/receiveItems';
 import { readReceiveSettings, type ReceiveSettings } from '../../../shared/emailItem/settings';
-import { type Fate, hintUnreadable } from '../../../shared/emailItem/unreadable';
+import { hintUnreadable } from '../../../shared/emailItem/unreadable';
 import { readFolderList } from '../../../shared/parameters/folderField';
 import { choiceField, textField } from '../../../shared/parameters/plainFields';
-import type { ActionRun, InputItem } from '../ActionRun';
-import { groupBy } from '../groupBy';
+import { type ActionRun, groupBy } from '../ActionRun';
 import type { Operation } from '../operation';
-import { byFolder, locateTargets, type Place } from './locateTargets';
-import { readTargets, type Target } from './readTarget';
-import { emailOptionsField, sourceFolderField, uidField } from './targetFields';
+import { type Located, locateTargets } from './locateTargets';
+import {
+	emailOptionsField,
+	readTargets,
+	sourceFolderField,
+	type Target,
+	uidField,
+} from './readTarget';
 
 const MAILS_AT_ONCE = 8;
 
-type Request = Target & { settings: ReceiveSettings };
+type Request = Located<Target & { settings: ReceiveSettings }>;
 
 /** One email that one input item is to get. */
-type Wanted = Request & FoundMail;
+type Wanted = Request & FoundMail & Partial<Pick<ReceivedMail, 'items' | 'fate'>>;
 
 function readingFields(furtherOptions: INodeProperties[] = []): INodeProperties[] {
 	return [
@@ -51,35 +54,32 @@ function readingFields(furtherOptions: INodeProperties[] = []): INodeProperties[
 	];
 }
 
-async function locateRequests(run: ActionRun): Promise<Array<Request & Place>> {
+async function locateRequests(run: ActionRun): Promise<Request[]> {
 	const requests = await run.readItems((item) => {
 		const settings = readReceiveSettings(item.get, run.host.getTimezone());
 		return readTargets(item).map((target) => ({ ...target, settings }));
 	});
-	return await locateTargets(run, requests, 'read');
+	return await locateTargets(requests, 'read');
 }
 
 /** Downloads each email once, and outputs its items in the order of `all`. */
 async function outputEmails(run: ActionRun, all: Wanted[]): Promise<void> {
-	const results = new Map<Wanted, { items: INodeExecutionData[]; fate?: Fate }>();
-	const groups = byFolder(all).flatMap((group) => groupBy(group, (one) => one.settings.maxBytes));
-	for (const alike of groups) {
+	for (const alike of groupBy(all, ({ folder, settings }) => [folder, settings.maxBytes])) {
 		const [{ connection, folder, settings }] = alike;
-		const options = { maxBytes: settings.maxBytes };
 		const askers = groupBy(alike, ({ entry }) => entry.uid);
 		const askersOf = new Map(askers.map((same) => [same[0].entry, same]));
 
-		for (const entries of inBatches([...askersOf.keys()], options)) {
+		for (const entries of inBatches([...askersOf.keys()], settings)) {
 			const batch = entries.flatMap((entry) => askersOf.get(entry)!);
 			await run.attempt(batch, async () => {
 				const mailbox = await connection.mailbox(folder, 'read');
-				const mails = await downloadBatch(mailbox, entries, options);
+				const mails = await downloadBatch(mailbox, entries, settings);
 				const mailOf = new Map(mails.map((mail) => [mail.entry.uid, mail]));
 				const receive = async (wanted: Wanted): Promise<void> => {
 					const mail = mailOf.get(wanted.entry.uid);
 					if (!mail) throw emailNotFound(mailbox.place, `UID ${wanted.entry.uid}`);
 					const [{ items, fate }] = await receiveBatch(run.host, [mail], wanted.settings);
-					results.set(wanted, { items, fate });
+					Object.assign(wanted, { items, fate });
 				};
 				await pMap(batch, (wanted) => run.attempt([wanted], () => receive(wanted)), {
 					concurrency: MAILS_AT_ONCE,
@@ -87,8 +87,8 @@ async function outputEmails(run: ActionRun, all: Wanted[]): Promise<void> {
 			});
 		}
 	}
-	for (const wanted of all) run.output(wanted.index, results.get(wanted)?.items ?? []);
-	hintUnreadable(run.host, [...results.values()]);
+	for (const { index, items = [] } of all) run.output(index, items);
+	hintUnreadable(run.host, all);
 }
 
 export const get: Operation = {
@@ -104,23 +104,18 @@ export const get: Operation = {
 	},
 };
 
-function otherFolders({ get }: InputItem): string[] {
-	return readFolderList(get('options.otherFolders'));
-}
-
 async function getThreads(run: ActionRun): Promise<void> {
 	const wanted: Wanted[] = [];
-	for (const inFolder of byFolder(await locateRequests(run))) {
-		const [{ connection, folder }] = inFolder;
-		for (const requests of groupBy(inFolder, (request) => otherFolders(request).join('\n'))) {
-			await run.attempt(requests, async () => {
-				const starts = requests.map(({ entries }) => entries[0]);
-				const threads = await findThreads(connection, folder, starts, otherFolders(requests[0]));
-				for (const [position, request] of requests.entries()) {
-					for (const found of threads[position]) wanted.push({ ...request, ...found });
-				}
-			});
-		}
+	const others = ({ get }: Request): string[] => readFolderList(get('options.otherFolders'));
+	for (const requests of groupBy(await locateRequests(run), (one) => [one.folder, others(one)])) {
+		const [{ connection, folder }] = requests;
+		await run.attempt(requests, async () => {
+			const starts = requests.map(({ entries }) => entries[0]);
+			const threads = await findThreads(connection, folder, starts, others(requests[0]));
+			for (const [position, request] of requests.entries()) {
+				for (const found of threads[position]) wanted.push({ ...request, ...found });
+			}
+		});
 	}
 	await outputEmails(run, wanted);
 }

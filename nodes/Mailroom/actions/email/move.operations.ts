@@ -9,12 +9,9 @@ import { switchField } from '../../../shared/parameters/plainFields';
 import type { InputItem } from '../ActionRun';
 import type { Operation } from '../operation';
 import { type Change, changeEmails } from './changeEmails';
-import { emailOptionsField, sourceFolderField, uidField } from './targetFields';
+import { emailOptionsField, sourceFolderField, uidField } from './readTarget';
 
-interface Route {
-	plan?: object;
-	destination(): Promise<Destination>;
-}
+type FindDestination = () => Promise<Destination>;
 
 function fieldsWithDestination(name: string, label: string): INodeProperties[] {
 	const createFolder = switchField('createFolder', 'Create Folder', {
@@ -24,7 +21,7 @@ function fieldsWithDestination(name: string, label: string): INodeProperties[] {
 	return [uidField, sourceFolderField, destination, emailOptionsField([createFolder])];
 }
 
-function readRoute(item: InputItem, name: string, field: string): Route {
+function readRoute(item: InputItem, name: string, field: string): [FindDestination, plan: object] {
 	const folder = readNamedFolder(item.get(name), field, item.index);
 	// Of several items, none is changed before every destination has been checked.
 	const mayRemember = item.run.host.getInputData().length === 1;
@@ -34,14 +31,14 @@ function readRoute(item: InputItem, name: string, field: string): Route {
 		const advice = error.advice.replace(/^Create it/, "Turn on the option 'Create Folder'");
 		throw new MailError(error.code, error.message, { ...error, advice });
 	};
-	return { plan, destination: () => item.connection.destination(folder, plan).catch(explain) };
+	return [() => item.connection.destination(folder, plan).catch(explain), plan];
 }
 
 export function newPlace({ folder, uidValidity, uids }: Relocation, uid: string): IDataObject {
 	return { uid: uids.get(uid) ?? '', uidValidity, folder };
 }
 
-function moving({ plan, destination }: Route): Change {
+function moving(destination: FindDestination, plan?: object): Change {
 	return {
 		plan,
 		async check(mailbox) {
@@ -58,7 +55,7 @@ function moving({ plan, destination }: Route): Change {
 	};
 }
 
-function copying({ plan, destination }: Route): Change {
+function copying(destination: FindDestination, plan: object): Change {
 	return {
 		plan,
 		check: destination,
@@ -86,7 +83,7 @@ export const move: Operation = {
 	description: 'Move an email to another folder',
 	displayOptions: imapOnly,
 	fields: fieldsWithDestination('moveTo', 'Move To'),
-	run: (run) => changeEmails(run, (item) => moving(readRoute(item, 'moveTo', 'Move To'))),
+	run: (run) => changeEmails(run, (item) => moving(...readRoute(item, 'moveTo', 'Move To'))),
 };
 
 export const copy: Operation = {
@@ -96,7 +93,7 @@ export const copy: Operation = {
 	description: 'Put a copy of an email in another folder. On Gmail this adds a label.',
 	displayOptions: imapOnly,
 	fields: fieldsWithDestination('copyTo', 'Copy To'),
-	run: (run) => changeEmails(run, (item) => copying(readRoute(item, 'copyTo', 'Copy To'))),
+	run: (run) => changeEmails(run, (item) => copying(...readRoute(item, 'copyTo', 'Copy To'))),
 };
 
 export const moveToTrash: Operation = {
@@ -106,7 +103,7 @@ export const moveToTrash: Operation = {
 	description: "Move an email to the account's Trash folder, whatever it is called",
 	displayOptions: imapOnly,
 	fields: [uidField, sourceFolderField, emailOptionsField()],
-	run: (run) => changeEmails(run, (item) => moving({ destination: () => item.connection.trash() })),
+	run: (run) => changeEmails(run, (item) => moving(() => item.connection.trash())),
 };
 
 export const deleteEmail: Operation = {

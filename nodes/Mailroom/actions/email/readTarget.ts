@@ -1,20 +1,49 @@
-import type { IDataObject } from 'n8n-workflow';
+import type { IDataObject, INodeProperties } from 'n8n-workflow';
 
 import { MailError } from '../../../mail/errors';
 import { isUid } from '../../../mail/imap/uidSets';
 import type { Access } from '../../../mail/mailbox/AccountSession';
 import type { MailAddress, UidAddress } from '../../../mail/mailbox/locate';
-import { isMailOfAccount } from '../../../mail/mailbox/mailId';
+import { isMailOfAccount } from '../../../mail/mailbox/mailbox';
 import { accountKey } from '../../../mail/net/account';
+import { traceOption } from '../../../shared/account/connectionContext';
+import { imapOnly } from '../../../shared/account/fields';
 import {
 	addressOf,
 	isReceived,
 	mailIdOf,
 	type ReceivedEmail,
 } from '../../../shared/emailItem/ReceivedEmails';
-import { readFolder } from '../../../shared/parameters/folderField';
+import { optionsField } from '../../../shared/parameters/fields';
+import { folderField, NO_FOLDER, readFolder } from '../../../shared/parameters/folderField';
+import { textField } from '../../../shared/parameters/plainFields';
 import { readChoice, readList, readText, readWords } from '../../../shared/parameters/readValue';
 import type { InputItem } from '../ActionRun';
+
+export const uidField = textField('uid', 'UID', {
+	placeholder: 'e.g. 1042',
+	description:
+		"The email's UID, as in the field 'uid' of a received item. IMAP takes several, separated by commas.",
+	hint: 'Leave empty for the email that the item comes from',
+});
+
+export const sourceFolderField = folderField('folder', 'Folder', {
+	default: NO_FOLDER,
+	required: false,
+	description: 'Where the email is',
+	hint: 'Leave empty for the folder in which an earlier node received the email',
+	displayOptions: imapOnly,
+});
+
+export function emailOptionsField(further: INodeProperties[] = []): INodeProperties {
+	const uidValidity = textField('uidValidity', 'UID Validity', {
+		description:
+			"The folder's UIDVALIDITY when the UID was read. If it has changed since, the item fails.",
+		hint: 'Leave empty for that of the received email',
+		displayOptions: imapOnly,
+	});
+	return optionsField([...further, uidValidity, traceOption]);
+}
 
 /** One email that an input item names. */
 export interface Target<Address extends MailAddress = MailAddress> extends InputItem {
@@ -30,27 +59,31 @@ const UID_FIELD = /^\s*(\$(?:\((?:'[^']*'|"[^"]*")\))?[\w.()[\]]+)\.uid\s*$/;
 const UID_ADVICE =
 	"Enter whole numbers, as in the field 'uid' of an item that was received over IMAP.";
 
-/** A UID, and what the workflow knows of the email that has it. */
-interface KnownUid {
-	uid: string;
-	fields: IDataObject;
-	email?: ReceivedEmail;
-}
+/** What the workflow knows of an email: its received item, or else a UID and the fields beside it. */
+type Known = Pick<Target, 'email'> & { fields: IDataObject };
 
 export function readUidTargets(item: InputItem, access: Access): Array<Target<UidAddress>> {
+	const { index, run } = item;
 	const typedFolder = readSourceFolder(item);
-	const typedValidity = readText(item.get('options.uidValidity', ''));
 	const typed = readOptional(item, 'uid', 'UID');
 	const known =
 		readText(typed) === ''
-			? ownUids(item, typedFolder, access)
-			: knownUids(item, typed, fieldsBesideUid(item), typedFolder);
-	return known.map(({ uid, fields, email }) => {
-		if (access === 'write')
-			item.run.emails.assertNotGuessed(item.index, item.expressions('uid'), uid);
-		const folder = typedFolder || textOf(fields.folder) || fallbackFolder(item, uid, access);
-		const address = addressOf({ ...fields, uid }, folder);
-		if (typedValidity) address.uidValidity = typedValidity;
+			? ownEmails(item, access)
+			: emailsByUid(item, typed, fieldsBesideUid(item));
+	const [uid] = splitUids(item, typed);
+	if (access === 'write') run.emails.assertNotGuessed(index, item.expressions('uid'), uid);
+	return known.map(({ fields, email }) => {
+		const fallback = access === 'read' && (run.emails.firstOf(index)?.json.folder || 'INBOX');
+		const folder = typedFolder || textOf(fields.folder) || textOf(fallback);
+		// Every folder has its own UID 1, 2, 3, so a guess could change the wrong email.
+		if (!folder) {
+			throw invalid(
+				`'Folder' is needed for UID ${fields.uid} of item ${index}`,
+				"No email that an earlier node received has this UID. Choose the 'Folder' that holds it.",
+			);
+		}
+		const address = addressOf(fields, folder);
+		address.uidValidity = readText(item.get('options.uidValidity')) || address.uidValidity;
 		return { ...item, folder, address, email };
 	});
 }
@@ -81,13 +114,11 @@ export function readTargets(item: InputItem): Target[] {
 /** For what removes an email. An agent that names a UID has made its own decision. */
 export function assertStandsForEmail({ run, index, expressions }: InputItem): void {
 	const isAgents = expressions('uid').some((code) => /\$fromAI/i.test(code));
-	const placeholder = !isAgents && run.emails.placeholderOf(index);
+	const placeholder = !isAgents && run.emails.trailOf(index).placeholder;
 	if (!placeholder) return;
-	const { nodeName, standsFor } = placeholder;
-	const event = standsFor === 'failure' ? 'failed' : "gave nothing, with 'Always Output Data' on";
 	throw invalid(
-		`Item ${index} only tells that '${nodeName}' ${event}`,
-		`Its email was left where it is. To act on it in that case too, decide so with an If node after '${nodeName}', or use an error output.`,
+		`Item ${index} only tells that ${placeholder}`,
+		'Its email was left where it is. To act on it in that case too, decide so with an If node after that node, or use an error output.',
 	);
 }
 
@@ -118,53 +149,32 @@ function readSourceFolder(item: InputItem): string {
 	return isImap(item) ? readFolder(readOptional(item, 'folder', 'Folder')) : 'INBOX';
 }
 
-/** Every folder has its own UID 1, 2, 3, so a guess could change the wrong email. */
-function fallbackFolder(
-	{ run: { emails }, index }: InputItem,
-	uid: string,
-	access: Access,
-): string {
-	if (access === 'read') return textOf(emails.allOf(index)[0]?.json.folder) || 'INBOX';
-	throw invalid(
-		`'Folder' is needed for UID ${uid} of item ${index}`,
-		"No email that an earlier node received has this UID. Choose the 'Folder' that holds it.",
-	);
-}
-
-/** With 'UID' empty: the email that the item comes from, or the one that its own fields name. */
-function ownUids(item: InputItem, typedFolder: string, access: Access): KnownUid[] {
+/** With 'UID' empty: the email that the item comes from, or those that its own field `uid` names. */
+function ownEmails(item: InputItem, access: Access): Known[] {
 	const { json, index } = item;
 	const { emails } = item.run;
 	const uids = splitUids(item, json.uid);
-	const paired = emails.allOf(index);
+	const paired = emails.firstOf(index);
 	// A field `uid` can also be Append's, or have nothing to do with email, such as a user's ID.
-	const namesEmail =
-		uids.length > 0 &&
-		!isReceived(json) &&
-		(paired.length === 0 ||
-			(!emails.isAppended(json) && (!isImap(item) || uids.every((uid) => isUid(uid)))));
-	if (!namesEmail) {
+	const isOther = emails.all.isAppended(json) || (isImap(item) && !uids.every(isUid));
+	if (uids.length === 0 || isReceived(json) || (paired && isOther)) {
 		const email = emails.of(index, access);
-		const [uid] = readUids(item, email.json.uid);
-		if (uid) return [{ uid, fields: email.json, email }];
+		if (readUids(item, email.json.uid).length > 0) return [{ fields: email.json, email }];
 		throw invalid(
 			`The email of item ${index} has no UID`,
 			'Some servers do not tell the new UID of a moved email. Get it by its Message-ID first.',
 		);
 	}
 	// A single `uid` that won over the pairing has put its email on the item's trail.
-	const stranger = uids.find((uid) =>
-		Array.isArray(json.uid) || uids.length > 1
-			? emails.named(index, uid).length === 0
-			: emails.namedNear(index, uid).length === 0,
+	const isList = Array.isArray(json.uid) || uids.length > 1;
+	const stranger = uids.find(
+		(uid) => !emails.named(index, uid).some((one) => isList || emails.isNear(index, one.json)),
 	);
-	if (stranger && paired.length > 0 && !json.uidValidity) {
-		throw invalid(
-			`Item ${index} has the field 'uid' with ${stranger}, but comes from the email with UID ${paired[0].json.uid}`,
-			"Say which is meant: drag that 'uid' into 'UID'.",
-		);
-	}
-	return knownUids(item, json.uid, json, typedFolder);
+	if (!stranger || !paired || json.uidValidity) return emailsByUid(item, json.uid, json);
+	throw invalid(
+		`Item ${index} has the field 'uid' with ${stranger}, but comes from the email with UID ${paired.json.uid}`,
+		"Say which is meant: drag that 'uid' into 'UID'.",
+	);
 }
 
 /** Where 'UID' is mapped, as in `{{ $('Read').item.json.uid }}`, the other fields of that item. */
@@ -179,53 +189,44 @@ function fieldsBesideUid(item: InputItem): IDataObject {
 	return Object.fromEntries(names.map((name, at) => [name, values[at]])) as IDataObject;
 }
 
-function knownUids(
-	item: InputItem,
-	value: unknown,
-	beside: IDataObject,
-	typedFolder: string,
-): KnownUid[] {
+function emailsByUid(item: InputItem, value: unknown, beside: IDataObject): Known[] {
 	const besideUids = new Set(splitUids(item, beside.uid));
 	const uids = readUids(item, value);
 	if (uids.length === 0) throw invalid(`'UID' of item ${item.index} holds no UID`, UID_ADVICE);
 	return uids.map((uid) => {
 		const fields = besideUids.has(uid) ? beside : {};
-		const email = emailWithUid(item, uid, fields, typedFolder);
-		return { uid, fields: email?.json ?? fields, email };
+		const email = item.run.emails.all.isAppended(fields)
+			? undefined
+			: emailWithUid(item, uid, fields);
+		return { fields: email?.json ?? { ...fields, uid }, email };
 	});
 }
 
-/** The received email that has `uid`, and that agrees with the fields that came with the UID. */
+/** The received email that has or had `uid`, and that agrees with the fields that came with the UID. */
 function emailWithUid(
-	{ run: { emails }, index, connection }: InputItem,
+	item: InputItem,
 	uid: string,
 	beside: IDataObject,
-	typedFolder: string,
 ): ReceivedEmail | undefined {
-	if (emails.isAppended(beside)) return undefined;
-	const id = mailIdOf(beside);
-	const validity = readText(beside.uidValidity);
-	// A node in between may have kept only the UID. It is still that of the item's own email, so a
-	// 'Folder' that names another folder must be refused, and not searched for the same number.
-	const isPassedOn = readText(beside.uid) !== '' && !validity;
-	const isOwn = (json: IDataObject): boolean => isPassedOn && emails.comesFrom(index, json);
-	const agrees = ({ json }: ReceivedEmail): boolean =>
-		readText(json.uid) === uid &&
-		(id ? json.id === id : !validity || readText(json.uidValidity) === validity) &&
-		(id !== undefined || !typedFolder || json.folder === typedFolder || isOwn(json));
-	const isOfAccount = ({ json }: ReceivedEmail): boolean =>
+	const { index, run, connection } = item;
+	const [id, validity] = [mailIdOf(beside), readText(beside.uidValidity)];
+	const folder = readSourceFolder(item);
+	const isOfAccount = (json: IDataObject): boolean =>
 		isMailOfAccount(readText(json.id), accountKey(connection.account));
-
-	// An email of another account that lies behind the item is kept, so that `locate` refuses it.
-	const near = emails.namedNear(index, uid).filter(agrees);
-	const found =
-		near.length > 0 ? near : emails.namedAnywhere(uid).filter(agrees).filter(isOfAccount);
-	// After Aggregate, the item's own emails can have one UID in several folders.
-	const inTyped = found.find(({ json }) => json.folder === typedFolder && isOwn(json));
-	if (inTyped) return inTyped;
-	const ours = found.length > 1 ? found.filter(isOfAccount) : found;
-	const folders = [...new Set(ours.map(({ json }) => `"${json.folder}"`))];
-	if (folders.length < 2 || id) return ours[0] ?? found[0];
+	const found = run.emails.named(index, uid, (json) => {
+		// The item's own email is kept although it is of another account, so that `locate` refuses it.
+		const isNear = run.emails.isNear(index, json);
+		if (readText(json.uid) !== uid || !(isNear || isOfAccount(json))) return false;
+		if (id) return json.id === id;
+		// So it is against another 'Folder', if a node in between has kept only its UID.
+		const isPassedOn = 'uid' in beside && !validity && isNear;
+		const isInFolder = !folder || json.folder === folder || isPassedOn;
+		return isInFolder && (!validity || readText(json.uidValidity) === validity);
+	});
+	const ours = found.filter(({ json }) => isOfAccount(json));
+	const inFolder = ours.find(({ json }) => json.folder === folder);
+	const folders = [...new Set(ours.map(({ json }) => `"${json.folder}"`))].reverse();
+	if (inFolder || id || folders.length < 2) return inFolder ?? ours[0] ?? found[0];
 	throw invalid(
 		`UID ${uid} of item ${index} is that of an email in ${folders.join(' and in ')}`,
 		"Choose the 'Folder' that is meant.",

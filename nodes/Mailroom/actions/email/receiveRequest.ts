@@ -44,17 +44,16 @@ export function receivingFields(own: INodeProperties[]): INodeProperties[] {
 }
 
 /** One account and set of parameters. Input items that agree in these share the first one's request. */
-export interface ReceiveRequest<Limits = unknown> extends InputItem {
+export interface ReceiveRequest extends InputItem {
 	folder: string;
 	settings: ReceiveSettings;
 	action?: MailAction;
 	newestFirst: boolean;
-	limits: Limits;
 	/** Equal for requests that differ only in their filters and limits. */
 	groupKey: string;
 }
 
-function readRequest<Limits>(item: InputItem, limits: Limits): ReceiveRequest<Limits> {
+function readRequest(item: InputItem): ReceiveRequest {
 	const { get, run } = item;
 	const { account } = item.connection;
 	// Checked first, because a Move To that is left from IMAP is hidden, and so empty.
@@ -82,25 +81,29 @@ function readRequest<Limits>(item: InputItem, limits: Limits): ReceiveRequest<Li
 	const order = String(get('order') ?? '').replace(/[\s_-]*first\s*$/i, '');
 	const newestFirst = readChoice(order, 'Order', ['oldest', 'newest']) === 'newest';
 	// The options as they were typed: `settings` holds File Path as a function, which JSON drops.
-	const shared = [account, folder, action, newestFirst, settings.output, get('options')];
+	const shared = [item.accountId, folder, action, newestFirst, settings.output, get('options')];
 	const groupKey = JSON.stringify([...shared, !filter.body]);
-	return { ...item, folder, settings, action, newestFirst, limits, groupKey };
+	return { ...item, folder, settings, action, newestFirst, groupKey };
 }
 
-export async function readReceiveRequests<Limits>(
+/** The distinct requests. Those in a row that can share their downloads and one After Receiving are a group. */
+export async function readRequestGroups(
 	run: ActionRun,
-	readLimits: (item: InputItem) => Limits,
-): Promise<Array<ReceiveRequest<Limits>>> {
+	readLimits: (item: InputItem) => unknown,
+): Promise<ReceiveRequest[][]> {
 	const known = new Set<string>();
-	return await run.readItems(async (item) => {
-		const request = readRequest(item, readLimits(item));
+	const groups: ReceiveRequest[][] = [];
+	await run.readItems(async (item) => {
+		const request = readRequest(item);
 		const { attachments, filter } = request.settings;
-		const key = JSON.stringify([request.groupKey, filter, request.limits]);
+		const key = JSON.stringify([request.groupKey, filter, readLimits(item)]);
 		if (known.has(key)) return [];
-		if (attachments.type === 'directory') {
+		if (attachments.type === 'directory')
 			await checkDirectory(run.host.helpers, attachments.directory);
-		}
 		known.add(key);
-		return [request];
+		if (request.groupKey !== groups.at(-1)?.[0].groupKey) groups.push([]);
+		groups.at(-1)!.push(request);
+		return [];
 	});
+	return groups;
 }

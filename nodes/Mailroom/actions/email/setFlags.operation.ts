@@ -9,23 +9,13 @@ import { readList } from '../../../shared/parameters/readValue';
 import type { InputItem } from '../ActionRun';
 import type { Operation } from '../operation';
 import { type Change, changeEmails } from './changeEmails';
-import { assertStandsForEmail } from './readTarget';
-import { emailOptionsField, sourceFolderField, uidField } from './targetFields';
+import { assertStandsForEmail, emailOptionsField, sourceFolderField, uidField } from './readTarget';
 
-interface Plan {
-	add: string[];
-	remove: string[];
-	addLabels: string[];
-	removeLabels: string[];
-}
+type Plan = Record<'add' | 'remove' | 'addLabels' | 'removeLabels', string[]>;
 
 const flagChoices: INodePropertyOptions[] = [
 	{ name: 'Answered', value: 'answered' },
-	{
-		name: 'Deleted',
-		value: 'deleted',
-		description: 'Marks the email, and leaves it in its folder',
-	},
+	{ name: 'Deleted', value: 'deleted', description: 'The email stays in its folder' },
 	{ name: 'Draft', value: 'draft' },
 	{ name: 'Flagged', value: 'flagged' },
 	{ name: 'Read', value: 'seen' },
@@ -57,12 +47,8 @@ function readPlan({ get, index }: InputItem): Plan {
 		[get(`${verb}Flags`, []), get(`${verb}Keywords`, '')].flatMap((value) => readList(value)),
 	);
 	const { present: add, absent: remove } = resolveFlags(typedAdd, typedRemove);
-	const [addLabels, removeLabels] = ['addLabels', 'removeLabels'].map((name) =>
-		readList(get(name, '')),
-	);
-	const both = addLabels.find((label) =>
-		removeLabels.some((one) => one.toLowerCase() === label.toLowerCase()),
-	);
+	const [addLabels, removeLabels] = [readList(get('addLabels')), readList(get('removeLabels'))];
+	const both = addLabels.find((label) => removeLabels.map(bareLabel).includes(bareLabel(label)));
 	const plan = { add, remove, addLabels, removeLabels };
 	if (!both && Object.values(plan).flat().length > 0) return plan;
 	const fault = both ? `both adds and removes the label ${both}` : 'has no flag to add or remove';
@@ -108,8 +94,7 @@ export const setFlags: Operation = {
 	name: 'Set Flags',
 	value: 'setFlags',
 	action: 'Set the flags or labels of an email',
-	description:
-		'Mark an email as read, unread, flagged or answered, or change its keywords or Gmail labels',
+	description: 'Mark an email as read, unread or flagged, or change its keywords or Gmail labels',
 	displayOptions: imapOnly,
 	fields: [
 		uidField,

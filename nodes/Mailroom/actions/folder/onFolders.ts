@@ -2,88 +2,70 @@ import type { IDataObject } from 'n8n-workflow';
 
 import { COMMANDS_AT_ONCE, type ImapSession } from '../../../mail/imap/ImapSession';
 import { areRelated, type Change } from '../../../mail/imap/manageFolders';
-import type { ActionRun, InputItem } from '../ActionRun';
-import { byAccountAnd, groupBy } from '../groupBy';
+import { accountKey } from '../../../mail/net/account';
+import { type ActionRun, groupBy, type InputItem } from '../ActionRun';
 
-type Alike<Plan> = Array<InputItem & { plan: Plan }>;
-
-/** What one item asks for. Tasks that agree in `changes` and `how` are the same. */
-interface FolderTask {
+/** What one item asks for. Plans that agree in `changes` and `how` are the same. */
+interface Plan {
 	/** The paths that it changes. */
 	changes: string[];
 	how?: object;
-	/** Checks the task, and gives the step that carries it out. */
+	/** Checks the plan, and gives the step that carries it out. */
 	prepare(session: ImapSession): Promise<Change<object>>;
 }
 
-/** Items that agree in account and `Plan`, in groups. */
-export async function alikeItems<Plan>(
-	run: ActionRun,
-	readPlan: (item: InputItem) => Plan,
-): Promise<Array<Alike<Plan>>> {
-	const items = await run.readItems((item) => [{ ...item, plan: readPlan(item) }]);
-	return byAccountAnd(items, ({ plan }) => JSON.stringify(plan));
-}
+/** The items that have the same plan. `key` lets Retry On Fail see that it is done. */
+type Task = Array<InputItem & Plan & { key: string }>;
 
-/** Does each task once for the items that ask for it, and gives one item for each of them. */
+/** Carries each plan out once for the items that have it, and gives one item for each of them. */
 export async function onFolders(
 	run: ActionRun,
-	readTask: (item: InputItem) => FolderTask,
+	readPlan: (item: InputItem) => Plan,
 ): Promise<void> {
-	const due = (await alikeItems(run, readTask)).filter((items) => {
-		const value = run.changes[keyOf(items)];
-		if (value) report(items, { status: 'fulfilled', value });
-		return !value;
+	const items = await run.readItems((item) => {
+		const plan = readPlan(item);
+		const key = JSON.stringify([accountKey(item.connection.account), plan]);
+		if (!run.changes[key]) return [{ ...item, ...plan, key }];
+		run.output(item.index, [{ json: run.changes[key] }]);
+		return [];
 	});
-	for (const ofAccount of groupBy(due, ([{ connection }]) => connection)) {
-		for (let next = 0; next < ofAccount.length;) {
-			const batch = ofAccount.slice(next, next + COMMANDS_AT_ONCE);
-			const session = await batch[0][0].connection.imap().catch((reason: unknown) => {
-				for (const items of batch) report(items, { status: 'rejected', reason });
-			});
-			next += session ? await runUnrelated(session, batch) : batch.length;
+	for (const ofAccount of groupBy(items)) {
+		const due = groupBy(ofAccount, ({ key }) => key);
+		try {
+			while (due.length > 0) await runUnrelated(await ofAccount[0].connection.imap(), due);
+		} catch (error) {
+			for (const { index } of due.flat()) run.fail(index, error);
 		}
 	}
 }
 
-function keyOf([{ index, plan }]: Alike<FolderTask>): string {
-	return JSON.stringify([index, plan]);
-}
-
-/** The first tasks on unrelated folders are checked together, then done together. Gives their number. */
-async function runUnrelated(
-	session: ImapSession,
-	batch: Array<Alike<FolderTask>>,
-): Promise<number> {
-	const [[{ run }]] = batch;
-	const tasks = batch.map(([{ plan }]) => plan);
-	const related = tasks.findIndex(({ changes }, at) => {
-		const earlier = tasks.slice(0, at).flatMap((task) => task.changes);
+/** Takes the first tasks on unrelated folders off `due`. They are checked together, then done together. */
+async function runUnrelated(session: ImapSession, due: Task[]): Promise<void> {
+	const [[{ run }]] = due;
+	const plans = due.slice(0, COMMANDS_AT_ONCE).map(([plan]) => plan);
+	const related = plans.findIndex(({ changes }, at) => {
+		const earlier = plans.slice(0, at).flatMap((plan) => plan.changes);
 		return changes.some((path) => earlier.some((other) => areRelated(session, path, other)));
 	});
-	const unrelated = related < 0 ? tasks : tasks.slice(0, related);
-	const checks = await session.together(unrelated, (task) => task.prepare(session));
-	const stop = run.host.continueOnFail() ? -1 : checks.findIndex(isRejected);
+	const unrelated = related < 0 ? plans : plans.slice(0, related);
+	const checks = await session.together(unrelated, (plan) => plan.prepare(session));
+	const stop = run.host.continueOnFail()
+		? -1
+		: checks.findIndex(({ status }) => status === 'rejected');
 	const reached = stop < 0 ? checks : checks.slice(0, stop + 1);
 	const results = await session.together(reached, (check) =>
-		isRejected(check) ? Promise.reject(check.reason) : check.value(),
+		check.status === 'rejected' ? Promise.reject(check.reason) : check.value(),
 	);
 	// All are recorded before any can stop the node.
 	for (const [at, result] of results.entries()) {
-		if (isRejected(result) || tasks[at].changes.length === 0) continue;
-		run.changes[keyOf(batch[at])] = result.value as IDataObject;
+		const { changes, key } = plans[at];
+		if ('value' in result && changes.length > 0) run.changes[key] = result.value as IDataObject;
 	}
-	for (const [at, result] of results.entries()) report(batch[at], result);
-	return results.length;
-}
-
-function isRejected(result: PromiseSettledResult<unknown>): result is PromiseRejectedResult {
-	return result.status === 'rejected';
-}
-
-function report(items: InputItem[], result: PromiseSettledResult<object>): void {
-	for (const { run, index } of items) {
-		if (isRejected(result)) run.fail(index, result.reason);
-		else run.output(index, [{ json: { ...result.value } }]);
+	for (const result of results) {
+		for (const { index } of due[0]) {
+			if ('value' in result) run.output(index, [{ json: { ...result.value } }]);
+			else run.fail(index, result.reason);
+		}
+		due.shift();
 	}
 }

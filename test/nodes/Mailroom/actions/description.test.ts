@@ -1,6 +1,6 @@
 import { NodeHelpers } from 'n8n-workflow';
 
-import { resources } from '../../../../nodes/Mailroom/actions/router';
+import { resources } from '../../../../nodes/Mailroom/actions/description';
 import { Mailroom } from '../../../../nodes/Mailroom/Mailroom.node';
 
 const { description } = new Mailroom();

@@ -32,8 +32,11 @@ test('takes mail that came while earlier nodes ran, and reads few old headers', 
 
 test('in a loop, each pass gives the next mail', async () => {
 	const server = await serverWith([sampleMail('a'), sampleMail('b')]);
-	const node = mailroom(server, waiting({ includeExisting: true }));
-	expect([subjects(await node.run()), subjects(await node.run())]).toEqual([['a'], ['b']]);
+	const parameters = waiting({ includeExisting: true });
+	const items = await mailroom(server, parameters).run();
+	const earlier = [{ name: 'Wait', type: 'mailroom', parameters, items }];
+	const next = await mailroom(server, parameters, { earlier }).run();
+	expect([subjects(items), subjects(next)]).toEqual([['a'], ['b']]);
 });
 
 test('automatic replies are passed over and stay, unless Kind asks for them', async () => {

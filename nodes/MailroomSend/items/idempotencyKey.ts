@@ -3,6 +3,7 @@ import { hash } from 'node:crypto';
 import { contentDigest, type OutgoingMail, recipientsOf } from '../../mail/compose/outgoingMail';
 import { digest } from '../../mail/digest';
 import { MailError } from '../../mail/errors';
+import { callerOf } from '../../shared/n8n/sleepingExecutions';
 import { readText } from '../../shared/parameters/readValue';
 import type { Draft, ItemInput } from './draft';
 import type { Email } from './outcome';
@@ -64,6 +65,36 @@ export async function settleKeys(sending: Sending, emails: Email[]): Promise<voi
 	// An email that 0.2.0 has answered keeps that key, so that it is not answered again.
 	const ledger = sending.ledgerFor(former);
 	for (const { email, key } of former) if (await ledger?.find(key)) email.key = key;
+	await refuseSecondAnswers(sending, emails);
+}
+
+/**
+ * Each call of a sub-workflow is a new execution, so its answers cannot be numbered. One that differs
+ * from an earlier call's may be a further answer, or the first one worded anew by a retry.
+ */
+async function refuseSecondAnswers(sending: Sending, emails: Email[]): Promise<void> {
+	const caller = callerOf(sending.host)?.executionId;
+	const answers = caller && !sending.dryRun ? emails.filter(({ answer }) => answer) : [];
+	const ledger = sending.ledgerFor(answers);
+	if (!ledger) return;
+	for (const email of answers) {
+		const [anyAnswer, thisAnswer] = [
+			`${email.key} ${caller}`,
+			`${email.key} ${caller} ${email.answer}`,
+		];
+		const isFurther = (await ledger.find(anyAnswer)) && !(await ledger.find(thisAnswer));
+		if (isFurther && (await ledger.find(email.key!))) email.fault = answeredBefore();
+		else for (const key of [anyAnswer, thisAnswer]) ledger.record(key, { isSent: true });
+	}
+	await ledger.close();
+}
+
+function answeredBefore(): MailError {
+	const message = 'An earlier call of this sub-workflow has sent another answer to this email';
+	return new MailError('INVALID_INPUT', message, {
+		advice:
+			"To send each, set 'Idempotency Key' to what tells them apart, such as {{ $json.id }}-{{ $json.number }}. To send only the first, set it to {{ $json.id }}.",
+	});
 }
 
 function recipientsDigest({ mail }: Email): string {

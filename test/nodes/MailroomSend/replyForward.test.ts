@@ -285,6 +285,25 @@ test("an execution's different replies to one email all go, and none again at a 
 	expect(server.mails).toHaveLength(3);
 });
 
+test("a sub-workflow's second, different reply is an error, unless a key tells them apart", async () => {
+	const { run, server } = await start();
+	const { json } = await received(QUESTION);
+	const call = async (executionId: string, message: string, options = {}) => {
+		const members = { runExecutionData: { parentExecution: { workflowId: 'main', executionId } } };
+		const parameters = reply(options, { message });
+		return (await run([{ ...json, attempt: 1 }], parameters, { mode: 'integrated', members }))[0]
+			.status;
+	};
+	expect([await call('1', 'A'), await call('1', 'A')]).toEqual(['sent', 'alreadySent']);
+	await expect(call('1', 'B')).rejects.toMatchObject({
+		description: expect.stringContaining("'Idempotency Key'"),
+	});
+	// A redelivery is another execution of the caller.
+	expect(await call('2', 'Not A')).toBe('alreadySent');
+	expect(await call('1', 'B', { idempotencyKey: 'B' })).toBe('sent');
+	expect(server.mails).toHaveLength(2);
+});
+
 test('a reply that Retry On Fail words anew is still the first answer', async () => {
 	const { run, prepare, server } = await start({ onMail: () => '554 No' });
 	const item = { json: { ...(await received(QUESTION)).json, attempt: 1, text: 'At 9:00' } };

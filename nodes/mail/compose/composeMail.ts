@@ -1,4 +1,4 @@
-import { type Charset, UTF_8 } from '../charset/charset';
+import { UTF_8 } from '../charset/charset';
 import { encodeText } from '../charset/encodeText';
 import { MailError } from '../errors';
 import { htmlToText } from '../parse/htmlToText';
@@ -53,14 +53,7 @@ export async function composeMail(
 		...headers,
 	]);
 	const isOpen = (chunks.at(-1)?.at(-1) ?? 0x0a) !== 0x0a;
-	const isQuoted = headers.some(([, value]) => value === 'quoted-printable');
-	const end = isOpen ? [Buffer.from(isQuoted ? softBreak(chunks[0]) : '\r\n')] : [];
-	return [Buffer.from(`${head}\r\n`), ...chunks, ...end];
-}
-
-/** Ends the last line without adding to the text, where that line has room for it. */
-function softBreak(quoted: Buffer): string {
-	return quoted.length - quoted.lastIndexOf('\n') <= 76 ? '=\r\n' : '\r\n';
+	return [Buffer.from(`${head}\r\n`), ...chunks, ...(isOpen ? [Buffer.from('\r\n')] : [])];
 }
 
 async function contentPart(mail: OutgoingMail): Promise<MimePart> {
@@ -70,17 +63,15 @@ async function contentPart(mail: OutgoingMail): Promise<MimePart> {
 	const related = [await textPart(body, charset)];
 	for (const image of images) related.push(await filePart(image, charset));
 	const alternatives = [multipart(`related; type="${body.contentType}"`, related)];
-	if (body.contentType === 'text/html') alternatives.unshift(await plainPart(body, charset));
+	if (body.contentType === 'text/html') {
+		const text = { contentType: 'text/plain', content: await textPartOf(body) };
+		// HTML can spell as `&euro;` what its charset lacks. Its text then needs UTF-8.
+		alternatives.unshift(await textPart(text, charset).catch(() => textPart(text, UTF_8)));
+	}
 	if (calendar) {
 		alternatives.push(await textPart({ contentType: 'text/calendar', content: calendar }, UTF_8));
 	}
 	return multipart('alternative', alternatives);
-}
-
-/** HTML can spell as `&euro;` what its charset lacks. Its text then needs UTF-8. */
-async function plainPart(body: OutgoingBody, charset: Charset): Promise<MimePart> {
-	const text = { contentType: 'text/plain', content: await textPartOf(body) };
-	return await textPart(text, charset).catch(async () => await textPart(text, UTF_8));
 }
 
 /** What a mail program shows that does not show HTML. */

@@ -92,19 +92,18 @@ export async function markdownToHtml(text: string): Promise<{ html: string; imag
 	const render = (): string => {
 		const { tokens, usedLabels } = readMarkdown(marked, text);
 		const renderer = safeRenderer(images, usedLabels);
-		return withoutStandIns(new marked.Marked({ renderer }).parser(tokens));
+		const html = withoutStandIns(new marked.Marked({ renderer }).parser(tokens));
+		// Every `<` of the text is escaped by now, so these are marked's own tags.
+		return html.replace(/<([a-z]+\d?)/g, (tag, name: string) =>
+			STYLES[name] ? `${tag} style="${STYLES[name]}"` : tag,
+		);
 	};
-	// Every `<` of the text is escaped by now, so these are marked's own tags.
-	const styled = withinLimits(render, text).replace(/<([a-z]+\d?)/g, (tag, name: string) =>
-		STYLES[name] ? `${tag} style="${STYLES[name]}"` : tag,
-	);
-	return { html: `<div style="${PAGE_STYLE}">\n${styled}</div>\n`, images: [...images] };
-}
-
-function withinLimits(render: () => string, text: string): string {
 	try {
-		if (text.length <= HARMLESS_CHARACTERS) return render();
-		return runInNewContext('render()', { render }, { timeout: TIME_LIMIT_MS }) as string;
+		const html: string =
+			text.length <= HARMLESS_CHARACTERS
+				? render()
+				: runInNewContext('render()', { render }, { timeout: TIME_LIMIT_MS });
+		return { html: `<div style="${PAGE_STYLE}">\n${html}</div>\n`, images: [...images] };
 	} catch {
 		throw tooComplex();
 	}

@@ -11,7 +11,6 @@ import type { Header, OutgoingFile } from './outgoingMail';
 
 export interface MimePart {
 	headers: Header[];
-	/** They end with a line break only where the content itself does. */
 	chunks: Buffer[];
 }
 
@@ -34,8 +33,10 @@ export async function textPart(
 	// For a long text, quoted-printable is too slow to be worth its legibility.
 	const quoted = bytes.length <= RUN_BYTES && quotedPrintable.encode(bytes);
 	if (!quoted || quoted.length >= (bytes.length * 4) / 3) return await binaryPart(headers, bytes);
-	const wrapped = Buffer.from(quotedPrintable.wrap(quoted, ENCODED_LINE));
-	return encodedPart(headers, 'quoted-printable', [wrapped]);
+	// A soft break ends the last line without adding to the text. Each line leaves room for it.
+	const lines =
+		quotedPrintable.wrap(quoted, ENCODED_LINE - 1) + (quoted.endsWith('\n') ? '' : '=\r\n');
+	return encodedPart(headers, 'quoted-printable', [Buffer.from(lines)]);
 }
 
 export async function filePart(file: OutgoingFile, charset: Charset): Promise<MimePart> {

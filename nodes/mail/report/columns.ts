@@ -69,8 +69,9 @@ export class ColumnReader {
 		if (items.length === 0) return [];
 		const named = this.read(columnList, 'Columns');
 		const totals = this.read(totalList, 'Totals').map(({ field }) => field);
-		const fields = fieldsOf(items.map((index) => this.rows[index]));
-		const columns = named.length > 0 ? named : defaultColumns(new Set([...fields, ...totals]));
+		const rows = items.map((index) => this.rows[index]);
+		const columns =
+			named.length > 0 ? named : defaultColumns(new Set([...fieldsOf(rows), ...totals]));
 		const unshown = totals.find((total) => columns.every(({ field }) => field !== total));
 		if (unshown !== undefined) {
 			throw new MailError('INVALID_SETTING', `"${unshown}" in 'Totals' is not in 'Columns'`, {

@@ -64,8 +64,7 @@ function readDecimal(value: unknown, point: Point): Decimal | undefined {
 
 /** `007` is a code, though it can be added up. */
 export function isNumber(text: string): boolean {
-	if (!/\d/.test(text) || /^0\d/.test(text)) return false;
-	return Boolean(readDecimal(text, '.') ?? readDecimal(text, ','));
+	return !/^0\d/.test(text) && Boolean(readDecimal(text, '.') ?? readDecimal(text, ','));
 }
 
 /** The sum, written as the column writes its numbers. */
@@ -86,7 +85,7 @@ export interface Total {
 	text: string;
 	/** For the editor, where a sheet's own total seems to have come in as the last row. */
 	hint?: string;
-	/** By row. A cell that is blank, or that two readings give different values, has none. */
+	/** By row. A blank cell has none, and no cell has one where the separator stays unknown. */
 	numbers: Array<Decimal | undefined>;
 }
 
@@ -132,12 +131,8 @@ export function totalOf(values: unknown[], field: string, items: number[]): Tota
 	const hint = endsInSum
 		? `The last row's "${field}" is the sum of the rows above. If that row is a total, filter it out`
 		: undefined;
-	if (notDot !== undefined || notComma !== undefined) return { text, hint, numbers };
-	const isClear = (row: number): boolean => dot[row]?.scale === comma[row]?.scale;
-	const unclear = filled.find((row) => !isClear(row));
-	if (unclear !== undefined && text !== sumOf(comma, ',')) {
-		refuse(unclear, 'can mean thousands or decimals, and no other row tells which', convert);
-	}
-	const clear = dot.map((number, row) => (isClear(row) ? number : undefined));
-	return { text, hint, numbers: clear };
+	const unclear = filled.find((row) => dot[row]?.scale !== comma[row]?.scale);
+	if ((notDot ?? notComma) !== undefined || unclear === undefined) return { text, hint, numbers };
+	if (text === sumOf(comma, ',')) return { text, hint, numbers: [] };
+	return refuse(unclear, 'can mean thousands or decimals, and no other row tells which', convert);
 }

@@ -117,6 +117,26 @@ test.each(['', 'é'.repeat(3) + 'a'.repeat(2000), 'a'.repeat(2000), 'a\0b'])(
 	},
 );
 
+test('a last line of any length gains no line break', async () => {
+	for (let length = 60; length < 160; length++) {
+		const content = `é${'a'.repeat(length)}`;
+		const raw = await compose({ body: { contentType: 'text/plain', content } });
+		expect((await simpleParser(raw)).text).toBe(content);
+		expect(String(raw)).not.toMatch(/^.{77}/m);
+	}
+});
+
+test.each([
+	[998, '7bit'],
+	[999, 'quoted-printable'],
+])('a line of %i characters goes as %s', async (length, encoding) => {
+	const line = 'a'.repeat(length);
+	for (const content of [line, `${line}\n`, `${'b\n'.repeat(900)}${line}\nc`]) {
+		const raw = await compose({ body: { contentType: 'text/plain', content } });
+		expect(String(raw)).toContain(`Content-Transfer-Encoding: ${encoding}`);
+	}
+});
+
 test('large HTML arrives whole, with its text', async () => {
 	const content = '<p>請求書</p>\n'.repeat(30_000);
 	const raw = await compose({

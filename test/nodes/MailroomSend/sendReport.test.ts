@@ -211,6 +211,16 @@ describe('cells', () => {
 		expect(data.slice(1).map(([, text]) => text ?? '')).toEqual(texts);
 	});
 
+	test('in other scripts need no transfer encoding, and no character of the Encoding', async () => {
+		const { run, server, lastMail } = await start();
+		const items = [{ größe: 'Müller 請求 😀' }];
+		await run(items, { ...REPORT, message: 'Grüße', options: { encoding: 'ISO-8859-1' } });
+		const { html, text } = await lastMail();
+		expect(tableIn(html as string)).toEqual([['Größe'], ['Müller 請求 😀']]);
+		expect(text).toContain('Müller 請求 😀');
+		expect(String(server.mails[0].raw)).toMatch(/text\/html.*\r\nContent-Transfer-Encoding: 7bit/);
+	});
+
 	test('show lists and objects, and link only a plain web address', async () => {
 		const { table, html } = await report([
 			{ a: [1, 'x'], b: { c: 1, d: { e: [2, 3] } }, f: [{ g: 1, h: 2 }, { g: 3 }], i: false, j: 0 },

@@ -11,7 +11,6 @@ import {
 import { toMailError } from '../mail/errors';
 import { credentialTest } from '../shared/account/credentialTests';
 import { mailboxCredentials } from '../shared/account/fields';
-import { engineRefusal } from '../shared/n8n/publishing';
 import { assertSupportedHost } from '../shared/n8n/supportedHost';
 import { toNodeError } from '../shared/nodeError';
 import { listSearch } from '../shared/parameters/listSearch';
@@ -44,8 +43,6 @@ export class MailroomTrigger implements INodeType {
 		if (this.getMode() === 'manual') return {};
 		try {
 			assertSupportedHost(this.helpers);
-			const refusal = engineRefusal(this.getWorkflowSettings());
-			if (refusal) throw refusal;
 			return await startTrigger(this);
 		} catch (error) {
 			const nodeError = toNodeError(this.getNode(), error);

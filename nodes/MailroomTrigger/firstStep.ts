@@ -6,8 +6,8 @@ import { deliveryKeys } from '../shared/n8n/deliveryKeys';
 import { keepsFailedExecutions } from '../shared/n8n/executionRecords';
 import { n8nStore } from '../shared/n8n/n8nStore';
 import { assertSupportedHost } from '../shared/n8n/supportedHost';
+import { localBatches, type Ticket, unpack } from './N8nExecutor';
 import { previewNewest } from './previewNewest';
-import { localBatches, type Ticket, unpack } from './ticket';
 import { triggerItems } from './triggerItems';
 
 /** With any other error, n8n or the settings are at fault, and the emails use up no attempt. */

@@ -6,14 +6,14 @@ import {
 	type TriggerTime,
 } from 'n8n-workflow';
 
-import { MailError } from '../mail/errors';
+import { MailError, toMailError } from '../mail/errors';
 import { resolveFlags } from '../mail/imap/flags';
 import { removesMail } from '../mail/mailbox/mailbox';
 import type { TriggerSettings } from '../mail/trigger/triggerSettings';
 import { parseOptionsFor } from '../shared/emailItem/forAnswering';
 import { assertFiltersFilled } from '../shared/emailItem/readFilter';
 import { readAction, readReceiveSettings } from '../shared/emailItem/settings';
-import { cronFault } from '../shared/n8n/publishing';
+import { n8nInternal } from '../shared/n8n/internals';
 import { readFolder, readFolderList, readMailboxFolder } from '../shared/parameters/folderField';
 import { readParametersWithoutInput } from '../shared/parameters/readParameters';
 import {
@@ -23,8 +23,8 @@ import {
 	readList,
 	readNumber,
 } from '../shared/parameters/readValue';
-import { readAddedFields } from './addedFields';
 import { properties } from './fields';
+import { readAddedFields } from './triggerItems';
 
 /** What an interval of 0 means. */
 const SHORTEST_INTERVAL_MS = 500;
@@ -55,14 +55,19 @@ function readSchedule(get: GetParameter): CronExpression[] {
 	const { item = [] } = get('pollTimes', {}) as { item?: TriggerTime[] };
 	if (item.length === 0)
 		throw invalid("'Poll Times' is empty", "Add a time, or set 'Mode' to Real Time.");
+	// The class with which n8n's scheduler reads them.
+	const CronTime = n8nInternal<new (expression: string) => { sendAt(): unknown }>('CronTime');
 	return item.map((time) => {
 		const expression = toCronExpression(time);
-		const fault = cronFault(expression);
-		if (fault === undefined) return expression;
-		throw invalid(
-			`"${expression}" in 'Poll Times' is not a cron expression: ${fault}`,
-			'Enter five fields, or six with seconds first, such as */5 * * * * for every five minutes.',
-		);
+		try {
+			new CronTime(expression).sendAt();
+			return expression;
+		} catch (error) {
+			throw invalid(
+				`"${expression}" in 'Poll Times' is not a cron expression: ${toMailError(error).message}`,
+				'Enter five fields, or six with seconds first, such as */5 * * * * for every five minutes.',
+			);
+		}
 	});
 }
 

@@ -20,12 +20,10 @@ export interface TableRow {
 	value: string;
 }
 
-/** The rows whose context has this start and end, in one workflow or in all. */
-export interface Range {
-	workflowId?: string;
-	prefix: string;
-	suffix?: string;
-}
+/** Rows of one workflow or of all: those with these contexts, or with this start and end of it. */
+export type Rows = { workflowId?: string } & (
+	{ contexts: string[] } | { prefix: string; suffix?: string; limit?: number }
+);
 
 /** Keeps a statement well below both databases' limits on parameters. */
 const ROWS_PER_STATEMENT = 500;
@@ -38,21 +36,11 @@ const COLUMNS = '"workflowId", context, value';
 export class ProcessedDataTable {
 	private readonly isPostgres: boolean;
 
-	private constructor(
-		private readonly manager: Manager,
-		private readonly names: { rows: string; workflows: string },
+	constructor(
+		private readonly manager = n8nInternal<Repository>('ProcessedDataRepository').manager,
+		private readonly name = tableOf('ProcessedDataRepository'),
 	) {
 		this.isPostgres = manager.connection.options.type === 'postgres';
-	}
-
-	static open(): ProcessedDataTable {
-		const quoted = ({ metadata }: Repository): string =>
-			metadata.tablePath.replace(/[^.]+/g, '"$&"');
-		const rows = n8nInternal<Repository>('ProcessedDataRepository');
-		return new ProcessedDataTable(rows.manager, {
-			rows: quoted(rows),
-			workflows: quoted(n8nInternal<Repository>('WorkflowRepository')),
-		});
 	}
 
 	/**
@@ -61,7 +49,7 @@ export class ProcessedDataTable {
 	 */
 	async locked<T>(lock: string, work: (table: ProcessedDataTable) => Promise<T>): Promise<T> {
 		return await this.manager.transaction(async (manager) => {
-			const table = new ProcessedDataTable(manager, this.names);
+			const table = new ProcessedDataTable(manager, this.name);
 			if (this.isPostgres) {
 				await table.query('SELECT pg_advisory_xact_lock(hashtextextended(?, 0))', [lock]);
 			}
@@ -69,37 +57,22 @@ export class ProcessedDataTable {
 		});
 	}
 
-	async select(workflowId: string, contexts: string[]): Promise<TableRow[]> {
-		return await this.forContexts(`SELECT ${COLUMNS}`, workflowId, contexts);
+	/** A range comes in the order of its contexts. */
+	async select(rows: Rows): Promise<TableRow[]> {
+		const limit = 'limit' in rows && rows.limit !== undefined ? `LIMIT ${rows.limit}` : '';
+		const order = 'prefix' in rows ? `ORDER BY ${this.bytewiseContext} ${limit}` : '';
+		return await this.queryRows(`SELECT ${COLUMNS}`, rows, order);
 	}
 
-	/** Unlike a range, a whole context lets PostgreSQL use the primary key. */
-	async selectInAnyWorkflow(context: string): Promise<TableRow | undefined> {
-		const where = `"workflowId" IN (SELECT id FROM ${this.names.workflows}) AND context = ?`;
-		const sql = `SELECT ${COLUMNS} FROM ${this.names.rows} WHERE ${where}`;
-		return (await this.query(sql, [context]))[0];
-	}
-
-	async delete(workflowId: string, contexts: string[]): Promise<void> {
-		await this.forContexts('DELETE', workflowId, contexts);
-	}
-
-	async selectRange(range: Range, limit = Number.MAX_SAFE_INTEGER): Promise<TableRow[]> {
-		const [rows, parameters] = this.rowsIn(range);
-		const sql = `SELECT ${COLUMNS} ${rows} ORDER BY ${this.bytewiseContext} LIMIT ?`;
-		return await this.query(sql, [...parameters, limit]);
-	}
-
-	async deleteRange(range: Range): Promise<void> {
-		const [rows, parameters] = this.rowsIn(range);
-		await this.query(`DELETE ${rows}`, parameters);
+	async delete(rows: Rows): Promise<void> {
+		await this.queryRows('DELETE', rows);
 	}
 
 	/** No two of the rows may have the same context. */
 	async upsert(rows: TableRow[]): Promise<void> {
 		for (const chunk of chunks(rows)) {
 			await this.query(
-				`INSERT INTO ${this.names.rows} (${COLUMNS}) VALUES ${chunk.map(() => '(?, ?, ?)').join()}
+				`INSERT INTO ${this.name} (${COLUMNS}) VALUES ${chunk.map(() => '(?, ?, ?)').join()}
 				ON CONFLICT ("workflowId", context)
 				DO UPDATE SET value = excluded.value, "updatedAt" = excluded."updatedAt"`,
 				chunk.flatMap(({ workflowId, context, value }) => [workflowId, context, value]),
@@ -112,27 +85,21 @@ export class ProcessedDataTable {
 		return this.isPostgres ? 'context COLLATE "C"' : 'context';
 	}
 
-	private rowsIn({ workflowId, prefix, suffix = '' }: Range): [string, unknown[]] {
-		// Naming every workflow lets SQLite use the primary key instead of reading the whole table.
-		const workflows = workflowId === undefined ? `SELECT id FROM ${this.names.workflows}` : '?';
-		return [
-			`FROM ${this.names.rows} WHERE "workflowId" IN (${workflows})
-			AND ${this.bytewiseContext} >= ? AND ${this.bytewiseContext} < ?
-			AND substr(context, length(context) - length(?) + 1) = ?`,
-			[...(workflowId === undefined ? [] : [workflowId]), prefix, `${prefix}\x7f`, suffix, suffix],
-		];
-	}
-
-	private async forContexts(
-		verb: string,
-		workflowId: string,
-		contexts: string[],
-	): Promise<TableRow[]> {
+	private async queryRows(verb: string, rows: Rows, order = ''): Promise<TableRow[]> {
+		const ids = rows.workflowId === undefined ? [] : [rows.workflowId];
+		// Naming every workflow lets the database use the primary key instead of reading the whole table.
+		const workflows = ids.length > 0 ? '?' : `SELECT id FROM ${tableOf('WorkflowRepository')}`;
+		const start = `${verb} FROM ${this.name} WHERE "workflowId" IN (${workflows})`;
+		if ('prefix' in rows) {
+			const { prefix, suffix = '' } = rows;
+			const sql = `${start} AND ${this.bytewiseContext} >= ? AND ${this.bytewiseContext} < ?
+				AND substr(context, length(context) - length(?) + 1) = ? ${order}`;
+			return await this.query(sql, [...ids, prefix, `${prefix}\x7f`, suffix, suffix]);
+		}
 		const results: TableRow[][] = [];
-		for (const chunk of chunks(contexts)) {
-			const where = `"workflowId" = ? AND context IN (${chunk.map(() => '?').join()})`;
-			const sql = `${verb} FROM ${this.names.rows} WHERE ${where}`;
-			results.push(await this.query(sql, [workflowId, ...chunk]));
+		for (const chunk of chunks(rows.contexts)) {
+			const sql = `${start} AND context IN (${chunk.map(() => '?').join()})`;
+			results.push(await this.query(sql, [...ids, ...chunk]));
 		}
 		return results.flat();
 	}
@@ -143,15 +110,15 @@ export class ProcessedDataTable {
 		try {
 			return await this.manager.query(text, parameters);
 		} catch (error) {
-			throw new MailError(
-				'DATABASE_FAILED',
-				`n8n's database failed: ${toMailError(error).message}`,
-				{
-					advice: "Check that n8n's database is running and has free space, and try again.",
-				},
-			);
+			const message = `n8n's database failed: ${toMailError(error).message}`;
+			const advice = "Check that n8n's database is running and has free space, and try again.";
+			throw new MailError('DATABASE_FAILED', message, { advice });
 		}
 	}
+}
+
+function tableOf(repository: 'ProcessedDataRepository' | 'WorkflowRepository'): string {
+	return n8nInternal<Repository>(repository).metadata.tablePath.replace(/[^.]+/g, '"$&"');
 }
 
 function* chunks<T>(list: T[]): Generator<T[]> {

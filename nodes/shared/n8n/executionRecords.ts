@@ -1,19 +1,14 @@
-import type {
-	ExecutionStatus,
-	IRunExecutionData,
-	IWorkflowBase,
-	IWorkflowSettings,
-} from 'n8n-workflow';
+import type { ExecutionStatus, IRun, IWorkflowBase, IWorkflowSettings } from 'n8n-workflow';
 
 import { n8nInternal } from './internals';
 
 const IDS_PER_QUERY = 500;
-/** What n8n says of an execution whose worker died. */
-const WORKER_LOST = /failed to be processed too many times/;
+const COLUMNS = ['id', 'status', 'retryOf', 'startedAt', 'stoppedAt', 'deletedAt'];
 
-interface ExecutionRow {
+export interface ExecutionRecord {
 	id: string;
-	status: ExecutionStatus;
+	/** `discarded`: it has ended, and the workflow's settings had n8n drop it without its result. */
+	status: ExecutionStatus | 'discarded';
 	retryOf: string | null;
 	startedAt: Date | null;
 	/** Also set on an execution that has waited and runs again. */
@@ -24,68 +19,36 @@ interface ExecutionRow {
 }
 
 interface ExecutionRepository {
-	find(options: object): Promise<ExecutionRow[]>;
-	findSingleExecution(
-		id: string,
-		options: object,
-	): Promise<{ data: IRunExecutionData } | undefined>;
+	find(options: object): Promise<ExecutionRecord[]>;
+	findSingleExecution(id: string, options: object): Promise<IRun | undefined>;
 }
 
-export interface ExecutionRecord extends Omit<ExecutionRow, 'status'> {
-	/** `discarded`: it has ended, and the workflow's settings had n8n drop it without its result. */
-	status: ExecutionStatus | 'discarded';
-}
-
-export interface ExecutionFailure {
-	reason?: string;
-	/** The node that failed. */
-	node?: string;
-	/** The code of an error of Mailroom's. */
-	code?: string;
-	isWorkerLost?: boolean;
-}
-
-function executions(): ExecutionRepository {
-	return n8nInternal('ExecutionRepository');
-}
-
-function config(): {
+interface ExecutionsConfig {
 	mode: string;
 	saveDataOnError: string;
 	concurrency?: { productionLimit: number };
-} {
-	return n8nInternal('ExecutionsConfig');
 }
+
+const executions = (): ExecutionRepository => n8nInternal('ExecutionRepository');
+const config = (): ExecutionsConfig => n8nInternal('ExecutionsConfig');
 
 function operator(name: 'In' | 'MoreThan', value: unknown): unknown {
 	return n8nInternal<(value: unknown) => unknown>(name)(value);
 }
 
-function statusOf({
-	status,
-	startedAt,
-	stoppedAt,
-	deletedAt,
-}: ExecutionRow): ExecutionRecord['status'] {
+function statusOf(record: ExecutionRecord): ExecutionRecord['status'] {
+	const { status, startedAt, stoppedAt, deletedAt } = record;
 	// n8n only marks an execution that it does not keep, and deletes it some minutes later.
 	if (deletedAt && ['new', 'running', 'waiting'].includes(status)) return 'discarded';
 	// n8n's recovery overlooks an execution that died before any of its nodes was in the event log.
 	const predatesProcess = startedAt && new Date(startedAt).getTime() < performance.timeOrigin;
-	return status === 'running' && predatesProcess && !stoppedAt && !isQueueMode()
-		? 'crashed'
-		: status;
+	const hasDied = status === 'running' && predatesProcess && !stoppedAt && !isQueueMode();
+	return hasDied ? 'crashed' : status;
 }
 
+/** Oldest first. */
 async function find(where: object): Promise<ExecutionRecord[]> {
-	const select = [
-		'id',
-		'status',
-		'retryOf',
-		'startedAt',
-		'stoppedAt',
-		'deletedAt',
-		'deduplicationKey',
-	];
+	const select = [...COLUMNS, 'deduplicationKey'];
 	const rows = await executions().find({ select, where, withDeleted: true, order: { id: 'ASC' } });
 	return rows.map((row) => ({ ...row, id: String(row.id), status: statusOf(row) }));
 }
@@ -97,42 +60,22 @@ export async function findExecutions(
 ): Promise<ExecutionRecord[]> {
 	const records: ExecutionRecord[] = [];
 	for (let start = 0; start < ids.length; start += IDS_PER_QUERY) {
-		records.push(
-			...(await find({ [by]: operator('In', ids.slice(start, start + IDS_PER_QUERY)) })),
-		);
+		const some = operator('In', ids.slice(start, start + IDS_PER_QUERY));
+		records.push(...(await find({ [by]: some })));
 	}
 	return records;
 }
 
-/** Oldest first. */
-export async function findManualRetries(
-	workflowId: string,
-	afterId: string,
-): Promise<ExecutionRecord[]> {
+export async function findRetries(workflowId: string, afterId: string): Promise<ExecutionRecord[]> {
 	return await find({ workflowId, mode: 'retry', id: operator('MoreThan', afterId) });
 }
 
-export function failureOf(
-	error?: Error & { description?: string | null },
-	node?: string,
-): ExecutionFailure {
-	// Unlike the error's context, its description lasts through a sub-workflow.
-	const code = /\(([A-Z_]+)\)$/.exec(error?.description ?? '')?.[1];
-	return {
-		reason: error?.message,
-		node,
-		code,
-		isWorkerLost: WORKER_LOST.test(error?.message ?? ''),
-	};
-}
-
-/** Empty where n8n keeps the data of executions outside its database. */
-export async function readFailure(id: string): Promise<ExecutionFailure> {
-	const execution = await executions()
-		.findSingleExecution(id, { includeData: true, unflattenData: true })
+/** Undefined where n8n keeps the data of executions outside its database. */
+export async function readExecution(id: string): Promise<IRun | undefined> {
+	const options = { includeData: true, unflattenData: true };
+	return await executions()
+		.findSingleExecution(id, options)
 		.catch(() => undefined);
-	const { error, lastNodeExecuted } = execution?.data?.resultData ?? {};
-	return failureOf(error, lastNodeExecuted);
 }
 
 export function isQueueMode(): boolean {
@@ -144,19 +87,15 @@ export function queuesExecutions(): boolean {
 	return isQueueMode() || config().concurrency?.productionLimit !== -1;
 }
 
-export function keepsFailedExecutions({
-	saveDataErrorExecution: setting,
-}: IWorkflowSettings): boolean {
-	return (
-		(setting === undefined || setting === 'DEFAULT' ? config().saveDataOnError : setting) === 'all'
-	);
+export function keepsFailedExecutions(settings: IWorkflowSettings): boolean {
+	const { saveDataErrorExecution: setting = 'DEFAULT' } = settings;
+	return (setting === 'DEFAULT' ? config().saveDataOnError : setting) === 'all';
 }
 
 /** Any workflow, with its nodes as published or else as saved. */
 export async function findWorkflow(id: string): Promise<IWorkflowBase | undefined> {
-	const workflows = n8nInternal<{ findOne(options: object): Promise<IWorkflowBase | null> }>(
-		'WorkflowRepository',
-	);
+	type Workflows = { findOne(options: object): Promise<IWorkflowBase | null> };
+	const workflows = n8nInternal<Workflows>('WorkflowRepository');
 	const workflow = await workflows.findOne({ where: { id }, relations: ['activeVersion'] });
 	return workflow ? { ...workflow, nodes: (workflow.activeVersion ?? workflow).nodes } : undefined;
 }

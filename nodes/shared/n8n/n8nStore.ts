@@ -9,7 +9,7 @@ import {
 	type RowOwner,
 	Store,
 } from '../../mail/store/Store';
-import { ProcessedDataTable, type Range, type TableRow } from './ProcessedDataTable';
+import { ProcessedDataTable, type Rows, type TableRow } from './ProcessedDataTable';
 
 /**
  * A row's context is `mailroom:<key> <node ID>`, and a shared row has no node ID. The key comes
@@ -22,12 +22,8 @@ function contextOf(key: string, nodeId: string): string {
 }
 
 function ownedRow<T>({ workflowId, context, value }: TableRow): OwnedRow<T> {
-	const space = context.indexOf(' ');
-	return {
-		owner: { workflowId, nodeId: context.slice(space + 1) },
-		key: context.slice(NAMESPACE.length, space),
-		value: JSON.parse(value) as T,
-	};
+	const [key, nodeId] = context.slice(NAMESPACE.length).split(/ (.*)/s);
+	return { owner: { workflowId, nodeId }, key, value: JSON.parse(value) as T };
 }
 
 /** One workflow's damaged row must not stop the reading of all others. */
@@ -52,11 +48,11 @@ class N8nStore extends Store {
 	}
 
 	async get<T>(keys: string[]): Promise<Map<string, T>> {
-		return byKey(await this.table.select(this.owner.workflowId, this.contexts(keys)));
+		return byKey(await this.table.select(this.withKeys(keys)));
 	}
 
 	async list<T>(prefix: string, limit?: number): Promise<Map<string, T>> {
-		return byKey(await this.table.selectRange(this.range(prefix), limit));
+		return byKey(await this.table.select({ ...this.range(prefix), limit }));
 	}
 
 	async update<T>(
@@ -65,25 +61,22 @@ class N8nStore extends Store {
 	): Promise<void> {
 		const { workflowId, nodeId } = this.owner;
 		await this.table.locked(`${NAMESPACE}${workflowId} ${nodeId}`, async (table) => {
-			const changes = decide(byKey(await table.select(workflowId, this.contexts(keys))));
+			const changes = decide(byKey(await table.select(this.withKeys(keys))));
 			const { set = [], remove = [], removePrefixes = [], removeFormat1 = [] } = changes ?? {};
-			for (const prefix of removePrefixes) await table.deleteRange(this.range(prefix));
-			for (const prefix of removeFormat1) await table.deleteRange(this.format1Range(prefix));
-			await table.delete(workflowId, this.contexts([...remove]));
-			await table.upsert(
-				[...new Map(set)].map(([key, value]) => ({
-					workflowId,
-					context: contextOf(key, nodeId),
-					value: JSON.stringify(value),
-				})),
-			);
+			for (const prefix of removePrefixes) await table.delete(this.range(prefix));
+			for (const prefix of removeFormat1) await table.delete(this.format1Range(prefix));
+			await table.delete(this.withKeys([...remove]));
+			const rows = [...new Map(set)].map(([key, value]) => {
+				return { workflowId, context: contextOf(key, nodeId), value: JSON.stringify(value) };
+			});
+			await table.upsert(rows);
 		});
 	}
 
 	async updateShared<T>(key: string, next: (value: T | undefined) => T): Promise<T> {
 		const context = contextOf(key, '');
 		return await this.table.locked(context, async (table) => {
-			const row = await table.selectInAnyWorkflow(context);
+			const [row] = await table.select({ contexts: [context] });
 			const value = next(row && ownedRow<T>(row).value);
 			const { workflowId } = row ?? this.owner;
 			await table.upsert([{ workflowId, context, value: JSON.stringify(value) }]);
@@ -92,41 +85,37 @@ class N8nStore extends Store {
 	}
 
 	async listFormat1(prefix: string, limit?: number): Promise<Map<string, string[]>> {
-		const start = this.format1Range('').prefix.length;
-		const rows = await this.table.selectRange(this.format1Range(prefix), limit);
-		return new Map(
-			rows.map(({ context, value }) => [
-				context.slice(start),
-				(JSON.parse(value) as { data: string[] }).data,
-			]),
-		);
+		const rows = await this.table.select({ ...this.format1Range(prefix), limit });
+		const start = `n:${this.owner.nodeId}/`.length;
+		return new Map(rows.map((row) => [row.context.slice(start), JSON.parse(row.value).data]));
 	}
 
-	private contexts(keys: string[]): string[] {
-		return keys.map((key) => contextOf(key, this.owner.nodeId));
+	private withKeys(keys: string[]): Rows {
+		const { workflowId, nodeId } = this.owner;
+		return { workflowId, contexts: keys.map((key) => contextOf(key, nodeId)) };
 	}
 
-	private range(prefix: string): Range {
+	private range(prefix: string): Rows {
 		const { workflowId, nodeId } = this.owner;
 		return { workflowId, prefix: NAMESPACE + checkedKey(prefix), suffix: ` ${nodeId}` };
 	}
 
-	private format1Range(prefix: string): Range {
+	private format1Range(prefix: string): Rows {
 		return { workflowId: this.owner.workflowId, prefix: `n:${this.owner.nodeId}/${prefix}` };
 	}
 }
 
 export function n8nDatabase(): Database {
-	const table = ProcessedDataTable.open();
+	const table = new ProcessedDataTable();
 	return {
 		storeOf: (owner) => new N8nStore(table, owner),
 		async listAll<T>(prefix: string) {
-			const rows = await table.selectRange({ prefix: NAMESPACE + checkedKey(prefix) });
+			const rows = await table.select({ prefix: NAMESPACE + checkedKey(prefix) });
 			return rows.flatMap(readableRow<T>).filter(({ owner }) => owner.nodeId !== '');
 		},
 		async removeShared(key) {
-			const row = await table.selectInAnyWorkflow(contextOf(key, ''));
-			if (row) await table.delete(row.workflowId, [row.context]);
+			const [row] = await table.select({ contexts: [contextOf(key, '')] });
+			if (row) await table.delete({ workflowId: row.workflowId, contexts: [row.context] });
 			return row !== undefined;
 		},
 	};

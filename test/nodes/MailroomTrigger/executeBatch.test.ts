@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 
 import { MailroomTrigger } from '../../../nodes/MailroomTrigger/MailroomTrigger.node';
-import { localBatches, pack } from '../../../nodes/MailroomTrigger/ticket';
+import { localBatches, pack } from '../../../nodes/MailroomTrigger/N8nExecutor';
 import { ITEM_FIELD_NAMES } from '../../../nodes/shared/emailItem/itemJson';
 import { n8nStore } from '../../../nodes/shared/n8n/n8nStore';
 import { fakeHost } from '../../support/fakeHost';

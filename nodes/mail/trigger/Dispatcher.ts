@@ -14,7 +14,6 @@ export class Dispatcher extends WatcherPart {
 	private bufferedBytes = 0;
 	private moreComing = false;
 	private closed = false;
-	private pausedUntil = 0;
 	private timer?: AbortController;
 	private runsSuspect = false;
 	private readonly maxBytes = this.ports.executor.maxBatchBytes;
@@ -84,7 +83,7 @@ export class Dispatcher extends WatcherPart {
 	}
 
 	private dispatch(): void {
-		const pause = this.pausedUntil - this.clock.now();
+		const pause = this.runs.pausedUntil - this.clock.now();
 		if (pause > 0) return this.dispatchAfter(pause);
 		while (!this.closed && !this.runsSuspect && this.running.size < this.settings.concurrency) {
 			// An email during which n8n died runs with no other beside it, so that it takes none along.
@@ -105,10 +104,9 @@ export class Dispatcher extends WatcherPart {
 
 	private start(batch: Downloaded[], isSuspect: boolean): void {
 		this.runsSuspect = isSuspect;
-		const run: Promise<void> = this.runs.start(batch).then((pauseMs) => {
+		const run: Promise<void> = this.runs.start(batch).then(() => {
 			this.running.delete(run);
 			this.runsSuspect = false;
-			if (pauseMs > 0) this.pausedUntil = this.clock.now() + pauseMs;
 			this.dispatch();
 			this.onProgress();
 		});

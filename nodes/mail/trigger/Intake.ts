@@ -1,14 +1,14 @@
-import { toMailError } from '../errors';
+import { MailError, toMailError } from '../errors';
 import { downloadMails } from '../mailbox/download';
 import { isMailOfAccount, mailId } from '../mailbox/mailbox';
 import type { Dispatcher } from './Dispatcher';
-import { type EmailFinder, uidsOf } from './EmailFinder';
-import { fetchHeaders, marksOf, summaryOf } from './fingerprint';
+import { findEmail } from './findEmail';
+import { fetchHeaders, marksOf } from './fingerprint';
 import { type Email, type Folder, isInErrorFolder } from './ledger/Ledger';
 import { endRelisting } from './oldOrNew';
-import { listingClogged, notDeliverable, putOff } from './reports';
 import { LARGE_EMAIL_BYTES } from './Runs';
-import { accepts, listNew, screen } from './screening';
+import { accepts, listNew, screen, uidsOf } from './screening';
+import { giveUpMissing, giveUpUnread, putOff } from './setbacks';
 import type { WatchedFolders } from './WatchedFolders';
 import { type OpenFolder, type WatcherContext, WatcherPart } from './WatcherPart';
 
@@ -33,7 +33,6 @@ export class Intake extends WatcherPart {
 	constructor(
 		context: WatcherContext,
 		private readonly folders: WatchedFolders,
-		private readonly finder: EmailFinder,
 		private readonly dispatcher: Dispatcher,
 	) {
 		super(context);
@@ -68,7 +67,10 @@ export class Intake extends WatcherPart {
 		const wasClogged = this.isClogged;
 		const isFull = open.mailbox.traits.dropsRetrieved && listed >= CLOGGED_LISTING;
 		this.isClogged = isFull && this.isEmpty && this.ledger.isAtRest;
-		if (this.isClogged && !wasClogged) this.ports.report(listingClogged(listed));
+		if (!this.isClogged || wasClogged) return;
+		const message = `The POP3 server lists ${listed} emails that were filtered out, flagged or given up, and may hide newer ones behind them`;
+		const advice = 'Delete or archive those emails in a mail program, or use IMAP.';
+		this.ports.report(new MailError('LISTING_CLOGGED', message, { advice }));
 	}
 
 	async step(): Promise<void> {
@@ -143,9 +145,9 @@ export class Intake extends WatcherPart {
 				await screen(open, [email]);
 				return await this.download(open, [email]);
 			}
-			const found = await this.finder.find(email);
+			const found = await findEmail(this.folders, email);
 			if (email.state !== 'pending') return;
-			if (!found) return this.finder.giveUp(email);
+			if (!found) return giveUpMissing(open, email);
 			// The email runs again from where it lies now, and is not moved for that.
 			email.entry = found.entry;
 			await this.download({ ...open, mailbox: found.mailbox }, [email]);
@@ -171,7 +173,7 @@ export class Intake extends WatcherPart {
 			const headers = (await fetchHeaders(mailbox, [entry])).get(entry) ?? Buffer.alloc(0);
 			Object.assign(email, marksOf(entry, headers), { attempts: email.attempts + tries });
 			const reason = 'n8n stopped each time that it downloaded this email';
-			this.giveUp(email, headers, reason, 'Give n8n more memory');
+			giveUpUnread(open, email, { bytes: headers, reason, remedy: 'Give n8n more memory' });
 		} finally {
 			ledger.updateFolder(folder, { download: undefined });
 		}
@@ -196,7 +198,7 @@ export class Intake extends WatcherPart {
 			if (isAccepted === undefined) {
 				// It may or may not match, so it is neither delivered nor passed over in silence.
 				const reason = `The Body filter cannot be applied. ${mail.incomplete}`;
-				this.giveUp(email, bytes, reason, "Raise 'Max Email Size'");
+				giveUpUnread(open, email, { bytes, reason, remedy: "Raise 'Max Email Size'" });
 			} else if (isAccepted) {
 				this.allowance--;
 				Object.assign(email, { entry: undefined, mail });
@@ -206,12 +208,6 @@ export class Intake extends WatcherPart {
 			}
 		}
 		for (const email of emails) if (email.entry) putOff(open, email);
-	}
-
-	private giveUp(email: Email, bytes: Buffer, reason: string, remedy: string): void {
-		const summary = summaryOf(bytes, this.settings.parse);
-		this.ledger.update(email, { state: 'givenUp', summary, reason });
-		this.ports.report(notDeliverable(email, this.ledger.pathOf(email), remedy));
 	}
 
 	private noteBreak(error: unknown, left: Email[]): void {

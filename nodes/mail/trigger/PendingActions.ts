@@ -1,10 +1,11 @@
 import { backOff } from '../backOff';
-import type { MailError } from '../errors';
+import { MailError } from '../errors';
 import { type Mailbox, type Relocation, removesMail } from '../mailbox/mailbox';
-import { type EmailFinder, findIn, stillListed, uidsOf } from './EmailFinder';
+import { findEmail, findIn } from './findEmail';
 import type { PendingAction } from './ledger/format';
 import { type Email, isInErrorFolder } from './ledger/Ledger';
-import { actionRefused, isRefusal } from './reports';
+import { stillListed, uidsOf } from './screening';
+import { giveUpMissing, isRefusal } from './setbacks';
 import { actionsOf, DAY_MS } from './triggerSettings';
 import type { WatchedFolders } from './WatchedFolders';
 import { type WatcherContext, WatcherPart } from './WatcherPart';
@@ -13,6 +14,7 @@ import { type WatcherContext, WatcherPart } from './WatcherPart';
 const MAX_REFUSALS = 3;
 /** Actions come before new email, so one that breaks the link this often is put off. */
 const MAX_BREAKS = 3;
+const UIDS_SHOWN = 20;
 const FIRST_POSTPONEMENT_MS = 60_000;
 const LONGEST_POSTPONEMENT_MS = 60 * 60_000;
 /** How long a displaced email has to turn up: before its retry, for After Success, and at all. */
@@ -29,8 +31,6 @@ function hasTask(email: Email): boolean {
 export class PendingActions extends WatcherPart {
 	/** Asked of a POP3 session, which does it when it closes. */
 	readonly uncommitted = new Set<Email>();
-	/** When the last round of checks began. */
-	checkedAt = 0;
 	private readonly actions = actionsOf(this.settings);
 	private breaks = 0;
 	private tellsNewUids = false;
@@ -38,24 +38,23 @@ export class PendingActions extends WatcherPart {
 	constructor(
 		context: WatcherContext,
 		private readonly folders: WatchedFolders,
-		private readonly finder: EmailFinder,
 	) {
 		super(context);
 	}
 
 	get due(): Email[] {
 		const isHeld = (email: Email): boolean =>
-			this.uncommitted.has(email) || (email.deferral?.until ?? -1) >= this.checkedAt;
+			this.uncommitted.has(email) || (email.deferral?.until ?? -1) >= this.folders.roundBeganAt;
 		return this.folders.emailsWhere((email) => hasTask(email) && !isHeld(email));
 	}
 
-	/** Does the first task that is due, and all that the same command can do. Tells if email came back. */
-	async applyNext(): Promise<boolean> {
+	/** Does the first task that is due, and all that the same command can do. */
+	async applyNext(): Promise<void> {
 		const [first] = this.due;
 		const { folderId, action, parked, displacedAt } = first;
 		const path = this.ledger.pathOf(first);
 		const moved = this.due.find((email) => email.origin && email.action);
-		if (moved) return await this.preferOrigin(moved).then(() => false);
+		if (moved) return await this.preferOrigin(moved);
 		const movesBack = isInErrorFolder(first);
 		const mailbox = displacedAt ? undefined : (await this.folders.open(path)).mailbox;
 		const isAlike = (email: Email): boolean =>
@@ -76,47 +75,43 @@ export class PendingActions extends WatcherPart {
 			}
 			this.noteRefusal(emails, error);
 		}
-		return movesBack;
 	}
 
-	/** Closes the session, and tells whether that removed email from the server. */
-	async commit(mailbox: Mailbox): Promise<boolean> {
+	/** Closes the session, which over POP3 carries out the deletions. */
+	async commit(mailbox: Mailbox): Promise<void> {
 		const emails = [...this.uncommitted];
 		this.uncommitted.clear();
 		try {
 			await mailbox.close();
 		} catch (error) {
 			if (emails.length === 0 || !isRefusal(error)) throw error;
-			this.noteRefusal(emails, error);
-			return false;
+			return this.noteRefusal(emails, error);
 		}
 		for (const email of emails) {
 			this.ledger.folders.get(email.folderId)?.seen.noteDeleted?.(email.uid);
 			this.ledger.finish(email);
+			// A server that lists only its oldest emails shows more once some are deleted.
+			this.folders.isRoundDue = true;
 		}
-		return emails.length > 0;
 	}
 
 	/** Drops the rows of given-up and displaced emails that are no longer on the server. */
 	async sweep(): Promise<void> {
 		const { ledger, folders } = this;
-		const resting = folders.emailsWhere((email) => !hasTask(email));
+		const isKept = (email: Email): boolean => email.state === 'givenUp' && !hasTask(email);
 		for (const [path, folder] of folders.watched) {
-			const own = resting.filter(({ folderId }) => folderId === folder.id);
-			const isKept = ({ state, displacedAt }: Email): boolean =>
-				state === 'givenUp' && !displacedAt;
-			if (own.some(isKept)) {
-				const { mailbox } = await folders.open(path);
-				const kept = own.filter(isKept);
-				const listed = await stillListed(mailbox, uidsOf(kept));
-				for (const email of kept.filter((one) => isKept(one) && !listed.has(one.uid))) {
-					// POP3 servers in trouble list too little, so there the row stays for a while.
-					if (mailbox.traits.ascendingUids) ledger.finish(email);
-					else ledger.displace(email);
-				}
+			if (!ledger.inFolder(folder).some(isKept)) continue;
+			const { mailbox } = await folders.open(path);
+			const kept = ledger.inFolder(folder).filter(isKept);
+			const listed = await stillListed(mailbox, uidsOf(kept));
+			for (const email of kept.filter((one) => isKept(one) && !listed.has(one.uid))) {
+				// POP3 servers in trouble list too little, so there the row stays for a while.
+				if (mailbox.traits.ascendingUids) ledger.finish(email);
+				else ledger.displace(email);
 			}
-			for (const email of own) this.expire(email);
 		}
+		const resting = folders.emailsWhere((email) => !hasTask(email));
+		for (const email of resting) this.expire(email);
 		const parked = resting.filter((email) => email.parked);
 		for (const folder of new Set(parked.map((email) => email.parked?.folder))) {
 			const emails = parked.filter((email) => email.parked?.folder === folder);
@@ -132,7 +127,7 @@ export class PendingActions extends WatcherPart {
 		const goneMs = this.clock.now() - displacedAt;
 		if (parked || batch) return;
 		const isOwedRetry = this.ledger.protocol === 'pop3' && state === 'pending' && id;
-		if (isOwedRetry && goneMs > DISPLACED_FOR_MS.retry) this.finder.giveUp(email);
+		if (isOwedRetry && goneMs > DISPLACED_FOR_MS.retry) giveUpMissing(this.context, email);
 		else if (state === 'finished' && goneMs > DISPLACED_FOR_MS.action) this.ledger.finish(email);
 		else if (goneMs > DISPLACED_FOR_MS.row) this.ledger.forget(email);
 	}
@@ -176,7 +171,7 @@ export class PendingActions extends WatcherPart {
 	/** Notes where a given-up email has gone, and takes it to the Error Folder from there. */
 	private async followGivenUp(email: Email): Promise<void> {
 		const action = email.action && this.actions.get(email.action);
-		const found = await this.finder.find(email);
+		const found = await findEmail(this.folders, email);
 		if (email.state !== 'givenUp') return;
 		if (!found || action?.type !== 'move') return this.done(email);
 		const { mailbox, entry } = found;
@@ -205,6 +200,7 @@ export class PendingActions extends WatcherPart {
 		const { mailbox, found } = await this.findParked(emails);
 		const uids = found.map(({ parked }) => parked?.uid as string);
 		if (uids.length > 0) await mailbox.apply({ type: 'move', folder: path }, uids);
+		this.folders.isRoundDue = true;
 		const displacedAt = this.clock.now();
 		for (const email of found) this.ledger.update(email, { parked: undefined, displacedAt });
 	}
@@ -239,11 +235,16 @@ export class PendingActions extends WatcherPart {
 
 	private noteRefusal(emails: Email[], refusal: MailError): void {
 		const firstTime = emails.filter(({ deferral }) => !deferral?.refusals);
-		if (firstTime.length > 0) this.ports.report(actionRefused(uidsOf(firstTime), refusal));
 		for (const email of emails.filter(hasTask)) {
 			const refusals = (email.deferral?.refusals ?? 0) + 1;
 			email.deferral = { until: this.clock.now(), refusals };
 			if (refusals >= MAX_REFUSALS) this.done(email);
 		}
+		if (firstTime.length === 0) return;
+		const message = `The server refused to mark, move or delete ${firstTime.length} finished email(s): ${refusal.message}`;
+		const advice = `They are not delivered again. ${refusal.advice}`;
+		const details = { uids: uidsOf(firstTime).slice(0, UIDS_SHOWN) };
+		const { response } = refusal;
+		this.ports.report(new MailError('ACTION_REFUSED', message, { advice, response, details }));
 	}
 }

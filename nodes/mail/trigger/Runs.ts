@@ -6,7 +6,7 @@ import { summaryOf } from './fingerprint';
 import type { ReceiptRow } from './ledger/format';
 import { type Email, FRESH_START, hasFailed } from './ledger/Ledger';
 import type { ExecutionState, NoteReceipt } from './ports';
-import { givenUp } from './reports';
+import { giveUpFailed } from './setbacks';
 import { DAY_MS } from './triggerSettings';
 import { type WatcherContext, WatcherPart } from './WatcherPart';
 
@@ -43,6 +43,8 @@ export interface Downloaded {
 export class Runs extends WatcherPart {
 	/** Why executions cannot begin, while that lasts. */
 	fault?: string;
+	/** No execution is to start before this time. */
+	pausedUntil = 0;
 	private faults = 0;
 	private readonly runs = new Map<string, Run>();
 
@@ -57,8 +59,8 @@ export class Runs extends WatcherPart {
 		}
 	}
 
-	/** Resolves, with the pause that is due, when the execution has ended or waits. Never rejects. */
-	async start(batch: Downloaded[]): Promise<number> {
+	/** Resolves when the execution has ended or waits. Never rejects. */
+	async start(batch: Downloaded[]): Promise<void> {
 		const run: Run = { id: randomUUID(), emails: batch.map(({ email }) => email) };
 		this.runs.set(run.id, run);
 		for (const [index, email] of run.emails.entries()) {
@@ -78,21 +80,21 @@ export class Runs extends WatcherPart {
 			if (this.ports.executor.runsElsewhere) await this.readReceipts([run]);
 		} catch {
 			// The next review finds the end in n8n's own record.
-			return 0;
+			return;
 		} finally {
 			run.live = undefined;
 		}
 		// After a stop or a time-out, the execution may still be reading the email.
 		if (state.status === 'success') for (const { mail } of batch) freeMail(mail);
-		return this.settle(run, state);
+		this.settle(run, state);
 	}
 
 	private async execute(run: Run, batch: Downloaded[]): Promise<ExecutionState> {
 		const { rows } = this.ledger;
 		const { executor } = this.ports;
 		if (executor.runsElsewhere) await rows.save();
-		const deliveries = batch.map(({ email, mail }) => {
-			return { mail, id: email.id, key: email.key, attempt: email.attempts + 1 };
+		const deliveries = batch.map(({ email: { id, key, attempts }, mail }) => {
+			return { mail, id, key, attempt: attempts + 1 };
 		});
 		const receiptKey = this.receiptKey(run.id);
 		const note: NoteReceipt = (receipt) => this.noteReceipt(run, receipt);
@@ -161,8 +163,7 @@ export class Runs extends WatcherPart {
 		for (const [run, state] of ended) this.settle(run, state);
 	}
 
-	/** Returns how long to pause before the next execution. */
-	private settle(run: Run, told: ExecutionState): number {
+	private settle(run: Run, told: ExecutionState): void {
 		const { ledger } = this;
 		const { receipt } = run;
 		const emails = run.emails.filter((email) => email.batch?.id === run.id);
@@ -179,7 +180,7 @@ export class Runs extends WatcherPart {
 				if (isSuspect) this.fail(email, { status: 'crashed' }, true);
 				else ledger.update(email, { state: 'pending', batch: undefined });
 			}
-			return 0;
+			return;
 		}
 		if (!receipt || receipt.fault) {
 			const reason = receipt?.fault ?? told.reason ?? 'The execution did not take the email';
@@ -199,11 +200,10 @@ export class Runs extends WatcherPart {
 			else if (state.status === 'success' || email.outcome === 'filtered') this.succeed(email);
 			else this.fail(email, state, size === 1);
 		}
-		return 0;
 	}
 
 	/** The execution failed before its items existed, which is an outage of n8n and not an attempt. */
-	private noteFault(emails: Email[], reason: string): number {
+	private noteFault(emails: Email[], reason: string): void {
 		const { ledger, ports } = this;
 		if (!this.fault && !ledger.rows.isTakenOver) ports.log('warn', `${reason}. Trying again.`);
 		this.fault = reason;
@@ -212,7 +212,7 @@ export class Runs extends WatcherPart {
 			if (postpones) ledger.postpone(email, reason, LONGEST_POSTPONEMENT_MS);
 			else ledger.update(email, { state: 'pending', batch: undefined });
 		}
-		return backOff(1000, this.faults, LONGEST_PAUSE_MS);
+		this.pausedUntil = this.clock.now() + backOff(1000, this.faults, LONGEST_PAUSE_MS);
 	}
 
 	private succeed(email: Email): void {
@@ -226,27 +226,19 @@ export class Runs extends WatcherPart {
 	}
 
 	private fail(email: Email, state: ExecutionState, ranAlone: boolean): void {
-		const { status, reason, node, isFinal } = state;
-		const { ledger, settings, ports } = this;
+		const { status, reason = REASONS[status] ?? 'The execution failed' } = state;
+		const { ledger, settings } = this;
 		const attempts = email.attempts + 1;
 		const crashes = (email.crashes ?? 0) + Number(status === 'crashed') || undefined;
-		const isUnknown = status === 'unknown';
-		const text = (reason ?? REASONS[status] ?? 'The execution failed').slice(0, MAX_REASON_LENGTH);
-		const failure = { batch: undefined, attempts, crashes, reason: text };
+		Object.assign(email, { attempts, crashes, reason: reason.slice(0, MAX_REASON_LENGTH) });
+		email.batch = undefined;
 		// In a batch the fault may be another email's, and one crash may be nobody's.
-		const isFirstCrash = status === 'crashed' && crashes === 1;
-		if (isFirstCrash) return ledger.update(email, { ...failure, state: 'pending' });
-		if (!isUnknown && ((attempts < settings.maxAttempts && !isFinal) || !ranAlone)) {
-			const dueAt = this.clock.now() + backOff(settings.retryDelayMs, attempts, DAY_MS);
-			return ledger.update(email, { ...failure, state: 'retrying', dueAt });
-		}
-		// Where the end is unknown, the email is neither run again nor moved on a guess.
-		const isUnreadable = email.outcome === 'unreadable' || email.outcome === 'spared';
-		const moves = settings.errorFolder && !isUnreadable && !isUnknown;
-		const locate = ledger.protocol === 'imap' ? 'locate' : undefined;
-		const action = moves ? 'moveToErrorFolder' : locate;
-		ledger.update(email, { ...failure, state: 'givenUp', action });
-		ports.report(givenUp(email, ledger.pathOf(email), node, moves ? settings.errorFolder : ''));
+		if (status === 'crashed' && crashes === 1) return ledger.update(email, { state: 'pending' });
+		const isLast = ranAlone && (attempts >= settings.maxAttempts || state.isFinal);
+		// Where the end is unknown, the email is not run again on a guess.
+		if (isLast || status === 'unknown') return giveUpFailed(this.context, email, state);
+		const dueAt = this.clock.now() + backOff(settings.retryDelayMs, attempts, DAY_MS);
+		ledger.update(email, { state: 'retrying', dueAt });
 	}
 
 	/** Takes in a person's retries and hand-backs, and only then lets due emails go again. */

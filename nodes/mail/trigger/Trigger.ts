@@ -7,7 +7,7 @@
  *   Dispatcher       forms batches, and keeps to the concurrency
  *   Runs             starts the execution, follows it to its end, and decides: finish, retry, give up
  *   PendingActions   marks, moves or deletes it on the server
- *   EmailFinder      looks for a failed email that has left its place
+ *   findEmail        looks for a failed email that has left its place
  *
  * Each of them changes the email in the Ledger, and finds its own work there by the emails' states.
  * The Watcher does the steps that need the server, one at a time, over one connection.
@@ -78,15 +78,17 @@ export class Trigger {
 
 	private async watch(outage: Outage): Promise<void> {
 		const { settings, ports, personIsPublishing } = this;
+		const { clock } = ports;
 		const dropping = new AbortController();
 		const session = ports.newSession(dropping.signal);
 		const account = await session.confirmAccount();
 		// The host is left out, so that correcting its name keeps the ledger.
 		const ledgerId = digest([account.protocol, userOf(account)], DIGEST_LENGTH);
 		const scope = { ledgerId, protocol: account.protocol, flag: settings.flag };
-		const ledger = await Ledger.take(ports.store, scope, ports.clock);
-		const context = { ledger, session, settings, ports, clock: ports.clock, personIsPublishing };
-		this.watcher = new Watcher(context, outage, dropping, (error) => this.noteResult(error));
+		const ledger = await Ledger.take(ports.store, scope, clock);
+		const context = { ledger, session, settings, ports, clock, personIsPublishing };
+		const noteResult = (error?: MailError): boolean => this.noteResult(error);
+		this.watcher = new Watcher({ ...context, noteResult }, outage, dropping);
 		if (this.stopping.signal.aborted) return;
 		await this.watcher.run();
 		this.personIsPublishing = false;
@@ -94,17 +96,19 @@ export class Trigger {
 	}
 
 	/** n8n gives up on a trigger that throws, so only a person who publishes is refused. */
-	private noteResult(error?: MailError): void {
+	private noteResult(error?: MailError): boolean {
 		const { resolveStart, watcher } = this;
 		this.resolveStart = undefined;
 		const isDown = error?.category === 'connection';
 		const mayPass = isDown
 			? isBusy(error) || watcher?.folders.hasConnected
 			: error?.code === 'UNEXPECTED';
-		if (!resolveStart || !error || !this.personIsPublishing || mayPass) return resolveStart?.();
+		const refuses = Boolean(resolveStart && error && this.personIsPublishing && !mayPass);
+		resolveStart?.(refuses ? error : undefined);
+		if (!refuses) return false;
 		watcher?.folders.withdrawStart();
 		this.stop();
-		resolveStart(error);
+		return true;
 	}
 
 	/** Another process has the ledger. If that one stops and n8n has not stopped this one, it goes on. */

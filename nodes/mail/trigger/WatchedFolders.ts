@@ -1,4 +1,4 @@
-import { type MailError, toMailError } from '../errors';
+import { toMailError } from '../errors';
 import type { Mailbox } from '../mailbox/mailbox';
 import { accountKey } from '../net/account';
 import { checkFolder, findOtherFolder } from './checkFolders';
@@ -6,11 +6,11 @@ import { fetchMarks } from './fingerprint';
 import type { FolderRow } from './ledger/format';
 import type { Email, Folder } from './ledger/Ledger';
 import { migrateFolder, migrateStart } from './ledger/migrateFormat1';
-import { isRefusal } from './reports';
 import { flagged } from './screening';
+import { isRefusal } from './setbacks';
 import { cutOffAt } from './triggerSettings';
 import { SAMPLE_SIZE, serverOf, verifyUids } from './verifyUids';
-import { type OpenFolder, type WatcherContext, WatcherPart } from './WatcherPart';
+import { type OpenFolder, WatcherPart } from './WatcherPart';
 
 /** Older email from before the start is known by its arrival time alone. */
 const MAX_FINGERPRINTED = 5000;
@@ -27,6 +27,11 @@ export class WatchedFolders extends WatcherPart {
 	/** The server's path for the main folder. */
 	mainPath = '';
 	isFound = false;
+	/** Whether all are to be checked for new email, and when that last began. */
+	isRoundDue = false;
+	roundBeganAt = 0;
+	/** Emails that are moved one after another mostly go to the same folder. */
+	lastFoundIn?: string;
 	/** By path, why one of the other folders cannot be watched for now. */
 	readonly refused = new Map<string, string>();
 	/** Named in the settings for the first time. */
@@ -36,14 +41,6 @@ export class WatchedFolders extends WatcherPart {
 	private lastListing?: string;
 	/** By path, the connection over which the folder was last verified. */
 	private readonly verifiedOver = new Map<string, unknown>();
-
-	constructor(
-		context: WatcherContext,
-		/** Called once for each of the other folders that goes missing or cannot be used. */
-		private readonly onRefusal: (error: MailError) => void,
-	) {
-		super(context);
-	}
 
 	/** Stores the time of publishing, so that it holds even if the server is reached much later. */
 	async noteStart(): Promise<void> {
@@ -69,6 +66,12 @@ export class WatchedFolders extends WatcherPart {
 	noteFailure(): void {
 		this.isFirstTry = false;
 		this.lastListing = undefined;
+		this.catchUp();
+	}
+
+	/** For when the server's notices of new email may have been missed. */
+	catchUp(): void {
+		this.isRoundDue ||= this.settings.pollIntervalMs !== undefined;
 	}
 
 	async find(mainPath = this.mainPath): Promise<void> {
@@ -164,7 +167,7 @@ export class WatchedFolders extends WatcherPart {
 	/** One of the other folders that the server refuses must not stop the rest. Tells if that is the case. */
 	private setAside(path: string, error: unknown): boolean {
 		if (!isRefusal(error) || path === this.mainPath) return false;
-		if (!this.refused.has(path)) this.onRefusal(error);
+		if (!this.refused.has(path) && !this.context.noteResult(error)) this.ports.report(error);
 		this.refused.set(path, error.message);
 		this.watched.delete(path);
 		return true;

@@ -4,7 +4,6 @@ import type { Mailbox } from '../mailbox/mailbox';
 import type { Outage } from '../mailbox/Outage';
 import { accountKey } from '../net/account';
 import { Dispatcher } from './Dispatcher';
-import { EmailFinder } from './EmailFinder';
 import { Intake } from './Intake';
 import type { StatusRow } from './ledger/format';
 import { PendingActions } from './PendingActions';
@@ -25,16 +24,12 @@ const ROUND_MS = { least: 5000, perFolder: 1000 };
 
 /** Works on one mailbox for as long as it owns the ledger. It alone talks to the server. */
 export class Watcher extends WatcherPart {
-	readonly folders = new WatchedFolders(this.context, (error) => {
-		this.onResult(error);
-		if (!this.isOver) this.ports.report(error);
-	});
-	private readonly finder = new EmailFinder(this.context, this.folders, () => this.catchUp());
+	readonly folders = new WatchedFolders(this.context);
 	private readonly follower = new Follower(this.session);
 	private readonly runs = new Runs(this.context);
 	private readonly dispatcher = new Dispatcher(this.context, this.runs, () => this.noteProgress());
-	private readonly intake = new Intake(this.context, this.folders, this.finder, this.dispatcher);
-	private readonly actions = new PendingActions(this.context, this.folders, this.finder);
+	private readonly intake = new Intake(this.context, this.folders, this.dispatcher);
+	private readonly actions = new PendingActions(this.context, this.folders);
 	private reviewPause = new AbortController();
 	private nextReviewAt = 0;
 	private nextIntervalAt = this.inRealTime ? 0 : Infinity;
@@ -44,19 +39,15 @@ export class Watcher extends WatcherPart {
 	private nextSweepAt = 0;
 	/** The paths of the folders to check. */
 	private checksDue = new Set<string>();
-	private checksAll = false;
 	/** Whether any email was listed or read over this connection yet. */
 	private sessionIsUsed = false;
 	private lastProgressAt = 0;
-	private status?: StatusRow;
 
 	constructor(
 		context: WatcherContext,
 		private readonly outage: Outage,
 		/** Ends the session's link, also one that is still being opened. */
 		private readonly dropping: AbortController,
-		/** Called when a connection has been made or has failed. Only the first call counts. */
-		private readonly onResult: (error?: MailError) => void,
 	) {
 		super(context);
 		this.ledger.onUpdate = ({ dueAt = Infinity }) => {
@@ -73,14 +64,14 @@ export class Watcher extends WatcherPart {
 		await this.follower.follow({
 			step: async () => (this.isOver ? this.stop() : await this.step()),
 			onFailure: (error) => this.noteFailure(error),
-			onEdit: () => this.catchUp(),
+			onEdit: () => this.folders.catchUp(),
 		});
 		await this.windDown();
 	}
 
 	/** Begins a poll interval: checks for email, and renews the cap. */
 	check(): void {
-		this.checksAll = true;
+		this.folders.isRoundDue = true;
 		this.intake.beginInterval();
 		this.follower.wake();
 	}
@@ -111,7 +102,7 @@ export class Watcher extends WatcherPart {
 	}
 
 	private get isCheckDue(): boolean {
-		return this.checksAll || this.checksDue.size > 0;
+		return this.folders.isRoundDue || this.checksDue.size > 0;
 	}
 
 	/** A check waits for the backlog, and for the workflow to catch up with it. */
@@ -128,11 +119,6 @@ export class Watcher extends WatcherPart {
 		return this.mustAct || this.mustCheck || this.intake.hasWork;
 	}
 
-	/** For when the server's notices of new email may have been missed. */
-	private catchUp(): void {
-		this.checksAll ||= this.inRealTime;
-	}
-
 	private async step(): Promise<void> {
 		const { session, intake, actions } = this;
 		const now = this.clock.now();
@@ -140,7 +126,7 @@ export class Watcher extends WatcherPart {
 			this.nextIntervalAt = now + (this.settings.pollIntervalMs as number);
 			this.check();
 		}
-		if (now >= this.nextRoundAt) [this.checksAll, this.nextRoundAt] = [true, Infinity];
+		if (now >= this.nextRoundAt) [this.folders.isRoundDue, this.nextRoundAt] = [true, Infinity];
 		// The first connection sets the start point, also on a schedule.
 		if (this.folders.isFound && !this.hasWork) return await this.rest();
 
@@ -148,7 +134,7 @@ export class Watcher extends WatcherPart {
 		if (!mailbox) return await this.connect();
 		const { snapshot, dropsRetrieved } = mailbox.traits;
 		if (this.mustAct) {
-			if (await actions.applyNext()) this.checksAll = true;
+			await actions.applyNext();
 			this.nextActionAt = now + ACTION_INTERVAL_MS;
 			// Once such a server has handed over email, deleting takes a second login.
 			if (dropsRetrieved && !this.sessionIsUsed && actions.due.length === 0) await this.release();
@@ -168,7 +154,7 @@ export class Watcher extends WatcherPart {
 	private async checkNext(): Promise<void> {
 		const { folders, actions } = this;
 		const now = this.clock.now();
-		if (this.checksAll) {
+		if (folders.isRoundDue) {
 			if (now >= this.nextFindAt && this.settings.otherFolders.length > 0) {
 				this.nextFindAt = now + UPKEEP_INTERVAL_MS;
 				await folders.find();
@@ -176,8 +162,8 @@ export class Watcher extends WatcherPart {
 			// The main folder comes last, so that it is the one that stays open.
 			const [main, ...others] = folders.watched.keys();
 			this.checksDue = new Set([...others, main]);
-			this.checksAll = false;
-			actions.checkedAt = now;
+			folders.isRoundDue = false;
+			folders.roundBeganAt = now;
 			if (others.length > 0 && this.inRealTime) {
 				this.nextRoundAt = now + Math.max(ROUND_MS.least, ROUND_MS.perFolder * others.length);
 			}
@@ -205,7 +191,7 @@ export class Watcher extends WatcherPart {
 			if (releaseAt <= clock.now()) return await this.release();
 			until = Math.min(until, releaseAt);
 		}
-		if (mailbox) this.endOutage();
+		if (mailbox) this.outage.end();
 		const main = this.folders.mainPath;
 		if (!this.idles || this.isCheckDue) await this.follower.rest(until);
 		else if (await this.follower.rest(until, main)) this.checksDue.add(main);
@@ -218,11 +204,9 @@ export class Watcher extends WatcherPart {
 	}
 
 	private async release(): Promise<void> {
-		const mailbox = this.session.current;
-		// A server that lists only its oldest emails shows more once some are deleted.
-		if (mailbox && (await this.actions.commit(mailbox))) this.checksAll = true;
+		if (this.session.current) await this.actions.commit(this.session.current);
 		this.session.abort();
-		this.endOutage();
+		this.outage.end();
 	}
 
 	private async connect(): Promise<void> {
@@ -237,13 +221,7 @@ export class Watcher extends WatcherPart {
 		if (this.settings.filter.status === 'recent') await this.intake.check(main);
 		this.noteStatus();
 		await this.ledger.rows.save();
-		this.onResult();
-	}
-
-	private endOutage(): void {
-		const hadFailed = this.outage.error !== undefined;
-		this.outage.end();
-		if (hadFailed) this.noteStatus();
+		this.context.noteResult();
 	}
 
 	private noteProgress(): void {
@@ -257,8 +235,8 @@ export class Watcher extends WatcherPart {
 		const { clock } = this;
 		let failed = false;
 		while (!this.isOver) {
+			await clock.sleep(SHORTEST_REVIEW_INTERVAL_MS);
 			await clock.sleep(this.nextReviewAt - clock.now(), this.reviewPause.signal);
-			if (this.reviewPause.signal.aborted) await clock.sleep(SHORTEST_REVIEW_INTERVAL_MS);
 			this.reviewPause = new AbortController();
 			try {
 				if (!this.isOver) await this.review();
@@ -278,11 +256,7 @@ export class Watcher extends WatcherPart {
 		await this.runs.followRuns();
 		await this.runs.followFailures();
 		for (const { dueAt = 0 } of this.ledger.emails) {
-			if (dueAt <= now) continue;
-			this.nextReviewAt = Math.min(
-				this.nextReviewAt,
-				Math.max(dueAt, now + SHORTEST_REVIEW_INTERVAL_MS),
-			);
+			if (dueAt > now) this.nextReviewAt = Math.min(this.nextReviewAt, dueAt);
 		}
 		this.noteStatus();
 		await this.ledger.rows.save();
@@ -293,7 +267,7 @@ export class Watcher extends WatcherPart {
 		const { ledger, folders, outage } = this;
 		const { account } = this.session;
 		const now = this.clock.now();
-		const before = this.status ?? ledger.formerStatus;
+		const before = ledger.status;
 		const watched = [...folders.watched.values()].map((folder) => ({
 			id: folder.id,
 			path: folder.row.path,
@@ -308,7 +282,7 @@ export class Watcher extends WatcherPart {
 			error,
 		}));
 		const unreached = before?.folders ?? [{ id: '', path: this.settings.folder, queued: 0 }];
-		const shownAt = this.status?.aliveAt ?? 0;
+		const shownAt = before?.aliveAt ?? 0;
 		const aliveAt = now - shownAt < UPKEEP_INTERVAL_MS ? shownAt : now;
 		const status: StatusRow = {
 			accountKey: accountKey(account),
@@ -318,8 +292,8 @@ export class Watcher extends WatcherPart {
 			aliveAt: this.isOver ? 0 : aliveAt,
 			folders: folders.isFound ? [...watched, ...refused] : unreached,
 		};
-		if (JSON.stringify(status) === JSON.stringify(this.status)) return;
-		this.status = status;
+		if (JSON.stringify(status) === JSON.stringify(before)) return;
+		ledger.status = status;
 		ledger.rows.set(ledger.rows.keys.status, status);
 		for (const folder of folders.watched.values()) ledger.updateFolder(folder);
 	}
@@ -329,12 +303,8 @@ export class Watcher extends WatcherPart {
 		this.actions.uncommitted.clear();
 		this.dispatcher.expectMore(false);
 		this.folders.noteFailure();
-		if (!this.isOver) this.onResult(error);
-		if (this.isOver) return 0;
-		this.catchUp();
-		const pauseMs = this.outage.note(error);
-		this.noteStatus();
-		return pauseMs;
+		if (!this.isOver) this.context.noteResult(error);
+		return this.isOver ? 0 : this.outage.note(error);
 	}
 
 	private async windDown(): Promise<void> {

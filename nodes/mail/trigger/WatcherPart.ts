@@ -1,4 +1,5 @@
 import type { Clock } from '../async';
+import type { MailError } from '../errors';
 import type { AccountSession } from '../mailbox/AccountSession';
 import type { Mailbox } from '../mailbox/mailbox';
 import type { Folder, Ledger } from './ledger/Ledger';
@@ -12,6 +13,8 @@ export interface WatcherContext {
 	ports: TriggerPorts;
 	clock: Clock;
 	personIsPublishing: boolean;
+	/** Called when a connection has been made or has failed. Tells if that refuses the publishing. */
+	noteResult(error?: MailError): boolean;
 }
 
 /** A watched folder, on the server and in the ledger. Good until another folder is opened. */
@@ -28,7 +31,7 @@ export abstract class WatcherPart {
 	protected readonly ports: TriggerPorts;
 	protected readonly clock: Clock;
 
-	constructor(protected readonly context: WatcherContext) {
+	constructor(readonly context: WatcherContext) {
 		this.ledger = context.ledger;
 		this.session = context.session;
 		this.settings = context.settings;

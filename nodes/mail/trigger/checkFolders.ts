@@ -1,8 +1,7 @@
-import type { MailError } from '../errors';
+import { MailError } from '../errors';
 import type { AccountSession } from '../mailbox/AccountSession';
 import type { Mailbox } from '../mailbox/mailbox';
 import { assertFilterApplies } from '../mailbox/select';
-import { serverDropsMail } from './reports';
 import { actionsOf, type TriggerSettings } from './triggerSettings';
 
 /** The server's paths for Move To and the Error Folder. */
@@ -36,7 +35,13 @@ export async function checkFolder(
 ): Promise<void> {
 	const { startFrom, afterSuccess, filter } = settings;
 	const emptiesMailbox = startFrom === 'beginning' && afterSuccess?.type === 'delete';
-	if (mailbox.traits.dropsRetrieved && !emptiesMailbox) throw serverDropsMail();
+	if (mailbox.traits.dropsRetrieved && !emptiesMailbox) {
+		const message =
+			'This POP3 server hides or deletes emails once they are fetched, and may list only its oldest ones, so it cannot both keep old emails and show new ones';
+		const advice =
+			"Set 'Start From' to Beginning and 'After Success' to Delete. With Gmail you can instead put recent: before the user name, or use IMAP.";
+		throw new MailError('SERVER_DROPS_MAIL', message, { advice });
+	}
 	for (const action of actionsOf(settings).values()) {
 		await mailbox.checkAction(action).catch(async (error: MailError) => {
 			// This throws the same error with the right field's label.

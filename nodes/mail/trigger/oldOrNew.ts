@@ -4,11 +4,12 @@
  * skipped, and every other is delivered. At any other time a new UID or flag is new, whatever its
  * date, unless the email has only moved here from another watched folder.
  */
+import { MailError } from '../errors';
 import type { MailEntry } from '../mailbox/mailbox';
 import { parseHead } from '../parse/parseMessages';
 import { fetchHeaders, marksOf } from './fingerprint';
 import type { Email } from './ledger/Ledger';
-import { oldEmailListed, putOff } from './reports';
+import { putOff } from './setbacks';
 import { DAY_MS } from './triggerSettings';
 import type { OpenFolder } from './WatcherPart';
 
@@ -117,9 +118,14 @@ async function isOld(open: OpenFolder, candidate: Candidate, headers?: Buffer): 
 	if (relisting.isSuspected) {
 		// Such a listing is nearly always new email, so only the Received header makes one old.
 		const isEarly = (received?.getTime() ?? Infinity) < row.start - SMALL_CLOCK_MARGIN_MS;
-		if (isEarly && !relisting.isReported) ports.report(oldEmailListed());
-		relisting.isReported ||= isEarly;
-		return isEarly;
+		if (!isEarly || relisting.isReported) return isEarly;
+		const message =
+			"The POP3 server has begun to list emails that it received before the trigger's start";
+		const advice =
+			'They stay on the server, and new emails go on. To process them too, use the Mailroom node with Get Many.';
+		ports.report(new MailError('OLD_EMAIL_LISTED', message, { advice }));
+		relisting.isReported = true;
+		return true;
 	}
 	const sent = head?.date && head.date.getTime() <= clock.now() ? head.date : undefined;
 	// Email of unknown age counts as old: servers put the time on all that they receive.

@@ -1,17 +1,33 @@
 /* Decides which of a folder's emails the workflow is to get, and finishes the others. */
 import { matchesFlags } from '../mailbox/filter';
-import type { MailEntry, RawMail } from '../mailbox/mailbox';
+import type { Mailbox, MailEntry, RawMail, SearchQuery } from '../mailbox/mailbox';
 import { screenEntries, screenMails } from '../mailbox/select';
 import { parseHead } from '../parse/parseMessages';
-import { stillListed, uidRange, uidsOf } from './EmailFinder';
 import { fetchMarks, headerOf } from './fingerprint';
 import { type Email, hasFailed } from './ledger/Ledger';
 import type { UidList } from './ledger/seenUids';
 import { type Candidate, newAmong } from './oldOrNew';
-import { putOff } from './reports';
+import { putOff } from './setbacks';
 import type { OpenFolder } from './WatcherPart';
 
 const RECENT_RANGES_KEPT = 20;
+
+export function uidsOf(emails: Array<{ uid: string }>): string[] {
+	return emails.map(({ uid }) => uid);
+}
+
+/** The least range of IMAP UIDs that has all of `uids`. */
+function uidRange(uids: string[]): SearchQuery {
+	const numbers = uids.map(Number).sort((a, b) => a - b);
+	return { afterUid: numbers[0] - 1, upToUid: numbers.at(-1) };
+}
+
+/** Has those of `uids` that the server still lists, and may have others. */
+export async function stillListed(mailbox: Mailbox, uids: string[]): Promise<Set<string>> {
+	if (uids.length === 0) return new Set();
+	// A search first has the server tell what others have removed, which Dovecot would still describe.
+	return new Set(await mailbox.search(mailbox.traits.ascendingUids ? uidRange(uids) : {}));
+}
 
 export function flagged(entries: MailEntry[], flag: string): string[] {
 	return uidsOf(entries.filter(({ flags }) => matchesFlags({ withFlags: [flag] }, flags)));

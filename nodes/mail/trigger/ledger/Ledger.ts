@@ -94,7 +94,8 @@ export class Ledger {
 		private readonly scope: LedgerScope,
 		private readonly clock: Clock,
 		stored: Map<string, unknown>,
-		readonly formerStatus?: StatusRow,
+		/** The status row, as it was last written. */
+		public status?: StatusRow,
 	) {
 		const { keys } = rows;
 		const under = <T>(prefix: string): Array<[name: string, row: T]> =>

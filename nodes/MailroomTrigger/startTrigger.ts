@@ -34,15 +34,6 @@ function stopAll(): void {
 	for (const trigger of running) trigger.stop();
 }
 
-function track(trigger: Trigger, isRunning: boolean): void {
-	if (isRunning) running.add(trigger);
-	else running.delete(trigger);
-	for (const signal of SHUTDOWN_SIGNALS) {
-		process.off(signal, stopAll);
-		if (running.size > 0) process.once(signal, stopAll);
-	}
-}
-
 async function within<T>(ms: number, promise: Promise<T>): Promise<T | void> {
 	return await Promise.race([promise, setTimeout(Math.max(ms, 0), undefined, { ref: false })]);
 }
@@ -84,13 +75,14 @@ export async function startTrigger(host: ITriggerFunctions): Promise<ITriggerRes
 	const trigger = new Trigger(parameters, portsOf(host, parameters), personIsPublishing);
 	for (const expression of parameters.schedule)
 		host.helpers.registerCron({ expression }, () => trigger.check());
-	track(trigger, true);
+	running.add(trigger);
+	for (const signal of SHUTDOWN_SIGNALS) process.off(signal, stopAll).once(signal, stopAll);
 	const ended = trigger.run();
 	const closeFunction = async (): Promise<void> => {
 		trigger.stop();
 		await within(shutdownEndsAt ? shutdownEndsAt - Date.now() : UNPUBLISH_WAIT_MS, ended);
 		trigger.disconnect();
-		track(trigger, false);
+		running.delete(trigger);
 	};
 
 	const error = personIsPublishing && (await within(FIRST_CONNECTION_WAIT_MS, trigger.started));

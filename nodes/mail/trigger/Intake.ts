@@ -20,7 +20,7 @@ const CLOGGED_LISTING = 200;
 
 /**
  * Takes pending email from the server to the dispatcher, as fast as the workflow takes it. A UID is
- * queued in its folder, then screened to an email with an `entry`, and then given its `mail`.
+ * queued in its folder, then screened to an email with an `entry`, and then given its `download`.
  */
 export class Intake extends WatcherPart {
 	/** What is left of this interval's cap. On a schedule, retries need not wait for a poll time. */
@@ -52,7 +52,7 @@ export class Intake extends WatcherPart {
 	}
 
 	beginInterval(): void {
-		this.allowance = this.settings.maxPerInterval - this.dispatcher.waiting;
+		this.allowance = this.settings.maxPerInterval - this.dispatcher.waiting.length;
 	}
 
 	/** Looks for new email in the folder. */
@@ -63,7 +63,7 @@ export class Intake extends WatcherPart {
 		endRelisting(open);
 		// Stored with the next review, so that a check that finds nothing costs no write of its own.
 		open.folder.row.lastCheck = now;
-		if (this.isEmpty && this.dispatcher.waiting === 0) open.folder.row.caughtUpAt = now;
+		if (this.isEmpty && this.dispatcher.waiting.length === 0) open.folder.row.caughtUpAt = now;
 		const wasClogged = this.isClogged;
 		const isFull = open.mailbox.traits.dropsRetrieved && listed >= CLOGGED_LISTING;
 		this.isClogged = isFull && this.isEmpty && this.ledger.isAtRest;
@@ -91,12 +91,12 @@ export class Intake extends WatcherPart {
 	}
 
 	private get nextRetry(): Email | undefined {
-		if (this.allowance <= 0 || !this.dispatcher.takesRetry) return undefined;
+		if (this.allowance <= 0 || this.dispatcher.retry) return undefined;
 		return this.folders.emailsWhere((email) => this.isDueAgain(email))[0];
 	}
 
 	private isDueAgain(email: Email): boolean {
-		if (email.state !== 'pending' || email.dueAt || email.entry || email.mail) return false;
+		if (email.state !== 'pending' || email.dueAt || email.entry || email.download) return false;
 		if (!email.displacedAt) return true;
 		// A POP3 server in trouble lists too little, so there a retry waits for the sweep to decide.
 		if (this.ledger.protocol === 'pop3' && email.attempts > 0) return false;
@@ -201,8 +201,8 @@ export class Intake extends WatcherPart {
 				giveUpUnread(open, email, { bytes, reason, remedy: "Raise 'Max Email Size'" });
 			} else if (isAccepted) {
 				this.allowance--;
-				Object.assign(email, { entry: undefined, mail });
-				this.dispatcher.add({ email, mail });
+				Object.assign(email, { entry: undefined, download: { mail, at: this.clock.now() } });
+				this.dispatcher.buffer.add(email);
 			} else {
 				this.ledger.finish(email);
 			}

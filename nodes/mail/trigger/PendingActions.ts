@@ -88,7 +88,7 @@ export class PendingActions extends WatcherPart {
 			return this.noteRefusal(emails, error);
 		}
 		for (const email of emails) {
-			this.ledger.folders.get(email.folderId)?.seen.noteDeleted?.(email.uid);
+			this.ledger.folders.get(email.folderId)?.seen.see(email.uid, 'deleted');
 			this.ledger.finish(email);
 			// A server that lists only its oldest emails shows more once some are deleted.
 			this.folders.isRoundDue = true;

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 
 import { backOff } from '../backOff';
-import { freeMail, type RawMail } from '../mailbox/mailbox';
+import { freeMail } from '../mailbox/mailbox';
 import { summaryOf } from './fingerprint';
 import type { ReceiptRow } from './ledger/format';
 import { type Email, FRESH_START, hasFailed } from './ledger/Ledger';
-import type { ExecutionState, NoteReceipt } from './ports';
+import type { Delivery, ExecutionState, NoteReceipt } from './ports';
 import { giveUpFailed } from './setbacks';
 import { DAY_MS } from './triggerSettings';
 import { type WatcherContext, WatcherPart } from './WatcherPart';
@@ -34,11 +34,6 @@ interface Run {
 	live?: { end(state: ExecutionState): void; endSeenAt?: number };
 }
 
-export interface Downloaded {
-	email: Email;
-	mail: RawMail;
-}
-
 /** Starts executions, follows each to its real end, and decides what becomes of its emails. */
 export class Runs extends WatcherPart {
 	/** Why executions cannot begin, while that lasts. */
@@ -60,22 +55,24 @@ export class Runs extends WatcherPart {
 	}
 
 	/** Resolves when the execution has ended or waits. Never rejects. */
-	async start(batch: Downloaded[]): Promise<void> {
-		const run: Run = { id: randomUUID(), emails: batch.map(({ email }) => email) };
+	async start(emails: Email[]): Promise<void> {
+		const run: Run = { id: randomUUID(), emails };
 		this.runs.set(run.id, run);
-		for (const [index, email] of run.emails.entries()) {
-			const place = { id: run.id, index, size: batch.length };
-			this.ledger.update(email, { state: 'running', batch: place });
-		}
+		const deliveries = emails.map((email, index): Delivery => {
+			const { mail } = email.download!;
+			const batch = { id: run.id, index, size: emails.length };
+			this.ledger.update(email, { state: 'running', batch });
+			return { mail, id: email.id, key: email.key, attempt: email.attempts + 1 };
+		});
 		// Only an email that ran alone is given up, perhaps after a restart, and its report names it.
-		if (batch.length === 1) this.summarise(batch);
+		if (emails.length === 1) this.summarise(emails, deliveries);
 		const state = await new Promise<ExecutionState>((end) => {
 			run.live = { end };
-			this.execute(run, batch).then(end, (error: Error) =>
+			this.execute(run, deliveries).then(end, (error: Error) =>
 				end({ status: 'failed', reason: error.message }),
 			);
 		});
-		if (state.status !== 'success') this.summarise(batch);
+		if (state.status !== 'success') this.summarise(emails, deliveries);
 		try {
 			if (this.ports.executor.runsElsewhere) await this.readReceipts([run]);
 		} catch {
@@ -85,17 +82,14 @@ export class Runs extends WatcherPart {
 			run.live = undefined;
 		}
 		// After a stop or a time-out, the execution may still be reading the email.
-		if (state.status === 'success') for (const { mail } of batch) freeMail(mail);
+		if (state.status === 'success') for (const { mail } of deliveries) freeMail(mail);
 		this.settle(run, state);
 	}
 
-	private async execute(run: Run, batch: Downloaded[]): Promise<ExecutionState> {
+	private async execute(run: Run, deliveries: Delivery[]): Promise<ExecutionState> {
 		const { rows } = this.ledger;
 		const { executor } = this.ports;
 		if (executor.runsElsewhere) await rows.save();
-		const deliveries = batch.map(({ email: { id, key, attempts }, mail }) => {
-			return { mail, id, key, attempt: attempts + 1 };
-		});
 		const receiptKey = this.receiptKey(run.id);
 		const note: NoteReceipt = (receipt) => this.noteReceipt(run, receipt);
 		return await executor.execute({ deliveries, receiptKey, owner: rows.owner, note });
@@ -289,9 +283,9 @@ export class Runs extends WatcherPart {
 		}
 	}
 
-	private summarise(batch: Downloaded[]): void {
-		for (const { email, mail } of batch)
-			email.summary ??= summaryOf(mail.bytes, this.settings.parse);
+	private summarise(emails: Email[], deliveries: Delivery[]): void {
+		for (const [index, { mail }] of deliveries.entries())
+			emails[index].summary ??= summaryOf(mail.bytes, this.settings.parse);
 	}
 
 	private receiptKey(runId: string): string {

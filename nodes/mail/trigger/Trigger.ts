@@ -35,6 +35,8 @@ export class Trigger {
 	private resolveStart?: (refusal?: MailError) => void;
 	private watcher?: Watcher;
 	private readonly stopping = new AbortController();
+	/** Ends the session's link, also one that is still being opened. */
+	private readonly dropping = new AbortController();
 
 	constructor(
 		private readonly settings: TriggerSettings,
@@ -70,17 +72,19 @@ export class Trigger {
 	stop(): void {
 		this.stopping.abort();
 		this.watcher?.stop();
+		if (!this.watcher?.context.session.current) this.disconnect();
 	}
 
+	/** For a stop that cannot wait any longer. What remains to be done stays in the ledger. */
 	disconnect(): void {
-		this.watcher?.disconnect();
+		this.dropping.abort();
+		this.watcher?.context.session.abort();
 	}
 
 	private async watch(outage: Outage): Promise<void> {
 		const { settings, ports, personIsPublishing } = this;
 		const { clock } = ports;
-		const dropping = new AbortController();
-		const session = ports.newSession(dropping.signal);
+		const session = ports.newSession(this.dropping.signal);
 		const account = await session.confirmAccount();
 		// The host is left out, so that correcting its name keeps the ledger.
 		const ledgerId = digest([account.protocol, userOf(account)], DIGEST_LENGTH);
@@ -88,7 +92,7 @@ export class Trigger {
 		const ledger = await Ledger.take(ports.store, scope, clock);
 		const context = { ledger, session, settings, ports, clock, personIsPublishing };
 		const noteResult = (error?: MailError): boolean => this.noteResult(error);
-		this.watcher = new Watcher({ ...context, noteResult }, outage, dropping);
+		this.watcher = new Watcher({ ...context, noteResult }, outage);
 		if (this.stopping.signal.aborted) return;
 		await this.watcher.run();
 		this.personIsPublishing = false;

@@ -46,8 +46,6 @@ export class Watcher extends WatcherPart {
 	constructor(
 		context: WatcherContext,
 		private readonly outage: Outage,
-		/** Ends the session's link, also one that is still being opened. */
-		private readonly dropping: AbortController,
 	) {
 		super(context);
 		this.ledger.onUpdate = ({ dueAt = Infinity }) => {
@@ -80,13 +78,6 @@ export class Watcher extends WatcherPart {
 		this.follower.stop();
 		this.reviewPause.abort();
 		void this.dispatcher.close();
-		if (!this.session.current) this.disconnect();
-	}
-
-	/** For a stop that cannot wait any longer. What remains to be done stays in the ledger. */
-	disconnect(): void {
-		this.dropping.abort();
-		this.session.abort();
 	}
 
 	private get isOver(): boolean {
@@ -147,7 +138,7 @@ export class Watcher extends WatcherPart {
 			this.sessionIsUsed = true;
 			await this.checkNext();
 		}
-		this.dispatcher.expectMore(intake.hasMore);
+		this.dispatcher.dispatch(intake.hasMore);
 		this.lastProgressAt = this.clock.now();
 	}
 
@@ -301,7 +292,7 @@ export class Watcher extends WatcherPart {
 	/** Returns how long to pause. */
 	private noteFailure(error: MailError): number {
 		this.actions.uncommitted.clear();
-		this.dispatcher.expectMore(false);
+		this.dispatcher.dispatch(false);
 		this.folders.noteFailure();
 		if (!this.isOver) this.context.noteResult(error);
 		return this.isOver ? 0 : this.outage.note(error);

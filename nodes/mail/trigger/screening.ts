@@ -36,9 +36,9 @@ export function flagged(entries: MailEntry[], flag: string): string[] {
 /** Queues the UIDs that are not seen yet, and returns how many the server listed. */
 export async function listNew(open: OpenFolder): Promise<number> {
 	const { ledger, settings, mailbox, folder, clock } = open;
-	const listed = await (settings.flag
-		? listFlagged(open, settings.flag)
-		: mailbox.search({ afterUid: folder.seen.afterUid }));
+	const { flag } = settings;
+	const afterUid = mailbox.traits.ascendingUids ? folder.row.cursor : undefined;
+	const listed = await (flag ? listFlagged(open, flag) : mailbox.search({ afterUid }));
 	const screened = new Set(uidsOf(ledger.inFolder(folder).filter(({ key }) => !key)));
 	const uids = folder.seen.unseenAmong(listed, clock.now()).filter((uid) => !screened.has(uid));
 	if (settings.filter.status === 'recent' && uids.length > 0) {

@@ -36,12 +36,12 @@ interface Progress {
 	/** Set while the email waits for its download. */
 	entry?: MailEntry;
 	/** Set while it waits for an execution. */
-	mail?: RawMail;
+	download?: { mail: RawMail; at: number };
 	/** Its action has failed, and is due again at the first check after `until`. */
 	deferral?: { until: number; refusals: number };
 }
 
-const NO_PROGRESS: Progress = { entry: undefined, mail: undefined, deferral: undefined };
+const NO_PROGRESS: Progress = { entry: undefined, download: undefined, deferral: undefined };
 
 /** An email's row in memory. It is stored, and has a key, from its first `update` on. */
 export interface Email extends EmailRow, Progress {

@@ -5,23 +5,14 @@ import type { PagedMap } from './PagedMap';
 /** A server in trouble can list too little for days, and forgotten email would be delivered again. */
 const FORGET_AFTER_MS = 7 * 24 * 60 * 60_000;
 
-/** Which UIDs of a folder have been seen: their email is finished, or has a row of its own. */
-export interface SeenUids {
-	/** If set, `unseenAmong` needs only the UIDs above it. */
-	readonly afterUid?: number;
-	/** Takes in a listing, and returns the UIDs that are not seen yet, oldest first. */
-	unseenAmong(listed: string[], now: number): string[];
-	see(uid: string, mark?: 'old'): void;
-	/** The UID does not name an email to deliver. If it is listed again, it is new. */
-	release(uid: string): void;
-	/** The server has confirmed that it deleted the email. */
-	noteDeleted?(uid: string): void;
-	/** The form in which the ledger stores a UID. */
-	nameOf(uid: string): string;
-}
+/**
+ * Which UIDs of a folder have been seen: their email is finished, or has a row of its own.
+ * `unseenAmong` takes in a listing. `release` is for a UID that names no email to deliver any more.
+ */
+export type SeenUids = UidCursor | UidList;
 
 /** For UIDs that grow with arrival. An email that stays unfinished does not hold the cursor back. */
-export class UidCursor implements SeenUids {
+export class UidCursor {
 	/** The listed UIDs above the cursor, highest first. */
 	private ahead: number[] = [];
 
@@ -29,10 +20,6 @@ export class UidCursor implements SeenUids {
 		private readonly row: FolderRow,
 		private readonly changed: () => void,
 	) {}
-
-	get afterUid(): number {
-		return this.row.cursor;
-	}
 
 	unseenAmong(listed: string[]): string[] {
 		const arrived = listed.map(Number).filter((uid) => uid > this.row.cursor);
@@ -60,7 +47,7 @@ export class UidCursor implements SeenUids {
 }
 
 /** For POP3, and for flagged email, where any UID can turn up at any time. */
-export class UidList implements SeenUids {
+export class UidList {
 	/** The last listing, with each UID's digest, which is costly to compute for a large mailbox. */
 	private listed?: Map<string, string>;
 
@@ -88,17 +75,14 @@ export class UidList implements SeenUids {
 		return uids.filter((uid) => !marks.has(this.nameOf(uid)));
 	}
 
-	see(uid: string, mark?: 'old'): void {
+	see(uid: string, mark: SeenMark = 'seen'): void {
 		const name = this.nameOf(uid);
-		if (!this.marks.has(name)) this.marks.set(name, mark ?? 'seen');
+		if (mark === 'deleted' || !this.marks.has(name)) this.marks.set(name, mark);
 	}
 
+	/** If it is listed again, it is new. */
 	release(uid: string): void {
 		this.marks.delete(this.nameOf(uid));
-	}
-
-	noteDeleted(uid: string): void {
-		this.marks.set(this.nameOf(uid), 'deleted');
 	}
 
 	/** The seen UIDs that are not among `uids`. Needs `areNumbers`. */
@@ -113,6 +97,7 @@ export class UidList implements SeenUids {
 		return [...this.marks].filter(([, mark]) => mark !== 'deleted').length;
 	}
 
+	/** The form in which the ledger stores a UID. */
 	nameOf(uid: string): string {
 		return this.listed?.get(uid) ?? (this.areNumbers ? uid : digest([uid], DIGEST_LENGTH));
 	}

@@ -40,24 +40,19 @@ export function lettersOf(text: string): string {
 export function ownLines(text: string, sent: SentText, names: string[]): string[] {
 	// Gmail wraps a long attribution just inside the address.
 	const lines = text.replace(/<\n(?:> )?/g, '<').split('\n');
-	const quote = findQuote(lines, sent.bodies);
-	if (!quote) return lines;
-	const above = lines.slice(0, quote.start);
-	return [...above.slice(0, introductionStart(above, sent, names)), ...lines.slice(quote.end)];
-}
-
-function findQuote(lines: string[], bodies: string[]): { start: number; end: number } | undefined {
 	const letters = lines.map(lettersOf);
 	const all = letters.join('');
 	const offsets = [0];
 	for (const { length } of letters) offsets.push(offsets.at(-1)! + length);
 	// A reminder holds the request, so the longest comes first.
-	for (const body of bodies.toSorted((a, b) => b.length - a.length)) {
+	for (const body of sent.bodies.toSorted((a, b) => b.length - a.length)) {
 		const at = all.indexOf(body);
 		const [start, end] = [offsets.lastIndexOf(at), offsets.indexOf(at + body.length)];
-		if (start >= 0 && end >= 0) return { start, end };
+		if (start < 0 || end < 0) continue;
+		const above = lines.slice(0, start);
+		return [...above.slice(0, introductionStart(above, sent, names)), ...lines.slice(end)];
 	}
-	return undefined;
+	return lines;
 }
 
 /** "On ..., Desk wrote:", or a block of headers. It names the sender, and has no word of a person's. */

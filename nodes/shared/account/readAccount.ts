@@ -13,11 +13,12 @@ import {
 	type AccountHost,
 	type CredentialData,
 	invalidCredential,
+	readClientName,
+	readDkim,
 	readOptional,
 	readRequired,
+	readServerAddress,
 } from './credentialData';
-import { readDkim } from './dkim';
-import { readClientName, readServerAddress } from './serverAddress';
 
 const POP3_PLAIN_PORT = 110;
 const OUTLOOK_COM_ADDRESS = /@(outlook|hotmail|live|msn)\.(com?\.)?[a-z]{2,3}$/i;

@@ -1,4 +1,4 @@
-import { readServerAddress } from '../../../../nodes/shared/account/serverAddress';
+import { readServerAddress } from '../../../../nodes/shared/account/credentialData';
 
 const read = (host: unknown, port: unknown = 993, security = 'tls') =>
 	readServerAddress({ host, port, security }, 993);

@@ -1,15 +1,12 @@
+import { randomUUID } from 'node:crypto';
 import { isAbsolute } from 'node:path';
 import type { IDataObject } from 'n8n-workflow';
 
-import {
-	cameBack,
-	forwardHeaders,
-	forwardHeldBack,
-	forwardSubject,
-	withOriginal,
-} from '../../mail/compose/forward';
-import type { OutgoingFile } from '../../mail/compose/outgoingMail';
+import { listed, oneLine, type Original, threadOf } from '../../mail/compose/original';
+import type { Header, OutgoingFile } from '../../mail/compose/outgoingMail';
 import { MailError } from '../../mail/errors';
+import { bodyAsHtml } from '../../mail/html';
+import type { BodyPart } from '../../mail/message';
 import { BODY_PROPERTY } from '../../shared/emailItem/forAnswering';
 import { switchField } from '../../shared/parameters/plainFields';
 import { readText } from '../../shared/parameters/readValue';
@@ -26,6 +23,14 @@ import { readBody } from '../items/text';
 import { fromField, messageFields, messageIdField, toField } from './fields';
 import type { SendOperation } from './operation';
 import { composingOptions } from './options';
+
+/**
+ * Each forward ends its References with a mark that names the forwarder. That header is in every
+ * received item, and it survives servers that replace the Message-ID.
+ */
+const MARK_DOMAIN = '@forwarded.invalid>';
+
+const isMark = (id: string): boolean => id.endsWith(MARK_DOMAIN);
 
 export const forward: SendOperation = {
 	option: {
@@ -52,10 +57,8 @@ export const forward: SendOperation = {
 		const email = await readReceived(input, true);
 		const { json } = email;
 		const original = readOriginal(email);
-		const skipped =
-			cameBack(original, nodeTag) ??
-			(!isOn('options.includeAutomatic') && forwardHeldBack(original));
-		if (skipped) return { skipped, reason: 'loopGuard' };
+		const why = whyNotForwarded(original, nodeTag, isOn('options.includeAutomatic'));
+		if (why) return { skipped: `Not forwarded, as the email is ${why}`, reason: 'loopGuard' };
 		if (json.unreadable) {
 			const message = `The email was not received whole: ${readText(json.unreadable)}`;
 			throw new MailError('INVALID_INPUT', message, {
@@ -66,7 +69,7 @@ export const forward: SendOperation = {
 
 		const draft = {
 			addresses: { from: readFrom(input), to: readTo(input) },
-			subject: forwardSubject(original),
+			subject: `Fwd: ${oneLine(original.subject).replace(/^(?:fwd?: *)+/i, '')}`.trim(),
 			body: await readBody(get('contentType'), get('message')),
 			headers: forwardHeaders(original, nodeTag),
 		};
@@ -97,6 +100,52 @@ export const forward: SendOperation = {
 		};
 	},
 };
+
+/** The marks at the end of References. A reply adds a real ID after them, and so has none there. */
+function closingMarks({ references }: Original): string[] {
+	return references.slice(references.findLastIndex((id) => !isMark(id)) + 1);
+}
+
+function whyNotForwarded(
+	original: Original,
+	forwarder: string,
+	withBounces: boolean,
+): string | undefined {
+	const { kind, references } = original;
+	const marks =
+		kind === 'autoReply' || kind === 'notification' ? references : closingMarks(original);
+	if (marks.some((id) => isMark(id) && id.startsWith(`<${forwarder}.`))) {
+		return 'a forward of this node that came back, or an automatic answer to one';
+	}
+	// The bounce of a forward would be forwarded, and bounce again.
+	return kind === 'bounce' && !withBounces ? 'a bounce' : undefined;
+}
+
+function forwardHeaders(original: Original, forwarder: string): Header[] {
+	const thread = threadOf(original);
+	const passed = closingMarks(original).filter((id) => thread.includes(id));
+	const mark = `<${forwarder}.${randomUUID().slice(0, 8)}${MARK_DOMAIN}`;
+	return [['References', [...thread.filter((id) => !isMark(id)), ...passed, mark].join(' ')]];
+}
+
+/** The note, then the original under its main headers. If either is HTML, the result is. */
+function withOriginal(note: BodyPart, original: Original, body: BodyPart): BodyPart {
+	const { from, to, cc } = original.addresses;
+	const fields = Object.entries({
+		From: listed(from),
+		Date: original.date,
+		Subject: oneLine(original.subject),
+		To: listed(to),
+		Cc: listed(cc),
+	}).flatMap(([name, value]) => (value ? `${name}: ${value}` : []));
+	const heading = ['---------- Forwarded message ----------', ...fields].join('\n');
+	const parts = [note, { contentType: 'text/plain', content: heading }, body].filter(
+		({ content }) => content !== '',
+	);
+	return parts.some(({ contentType }) => contentType === 'text/html')
+		? { contentType: 'text/html', content: parts.map(bodyAsHtml).join('\n') }
+		: { contentType: 'text/plain', content: parts.map(({ content }) => content).join('\n\n') };
+}
 
 async function originalFile(files: ItemFiles): Promise<OutgoingFile> {
 	const file = files.properties.includes('raw') && (await files.find('raw'));

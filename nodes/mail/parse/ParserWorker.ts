@@ -29,7 +29,7 @@ export class ParserWorker extends TaskQueue<ParseRequest, PackedMessage | Uint8A
 	protected readonly name = 'thread that parses emails';
 
 	async parse(bytes: Buffer, options: ParseOptions): Promise<Message> {
-		const outcome = await this.run({ bytes, options });
+		const outcome = await this.run({ bytes, options }, bytes.length);
 		if (typeof outcome !== 'string') return unpack(outcome as PackedMessage);
 		const reasons = {
 			time: `The email took more than ${this.limits.taskSeconds} seconds to parse`,
@@ -39,7 +39,7 @@ export class ParserWorker extends TaskQueue<ParseRequest, PackedMessage | Uint8A
 	}
 
 	async splitMbox(bytes: Buffer): Promise<Buffer[]> {
-		const outcome = await this.run({ bytes });
+		const outcome = await this.run({ bytes }, bytes.length);
 		if (Array.isArray(outcome)) return outcome.map(asBuffer);
 		throw new MailError('INVALID_INPUT', `The mbox takes too much ${outcome as string} to split`, {
 			advice: 'Export it from the mail program in smaller parts.',
@@ -48,12 +48,10 @@ export class ParserWorker extends TaskQueue<ParseRequest, PackedMessage | Uint8A
 
 	protected start(): Runner<ParseRequest> {
 		const { file, execArgv } = entryPoint(join(__dirname, 'parserThread'));
+		const { memoryMb } = this.limits;
 		const thread = new Worker(file, {
 			execArgv,
-			resourceLimits: {
-				maxOldGenerationSizeMb: this.limits.memoryMb,
-				maxYoungGenerationSizeMb: YOUNG_HEAP_MB,
-			},
+			resourceLimits: { maxOldGenerationSizeMb: memoryMb, maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
 		});
 		const onError = ({ code, message }: NodeJS.ErrnoException): void =>
 			code === 'ERR_WORKER_OUT_OF_MEMORY' ? this.restart('memory') : this.fail(message);

@@ -22,9 +22,13 @@ export type Exceeded = 'time' | 'memory';
 
 interface Task<Request, Answer> {
 	request: Request;
+	bytes: number;
 	resolve(outcome: Answer | Exceeded): void;
 	reject(error: MailError): void;
 }
+
+/** Requests that wait in the runner are copies, and count towards its memory. So few are sent ahead. */
+const AHEAD_BYTES = 8 * 1024 * 1024;
 
 /**
  * Gives work to one runner, and replaces a runner that hangs or dies. Not a pool library: those
@@ -34,7 +38,9 @@ export abstract class TaskQueue<Request, Answer> {
 	/** For errors, such as "thread that parses emails". */
 	protected abstract readonly name: string;
 	private runner?: Runner<Request>;
-	private readonly tasks: Array<Task<Request, Answer>> = [];
+	private readonly sent: Array<Task<Request, Answer>> = [];
+	private readonly unsent: Array<Task<Request, Answer>> = [];
+	private sentBytes = 0;
 	private clock?: NodeJS.Timeout;
 	private secondsSinceProgress = 0;
 
@@ -47,28 +53,31 @@ export abstract class TaskQueue<Request, Answer> {
 		return this.runner !== undefined;
 	}
 
-	run(request: Request): Promise<Answer | Exceeded> {
+	run(request: Request, bytes: number): Promise<Answer | Exceeded> {
 		return new Promise((resolve, reject) => {
-			const runner = (this.runner ??= this.start());
+			this.runner ??= this.start();
 			// Seconds are counted, not read from a clock, so a pause of the whole process times nothing out.
 			this.clock ??= setInterval(() => this.tick(), 1000).unref();
-			if (this.tasks.push({ request, resolve, reject }) === 1) this.secondsSinceProgress = 0;
-			runner.setBusy(true);
-			runner.send(request);
+			if (this.sent.length === 0) this.secondsSinceProgress = 0;
+			this.unsent.push({ request, bytes, resolve, reject });
+			this.sendMore();
 		});
 	}
 
 	protected finish(answer: Answer): void {
 		this.secondsSinceProgress = 0;
-		this.tasks.shift()?.resolve(answer);
-		if (this.tasks.length === 0) this.runner?.setBusy(false);
+		const task = this.sent.shift();
+		this.sentBytes -= task?.bytes ?? 0;
+		task?.resolve(answer);
+		this.sendMore();
 	}
 
 	/** A new runner takes the unfinished requests, except the one that has `exceeded` a limit. */
 	protected restart(exceeded?: Exceeded): void {
 		const tasks = this.stop();
 		if (exceeded) tasks.shift()?.resolve(exceeded);
-		for (const { request, resolve, reject } of tasks) this.run(request).then(resolve, reject);
+		for (const { request, bytes, resolve, reject } of tasks)
+			this.run(request, bytes).then(resolve, reject);
 	}
 
 	/** No request caused this. Calling an email unreadable could get it deleted, so all fail instead. */
@@ -79,11 +88,21 @@ export abstract class TaskQueue<Request, Answer> {
 		for (const task of this.stop()) task.reject(failure);
 	}
 
+	private sendMore(): void {
+		while (this.unsent.length > 0 && this.sentBytes < AHEAD_BYTES) {
+			const task = this.unsent.shift()!;
+			this.sent.push(task);
+			this.sentBytes += task.bytes;
+			this.runner?.send(task.request);
+		}
+		this.runner?.setBusy(this.sent.length > 0);
+	}
+
 	private tick(): void {
 		const { idleSeconds, taskSeconds } = this.limits;
 		const seconds = ++this.secondsSinceProgress;
-		if (this.tasks.length > 0 && seconds > taskSeconds) this.restart('time');
-		else if (this.tasks.length === 0 && seconds > idleSeconds) this.stop();
+		if (this.sent.length > 0 && seconds > taskSeconds) this.restart('time');
+		else if (this.sent.length === 0 && seconds > idleSeconds) this.stop();
 	}
 
 	/** Ends the runner, and returns the tasks that it had not finished. */
@@ -91,7 +110,8 @@ export abstract class TaskQueue<Request, Answer> {
 		clearInterval(this.clock);
 		this.runner?.stop();
 		this.runner = this.clock = undefined;
-		return this.tasks.splice(0);
+		this.sentBytes = 0;
+		return [...this.sent.splice(0), ...this.unsent.splice(0)];
 	}
 }
 

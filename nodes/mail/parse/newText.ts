@@ -43,33 +43,42 @@ const FROM_FIELD = /^\*?(From|Von|De|差出人|送信者|보낸 ?사람)\s?[:：
 const HEADING_LINES = 12;
 const MAX_PARTIES = 20;
 
-type Head = Pick<MessageHead, 'subject' | 'references' | 'addresses' | 'kind'>;
-
 /** What an email's headers tell of the email that it answers. */
-interface Thread {
+class Thread {
 	/** The subject without its prefixes, in lower case. */
-	topic: string;
-	saysReply: boolean;
+	readonly topic: string;
+	readonly saysReply: boolean;
 	/** The headers or the subject say so. */
-	isReply: boolean;
-	/** The subject has a prefix at least, which may be "Re:" in another language. */
-	mayBeReply: boolean;
+	readonly isReply: boolean;
 	/** The reply goes to a list or to bare addresses, so the earlier email's author may be anyone. */
-	hasUnknownAuthor: boolean;
-	namesSender(text: string): boolean;
+	readonly hasUnknownAuthor: boolean;
+	/** Names and addresses, in lower case. */
+	readonly senders: string[];
+	readonly recipients: string[];
+
+	constructor({ subject, references, addresses: { from, to, cc }, kind }: MessageHead) {
+		this.topic = topicOf(subject);
+		this.saysReply = REPLY_SUBJECT.test(subject);
+		// Yahoo Mail gives a new email a reference to itself.
+		this.isReply = this.saysReply || references.some((id) => !id.includes('.ref@'));
+		this.hasUnknownAuthor = kind === 'list' || [...to, ...cc].every(({ name }) => !name);
+		[this.senders, this.recipients] = [from, [...to, ...cc]].map(namesOf);
+	}
+
 	/** A reply goes to the earlier email's author. Anyone else's email is forwarded or pasted in. */
-	namesRecipient(text: string): boolean;
-	/** The recipients' names and addresses, in lower case. */
-	recipients: string[];
+	namesRecipient(text: string): boolean {
+		return this.recipients.some((name) => text.toLowerCase().includes(name));
+	}
 }
 
 /** The text without the history that a reply quotes. Whatever may be the sender's own is kept. */
-export function newText(text: string, head: Head): string {
+export function newText(text: string, head: MessageHead): string {
 	const whole = text.trim();
 	// What is forwarded is the point of the mail, not its history.
 	if (FORWARD_SUBJECT.test(head.subject) || !/^>|[:：]/m.test(text)) return whole;
-	const thread = threadOf(head);
-	if (!thread.mayBeReply) return whole;
+	const thread = new Thread(head);
+	// Any prefix of the subject may be "Re:" in another language.
+	if (!thread.isReply && thread.topic === head.subject.toLowerCase()) return whole;
 	const lines = joinWrapped(text.replace(RUN_IN_SEPARATOR, '\n').split('\n'), thread);
 	const start = unmarkedHistoryStart(lines, thread);
 	const kept = start < lines.length ? linesAbove(lines, start) : withoutLastQuote(lines, thread);
@@ -78,25 +87,6 @@ export function newText(text: string, head: Head): string {
 	const isWordlessReply =
 		head.references.length > 0 && thread.namesRecipient(text.slice(0, MAX_LINE_LENGTH));
 	return own || (isWordlessReply ? '' : whole);
-}
-
-function threadOf({ subject, references, addresses, kind }: Head): Thread {
-	const topic = topicOf(subject);
-	const saysReply = REPLY_SUBJECT.test(subject);
-	// Yahoo Mail gives a new email a reference to itself.
-	const isReply = saysReply || references.some((id) => !id.includes('.ref@'));
-	const parties = [...addresses.to, ...addresses.cc];
-	const [senders, recipients] = [addresses.from, parties].map(namesOf);
-	return {
-		topic,
-		saysReply,
-		isReply,
-		mayBeReply: isReply || topic !== subject.toLowerCase(),
-		hasUnknownAuthor: kind === 'list' || parties.every(({ name }) => !name),
-		namesSender: (text) => senders.some((name) => text.toLowerCase().includes(name)),
-		namesRecipient: (text) => recipients.some((name) => text.toLowerCase().includes(name)),
-		recipients,
-	};
 }
 
 function topicOf(subject: string): string {
@@ -225,7 +215,8 @@ function isHeading(lines: string[], start: number, thread: Thread): boolean {
 		return saysFrom || (times > 0 && (isRecipient || isSeparated || ADDRESS.test(values[at])));
 	}
 	// The subject was changed, so the rest must fit. To stands just after the author or the date.
-	const isToSender = values.slice(1, 3).some(thread.namesSender);
+	const addressees = values.slice(1, 3).join('\n').toLowerCase();
+	const isToSender = thread.senders.some((name) => addressees.includes(name));
 	const isBetweenThem =
 		isRecipient && values.length > 3 && (isToSender || (saysFrom && thread.saysReply));
 	const hasAuthor = saysFrom || BRACKETED_ADDRESS.test(values[at]);

@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { pMapIterable } from 'p-map';
 
 import { freeMemory } from '../freeMemory';
 import type { Message, MessageHead, ParseOptions } from '../message';
@@ -9,7 +10,7 @@ import { ownBytes, ParserWorker } from './ParserWorker';
 /** A single mail up to this size is parsed on the main thread, which is faster than starting another. */
 const INLINE_BYTES = 32 * 1024;
 /** How far parsing runs ahead of the caller. */
-const WINDOW = { bytes: 8 * 1024 * 1024, mails: 64 };
+const MAILS_AHEAD = 64;
 
 const worker = new ParserWorker({ memoryMb: 1024, taskSeconds: 60, idleSeconds: 30 });
 
@@ -29,39 +30,20 @@ export function freeFiles({ files }: Message): void {
 }
 
 /** Parses off the main thread and in order. The mails' bytes stay the caller's. */
-export async function* parseMessages(
-	mails: Buffer[],
-	options: ParseOptions,
-): AsyncIterable<Message> {
-	// Markdown and embedded images can be long work even for a small mail.
-	const isQuick = options.bodyType !== 'markdown' && !options.embedImages;
-	if (isQuick && mails.length === 1 && mails[0].length <= INLINE_BYTES && !worker.isRunning) {
-		await setImmediate();
-		const message = parseMessage(mails[0], options);
-		message.files.forEach(ownBytes);
-		yield message;
-		return;
-	}
-
-	const pending: Array<Promise<Message>> = [];
-	let pendingBytes = 0;
-	let next = 0;
-	for (const mail of mails) {
-		while (next < mails.length && pendingBytes < WINDOW.bytes && pending.length < WINDOW.mails) {
-			const parsed = worker.parse(mails[next], options);
-			// The caller may stop before it has awaited this mail, and an unhandled rejection would end n8n.
-			parsed.catch(() => {});
-			pending.push(parsed);
-			pendingBytes += mails[next++].length;
-		}
-		yield* pending.splice(0, 1);
-		pendingBytes -= mail.length;
-	}
+export function parseMessages(mails: Buffer[], options: ParseOptions): AsyncIterable<Message> {
+	const parse = (mail: Buffer): Promise<Message> =>
+		mails.length === 1 ? parseOne(mail, options) : worker.parse(mail, options);
+	return pMapIterable(mails, parse, { concurrency: MAILS_AHEAD });
 }
 
 export async function parseOne(mail: Buffer, options: ParseOptions): Promise<Message> {
-	let message!: Message;
-	for await (message of parseMessages([mail], options));
+	// Markdown and embedded images can be long work even for a small mail.
+	const isQuick =
+		mail.length <= INLINE_BYTES && options.bodyType !== 'markdown' && !options.embedImages;
+	if (!isQuick || worker.isRunning) return await worker.parse(mail, options);
+	await setImmediate();
+	const message = parseMessage(mail, options);
+	message.files.forEach(ownBytes);
 	return message;
 }
 

@@ -7,8 +7,6 @@ import { entryPoint, type Runner, silence, TaskQueue } from '../TaskQueue';
 import type { ReadAnswer, ReaderMessage, ReadRequest } from './readerProcess';
 import { type FileText, LIMITS, NO_ROOM, notRead } from './reading';
 
-/** Files that wait in the process count towards its memory, so few are sent ahead. */
-const AHEAD_BYTES = 8 * 1024 * 1024;
 const EXCEEDED = {
 	time: notRead('tooLarge', `the file takes more than ${LIMITS.taskSeconds} seconds to read`),
 	memory: notRead('tooLarge', `the file needs more than ${LIMITS.memoryMb} MB of memory to read`),
@@ -31,31 +29,17 @@ class ReaderProcess extends TaskQueue<ReadRequest, ReadAnswer> {
 			stdio: 'ignore',
 		});
 		let isReady = false;
-		const unsent: ReadRequest[] = [];
-		const sentBytes: number[] = [];
-		const send = (...requests: ReadRequest[]): void => {
-			unsent.push(...requests);
-			while (unsent.length > 0 && sentBytes.reduce((sum, bytes) => sum + bytes, 0) < AHEAD_BYTES) {
-				const request = unsent.shift()!;
-				sentBytes.push(request.file.content.length);
-				// A process that cannot be written to has ended, which its events tell.
-				if (child.connected) child.send(request, () => {});
-			}
-		};
 		child.on('message', (message: ReaderMessage) => {
 			if (message === 'ready') isReady = true;
 			else if (message === 'retired') this.restart();
 			else if ('fault' in message) this.fail(message.fault);
-			else {
-				sentBytes.shift();
-				send();
-				this.finish(message);
-			}
+			else this.finish(message);
 		});
 		child.on('error', ({ message }) => this.fail(message));
 		child.on('close', () => (isReady ? this.restart('memory') : this.fail('it did not start')));
 		return {
-			send,
+			// A process that cannot be written to has ended, which its events tell.
+			send: (request) => void (child.connected && child.send(request, () => {})),
 			setBusy: (isBusy) => {
 				for (const handle of [child, child.channel]) handle?.[isBusy ? 'ref' : 'unref']();
 			},
@@ -80,7 +64,7 @@ export async function readAttachments(
 		const { fileName } = file;
 		if (room <= 0) return [{ fileName, ...NO_ROOM }];
 		if (seconds >= LIMITS.emailSeconds) return [{ fileName, ...NO_TIME }];
-		const outcome = await reader.run({ file, room, options });
+		const outcome = await reader.run({ file, room, options }, file.content.length);
 		seconds += typeof outcome === 'string' ? LIMITS.taskSeconds : outcome.seconds;
 		if (typeof outcome === 'string') return [{ fileName, ...EXCEEDED[outcome] }];
 		for (const { text } of outcome.texts) room -= text.length;

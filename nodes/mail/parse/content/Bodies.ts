@@ -4,9 +4,6 @@ import { withoutFiller } from '../html/LineWriter';
 import { htmlToMarkdown, htmlToText } from '../htmlToText';
 import { Content, IMAGE_URL } from './Content';
 
-/** Filler follows the preview text, so a plain text without any this early is not searched. */
-const PREVIEW_LENGTH = 1000;
-
 /** A mail's content, with the body in each form that an item can ask for, each made at most once. */
 export class Bodies extends Content {
 	private madeText?: string;
@@ -65,10 +62,7 @@ function joinTexts(texts: string[]): string {
 }
 
 function asPlainText(text: BodyPart): string {
-	if (isPlain(text)) {
-		const start = text.content.slice(0, PREVIEW_LENGTH);
-		return withoutFiller(start) === start ? text.content : withoutFiller(text.content);
-	}
+	if (isPlain(text)) return withoutFiller(text.content);
 	if (isHtml(text)) return htmlToText(text.content);
 	// Enriched text (RFC 1896): commands in angle brackets, and `<<` for the bracket itself.
 	return text.content.replace(/<(<)|<param>[^<]{0,200}<\/param>|<\/?[\w-]{1,60}>/gi, '$1');

@@ -37,6 +37,7 @@ export interface Line {
 
 /** Newsletters pad their preview text with invisible characters, so that inboxes show no more. */
 export function withoutFiller(text: string): string {
+	if (text.search(FILLER) < 0) return text;
 	return text.replace(FILLER, (run) => {
 		if (run.replace(/\s/g, '').length < 3) return run;
 		return run.includes('\n') ? '\n' : /\s/.test(run) ? ' ' : '';

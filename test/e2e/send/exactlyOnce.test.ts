@@ -234,3 +234,32 @@ test('a key with a missing field stops the node, and one with an optional part d
 		{ status: 'alreadySent', warnings: [expect.stringContaining('Item 0 has the same')] },
 	]);
 });
+
+test("a sub-workflow's second, different reply to one email fails the execution", async () => {
+	const { server, send } = await lab.smtp();
+	const child = await lab.n8n.createWorkflow([
+		{
+			type: 'executeWorkflowTrigger',
+			typeVersion: 1.1,
+			parameters: { inputSource: 'passthrough' },
+		},
+		send({ operation: 'reply', message: '=Invoice {{ $json.number }} is booked' }),
+	]);
+	await child.publish();
+	const email = { id: 'a1', messageId: '<1@b.test>', kind: 'message', from: 'ann@example.test' };
+
+	const { error } = await lab.n8n.run(
+		[
+			{ type: 'splitInBatches', typeVersion: 3, after: ['Start', 'executeWorkflow'] },
+			{
+				type: 'executeWorkflow',
+				parameters: { workflowId: child.id },
+				after: [['splitInBatches', 1]],
+			},
+		],
+		[1, 2].map((number) => ({ json: { ...email, attempt: 1, number } })),
+	);
+
+	expect(error.message).toContain('An earlier call of this sub-workflow');
+	expect(server.mails).toHaveLength(1);
+});

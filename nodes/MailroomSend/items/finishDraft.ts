@@ -2,7 +2,7 @@ import { unescape } from 'node:querystring';
 
 import { resolveCharset } from '../../mail/charset/encodingOption';
 import { checkMail } from '../../mail/compose/composeMail';
-import { byContentId, embedImages, imageNames } from '../../mail/compose/inlineImages';
+import { embedImages, imageNames } from '../../mail/compose/inlineImages';
 import {
 	type OutgoingFile,
 	type OutgoingMail,
@@ -73,13 +73,13 @@ export function hintsOn({ body, hints = [] }: Draft, { get, json }: ItemInput): 
 }
 
 async function findImages(
-	draft: Draft,
+	{ body, quotedImages }: Draft,
 	whole: BodyPart,
 	{ files }: ItemInput,
 ): Promise<Map<string, OutgoingFile>> {
 	const images = new Map<string, OutgoingFile>();
-	const { markdownImages } = draft.body;
-	for (const name of markdownImages ?? imageNames(draft.body)) {
+	const { markdownImages } = body;
+	for (const name of markdownImages ?? imageNames(body)) {
 		const file = (await files.find(name)) ?? (await files.find(unescape(name)));
 		if (!file) throw files.missing(name);
 		// A model that writes the Markdown must not be able to attach a document this way.
@@ -90,10 +90,12 @@ async function findImages(
 		}
 		images.set(name, file);
 	}
-	const quoted = byContentId(draft.quotedImages);
-	for (const name of draft.quotedImages ? imageNames(whole) : []) {
-		const file = images.get(name) ?? quoted(name);
-		if (file) images.set(name, file);
+	if (!quotedImages) return images;
+	// A `cid:` address is percent-encoded (RFC 2392), and mail programs match it in any letter case.
+	const lowerCase = new Map(Array.from(quotedImages, ([id, file]) => [id.toLowerCase(), file]));
+	for (const name of imageNames(whole)) {
+		const file = quotedImages.get(name) ?? lowerCase.get(unescape(name).toLowerCase());
+		if (file && !images.has(name)) images.set(name, file);
 	}
 	return images;
 }

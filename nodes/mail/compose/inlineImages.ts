@@ -22,14 +22,6 @@ export function imageNames({ contentType, content }: BodyPart): string[] {
 	return [...new Set(Array.from(content.matchAll(CID_REFERENCE), ([, , name]) => name))];
 }
 
-/** A `cid:` address is percent-encoded (RFC 2392), and mail programs match it in any letter case. */
-export function byContentId(
-	images = new Map<string, OutgoingFile>(),
-): (name: string) => OutgoingFile | undefined {
-	const lowerCase = new Map(Array.from(images, ([id, file]) => [id.toLowerCase(), file]));
-	return (name) => images.get(name) ?? lowerCase.get(unescape(name).toLowerCase());
-}
-
 /** Gives each image its Content-ID. A name that cannot be one is replaced in the HTML too. */
 export function embedImages(body: OutgoingBody, images: Map<string, OutgoingFile>): Content {
 	if (images.size === 0) return { body, files: [] };

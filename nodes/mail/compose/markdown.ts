@@ -90,7 +90,8 @@ export async function markdownToHtml(text: string): Promise<{ html: string; imag
 	const marked = await import('marked');
 	const images = new Set<string>();
 	const render = (): string => {
-		const { tokens, usedLabels } = readMarkdown(marked, text);
+		const usedLabels = new Set<string>();
+		const tokens = readMarkdown(marked, text, usedLabels);
 		const renderer = safeRenderer(images, usedLabels);
 		const html = withoutStandIns(new marked.Marked({ renderer }).parser(tokens));
 		// Every `<` of the text is escaped by now, so these are marked's own tags.

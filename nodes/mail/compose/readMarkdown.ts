@@ -40,24 +40,17 @@ const NO_EMPHASIS = /^\*[.,;:)/]|\(\*$|^__[a-z_]+__$/;
 /** What follows where a name or an address goes on, as in `_john_@example.com`. */
 const NAME_GOES_ON = /^(?:@|[./][a-z\d])/;
 
-export interface Markdown {
-	tokens: Token[];
-	/** The labels of the link definitions that the text uses. */
-	usedLabels: Set<string>;
-}
-
 /**
  * Reads Markdown into tokens, keeping what Markdown would drop or change. Throws, before the memory
- * is taken, if the text would grow too large.
+ * is taken, if the text would grow too large. Adds the labels of its reference links to `labels`.
  */
-export function readMarkdown({ Lexer, Tokenizer }: typeof Marked, text: string): Markdown {
+export function readMarkdown(marked: typeof Marked, text: string, labels: Set<string>): Token[] {
 	let room = Math.min(SMALL_SIZE + text.length * MAX_GROWTH, MAX_SIZE);
 	const spend = (size: number): void => {
 		if ((room -= size) < 0) throw new RangeError('The Markdown is too large');
 	};
-	const usedLabels = new Set<string>();
 
-	class KeepingTokenizer extends Tokenizer {
+	class KeepingTokenizer extends marked.Tokenizer {
 		/** In an email, a line of two hyphens begins the signature. It makes no heading of the text above. */
 		override lheading(source: string): Marked.Tokens.Heading | undefined {
 			const heading = this.rules.block.lheading.exec(source)?.[0];
@@ -89,7 +82,7 @@ export function readMarkdown({ Lexer, Tokenizer }: typeof Marked, text: string):
 		override reflink(source: string, links: Marked.Links): ReturnType<Marked.Tokenizer['reflink']> {
 			const token = super.reflink(source, links);
 			const label = token && 'href' in token && /\[([^[\]]+)\](\[\])?$/.exec(token.raw)?.[1];
-			if (label) usedLabels.add(label.trim().replace(/\s+/g, ' ').toLowerCase());
+			if (label) labels.add(label.trim().replace(/\s+/g, ' ').toLowerCase());
 			return token;
 		}
 
@@ -110,7 +103,7 @@ export function readMarkdown({ Lexer, Tokenizer }: typeof Marked, text: string):
 		}
 	}
 
-	class BoundedLexer extends Lexer {
+	class BoundedLexer extends marked.Lexer {
 		/** Each level of quotes and lists copies its text. */
 		override blockTokens(source: string, tokens?: Token[], isClipped?: boolean): Marked.TokensList {
 			spend(STYLED_SIZE + source.length);
@@ -133,7 +126,7 @@ export function readMarkdown({ Lexer, Tokenizer }: typeof Marked, text: string):
 	const source = text
 		.replace(WINDOWS_PATH, (path) => path.replaceAll('\\', BACKSLASH))
 		.replace(NEEDS_FILLER, FILLER);
-	return { tokens: lexer.lex(source), usedLabels };
+	return lexer.lex(source);
 }
 
 /** For the HTML that was made from the tokens. */

@@ -23,11 +23,7 @@ const filters: INodeProperties[] = [
 			{ name: 'All', value: 'all' },
 			{ name: 'Unread', value: 'unread' },
 			{ name: 'Read', value: 'read' },
-			{
-				name: 'Recent',
-				value: 'recent',
-				description: 'Not yet shown to any mail program. Gmail and some others lack this.',
-			},
+			{ name: 'Recent', value: 'recent', description: 'New to all mail programs. Not on Gmail.' },
 		],
 	}),
 	dateField('since', 'Received Since', 'Only emails received at or after this time'),
@@ -67,16 +63,8 @@ const filters: INodeProperties[] = [
 		description: 'What your mail server found when it checked the From address (SPF, DKIM, DMARC)',
 		options: [
 			{ name: 'Any', value: 'any' },
-			{
-				name: 'Not Failed',
-				value: 'notFailed',
-				description: 'Leaves out emails that the server found to be forged',
-			},
-			{
-				name: 'Passed',
-				value: 'passed',
-				description: "Only emails that are proven to come from the sender's domain",
-			},
+			{ name: 'Not Failed', value: 'notFailed', description: 'Leaves out forged senders' },
+			{ name: 'Passed', value: 'passed', description: "Proven to be from the sender's domain" },
 		],
 	}),
 	textField('withFlags', 'With Flags', {
@@ -101,10 +89,7 @@ const filters: INodeProperties[] = [
 				displayName: 'Header',
 				name: 'header',
 				values: [
-					textField('name', 'Name', {
-						placeholder: 'e.g. In-Reply-To',
-						description: 'The name of the header',
-					}),
+					textField('name', 'Name', { placeholder: 'e.g. In-Reply-To' }),
 					textField('value', 'Contains', {
 						placeholder: 'e.g. example.com',
 						description: 'Part of the value. If empty, the header only has to exist.',

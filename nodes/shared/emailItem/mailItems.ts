@@ -21,51 +21,40 @@ import { pathSegment } from './filePath';
 import { BODY_PROPERTY, isForwarded, messageHash, missingBody } from './forAnswering';
 import { itemJson, type ItemSource, provenanceOf, TABLE_FIELDS } from './itemJson';
 import { fileNotSaved, saveToDirectory } from './saveToDirectory';
-import type { DirectoryTarget, ReceiveSettings } from './settings';
+import type { ReceiveSettings } from './settings';
 
 const FILES_AT_ONCE = 4;
 
 type Helpers = IExecuteFunctions['helpers'];
 
-interface StoredFile {
-	file: MessageFile;
-	data?: IBinaryData;
-	path?: string;
+async function storeBinaries(
+	helpers: Helpers,
+	files: MessageFile[],
+): Promise<Map<MessageFile, IBinaryData>> {
+	const store = async (file: MessageFile): Promise<[MessageFile, IBinaryData]> => {
+		const { content, fileName, contentType, contentId } = file;
+		const data = await helpers.prepareBinaryData(content, fileName, contentType);
+		return [file, contentId ? { ...data, contentId } : data];
+	};
+	return new Map(await pMap(new Set(files), store, { concurrency: FILES_AT_ONCE }));
 }
 
-async function storeBinary(helpers: Helpers, file: MessageFile): Promise<IBinaryData> {
-	const { content, fileName, contentType, contentId } = file;
-	const data = await helpers.prepareBinaryData(content, fileName, contentType);
-	return contentId ? { ...data, contentId } : data;
-}
-
-function pathOf(
-	file: Pick<MessageFile, 'fileName' | 'origin'>,
-	source: ItemSource,
-	target: DirectoryTarget,
-): string[] {
-	const mailName = source.message.messageId || `no-id-${digest(source.mail.bytes, 32)}`;
-	return target.filePath({ ...provenanceOf(file, source), fileName: file.fileName, mailName });
-}
-
-async function storeFiles(
+/** Gives the full path of each file, or none unless Attachments is Save to Directory. */
+async function saveFiles(
 	helpers: Helpers,
 	source: ItemSource,
-	files: MessageFile[],
-): Promise<StoredFile[]> {
-	const target = source.settings.attachments;
-	if (files.length === 0 || target.type === 'none') return files.map((file) => ({ file }));
-	if (target.type === 'directory') {
-		const list = files.map((file) => ({
-			path: pathOf(file, source, target),
-			content: file.content,
-		}));
-		const paths = await saveToDirectory(helpers, target, list);
-		return files.map((file, index) => ({ file, path: paths[index] }));
-	}
-	return await pMap(files, async (file) => ({ file, data: await storeBinary(helpers, file) }), {
-		concurrency: FILES_AT_ONCE,
+	files: Array<Pick<MessageFile, 'fileName' | 'content' | 'origin'>>,
+	{ keepsName = false } = {},
+): Promise<string[]> {
+	const { mail, message, settings } = source;
+	const target = settings.attachments;
+	if (target.type !== 'directory' || files.length === 0) return [];
+	const mailName = message.messageId || `no-id-${digest(mail.bytes, 32)}`;
+	const list = files.map(({ fileName, content, origin }) => {
+		const path = target.filePath({ ...provenanceOf({ origin }, source), fileName, mailName });
+		return { path: keepsName ? path.with(-1, fileName) : path, content };
 	});
+	return await saveToDirectory(helpers, target, list);
 }
 
 async function storeOriginal(helpers: Helpers, source: ItemSource): Promise<IBinaryData> {
@@ -78,12 +67,11 @@ async function storeOriginal(helpers: Helpers, source: ItemSource): Promise<IBin
 	// For Append. They travel with the file, as Simple has neither and any node may replace the JSON.
 	data.flags = entry.flags.join(' ');
 	data.receivedDate = (entry.receivedDate ?? receivedDate)?.toISOString();
-	const target = source.settings.attachments;
-	if (target.type !== 'directory') return data;
 	// The name in a File Path such as {date}.pdf is meant for the attachments.
-	const path = pathOf({ fileName }, source, target).with(-1, fileName);
-	const [saved] = await saveToDirectory(helpers, target, [{ path, content: bytes }]);
-	return { ...data, directory: dirname(saved) };
+	const [saved] = await saveFiles(helpers, source, [{ fileName, content: bytes }], {
+		keepsName: true,
+	});
+	return saved ? { ...data, directory: dirname(saved) } : data;
 }
 
 /** The original and the body, where they are wanted. Each of the mail's items gets them. */
@@ -93,36 +81,17 @@ async function storeSources(host: IExecuteFunctions, source: ItemSource): Promis
 	if (settings.includeRaw && !mail.incomplete)
 		binary.raw = await storeOriginal(host.helpers, source);
 	const body = missingBody(host, message, settings);
-	if (body) {
-		const { content, contentType } = body;
-		const data = await host.helpers.prepareBinaryData(
-			Buffer.from(content),
-			pathSegment(nameAfterSubject(message.subject, contentType === 'text/html' ? 'html' : 'txt')),
-			contentType,
-		);
-		if (settings.output === 'compact') {
-			for (const name of ['cc', 'replyTo', 'references'] as const) {
-				data[name] = TABLE_FIELDS[name](source) as string;
-			}
-		}
-		binary[BODY_PROPERTY] = data;
-	}
-	return binary;
-}
-
-/** The images that a later Forward shows in the HTML, whether or not the options keep them as files. */
-async function storeInlineImages(
-	host: IExecuteFunctions,
-	{ files }: Message,
-	stored: StoredFile[],
-): Promise<IBinaryData[]> {
-	if (!isForwarded(host)) return [];
-	const binaries = new Map(stored.map(({ file, data }) => [file, data]));
-	return await pMap(
-		files.filter(({ inline, contentId, origin }) => inline && contentId && !origin),
-		async (file) => binaries.get(file) ?? (await storeBinary(host.helpers, file)),
-		{ concurrency: FILES_AT_ONCE },
+	if (!body) return binary;
+	const { content, contentType } = body;
+	const name = pathSegment(
+		nameAfterSubject(message.subject, contentType === 'text/html' ? 'html' : 'txt'),
 	);
+	const data = await host.helpers.prepareBinaryData(Buffer.from(content), name, contentType);
+	if (settings.output === 'compact') {
+		for (const field of ['cc', 'replyTo', 'references'] as const)
+			data[field] = TABLE_FIELDS[field](source) as string;
+	}
+	return { ...binary, [BODY_PROPERTY]: data };
 }
 
 /** Stores one mail's files and gives its items: at least one, so that no mail goes unseen. */
@@ -134,37 +103,40 @@ export async function mailItems(
 ): Promise<INodeExecutionData[]> {
 	const { kept, skipped } = filterFiles(message.files, settings.fileFilter);
 	const source: ItemSource = { mail, message, settings, files: [], skippedFiles: skipped };
-	const notSaved = (error: unknown): never => {
-		throw fileNotSaved(error);
-	};
+	const isBinary = settings.attachments.type === 'binary';
+	// A later Forward shows these in the HTML, whether or not the options keep them as files.
+	const images = message.files.filter(
+		({ inline, contentId, origin }) => inline && contentId && !origin && isForwarded(host),
+	);
 	const { maxAttachmentText, parse } = settings;
 	const signal = host.getExecutionCancelSignal();
-	const [stored, sources, texts] = await Promise.all([
-		storeFiles(host.helpers, source, kept).catch(notSaved),
-		storeSources(host, source).catch(notSaved),
+	const [[binaries, paths, sources], texts] = await Promise.all([
+		Promise.all([
+			storeBinaries(host.helpers, isBinary ? [...kept, ...images] : images),
+			saveFiles(host.helpers, source, kept),
+			storeSources(host, source),
+		]).catch((error: unknown) => Promise.reject(fileNotSaved(error))),
 		maxAttachmentText && readAttachments(kept, maxAttachmentText, parse, signal),
 	]);
-	const images = await storeInlineImages(host, message, stored).catch(notSaved);
+	const pathOf = new Map(kept.map((file, index) => [file, paths[index] ?? '']));
 
-	const split = settings.itemPerAttachment && stored.length > 0;
+	const split = settings.itemPerAttachment && kept.length > 0;
 	// Tells Append that these items are one email.
 	if (split && sources.raw) sources.raw.splitId = randomUUID();
-	return (split ? stored.map((file) => [file]) : [stored]).map((group) => {
+	return (split ? kept.map((file) => [file]) : [kept]).map((group) => {
 		const binary: IBinaryKeyData = {};
-		const files = group.map(({ file, data, path = '' }, index) => {
-			const binaryProperty = data ? `attachment_${index}` : '';
-			if (data) binary[binaryProperty] = data;
-			return { ...file, binaryProperty, path };
+		const files = group.map((file, index) => {
+			const binaryProperty = isBinary ? `attachment_${index}` : '';
+			if (isBinary) binary[binaryProperty] = { ...binaries.get(file)! };
+			return { ...file, binaryProperty, path: pathOf.get(file)! };
 		});
-		const attached = new Set(Object.values(binary));
-		for (const [index, data] of images.filter((data) => !attached.has(data)).entries()) {
-			binary[`inline_${index}`] = { ...data };
-		}
+		const others = images.filter((file) => !(isBinary && group.includes(file)));
+		for (const [index, file] of others.entries())
+			binary[`inline_${index}`] = { ...binaries.get(file)! };
 		for (const [name, data] of Object.entries(sources)) binary[name] = { ...data };
 		const json = itemJson({ ...source, files });
-		if (texts) {
-			Object.assign(json, attachmentTextFields(group.flatMap(({ file }) => texts.get(file) ?? [])));
-		}
+		if (texts)
+			Object.assign(json, attachmentTextFields(group.flatMap((file) => texts.get(file) ?? [])));
 		if (binary[BODY_PROPERTY]) binary[BODY_PROPERTY].messageHash = messageHash(json.message);
 		return Object.keys(binary).length > 0 ? { json, binary } : { json };
 	});

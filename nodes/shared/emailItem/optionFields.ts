@@ -3,11 +3,8 @@ import type { INodeProperties } from 'n8n-workflow';
 import { traceOption } from '../account/connectionContext';
 import { charsetChoices } from '../parameters/fields';
 import { choiceField, numberField, switchField, textField } from '../parameters/plainFields';
-import {
-	DEFAULT_MAX_ATTACHMENT_TEXT,
-	DEFAULT_MAX_MESSAGE_KB,
-	DEFAULT_MAX_TEXT_LENGTH,
-} from './settings';
+
+export const DEFAULT_MAX_MESSAGE_KB = 51_200;
 
 const whenSaving = { displayOptions: { show: { attachments: ['directory'] } } };
 
@@ -17,29 +14,20 @@ const attachmentOptions: INodeProperties[] = [
 			"Whether to put the text of PDF, Word, Excel, CSV, ZIP and other files into 'attachmentText'. Scans and other files without text are listed in 'unreadAttachments'.",
 	}),
 	numberField('maxAttachmentText', 'Max Attachment Text', {
-		default: DEFAULT_MAX_ATTACHMENT_TEXT,
-		description:
-			"How many characters of one email's files are read. A cut is marked. 0 is no limit.",
+		default: 100_000,
+		description: "Characters for one email's files. A cut is marked. 0 is no limit.",
 		displayOptions: { show: { readAttachments: [true] } },
 	}),
 	choiceField('attachments', 'Attachments', {
 		options: [
-			{
-				name: 'Output as Binary Data',
-				value: 'binary',
-				description: 'In the fields attachment_0, attachment_1 and so on',
-			},
-			{
-				name: 'Save to Directory',
-				value: 'directory',
-				description: "On n8n's machine. Add the option 'Directory' too.",
-			},
+			{ name: 'Output as Binary Data', value: 'binary', description: 'From attachment_0 on' },
+			{ name: 'Save to Directory', value: 'directory', description: "Add the option 'Directory'" },
 			{ name: 'List Names Only', value: 'none', description: 'The files are not kept' },
 		],
 	}),
 	textField('directory', 'Directory', {
 		placeholder: 'e.g. ~/.n8n-files/mail',
-		description: "Each email gets a directory in it, unless you add the option 'File Path'",
+		description: "On n8n's machine. Each email gets a directory in it, unless you add 'File Path'.",
 		...whenSaving,
 	}),
 	textField('filePath', 'File Path', {
@@ -57,8 +45,7 @@ const attachmentOptions: INodeProperties[] = [
 		...whenSaving,
 	}),
 	switchField('itemPerAttachment', 'One Item per Attachment', {
-		description:
-			'Whether to give each file an item of its own. An email without files still gives one.',
+		description: 'Whether each file gets an item. An email without files still gives one.',
 	}),
 	textField('attachmentTypes', 'Attachment Types', {
 		placeholder: 'e.g. pdf, image/*',
@@ -72,8 +59,7 @@ const attachmentOptions: INodeProperties[] = [
 		description: 'Whether to leave out images that the HTML shows, such as logos',
 	}),
 	switchField('unpackAttachedEmails', 'Unpack Attached Emails', {
-		description:
-			'Whether to give the files inside an attached email in place of its .eml or .msg file',
+		description: 'Whether to give the files inside an attached .eml or .msg in its place',
 	}),
 	numberField('minAttachmentKb', 'Min Attachment Size (KB)', {
 		description: 'Leaves out smaller files',
@@ -91,21 +77,13 @@ const emailOptions: INodeProperties[] = [
 		options: [
 			{ name: 'Text', value: 'text', description: 'The plain text, else text made from the HTML' },
 			{ name: 'HTML', value: 'html', description: 'The HTML, else the plain text' },
-			{
-				name: 'Markdown',
-				value: 'markdown',
-				description: 'The HTML as Markdown, else the plain text',
-			},
+			{ name: 'Markdown', value: 'markdown', description: 'The HTML as Markdown, else the text' },
 			{ name: 'First Text Part', value: 'firstText', description: 'The first text part as it is' },
-			{
-				name: 'Plain Text Only',
-				value: 'plainOnly',
-				description: 'An email without plain text counts as unreadable',
-			},
+			{ name: 'Plain Text Only', value: 'plainOnly', description: 'Else the email is unreadable' },
 		],
 	}),
 	numberField('maxTextLength', 'Max Text Length', {
-		default: DEFAULT_MAX_TEXT_LENGTH,
+		default: 1000,
 		description: "How many characters go into the field 'message'. A cut is marked. 0 is no limit.",
 		displayOptions: { show: { '/output': ['compact'] } },
 	}),
@@ -113,8 +91,7 @@ const emailOptions: INodeProperties[] = [
 		description: 'Whether to give addresses without names',
 	}),
 	switchField('includeRaw', 'Include Original', {
-		description:
-			"Whether to add the .eml as the binary field 'raw'. It is saved too if attachments are.",
+		description: "Whether to add the .eml as the binary field 'raw', and to saved files",
 	}),
 	...attachmentOptions,
 	textField('headerList', 'Headers to Include', {
@@ -122,8 +99,7 @@ const emailOptions: INodeProperties[] = [
 		description: "For the field 'headers' of the Simple output. Full has all.",
 	}),
 	switchField('embedImages', 'Embed Images in HTML', {
-		description:
-			'Whether to put inline images into the HTML, for the Full output or Body Type HTML',
+		description: 'Whether to put inline images into the HTML of Full or of Body Type HTML',
 	}),
 	choiceField('encoding', 'Encoding', {
 		allowArbitraryValues: true,
@@ -147,13 +123,9 @@ const emailOptions: INodeProperties[] = [
 ];
 
 const keepingPolicies = [
-	{
-		name: 'Output With Reason',
-		value: 'flag',
-		description: "Gives an item with the headers, and the reason in the field 'unreadable'",
-	},
+	{ name: 'Output With Reason', value: 'flag', description: "It is in the field 'unreadable'" },
 	{ name: 'Skip', value: 'skip', description: 'Gives no item, and logs a warning' },
-	{ name: 'Stop With Error', value: 'stop', description: 'Fails with an error' },
+	{ name: 'Stop With Error', value: 'stop' },
 ];
 
 const onUnreadable = choiceField('onUnreadable', 'On Unreadable Email', {
@@ -167,12 +139,19 @@ export const parseOptions: INodeProperties[] = [...emailOptions, onUnreadable];
 const deletePolicy = {
 	name: 'Delete',
 	value: 'delete',
-	description:
-		'Gives no item, logs a warning and removes the email from the server for good. An encrypted email is output and kept.',
+	description: 'Gives no item, and removes it for good. An encrypted email is output and kept.',
 };
 
 export const receiveOptions: INodeProperties[] = [
 	...emailOptions,
 	{ ...onUnreadable, options: [...keepingPolicies, deletePolicy] },
 	traceOption,
+];
+
+/** Wait has them too. */
+export const getManyOptions: INodeProperties[] = [
+	switchField('headersOnly', 'Headers Only', {
+		description: 'Whether to list emails without downloading their bodies and attachments',
+	}),
+	...receiveOptions,
 ];

@@ -31,22 +31,11 @@ export interface ReceivedMail {
 	fate?: Fate;
 }
 
-type ParsedMail = Omit<ReceivedMail, 'head' | 'items'> & { message: Message; isOutput: boolean };
+type ParsedMail = Omit<ReceivedMail, 'items'> & { head: Message; isOutput: boolean };
 
-function headOf(message: Message): MessageHead {
-	const { headers, messageId, date, receivedDate, subject, addresses, references, kind } = message;
-	return { headers, messageId, date, receivedDate, subject, addresses, references, kind };
-}
-
-/** What the parser says of a body that was never downloaded means nothing. */
-function withoutBody(message: Message, incomplete: string): Message {
-	return {
-		...headOf(message),
-		body: NO_BODY,
-		files: [],
-		warnings: [],
-		unreadable: incomplete === HEADERS_ONLY ? '' : incomplete,
-	};
+function withoutBody(message: Message, unreadable = ''): Message {
+	const empty = { body: NO_BODY, files: [], warnings: [], detail: undefined, isSealed: false };
+	return { ...message, ...empty, unreadable };
 }
 
 function outcomeOf(mail: RawMail, message: Message, settings: ReceiveSettings): ReadOutcome {
@@ -69,13 +58,15 @@ async function* parseMails(
 	for await (const parsed of parseMessages(sources, parseOptionsFor(host, settings))) {
 		if (host.getExecutionCancelSignal()?.aborted) throw cancelled();
 		const mail = mails[index++];
-		const message = mail.incomplete ? withoutBody(parsed, mail.incomplete) : parsed;
+		// What the parser says of a body that was never downloaded means nothing.
+		const reason = mail.incomplete === HEADERS_ONLY ? '' : mail.incomplete;
+		const message = reason === undefined ? parsed : withoutBody(parsed, reason);
 		const outcome = outcomeOf(mail, message, settings);
 		const policy = outcome === 'spared' ? 'flag' : settings.onUnreadable;
 		const isUnreadable = outcome === 'unreadable' || outcome === 'spared';
 		const fate = isUnreadable ? reportUnreadable(host, mail, message, policy) : undefined;
 		const isOutput = fate ? fate === 'flag' : outcome !== 'filtered';
-		yield { mail, message, outcome, fate, isOutput };
+		yield { mail, head: message, outcome, fate, isOutput };
 		if (isOutput && ++output >= limit) return;
 	}
 }
@@ -90,16 +81,15 @@ export async function receiveBatch(
 	settings: ReceiveSettings,
 	limit = Infinity,
 ): Promise<ReceivedMail[]> {
-	return await pMap(
-		parseMails(host, mails, settings, limit),
-		async ({ mail, message, outcome, fate, isOutput }) => {
-			const items = isOutput ? await mailItems(host, mail, message, settings) : [];
-			assertItemsFit(host, items);
-			freeFiles(message);
-			return { mail, head: headOf(message), items, outcome, fate };
-		},
-		{ concurrency: MAILS_AT_ONCE },
-	);
+	const withItems = async ({ isOutput, ...parsed }: ParsedMail): Promise<ReceivedMail> => {
+		const items = isOutput ? await mailItems(host, parsed.mail, parsed.head, settings) : [];
+		assertItemsFit(host, items);
+		freeFiles(parsed.head);
+		return { ...parsed, head: withoutBody(parsed.head), items };
+	};
+	return await pMap(parseMails(host, mails, settings, limit), withItems, {
+		concurrency: MAILS_AT_ONCE,
+	});
 }
 
 /**

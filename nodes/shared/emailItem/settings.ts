@@ -5,24 +5,23 @@ import { MailError } from '../../mail/errors';
 import type { FileFilter } from '../../mail/mailbox/fileFilter';
 import type { MailFilter } from '../../mail/mailbox/filter';
 import type { MailAction } from '../../mail/mailbox/mailbox';
-import { BODY_TYPES, type ParseOptions } from '../../mail/message';
+import type { ParseOptions } from '../../mail/message';
 import { readNamedFolder } from '../parameters/folderField';
 import {
 	expandHome,
 	type GetParameter,
 	readChoice,
+	readField,
 	readList,
-	readNumber,
-	readSwitch,
 	readText,
 	readWords,
 } from '../parameters/readValue';
+import { outputField } from './fields';
 import { type FilePath, readFilePath } from './filePath';
+import { getManyOptions } from './optionFields';
 import { readFilter } from './readFilter';
 
-export const DEFAULT_MAX_MESSAGE_KB = 51_200;
-export const DEFAULT_MAX_TEXT_LENGTH = 1000;
-export const DEFAULT_MAX_ATTACHMENT_TEXT = 100_000;
+export { DEFAULT_MAX_MESSAGE_KB } from './optionFields';
 
 export interface DirectoryTarget {
 	type: 'directory';
@@ -49,82 +48,66 @@ export interface ReceiveSettings {
 	trace: boolean;
 }
 
-type Collection = Record<string, unknown>;
-
-function readAttachmentTarget(
-	options: Collection,
-	timezone: string,
-): ReceiveSettings['attachments'] {
-	const type = readChoice(options.attachments, 'Attachments', ['binary', 'directory', 'none']);
-	if (type !== 'directory') return { type };
-	const directory = expandHome(readText(options.directory));
-	if (!isAbsolute(directory)) {
-		throw new MailError('INVALID_SETTING', "Saving attachments needs a full path in 'Directory'", {
-			advice: "Add the option 'Directory', with a path such as ~/.n8n-files/mail.",
-		});
-	}
-	const onNameClash = readChoice(options.onNameClash, 'On Name Clash', ['number', 'overwrite']);
-	const filePath = readFilePath(readText(options.filePath), timezone);
-	return { type, directory: resolve(directory), filePath, onNameClash };
-}
-
-function readFileFilter(options: Collection): FileFilter {
-	return {
-		names: readList(options.attachmentNames),
-		types: readWords(options.attachmentTypes),
-		minBytes: readNumber(options.minAttachmentKb, 'Min Attachment Size (KB)', 0) * 1024,
-		maxBytes: readNumber(options.maxAttachmentKb, 'Max Attachment Size (KB)', 0) * 1024 || Infinity,
-		skipInline: readSwitch(options.skipInlineImages, 'Skip Inline Images'),
-	};
-}
-
-function readMaxAttachmentText(options: Collection): number | undefined {
-	if (!readSwitch(options.readAttachments, 'Read Attachments')) return undefined;
-	const label = 'Max Attachment Text';
-	return readNumber(options.maxAttachmentText, label, DEFAULT_MAX_ATTACHMENT_TEXT) || Infinity;
-}
-
-function readParseOptions(options: Collection, output: ReceiveSettings['output']): ParseOptions {
-	const encoding = readText(options.encoding) || 'auto';
-	checkEncoding(encoding);
-	const isCompact = output === 'compact';
-	const maxLength = readNumber(options.maxTextLength, 'Max Text Length', DEFAULT_MAX_TEXT_LENGTH);
-	return {
-		encoding,
-		preferMessageEncoding: readSwitch(
-			options.preferMessageEncoding,
-			'Prefer Declared Encoding',
-			true,
-		),
-		bodyType: isCompact ? 'text' : readChoice(options.bodyType, 'Body Type', BODY_TYPES),
-		detailed: output !== 'table',
-		compactLength: isCompact ? maxLength : undefined,
-		unpackAttachedMessages: readSwitch(options.unpackAttachedEmails, 'Unpack Attached Emails'),
-		embedImages: !isCompact && readSwitch(options.embedImages, 'Embed Images in HTML'),
-	};
+function readDirectory(typed: unknown): string {
+	const directory = expandHome(readText(typed));
+	if (isAbsolute(directory)) return resolve(directory);
+	throw new MailError('INVALID_SETTING', "Saving attachments needs a full path in 'Directory'", {
+		advice: "Add the option 'Directory', with a path such as ~/.n8n-files/mail.",
+	});
 }
 
 /** Reads `output`, `filters` and `options`, and throws for a bad value before anything connects. */
 export function readReceiveSettings(get: GetParameter, timezone: string): ReceiveSettings {
-	const options = get('options', {}) as Collection;
-	const output = readChoice(get('output', 'table'), 'Output', ['table', 'full', 'compact']);
-	const maxKb = readNumber(options.maxMessageKb, 'Max Email Size (KB)', DEFAULT_MAX_MESSAGE_KB, 1);
-	const policies = ['flag', 'skip', 'stop', 'delete'] as const;
+	const typed = get('options', {}) as Record<string, unknown>;
+	const option = <T>(name: string): T =>
+		readField(
+			getManyOptions.find((field) => field.name === name)!,
+			typed[name],
+		);
+	const output = readField<ReceiveSettings['output']>(outputField, get('output', ''));
+	const isCompact = output === 'compact';
+	const type = option<ReceiveSettings['attachments']['type']>('attachments');
+	const encoding = readText(typed.encoding) || 'auto';
+	checkEncoding(encoding);
 	return {
 		output,
-		filter: readFilter(get('filters', {}) as Collection, timezone),
-		parse: readParseOptions(options, output),
-		maxBytes: maxKb * 1024,
-		headersOnly: readSwitch(options.headersOnly, 'Headers Only'),
-		onUnreadable: readChoice(options.onUnreadable, 'On Unreadable Email', policies),
-		addressOnly: readSwitch(options.addressOnly, 'Address Only'),
-		headerList: readList(options.headerList, /[\s,;:、，]/),
-		attachments: readAttachmentTarget(options, timezone),
-		fileFilter: readFileFilter(options),
-		itemPerAttachment: readSwitch(options.itemPerAttachment, 'One Item per Attachment'),
-		maxAttachmentText: readMaxAttachmentText(options),
-		includeRaw: readSwitch(options.includeRaw, 'Include Original'),
-		trace: readSwitch(options.trace, 'Trace Protocol'),
+		filter: readFilter(get('filters', {}) as Record<string, unknown>, timezone),
+		parse: {
+			encoding,
+			preferMessageEncoding: option('preferMessageEncoding'),
+			bodyType: isCompact ? 'text' : option('bodyType'),
+			detailed: output !== 'table',
+			compactLength: isCompact ? option('maxTextLength') : undefined,
+			unpackAttachedMessages: option('unpackAttachedEmails'),
+			embedImages: !isCompact && option('embedImages'),
+		},
+		maxBytes: option<number>('maxMessageKb') * 1024,
+		headersOnly: option('headersOnly'),
+		onUnreadable: option('onUnreadable'),
+		addressOnly: option('addressOnly'),
+		headerList: readList(typed.headerList, /[\s,;:、，]/),
+		attachments:
+			type === 'directory'
+				? {
+						type,
+						directory: readDirectory(typed.directory),
+						filePath: readFilePath(readText(typed.filePath), timezone),
+						onNameClash: option('onNameClash'),
+					}
+				: { type },
+		fileFilter: {
+			names: readList(typed.attachmentNames),
+			types: readWords(typed.attachmentTypes),
+			minBytes: option<number>('minAttachmentKb') * 1024,
+			maxBytes: option<number>('maxAttachmentKb') * 1024 || Infinity,
+			skipInline: option('skipInlineImages'),
+		},
+		itemPerAttachment: option('itemPerAttachment'),
+		maxAttachmentText: option('readAttachments')
+			? option('maxAttachmentText') || Infinity
+			: undefined,
+		includeRaw: option('includeRaw'),
+		trace: option('trace'),
 	};
 }
 

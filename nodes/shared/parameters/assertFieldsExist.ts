@@ -7,6 +7,8 @@ import { type FieldReference, findFields } from './fieldReferences';
 
 const SAME_FOR_ALL_ITEMS = /^\$(\([^()]*\)|input)\.(first|last)\(\)\.\w+$/;
 const NODE_NAME = /^\$(?:node|items)?[([]\s*(['"`])(.*?)\1/;
+/** Such as `email` or `$vars.sender`. */
+const BARE_NAME = /^\s*(?!undefined\b)[\p{L}$_][\p{L}\d$_.]*\s*$/u;
 const MARKER = '7391046258830175';
 const OPT_OUT = "If it may be missing, add ?? '' after it.";
 
@@ -44,8 +46,10 @@ function some<T>(values: Iterable<T>, test: (value: T) => boolean): boolean {
 	return false;
 }
 
+type Gap = { depth: number; names: string[] };
+
 /** Where `path` breaks off in `data`. An empty value or a short list on the way is an empty cell. */
-function gapIn(data: unknown, path: string[]): { depth: number; names: string[] } | undefined {
+function gapIn(data: unknown, path: string[]): Gap | undefined {
 	let value = data;
 	for (const [depth, key] of path.entries()) {
 		if (value === null || value === undefined || value === '') return undefined;
@@ -58,11 +62,8 @@ function gapIn(data: unknown, path: string[]): { depth: number; names: string[] 
 	return undefined;
 }
 
-/** Says which field no item has, and names the nearest that some item has in its place. */
-function describeMissing(
-	host: IExecuteFunctions,
-	{ holder, path }: FieldReference,
-): { field: string; nearest?: string; isEmail: boolean } | undefined {
+/** If no item has the field: how far its path leads at best, and the names that the items have there. */
+function gapInAll(host: IExecuteFunctions, { holder, path }: FieldReference): Gap | undefined {
 	const namesByDepth: Array<Set<string>> = [];
 	for (const data of dataOf(host, holder)) {
 		const gap = gapIn(data, path);
@@ -71,12 +72,7 @@ function describeMissing(
 		for (const name of gap.names) namesByDepth[gap.depth].add(name);
 	}
 	const depth = namesByDepth.length - 1;
-	if (depth < 0) return undefined;
-	const named = (name: string): string => [...path.slice(0, depth), name].join('.');
-	const names = namesByDepth[depth];
-	const meant = nearest(path[depth], names);
-	const isEmail = names.has('messageId') && names.has('kind') && !names.has('flags');
-	return { field: named(path[depth]), nearest: meant && named(meant), isEmail };
+	return depth < 0 ? undefined : { depth, names: [...namesByDepth[depth]] };
 }
 
 /** Whether a missing field that only some cases read spoils the result for any item. */
@@ -92,27 +88,30 @@ function isReached(host: IExecuteFunctions, code: string, { start, end }: FieldR
  * if `code` reads a field that no item of the run has.
  */
 export function assertFieldsExist(host: IExecuteFunctions, code: string, label: string): void {
-	const { references, isBareName } = findFields(code);
-	if (isBareName && !some(valuesOf(host, code), (value) => value !== undefined)) {
+	const references = findFields(code);
+	const isName = references.length === 0 && BARE_NAME.test(code);
+	if (isName && !some(valuesOf(host, code), (value) => value !== undefined)) {
 		throw new MailError('INVALID_SETTING', `{{${code}}} in '${label}' gives nothing`, {
 			advice: `A field of the item is written as {{ $json.name }}. ${OPT_OUT}`,
 		});
 	}
 	for (const reference of references) {
-		const missing = reference.path.length > 0 && describeMissing(host, reference);
-		if (!missing) continue;
-		if (reference.isConditional && !isReached(host, code, reference)) continue;
-		const { isEmail, ...details } = missing;
-		const source = /^\$(json|binary)$/.test(reference.holder) ? '' : ` in ${reference.holder}`;
+		const { holder, path, isConditional } = reference;
+		const gap = path.length > 0 && gapInAll(host, reference);
+		if (!gap || (isConditional && !isReached(host, code, reference))) continue;
+		const { depth, names } = gap;
+		const named = (name?: string): string | undefined =>
+			name && [...path.slice(0, depth), name].join('.');
+		const details = { field: named(path[depth]), nearest: named(nearest(path[depth], names)) };
+		const source = /^\$(json|binary)$/.test(holder) ? '' : ` in ${holder}`;
 		const suggestion = details.nearest ? `. The nearest is "${details.nearest}"` : '';
+		const isEmail =
+			names.includes('messageId') && names.includes('kind') && !names.includes('flags');
 		const remedy =
 			isEmail && !details.nearest
 				? "An email has more fields, such as flags and senderCheck, if the node that gets it has 'Output' at Full."
 				: `Correct the field's name in {{${code}}}.`;
-		throw new MailError(
-			'INVALID_SETTING',
-			`'${label}' uses the field "${details.field}", which no item has${source}${suggestion}`,
-			{ advice: `${remedy} ${OPT_OUT}`, details },
-		);
+		const message = `'${label}' uses the field "${details.field}", which no item has${source}${suggestion}`;
+		throw new MailError('INVALID_SETTING', message, { advice: `${remedy} ${OPT_OUT}`, details });
 	}
 }

@@ -1,18 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import type { IDataObject } from 'n8n-workflow';
+import { type IDataObject, type IExecuteFunctions, isExpression } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import { allowsBlank, findFields } from './fieldReferences';
-import type { StoredParameter } from './storedParameters';
-
-/** Typed text, or what one expression gave. */
-export interface Piece {
-	text: string;
-	/** Only for an expression. */
-	code?: string;
-	/** What the expression gave, where that was an object or a list of objects. */
-	data?: object;
-}
+import type { Piece, StoredParameter } from './storedParameters';
 
 export interface Result {
 	value: unknown;
@@ -21,9 +12,10 @@ export interface Result {
 
 /** The item for which expressions are evaluated. */
 export interface Scope {
+	host: IExecuteFunctions;
+	index: number;
 	/** Undefined where n8n's `$json` may be another item than the input. */
 	json?: IDataObject;
-	evaluate(template: string): unknown;
 }
 
 const PLAIN_FIELD = /^ *\$json(?:\.([A-Za-z_]\w*)|\['([^'\\\n]+)'\]|\["([^"\\\n]+)"\]) *$/;
@@ -32,19 +24,17 @@ const SEPARATOR = randomUUID();
 const NONSENSE = /\[object Object\]|\bNaN\b|Invalid Date(?:Time)?/;
 const READS_ONLY_ITEM = /^(?!.*\$(?!json|now|today|if|\{)[a-z(])/s;
 
-/**
- * The parameter's value, if it is a lone expression, and its pieces. Throws for an expression that
- * n8n cannot evaluate, or whose result is no number or no date.
- */
+/** Throws for an expression that n8n cannot evaluate, or whose result is no number or no date. */
 export function evaluate(parameter: StoredParameter, scope: Scope): Result {
-	const { chunks = [], expressions } = parameter;
+	const { chunks, expressions, label } = parameter;
 	const valueOf = (code: string): unknown =>
-		plainField(code, scope) ?? run(`{{${code}}}`, parameter, scope);
+		plainField(code, scope) ?? run(`{{${code}}}`, label, scope);
 	const pieceOf = (code: string, value: unknown, text = textOf(value)): Piece => {
-		if (value === undefined) assertCallsExist(code, parameter.label, scope);
-		assertMakesSense(code, value, parameter.label, scope);
+		if (value === undefined) assertCallsExist(code, label, scope);
+		assertMakesSense(code, value, label, scope);
 		return { code, text, data: isData(value) ? value : undefined };
 	};
+	if (!isExpression(parameter.value)) return { value: parameter.value, pieces: chunks };
 	if (chunks.length === 1 && expressions.length === 1) {
 		const value = valueOf(expressions[0]);
 		return { value, pieces: [pieceOf(expressions[0], value)] };
@@ -52,7 +42,7 @@ export function evaluate(parameter: StoredParameter, scope: Scope): Result {
 	// Each call of n8n's sandbox is slow, so one call gives the text of all the expressions.
 	const computed = expressions.filter((code) => plainField(code, scope) === undefined);
 	const template = computed.map((code) => `{{${code}}}${SEPARATOR}`).join('');
-	const texts = template ? String(run(template, parameter, scope)).split(SEPARATOR) : [];
+	const texts = template ? String(run(template, label, scope)).split(SEPARATOR) : [];
 	const pieces = chunks.map((chunk): Piece => {
 		if (chunk.code === undefined) return chunk;
 		const text = plainField(chunk.code, scope) ?? texts.shift() ?? '';
@@ -71,9 +61,9 @@ function plainField(code: string, { json }: Scope): string | undefined {
 	return typeof value === 'string' ? value : undefined;
 }
 
-function run(template: string, { label }: StoredParameter, scope: Scope): unknown {
+function run(template: string, label: string, scope: Scope): unknown {
 	try {
-		return scope.evaluate(template);
+		return scope.host.evaluateExpression(template, scope.index);
 	} catch (error) {
 		const { message = '', context } = error as { message?: string; context?: IDataObject };
 		const node = context?.nodeCause ? ` ('${context.nodeCause}')` : '';
@@ -87,18 +77,18 @@ function run(template: string, { label }: StoredParameter, scope: Scope): unknow
 }
 
 /** The first field that `code` always reads, and that is an empty cell for this item. */
-export function emptyFieldIn(code: string, scope: Scope): string | undefined {
+export function emptyFieldIn(code: string, { host, index }: Scope): string | undefined {
 	return findFields(code)
-		.references.filter(({ isConditional }) => !isConditional)
+		.filter(({ isConditional }) => !isConditional)
 		.map(({ start, end }) => code.slice(start, end))
-		.find((field) => (scope.evaluate(`{{ ${field} }}`) ?? '') === '');
+		.find((field) => (host.evaluateExpression(`{{ ${field} }}`, index) ?? '') === '');
 }
 
 /** n8n hides an error such as that of `toFixed` on a text, and gives nothing in its place. */
 function assertCallsExist(code: string, label: string, scope: Scope): void {
 	if (!code.includes('(') || allowsBlank(code)) return;
 	const attempt = `{{ (() => { try { ${code}\n } catch (error) { return error.message; } })() }}`;
-	const [, name] = /(\w+) is not a function/.exec(String(scope.evaluate(attempt))) ?? [];
+	const [, name] = /(\w+) is not a function/.exec(String(run(attempt, label, scope))) ?? [];
 	if (!name || emptyFieldIn(code, scope)) return;
 	throw new MailError('INVALID_INPUT', `{{${code}}} in '${label}' cannot call ${name}()`, {
 		advice: 'Check its spelling and the type of the value. Number(...) makes a number of a text.',

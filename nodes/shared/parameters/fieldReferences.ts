@@ -1,4 +1,4 @@
-import { type AnyNode, type CallExpression, type MemberExpression, parse } from 'acorn';
+import { type AnyNode, type MemberExpression, parse } from 'acorn';
 
 /** A field of an item that an expression reads, such as `$json.customer.email`. */
 export interface FieldReference {
@@ -12,18 +12,7 @@ export interface FieldReference {
 	end: number;
 }
 
-export interface ExpressionFields {
-	/** Without the fields whose absence the expression provides for. */
-	references: FieldReference[];
-	/** No more than a name, such as `email` or `$vars.sender`, and not that of an item's field. */
-	isBareName: boolean;
-}
-
 const ITEM_SOURCES = ['$', '$input', '$node', '$items'];
-
-function isNode(value: unknown): value is AnyNode {
-	return typeof (value as AnyNode | undefined)?.type === 'string';
-}
 
 function keyOf({ property, computed }: MemberExpression): string | undefined {
 	if (property.type === 'Literal') return String(property.value);
@@ -60,44 +49,43 @@ function isNothing(node: AnyNode): boolean {
 }
 
 function childrenOf(node: AnyNode): AnyNode[] {
-	return Object.values(node).flat().filter(isNode);
+	const values = Object.values(node).flat() as Array<AnyNode | null>;
+	return values.filter((value): value is AnyNode => typeof value?.type === 'string');
 }
 
-/** As in `[$json.a, $json.b].filter(Boolean)`. */
-function picksFromList({ callee }: CallExpression): boolean {
-	const isOnList = callee.type === 'MemberExpression' && callee.object.type === 'ArrayExpression';
-	return isOnList && /^(filter|find|compact)$/.test(nameOf(callee));
+function isFunction({ type }: AnyNode): boolean {
+	return type.endsWith('FunctionExpression');
+}
+
+/** For code that chooses: what it tests, and then either its two branches or its one fallback. */
+function choiceIn(node: AnyNode): Array<AnyNode | null | undefined> {
+	if (node.type === 'LogicalExpression') return [node.left, node.right];
+	if (node.type === 'ConditionalExpression' || node.type === 'IfStatement') {
+		return [node.test, node.consequent, node.alternate];
+	}
+	if (node.type !== 'CallExpression') return [];
+	const [test, first, second] = node.arguments;
+	if (nameOf(node.callee) === '$if') return [test, first, second];
+	return nameOf(node.callee) === '$ifEmpty' ? [test, first] : [];
 }
 
 /** Whether `parent` provides for the case that `child` has no value. */
 function tests(parent: AnyNode, child: AnyNode): boolean {
-	switch (parent.type) {
-		case 'ChainExpression':
-			return true;
-		case 'LogicalExpression':
-			return child === parent.left;
-		case 'ConditionalExpression':
-		case 'IfStatement':
-			return child === parent.test;
-		case 'UnaryExpression':
-			return ['!', 'typeof'].includes(parent.operator);
-		case 'BinaryExpression':
-			// A missing number is neither above nor below another, which is what `discount > 0` means.
-			return /^[<>]=?$/.test(parent.operator) || [parent.left, parent.right].some(isNothing);
-		case 'CallExpression': {
-			const name = nameOf(parent.callee);
-			if (/^(\$if|\$ifEmpty|Boolean|isArray)$/.test(name)) return child === parent.arguments[0];
-			return child === parent.callee && (picksFromList(parent) || /^is(Not)?Empty$/.test(name));
-		}
-		default:
-			return false;
+	if (parent.type === 'ChainExpression' || child === choiceIn(parent)[0]) return true;
+	if (parent.type === 'UnaryExpression') return ['!', 'typeof'].includes(parent.operator);
+	if (parent.type === 'BinaryExpression') {
+		// A missing number is neither above nor below another, which is what `discount > 0` means.
+		return /^[<>]=?$/.test(parent.operator) || [parent.left, parent.right].some(isNothing);
 	}
-}
-
-/** Whether some parts of `node` may go unread. */
-function branches(node: AnyNode): boolean {
-	if (node.type === 'CallExpression') return /^\$if(Empty)?$/.test(nameOf(node.callee));
-	return /^(Logical|Conditional|(Arrow)?Function)Expression$|^IfStatement$/.test(node.type);
+	if (parent.type !== 'CallExpression') return false;
+	const { callee } = parent;
+	if (child !== callee) return /^(Boolean|isArray)$/.test(nameOf(callee));
+	// As in `[$json.a, $json.b].filter(Boolean)`.
+	const isOnList = callee.type === 'MemberExpression' && callee.object.type === 'ArrayExpression';
+	return (
+		(isOnList && /^(filter|find|compact)$/.test(nameOf(callee))) ||
+		/^is(Not)?Empty$/.test(nameOf(callee))
+	);
 }
 
 /** Code that cannot be parsed counts as empty, as n8n itself reports it. */
@@ -109,8 +97,8 @@ function parseCode(code: string): AnyNode {
 	}
 }
 
-/** What the code between `{{` and `}}` reads. */
-export function findFields(code: string): ExpressionFields {
+/** The fields that the code between `{{` and `}}` reads, except those whose absence it provides for. */
+export function findFields(code: string): FieldReference[] {
 	const references: FieldReference[] = [];
 
 	function visit(node: AnyNode, isTested: boolean, isConditional: boolean, isCallee = false): void {
@@ -125,24 +113,20 @@ export function findFields(code: string): ExpressionFields {
 			// `$json.mode === 'live'` gives an answer for a mistyped field too, so no outer test covers it.
 			const childIsTested = tests(node, child) || (isTested && node.type !== 'BinaryExpression');
 			const isCalled = node.type === 'CallExpression' && child === node.callee;
-			const mayGoUnread = isConditional || (branches(node) && !tests(node, child));
+			const mayGoUnread = isConditional || isFunction(node) || choiceIn(node).includes(child, 1);
 			visit(child, childIsTested, mayGoUnread, isCalled);
 		}
 	}
 
 	visit(parseCode(code), false, false);
-	const isName = /^(?!undefined$)[\p{L}$_][\p{L}\d$_.]*$/u.test(code.trim());
-	return { references, isBareName: isName && references.length === 0 };
+	return references;
 }
 
-/** `$json.a ?? $json.b` provides for a missing `a`, but not for ending up with nothing. */
-function isFinalFallback(node: AnyNode | undefined): boolean {
-	const readsField = (one: AnyNode): boolean =>
-		fieldAt(one) !== undefined || childrenOf(one).some(readsField);
-	return !node || meansBlank(node) || !readsField(node);
+function readsField(node: AnyNode): boolean {
+	return fieldAt(node) !== undefined || childrenOf(node).some(readsField);
 }
 
-function isBlankBranch(node: AnyNode | undefined): boolean {
+function isBlankBranch(node?: AnyNode | null): boolean {
 	if (!node || isNothing(node) || meansBlank(node)) return true;
 	if (node.type === 'ArrayExpression') return node.elements.length === 0;
 	return node.type === 'Literal' && node.value === '';
@@ -150,24 +134,14 @@ function isBlankBranch(node: AnyNode | undefined): boolean {
 
 /** `?.` and `&&` do not count: they keep code from throwing, and hide a mistyped field as well. */
 function meansBlank(node: AnyNode): boolean {
-	switch (node.type) {
-		// What a callback tests says nothing of the result.
-		case 'ArrowFunctionExpression':
-		case 'FunctionExpression':
-			return false;
-		case 'LogicalExpression':
-			return node.operator === '&&' ? meansBlank(node.right) : isFinalFallback(node.right);
-		case 'ConditionalExpression':
-			return [node.consequent, node.alternate].some(isBlankBranch);
-		case 'CallExpression': {
-			const name = nameOf(node.callee);
-			const [, second, third] = node.arguments;
-			if (name === '$if') return [second, third].some(isBlankBranch);
-			if (name === '$ifEmpty') return isFinalFallback(second);
-			if (/^\$fromAI$/i.test(name)) return true;
-		}
-	}
-	return childrenOf(node).some(meansBlank);
+	// What a callback tests says nothing of the result.
+	if (isFunction(node)) return false;
+	if (node.type === 'LogicalExpression' && node.operator === '&&') return meansBlank(node.right);
+	if (node.type === 'CallExpression' && /^\$fromAI$/i.test(nameOf(node.callee))) return true;
+	const [test, ...branches] = choiceIn(node);
+	if (!test) return childrenOf(node).some(meansBlank);
+	// `$json.a ?? $json.b` provides for a missing `a`, but not for ending up with nothing.
+	return branches.some(isBlankBranch) || (branches.length === 1 && !readsField(branches[0]!));
 }
 
 /**

@@ -1,12 +1,17 @@
-import { isResourceLocatorValue } from 'n8n-workflow';
+import { isExpression, isResourceLocatorValue } from 'n8n-workflow';
 import type { IExecuteFunctions, INode, INodeProperties, ITriggerFunctions } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
 import { assertFieldsExist } from './assertFieldsExist';
-import { emptyFieldIn, evaluate, type Piece, type Result, type Scope } from './evaluate';
+import { emptyFieldIn, evaluate, type Result, type Scope } from './evaluate';
 import { allowsBlank } from './fieldReferences';
 import { readSwitch } from './readValue';
-import { isContainer, type StoredParameter, storedParameters } from './storedParameters';
+import {
+	isContainer,
+	type Piece,
+	type StoredParameter,
+	storedParameters,
+} from './storedParameters';
 
 /*
  * The one reader of the nodes' parameters. Its rule:
@@ -51,17 +56,10 @@ export type Parameters = (itemIndex: number) => ItemParameters;
 /** Make one for each run. `fields` are the operation's, and give the labels for errors. */
 export function readParameters(host: IExecuteFunctions, fields: INodeProperties[]): Parameters {
 	const node = host.getNode();
-	const stored = storedParameters(node, fields);
-	for (const { label, expressions } of checkedValues(stored, fields)) {
-		for (const code of expressions) assertFieldsExist(host, code, label);
-	}
+	const stored = checkedValues(node, fields, (code, label) => assertFieldsExist(host, code, label));
 	// In an older agent's tool, `$json` is the agent's item, while the input is the model's arguments.
 	const items = host.isToolExecution() ? [] : host.getInputData();
-	return (index) =>
-		parametersIn(node, stored, {
-			json: items.at(index)?.json,
-			evaluate: (template) => host.evaluateExpression(template, index),
-		});
+	return (index) => parametersIn(node, stored, { host, index, json: items.at(index)?.json });
 }
 
 /** For a trigger, in `trigger()` and in `execute()`. It has no input for an expression to read. */
@@ -69,39 +67,34 @@ export function readParametersWithoutInput(
 	host: ITriggerFunctions | IExecuteFunctions,
 	fields: INodeProperties[],
 ): ItemParameters {
-	const node = host.getNode();
-	const stored = storedParameters(node, fields);
-	for (const { label, expressions } of checkedValues(stored, fields)) {
-		const used = /\$(json|binary|input|node)\b|\$\(/.exec(expressions.join(' '))?.[0];
-		if (!used) continue;
+	const stored = checkedValues(host.getNode(), fields, (code, label) => {
+		const used = /\$(json|binary|input|node)\b|\$\(/.exec(code)?.[0];
+		if (!used) return;
 		const message = `'${label}' uses ${used.replace('$(', 'another node')}, but a trigger has no input`;
 		throw new MailError('INVALID_SETTING', message, {
-			advice:
-				'Enter a fixed value. To work with the fields of an email, add a node after the trigger.',
+			advice: "Enter a fixed value. To work with an email's fields, add a node after the trigger.",
 		});
-	}
-	// Every context of n8n-core has this method, though the type for triggers leaves it out.
-	return parametersIn(node, stored, {
-		evaluate: (template) => (host as IExecuteFunctions).evaluateExpression(template, 0),
 	});
+	// Every context of n8n-core has `evaluateExpression`, though the type for triggers leaves it out.
+	return parametersIn(host.getNode(), stored, { host: host as IExecuteFunctions, index: 0 });
 }
 
-/** The values of `fields`. Throws for one in Fixed mode that would be searched for, or sent, as `{{ $json.name }}`. */
+/** Throws for a value in Fixed mode that would be searched for, or sent, as `{{ $json.name }}`. */
 function checkedValues(
-	stored: Map<string, StoredParameter>,
+	node: INode,
 	fields: INodeProperties[],
-): StoredParameter[] {
-	const names = new Set(fields.map(({ name }) => name));
-	const shown = [...stored.values()].filter(({ path }) => names.has(path.split('.')[0]));
-	for (const { label, value, chunks } of shown) {
-		const typed = !chunks && UNEVALUATED.exec(String(value))?.[0];
+	check: (code: string, label: string) => void,
+): Map<string, StoredParameter> {
+	const stored = storedParameters(node, fields);
+	for (const { path, label, value, expressions } of stored) {
+		if (!fields.some(({ name }) => name === path.split('.')[0])) continue;
+		for (const code of expressions) check(code, label);
+		const typed = !isExpression(value) && UNEVALUATED.exec(String(value))?.[0];
 		if (!typed) continue;
 		const message = `'${label}' is in Fixed mode, so ${typed} is not filled in`;
-		throw new MailError('INVALID_SETTING', message, {
-			advice: 'Switch that field from Fixed to Expression.',
-		});
+		throw new MailError('INVALID_SETTING', message, { advice: 'Switch that field to Expression.' });
 	}
-	return shown;
+	return new Map(stored.map((parameter) => [parameter.path, parameter]));
 }
 
 function parametersIn(
@@ -112,9 +105,7 @@ function parametersIn(
 	const results = new Map<string, Result>();
 	const resultAt = (path: string): Result => {
 		const parameter = stored.get(path);
-		if (!parameter?.chunks) {
-			return { value: parameter?.value, pieces: [{ text: String(parameter?.value ?? '') }] };
-		}
+		if (!parameter) return { value: undefined, pieces: [] };
 		if (!results.has(path)) results.set(path, checked(parameter, evaluate(parameter, scope)));
 		return results.get(path)!;
 	};
@@ -177,15 +168,12 @@ function assertFilled(
 	const code = blank.find((piece) => !allowsBlank(piece.code!))?.code;
 	if (code === undefined) return;
 	const orElse = path === 'to' ? "turn on 'Skip Unsendable'" : 'leave the item out';
-	throw new MailError(
-		isFilter ? 'INVALID_SETTING' : 'INVALID_INPUT',
-		isEmpty
-			? `'${label}' is empty, because {{${code}}} gives nothing`
-			: `{{${code}}} in '${label}' gives nothing`,
-		{
-			advice: `Fill that field in the item, or ${orElse}. If it may be empty, add ?? '' after it.`,
-		},
-	);
+	const message = isEmpty
+		? `'${label}' is empty, because {{${code}}} gives nothing`
+		: `{{${code}}} in '${label}' gives nothing`;
+	throw new MailError(isFilter ? 'INVALID_SETTING' : 'INVALID_INPUT', message, {
+		advice: `Fill that field in the item, or ${orElse}. If it may be empty, add ?? '' after it.`,
+	});
 }
 
 function withObjects({ path, label }: StoredParameter, { value, pieces }: Result): Result {
@@ -198,11 +186,10 @@ function withObjects({ path, label }: StoredParameter, { value, pieces }: Result
 		if (!data) return { code, text };
 		// n8n's own message for Human Review shows the tool's input this way.
 		if (code?.includes('$tool')) return { code, text: JSON.stringify(data, null, 2) };
-		throw new MailError(
-			'INVALID_INPUT',
-			`{{${code}}} in '${label}' gives a list or an object, where text is needed`,
-			{ advice: 'Pick the field inside it that holds the text, or add .toJsonString() after it.' },
-		);
+		const message = `{{${code}}} in '${label}' gives a list or an object, where text is needed`;
+		throw new MailError('INVALID_INPUT', message, {
+			advice: 'Pick the field inside it that holds the text, or add .toJsonString() after it.',
+		});
 	});
 	return { value: texts.map(({ text }) => text).join(''), pieces: texts };
 }

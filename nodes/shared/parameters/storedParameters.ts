@@ -1,8 +1,13 @@
 import { isExpression, isResourceLocatorValue } from 'n8n-workflow';
 import type { INode, INodeProperties } from 'n8n-workflow';
 
-/** A stretch of a parameter: typed text, or the code of one `{{ }}`. */
-export type Chunk = { text: string; code?: undefined } | { code: string };
+/** A stretch of a parameter: typed text, or one `{{ }}` and the text that it gave. */
+export interface Piece {
+	text: string;
+	code?: string;
+	/** What the expression gave, where that was an object or a list of objects. */
+	data?: object;
+}
 
 /** One value as the workflow stores it. Of a resource locator, this is the value inside. */
 export interface StoredParameter {
@@ -10,8 +15,8 @@ export interface StoredParameter {
 	path: string;
 	label: string;
 	value: unknown;
-	/** Undefined in Fixed mode. */
-	chunks?: Chunk[];
+	/** Not yet evaluated. */
+	chunks: Piece[];
 	/** The code of each `{{ }}`. */
 	expressions: string[];
 }
@@ -25,27 +30,24 @@ const TEXT_AND_CODE =
 	/((?:[^\\{]+|\\\\|\\\{\{|(?!\{\{).)*)(?:\{\{((?:[^\\}]+|\\\\|\\\}\}|(?!\}\}).)*)(?:\}\})?)?/gs;
 
 /** As n8n's evaluator splits it. The exported `ExpressionParser` differs from that on `\\{{`. */
-function chunksOf(expression: string): Chunk[] {
-	const chunks: Chunk[] = [];
+function chunksOf(expression: string): Piece[] {
+	const chunks: Piece[] = [];
 	for (const [, text, code] of expression.slice(1).matchAll(TEXT_AND_CODE)) {
 		if (text) chunks.push({ text: code === undefined ? text : text.replaceAll('\\\\', '\\') });
-		if (code !== undefined) chunks.push({ code });
+		if (code !== undefined) chunks.push({ code, text: '' });
 	}
 	return chunks;
 }
 
-/** Every value of the node by its path, at any depth. `fields` give the labels. */
-export function storedParameters(
-	node: INode,
-	fields: INodeProperties[],
-): Map<string, StoredParameter> {
-	const found = new Map<string, StoredParameter>();
+/** Every value of the node, at any depth. `fields` give the labels. */
+export function storedParameters(node: INode, fields: INodeProperties[]): StoredParameter[] {
+	const found: StoredParameter[] = [];
 	function search(stored: unknown, path: string, label: string, within: INodeProperties[]): void {
 		if (!isContainer(stored)) {
 			const value = isResourceLocatorValue(stored) ? stored.value : stored;
-			const chunks = isExpression(value) ? chunksOf(value) : undefined;
-			const expressions = chunks?.flatMap(({ code }) => code ?? []) ?? [];
-			found.set(path, { path, label, value, chunks, expressions });
+			const chunks = isExpression(value) ? chunksOf(value) : [{ text: String(value ?? '') }];
+			const expressions = chunks.flatMap(({ code }) => code ?? []);
+			found.push({ path, label, value, chunks, expressions });
 			return;
 		}
 		for (const [name, value] of Object.entries(stored)) {

@@ -5,7 +5,7 @@ import { DELETED } from '../../../mail/imap/flags';
 import { type MailAction, removesMail } from '../../../mail/mailbox/mailbox';
 import { afterReceiveFields, outputField } from '../../../shared/emailItem/fields';
 import { filtersField } from '../../../shared/emailItem/filterFields';
-import { receiveOptions } from '../../../shared/emailItem/optionFields';
+import { getManyOptions } from '../../../shared/emailItem/optionFields';
 import { assertFiltersFilled } from '../../../shared/emailItem/readFilter';
 import { checkDirectory } from '../../../shared/emailItem/saveToDirectory';
 import {
@@ -15,7 +15,7 @@ import {
 } from '../../../shared/emailItem/settings';
 import { optionsField } from '../../../shared/parameters/fields';
 import { mailboxFolderFields, readMailboxFolder } from '../../../shared/parameters/folderField';
-import { choiceField, switchField } from '../../../shared/parameters/plainFields';
+import { choiceField } from '../../../shared/parameters/plainFields';
 import { readChoice } from '../../../shared/parameters/readValue';
 import type { ActionRun, InputItem } from '../ActionRun';
 
@@ -27,10 +27,6 @@ export const orderField = choiceField('order', 'Order', {
 	],
 });
 
-const headersOnlyOption = switchField('headersOnly', 'Headers Only', {
-	description: 'Whether to list emails without downloading their bodies and attachments',
-});
-
 /** The fields of Get Many and Wait, with the operation's `own` limits and order. */
 export function receivingFields(own: INodeProperties[]): INodeProperties[] {
 	return [
@@ -39,7 +35,7 @@ export function receivingFields(own: INodeProperties[]): INodeProperties[] {
 		...afterReceiveFields('afterReceive', 'After Receiving'),
 		outputField,
 		filtersField,
-		optionsField([headersOnlyOption, ...receiveOptions]),
+		optionsField(getManyOptions),
 	];
 }
 

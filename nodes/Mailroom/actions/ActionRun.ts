@@ -3,6 +3,7 @@ import type {
 	IExecuteFunctions,
 	INodeExecutionData,
 	INodeProperties,
+	INodePropertyOptions,
 } from 'n8n-workflow';
 
 import { digest } from '../../mail/digest';
@@ -18,6 +19,20 @@ import {
 	type Parameters,
 	readParameters,
 } from '../../shared/parameters/readParameters';
+
+/** An entry of the Operation list, with what it asks for and does. */
+export interface Operation extends INodePropertyOptions {
+	/** Shown for this operation only. They need no `displayOptions` to say so. */
+	fields: INodeProperties[];
+	/** Handles all input items, and gives their results and failures to `run`. */
+	run(run: ActionRun): Promise<unknown>;
+}
+
+export interface Resource {
+	option: INodePropertyOptions;
+	defaultOperation: string;
+	operations: Operation[];
+}
 
 export interface InputItem extends ItemParameters {
 	index: number;
@@ -169,10 +184,8 @@ export class ActionRun {
 		const account = await readMailboxAccount(host, index);
 		const accountId = digest([account], 32);
 		if (!connections.has(accountId)) {
-			// Each later sign-in reads the credential again, so that an edit reaches a long Wait.
-			const unused = [account];
-			const read = async (): Promise<MailboxAccount> =>
-				unused.pop() ?? (await readMailboxAccount(host, index));
+			// Each sign-in reads the credential again, so that an edit reaches a long Wait.
+			const read = (): Promise<MailboxAccount> => readMailboxAccount(host, index);
 			const options = { trace: isOn('options.trace'), signal: host.getExecutionCancelSignal() };
 			const session = new AccountSession(read, connectionContext(host, options));
 			connections.set(accountId, Object.assign(session, { account }));

@@ -26,6 +26,11 @@ export function keyOf({ id, messageId }: IDataObject): string {
 	return `${id} ${messageId}`;
 }
 
+/** One email at one place. Its `folder` is left out, as workflows write over that. */
+export function placeKeyOf(json: IDataObject): string {
+	return `${keyOf(json)} ${json.uid} ${json.uidValidity}`;
+}
+
 export function bare(name: unknown): string {
 	return readText(name).replace(/^<(.*)>$/, '$1');
 }
@@ -81,7 +86,7 @@ const indexes = new WeakMap<object, EmailIndex>();
 
 /** Every email that the nodes and tools of one execution have given, on whichever branch. */
 export class EmailIndex {
-	/** The keys of the emails that a tool has shown to an agent. */
+	/** The place keys of the emails that a tool has shown to an agent. */
 	readonly shown = new Set<string>();
 	private readonly latest = new Map<string, { email: ReceivedEmail; run?: ITaskData }>();
 	/** Under its `id`, `uid` and `messageId`: each email at each place that it has had. */
@@ -126,9 +131,8 @@ export class EmailIndex {
 		if (operation === 'append' && json.uidValidity) this.made.add(JSON.stringify(placeOf(json)));
 		if (node?.type.endsWith('.mailroomSend')) this.made.add(bare(json.messageId));
 		if (!isReceived(json)) return;
-		const key = keyOf(json);
-		const place = `${key} ${json.uid} ${json.uidValidity}`;
-		if (isShownToAgent) this.shown.add(key);
+		const [key, place] = [keyOf(json), placeKeyOf(json)];
+		if (isShownToAgent) this.shown.add(place);
 
 		const last = this.latest.get(key);
 		// Other nodes may write over `uid` or `folder`. Only a Move in a sub-workflow changes both.

@@ -13,6 +13,7 @@ import {
 	isReceived,
 	keyOf,
 	operationOf,
+	placeKeyOf,
 	type ReceivedEmail,
 	withFilesOf,
 } from './EmailIndex';
@@ -57,10 +58,10 @@ function firstOn({ emails }: Trail): ReceivedEmail | undefined {
 	return emails.values().next().value;
 }
 
-function liesOn(start: Trail, key: string): boolean {
+function liesOn(start: Trail, json: IDataObject): boolean {
 	const trails = new Set([start]);
 	for (const { emails, behind } of trails) {
-		if (emails.has(key)) return true;
+		if (placeKeyOf(emails.get(keyOf(json))?.json ?? {}) === placeKeyOf(json)) return true;
 		for (const trail of behind) trails.add(trail);
 	}
 	return false;
@@ -148,15 +149,15 @@ export class ReceivedEmails {
 		const followed = [...expressions.join().matchAll(FOLLOWS_PAIRING)].map((match) => match[2]);
 		if (followed.length === 0) return;
 		const { guess, isGuessed, emails } = this.trailOf(index);
-		const isOwn = this.all.named(name).some(({ json }) => emails.has(keyOf(json)));
-		if (!guess || (!isGuessed && emails.size === 1 && isOwn)) return;
+		const own = !isGuessed && emails.size === 1 && this.firstOf(index)!.json;
+		if (!guess || (own && IDENTITY.some((field) => bare(own[field]) === bare(name)))) return;
 		const earlier = this.host.getParentNodes(guess.nodeName).map((node) => node.name);
 		if (followed.some((node) => earlier.includes(node))) throw this.guessed(index, guess);
 	}
 
 	/**
-	 * The emails whose `uid`, `id` or `messageId` is or was `name`, and that `fit`, at their latest place:
-	 * those that are near the item, or else any of the execution.
+	 * The emails that have `name` as `uid`, `id` or `messageId`, and that `fit`: those near the item, or
+	 * else any of the execution. A UID gives each at the place where it had that UID.
 	 */
 	named(index: number, name: string, fit = (_: IDataObject): boolean => true): ReceivedEmail[] {
 		const { emails } = this.trailOf(index);
@@ -164,16 +165,16 @@ export class ReceivedEmails {
 		const near = found.filter(({ json }) => this.isNear(index, json));
 		return (near.length > 0 ? near : found).map((email) => {
 			// The item's own copy has what the nodes on its way have changed.
-			const own = emails.get(keyOf(email.json));
-			const isSamePlace = own && (name !== email.json.uid || name === readText(own.json.uid));
-			return this.all.atLatestPlace(isSamePlace ? own : email);
+			const own = emails.get(keyOf(email.json)) ?? email;
+			if (name !== readText(email.json.uid)) return this.all.atLatestPlace(own);
+			return placeKeyOf(own.json) === placeKeyOf(email.json) ? own : email;
 		});
 	}
 
-	/** Whether the item has passed this email on its way, or a tool has shown it to an agent. */
+	/** Whether the item has passed the email at that place, or a tool has shown it there to an agent. */
 	isNear(index: number, json: IDataObject): boolean {
 		const trail = this.trailOf(index);
-		return this.all.shown.has(keyOf(json)) || (!trail.isGuessed && liesOn(trail, keyOf(json)));
+		return this.all.shown.has(placeKeyOf(json)) || (!trail.isGuessed && liesOn(trail, json));
 	}
 
 	trailOf(index: number): Trail {
@@ -269,10 +270,10 @@ export class ReceivedEmails {
 	 * A row of another service can have a small `uid` too. Against a sound pairing, a UID alone counts
 	 * only if it is a text, as an email's is, and the item's node had that email to take it from.
 	 */
-	private mayBeCopied(step: Step, trail: Trail, key: string): boolean {
-		if (liesOn(trail, key)) return true;
+	private mayBeCopied(step: Step, trail: Trail, { json }: ReceivedEmail): boolean {
+		if (liesOn(trail, json)) return true;
 		if (typeof step.item.json.uid !== 'string') return false;
-		return this.all.shown.has(key) || this.wentInto(step).has(key);
+		return this.all.shown.has(placeKeyOf(json)) || this.wentInto(step).has(keyOf(json));
 	}
 
 	/** The first of the item's `fields` that names an email of this execution wins over the pairing. */
@@ -290,7 +291,7 @@ export class ReceivedEmails {
 				if (field !== 'uid') return true;
 				if (json.uidValidity) return readText(json.uidValidity) === email.json.uidValidity;
 				const isSound = paired && trail.brokenAt === undefined;
-				return !isSound || this.mayBeCopied(step, trail, keyOf(email.json));
+				return !isSound || this.mayBeCopied(step, trail, email);
 			};
 			const named = this.candidates(name).filter(hasName).filter(fits);
 			if (named.length > 0) return naming(trail, named);

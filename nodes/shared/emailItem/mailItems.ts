@@ -47,8 +47,8 @@ async function saveFiles(
 	{ keepsName = false } = {},
 ): Promise<string[]> {
 	const { mail, message, settings } = source;
-	const target = settings.attachments;
-	if (target.type !== 'directory' || files.length === 0) return [];
+	const target = settings.saveTo;
+	if (!target || files.length === 0) return [];
 	const mailName = message.messageId || `no-id-${digest(mail.bytes, 32)}`;
 	const list = files.map(({ fileName, content, origin }) => {
 		const path = target.filePath({ ...provenanceOf({ origin }, source), fileName, mailName });
@@ -103,7 +103,7 @@ export async function mailItems(
 ): Promise<INodeExecutionData[]> {
 	const { kept, skipped } = filterFiles(message.files, settings.fileFilter);
 	const source: ItemSource = { mail, message, settings, files: [], skippedFiles: skipped };
-	const isBinary = settings.attachments.type === 'binary';
+	const isBinary = settings.attachments === 'binary';
 	// A later Forward shows these in the HTML, whether or not the options keep them as files.
 	const images = message.files.filter(
 		({ inline, contentId, origin }) => inline && contentId && !origin && isForwarded(host),

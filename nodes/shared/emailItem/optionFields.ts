@@ -11,7 +11,7 @@ const whenSaving = { displayOptions: { show: { attachments: ['directory'] } } };
 const attachmentOptions: INodeProperties[] = [
 	switchField('readAttachments', 'Read Attachments', {
 		description:
-			"Whether to put the text of PDF, Word, Excel, CSV, ZIP and other files into 'attachmentText'. Scans and other files without text are listed in 'unreadAttachments'.",
+			"Whether to put the text of PDF, Word, Excel and other files into 'attachmentText'",
 	}),
 	numberField('maxAttachmentText', 'Max Attachment Text', {
 		default: 100_000,
@@ -61,12 +61,8 @@ const attachmentOptions: INodeProperties[] = [
 	switchField('unpackAttachedEmails', 'Unpack Attached Emails', {
 		description: 'Whether to give the files inside an attached .eml or .msg in its place',
 	}),
-	numberField('minAttachmentKb', 'Min Attachment Size (KB)', {
-		description: 'Leaves out smaller files',
-	}),
-	numberField('maxAttachmentKb', 'Max Attachment Size (KB)', {
-		description: 'Leaves out larger files. 0 is no limit.',
-	}),
+	numberField('minAttachmentKb', 'Min Attachment Size (KB)', { description: '0 is no limit' }),
+	numberField('maxAttachmentKb', 'Max Attachment Size (KB)', { description: '0 is no limit' }),
 ];
 
 /** The common ones come first. */
@@ -103,8 +99,7 @@ const emailOptions: INodeProperties[] = [
 	}),
 	choiceField('encoding', 'Encoding', {
 		allowArbitraryValues: true,
-		description:
-			'For text that declares no charset, or a wrong one. An expression can name any other, such as KOI8-R.',
+		description: 'For text with no charset, or a wrong one. An expression can name any other.',
 		options: [
 			{ name: 'Auto-Detect', value: 'auto' },
 			{ name: 'Auto-Detect (Japanese)', value: 'JISAutoDetect' },

@@ -1,7 +1,7 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 import pMap from 'p-map';
 
-import { cancelled } from '../../mail/errors';
+import { cancelled, MailError } from '../../mail/errors';
 import { HEADERS_ONLY } from '../../mail/mailbox/download';
 import type { RawMail } from '../../mail/mailbox/mailbox';
 import type { Message, MessageHead } from '../../mail/message';
@@ -11,7 +11,6 @@ import { parseOptionsFor } from './forAnswering';
 import { assertItemsFit } from './itemMemory';
 import { mailItems } from './mailItems';
 import type { ReceiveSettings } from './settings';
-import { type Fate, hintUnreadable, reportUnreadable } from './unreadable';
 
 const MAILS_AT_ONCE = 8;
 
@@ -20,6 +19,21 @@ const MAILS_AT_ONCE = 8;
  * `unreadable` mail, but outputs and keeps `spared` mail, which its recipient may be able to decrypt.
  */
 export type ReadOutcome = 'whole' | 'headersOnly' | 'unreadable' | 'spared' | 'filtered';
+
+type Policy = ReceiveSettings['onUnreadable'];
+
+/** What becomes of an email that cannot be read. */
+export type Fate = Exclude<Policy, 'stop'>;
+
+const FATES: Record<Fate, string> = {
+	flag: "output all the same. The field 'unreadable' gives the reason",
+	skip: "skipped. n8n's log gives the reason",
+	delete: "left out, to be deleted. n8n's log gives the reason",
+};
+
+export function emails(count: number): string {
+	return `${count} ${count === 1 ? 'email' : 'emails'}`;
+}
 
 export interface ReceivedMail {
 	mail: RawMail;
@@ -44,6 +58,30 @@ function outcomeOf(mail: RawMail, message: Message, settings: ReceiveSettings): 
 	if (message.isSealed && onUnreadable === 'delete') return 'spared';
 	if (message.unreadable) return 'unreadable';
 	return mail.incomplete ? 'headersOnly' : 'whole';
+}
+
+/** Throws under `stop`. Otherwise it logs a warning, and the policy is the email's fate. */
+function reportUnreadable(
+	host: IExecuteFunctions,
+	{ entry: { uid }, place: { folder } }: RawMail,
+	{ messageId, unreadable }: Message,
+	policy: Policy,
+): Fate {
+	const subject = uid ? `The email with UID ${uid}` : 'The email';
+	if (policy === 'stop') {
+		throw new MailError('EMAIL_UNREADABLE', `${subject} is unreadable: ${unreadable}`, {
+			advice: "Remove the cause, or set 'On Unreadable Email' to output or skip such emails.",
+			details: { uid, folder, messageId },
+		});
+	}
+	// Quoted, as the reason can hold text from the mail.
+	const reason = JSON.stringify(unreadable);
+	host.logger.warn(`${host.getNode().name}: ${subject} is unreadable (${policy}): ${reason}`, {
+		workflowId: host.getWorkflow().id,
+		folder,
+		messageId,
+	});
+	return policy;
 }
 
 async function* parseMails(
@@ -72,10 +110,11 @@ async function* parseMails(
 }
 
 /**
- * `receiveItems` for a caller that works in batches and gives the hint itself. It stops once
- * `limit` mails are output, so the result may cover only the first of `mails`.
+ * The one path from bytes to items, with a result for each mail in order, until `limit` are output.
+ * A fault of the host, such as a full disk, is thrown and never blamed on the mail. Deleting is the
+ * caller's job, and so is `hintUnreadable`.
  */
-export async function receiveBatch(
+export async function receiveItems(
 	host: IExecuteFunctions,
 	mails: RawMail[],
 	settings: ReceiveSettings,
@@ -92,16 +131,12 @@ export async function receiveBatch(
 	});
 }
 
-/**
- * The one path from bytes to items, with a result for each mail, in order. A fault of the host,
- * such as a full disk, is thrown and never blamed on the mail. Deleting is the caller's job.
- */
-export async function receiveItems(
-	host: IExecuteFunctions,
-	mails: RawMail[],
-	settings: ReceiveSettings,
-): Promise<ReceivedMail[]> {
-	const received = await receiveBatch(host, mails, settings);
-	hintUnreadable(host, received);
-	return received;
+/** Holds no text from the mail, since the editor renders hints as HTML. */
+export function hintUnreadable(host: IExecuteFunctions, mails: Array<{ fate?: Fate }>): void {
+	for (const [fate, words] of Object.entries(FATES)) {
+		const count = mails.filter((mail) => mail.fate === fate).length;
+		if (count === 0) continue;
+		const message = `${emails(count)} could not be read and ${count === 1 ? 'was' : 'were'} ${words}.`;
+		host.addExecutionHints({ type: 'warning', location: 'outputPane', message });
+	}
 }

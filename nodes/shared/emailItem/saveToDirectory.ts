@@ -1,20 +1,35 @@
 import { constants, type Stats } from 'node:fs';
 import { lstat, mkdir, rm } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { FileSystemHelperFunctions, ResolvedFilePath } from 'n8n-workflow';
 
 import { KeyedMutex } from '../../mail/async';
 import { MailError } from '../../mail/errors';
-import { numberedName } from './filePath';
-import type { DirectoryTarget } from './settings';
+import { expandHome, readChoice, readText } from '../parameters/readValue';
+import { type FilePath, numberedName, readFilePath } from './filePath';
 
 type Files = FileSystemHelperFunctions;
 
-export interface FileToSave {
-	/** The folders below the directory, and the file's name last. */
-	path: string[];
-	content: Buffer;
+export interface DirectoryTarget {
+	directory: string;
+	filePath: FilePath;
+	overwrites: boolean;
+}
+
+export function readDirectoryTarget(
+	options: Record<string, unknown>,
+	zone: string,
+): DirectoryTarget {
+	const directory = expandHome(readText(options.directory));
+	if (!isAbsolute(directory)) {
+		throw new MailError('INVALID_SETTING', "Saving attachments needs a full path in 'Directory'", {
+			advice: "Add the option 'Directory', with a path such as ~/.n8n-files/mail.",
+		});
+	}
+	const onClash = readChoice(options.onNameClash, 'On Name Clash', ['number', 'overwrite']);
+	const filePath = readFilePath(readText(options.filePath), zone);
+	return { directory: resolve(directory), filePath, overwrites: onClash === 'overwrite' };
 }
 
 /** One file at a time is written to a folder, so that none is compared with a half-written one. */
@@ -75,50 +90,44 @@ async function claim(files: Files, path: ResolvedFilePath, content: Buffer): Pro
 	}
 }
 
-/** None of the folders below `root` may be a link, which could lead elsewhere. */
-async function makeFolders(files: Files, root: string, names: string[]): Promise<void> {
-	let folder = root;
-	for (const name of names) {
-		folder = allowed(files, join(folder, name));
-		if ((await lstatIfThere(folder))?.isSymbolicLink()) throw pathBlocked(folder);
-	}
-	await mkdir(folder, { recursive: true });
+/** Nothing below the directory may be a link, which could lead elsewhere. */
+async function notLinked(files: Files, path: string): Promise<ResolvedFilePath> {
+	if ((await lstatIfThere(allowed(files, path)))?.isSymbolicLink()) throw pathBlocked(path);
+	return path as ResolvedFilePath;
 }
 
-/** Writes one mail's files, and returns the full path of each. */
+/** Writes one mail's files, each to its `path` below the directory, and returns the full paths. */
 export async function saveToDirectory(
 	files: Files,
-	{ directory, onNameClash }: DirectoryTarget,
-	list: FileToSave[],
+	{ directory, overwrites }: DirectoryTarget,
+	list: Array<{ path: string[]; content: Buffer }>,
 ): Promise<string[]> {
 	const root = await checkDirectory(files, directory);
 	const folders = new Set<string>();
 	const nextNumbers = new Map<string, number>();
-	const claimed = new Set<string>();
+	const paths: string[] = [];
 
-	const saveOver = async (wanted: string, content: Buffer): Promise<string> => {
-		if ((await lstatIfThere(wanted))?.isSymbolicLink()) throw pathBlocked(wanted);
-		await files.writeContentToFile(allowed(files, wanted), content);
-		return wanted;
-	};
-	const saveNumbered = async (wanted: string, content: Buffer): Promise<string> => {
+	const save = async (wanted: string, content: Buffer): Promise<string> => {
+		if (overwrites) {
+			await files.writeContentToFile(await notLinked(files, wanted), content);
+			return wanted;
+		}
 		let number = nextNumbers.get(wanted) ?? 0;
 		let path: ResolvedFilePath;
 		do path = allowed(files, join(dirname(wanted), numberedName(basename(wanted), number++)));
-		while (claimed.has(path) || !(await claim(files, path, content)));
+		while (paths.includes(path) || !(await claim(files, path, content)));
 		nextNumbers.set(wanted, number);
-		claimed.add(path);
 		return path;
 	};
-	const save = onNameClash === 'number' ? saveNumbered : saveOver;
-
-	const paths: string[] = [];
 	for (const { path, content } of list) {
-		const wanted = join(root, ...path);
-		const folder = dirname(wanted);
-		if (!folders.has(folder)) await makeFolders(files, root, path.slice(0, -1));
-		folders.add(folder);
-		paths.push(await folderLocks.run(async () => await save(wanted, content), folder));
+		const folder = join(root, ...path.slice(0, -1));
+		if (!folders.has(folder)) {
+			let above = root;
+			for (const name of path.slice(0, -1)) above = await notLinked(files, join(above, name));
+			await mkdir(folder, { recursive: true });
+			folders.add(folder);
+		}
+		paths.push(await folderLocks.run(() => save(join(root, ...path), content), folder));
 	}
 	return paths;
 }

@@ -1,14 +1,10 @@
-import { isAbsolute, resolve } from 'node:path';
-
 import { checkEncoding } from '../../mail/charset/encodingOption';
-import { MailError } from '../../mail/errors';
 import type { FileFilter } from '../../mail/mailbox/fileFilter';
 import type { MailFilter } from '../../mail/mailbox/filter';
 import type { MailAction } from '../../mail/mailbox/mailbox';
 import type { ParseOptions } from '../../mail/message';
 import { readNamedFolder } from '../parameters/folderField';
 import {
-	expandHome,
 	type GetParameter,
 	readChoice,
 	readField,
@@ -17,18 +13,13 @@ import {
 	readWords,
 } from '../parameters/readValue';
 import { outputField } from './fields';
-import { type FilePath, readFilePath } from './filePath';
 import { getManyOptions } from './optionFields';
 import { readFilter } from './readFilter';
+import { type DirectoryTarget, readDirectoryTarget } from './saveToDirectory';
 
 export { DEFAULT_MAX_MESSAGE_KB } from './optionFields';
 
-export interface DirectoryTarget {
-	type: 'directory';
-	directory: string;
-	filePath: FilePath;
-	onNameClash: 'number' | 'overwrite';
-}
+const OPTIONS = new Map(getManyOptions.map((field) => [field.name, field]));
 
 export interface ReceiveSettings {
 	output: 'table' | 'full' | 'compact';
@@ -39,7 +30,8 @@ export interface ReceiveSettings {
 	onUnreadable: 'flag' | 'skip' | 'stop' | 'delete';
 	addressOnly: boolean;
 	headerList: string[];
-	attachments: { type: 'binary' | 'none' } | DirectoryTarget;
+	attachments: 'binary' | 'directory' | 'none';
+	saveTo?: DirectoryTarget;
 	fileFilter: FileFilter;
 	itemPerAttachment: boolean;
 	/** In characters for one email. Undefined unless Read Attachments is on. */
@@ -48,25 +40,14 @@ export interface ReceiveSettings {
 	trace: boolean;
 }
 
-function readDirectory(typed: unknown): string {
-	const directory = expandHome(readText(typed));
-	if (isAbsolute(directory)) return resolve(directory);
-	throw new MailError('INVALID_SETTING', "Saving attachments needs a full path in 'Directory'", {
-		advice: "Add the option 'Directory', with a path such as ~/.n8n-files/mail.",
-	});
-}
-
 /** Reads `output`, `filters` and `options`, and throws for a bad value before anything connects. */
 export function readReceiveSettings(get: GetParameter, timezone: string): ReceiveSettings {
 	const typed = get('options', {}) as Record<string, unknown>;
-	const option = <T>(name: string): T =>
-		readField(
-			getManyOptions.find((field) => field.name === name)!,
-			typed[name],
-		);
+	const option = <T>(name: string): T => readField(OPTIONS.get(name)!, typed[name]);
 	const output = readField<ReceiveSettings['output']>(outputField, get('output', ''));
 	const isCompact = output === 'compact';
-	const type = option<ReceiveSettings['attachments']['type']>('attachments');
+	const attachments = option<ReceiveSettings['attachments']>('attachments');
+	const maxText = option<number>('maxAttachmentText') || Infinity;
 	const encoding = readText(typed.encoding) || 'auto';
 	checkEncoding(encoding);
 	return {
@@ -86,15 +67,8 @@ export function readReceiveSettings(get: GetParameter, timezone: string): Receiv
 		onUnreadable: option('onUnreadable'),
 		addressOnly: option('addressOnly'),
 		headerList: readList(typed.headerList, /[\s,;:、，]/),
-		attachments:
-			type === 'directory'
-				? {
-						type,
-						directory: readDirectory(typed.directory),
-						filePath: readFilePath(readText(typed.filePath), timezone),
-						onNameClash: option('onNameClash'),
-					}
-				: { type },
+		attachments,
+		saveTo: attachments === 'directory' ? readDirectoryTarget(typed, timezone) : undefined,
 		fileFilter: {
 			names: readList(typed.attachmentNames),
 			types: readWords(typed.attachmentTypes),
@@ -103,9 +77,7 @@ export function readReceiveSettings(get: GetParameter, timezone: string): Receiv
 			skipInline: option('skipInlineImages'),
 		},
 		itemPerAttachment: option('itemPerAttachment'),
-		maxAttachmentText: option('readAttachments')
-			? option('maxAttachmentText') || Infinity
-			: undefined,
+		maxAttachmentText: option('readAttachments') ? maxText : undefined,
 		includeRaw: option('includeRaw'),
 		trace: option('trace'),
 	};

@@ -12,8 +12,7 @@ import { dateField, optionsField } from '../../../shared/parameters/fields';
 import { folderField, readNamedFolder } from '../../../shared/parameters/folderField';
 import { choiceField, switchField, textField } from '../../../shared/parameters/plainFields';
 import { readChoice, readDate, readList, readText } from '../../../shared/parameters/readValue';
-import { type ActionRun, groupBy, type InputItem } from '../ActionRun';
-import type { Operation } from '../operation';
+import { type ActionRun, groupBy, type InputItem, type Operation } from '../ActionRun';
 import { inputBinaryField, inputFileField, readInputFile } from './readInputFile';
 
 const fields: INodeProperties[] = [
@@ -42,8 +41,7 @@ const fields: INodeProperties[] = [
 			'Now if empty. Without this option, a received email keeps its own',
 		),
 		switchField('skipExisting', 'Skip Existing', {
-			description:
-				'Whether to leave out an email that the folder has already, by Message-ID and content',
+			description: 'Whether to leave out an email that the folder has already',
 		}),
 		traceOption,
 	]),

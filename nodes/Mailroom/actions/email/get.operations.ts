@@ -7,13 +7,15 @@ import { findThreads } from '../../../mail/mailbox/thread';
 import { imapOnly } from '../../../shared/account/fields';
 import { outputField } from '../../../shared/emailItem/fields';
 import { parseOptions } from '../../../shared/emailItem/optionFields';
-import { receiveBatch, type ReceivedMail } from '../../../shared/emailItem/receiveItems';
+import {
+	hintUnreadable,
+	type ReceivedMail,
+	receiveItems,
+} from '../../../shared/emailItem/receiveItems';
 import { readReceiveSettings, type ReceiveSettings } from '../../../shared/emailItem/settings';
-import { hintUnreadable } from '../../../shared/emailItem/unreadable';
 import { readFolderList } from '../../../shared/parameters/folderField';
 import { choiceField, textField } from '../../../shared/parameters/plainFields';
-import { type ActionRun, groupBy } from '../ActionRun';
-import type { Operation } from '../operation';
+import { type ActionRun, groupBy, type Operation } from '../ActionRun';
 import { type Located, locateTargets } from './locateTargets';
 import {
 	emailOptionsField,
@@ -78,7 +80,7 @@ async function outputEmails(run: ActionRun, all: Wanted[]): Promise<void> {
 				const receive = async (wanted: Wanted): Promise<void> => {
 					const mail = mailOf.get(wanted.entry.uid);
 					if (!mail) throw emailNotFound(mailbox.place, `UID ${wanted.entry.uid}`);
-					const [{ items, fate }] = await receiveBatch(run.host, [mail], wanted.settings);
+					const [{ items, fate }] = await receiveItems(run.host, [mail], wanted.settings);
 					Object.assign(wanted, { items, fate });
 				};
 				await pMap(batch, (wanted) => run.attempt([wanted], () => receive(wanted)), {

@@ -6,8 +6,7 @@ import type { Relocation } from '../../../mail/mailbox/mailbox';
 import { imapOnly } from '../../../shared/account/fields';
 import { folderField, NO_FOLDER, readNamedFolder } from '../../../shared/parameters/folderField';
 import { switchField } from '../../../shared/parameters/plainFields';
-import type { InputItem } from '../ActionRun';
-import type { Operation } from '../operation';
+import type { InputItem, Operation } from '../ActionRun';
 import { type Change, changeEmails } from './changeEmails';
 import { emailOptionsField, sourceFolderField, uidField } from './readTarget';
 

@@ -22,8 +22,7 @@ import type { InputItem } from '../ActionRun';
 
 export const uidField = textField('uid', 'UID', {
 	placeholder: 'e.g. 1042',
-	description:
-		"The email's UID, as in the field 'uid' of a received item. IMAP takes several, separated by commas.",
+	description: "As in the field 'uid' of a received item. IMAP takes several, separated by commas.",
 	hint: 'Leave empty for the email that the item comes from',
 });
 
@@ -38,7 +37,7 @@ export const sourceFolderField = folderField('folder', 'Folder', {
 export function emailOptionsField(further: INodeProperties[] = []): INodeProperties {
 	const uidValidity = textField('uidValidity', 'UID Validity', {
 		description:
-			"The folder's UIDVALIDITY when the UID was read. If it has changed since, the item fails.",
+			"The folder's UIDVALIDITY when the UID was read. If it has changed, the item fails.",
 		hint: 'Leave empty for that of the received email',
 		displayOptions: imapOnly,
 	});
@@ -70,8 +69,9 @@ export function readUidTargets(item: InputItem, access: Access): Array<Target<Ui
 		readText(typed) === ''
 			? ownEmails(item, access)
 			: emailsByUid(item, typed, fieldsBesideUid(item));
-	const [uid] = splitUids(item, typed);
-	if (access === 'write') run.emails.assertNotGuessed(index, item.expressions('uid'), uid);
+	for (const uid of access === 'write' ? splitUids(item, typed) : []) {
+		run.emails.assertNotGuessed(index, item.expressions('uid'), uid);
+	}
 	return known.map(({ fields, email }) => {
 		const fallback = access === 'read' && (run.emails.firstOf(index)?.json.folder || 'INBOX');
 		const folder = typedFolder || textOf(fields.folder) || textOf(fallback);
@@ -190,14 +190,14 @@ function fieldsBesideUid(item: InputItem): IDataObject {
 }
 
 function emailsByUid(item: InputItem, value: unknown, beside: IDataObject): Known[] {
+	const { all } = item.run.emails;
 	const besideUids = new Set(splitUids(item, beside.uid));
 	const uids = readUids(item, value);
 	if (uids.length === 0) throw invalid(`'UID' of item ${item.index} holds no UID`, UID_ADVICE);
 	return uids.map((uid) => {
 		const fields = besideUids.has(uid) ? beside : {};
-		const email = item.run.emails.all.isAppended(fields)
-			? undefined
-			: emailWithUid(item, uid, fields);
+		const named = all.isAppended(fields) ? undefined : emailWithUid(item, uid, fields);
+		const email = named && all.atLatestPlace(named);
 		return { fields: email?.json ?? { ...fields, uid }, email };
 	});
 }
@@ -216,9 +216,9 @@ function emailWithUid(
 	const found = run.emails.named(index, uid, (json) => {
 		// The item's own email is kept although it is of another account, so that `locate` refuses it.
 		const isNear = run.emails.isNear(index, json);
-		if (readText(json.uid) !== uid || !(isNear || isOfAccount(json))) return false;
+		if (!isNear && !isOfAccount(json)) return false;
 		if (id) return json.id === id;
-		// So it is against another 'Folder', if a node in between has kept only its UID.
+		// Likewise if a node has kept only its UID: another 'Folder' must not be searched for that number.
 		const isPassedOn = 'uid' in beside && !validity && isNear;
 		const isInFolder = !folder || json.folder === folder || isPassedOn;
 		return isInFolder && (!validity || readText(json.uidValidity) === validity);

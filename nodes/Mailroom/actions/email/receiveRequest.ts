@@ -91,11 +91,10 @@ export async function readRequestGroups(
 	const groups: ReceiveRequest[][] = [];
 	await run.readItems(async (item) => {
 		const request = readRequest(item);
-		const { attachments, filter } = request.settings;
+		const { saveTo, filter } = request.settings;
 		const key = JSON.stringify([request.groupKey, filter, readLimits(item)]);
 		if (known.has(key)) return [];
-		if (attachments.type === 'directory')
-			await checkDirectory(run.host.helpers, attachments.directory);
+		if (saveTo) await checkDirectory(run.host.helpers, saveTo.directory);
 		known.add(key);
 		if (request.groupKey !== groups.at(-1)?.[0].groupKey) groups.push([]);
 		groups.at(-1)!.push(request);

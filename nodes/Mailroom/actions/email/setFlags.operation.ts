@@ -6,8 +6,7 @@ import { checkStorable, storeFlags, storeLabels } from '../../../mail/imap/store
 import { imapOnly } from '../../../shared/account/fields';
 import { textField } from '../../../shared/parameters/plainFields';
 import { readList } from '../../../shared/parameters/readValue';
-import type { InputItem } from '../ActionRun';
-import type { Operation } from '../operation';
+import type { InputItem, Operation } from '../ActionRun';
 import { type Change, changeEmails } from './changeEmails';
 import { assertStandsForEmail, emailOptionsField, sourceFolderField, uidField } from './readTarget';
 

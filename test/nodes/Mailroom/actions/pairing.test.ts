@@ -91,6 +91,34 @@ test('a moved email is found at its new place, also where UID and UIDVALIDITY st
 	expect(state(server, 'Done')).toEqual(['1 \\Seen']);
 });
 
+describe('where a Move has swapped the UIDs of two emails', () => {
+	async function swapped() {
+		const { server, junk, after } = await account();
+		const move = (email: any) => act(server, { operation: 'move', moveTo: path('Done') }, [email]);
+		const moved = [...(await move(junk[1])), ...(await move(junk[0]))].reverse();
+		const earlier = [mailroom('Read', junk), mailroom('Move', moved, 'move')];
+		return { server, earlier, after, done: () => received(server, 'Done') };
+	}
+
+	test('a UID of both is refused, and Folder decides', async () => {
+		const { earlier, after, done } = await swapped();
+		const all = step('Aggregate', [{ uid: ['1'], pairedItem: [{ item: 0 }, { item: 1 }] }]);
+		await expect(after([...earlier, all], remove)).rejects.toThrow('is that of an email in');
+		await after([...earlier, all], { ...remove, folder: path('Done') });
+		expect(await done()).toMatchObject([{ subject: 'spam' }]);
+	});
+
+	test("in another branch, a UID is not taken for the new one of the item's own email", async () => {
+		const { server, earlier, done } = await swapped();
+		const branch = step('Branch', [{ other: '2' }]);
+		const parameters = { ...remove, uid: '={{ $json.other }}' };
+		const { host, run } = node(server, parameters, [], { earlier: [...earlier, branch] });
+		(host as any).runExecutionData.resultData.runData.Branch[0].source = [{ previousNode: 'Read' }];
+		await expect(run()).rejects.toThrow('is that of an email in');
+		expect(await done()).toHaveLength(2);
+	});
+});
+
 test('of two emails with one UID, the one that the expression names is taken', async () => {
 	const { inbox, junk, after, left } = await account();
 	const earlier = [step('Trigger', inbox.slice(0, 1)), mailroom('Read', junk.slice(0, 1))];

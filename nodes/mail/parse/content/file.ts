@@ -29,15 +29,17 @@ export type FileSource = Partial<MessageFile> & Pick<MessageFile, 'fileName' | '
 
 /** Gives a file the name or the type that its sender left out. */
 export function toFile(source: FileSource): MessageFile {
-	const { content, contentType = UNKNOWN_TYPE, contentId = '' } = source;
+	const { content, contentType = UNKNOWN_TYPE, contentId = '', charset, location } = source;
 	const name = baseName(source.fileName);
 	const type = GENERIC_TYPE.test(contentType) ? guessType(name, content) : contentType;
 	return {
-		...source,
 		fileName: name || `attachment.${extensionFor(type)}`,
 		contentType: type,
+		content,
+		charset,
 		inline: false,
 		contentId: contentId.replace(/[<>\s]/g, ''),
+		location,
 	};
 }
 

@@ -37,8 +37,9 @@ export class Part {
 		checkLimit('headerBytes', bodyStart);
 		context.spend('totalHeaderBytes', bodyStart);
 		this.headers = headers;
-		this.type = mediaType(mainValue(contentTypeOf(headers)), defaultType);
-		this.parameters = readParameters(contentTypeOf(headers));
+		const contentType = contentTypeOf(headers);
+		this.type = mediaType(mainValue(contentType), defaultType);
+		this.parameters = readParameters(contentType);
 		this.body = bytes.subarray(bodyStart);
 
 		if (this.type.startsWith('multipart/')) this.readChildren();
@@ -88,9 +89,9 @@ export class Part {
 		context.spend('textBytes', content.length);
 		const label = this.charset || (type === 'text/html' ? metaCharset(content) : '');
 		const lines = context.withLineFeeds(context.charsets.read(content, label));
-		const [format, delsp] = ['format', 'delsp'].map((name) => parameters.get(name)?.toLowerCase());
-		const isFlowed = type === 'text/plain' && format === 'flowed';
-		return isFlowed ? libmime.decodeFlowed(lines, delsp === 'yes') : lines;
+		const isFlowed = type === 'text/plain' && parameters.get('format')?.toLowerCase() === 'flowed';
+		if (!isFlowed) return lines;
+		return libmime.decodeFlowed(lines, parameters.get('delsp')?.toLowerCase() === 'yes');
 	}
 
 	private child(bytes: Buffer, defaultType?: string): Part {

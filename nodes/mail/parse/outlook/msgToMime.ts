@@ -4,13 +4,13 @@ import { base64Lines, encodedPart, type MimePart, multipart } from '../../compos
 import type { Header } from '../../compose/outgoingMail';
 import { type FileSource, nameAfterSubject, toFile } from '../content/file';
 import type { TextPart } from '../content/TextPart';
-import { typeOfContent } from '../content/typeOfContent';
 import { contentTypeOf, readHeaderBlock } from '../header/headerBlock';
 import { checkLimit, type ParseContext } from '../ParseContext';
 import { readCompoundFile, type Storage } from './compoundFile';
 import { msgHeaders } from './msgHeaders';
 import { Properties, PROPERTY, unlessDamaged } from './properties';
 
+const SIGNATURE = 'd0cf11e0a1b11ae1';
 const VALUE_STREAM = /^__substg1\.0_([\dA-F]{4})([\dA-F]{4})$/i;
 const FIXED_STREAM = '__properties_version1.0';
 const INNER_STORAGE = '__substg1.0_3701000D';
@@ -29,8 +29,9 @@ interface MsgFile extends FileSource {
 	isWritten?: boolean;
 }
 
+/** Word and Excel files have the same container, but no streams of these names. */
 export function isMsg(bytes: Buffer): boolean {
-	return typeOfContent(bytes)?.type === 'application/vnd.ms-outlook';
+	return bytes.toString('hex', 0, 8) === SIGNATURE && bytes.includes('__substg1.0_', 0, 'utf16le');
 }
 
 /**

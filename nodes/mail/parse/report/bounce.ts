@@ -11,6 +11,8 @@ const RETURNED_PART = /^(message\/(rfc822|global|partial)|text\/rfc822)(-headers
 /** A field with its later lines. Those of a server's reply often lack their indent. */
 const RECIPIENT_FIELD =
 	/^(final-recipient|original-recipient|action|status|diagnostic-code)[ \t]{0,9}:([^]*?)(?=\n(?![ \t]+\S|\d{3}[ -])|$(?![^]))/gim;
+/** What stands before the value in `rfc822; ann@example.com` or `smtp; 550 ...`. */
+const VALUE_TYPE = /^[\w./-]{0,40} ?; ?/;
 
 /** The returned mail's headers, whose addresses did not fail. */
 const RETURNED_MAIL =
@@ -69,14 +71,13 @@ function readDeliveryStatus(report: string): Recipients {
 			report[index - 2] === '\n' && 'final-recipient' in fields && 'action' in fields;
 		// A field that comes again starts the next recipient, as some servers leave out the empty line.
 		if (name in fields || (isComplete && name.endsWith('recipient'))) blocks.push((fields = {}));
-		// Drops the type from `rfc822; ann@example.com` or `smtp; 550 ...`.
-		fields[name] = value
-			.replace(/\s+/g, ' ')
-			.trim()
-			.replace(/^[\w./-]{0,40} ?; ?/, '');
+		const [own] = name === 'diagnostic-code' ? [value] : value.split(/\n\d/, 1);
+		fields[name] = own.replace(/\s+/g, ' ').trim();
 	}
-	return blocks.flatMap(({ action = '', status, 'diagnostic-code': diagnostic = '', ...named }) => {
-		const recipient = named['final-recipient'] || named['original-recipient'];
+	return blocks.flatMap(({ action = '', status, ...typed }) => {
+		const untyped = (name: string): string => typed[name]?.replace(VALUE_TYPE, '') ?? '';
+		const recipient = untyped('final-recipient') || untyped('original-recipient');
+		const diagnostic = untyped('diagnostic-code');
 		if (!recipient) return [];
 		return {
 			recipient: (/<([^<>]*)>/.exec(recipient)?.[1] ?? recipient).toLowerCase(),

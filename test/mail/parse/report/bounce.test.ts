@@ -42,6 +42,12 @@ test.each([
 	expect(await parse(mail)).toMatchObject({ kind: 'bounce', bounce: { recipients } });
 });
 
+test("a server's reply below another field is no part of that field", async () => {
+	const report = 'Final-Recipient: rfc822; a@x.org\n550 unknown\nAction: failed; for good';
+	const { bounce } = await parse(part('message/delivery-status', report));
+	expect(bounce!.recipients).toMatchObject([{ recipient: 'a@x.org', action: 'failed' }]);
+});
+
 test('X-Failed-Recipients names recipients without a status', async () => {
 	const { bounce } = await parse(
 		'X-Failed-Recipients: A@x.org,\n b@x.org\nIn-Reply-To: <sent@x>\n\nSorry',

@@ -38,7 +38,7 @@ export class Breaker {
 	pause(response: string, limit?: 'rate' | 'minute'): void {
 		const { run } = this;
 		// The emails that were under way on other connections are refused for the same reason.
-		if (run.queue.isPaused) return;
+		if (run.isPaused) return;
 		if (this.minutePauses === MAX_MINUTE_PAUSES) return run.halt(stillRefused(response));
 		let delayMs = limit === 'minute' ? undefined : run.backOff(this.shortPauses++);
 		if (delayMs === undefined) {
@@ -46,7 +46,7 @@ export class Breaker {
 			// Refused again after a one-minute pause: treat it as a rate limit.
 			delayMs = run.plan.rate.pauseForMinute(limit !== undefined || this.hasOutlastedMinute);
 		}
-		run.queue.pause(delayMs);
+		run.pause(delayMs);
 		run.plan.onPause?.(delayMs, response);
 	}
 
@@ -65,7 +65,7 @@ export class Breaker {
 		this.streaks.clear();
 		this.run.plan.rate.history.refused.clear();
 		this.lastAccepted = Math.max(this.lastAccepted, attempt);
-		if (this.run.queue.isPaused) return;
+		if (this.run.isPaused) return;
 		this.hasOutlastedMinute ||= this.minutePauses > 0;
 		this.shortPauses = this.minutePauses = 0;
 	}
@@ -100,7 +100,7 @@ export class Breaker {
 		if (this.hasPaused) this.pause(refusal.reply.text);
 		else if (this.lastAccepted >= since) job.refusals.push(refusal);
 		// The emails that have not been tried yet will tell whose fault it is.
-		else if (run.queue.hasReady) return true;
+		else if (run.hasReady) return true;
 		else run.halt(refusalError(refusal, `item ${job.index}, and has taken no other email since`));
 		return false;
 	}

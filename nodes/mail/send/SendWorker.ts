@@ -51,10 +51,10 @@ export class SendWorker {
 		for (;;) {
 			const { lease } = this;
 			const isAwaited = lease?.isAwaited;
-			if (lease && (isAwaited || !run.queue.hasReady || run.plan.rate.isSlow)) await this.letGo();
+			if (lease && (isAwaited || !run.hasReady || run.plan.rate.isSlow)) await this.letGo();
 			// With more workers than connections, each would have to queue for every email.
 			if (isAwaited) this.retire();
-			const job = this.isRetired ? undefined : await run.queue.take();
+			const job = this.isRetired ? undefined : await run.take();
 			if (!job) return await this.letGo();
 			try {
 				await this.send(job);
@@ -92,9 +92,9 @@ export class SendWorker {
 		await run.plan.rate.turn(run.halting.signal);
 		const chunks = await run.plan.compose(job);
 		if (!this.isSound || !this.link?.overlaps) await this.finishInFlight();
-		const isOpen = run.queue.wants(job) && (await this.connect());
+		const isOpen = run.wants(job) && (await this.connect());
 		// The first connection shows what the server takes, which can rule out this email or end the run.
-		if (!isOpen || job.isFinished || !run.queue.wants(job)) return run.release(job);
+		if (!isOpen || job.isFinished || !run.wants(job)) return run.release(job);
 
 		const bytes = chunks.reduce((sum, { length }) => sum + length, 0);
 		const envelope = job.envelope(bytes, run.maxRecipients);
@@ -107,7 +107,7 @@ export class SendWorker {
 		// The server now awaits the email, and dropping the link is the only way to take that back.
 		let mayGo = false;
 		try {
-			const isWanted = run.queue.wants(job) && !this.isRetired;
+			const isWanted = run.wants(job) && !this.isRetired;
 			mayGo = isWanted && (!key || (await run.plan.ledger?.claim(key)) === true);
 		} finally {
 			if (!mayGo) transport.abort();
@@ -272,7 +272,7 @@ export class SendWorker {
 		const mayPass = hasOpened ? error.category === 'connection' : isBriefFault(error);
 		const delayMs = mayPass ? run.backOff(this.failedOpenings++) : undefined;
 		if (delayMs === undefined) run.halt(error);
-		else run.queue.pause(delayMs);
+		else run.pause(delayMs);
 	}
 
 	/** For what was thrown before the email's last byte, so that nothing can have gone. */

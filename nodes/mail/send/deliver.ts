@@ -1,5 +1,5 @@
 /**
- * The sender. `deliver` puts one SendJob for each email in a JobQueue, and starts a SendWorker for
+ * The sender. `deliver` puts one SendJob for each email in a SendRun, and starts a SendWorker for
  * each connection. A worker takes an email through these steps:
  *
  * 1. Look up its idempotency key, wait for its turn at the account's SendRate, and compose it.
@@ -43,7 +43,7 @@ export async function deliver(jobs: SendJob[], plan: DeliveryPlan): Promise<Mail
 	// Further connections are opened only after the first, so that a wrong password is tried once.
 	const first = new SendWorker(run, breaker, (transport) => {
 		run.checkAll(transport);
-		if (!run.queue.wants(open[0])) return;
+		if (!run.wants(open[0])) return;
 		const wanted = Math.min(plan.connections, Math.ceil(open.length / EMAILS_FOR_A_CONNECTION));
 		for (let count = 1; count < wanted; count++) void join();
 	});

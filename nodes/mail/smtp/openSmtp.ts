@@ -1,3 +1,4 @@
+import { createHmac } from 'node:crypto';
 import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 
@@ -10,11 +11,14 @@ import type {
 	SmtpAccount,
 } from '../net/account';
 import { connectSocket, secureSocket } from '../net/connectSocket';
-import { loginRefused, withLogin } from '../net/login';
+import { loginRefused, withLogin, xoauth2Response } from '../net/login';
 import { signIn as signInToPop3 } from '../pop3/signIn';
-import { mechanismFor } from './mechanisms';
 import { isPositive, isTemporary, type SmtpReply } from './reply';
 import { SmtpSession } from './SmtpSession';
+
+const CONTINUE = 334;
+/** RFC 4954, 4: a first response that makes the command longer goes on a line of its own. */
+const MAX_COMMAND_OCTETS = 510;
 
 export async function openSmtp(
 	account: SmtpAccount,
@@ -118,4 +122,60 @@ function turnedAway({ host, port }: Endpoint, reply: SmtpReply): MailError {
 		? ['SERVER_UNAVAILABLE', 'Try again later.']
 		: ['COMMAND_REFUSED', "Check 'Host' and 'Port', and that it takes email from this machine."];
 	return new MailError(code, message, { advice, response: reply.text });
+}
+
+type Mechanism = (session: SmtpSession, user: string, secret: string) => Promise<SmtpReply>;
+
+const base64 = (text: string): string => Buffer.from(text).toString('base64');
+
+async function authenticate(
+	session: SmtpSession,
+	name: string,
+	response: string,
+): Promise<SmtpReply> {
+	const command = `AUTH ${name}`;
+	if (command.length + response.length < MAX_COMMAND_OCTETS) {
+		return await session.command(`${command} `, response);
+	}
+	const reply = await session.command(command);
+	return reply.code === CONTINUE ? await session.command('', response) : reply;
+}
+
+/** The SASL mechanisms, each of which gives the server's last reply. */
+const mechanisms: Record<string, Mechanism> = {
+	PLAIN: async (session, user, password) =>
+		await authenticate(session, 'PLAIN', base64(`\0${user}\0${password}`)),
+	async LOGIN(session, user, password) {
+		let reply = await session.command('AUTH LOGIN');
+		for (const answer of [user, password]) {
+			if (reply.code === CONTINUE) reply = await session.command('', base64(answer));
+		}
+		return reply;
+	},
+	async 'CRAM-MD5'(session, user, password) {
+		const reply = await session.command('AUTH CRAM-MD5');
+		if (reply.code !== CONTINUE) return reply;
+		const challenge = Buffer.from(reply.lines[0], 'base64');
+		const digest = createHmac('md5', password).update(challenge).digest('hex');
+		return await session.command('', base64(`${user} ${digest}`));
+	},
+	async XOAUTH2(session, user, token) {
+		const reply = await authenticate(session, 'XOAUTH2', xoauth2Response(user, token));
+		// Gmail explains a bad token in a continuation, and refuses it after an empty line.
+		return reply.code === CONTINUE ? await session.command('') : reply;
+	},
+};
+
+/** The first of ours that the server offers. */
+function mechanismFor({ extensions, endpoint }: SmtpSession, { type }: Login): Mechanism {
+	const wanted = type === 'oAuth2' ? ['XOAUTH2'] : ['PLAIN', 'LOGIN', 'CRAM-MD5'];
+	const name = wanted.find((candidate) => extensions.get('AUTH')?.includes(candidate));
+	if (name) return mechanisms[name];
+	const message = `The SMTP server ${endpoint.host} offers no sign-in with ${wanted.join(' or ')}`;
+	throw new MailError('SIGN_IN_UNAVAILABLE', message, {
+		advice:
+			endpoint.security === 'none' && extensions.has('STARTTLS')
+				? "Set 'Security' to STARTTLS: most servers offer sign-in only over TLS."
+				: "Check 'Port' (465 or 587) and the kind of credential. If the server needs none, set 'Sign-In' to None.",
+	});
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 
-import { JobQueue } from '../../../nodes/mail/send/JobQueue';
+import { SendRun } from '../../../nodes/mail/send/SendRun';
 import {
 	at,
 	failing,
@@ -172,7 +172,7 @@ test('the next envelope leaves before the last mail is confirmed: one round trip
 
 test('a pause that ends between two looks at the clock holds up nothing', async () => {
 	const jobs = jobsTo('a');
-	const queue = new JobQueue(jobs);
+	const queue = new SendRun(jobs, {} as never);
 	let now = 0;
 	const clock = jest.spyOn(Date, 'now').mockImplementation(() => now++);
 	queue.pause(2);

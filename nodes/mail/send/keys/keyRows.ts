@@ -32,7 +32,7 @@ export const KEYS = 'keys2/';
 export const SWEPT = `${KEYS}swept`;
 const PERIOD_MS = 30 * 24 * 60 * 60 * 1000;
 
-export function periodAt(time: number): number {
+export function periodAt(time = Date.now()): number {
 	return Math.floor(time / PERIOD_MS);
 }
 

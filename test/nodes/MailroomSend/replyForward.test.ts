@@ -289,7 +289,12 @@ test("a sub-workflow's second, different reply is an error, unless a key tells t
 	const { run, server } = await start();
 	const { json } = await received(QUESTION);
 	const call = async (executionId: string, message: string, options = {}) => {
-		const members = { runExecutionData: { parentExecution: { workflowId: 'main', executionId } } };
+		const members = {
+			runExecutionData: {
+				resultData: { runData: {} },
+				parentExecution: { workflowId: 'main', executionId },
+			},
+		};
 		const parameters = reply(options, { message });
 		return (await run([{ ...json, attempt: 1 }], parameters, { mode: 'integrated', members }))[0]
 			.status;

@@ -16,11 +16,9 @@
  * the email, so the next owner of the ledger can ask n8n how it ended. And an email's end is in the
  * ledger before the server is asked to do anything with it.
  */
-import { digest } from '../digest';
 import { isBusy, type MailError, toMailError } from '../errors';
 import { Outage } from '../mailbox/Outage';
-import { userOf } from '../net/account';
-import { ALIVE_FOR_MS, DIGEST_LENGTH, type StatusRow } from './ledger/format';
+import { ALIVE_FOR_MS, type StatusRow } from './ledger/format';
 import { Ledger } from './ledger/Ledger';
 import type { TriggerPorts } from './ports';
 import type { TriggerSettings } from './triggerSettings';
@@ -86,10 +84,7 @@ export class Trigger {
 		const { clock } = ports;
 		const session = ports.newSession(this.dropping.signal);
 		const account = await session.confirmAccount();
-		// The host is left out, so that correcting its name keeps the ledger.
-		const ledgerId = digest([account.protocol, userOf(account)], DIGEST_LENGTH);
-		const scope = { ledgerId, protocol: account.protocol, flag: settings.flag };
-		const ledger = await Ledger.take(ports.store, scope, clock);
+		const ledger = await Ledger.take(ports, account, settings.flag);
 		const context = { ledger, session, settings, ports, clock, personIsPublishing };
 		const noteResult = (error?: MailError): boolean => this.noteResult(error);
 		this.watcher = new Watcher({ ...context, noteResult }, outage);

@@ -3,7 +3,7 @@ import type { Mailbox } from '../mailbox/mailbox';
 import { accountKey } from '../net/account';
 import { checkFolder, findOtherFolder } from './checkFolders';
 import { fetchMarks } from './fingerprint';
-import type { FolderRow } from './ledger/format';
+import type { FolderRow, StatusRow } from './ledger/format';
 import type { Email, Folder } from './ledger/Ledger';
 import { migrateFolder, migrateStart } from './ledger/migrateFormat1';
 import { flagged } from './screening';
@@ -126,6 +126,22 @@ export class WatchedFolders extends WatcherPart {
 		// A ledger of 0.2.0 has no folder row until the server is reached.
 		if (rows.length === 0) return this.firstPublished.length === 0;
 		return rows.some(({ server }) => server === serverOf(this.session.account));
+	}
+
+	/** Until the server is reached, the folders of the last status stand. */
+	get statuses(): StatusRow['folders'] {
+		const { ledger, settings } = this;
+		const before = ledger.status?.folders;
+		if (!this.isFound) return before ?? [{ id: '', path: settings.folder, queued: 0 }];
+		const statuses: StatusRow['folders'] = [];
+		for (const [path, folder] of this.watched) {
+			const { id, row } = folder;
+			const lastCheck = row.lastCheck ?? before?.find((one) => one.id === id)?.lastCheck;
+			const screened = ledger.inFolder(folder).filter(({ key }) => !key);
+			statuses.push({ id, path, lastCheck, queued: folder.queued.length + screened.length });
+		}
+		for (const [path, error] of this.refused) statuses.push({ id: '', path, queued: 0, error });
+		return statuses;
 	}
 
 	pathOf(folderId: string): string | undefined {

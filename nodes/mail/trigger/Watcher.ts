@@ -1,6 +1,5 @@
 import { type MailError, toMailError } from '../errors';
 import { Follower } from '../mailbox/Follower';
-import type { Mailbox } from '../mailbox/mailbox';
 import type { Outage } from '../mailbox/Outage';
 import { accountKey } from '../net/account';
 import { Dispatcher } from './Dispatcher';
@@ -129,14 +128,11 @@ export class Watcher extends WatcherPart {
 			this.nextActionAt = now + ACTION_INTERVAL_MS;
 			// Once such a server has handed over email, deleting takes a second login.
 			if (dropsRetrieved && !this.sessionIsUsed && actions.due.length === 0) await this.release();
-		} else if (!this.mustCheck) {
-			this.sessionIsUsed = true;
-			await intake.step();
-		} else if (snapshot && this.sessionIsUsed) {
+		} else if (this.mustCheck && snapshot && this.sessionIsUsed) {
 			await this.release();
 		} else {
 			this.sessionIsUsed = true;
-			await this.checkNext();
+			await (this.mustCheck ? this.checkNext() : intake.step());
 		}
 		this.dispatcher.dispatch(intake.hasMore);
 		this.lastProgressAt = this.clock.now();
@@ -178,7 +174,9 @@ export class Watcher extends WatcherPart {
 		if (this.dispatcher.isBusy && this.nextActionAt > clock.now())
 			until = Math.min(until, this.nextActionAt);
 		if (mailbox && (mailbox.traits.snapshot || !this.inRealTime)) {
-			const releaseAt = this.releaseAt(mailbox);
+			// A POP3 session locks out everyone else, the workflow's own nodes too.
+			const lingerMs = mailbox.traits.loginDelaySeconds > 0 ? Infinity : LINGER_MS;
+			const releaseAt = this.dispatcher.isBusy ? this.lastProgressAt + lingerMs : 0;
 			if (releaseAt <= clock.now()) return await this.release();
 			until = Math.min(until, releaseAt);
 		}
@@ -186,12 +184,6 @@ export class Watcher extends WatcherPart {
 		const main = this.folders.mainPath;
 		if (!this.idles || this.isCheckDue) await this.follower.rest(until);
 		else if (await this.follower.rest(until, main)) this.checksDue.add(main);
-	}
-
-	/** A POP3 session locks out everyone else, the workflow's own nodes too. */
-	private releaseAt(mailbox: Mailbox): number {
-		if (!this.dispatcher.isBusy) return 0;
-		return mailbox.traits.loginDelaySeconds > 0 ? Infinity : this.lastProgressAt + LINGER_MS;
 	}
 
 	private async release(): Promise<void> {
@@ -259,20 +251,6 @@ export class Watcher extends WatcherPart {
 		const { account } = this.session;
 		const now = this.clock.now();
 		const before = ledger.status;
-		const watched = [...folders.watched.values()].map((folder) => ({
-			id: folder.id,
-			path: folder.row.path,
-			lastCheck:
-				folder.row.lastCheck ?? before?.folders.find(({ id }) => id === folder.id)?.lastCheck,
-			queued: folder.queued.length + ledger.inFolder(folder).filter(({ key }) => !key).length,
-		}));
-		const refused = [...folders.refused].map(([path, error]) => ({
-			id: '',
-			path,
-			queued: 0,
-			error,
-		}));
-		const unreached = before?.folders ?? [{ id: '', path: this.settings.folder, queued: 0 }];
 		const shownAt = before?.aliveAt ?? 0;
 		const aliveAt = now - shownAt < UPKEEP_INTERVAL_MS ? shownAt : now;
 		const status: StatusRow = {
@@ -281,7 +259,7 @@ export class Watcher extends WatcherPart {
 			connected: folders.isFound && !outage.error && !this.isOver,
 			lastError: outage.error?.message ?? this.runs.fault ?? '',
 			aliveAt: this.isOver ? 0 : aliveAt,
-			folders: folders.isFound ? [...watched, ...refused] : unreached,
+			folders: folders.statuses,
 		};
 		if (JSON.stringify(status) === JSON.stringify(before)) return;
 		ledger.status = status;

@@ -72,7 +72,11 @@ async function listFlagged(open: OpenFolder, flag: string): Promise<string[]> {
 /** Gives each wanted email its `entry`. The others are finished, put off or displaced. */
 export async function screen(open: OpenFolder, emails: Email[]): Promise<void> {
 	const { ledger, mailbox } = open;
-	const listed = await describe(open, emails);
+	const entries = new Map((await mailbox.describe(uidsOf(emails))).map((one) => [one.uid, one]));
+	const missing = emails.filter(({ uid }) => !entries.has(uid));
+	const described = emails.filter(({ uid }) => entries.has(uid));
+	const listed = described.map((email) => ({ email, entry: entries.get(email.uid)! }));
+	for (const email of await displaceGone(open, missing)) putOff(open, email);
 	await displaceMoved(open, listed);
 	const wanted = await matching(open, await newAmong(open, listed));
 	const last = listed.at(-1);
@@ -91,15 +95,6 @@ export async function screen(open: OpenFolder, emails: Email[]): Promise<void> {
 		if (email.state !== 'pending') continue;
 		ledger.emails.add(Object.assign(email, { isWanted: true, entry }));
 	}
-}
-
-async function describe(open: OpenFolder, emails: Email[]): Promise<Candidate[]> {
-	const entries = await open.mailbox.describe(uidsOf(emails));
-	const entryOf = new Map(entries.map((entry) => [entry.uid, entry]));
-	const missing = emails.filter(({ uid }) => !entryOf.has(uid));
-	for (const email of await displaceGone(open, missing)) putOff(open, email);
-	const described = emails.filter((email) => !missing.includes(email));
-	return described.map((email) => ({ email, entry: entryOf.get(email.uid)! }));
 }
 
 /** Displaces those of the emails that the server no longer lists, and returns the rest. */

@@ -1,5 +1,6 @@
 import { MailError } from '../../../mail/errors';
 import type { HandedBack } from '../../../mail/trigger/ledger/status';
+import { textField } from '../../../shared/parameters/plainFields';
 import { readList } from '../../../shared/parameters/readValue';
 import type { ActionRun, InputItem } from '../ActionRun';
 import type { Operation } from '../operation';
@@ -60,14 +61,10 @@ export const retry: Operation = {
 	description:
 		'Hand emails that were given up back to their trigger, which starts again at attempt 1',
 	fields: [
-		{
-			displayName: 'UID',
-			name: 'uid',
-			type: 'string',
-			default: '',
+		textField('uid', 'UID', {
 			placeholder: 'e.g. 4711, 4712',
 			description: 'The emails to hand back, as Get Status lists them. Leave it empty for all.',
-		},
+		}),
 	],
 	run: retryEmails,
 };

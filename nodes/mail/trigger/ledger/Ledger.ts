@@ -1,11 +1,12 @@
 import { randomBytes } from 'node:crypto';
 
-import type { Clock } from '../../async';
 import { digest } from '../../digest';
 import { withheldPause } from '../../mailbox/FolderCursor';
 import type { MailEntry, RawMail } from '../../mailbox/mailbox';
-import type { Store } from '../../store/Store';
+import { type MailboxAccount, userOf } from '../../net/account';
+import type { TriggerPorts } from '../ports';
 import {
+	DIGEST_LENGTH,
 	type EmailRow,
 	type FinishedEmail,
 	type FolderRow,
@@ -69,13 +70,6 @@ export function hasFailed({ key, state }: Email): boolean {
 	return key !== undefined && ['pending', 'retrying', 'givenUp'].includes(state);
 }
 
-interface LedgerScope {
-	ledgerId: string;
-	protocol: 'imap' | 'pop3';
-	/** For Flag Added. Each flag has its own folder rows. */
-	flag?: string;
-}
-
 /**
  * All that one trigger remembers about one account. It is held in memory and changed there at once.
  * Whoever is about to do something that cannot be undone calls `rows.save` first.
@@ -91,8 +85,9 @@ export class Ledger {
 
 	private constructor(
 		readonly rows: LedgerRows,
-		private readonly scope: LedgerScope,
-		private readonly clock: Clock,
+		readonly protocol: MailboxAccount['protocol'],
+		/** For Flag Added. Each flag has its own folder rows. */
+		private readonly flag: string | undefined,
 		stored: Map<string, unknown>,
 		/** The status row, as it was last written. */
 		public status?: StatusRow,
@@ -115,18 +110,20 @@ export class Ledger {
 	}
 
 	/** Makes the caller the ledger's only owner. */
-	static async take(store: Store, scope: LedgerScope, clock: Clock): Promise<Ledger> {
-		const rows = new LedgerRows(store, rowKeys(scope.ledgerId), clock);
+	static async take(
+		{ store, clock }: TriggerPorts,
+		account: MailboxAccount,
+		flag?: string,
+	): Promise<Ledger> {
+		// The host is left out, so that correcting its name keeps the ledger.
+		const ledgerId = digest([account.protocol, userOf(account)], DIGEST_LENGTH);
+		const rows = new LedgerRows(store, rowKeys(ledgerId), clock);
 		await store.write({ set: Object.entries(rows.owner) });
 		const stored = await store.list(rows.keys.prefix);
 		const statuses = await store.list<StatusRow>(STATUS_PREFIX);
 		// The node has left its other accounts, whose status would say "disconnected" for ever.
 		for (const key of statuses.keys()) if (key !== rows.keys.status) rows.remove(key);
-		return new Ledger(rows, scope, clock, stored, statuses.get(rows.keys.status));
-	}
-
-	get protocol(): LedgerScope['protocol'] {
-		return this.scope.protocol;
+		return new Ledger(rows, account.protocol, flag, stored, statuses.get(rows.keys.status));
 	}
 
 	/** Once `finished` is full: the arrival time before which its fingerprints are evicted. Else 0. */
@@ -154,7 +151,7 @@ export class Ledger {
 	}
 
 	folderId(path: string): string {
-		return digest([path, this.scope.flag?.toLowerCase() ?? ''], 8);
+		return digest([path, this.flag?.toLowerCase() ?? ''], 8);
 	}
 
 	addFolder(row: FolderRow): Folder {
@@ -191,7 +188,7 @@ export class Ledger {
 		if (this.returnToOrigin(email)) return;
 		const isInExecution = email.state === 'running' || email.state === 'waiting';
 		if (!email.key || !(email.fingerprint || isInExecution)) this.forget(email);
-		else this.update(email, { displacedAt: this.clock.now() });
+		else this.update(email, { displacedAt: this.rows.clock.now() });
 	}
 
 	/** The unfinished email `known` has turned up as `found`, and goes on under that UID. */
@@ -234,7 +231,7 @@ export class Ledger {
 	/** Puts off an email that did not reach the workflow. It uses up no attempt. */
 	postpone(email: Email, reason: string, longestMs: number): void {
 		const postponements = (email.postponements ?? 0) + 1;
-		const dueAt = this.clock.now() + withheldPause(postponements, longestMs);
+		const dueAt = this.rows.clock.now() + withheldPause(postponements, longestMs);
 		this.update(email, { state: 'pending', batch: undefined, postponements, dueAt, reason });
 	}
 
@@ -259,7 +256,7 @@ export class Ledger {
 	private remember({ folderId, uid, key, fingerprint, receivedAt, displacedAt }: Email): void {
 		const folder = this.folders.get(folderId);
 		if (!fingerprint || !folder) return;
-		const received = Math.floor((receivedAt ?? this.clock.now()) / 1000);
+		const received = Math.floor((receivedAt ?? this.rows.clock.now()) / 1000);
 		const name = this.finishedPrefix(folder) + folder.seen.nameOf(uid);
 		this.finished.set(displacedAt ? `${folderId}/-1/${key}` : name, [fingerprint, received]);
 		if (this.finished.size <= MAX_FINISHED) return;
@@ -277,9 +274,9 @@ export class Ledger {
 	}
 
 	private seenUids(id: string, row: FolderRow, pages?: StoredPages): SeenUids {
-		const { rows, scope } = this;
-		const isImap = scope.protocol === 'imap';
-		if (isImap && !scope.flag) return new UidCursor(row, () => this.updateFolder({ id, row }));
+		const { rows, protocol, flag } = this;
+		const isImap = protocol === 'imap';
+		if (isImap && !flag) return new UidCursor(row, () => this.updateFolder({ id, row }));
 		const prefix = `${rows.keys.seen}${id}/`;
 		return new UidList(new PagedMap(rows, prefix, PAGE_SIZES.seen, pages), isImap);
 	}

@@ -24,7 +24,7 @@ export class LedgerRows {
 	constructor(
 		readonly store: Store,
 		readonly keys: RowKeys,
-		private readonly clock: Clock,
+		readonly clock: Clock,
 	) {
 		this.owner = { [keys.owner]: randomUUID() };
 	}

@@ -48,7 +48,8 @@ function readFlag(word: string): { flag: string; isSet: boolean } {
 	// As a keyword, `Flaged` would match no email, and so Without Flags would spare none.
 	const meant = SHORT_FORMS.get(word.toLowerCase()) ?? nearest(word, FLAG_NAMES.keys());
 	if (meant && !OWN_KEYWORD.test(word)) {
-		throw new MailError('INVALID_INPUT', `"${word}" is not a flag. The nearest is "${meant}"`, {
+		const name = systemFlag(meant)?.slice(1) ?? meant;
+		throw new MailError('INVALID_INPUT', `"${word}" is not a flag. The nearest is "${name}"`, {
 			advice: `Correct it. A keyword of your own must differ more from a flag's name, or begin with $.`,
 		});
 	}

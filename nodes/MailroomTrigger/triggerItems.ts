@@ -5,7 +5,7 @@ import type { MessageHead } from '../mail/message';
 import type { EmailOutcome } from '../mail/trigger/ledger/format';
 import type { Delivery } from '../mail/trigger/ports';
 import { ITEM_FIELD_NAMES } from '../shared/emailItem/itemJson';
-import { receiveItems } from '../shared/emailItem/receiveItems';
+import { hintUnreadable, receiveItems } from '../shared/emailItem/receiveItems';
 import { readReceiveSettings } from '../shared/emailItem/settings';
 import { readParametersWithoutInput } from '../shared/parameters/readParameters';
 import { readText } from '../shared/parameters/readValue';
@@ -62,6 +62,7 @@ export async function triggerItems(
 	if (isTest && settings.onUnreadable === 'delete') settings.onUnreadable = 'skip';
 	const mails = deliveries.map(({ mail }) => mail);
 	const received = await receiveItems(host, mails, settings);
+	hintUnreadable(host, received);
 	for (const [index, { head, items }] of received.entries()) {
 		const added = addedFields(head);
 		const { attempt, id } = deliveries[index];

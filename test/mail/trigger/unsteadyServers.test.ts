@@ -126,3 +126,19 @@ test('Status: Recent still delivers an email whose download was cut off, or whos
 	await world.clock.advance(MINUTE);
 	expect(world.succeeded).toEqual(['good 1', 'good 2']);
 });
+
+test('an email that one listing leaves out while it waits for its batch is delivered once', async () => {
+	const world = new World('imap');
+	let isHiding = false;
+	world.server.alter = ({ search }) => ({
+		search: async (query) => (await search(query)).filter(() => !isHiding),
+	});
+	await world.publish({ batchSize: 5, flushLatencyMs: 10 * SECOND, pollIntervalMs: SECOND });
+	world.server.add('good');
+	await world.clock.advance(2 * SECOND);
+	isHiding = true;
+	await world.clock.advance(20 * SECOND);
+	isHiding = false;
+	await world.clock.advance(MINUTE);
+	expect(world.succeeded).toEqual(['good']);
+});

@@ -2,8 +2,7 @@ import { MailError } from '../../../mail/errors';
 import type { HandedBack } from '../../../mail/trigger/ledger/status';
 import { textField } from '../../../shared/parameters/plainFields';
 import { readList } from '../../../shared/parameters/readValue';
-import type { ActionRun, InputItem } from '../ActionRun';
-import type { Operation } from '../operation';
+import type { ActionRun, InputItem, Operation } from '../ActionRun';
 import { type AccountTrigger, accountTriggers } from './accountTriggers';
 
 type HandBack = HandedBack & { trigger: AccountTrigger; index: number };

@@ -1,5 +1,4 @@
-import type { ActionRun } from '../ActionRun';
-import type { Operation } from '../operation';
+import type { ActionRun, Operation } from '../ActionRun';
 import { type AccountTrigger, accountTriggers } from './accountTriggers';
 
 async function getStatus(run: ActionRun): Promise<void> {

@@ -76,7 +76,7 @@ export class ActionRun {
 
 	constructor(
 		readonly host: IExecuteFunctions,
-		fields: INodeProperties[],
+		readonly fields: INodeProperties[],
 	) {
 		this.parameters = readParameters(host, fields);
 		// An email that Parse read from a file is in no mailbox.

@@ -27,19 +27,16 @@ const known = new WeakMap<Host, Set<unknown>>();
 
 /** The operations of the Mailroom Send nodes after this node, those that are an agent's tools included. */
 function laterOperations(host: Host): Set<unknown> {
-	let operations = known.get(host);
-	if (!operations) {
-		const options = { includeNodeParameters: true };
-		const toolsOf = ({ name }: NodeTypeAndVersion): NodeTypeAndVersion[] =>
-			host.getParentNodes(name, { ...options, connectionType: 'ai_tool' });
-		const senders = host
-			.getChildNodes(host.getNode().name, options)
-			.flatMap((node) => [node, ...toolsOf(node)])
-			.filter(({ type, disabled }) => !disabled && /\.mailroomSend(Tool)?$/.test(type));
-		operations = new Set(senders.map(({ parameters }) => parameters?.operation));
-		known.set(host, operations);
-	}
-	return operations;
+	if (known.has(host)) return known.get(host)!;
+	const options = { includeNodeParameters: true };
+	const toolsOf = ({ name }: NodeTypeAndVersion): NodeTypeAndVersion[] =>
+		host.getParentNodes(name, { ...options, connectionType: 'ai_tool' });
+	const senders = host
+		.getChildNodes(host.getNode().name, options)
+		.flatMap((node) => [node, ...toolsOf(node)])
+		.filter(({ type, disabled }) => !disabled && /\.mailroomSend(Tool)?$/.test(type));
+	known.set(host, new Set(senders.map(({ parameters }) => parameters?.operation)));
+	return known.get(host)!;
 }
 
 export function isForwarded(host: Host): boolean {

@@ -69,8 +69,6 @@ function describeFile({ fileName, contentType, content }: MessageFile): IDataObj
 	return { fileName, contentType, size: content.length };
 }
 
-const compactText: Field = ({ message }) => message.detail?.compactText ?? '';
-
 /** People map these to database columns, so the names and their order are fixed, and none is added. */
 export const TABLE_FIELDS = {
 	messageId: ({ message }) => message.messageId,
@@ -131,6 +129,7 @@ const PLACE = ['id', 'uid', 'uidValidity', 'folder'] as const;
 const HEAD = ['messageId', 'threadId', 'sentDate', 'from', 'to', 'subject'] as const;
 const CONTENT = ['message', 'attachments', 'kind', 'flags', 'unreadable'] as const;
 
+const compactText: Field = ({ message }) => message.detail?.compactText ?? '';
 const COMPACT_FIELDS = { ...FULL_FIELDS, message: compactText };
 
 const FIELDS: Record<ReceiveSettings['output'], Array<[string, Field]>> = {

@@ -105,6 +105,7 @@ export async function saveToDirectory(
 	const root = await checkDirectory(files, directory);
 	const folders = new Set<string>();
 	const nextNumbers = new Map<string, number>();
+	const claimed = new Set<string>();
 	const paths: string[] = [];
 
 	const save = async (wanted: string, content: Buffer): Promise<string> => {
@@ -115,8 +116,9 @@ export async function saveToDirectory(
 		let number = nextNumbers.get(wanted) ?? 0;
 		let path: ResolvedFilePath;
 		do path = allowed(files, join(dirname(wanted), numberedName(basename(wanted), number++)));
-		while (paths.includes(path) || !(await claim(files, path, content)));
+		while (claimed.has(path) || !(await claim(files, path, content)));
 		nextNumbers.set(wanted, number);
+		claimed.add(path);
 		return path;
 	};
 	for (const { path, content } of list) {

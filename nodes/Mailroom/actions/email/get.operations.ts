@@ -1,4 +1,3 @@
-import type { INodeProperties } from 'n8n-workflow';
 import pMap from 'p-map';
 
 import { downloadBatch, inBatches } from '../../../mail/mailbox/download';
@@ -14,16 +13,10 @@ import {
 } from '../../../shared/emailItem/receiveItems';
 import { readReceiveSettings, type ReceiveSettings } from '../../../shared/emailItem/settings';
 import { readFolderList } from '../../../shared/parameters/folderField';
-import { choiceField, textField } from '../../../shared/parameters/plainFields';
+import { textField } from '../../../shared/parameters/plainFields';
 import { type ActionRun, groupBy, type Operation } from '../ActionRun';
 import { type Located, locateTargets } from './locateTargets';
-import {
-	emailOptionsField,
-	readTargets,
-	sourceFolderField,
-	type Target,
-	uidField,
-} from './readTarget';
+import { findByFields, readTargets, type Target, targetFields } from './readTarget';
 
 const MAILS_AT_ONCE = 8;
 
@@ -31,30 +24,6 @@ type Request = Located<Target & { settings: ReceiveSettings }>;
 
 /** One email that one input item is to get. */
 type Wanted = Request & FoundMail & Partial<Pick<ReceivedMail, 'items' | 'fate'>>;
-
-function readingFields(furtherOptions: INodeProperties[] = []): INodeProperties[] {
-	return [
-		choiceField('findBy', 'Find By', {
-			options: [
-				{ name: 'UID', value: 'uid' },
-				{ name: 'Message-ID', value: 'messageId' },
-			],
-		}),
-		{ ...uidField, displayOptions: { show: { findBy: ['uid'] } } },
-		textField('messageId', 'Message-ID', {
-			placeholder: 'e.g. <1042@example.com>',
-			description: 'With or without angle brackets',
-			hint: "Leave empty to use the input item's Message-ID",
-			displayOptions: { show: { findBy: ['messageId'] } },
-		}),
-		{
-			...sourceFolderField,
-			hint: 'Leave empty for the folder of the received email. A Message-ID is then looked for in all folders.',
-		},
-		outputField,
-		emailOptionsField([...furtherOptions, ...parseOptions]),
-	];
-}
 
 async function locateRequests(run: ActionRun): Promise<Request[]> {
 	const requests = await run.readItems((item) => {
@@ -98,7 +67,7 @@ export const get: Operation = {
 	value: 'get',
 	action: 'Get an email',
 	description: 'Read one email by its UID or Message-ID, with its attachments',
-	fields: readingFields(),
+	fields: targetFields([outputField], parseOptions, findByFields),
 	async run(run) {
 		const requests = await locateRequests(run);
 		const wanted = requests.flatMap((one) => one.entries.map((entry) => ({ ...one, entry })));
@@ -134,6 +103,6 @@ export const getThread: Operation = {
 	action: 'Get the thread of an email',
 	description: 'Read the whole conversation of an email, oldest first, with your own replies',
 	displayOptions: imapOnly,
-	fields: readingFields([otherFoldersOption]),
+	fields: targetFields([outputField], [otherFoldersOption, ...parseOptions], findByFields),
 	run: getThreads,
 };

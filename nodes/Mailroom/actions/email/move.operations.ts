@@ -8,7 +8,7 @@ import { folderField, NO_FOLDER, readNamedFolder } from '../../../shared/paramet
 import { switchField } from '../../../shared/parameters/plainFields';
 import type { InputItem, Operation } from '../ActionRun';
 import { type Change, changeEmails } from './changeEmails';
-import { emailOptionsField, sourceFolderField, uidField } from './readTarget';
+import { targetFields } from './readTarget';
 
 type FindDestination = () => Promise<Destination>;
 
@@ -16,8 +16,7 @@ function fieldsWithDestination(name: string, label: string): INodeProperties[] {
 	const createFolder = switchField('createFolder', 'Create Folder', {
 		description: 'Whether to create the folder that gets the email if it does not exist',
 	});
-	const destination = folderField(name, label, { default: NO_FOLDER });
-	return [uidField, sourceFolderField, destination, emailOptionsField([createFolder])];
+	return targetFields([folderField(name, label, { default: NO_FOLDER })], [createFolder]);
 }
 
 function readRoute(item: InputItem, name: string, field: string): [FindDestination, plan: object] {
@@ -101,7 +100,7 @@ export const moveToTrash: Operation = {
 	action: 'Move an email to the trash',
 	description: "Move an email to the account's Trash folder, whatever it is called",
 	displayOptions: imapOnly,
-	fields: [uidField, sourceFolderField, emailOptionsField()],
+	fields: targetFields(),
 	run: (run) => changeEmails(run, (item) => moving(() => item.connection.trash())),
 };
 
@@ -110,6 +109,6 @@ export const deleteEmail: Operation = {
 	value: 'delete',
 	action: 'Delete an email',
 	description: 'Remove an email from its folder for good, without going through the Trash',
-	fields: [uidField, sourceFolderField, emailOptionsField()],
+	fields: targetFields(),
 	run: (run) => changeEmails(run, () => deletion),
 };

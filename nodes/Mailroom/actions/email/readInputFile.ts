@@ -6,7 +6,7 @@ import { textField } from '../../../shared/parameters/plainFields';
 export const inputFileField = textField('binaryProperty', 'Input Binary Field', {
 	default: 'data',
 	required: true,
-	hint: 'The name of the input binary field that holds the .eml file',
+	hint: 'The name of the input binary field that holds the email file',
 });
 
 export const INCLUDE_ORIGINAL =

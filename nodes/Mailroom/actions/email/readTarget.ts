@@ -16,17 +16,17 @@ import {
 } from '../../../shared/emailItem/ReceivedEmails';
 import { optionsField } from '../../../shared/parameters/fields';
 import { folderField, NO_FOLDER, readFolder } from '../../../shared/parameters/folderField';
-import { textField } from '../../../shared/parameters/plainFields';
+import { choiceField, textField } from '../../../shared/parameters/plainFields';
 import { readChoice, readList, readText, readWords } from '../../../shared/parameters/readValue';
 import type { InputItem } from '../ActionRun';
 
-export const uidField = textField('uid', 'UID', {
+const uidField = textField('uid', 'UID', {
 	placeholder: 'e.g. 1042',
 	description: "As in the field 'uid' of a received item. IMAP takes several, separated by commas.",
 	hint: 'Leave empty for the email that the item comes from',
 });
 
-export const sourceFolderField = folderField('folder', 'Folder', {
+const sourceFolderField = folderField('folder', 'Folder', {
 	default: NO_FOLDER,
 	required: false,
 	description: 'Where the email is',
@@ -34,15 +34,42 @@ export const sourceFolderField = folderField('folder', 'Folder', {
 	displayOptions: imapOnly,
 });
 
-export function emailOptionsField(further: INodeProperties[] = []): INodeProperties {
-	const uidValidity = textField('uidValidity', 'UID Validity', {
-		description:
-			"The folder's UIDVALIDITY when the UID was read. If it has changed, the item fails.",
-		hint: 'Leave empty for that of the received email',
-		displayOptions: imapOnly,
-	});
-	return optionsField([...further, uidValidity, traceOption]);
+const uidValidityOption = textField('uidValidity', 'UID Validity', {
+	description: "The folder's UIDVALIDITY when the UID was read. If it has changed, the item fails.",
+	hint: 'Leave empty for that of the received email',
+	displayOptions: imapOnly,
+});
+
+type Fields = INodeProperties[];
+
+/** The fields for `naming` an email, with an operation's `own` fields and options. */
+export function targetFields(
+	own: Fields = [],
+	options: Fields = [],
+	naming = [uidField, sourceFolderField],
+): Fields {
+	return [...naming, ...own, optionsField([...options, uidValidityOption, traceOption])];
 }
+
+export const findByFields: Fields = [
+	choiceField('findBy', 'Find By', {
+		options: [
+			{ name: 'UID', value: 'uid' },
+			{ name: 'Message-ID', value: 'messageId' },
+		],
+	}),
+	{ ...uidField, displayOptions: { show: { findBy: ['uid'] } } },
+	textField('messageId', 'Message-ID', {
+		placeholder: 'e.g. <1042@example.com>',
+		description: 'With or without angle brackets',
+		hint: "Leave empty to use the input item's Message-ID",
+		displayOptions: { show: { findBy: ['messageId'] } },
+	}),
+	{
+		...sourceFolderField,
+		hint: 'Leave empty for the folder of the received email. A Message-ID is then looked for in all folders.',
+	},
+];
 
 /** One email that an input item names. */
 export interface Target<Address extends MailAddress = MailAddress> extends InputItem {

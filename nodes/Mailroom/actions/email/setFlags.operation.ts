@@ -8,7 +8,7 @@ import { textField } from '../../../shared/parameters/plainFields';
 import { readList } from '../../../shared/parameters/readValue';
 import type { InputItem, Operation } from '../ActionRun';
 import { type Change, changeEmails } from './changeEmails';
-import { assertStandsForEmail, emailOptionsField, sourceFolderField, uidField } from './readTarget';
+import { assertStandsForEmail, targetFields } from './readTarget';
 
 type Plan = Record<'add' | 'remove' | 'addLabels' | 'removeLabels', string[]>;
 
@@ -95,12 +95,6 @@ export const setFlags: Operation = {
 	action: 'Set the flags or labels of an email',
 	description: 'Mark an email as read, unread or flagged, or change its keywords or Gmail labels',
 	displayOptions: imapOnly,
-	fields: [
-		uidField,
-		sourceFolderField,
-		...flagFields('Add'),
-		...flagFields('Remove'),
-		emailOptionsField(),
-	],
+	fields: targetFields([...flagFields('Add'), ...flagFields('Remove')]),
 	run: (run) => changeEmails(run, flagging),
 };

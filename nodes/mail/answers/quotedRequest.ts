@@ -10,7 +10,7 @@ export interface SentText {
 	senders: string[];
 	/** The names of those in To and Cc. */
 	names: string[];
-	/** The `lettersOf` the request and of each follow-up. Version 0.3.0 stored none. */
+	/** The `lettersOf` the request and of each follow-up. None for a request that 0.3.0 sent. */
 	bodies: string[];
 }
 
@@ -23,6 +23,7 @@ const INTRODUCING = `on wrote from sent date to cc subject reply original messag
 	verzonden aan onderwerp den skrev napisał napisała a w dniu пишет писал написал а 差出人 送信日時 宛先 件名
 	のメール 님이 작성 于 写道`;
 const SEPARATOR = /^[-_=—]{2,}/;
+const LAST_LINE_OF_0_3_0 = 'youcanalsoreplywithjustyesorno';
 
 /** Without links and addresses, which each mail program shows in its own way. */
 export function wordsOf(text: string): string[] {
@@ -40,19 +41,28 @@ export function lettersOf(text: string): string {
 export function ownLines(text: string, sent: SentText, names: string[]): string[] {
 	// Gmail wraps a long attribution just inside the address.
 	const lines = text.replace(/<\n(?:> )?/g, '<').split('\n');
+	const quote = findQuote(lines, sent.bodies);
+	if (!quote) return lines;
+	const above = lines.slice(0, quote.start);
+	return [...above.slice(0, introductionStart(above, sent, names)), ...lines.slice(quote.end)];
+}
+
+function findQuote(lines: string[], bodies: string[]): { start: number; end: number } | undefined {
 	const letters = lines.map(lettersOf);
 	const all = letters.join('');
 	const offsets = [0];
 	for (const { length } of letters) offsets.push(offsets.at(-1)! + length);
 	// A reminder holds the request, so the longest comes first.
-	for (const body of sent.bodies.toSorted((a, b) => b.length - a.length)) {
+	for (const body of bodies.toSorted((a, b) => b.length - a.length)) {
 		const at = all.indexOf(body);
 		const [start, end] = [offsets.lastIndexOf(at), offsets.indexOf(at + body.length)];
-		if (start < 0 || end < 0) continue;
-		const above = lines.slice(0, start);
-		return [...above.slice(0, introductionStart(above, sent, names)), ...lines.slice(end)];
+		if (start >= 0 && end >= 0) return { start, end };
 	}
-	return lines;
+	// 0.3.0 did not store its text, so there a quote is known by its marks and its last sentence.
+	const end = lines.findLastIndex((line) => /^>.*\p{L}/u.test(line)) + 1;
+	const start = lines.findLastIndex((line, at) => at < end && !line.startsWith('>')) + 1;
+	const isOld = bodies.length === 0 && all.slice(0, offsets[end]).endsWith(LAST_LINE_OF_0_3_0);
+	return isOld ? { start, end } : undefined;
 }
 
 /** "On ..., Desk wrote:", or a block of headers. It names the sender, and has no word of a person's. */

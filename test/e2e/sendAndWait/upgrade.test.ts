@@ -37,8 +37,6 @@ test('the waits, buttons and keys of 0.3.0 go on after the upgrade', async () =>
 	imap.addMail(`${pressButton(emails.dan, 'Approve')}if Ben agrees\r\n`);
 
 	await n8n.start();
-	// Her yes stands above a quote whose text 0.3.0 did not store, so she is asked again.
-	imap.addMail(replyTo(await emailTo('cleo'), 'Yes'));
 	imap.addMail(pressButton(await emailTo('dan'), 'Approve'));
 	imap.addMail(replyTo(await emailTo('eve'), 'Fine'));
 

@@ -237,14 +237,13 @@ test('the Approve button of 0.3.0 decides as a plain yes does, and is otherwise 
 	expect(others.map(press)).toEqual(others.map(() => 'asked again'));
 });
 
-test('the quote of a request that 0.3.0 sent cannot be checked, so only a no decides above it', () => {
-	const quote = '> May we? [AB: half]\n> You can also reply with just yes or no.';
-	const outcomes = ['Yes', 'No'].map((text) =>
-		outcomeOf(emailWith({ Subject: `Re: ${mail.subject}` }, { text: `${text}\n\n${quote}` }), {
-			sent: undefined,
-		}),
+test('above the quote of a request that 0.3.0 sent, a typed yes or no decides', () => {
+	const quote = '> May we?\n> You can also reply with just yes or no.';
+	const texts = [`Yes\n\n${quote}`, `No\n\n${quote}`, `Yes\n\n${quote}\n\nBut only half`];
+	const outcomes = texts.map((text) =>
+		outcomeOf(emailWith({ Subject: `Re: ${mail.subject}` }, { text }), { sent: undefined }),
 	);
-	expect(outcomes).toEqual(['asked again', 'declined']);
+	expect(outcomes).toEqual(['approved', 'declined', 'asked again']);
 });
 
 test('a yes to somebody else, with a copy to the sender, does not decide', () => {

@@ -3,7 +3,7 @@ import { digest } from '../digest';
 import type { MailError } from '../errors';
 import { holdsMail, listWithStatus, specialUseOf } from '../imap/list';
 import { AccountSession } from '../mailbox/AccountSession';
-import { downloadBatch, fetchListedHeaders, inBatches, WITHHELD } from '../mailbox/download';
+import { downloadBatch, fetchListed, inBatches, WITHHELD } from '../mailbox/download';
 import { FolderCursor } from '../mailbox/FolderCursor';
 import { Follower } from '../mailbox/Follower';
 import type { Mailbox, MailboxPlace, MailEntry, RawMail } from '../mailbox/mailbox';
@@ -170,7 +170,7 @@ export class MailboxWatcher {
 		};
 		const readHeaders = async (uids: string[]): Promise<string[]> => {
 			const entries = await mailbox.describe(uids);
-			const withheld = await fetchListedHeaders(mailbox, entries, noteCandidate);
+			const withheld = await fetchListed(mailbox, entries, noteCandidate);
 			return withheld.map(({ uid }) => uid);
 		};
 		await this.cursorOf(folder).read(mailbox, readHeaders, { isLast });

@@ -113,5 +113,3 @@ export async function fetchListed(
 	}
 	return missing.size > 0 ? await mailbox.describe([...missing.keys()]) : [];
 }
-
-export { fetchListed as fetchListedHeaders };

@@ -1,1 +1,0 @@
-export { folderQuota } from './manageFolders';

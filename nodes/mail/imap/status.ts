@@ -1,1 +1,0 @@
-export { folderStatus } from './list';

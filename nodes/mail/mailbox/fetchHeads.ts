@@ -1,1 +1,0 @@
-export { CHARSET, fetchHeads } from './download';

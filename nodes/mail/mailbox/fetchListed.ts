@@ -1,1 +1,0 @@
-export { fetchListedHeaders } from './download';

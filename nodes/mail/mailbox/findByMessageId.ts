@@ -1,1 +1,0 @@
-export { findByMessageId, findInFolder, type FoundMail } from './locate';

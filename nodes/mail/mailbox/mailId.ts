@@ -1,1 +1,0 @@
-export { isMailOfAccount, mailId } from './mailbox';

@@ -1,1 +1,0 @@
-export { freeMail, type RawMail } from './mailbox';

@@ -1,1 +1,0 @@
-export { searchEach, searchPages } from './select';

@@ -1,1 +1,0 @@
-export { loginRefused } from './login';

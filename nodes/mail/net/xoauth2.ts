@@ -1,1 +1,0 @@
-export { withLogin, xoauth2Response } from './login';

@@ -1,4 +1,4 @@
-import type { Cell } from 'write-excel-file/universal' with { 'resolution-mode': 'import' };
+import type { Cell } from 'write-excel-file/node' with { 'resolution-mode': 'import' };
 
 import type { OutgoingFile } from '../compose/outgoingMail';
 import { MailError } from '../errors';
@@ -57,8 +57,7 @@ function csvOf({ columns, items }: Table): Buffer {
 }
 
 async function xlsxOf({ columns, items }: Table): Promise<Buffer> {
-	// Unlike the library's build for Node, this one compresses a large sheet in another thread.
-	const { default: writeXlsxFile } = await import('write-excel-file/universal');
+	const { default: writeXlsxFile } = await import('write-excel-file/node');
 	const cells = columns.map(cellsOf);
 	const headings = columns.map(({ heading, isNumeric }): Cell => ({
 		value: xlsxText(heading),
@@ -68,8 +67,7 @@ async function xlsxOf({ columns, items }: Table): Promise<Buffer> {
 	const rows = items.map((_, row) => cells.map((column) => column[row]));
 	const widths = columns.map(({ width }) => ({ width: Math.max(width, 10) + 3 }));
 	const options = { sheet: 'Report', columns: widths, stickyRowsCount: 1 };
-	const file = await writeXlsxFile([headings, ...rows], options).toBlob();
-	return Buffer.from(await file.arrayBuffer());
+	return await writeXlsxFile([headings, ...rows], options).toBuffer();
 }
 
 /** Text becomes a number in a column that has a total, or in which all text is a plain number. */

@@ -5,7 +5,7 @@ import { MAX_FILES, type OutgoingFile, tooManyFiles } from '../../mail/compose/o
 import { digest } from '../../mail/digest';
 import { MailError, toMailError } from '../../mail/errors';
 import type { Address } from '../../mail/message';
-import { ColumnReader, type Fields } from '../../mail/report/columns';
+import { ColumnReader, type Fields, valueOf } from '../../mail/report/columns';
 import { layOutReport, TABLE_MARK } from '../../mail/report/layOutReport';
 import { makeTable } from '../../mail/report/table';
 import { choiceField, textField } from '../../shared/parameters/plainFields';
@@ -29,6 +29,8 @@ const MAX_ITEMS = 100_000;
 const ITEMS_AT_ONCE = 1000;
 /** The group of the empty items that name no recipient, such as the last rows of a sheet. */
 const EMPTY = '';
+const COUNT = /\{\{ ?count ?\}\}|\{count\}/gi;
+const TABLE = /\{\{ ?table ?\}\}|\{table\}/gi;
 
 const HELP: Record<string, string> = {
 	to: 'Items with the same recipients make one email. With an expression, each recipient gets only their own rows.',
@@ -85,11 +87,10 @@ export const sendReport: CustomOperation = {
 		}
 		const { groups, strays } = await groupByRecipients(rows, parameters);
 		const reader = new ColumnReader(rows);
-		const warnings = strays > 0 ? [strayWarning(strays)] : [];
-		const read: ReadDraft = async (input) =>
+			const read: ReadDraft = async (input) =>
 			input.group === groups.get(EMPTY) && input.expressions('to').length > 0
 				? { skipped: 'The item is empty', reason: 'empty' }
-				: await readReport(input, reader, warnings);
+				: await readReport(input, reader, strays);
 		return [await sendItems(host, read, { parameters, groups: [...groups.values()] })];
 	},
 };
@@ -139,16 +140,19 @@ function recipientsKey(parameters: ItemParameters): string {
 	return JSON.stringify(lists);
 }
 
-function strayWarning(strays: number): string {
-	const left =
-		strays === 1 ? '1 row was left out, as it has' : `${strays} rows were left out, as they have`;
-	return `This report may be incomplete. ${left} no valid recipient.`;
+function warningsOn(strays: number, blanks: number): string[] {
+	const faults = [
+		strays === 1 && '1 row was left out, as it has no valid recipient.',
+		strays > 1 && `${strays} rows were left out, as they have no valid recipient.`,
+		blanks > 0 && `${blanks === 1 ? '1 row has' : `${blanks} rows have`} none of the columns.`,
+	];
+	return faults.filter(Boolean).map((fault) => `This report may be incomplete. ${fault}`);
 }
 
 async function readReport(
 	input: ItemInput,
 	reader: ColumnReader,
-	warnings: string[],
+	strays: number,
 ): Promise<Draft> {
 	const { get, pieces, group = [] } = input;
 	const addresses = {
@@ -159,11 +163,16 @@ async function readReport(
 	// With Always Output Data, a node that found nothing gives an item without fields.
 	const items = group.filter((index) => Object.keys(reader.rows[index]).length > 0);
 	const columns = reader.columnsFor(items, get('columns'), get('options.totals'));
+	// Such as the error item of a node that continued.
+	const blanks = items.filter((index) =>
+		columns.every(({ field }) => valueOf(reader.rows[index], field) === undefined),
+	);
+	const warnings = warningsOn(strays, blanks.length);
 	const table = makeTable(reader.rows, items, columns);
 	// Placeholders count only where they were typed, not in what an expression gave.
 	const filledIn = (name: string, place: string): string => {
 		const fill = (typed: string): string =>
-			typed.replace(/\{count\}/gi, `${items.length}`).replace(/\{table\}/gi, place);
+			typed.replace(COUNT, `${items.length}`).replace(TABLE, place);
 		return pieces(name)
 			.map(({ text, code }) => (code === undefined ? fill(text) : text))
 			.join('');

@@ -25,8 +25,8 @@ export class Journal {
 	readonly runIndex: number;
 	/** By item index, for those that a retry could not read again, as their draft is gone. */
 	readonly results: Record<number, Result | undefined>;
-	/** By the digest of each typed idempotency key whose email is through. */
-	readonly usedKeys: Record<string, [runIndex: number, recipientsDigest: string] | undefined>;
+	/** By the digest of each typed idempotency key whose email is through: its pass, and two digests. */
+	readonly usedKeys: Record<string, [runIndex: number, recipients?: string, content?: string]>;
 	private readonly saved: Saved;
 	private readonly progress: Record<number, SendProgress>;
 	private readonly isManualRetry: boolean;

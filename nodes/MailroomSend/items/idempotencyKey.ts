@@ -10,6 +10,7 @@ import type { Email } from './outcome';
 import type { Sending } from './sending';
 
 const PARAMETER = 'options.idempotencyKey';
+const OTHER_CONTENT = 'has the same idempotency key, but other content. Only one is sent';
 
 /** The option Idempotency Key. Empty where there is none. */
 export function readTypedKey({ get, gaveNothing }: ItemInput, hasDefault = false): string {
@@ -106,17 +107,18 @@ function checkSharedKeys({ journal: { usedKeys, runIndex } }: Sending, emails: E
 	const firstWith = new Map<string, Email>();
 	for (const email of emails) {
 		if (!email.key) continue;
-		const [pass, earlier] = usedKeys[digest(email.key, 16)] ?? [runIndex];
-		if (pass !== runIndex && earlier !== recipientsDigest(email))
-			throw shared('Two passes of the loop');
+		const [pass, recipients, content] = usedKeys[digest(email.key, 16)] ?? [runIndex];
+		if (pass !== runIndex) {
+			if (recipients !== recipientsDigest(email)) throw shared('Two passes of the loop');
+			if (content !== contentDigest(email.mail))
+				email.warn(`An earlier pass of the loop ${OTHER_CONTENT}`);
+		}
 		const first = firstWith.get(email.key);
 		if (!first) firstWith.set(email.key, email);
 		else if (recipientsDigest(first) !== recipientsDigest(email)) {
 			throw shared(`Items ${first.index} and ${email.index}`);
 		} else if (contentDigest(first.mail) !== contentDigest(email.mail)) {
-			email.warn(
-				`Item ${first.index} has the same idempotency key, but other content. Only one is sent`,
-			);
+			email.warn(`Item ${first.index} ${OTHER_CONTENT}`);
 		}
 	}
 }
@@ -132,5 +134,6 @@ function shared(who: string): MailError {
 /** For the later passes of a loop. A key whose email failed stays free for another address. */
 export function noteUsedKey({ journal }: Sending, email: Email): void {
 	if (!email.hasTypedKey || !email.isFinished || email.error) return;
-	journal.usedKeys[digest(email.key!, 16)] ??= [journal.runIndex, recipientsDigest(email)];
+	const digests = [recipientsDigest(email), contentDigest(email.mail)] as const;
+	journal.usedKeys[digest(email.key!, 16)] ??= [journal.runIndex, ...digests];
 }

@@ -40,7 +40,7 @@ const LABELS = {
 
 /** The error that stops the node. It accounts for every item. */
 export function stoppingError(
-	{ node, isInEditor }: Sending,
+	{ node, isInEditor, journal }: Sending,
 	outcomes: Outcome[],
 	fatal?: MailError,
 ): NodeOperationError | undefined {
@@ -61,9 +61,10 @@ export function stoppingError(
 	const summary = Object.entries(LABELS)
 		.filter(([name]) => lists[name].length > 0)
 		.map(([name, label]) => `${label}: ${ranges(lists[name])}.`);
-	if (lists.sent.length + lists.partial.length + lists.unknown.length === 0) {
-		summary.unshift('Nothing was sent.');
-	} else if (isInEditor && !outcomes.some(({ email }) => email?.isTest)) {
+	const isLaterPass = journal.runIndex > 0;
+	const hasSent = lists.sent.length + lists.partial.length + lists.unknown.length > 0;
+	if (!hasSent) summary.unshift(`Nothing was sent${isLaterPass ? ' in this pass' : ''}.`);
+	if ((hasSent || isLaterPass) && isInEditor && !outcomes.some(({ email }) => email?.isTest)) {
 		summary.push(
 			`If you execute again${lists.remaining.length > 0 ? '' : ' within an hour'}, the emails that went are not repeated, unless they change.`,
 		);

@@ -16,6 +16,8 @@ export interface OutgoingFile {
 	fileName: string;
 	contentType: string;
 	size: number;
+	/** Set for a file that is made here. It tells two of one size apart. */
+	digest?: string;
 	/** Set for an image that the HTML shows. */
 	contentId?: string;
 	/** Called when the email is composed, so that only the files in flight are in memory. */
@@ -66,7 +68,7 @@ export function contentDigest(mail: OutgoingMail): string {
 	if (mail.existing) return mail.existing.digest;
 	const { addresses, subject, body, calendar } = mail;
 	const headers = mail.headers.filter(([name]) => name !== 'References');
-	const files = mail.files.map(({ fileName, size }) => [fileName, size]);
+	const files = mail.files.map((file) => [file.fileName, file.digest ?? file.size]);
 	const senders = [addresses.from, addresses.replyTo];
 	const parts = [senders, subject, body.contentType, body.content, calendar, headers, files];
 	return digest(parts, 32);

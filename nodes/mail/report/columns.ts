@@ -36,6 +36,20 @@ function fieldsOf(rows: Fields[]): Set<string> {
 	return fields;
 }
 
+/** Merged sheets can have `Amount` in some rows and `amount ` in others. The first spelling counts. */
+function withOneSpelling(rows: Fields[], fields: Set<string>): Fields[] {
+	const folded = (field: string): string => field.trim().toLowerCase();
+	const spellings = new Map([...fields].reverse().map((field) => [folded(field), field]));
+	if (spellings.size === fields.size) return rows;
+	const respelt = rows.map((row) =>
+		Object.fromEntries(Object.keys(row).map((name) => [spellings.get(folded(name)), row[name]])),
+	);
+	// Where one row has both spellings, they are two fields.
+	const isWhole = (row: Fields, at: number): boolean =>
+		Object.keys(row).length === Object.keys(rows[at]).length;
+	return respelt.every(isWhole) ? respelt : rows;
+}
+
 /** `order_id` and `orderId` give "Order ID". */
 function headingOf(field: string): string {
 	if (!IDENTIFIER.test(field)) return field;
@@ -57,11 +71,14 @@ function defaultColumns(fields: Set<string>): Column[] {
 
 /** Reads lists of field names as people type them, against the fields that `rows` have. */
 export class ColumnReader {
+	readonly rows: Fields[];
 	private readonly fields: Set<string>;
 	private readonly known = new Map<string, Column[]>();
 
-	constructor(readonly rows: Fields[]) {
-		this.fields = fieldsOf(rows);
+	constructor(rows: Fields[]) {
+		const fields = fieldsOf(rows);
+		this.rows = withOneSpelling(rows, fields);
+		this.fields = this.rows === rows ? fields : fieldsOf(this.rows);
 	}
 
 	/** The columns for the rows at `items`, from the parameters Columns and Totals. */

@@ -1,6 +1,7 @@
 import type { Cell } from 'write-excel-file/node' with { 'resolution-mode': 'import' };
 
 import type { OutgoingFile } from '../compose/outgoingMail';
+import { digest } from '../digest';
 import { MailError } from '../errors';
 import type { Decimal } from './numbers';
 import type { Table, TableColumn } from './table';
@@ -14,6 +15,7 @@ const MAX_DIGITS = 15;
 
 /** A number as programs write it. Not `007`, nor `1.250`, which may mean thousands. */
 const PLAIN_NUMBER = /^(?!-?[1-9]\d{0,2}\.\d{3}$)-?(0|[1-9]\d*)(\.\d+)?$/;
+const LONG_INTEGER = new RegExp(`^-?\\d{${MAX_DIGITS + 1},}$`);
 /** Excel counts days wrongly before March 1900. */
 const DAY = /^(?!1900)(19|[2-9]\d)\d\d-\d\d-\d\d$/;
 /** What XML cannot hold, and what Excel would take for its own escape of that. */
@@ -40,7 +42,9 @@ export async function spreadsheetOf(table: Table, format: AttachAs): Promise<Out
 		long || format === 'csv'
 			? ['report.csv', 'text/csv', csvOf(table)]
 			: ['report.xlsx', XLSX_TYPE, await xlsxOf(table)];
-	return { fileName, contentType, size: bytes.length, read: async () => bytes };
+	// Not of the bytes, as an .xlsx holds the time of its making.
+	const cells = digest(table.columns.flatMap(({ texts }) => texts), 32);
+	return { fileName, contentType, size: bytes.length, digest: cells, read: async () => bytes };
 }
 
 /** RFC 4180. Excel reads it as UTF-8 only after a byte order mark. */
@@ -79,6 +83,7 @@ function cellsOf({ values, texts, total }: TableColumn): Cell[] {
 		const value = values[row];
 		if (text === '') return null;
 		if (typeof value === 'boolean') return value;
+		if (LONG_INTEGER.test(text)) return text;
 		if (Number.isFinite(value) || (isPlain && typeof value !== 'number'))
 			return plainNumberCell(text);
 		const number = total?.numbers[row];

@@ -79,6 +79,23 @@ test('a key whose optional parts are all empty is an error', async () => {
 	);
 });
 
+test('a later pass of a loop warns of other content under one key, and its error counts for itself', async () => {
+	const { run } = await start();
+	const context = {};
+	const pass = ($runIndex: number, item: object) => {
+		const members = { getContext: () => context, getWorkflowDataProxy: () => ({ $runIndex }) };
+		return run([item], keyed('news'), { members });
+	};
+
+	await pass(0, { to, message: 'One' });
+	expect((await pass(1, { to, message: 'One' }))[0].warnings).toBeUndefined();
+	expect((await pass(2, { to, message: 'Two' }))[0].warnings).toEqual([
+		expect.stringContaining('other content'),
+	]);
+	const { description } = await pass(3, { to: 'nobody', message: 'Two' }).catch((error) => error);
+	expect(description).toMatch(/Nothing was sent in this pass.*are not repeated/);
+});
+
 test('one key for different recipients is an error in a loop too, once its email has gone', async () => {
 	const { run, server } = await start({
 		onRecipient: (address) => (address.startsWith('bad') ? '550 5.1.1 Unknown' : ''),

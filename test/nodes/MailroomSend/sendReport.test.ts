@@ -257,6 +257,31 @@ describe('cells', () => {
 		]);
 	});
 
+	test('keep the digits in the .xlsx that Excel would round', async () => {
+		const items = [{ id: 4111111111111113, share: 1 / 3 }];
+		const { attachments } = await report(items, { options: { attachAs: 'xlsx' } });
+		const [{ data }] = await readXlsxFile(attachments[0].content);
+		expect(data[1]).toEqual(['4111111111111113', 1 / 3]);
+	});
+
+	test('are one column where rows spell a field differently, unless a row has both', async () => {
+		const options = { totals: 'amount' };
+		const merged = await report([{ Amount: 1 }, { amount: 5 }, { 'amount ': 7 }], { options });
+		expect(merged.table.flat()).toEqual(['Amount', '1', '5', '7', 'Total: 13']);
+		const { table } = await report([{ a: 1, A: 2 }, { A: 3 }]);
+		expect(table.slice(1)).toEqual([
+			['1', '2'],
+			['', '3'],
+		]);
+	});
+
+	test('that are all missing mark the report', async () => {
+		const { text, result } = await report([{ n: 1 }, { error: 'timeout' }], { columns: 'n' });
+		const warning = 'This report may be incomplete. 1 row has none of the columns.';
+		expect(result.warnings).toEqual([warning]);
+		expect(text).toContain(warning);
+	});
+
 	test('are no formulas in the CSV', async () => {
 		const items = ['=1+1', '+49', '-x', '@a', '-1+2', -5, '-5.5', 'é "a", b'].map((a) => ({ a }));
 		const { attachments } = await report(items, { options: { attachAs: 'csv' } });
@@ -341,4 +366,18 @@ describe('attachments', () => {
 		]);
 		expect(server.mails).toEqual([]);
 	});
+});
+
+test('placeholders may have the double braces of an expression', async () => {
+	const { subject, text } = await report([{ n: 7 }], { subject: '{{count}}', message: '{{ table }}' });
+	expect([subject, /[{}]/.test(text!), text!.includes('7')]).toEqual(['1', false, true]);
+});
+
+test.each(['csv', 'xlsx'])('the editor sends a report again whose %s has changed below the cut', async (attachAs) => {
+	const { run } = await start();
+	const parameters = { ...EACH, options: { attachAs, skipUnsendable: true } };
+	const rows = Array.from({ length: 3000 }, (_, n) => of('a@example.test', n));
+	const send = async (last: string) =>
+		(await run([...rows, of('a@example.test', last), of('b@', 0)], parameters))[0].status;
+	expect([await send('03-04'), await send('03-04'), await send('04-03')]).toEqual(['sent', 'alreadySent', 'sent']);
 });

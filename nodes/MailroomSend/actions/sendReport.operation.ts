@@ -87,7 +87,7 @@ export const sendReport: CustomOperation = {
 		}
 		const { groups, strays } = await groupByRecipients(rows, parameters);
 		const reader = new ColumnReader(rows);
-			const read: ReadDraft = async (input) =>
+		const read: ReadDraft = async (input) =>
 			input.group === groups.get(EMPTY) && input.expressions('to').length > 0
 				? { skipped: 'The item is empty', reason: 'empty' }
 				: await readReport(input, reader, strays);
@@ -149,11 +149,7 @@ function warningsOn(strays: number, blanks: number): string[] {
 	return faults.filter(Boolean).map((fault) => `This report may be incomplete. ${fault}`);
 }
 
-async function readReport(
-	input: ItemInput,
-	reader: ColumnReader,
-	strays: number,
-): Promise<Draft> {
+async function readReport(input: ItemInput, reader: ColumnReader, strays: number): Promise<Draft> {
 	const { get, pieces, group = [] } = input;
 	const addresses = {
 		...readRecipients(input),

@@ -43,7 +43,10 @@ export async function spreadsheetOf(table: Table, format: AttachAs): Promise<Out
 			? ['report.csv', 'text/csv', csvOf(table)]
 			: ['report.xlsx', XLSX_TYPE, await xlsxOf(table)];
 	// Not of the bytes, as an .xlsx holds the time of its making.
-	const cells = digest(table.columns.flatMap(({ texts }) => texts), 32);
+	const cells = digest(
+		table.columns.flatMap(({ texts }) => texts),
+		32,
+	);
 	return { fileName, contentType, size: bytes.length, digest: cells, read: async () => bytes };
 }
 

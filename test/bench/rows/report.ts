@@ -40,10 +40,21 @@ async function timeNodes(lab: Lab, nodes: NodeSpec[], rows: number, emails: numb
 const oneReport: Contender['measure'] = async (lab, size) =>
 	timeNodes(lab, [await ourSender(0, REPORT)(lab)], size, 1);
 
-const reportForEach: Contender['measure'] = async (lab, size) => {
-	const sender = ourSender(0, { ...REPORT, to: '={{ $json.manager }}' });
-	return timeNodes(lab, [await sender(lab)], size * GROUP_SIZE, size);
-};
+function groups(roundTripMs: number): Row {
+	const sender = ourSender(roundTripMs, { ...REPORT, to: '={{ $json.manager }}' });
+	const measure: Contender['measure'] = async (lab, size) =>
+		timeNodes(lab, [await sender(lab)], size * GROUP_SIZE, size);
+	return {
+		name: `report-groups-${roundTripMs}ms`,
+		title: `Send # reports of ${GROUP_SIZE} rows, ${roundTripMs} ms`,
+		size: 200,
+		contenders: [
+			{ name: 'Send Report', measure },
+			{ name: 'Send Many', measure: merge(ourSender(roundTripMs)) },
+		],
+		targets: [within(2, 'Send Report', 'Send Many')],
+	};
+}
 
 const builtInReport: Contender['measure'] = async (lab, size) => {
 	const send = await builtInSender(0)(lab);
@@ -79,16 +90,8 @@ export const reportRows: Row[] = [
 		],
 		targets: [atMost(1, 'seconds', 'Send Report'), timesAsFast(2, 'Send Report', 'built-in')],
 	},
-	{
-		name: 'report-groups',
-		title: `Send # reports of ${GROUP_SIZE} rows, 0 ms`,
-		size: 200,
-		contenders: [
-			{ name: 'Send Report', measure: reportForEach },
-			{ name: 'Send Many', measure: merge(ourSender(0)) },
-		],
-		targets: [within(2, 'Send Report', 'Send Many')],
-	},
+	groups(0),
+	groups(20),
 	{
 		name: 'report-tenfold',
 		title: 'Send # rows as one report, and ten times as many, 0 ms',

@@ -369,15 +369,25 @@ describe('attachments', () => {
 });
 
 test('placeholders may have the double braces of an expression', async () => {
-	const { subject, text } = await report([{ n: 7 }], { subject: '{{count}}', message: '{{ table }}' });
+	const { subject, text } = await report([{ n: 7 }], {
+		subject: '{{count}}',
+		message: '{{ table }}',
+	});
 	expect([subject, /[{}]/.test(text!), text!.includes('7')]).toEqual(['1', false, true]);
 });
 
-test.each(['csv', 'xlsx'])('the editor sends a report again whose %s has changed below the cut', async (attachAs) => {
-	const { run } = await start();
-	const parameters = { ...EACH, options: { attachAs, skipUnsendable: true } };
-	const rows = Array.from({ length: 3000 }, (_, n) => of('a@example.test', n));
-	const send = async (last: string) =>
-		(await run([...rows, of('a@example.test', last), of('b@', 0)], parameters))[0].status;
-	expect([await send('03-04'), await send('03-04'), await send('04-03')]).toEqual(['sent', 'alreadySent', 'sent']);
-});
+test.each(['csv', 'xlsx'])(
+	'the editor sends a report again whose %s has changed below the cut',
+	async (attachAs) => {
+		const { run } = await start();
+		const parameters = { ...EACH, options: { attachAs, skipUnsendable: true } };
+		const rows = Array.from({ length: 3000 }, (_, n) => of('a@example.test', n));
+		const send = async (last: string) =>
+			(await run([...rows, of('a@example.test', last), of('b@', 0)], parameters))[0].status;
+		expect([await send('03-04'), await send('03-04'), await send('04-03')]).toEqual([
+			'sent',
+			'alreadySent',
+			'sent',
+		]);
+	},
+);

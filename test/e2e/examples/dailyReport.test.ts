@@ -54,13 +54,19 @@ test('an amount that is no number holds back one report, which goes once it is c
 	expect(await mails()).toHaveLength(2);
 });
 
-test('a row without a manager fails the run, and the reports say so', async () => {
-	const { workflow, mails } = await daily(CSV.replace('North@example.com', ''));
+test('a row without a manager fails the run, and reaches its manager once it is corrected', async () => {
+	const { workflow, path, mails } = await daily(CSV.replace('North@example.com', ''));
 	expect((await workflow.run()).error.message).toContain("'To Email' is empty");
 	expect((await mails()).map(({ text }) => text!.includes('may be incomplete'))).toEqual([
 		true,
 		true,
 	]);
+
+	writeFileSync(path, CSV);
+	expect((await workflow.run()).status).toBe('success');
+	expect((await mails()).map(({ subject }) => subject)).toEqual(
+		[2, 3, 2].map((count) => `Open invoices: ${count}`),
+	);
 });
 
 test('a refused manager fails the run, and the other gets their report', async () => {

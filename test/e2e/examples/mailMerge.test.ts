@@ -130,6 +130,7 @@ test('leaves out who has unsubscribed, however the cell names them', async () =>
 	expect(server.recipients().sort()).toEqual(
 		['first', 'second', 'third'].map((name) => `${name}@example.test`),
 	);
+	expect(run.error.message).toContain('Customer 8: "g,h@example.test" is not a clear address.');
 	expect(run.error.message.match(/(?<=Customer )\d+/g)).toEqual(['5', '6', '7', '8', '9']);
 });
 

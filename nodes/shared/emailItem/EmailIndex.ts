@@ -91,6 +91,8 @@ export class EmailIndex {
 	private readonly latest = new Map<string, { email: ReceivedEmail; run?: ITaskData }>();
 	/** Under its `id`, `uid` and `messageId`: each email at each place that it has had. */
 	private readonly byName = new Map<string, Map<string, ReceivedEmail>>();
+	/** Where the last Move has left each email. */
+	private readonly moved = new Map<string, IDataObject>();
 	/** The places that Append gave, and the Message-IDs that Mailroom Send gave. */
 	private readonly made = new Set<string>();
 	private readonly runs = new WeakSet<ITaskData>();
@@ -99,8 +101,8 @@ export class EmailIndex {
 	static of(pairing: Pairing): EmailIndex {
 		const index = indexes.get(pairing.results.runData) ?? new EmailIndex();
 		indexes.set(pairing.results.runData, index);
-		const isNew = (run: ITaskData): boolean => !index.runs.has(run) && !!index.runs.add(run);
-		for (const step of pairing.given((_, run) => isNew(run))) index.add(step);
+		const steps = pairing.given((_, run) => !index.runs.has(run) && Boolean(index.runs.add(run)));
+		for (const step of steps) index.add(step);
 		return index;
 	}
 
@@ -111,8 +113,7 @@ export class EmailIndex {
 
 	/** The email where a Move has left it, also one in another branch or an earlier pass of a loop. */
 	atLatestPlace(email: ReceivedEmail): ReceivedEmail {
-		const latest = this.latest.get(keyOf(email.json))?.email;
-		return latest?.movedBy ? { ...email, json: { ...email.json, ...placeOf(latest.json) } } : email;
+		return { ...email, json: { ...email.json, ...this.moved.get(keyOf(email.json)) } };
 	}
 
 	/** Whether these fields are the place of an email that Append has stored, not of a received one. */
@@ -143,7 +144,11 @@ export class EmailIndex {
 		const isCut = last && isShownToAgent && !('replyTo' in json);
 		let email = emailAt(isCut ? { ...step, item: { json: placeOf(json) } } : step, last?.email);
 		if (origin && origin.run === last?.run) email = withFilesOf(last.email, email);
-		if (operation.startsWith('move')) email.movedBy = step.nodeName;
+		if (operation.startsWith('move') && !node?.disabled) {
+			email.movedBy = step.nodeName;
+			// Engine 2.0 gives every run the time 0, so that the last Move is not known.
+			if (origin?.run.startTime !== 0) this.moved.set(key, placeOf(json));
+		}
 		if (!isPassedOn) this.latest.set(key, { email, run: origin?.run });
 		for (const name of IDENTITY.map((field) => bare(json[field])).filter(Boolean)) {
 			this.byName.set(name, (this.byName.get(name) ?? new Map()).set(place, email));

@@ -84,31 +84,6 @@ function reportUnreadable(
 	return policy;
 }
 
-async function* parseMails(
-	host: IExecuteFunctions,
-	mails: RawMail[],
-	settings: ReceiveSettings,
-	limit: number,
-): AsyncIterable<ParsedMail> {
-	const sources = mails.map(({ bytes }) => bytes);
-	let index = 0;
-	let output = 0;
-	for await (const parsed of parseMessages(sources, parseOptionsFor(host, settings))) {
-		if (host.getExecutionCancelSignal()?.aborted) throw cancelled();
-		const mail = mails[index++];
-		// What the parser says of a body that was never downloaded means nothing.
-		const reason = mail.incomplete === HEADERS_ONLY ? '' : mail.incomplete;
-		const message = reason === undefined ? parsed : withoutBody(parsed, reason);
-		const outcome = outcomeOf(mail, message, settings);
-		const policy = outcome === 'spared' ? 'flag' : settings.onUnreadable;
-		const isUnreadable = outcome === 'unreadable' || outcome === 'spared';
-		const fate = isUnreadable ? reportUnreadable(host, mail, message, policy) : undefined;
-		const isOutput = fate ? fate === 'flag' : outcome !== 'filtered';
-		yield { mail, head: message, outcome, fate, isOutput };
-		if (isOutput && ++output >= limit) return;
-	}
-}
-
 /**
  * The one path from bytes to items, with a result for each mail in order, until `limit` are output.
  * A fault of the host, such as a full disk, is thrown and never blamed on the mail. Deleting is the
@@ -120,15 +95,33 @@ export async function receiveItems(
 	settings: ReceiveSettings,
 	limit = Infinity,
 ): Promise<ReceivedMail[]> {
+	async function* parseMails(): AsyncIterable<ParsedMail> {
+		const sources = mails.map(({ bytes }) => bytes);
+		let index = 0;
+		let output = 0;
+		for await (const parsed of parseMessages(sources, parseOptionsFor(host, settings))) {
+			if (host.getExecutionCancelSignal()?.aborted) throw cancelled();
+			const mail = mails[index++];
+			// What the parser says of a body that was never downloaded means nothing.
+			const reason = mail.incomplete === HEADERS_ONLY ? '' : mail.incomplete;
+			const message = reason === undefined ? parsed : withoutBody(parsed, reason);
+			const outcome = outcomeOf(mail, message, settings);
+			const policy = outcome === 'spared' ? 'flag' : settings.onUnreadable;
+			const isUnreadable = outcome === 'unreadable' || outcome === 'spared';
+			const fate = isUnreadable ? reportUnreadable(host, mail, message, policy) : undefined;
+			const isOutput = fate ? fate === 'flag' : outcome !== 'filtered';
+			yield { mail, head: message, outcome, fate, isOutput };
+			if (isOutput && ++output >= limit) return;
+		}
+	}
+
 	const withItems = async ({ isOutput, ...parsed }: ParsedMail): Promise<ReceivedMail> => {
 		const items = isOutput ? await mailItems(host, parsed.mail, parsed.head, settings) : [];
 		assertItemsFit(host, items);
 		freeFiles(parsed.head);
 		return { ...parsed, head: withoutBody(parsed.head), items };
 	};
-	return await pMap(parseMails(host, mails, settings, limit), withItems, {
-		concurrency: MAILS_AT_ONCE,
-	});
+	return await pMap(parseMails(), withItems, { concurrency: MAILS_AT_ONCE });
 }
 
 /** Holds no text from the mail, since the editor renders hints as HTML. */

@@ -91,6 +91,24 @@ test('a moved email is found at its new place, also where UID and UIDVALIDITY st
 	expect(state(server, 'Done')).toEqual(['1 \\Seen']);
 });
 
+test('where the runs have no order, as on Engine 2.0, the pairing tells the last Move', async () => {
+	const { server, junk } = await account();
+	const earlier = [mailroom('Read', [junk[0]])];
+	for (const folder of ['Done', 'INBOX']) {
+		const moved = await act(server, { operation: 'move', moveTo: path(folder) }, [], { earlier });
+		earlier.push(mailroom(`To ${folder}`, moved, 'move'));
+	}
+	const { host, run } = node(server, remove, [], { earlier });
+	const { resultData } = (host as any).runExecutionData;
+	const runs = Object.entries<any>(resultData.runData).reverse();
+	resultData.runData = Object.fromEntries(
+		runs.map(([name, [one]]) => [name, [{ ...one, startTime: 0 }]]),
+	);
+	expect(await run()).toMatchObject([
+		{ json: { subject: 'spam', folder: 'INBOX', deleted: true } },
+	]);
+});
+
 describe('where a Move has swapped the UIDs of two emails', () => {
 	async function swapped() {
 		const { server, junk, after } = await account();

@@ -1,6 +1,7 @@
 import { systemClock } from '../async';
 import { digest } from '../digest';
 import type { MailError } from '../errors';
+import { unlessFolderRefused } from '../imap/imapError';
 import { holdsMail, listWithStatus, specialUseOf } from '../imap/list';
 import { AccountSession } from '../mailbox/AccountSession';
 import { downloadBatch, fetchListed, inBatches, WITHHELD } from '../mailbox/download';
@@ -182,7 +183,7 @@ export class MailboxWatcher {
 		for (const [path, end] of Object.entries(await folderEnds(this.session))) {
 			if (path === 'INBOX' || this.cursorOf(path).isAtEnd(end.uidValidity, end.afterUid + 1))
 				continue;
-			await this.scan(path, isLast).catch(unlessFolderIsGone);
+			await this.scan(path, isLast).catch(unlessFolderRefused);
 		}
 	}
 
@@ -218,7 +219,7 @@ export class MailboxWatcher {
 			if (mailbox.place.uidValidity !== place.uidValidity) return [];
 			return await downloadBatch(mailbox, entries, DOWNLOAD);
 		} catch (error) {
-			unlessFolderIsGone(error as MailError);
+			unlessFolderRefused(error as MailError);
 			// The refusal may pass, and then the folder is read anew.
 			this.cursors.delete(place.folder);
 			return [];
@@ -242,9 +243,4 @@ function firstBatch(candidates: Candidate[]): MailEntry[] {
 	const entries = candidates.slice(0, end < 0 ? undefined : end).map(({ entry }) => entry);
 	const [batch] = inBatches(entries, DOWNLOAD);
 	return batch;
-}
-
-/** A folder can be deleted at any time, or be listed although the account may not read it. */
-function unlessFolderIsGone(error: MailError): void {
-	if (error.code !== 'FOLDER_NOT_FOUND' && error.code !== 'COMMAND_REFUSED') throw error;
 }

@@ -59,9 +59,9 @@ export function unlessRefused(error: MailError): undefined {
 	return undefined;
 }
 
-/** A folder can be deleted at any time, or be listed although the account may not open it. */
-export function isFolderRefusal({ code }: MailError): boolean {
-	return code === 'FOLDER_NOT_FOUND' || code === 'COMMAND_REFUSED';
+/** The same for a folder, which can be deleted at any time, or be listed but closed to the account. */
+export function unlessFolderRefused(error: MailError): undefined {
+	return error.code === 'FOLDER_NOT_FOUND' ? undefined : unlessRefused(error);
 }
 
 export function folderChanged(folder: string, what: string): MailError {

@@ -3,7 +3,7 @@ import { backOff } from '../backOff';
 import { MailError, toMailError } from '../errors';
 import { connectImap } from '../imap/connectImap';
 import { Destination, type DestinationOptions } from '../imap/Destination';
-import { isFolderRefusal } from '../imap/imapError';
+import { unlessFolderRefused } from '../imap/imapError';
 import { ImapMailbox } from '../imap/ImapMailbox';
 import { ImapSession } from '../imap/ImapSession';
 import { findFolder, findSpecialFolder, mailFolders, specialUseOf } from '../imap/list';
@@ -120,8 +120,8 @@ export class AccountSession {
 		const select = async (link: Reusable): Promise<void> => {
 			opened = await this.select(link, typed, access, field).catch((error: MailError) => {
 				// A folder that cannot be opened must not cost the other items their connection.
-				if (isFolderRefusal(error)) return error;
-				throw error;
+				unlessFolderRefused(error);
+				return error;
 			});
 		};
 		this.selection = undefined;

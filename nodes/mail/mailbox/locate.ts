@@ -1,7 +1,7 @@
 import type { ListResponse } from 'imapflow';
 
 import { MailError } from '../errors';
-import { isFolderRefusal } from '../imap/imapError';
+import { unlessFolderRefused } from '../imap/imapError';
 import { ImapMailbox } from '../imap/ImapMailbox';
 import { mailFolders, specialUseOf } from '../imap/list';
 import { searchByMessageIds } from '../imap/searchMails';
@@ -148,10 +148,8 @@ export async function findByMessageId(
 	const found = new Map<string, FoundMail[]>();
 	const missing = new Set(messageIds);
 	for await (const typed of foldersToSearch(session, first)) {
-		const mailbox = await session.mailbox(typed, 'read').catch((error: MailError) => {
-			// Nobody asked for this folder, so one that is gone or closed to us is passed over.
-			if (!isFolderRefusal(error)) throw error;
-		});
+		// Nobody asked for this folder, so one that is gone or closed to us is passed over.
+		const mailbox = await session.mailbox(typed, 'read').catch(unlessFolderRefused);
 		if (!mailbox) continue;
 		const { folder } = mailbox.place;
 		for (const [id, entries] of await findInFolder(mailbox, [...missing])) {

@@ -227,9 +227,10 @@ test('a process exits while its connections are still kept', async () => {
 		process.on('exit', () => console.log(kept.map(({ usable }) => usable).join()));
 		JSON.parse(process.argv[1]).map(async (account) => {
 			if (account.protocol === 'smtp') {
-				const transport = await require('./send/pooledSmtp').pooledSmtp(account, {});
-				kept.push(transport);
-				return transport.pooled.release();
+				const { connectionPool } = require('./net/ConnectionPool');
+				const lease = await connectionPool.lease(account, {}, require('./smtp/openSmtp').openSmtp);
+				kept.push(lease.connection);
+				return lease.release();
 			}
 			const { connectImap } = require('./imap/connectImap');
 			const session = await connectImap(account, {});

@@ -89,7 +89,9 @@ export class Importer {
 			const size = mail.raw.length;
 			mail.contentKey = contentKey;
 			if (messageId) messageIds.push(messageId);
-			else sameSize.push(await mailbox.search({ minBytes: size, maxBytes: size }));
+			// A server finds an ID only as it is written, which the parser may have mended.
+			const isSearchable = /^<[!-~]+>$/.test(messageId) && mail.raw.includes(messageId);
+			if (!isSearchable) sameSize.push(await mailbox.search({ minBytes: size, maxBytes: size }));
 		}
 		const isNew = (uid: string): boolean => !this.comparedUids.has(uid);
 		const candidates = [

@@ -10,6 +10,8 @@ import { filtersField } from './filterFields';
 
 const DOMAIN = /^[\p{L}\d-]+(\.[\p{L}\d-]+)*\.\p{L}{2,}$/u;
 
+const LIST_OR_PATTERN = /[\r\n,;；*|]| OR |^".*"$/;
+
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"`;
 const STARTS_QUOTED = new RegExp(`^${QUOTED}`);
 
@@ -134,11 +136,11 @@ function isEmpty(value: unknown, name: string): boolean {
 /** An empty filter would match every email. An expression may turn one off, unless emails are removed. */
 export function assertFiltersFilled(parameters: ItemParameters, removesMail: boolean): void {
 	const values = parameters.get('filters', {}) as Record<string, unknown>;
-	const spared = readList(values.notSubject, removesMail ? /[\r\n,;；]/ : /[\r\n]/);
-	if (spared.length > 1 || (removesMail && /^".*"$|\*/.test(readText(values.notSubject)))) {
+	// Also where this node removes nothing, as a Delete after it would take the emails to be spared.
+	if (LIST_OR_PATTERN.test(readText(values.notSubject))) {
 		throw invalid(
 			"'Not Subject' takes one plain text, and not a list or a pattern",
-			'Enter one part of the subject, without quotation marks. Leave out others with a Filter node, and act on the emails after it.',
+			'Enter one part of the subject, without commas, semicolons, |, * or quotation marks. Leave out others with a Filter node, and act on the emails after it.',
 		);
 	}
 	for (const { name, displayName } of filtersField.options as INodeProperties[]) {

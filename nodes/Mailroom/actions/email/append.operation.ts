@@ -60,6 +60,8 @@ export const append: Operation = {
 interface AppendTask extends InputItem, Omit<Import, 'raw'> {
 	folder: string;
 	isText: boolean;
+	/** With One Item per Attachment, each item of an email has its original. */
+	isSplit: boolean;
 	/** Items with the same key are stored once, and not again by Retry On Fail. */
 	key: string;
 }
@@ -83,7 +85,7 @@ function readTask(item: InputItem): AppendTask {
 		...item,
 		folder,
 		isText,
-		// With One Item per Attachment, each item of an email has its original.
+		isSplit: file.splitId !== undefined,
 		key: JSON.stringify([file.splitId ?? index, accountKey(item.connection.account), folder]),
 		flags: [...resolveFlags(readList(typed)).present, ...kept.filter(isSystemFlag)],
 		keywords: kept.filter((flag) => !isSystemFlag(flag)),
@@ -101,7 +103,9 @@ async function readEml({ run, index, get, isText }: AppendTask): Promise<Buffer>
 
 async function appendItems(run: ActionRun): Promise<void> {
 	const tasks = await run.readItems((item) => [readTask(item)]);
-	const due = tasks.filter(({ key }) => !run.changes[key]);
+	// The items of one email can come in several passes of a loop, which share the node's context.
+	const earlier = (run.host.getContext('node').splitAppends ??= {}) as ActionRun['changes'];
+	const due = tasks.filter(({ key }) => !run.changes[key] && !earlier[key]);
 	const batch: Upload[] = [];
 	const importers = new Map<string, Importer>();
 	for (const askers of groupBy(due, ({ key }) => key)) {
@@ -120,8 +124,11 @@ async function appendItems(run: ActionRun): Promise<void> {
 		if (fillsBatch(batch)) await store(run, batch.splice(0));
 	}
 	await store(run, batch);
-	for (const { index, key } of tasks)
-		if (run.changes[key]) run.output(index, [{ json: run.changes[key] }]);
+	for (const { index, key, isSplit } of tasks) {
+		const json = run.changes[key] ?? earlier[key];
+		if (json) run.output(index, [{ json }]);
+		if (json && isSplit) earlier[key] = json;
+	}
 }
 
 async function store(run: ActionRun, batch: Upload[]): Promise<void> {

@@ -113,6 +113,29 @@ test('the items of one email, one for each attachment, store it once', async () 
 	expect(server.folder().mails).toHaveLength(30);
 });
 
+test('the items of one email store it once, also in several passes of a loop', async () => {
+	const source = await serve(0);
+	source.addMail(sampleMail('a', { files: ['a', 'b'].map((name) => ({ name, content: name })) }));
+	const options = { includeRaw: true, itemPerAttachment: true };
+	const items = await node(source, { operation: 'getMany', options }).run();
+	const server = await serve(0);
+	const context = {};
+	const members = { getContext: () => context };
+	expect(items).toHaveLength(2);
+	for (const item of items) {
+		const pass = node(server, { operation: 'append' }, [], { items: [item], members });
+		expect(await pass.run()).toMatchObject([{ json: { uid: '1' } }]);
+	}
+	expect(server.folder().mails).toHaveLength(1);
+});
+
+test.each(['5@x', '<ü "9"@x>', '< 5@x >'])('Skip Existing knows the Message-ID %s', async (id) => {
+	const items = await originals([[Buffer.from(`Subject: a\r\nMessage-ID: ${id}\r\n\r\nText`)]]);
+	const server = await serve(0);
+	await append(server, items);
+	expect(await append(server, items, { skipExisting: true })).toMatchObject([{ existed: true }]);
+});
+
 test('an email that was too large for an original is named as such, before any is stored', async () => {
 	const source = await serve(1);
 	source.addMail(sampleMail('large', { text: 'many words\r\n'.repeat(2000) }));

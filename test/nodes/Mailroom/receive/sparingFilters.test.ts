@@ -3,11 +3,13 @@ import { act, serve, state } from '../actions/setup';
 
 const deleting = (filters: object) => ({ operation: 'getMany', afterReceive: 'delete', filters });
 
-test.each(['1; 2', '1, 2', '1\n2', "={{ ['1', '2'] }}", '"1"', '1*'])(
+test.each(['1; 2', '1, 2', '1\n2', "={{ ['1', '2'] }}", '"1"', '1*', '1|2', '1 OR 2'])(
 	'Not Subject %j deletes nothing',
 	async (notSubject) => {
 		const server = await serve(2);
 		await expect(act(server, deleting({ notSubject }))).rejects.toThrow('one plain text');
+		const leaving = { operation: 'getMany', filters: { notSubject } };
+		await expect(act(server, leaving)).rejects.toThrow('one plain text');
 		expect(state(server)).toEqual(['1', '2']);
 	},
 );

@@ -1,3 +1,5 @@
+import { Duration } from 'luxon';
+
 import { htmlToText } from '../htmlToText';
 import { notRead, type Reading } from './reading';
 
@@ -8,7 +10,23 @@ type Parts = Record<string, Buffer>;
 const EXCEL_DIGITS = 15;
 /** Excel stores a time or a duration as a date that counts from its day 0. */
 const DAY_0 = Date.UTC(1899, 11, 30);
-const LONGEST_DURATION_HOURS = 10_000;
+const LONGEST_DURATION_MS = 10_000 * 3_600_000;
+
+/** mammoth drops these, and with them words or what keeps two numbers apart. Each has a stand-in. */
+const UNKNOWN_TO_MAMMOTH: Array<[element: RegExp, standIn: string]> = [
+	[/<(\/?)(?:w:fldSimple|w:dir|w:bdo|w:ruby|w:rt|w:rubyBase)\b/g, '<$1w:smartTag'],
+	[/<w:(?:br|cr)\b[^<>]*\/>/g, '<w:br/>'],
+	[/<w:ptab\b[^<>]*\/>/g, '<w:tab/>'],
+	[/<w:dstrike\b(?![^<>]*"(?:0|false)")/g, '<w:strike'],
+	// Digits that are raised by two points or more, as cents are.
+	[
+		/<w:position w:val="(?:[4-9]|\d\d)"\/>(?=(?:<[^<>]*(?<!<\/w:r)>){1,12}\d)/g,
+		'<w:vertAlign w:val="superscript"/>',
+	],
+	// A formula gives its parts in their order.
+	[/<m:t\b[^<>]*>([^<]*)<\/m:t>/g, '<w:r><w:t xml:space="preserve">$1 </w:t></w:r>'],
+	[/<\/?m:[^<>]*>/g, ''],
+];
 
 /** The libraries take only whole files. They get one whose sizes have been checked. */
 async function repack(parts: Parts): Promise<Buffer> {
@@ -19,6 +37,11 @@ async function repack(parts: Parts): Promise<Buffer> {
 /** Through HTML, as mammoth's own text puts each cell of a table on a line of its own. */
 async function docxHtml(parts: Parts): Promise<string> {
 	const { default: mammoth } = await import('mammoth');
+	for (const path of Object.keys(parts).filter((one) => /^word\/(document|\w+notes)/.test(one))) {
+		let xml = String(parts[path]);
+		for (const [element, standIn] of UNKNOWN_TO_MAMMOTH) xml = xml.replace(element, standIn);
+		parts[path] = Buffer.from(xml);
+	}
 	const { value } = await mammoth.convertToHtml(
 		{ buffer: await repack(parts) },
 		{
@@ -65,9 +88,9 @@ function cellText(cell: unknown): string {
 	// A cell holds days as a fraction, which can fall just short of the second that it means.
 	const stamp = new Date(Math.round(cell.getTime() / 1000) * 1000).toJSON() ?? '';
 	const [day, time] = stamp.slice(0, 19).split('T');
-	const hours = Math.floor((Date.parse(stamp) - DAY_0) / 3_600_000);
-	if (hours >= 0 && hours < LONGEST_DURATION_HOURS)
-		return String(hours).padStart(2, '0') + time.slice(2);
+	const duration = Date.parse(stamp) - DAY_0;
+	if (Math.abs(duration) < LONGEST_DURATION_MS)
+		return (duration < 0 ? '-' : '') + Duration.fromMillis(Math.abs(duration)).toFormat('hh:mm:ss');
 	return time === '00:00:00' ? day : `${day} ${time}`;
 }
 

@@ -75,6 +75,7 @@ test('it follows the options that choose files, and gives each item its own file
 });
 
 const JAPANESE = '品名,金額\n請求書の用紙,千二百円';
+const run = (text: string, style = '') => `<w:r><w:rPr>${style}</w:rPr><w:t>${text}</w:t></w:r>`;
 const cell = (text: string) => `<w:tc>${paragraph(text)}</w:tc>`;
 const margin = (tag: string, text: string) => `<w:${tag} ${WORD}>${paragraph(text)}</w:${tag}>`;
 
@@ -115,6 +116,36 @@ test.each<[string, string | Buffer, string | RegExp, object?, string?]>([
 		}),
 		'Acme\n\nPaper\t12.50\n\nIBAN DE02',
 	],
+	...[
+		[`<w:fldSimple w:instr="MERGEFIELD a">${run('Ann')}</w:fldSimple>`, 'Ann'],
+		[
+			`<w:r><w:ruby><w:rt>${run('やま')}</w:rt><w:rubyBase>${run('山')}</w:rubyBase></w:ruby></w:r>`,
+			'やま山',
+		],
+		[`<w:bdo w:val="rtl">${run('Ann')}</w:bdo>`, 'Ann'],
+		[
+			`${run('9')}<w:r><w:br w:type="page"/></w:r>${run('10')}<w:r><w:cr/></w:r>${run('11')}`,
+			'9\n10\n11',
+		],
+		[`${run('7')}<w:r><w:ptab w:alignment="right"/></w:r>${run('8')}`, '7 8'],
+		[run('29', '<w:dstrike/>') + run('25', '<w:dstrike w:val="false"/>'), '~~29~~25'],
+		[run('$19') + run('99', '<w:position w:val="8"/><w:sz w:val="19"/>'), '$19^99'],
+		[
+			run('In') +
+				run('voice', '<w:position w:val="8"/>') +
+				run('1') +
+				run('2', '<w:position w:val="1"/>'),
+			'Invoice12',
+		],
+		[
+			'<m:oMath><m:f><m:num><m:r><m:t>1</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f></m:oMath>',
+			'1 2',
+		],
+	].map(([xml, text]): [string, Buffer, string] => [
+		`Word's ${xml}`,
+		docx(`<w:p>${xml}</w:p>`),
+		text,
+	]),
 	[
 		'a sheet with gaps',
 		xlsx(
@@ -124,10 +155,13 @@ test.each<[string, string | Buffer, string | RegExp, object?, string?]>([
 	],
 	[
 		'a duration of over a day',
-		xlsx('<row r="1"><c r="A1" s="0"><v>1.5625</v></c><c r="B1" s="0"><v>0.375</v></c></row>', {
-			'xl/styles.xml': '<styleSheet><cellXfs><xf numFmtId="46"/></cellXfs></styleSheet>',
-		}),
-		'[Sheet: A]\n37:30:00\t09:00:00',
+		xlsx(
+			'<row r="1"><c r="A1" s="0"><v>1.5625</v></c><c r="B1" s="0"><v>0.375</v></c><c r="C1" s="0"><v>-0.0625</v></c></row>',
+			{
+				'xl/styles.xml': '<styleSheet><cellXfs><xf numFmtId="46"/></cellXfs></styleSheet>',
+			},
+		),
+		'[Sheet: A]\n37:30:00\t09:00:00\t-01:30:00',
 	],
 	[
 		'a clause that Word numbers from 4',

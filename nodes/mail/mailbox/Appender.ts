@@ -32,10 +32,10 @@ export interface Upload {
 	inDoubtAfter?: FolderEnd;
 }
 
-/** Whether a batch is full. The limit bounds memory, and what a broken link leaves in doubt. */
-export function fillsBatch(mails: Upload[]): boolean {
+/** Whether a batch is full. The limits bound memory, and what is stored after a refusal. */
+export function fillsBatch(mails: Upload[], most = COMMANDS_AT_ONCE): boolean {
 	const bytes = mails.reduce((sum, { raw }) => sum + raw.length, 0);
-	return mails.length >= COMMANDS_AT_ONCE || bytes >= BATCH_BYTES;
+	return mails.length >= most || bytes >= BATCH_BYTES;
 }
 
 /** Adds emails to one folder, in order, and each once even if the link breaks. */
@@ -56,7 +56,7 @@ export class Appender {
 		const open = (): Upload[] => batch.filter(({ stored, error }) => !stored && !error);
 		// After a broken link, one email goes alone. If it breaks the link again, only it fails.
 		for (let afterBreak = false; open().length > 0;) {
-			const next = (): Upload[] => (afterBreak ? open().slice(0, 1) : open());
+			const next = (): Upload[] => open().slice(0, afterBreak ? 1 : COMMANDS_AT_ONCE);
 			try {
 				await this.settleDoubts(open());
 				await this.send(next());

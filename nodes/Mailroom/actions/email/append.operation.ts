@@ -15,6 +15,9 @@ import { readChoice, readDate, readList, readText } from '../../../shared/parame
 import { type ActionRun, groupBy, type InputItem, type Operation } from '../ActionRun';
 import { inputBinaryField, inputFileField, readInputFile } from './readInputFile';
 
+/** With Skip Existing, a batch's look-up takes about ten round trips. */
+const LOOKED_UP_AT_ONCE = 250;
+
 const fields: INodeProperties[] = [
 	folderField('folder', 'Folder', { description: 'The folder that gets the email' }),
 	choiceField('source', 'Source', {
@@ -121,7 +124,8 @@ async function appendItems(run: ActionRun): Promise<void> {
 			if (!run.host.continueOnFail()) await store(run, batch.splice(0));
 			for (const { index } of askers) run.fail(index, error);
 		}
-		if (fillsBatch(batch)) await store(run, batch.splice(0));
+		const most = task.skipExisting ? LOOKED_UP_AT_ONCE : undefined;
+		if (fillsBatch(batch, most)) await store(run, batch.splice(0));
 	}
 	await store(run, batch);
 	for (const { index, key, isSplit } of tasks) {

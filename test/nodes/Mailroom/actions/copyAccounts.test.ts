@@ -81,6 +81,14 @@ test('with Skip Existing a copy can run twice, and drops nothing that differs', 
 	expect(server.folder().mails.map(({ raw }) => raw)).toEqual(mails);
 });
 
+test('Skip Existing opens the folder once for a hundred emails, and keeps their order', async () => {
+	const mails = Array.from({ length: 100 }, (_, n) => sampleMail(`m${n}`));
+	const server = await serve(0);
+	await append(server, await originals(mails.map((raw) => [raw])), { skipExisting: true });
+	expect(server.commands.filter((line) => /EXAMINE/.test(line))).toHaveLength(1);
+	expect(server.folder().mails.map(({ raw }) => raw)).toEqual(mails);
+});
+
 test('a copy with added headers counts as existing, and one marked as deleted does not', async () => {
 	const server = await serve(0);
 	server.addMail(sampleMail('a', { headers: { 'X-Scanned': 'yes' } }));

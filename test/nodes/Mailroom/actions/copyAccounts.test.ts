@@ -85,7 +85,7 @@ test('Skip Existing opens the folder once for a hundred emails, and keeps their 
 	const mails = Array.from({ length: 100 }, (_, n) => sampleMail(`m${n}`));
 	const server = await serve(0);
 	await append(server, await originals(mails.map((raw) => [raw])), { skipExisting: true });
-	expect(server.commands.filter((line) => /EXAMINE/.test(line))).toHaveLength(1);
+	expect(server.commands.filter((line) => line === 'EXAMINE INBOX')).toHaveLength(1);
 	expect(server.folder().mails.map(({ raw }) => raw)).toEqual(mails);
 });
 

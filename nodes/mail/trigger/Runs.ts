@@ -104,16 +104,18 @@ export class Runs extends WatcherPart {
 			return await rows.store.write({ set: [[key, receipt]] });
 		}
 		if (!this.runs.has(run.id)) return false;
+		// From here on the execution counts as begun, however long the write takes.
+		run.receipt = receipt;
 		rows.set(key, receipt);
 		try {
 			await rows.save();
 		} catch (error) {
+			run.receipt = undefined;
 			if (!rows.isTakenOver) throw error;
 			// The receipt may have gone out just before, and must not pass for that of a delivery.
 			await rows.store.write({ set: [[key, { ...receipt, fault: 'Not delivered' }]] });
 			return false;
 		}
-		run.receipt = receipt;
 		return true;
 	}
 
@@ -133,7 +135,8 @@ export class Runs extends WatcherPart {
 		await this.readReceipts(
 			runs.filter(({ receipt, live }) => !receipt && (!live || executor.runsElsewhere)),
 		);
-		const names = runs.map(({ id, receipt }) => receipt?.executionId ?? this.receiptKey(id));
+		const nameOf = ({ id, receipt }: Run): string => receipt?.executionId ?? this.receiptKey(id);
+		const names = runs.map(nameOf);
 		const ids = runs.flatMap(({ receipt }) => receipt?.executionId ?? []);
 		const unbegun = names.filter((_, index) => runs[index].live && !runs[index].receipt);
 		const states = await executor.lookUp(ids, unbegun);
@@ -141,7 +144,8 @@ export class Runs extends WatcherPart {
 		for (const [index, run] of runs.entries()) {
 			const state = states.get(names[index]) ?? NO_RECORD;
 			const { live } = run;
-			if (state.status === 'running') {
+			// An execution may have begun since n8n was asked.
+			if (state.status === 'running' || nameOf(run) !== names[index]) {
 				if (live) live.endSeenAt = undefined;
 			} else if (live) {
 				live.endSeenAt ??= clock.now();

@@ -211,6 +211,29 @@ describe.each([false, true])('when n8n falls silent, in queue mode: %s', (queueM
 	});
 });
 
+test.each([
+	['at once', 0],
+	['slowly', 20 * SECOND],
+])(
+	'an execution that an overloaded n8n begins late, and whose receipt is written %s, runs once',
+	async (_, writeMs) => {
+		for (let seconds = 40; seconds <= 120; seconds += 4) {
+			const world = await worldWith(['good'], {}, (one) =>
+				Object.assign(one, { firstStartMs: seconds * SECOND, lookUpMs: 10 * SECOND }),
+			);
+			const write = world.store.write.bind(world.store);
+			world.store.write = async (changes, expected) => {
+				const hasReceipt = [...(changes.set ?? [])].some(([key]) => key.includes('receipt'));
+				if (hasReceipt) await world.clock.sleep(writeMs);
+				return await write(changes, expected);
+			};
+			await world.clock.advance(10 * MINUTE);
+			const seen = [seconds, world.deliveries, world.reportCodes, world.server.names()];
+			expect(seen).toEqual([seconds, ['good #1'], [], []]);
+		}
+	},
+);
+
 test('a failure that a retry cannot mend gives up the email at once, and no other of its batch', async () => {
 	const world = await worldWith(['bad final']);
 	expect([world.deliveries, world.reportCodes]).toEqual([['bad final #1'], ['DELIVERY_GIVEN_UP']]);

@@ -98,6 +98,10 @@ export class World {
 	keepsFailure = true;
 	/** By the number of a batch, how n8n comes to say nothing of its end. */
 	silences: Record<number, 'stoppedInQueue' | 'noRecord' | 'afterEnd'> = {};
+	/** How long an overloaded n8n takes to begin the first batch, of which it has no record meanwhile. */
+	firstStartMs = 0;
+	/** How old the answer to a look-up is when it arrives. */
+	lookUpMs = 0;
 	private handOvers = 0;
 	/** n8n's own list, which also has the executions that ended in the trigger's step. */
 	readonly records: Execution[] = [];
@@ -197,15 +201,19 @@ export class World {
 					if (silence === 'stoppedInQueue')
 						this.record({ key: batch.receiptKey, names: [], status: 'failed' });
 					if (silence && silence !== 'afterEnd') await never;
+					if (this.handOvers === 1 && this.firstStartMs) await this.clock.sleep(this.firstStartMs);
 					const state = await this.execute(batch, life);
 					await alive();
 					return silence ? await never : state;
 				},
 				lookUp: async (ids, keys) => {
+					// Outside a queue, n8n is given no key.
+					const keyed = this.firstStartMs ? [] : this.records;
 					const states = [
 						...ids.map((id) => [id, this.recordOf(this.records[Number(id) - 1])]),
-						...this.records.filter(({ key }) => keys.includes(key!)).map((one) => [one.key, one]),
+						...keyed.filter(({ key }) => keys.includes(key!)).map((one) => [one.key, one]),
 					];
+					if (this.lookUpMs) await this.clock.sleep(this.lookUpMs);
 					return new Map(states.filter(([, state]) => state) as Array<[string, ExecutionState]>);
 				},
 				manualRetries: async () => this.records.filter(({ retryOf }) => retryOf) as any[],

@@ -9,8 +9,6 @@ import { toNodeError } from '../shared/nodeError';
 /** Email that passes through n8n's database takes many times its size in memory. */
 const MAX_PACKED_BATCH_BYTES = 8 * 1024 * 1024;
 const MAX_LOCAL_BATCH_BYTES = 24 * 1024 * 1024;
-/** What n8n says of an execution whose worker died. */
-const WORKER_LOST = /failed to be processed too many times/;
 
 /** The one item that `trigger()` emits and `execute()` takes as its input. */
 export type Ticket = {
@@ -68,7 +66,7 @@ export class N8nExecutor implements Executor {
 			if (refusal && !this.hasReportedEngine) this.report(refusal);
 			this.hasReportedEngine = refusal !== undefined;
 			const { message } = refusal ?? toMailError(error);
-			return WORKER_LOST.test(message)
+			return records.WORKER_LOST.test(message)
 				? { status: 'crashed' }
 				: { status: 'failed', reason: message };
 		} finally {
@@ -118,7 +116,7 @@ export class N8nExecutor implements Executor {
 
 function stateOf(status: records.ExecutionRecord['status'], run?: IRun): ExecutionState {
 	const { error, lastNodeExecuted: node } = run?.data?.resultData ?? {};
-	if (WORKER_LOST.test(error?.message ?? '')) return { status: 'crashed' };
+	if (records.WORKER_LOST.test(error?.message ?? '')) return { status: 'crashed' };
 	if (status === 'canceled')
 		return { status: 'failed', node, reason: 'The execution was stopped or timed out' };
 	if (status !== 'error')

@@ -10,6 +10,7 @@ import { Trigger } from '../mail/trigger/Trigger';
 import { connectionContext } from '../shared/account/connectionContext';
 import { readMailboxAccount } from '../shared/account/readAccount';
 import { n8nDatabase, n8nStore } from '../shared/n8n/n8nStore';
+import { currentPublishing } from '../shared/n8n/publishing';
 import { engineRefusal, N8nExecutor } from './N8nExecutor';
 import { readTriggerParameters, type TriggerParameters } from './readTriggerParameters';
 
@@ -61,8 +62,7 @@ function portsOf(host: ITriggerFunctions, { flag, trace }: TriggerParameters): T
 export async function startTrigger(host: ITriggerFunctions): Promise<ITriggerResponse> {
 	const refusal = engineRefusal(host.getWorkflowSettings());
 	if (refusal) throw refusal;
-	// This is the same object for all of n8n's tries of one publishing, and another for the next.
-	const publishing = host.getWorkflowStaticData('global');
+	const publishing = currentPublishing(host);
 	const refused = refusals.get(publishing) ?? new Map();
 	refusals.set(publishing, refused);
 	const nodeId = host.getNode().id;

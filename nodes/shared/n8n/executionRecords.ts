@@ -2,6 +2,9 @@ import type { ExecutionStatus, IRun, IWorkflowBase, IWorkflowSettings } from 'n8
 
 import { n8nInternal } from './internals';
 
+/** What n8n says of an execution whose worker died. */
+export const WORKER_LOST = /failed to be processed too many times/;
+
 const IDS_PER_QUERY = 500;
 const COLUMNS = ['id', 'status', 'retryOf', 'startedAt', 'stoppedAt', 'deletedAt'];
 

@@ -6,6 +6,7 @@ import { deliveryKeys } from '../shared/n8n/deliveryKeys';
 import { keepsFailedExecutions } from '../shared/n8n/executionRecords';
 import { n8nStore } from '../shared/n8n/n8nStore';
 import { assertSupportedHost } from '../shared/n8n/supportedHost';
+import { addHint } from '../shared/nodeError';
 import { localBatches, type Ticket, unpack } from './N8nExecutor';
 import { previewNewest } from './previewNewest';
 import { triggerItems } from './triggerItems';
@@ -42,11 +43,7 @@ async function executeBatch(
 		keepsFailure: keepsFailedExecutions(host.getWorkflowSettings()),
 	};
 	if (!deliveries || !(await note(receipt))) {
-		host.addExecutionHints({
-			message:
-				'The trigger was restarted before this execution began, and delivers its emails in another.',
-			location: 'outputPane',
-		});
+		addHint(host, 'The trigger was restarted, and delivers these emails in another execution.');
 		return [];
 	}
 	for (const { id, key } of deliveries) if (id && key) deliveryKeys(host)[id] = key;

@@ -8,6 +8,7 @@ import { checkFolder, findDestinations, findOtherFolder } from '../mail/trigger/
 import { actionsOf, type TriggerSettings } from '../mail/trigger/triggerSettings';
 import { connectionContext } from '../shared/account/connectionContext';
 import { readMailboxAccount } from '../shared/account/readAccount';
+import { addHint } from '../shared/nodeError';
 import { readTriggerParameters } from './readTriggerParameters';
 import { triggerItems } from './triggerItems';
 
@@ -64,9 +65,7 @@ export async function previewNewest(host: IExecuteFunctions): Promise<INodeExecu
 		// Unlike dropping the link, this takes back the read mark that a POP3 server may have set.
 		await session.close();
 	}
-	host.addExecutionHints({
-		message: `No email matches yet. ${settings.flag ? 'Flag one in this folder' : 'Send one to this mailbox'} and test again.`,
-		location: 'outputPane',
-	});
+	const remedy = settings.flag ? 'Flag one in this folder' : 'Send one to this mailbox';
+	addHint(host, `No email matches yet. ${remedy} and test again.`);
 	return [];
 }

@@ -1,5 +1,5 @@
 import { NodeOperationError } from 'n8n-workflow';
-import type { INode, INodeExecutionData } from 'n8n-workflow';
+import type { IExecuteFunctions, INode, INodeExecutionData, NodeExecutionHint } from 'n8n-workflow';
 
 import { toMailError } from '../mail/errors';
 
@@ -10,6 +10,16 @@ export function asHtml(text: string): string {
 		.replaceAll('<', '&lt;')
 		.replaceAll('>', '&gt;')
 		.replaceAll('`', '&#96;');
+}
+
+/** Shows plain text above the node's output. */
+export function addHint(
+	host: IExecuteFunctions,
+	text: string,
+	type: NodeExecutionHint['type'] = 'info',
+): void {
+	const message = asHtml(text).replace(/\r?\n/g, '<br>');
+	host.addExecutionHints({ type, location: 'outputPane', message });
 }
 
 export function toNodeError(node: INode, error: unknown, itemIndex?: number): NodeOperationError {

@@ -13,7 +13,7 @@ import type { MailboxAccount } from '../../mail/net/account';
 import { connectionContext } from '../../shared/account/connectionContext';
 import { readMailboxAccount } from '../../shared/account/readAccount';
 import { ReceivedEmails } from '../../shared/emailItem/ReceivedEmails';
-import { asHtml, toErrorItem, toNodeError } from '../../shared/nodeError';
+import { addHint, asHtml, toErrorItem, toNodeError } from '../../shared/nodeError';
 import {
 	type ItemParameters,
 	type Parameters,
@@ -142,7 +142,7 @@ export class ActionRun {
 	hint(message: string, type: 'info' | 'warning' | 'danger' = 'info'): void {
 		if (this.hints.has(message)) return;
 		this.hints.add(message);
-		this.host.addExecutionHints({ type, location: 'outputPane', message: asHtml(message) });
+		addHint(this.host, message, type);
 	}
 
 	/** A hint for the editor and the model alike. */

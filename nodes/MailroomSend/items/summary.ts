@@ -1,7 +1,7 @@
 import type { NodeOperationError } from 'n8n-workflow';
 
 import { MailError } from '../../mail/errors';
-import { asHtml, toNodeError } from '../../shared/nodeError';
+import { addHint, toNodeError } from '../../shared/nodeError';
 import { indexesOf, type Outcome } from './outcome';
 import type { Result } from './result';
 import type { Sending } from './sending';
@@ -109,11 +109,9 @@ export function announce({ host, log }: Sending, outcomes: Outcome[]): void {
 		for (const text of hintsFor(outcome))
 			if (!hints.get(text)?.push(outcome)) hints.set(text, [outcome]);
 	}
-	const show = (type: 'info' | 'warning', message: string): void =>
-		host.addExecutionHints({ type, location: 'outputPane', message });
 	for (const [text, some] of hints) {
 		const type = [SKIPPED, KEY_USED].includes(text) ? 'info' : 'warning';
-		show(type, asHtml(`${text}: ${ranges(some.flatMap(indexesOf))}`));
+		addHint(host, `${text}: ${ranges(some.flatMap(indexesOf))}`, type);
 	}
 	// The editor opens the Binary tab for items with a file, and only a hint shows above that.
 	const preview = outcomes.find(({ result }) => result.preview)?.result.preview;
@@ -121,7 +119,7 @@ export function announce({ host, log }: Sending, outcomes: Outcome[]): void {
 	const { to, subject, message } = preview;
 	const text = `To: ${to}\nSubject: ${subject}\n\n${message}`;
 	const start = text.length > PREVIEW_CHARACTERS ? `${text.slice(0, PREVIEW_CHARACTERS)}…` : text;
-	show('info', asHtml(start.trim()).replace(/\r?\n/g, '<br>'));
+	addHint(host, start.trim());
 }
 
 function* hintsFor({ result, error, email }: Outcome): Iterable<string> {

@@ -7,6 +7,7 @@ import type { RawMail } from '../../mail/mailbox/mailbox';
 import type { Message, MessageHead } from '../../mail/message';
 import { NO_BODY } from '../../mail/parse/parseHeadSync';
 import { freeFiles, parseMessages } from '../../mail/parse/parseMessages';
+import { addHint } from '../nodeError';
 import { parseOptionsFor } from './forAnswering';
 import { assertItemsFit } from './itemMemory';
 import { mailItems } from './mailItems';
@@ -124,12 +125,11 @@ export async function receiveItems(
 	return await pMap(parseMails(), withItems, { concurrency: MAILS_AT_ONCE });
 }
 
-/** Holds no text from the mail, since the editor renders hints as HTML. */
 export function hintUnreadable(host: IExecuteFunctions, mails: Array<{ fate?: Fate }>): void {
 	for (const [fate, words] of Object.entries(FATES)) {
 		const count = mails.filter((mail) => mail.fate === fate).length;
 		if (count === 0) continue;
 		const message = `${emails(count)} could not be read and ${count === 1 ? 'was' : 'were'} ${words}.`;
-		host.addExecutionHints({ type: 'warning', location: 'outputPane', message });
+		addHint(host, message, 'warning');
 	}
 }

@@ -30,8 +30,6 @@ export class WatchedFolders extends WatcherPart {
 	/** Whether all are to be checked for new email, and when that last began. */
 	isRoundDue = false;
 	roundBeganAt = 0;
-	/** Emails that are moved one after another mostly go to the same folder. */
-	lastFoundIn?: string;
 	/** By path, why one of the other folders cannot be watched for now. */
 	readonly refused = new Map<string, string>();
 	/** Named in the settings for the first time. */

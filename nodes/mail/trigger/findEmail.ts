@@ -34,25 +34,38 @@ export async function findEmail(folders: WatchedFolders, email: Email): Promise<
 	const { ledger, session } = folders.context;
 	if (ledger.protocol === 'pop3') return undefined;
 	folders.catchUp();
-	const likely = [email.parked?.folder, folders.lastFoundIn, ...folders.watched.keys()];
-	const paths = new Set([...likely, ...(await session.incomingFolders())]);
-	for (const path of [...paths].filter((one) => one !== undefined).slice(0, MAX_FOLDERS)) {
-		try {
-			const mailbox = folders.watched.has(path)
-				? (await folders.open(path)).mailbox
-				: await session.mailbox(path, 'write');
-			const entry = await findIn(mailbox, email);
-			if (!entry) continue;
-			folders.lastFoundIn = path;
-			// A person's Retry may have finished it during the search.
-			if (ledger.emails.has(email)) notePlace(folders, email, { mailbox, entry });
-			return { mailbox, entry };
-		} catch (error) {
-			// Nobody asked for this folder, so one that is gone or closed to us is passed over.
-			if (!isRefusal(error)) throw error;
-		}
+	const known = new Set([email.parked?.folder ?? [], ...folders.watched.keys()].flat());
+	let found: Found | undefined;
+	for (const path of known) found ??= await lookIn(folders, path, email);
+	if (!found) {
+		const others = (await session.incomingFolders()).filter((path) => !known.has(path));
+		const holders: string[] = [];
+		for (const path of others.slice(0, MAX_FOLDERS))
+			if (await lookIn(folders, path, email)) holders.push(path);
+		// Of several copies, one may be a backup or a finished twin, and nothing tells which.
+		if (holders.length === 1) found = await lookIn(folders, holders[0], email);
 	}
-	return undefined;
+	// A person's Retry may have finished it during the search.
+	if (found && ledger.emails.has(email)) notePlace(folders, email, found);
+	return found;
+}
+
+async function lookIn(
+	folders: WatchedFolders,
+	path: string,
+	email: Email,
+): Promise<Found | undefined> {
+	try {
+		const mailbox = folders.watched.has(path)
+			? (await folders.open(path)).mailbox
+			: await folders.context.session.mailbox(path, 'write');
+		const entry = await findIn(mailbox, email);
+		return entry && { mailbox, entry };
+	} catch (error) {
+		// Nobody asked for this folder, so one that is gone or closed to us is passed over.
+		if (isRefusal(error)) return undefined;
+		throw error;
+	}
 }
 
 function notePlace(folders: WatchedFolders, email: Email, { mailbox, entry }: Found): void {

@@ -59,7 +59,7 @@ export function giveUpUnread(
 export function giveUpMissing(context: WatcherContext, email: Email): void {
 	const failure = email.reason ? `. Its last attempt had failed: ${email.reason}` : '';
 	const why = `, which was deleted or moved out of reach${failure}`;
-	const advice = `To run it again, put it back in ${context.ledger.pathOf(email)}.`;
+	const advice = `Copies in several folders are left alone. To run it again, put it back in ${context.ledger.pathOf(email)}.`;
 	giveUp(context, email, { isMissing: true, parked: undefined }, { why, advice });
 }
 

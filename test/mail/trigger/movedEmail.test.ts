@@ -35,6 +35,17 @@ describe('an email that has left the watched folders after a failure', () => {
 		expect([world.server.names('Done'), world.rowsLike(/email/)]).toEqual([['flaky'], []]);
 	});
 
+	test('is given up and reported if it has a copy, which stays untouched', async () => {
+		const world = await worldWith('flaky', { errorFolder: 'Errors' }, filesTo('Done'));
+		world.server.put('Other', world.server.folders.get('Done')!.mails[0]);
+		await world.clock.advance(10 * MINUTE);
+		expect([world.deliveries, world.reportCodes]).toEqual([['flaky #1'], ['DELIVERY_GIVEN_UP']]);
+		expect(['Done', 'Other'].map((path) => world.server.names(path))).toEqual([
+			['flaky'],
+			['flaky'],
+		]);
+	});
+
 	test.each([
 		[1, undefined, 'Done'],
 		[3, undefined, 'Done'],

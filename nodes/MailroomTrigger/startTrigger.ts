@@ -11,6 +11,7 @@ import { connectionContext } from '../shared/account/connectionContext';
 import { readMailboxAccount } from '../shared/account/readAccount';
 import { n8nDatabase, n8nStore } from '../shared/n8n/n8nStore';
 import { currentPublishing } from '../shared/n8n/publishing';
+import { executionStates } from '../shared/n8n/sleepingExecutions';
 import { engineRefusal, N8nExecutor } from './N8nExecutor';
 import { readTriggerParameters, type TriggerParameters } from './readTriggerParameters';
 
@@ -53,7 +54,7 @@ function portsOf(host: ITriggerFunctions, { flag, trace }: TriggerParameters): T
 				connectionContext(host, { trace, signal }),
 				{ dedicated: true, watchFlags: flag !== undefined },
 			),
-		isForWait: async (mail) => await isForWait(n8nDatabase(), workflowId, mail),
+		isForWait: async (mail) => await isForWait(n8nDatabase(), workflowId, mail, executionStates),
 		report: (error) => executor.report(error),
 		log: (level, message) => host.logger[level](`${name}: ${message}`, { workflowId }),
 	};

@@ -4,7 +4,7 @@ import type { Database } from '../store/Store';
 import { pressedButton } from './buttons';
 import { effectOf, emailId, isAutomatic, PARSE } from './replies';
 import { isRequest, returnedToken, tokenOf } from './token';
-import { type Request, REQUESTS } from './waits';
+import { OPEN_WAITS, type Request, REQUESTS } from './waits';
 
 /** A tag as it is, or a header in which it may be encoded. */
 const MAY_HAVE_TOKEN = /\[ref:|<ref\.|=\?/i;
@@ -17,6 +17,7 @@ export async function isForWait(
 	database: Database,
 	workflowId: string,
 	mail: RawMail,
+	liveExecutions: (ids: string[]) => Promise<{ size: number }>,
 ): Promise<boolean> {
 	const { bytes } = mail;
 	const end = bytes.indexOf('\r\n\r\n');
@@ -33,9 +34,15 @@ export async function isForWait(
 	const message = await parseOne(bytes, PARSE);
 	// A new run would send a new request, which the machine would answer again.
 	const isMachine = message.kind === 'bounce' || isAutomatic(message);
+	const store = database.storeOf(owner);
+	// A stopped execution leaves its wait's row for some seconds, and nobody would read the answer.
+	const { executionId } = known;
+	const hasEnded = executionId && (await liveExecutions([executionId])).size === 0;
+	if (hasEnded && (await store.list(`${OPEN_WAITS}${executionId}.`, 1)).size > 0) return isMachine;
+
 	const [id, effect] = [emailId(message), effectOf(known, mail, message)];
 	let isCounted = false;
-	await database.storeOf(owner).update<Request>([key], (rows) => {
+	await store.update<Request>([key], (rows) => {
 		const request = rows.get(key) ?? known;
 		const { counted = [], replies } = request;
 		isCounted = counted.includes(id) || replies.some((reply) => reply.id === id);

@@ -75,7 +75,8 @@ export function readTypedReply(message: Message, sent: SentText): TypedReply {
 		!isOnlyCopied(message, sent) &&
 		!STRUCK_THROUGH.test(html) &&
 		!addsToSubject(message.subject, sent.subject) &&
-		message.files.every(({ inline, contentType }) => inline || SIGNATURE_FILE.test(contentType));
+		// A pasted picture can hold a condition, and nothing tells it from a logo.
+		message.files.every(({ contentType }) => SIGNATURE_FILE.test(contentType));
 	return { decision: isAll ? 'approved' : undefined, beginsWithYes };
 }
 

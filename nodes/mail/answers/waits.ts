@@ -60,6 +60,8 @@ export interface Request extends Rules {
 	token: string;
 	/** The workflows whose triggers leave its emails alone. */
 	workflows: string[];
+	/** The execution that asked last. None for a request that 0.3.0 sent. */
+	executionId?: string;
 	from: string;
 	to: string[];
 	/** Those in Cc and Bcc. */

@@ -302,3 +302,21 @@ test('under one key, a changed file is asked anew, and an unchanged one has its 
 	];
 	expect([outcomes, smtp.mails.length]).toEqual([['approved', 'declined', 'approved'], 2]);
 });
+
+test('an approval goes although a question has used its key', async () => {
+	const { ask, imap, smtp, finished } = await startDesk(n8n);
+	smtp.script.onMail = ({ raw }) => void imap.addMail(replyTo(raw, 'Yes'));
+	const question = {
+		to: 'anna@example.test',
+		subject: 'Pay?',
+		responseType: 'reply',
+		options: { idempotencyKey: 'order' },
+	};
+	const workflow = await n8n.createWorkflow([ask(question)]);
+	const outcome = async () =>
+		(await finished(await workflow.start([{ json: {} }]))).json()[0].outcome;
+	expect(await outcome()).toBe('replied');
+
+	await workflow.edit(({ nodes }) => void (nodes.at(-1).parameters.responseType = 'approval'));
+	expect([await outcome(), smtp.mails.length]).toEqual(['approved', 2]);
+});

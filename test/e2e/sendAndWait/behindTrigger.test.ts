@@ -67,6 +67,32 @@ test.each(['its workflow', 'its caller'])(
 	},
 );
 
+test('a reply that comes just after its execution was stopped starts the trigger', async () => {
+	const { ask, credentials, imap, emailTo, asleep } = await startDesk(n8n);
+	const workflow = await n8n.createWorkflow([
+		trigger(credentials, { options: { maxAttempts: 1 } }),
+		ask({ ...QUESTION, responseType: 'reply' }),
+	]);
+	await workflow.publish();
+	imap.addMail(order('Order 8'));
+	const request = await emailTo('anna');
+	const [{ id }] = await workflow.executions();
+	await asleep(id);
+	await n8n.executions.stop(id);
+
+	imap.addMail(replyTo(request, 'Still wanted'));
+	await emailTo('anna', 1);
+
+	await workflow.unpublish();
+	const later = (await workflow.executions()).filter((one) => one.id !== id);
+	const ended = await Promise.all(later.map((one) => n8n.executions.ended(one.id)));
+	const waiting = ended.filter(({ status }) => status === 'waiting');
+	expect(waiting.map((one) => one.json('Trigger')[0].message)).toEqual([
+		expect.stringContaining('Still wanted'),
+	]);
+	await n8n.executions.stop(waiting[0].id);
+});
+
 test('a retry of the delivery has its answer, and a new flagging asks again', async () => {
 	const { ask, credentials, imap, smtp } = await startDesk(n8n);
 	smtp.script.onMail = ({ raw }) => void imap.addMail(pressButton(raw, 'Approve'));

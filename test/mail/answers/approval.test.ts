@@ -201,6 +201,8 @@ test('a yes that is struck through, or comes with a file or a changed subject, d
 	const Subject = `Re: ${mail.subject}`;
 	const file =
 		'--b\n\nYes\n--b\nContent-Disposition: attachment; filename=terms.txt\n\nHalf\n--b--';
+	const picture =
+		'--b\nContent-Type: text/html\n\nYes<img src="cid:a">\n--b\nContent-Type: image/png\nContent-ID: <a>\n\nPNG\n--b--';
 	const emails = [
 		emailWith({ Subject }, { text: 'Yes', html: '<strike>Yes</strike>' }),
 		emailWith(
@@ -212,6 +214,7 @@ test('a yes that is struck through, or comes with a file or a changed subject, d
 		emailWith({ Subject: `Hold: ${Subject}` }, { text: 'Yes' }),
 		emailWith({ Subject: `NO: ${Subject}` }, { text: 'Yes' }),
 		replyTo(sent, file, { 'Content-Type': 'multipart/mixed; boundary=b' }),
+		replyTo(sent, picture, { 'Content-Type': 'multipart/related; boundary=b' }),
 	];
 	expect(emails.map((email) => outcomeOf(email))).toEqual(emails.map(() => 'asked again'));
 	expect(outcomeOf(emailWith({ Subject: `[EXTERNAL] ${Subject}` }, { text: 'Yes' }))).toBe(

@@ -518,11 +518,16 @@ describe.each(['the trigger', 'the wait'])('when %s sees them first', (first) =>
 			{ approvers: 'any', onOtherReply: 'askAgain' },
 		);
 		const skips = (raw: string, workflowId = 'w') =>
-			isForWait(database, workflowId, {
-				place: { accountKey: '', folder: 'INBOX', uidValidity: '1' },
-				entry: { uid: '1', size: raw.length, flags: [] },
-				bytes: Buffer.from(raw),
-			});
+			isForWait(
+				database,
+				workflowId,
+				{
+					place: { accountKey: '', folder: 'INBOX', uidValidity: '1' },
+					entry: { uid: '1', size: raw.length, flags: [] },
+					bytes: Buffer.from(raw),
+				},
+				async (ids) => new Set(ids),
+			);
 		const [unclear, yes, later] = ['How much?', 'Yes', 'And another thing'].map((text) =>
 			replyTo(email, text),
 		);

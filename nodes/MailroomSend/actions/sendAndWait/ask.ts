@@ -110,7 +110,8 @@ async function sendRequests(
 			allowsUnknown: true,
 			// A trigger can see the email, or its answer, before the last one has gone.
 			async beforeSending(mails) {
-				const common = { ...rules, workflows, openUntil: Date.now() + waitMs };
+				const executionId = host.getExecutionId();
+				const common = { ...rules, workflows, executionId, openUntil: Date.now() + waitMs };
 				for (const [item, mail] of mails) {
 					const own = { token: saved.tokens[item], isReusable: reusable.has(item) };
 					const request = { ...common, ...own, ...partiesOf(mail), since: saved.startedAt };

@@ -1,5 +1,5 @@
 import { makeToken } from '../../../mail/answers/token';
-import type { Rules } from '../../../mail/answers/waits';
+import { REQUESTS, type Rules } from '../../../mail/answers/waits';
 import { contentDigest, recipientsOf } from '../../../mail/compose/outgoingMail';
 import { digest } from '../../../mail/digest';
 import { KeyLedger } from '../../../mail/send/keys/KeyLedger';
@@ -36,7 +36,10 @@ export async function nameRequest(
 	if (key && !approvers) return { token: tokenFrom(key), key };
 	// An agent that repeats a call must ask again.
 	if (node.type.endsWith('Tool')) return unique;
-	if (key && (await new KeyLedger(n8nStore(host), []).find(JSON.stringify(['mail', key])))) {
+	const store = n8nStore(host);
+	const isUsed = key && (await new KeyLedger(store, []).find(JSON.stringify(['mail', key])));
+	// A question with the Response Type Reply uses a key in the same way, but leaves a request's row.
+	if (isUsed && !(await store.getOne(REQUESTS + tokenFrom(key)))) {
 		return { token: tokenFrom(key, draft.subject, draft.body.content), key, warning: OLD_KEY };
 	}
 

@@ -35,7 +35,9 @@ export const PAGE_STYLE = 'font-family:Helvetica,Arial,sans-serif;font-size:14px
 
 function link(href: string, content: string): string {
 	const address = escapeHtml(href.replaceAll('&amp;', '&'));
-	if (SAFE_LINK.test(href)) return `<a href="${address}">${content}</a>`;
+	// A remote image has become a link, which would take the click from a link around it.
+	if (SAFE_LINK.test(href))
+		return `<a href="${address}">${content.replace(/<\/?a\b[^>]*>/g, '')}</a>`;
 	// An address such as example.com/shop cannot be a link in an email, but the reader needs it.
 	return UNREADABLE_ADDRESS.test(href) || address === content ? content : `${content} (${address})`;
 }
@@ -63,7 +65,10 @@ function safeRenderer(images: Set<string>, usedLabels: Set<string>): RendererObj
 		// An HTML list counts for itself, and would make "19. Februar" of a "2. Februar" below "18. Januar".
 		list({ items }) {
 			const marks = items.map(({ raw }) => /[-*+]|\d+[.)]/.exec(raw)![0]);
-			if (marks.every((mark, at) => ['-', '*', `${at + 1}.`].includes(mark))) return false;
+			// As text, an item without words of its own would lose its number.
+			const hasWords = items.every(({ tokens: [first] }) => first && first.type !== 'list');
+			const countsUp = marks.every((mark, at) => ['-', '*', `${at + 1}.`].includes(mark));
+			if (hasWords && countsUp) return false;
 			const lines = items.map(({ tokens }, at) => {
 				const content = this.parser
 					.parse(tokens)

@@ -62,6 +62,11 @@ export function readMarkdown(marked: typeof Marked, text: string, labels: Set<st
 			return /^ *>[\d=\p{Sc}]/u.test(source) ? undefined : super.blockquote(source);
 		}
 
+		/** `12. 3. 2026` is a date. */
+		override list(source: string): Marked.Tokens.List | undefined {
+			return /^ *\d+\. +\d+\.(?:\s|$)/.test(source) ? undefined : super.list(source);
+		}
+
 		/** Markdown ends a bare link before a last `_` or `~`, which a token in it may have. */
 		override url(source: string): Marked.Tokens.Link | undefined {
 			const token = super.url(source);

@@ -58,6 +58,8 @@ class HtmlReader implements HtmlHandler {
 	private pending = '';
 	private linkText?: string;
 	private isPre = false;
+	/** Spares most emails the search of the stack for `keepsLines`. */
+	private mayKeepLines = false;
 
 	constructor(
 		private readonly isMarkdown: boolean,
@@ -116,6 +118,7 @@ class HtmlReader implements HtmlHandler {
 		element.end = this.start(tag, attributes);
 		stack.push(element);
 		this.stacked.add(tag);
+		if (look.keepsLines) this.mayKeepLines = true;
 	}
 
 	close(tag: string): void {
@@ -179,10 +182,19 @@ class HtmlReader implements HtmlHandler {
 			// Markdown reads no other mark within code, and a backtick would end it.
 			if (marks.includes(CODE))
 				marks = marks.filter((mark) => mark !== CODE).concat(text.includes('`') ? [] : CODE);
-			if (!this.isPre) writer.write(text, marks);
+			if (!this.isPre) this.writeWords(text, marks);
 			// Such a line would end the fence, and what follows would be read as Markdown.
 			else if (this.isMarkdown) writer.writePreformatted(text.replace(/^ *`/gm, '    $&'), []);
 			else writer.writePreformatted(text, marks);
+		}
+	}
+
+	private writeWords(text: string, marks: Mark[]): void {
+		const keepsLines = this.mayKeepLines && this.stack.some(({ look }) => look.keepsLines);
+		if (!keepsLines) return this.writer.write(text, marks);
+		for (const [index, line] of text.split('\n').entries()) {
+			if (index > 0) this.writer.lineBreak();
+			if (line) this.writer.write(line, marks);
 		}
 	}
 

@@ -25,6 +25,10 @@ test.each([
 	],
 	['ann@example.test', '<a href="mailto:ann@example.test">'],
 	['![Chart](https://example.test/a.png)', '<a href="https://example.test/a.png">Chart</a>'],
+	[
+		'[![Pay](https://x.test/a.png)](https://x.test/pay)',
+		'<p><a href="https://x.test/pay">Pay</a></p>',
+	],
 	['[Click](javascript:alert(1))', '<p>Click</p>'],
 	['[Shop](https://example.test/?a=1&amp;b=2)', 'href="https://example.test/?a=1&#38;b=2"'],
 	['[Shop](example.test/"a") [Top](#top)', '<p>Shop (example.test/&#34;a&#34;) Top</p>'],
@@ -121,6 +125,9 @@ test('endless nesting is refused', async () => {
 test.each([
 	'18. Januar\n2. Februar',
 	'1. Mai\n1. Juni',
+	'1. 1. 2027',
+	'12. 3. 2026 v 10:00',
+	'1.',
 	'0. Start\n01. Mai\n2024. Ende',
 	'3) a\n7) b',
 	'+ 49 30 1234',

@@ -66,6 +66,16 @@ test.each([
 		'A\tB\tC\n1\t2\t3\n\t4\t5\nSum\t\t8',
 	],
 	[
+		table('<td>Shirt<br>Size M<br>Hat<td>10.00<br><br>5.00<br>15.00'),
+		'Shirt\nSize M\nHat\n10.00\n\n5.00\n15.00',
+	],
+	[
+		table('<td>Net<br>Discount<br>Total<br>&nbsp;<td>&nbsp;<br>2.00<br>8.00<br>1.28'),
+		'Net\nDiscount\nTotal\n\n2.00\n8.00\n1.28',
+	],
+	['<span style="white-space:pre-wrap">No. 12\n<b>500\n7</b></span> a\nb', 'No. 12\n500\n7 a b'],
+	[table('<td style="white-space: pre-line">1\n200'), '1\n200'],
+	[
 		table('<td>Subtotal<br>Tax<br>Total<td>$10.00<br>$1.00<br>$11.00'),
 		'Subtotal\t$10.00\nTax\t$1.00\nTotal\t$11.00',
 	],

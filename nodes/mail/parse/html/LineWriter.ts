@@ -25,6 +25,8 @@ export interface Line {
 	text: string;
 	/** The line breaks above it. More than one make an empty line. */
 	breaks: number;
+	/** The empty lines that were written out above it, as opposed to a block's margin. */
+	blanks?: number;
 	quotes: number;
 	/** The number of lists that it is indented for. */
 	indent: number;
@@ -65,6 +67,7 @@ export class LineWriter {
 	private lastWords = '';
 	private openMarks: Mark[] = [];
 	private breaks = 0;
+	private blanks = 0;
 	private space = '';
 
 	constructor(private readonly isMarkdown: boolean) {}
@@ -94,6 +97,7 @@ export class LineWriter {
 	}
 
 	lineBreak(): void {
+		if (!this.line && !this.space.includes('\xa0')) this.blanks++;
 		this.blockEdge(this.breaks + 1);
 	}
 
@@ -107,7 +111,9 @@ export class LineWriter {
 			this.line = undefined;
 			this.add(line);
 		}
-		this.breaks = Math.max(this.breaks, breaks, !line && this.space.includes('\xa0') ? 2 : 0);
+		const isBlank = !line && this.space.includes('\xa0');
+		if (isBlank) this.blanks++;
+		this.breaks = Math.max(this.breaks, breaks, isBlank ? 2 : 0);
 		this.space = '';
 	}
 
@@ -115,6 +121,7 @@ export class LineWriter {
 	enter(cell?: Line[]): void {
 		if (cell === this.cell) return;
 		this.cell = cell;
+		this.blanks = 0;
 		this.breaks = this.isMarkdown ? 2 : 1;
 	}
 
@@ -147,12 +154,12 @@ export class LineWriter {
 	}
 
 	private startLine(): Line {
-		const { breaks, quotes, lists, heading, listMark } = this;
-		this.breaks = 0;
+		const { breaks, blanks, quotes, lists, heading, listMark } = this;
+		this.breaks = this.blanks = 0;
 		this.words = this.listMark = '';
 		const startsItem = listMark !== '';
 		const indent = Math.max(lists - Number(startsItem), 0);
-		return { text: listMark, breaks, quotes, indent, heading, startsItem };
+		return { text: listMark, breaks, blanks, quotes, indent, heading, startsItem };
 	}
 
 	private changeMarks(marks: Mark[]): { closed: string; opened: string } {

@@ -109,6 +109,10 @@ function pairAmounts(row: Cell[]): Cell[][] {
 		cells.length > 1 &&
 		amounts.length > 1 &&
 		cells.every((cell) => cell.length === amounts.length) &&
+		// An empty line in only one of the cells shifts its lines against the others'.
+		cells.every((cell) =>
+			cell.every(({ blanks = 0 }, at) => blanks === (amounts[at].blanks ?? 0)),
+		) &&
 		amounts.filter(isAmount).length > amounts.length / 2;
 	if (!isPaired || row.length > MAX_SPANNED_COLUMNS) return [row];
 	return amounts.map((_, index) => row.map((cell) => cell.slice(index, index + 1)));

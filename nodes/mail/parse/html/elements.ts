@@ -13,6 +13,8 @@ export interface Look {
 	isFlex?: boolean;
 	/** In the font Symbol, as Outlook writes the µ of µg. */
 	isSymbol?: boolean;
+	/** The line breaks of its source show. */
+	keepsLines?: boolean;
 }
 
 export const STRUCK: Mark = { open: '~~', close: '~~' };
@@ -52,7 +54,7 @@ const NAMED: Array<[string, Look]> = [
 	['a xml script style title', { edge: 0 }],
 ];
 const LOOKS = new Map(NAMED.flatMap(([tags, look]) => tags.split(' ').map((tag) => [tag, look])));
-const TELLING_STYLE = /display|line-through|super|float/i;
+const TELLING_STYLE = /display|line-through|super|float|space: *pre/i;
 const TELLING_INLINE_STYLE =
 	/margin|padding|top|bottom|symbol|align: *[.\d]|size: *(\d\d%|0?\.|s)/i;
 const SYMBOL_FONT = /font-family\s*:\s*["']?symbol/i;
@@ -84,6 +86,7 @@ export function lookOf(tag: string, { style = '', face }: Attributes = {}): Look
 		isHidden: display === 'none',
 		isFlex: /flex|grid/.test(display),
 		isSymbol,
+		keepsLines: /white-space: *pre/i.test(style),
 	};
 }
 

@@ -9,6 +9,12 @@ const ROUTES_ON = /[%!]|@.*@/;
 
 /** Undefined for an empty field, which allows anyone. */
 export function readAllowedRecipients(value: unknown): string[] | undefined {
+	if (value === undefined || value === null) {
+		throw invalidCredential(
+			'Allowed Recipients has an expression that gives nothing',
+			'Correct it, or clear the field to allow anyone.',
+		);
+	}
 	if (readText(value) === '') return undefined;
 	const entries = readList(value);
 	const wrong = entries.length > 0 ? entries.find((entry) => !ENTRY.test(entry)) : readText(value);

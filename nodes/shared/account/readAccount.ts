@@ -87,7 +87,8 @@ export function smtpAccount(data: CredentialData, tokenHost?: AccountHost): Smtp
 		clientName: readClientName(data.clientName),
 		login,
 		dkim: readDkim(data),
-		allowedRecipients: readAllowedRecipients(data.allowedRecipients),
+		allowedRecipients:
+			'allowedRecipients' in data ? readAllowedRecipients(data.allowedRecipients) : undefined,
 	};
 }
 

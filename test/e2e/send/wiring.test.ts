@@ -322,6 +322,17 @@ test("an agent cannot forward past the credential's Allowed Recipients", async (
 	expect(server.recipients()).toEqual(addresses('boss'));
 });
 
+test('Allowed Recipients whose expression gives nothing allows nobody', async () => {
+	const { server, send } = await lab.smtp();
+	const data = { ...server.credential, allowedRecipients: '={{ $vars.ALLOWED }}' };
+	const credentials = [await lab.n8n.createCredential('mailroomSmtpApi', data)];
+	const email = { to: 'eve@other.test', subject: 'Hi', message: 'Hello' };
+	const workflow = await lab.n8n.createWorkflow([send(email, { credentials })]);
+
+	expect((await workflow.run([{ json: {} }])).error.message).toContain('gives nothing');
+	expect(server.recipients()).toEqual([]);
+});
+
 test('two files of an earlier node go with a comma between them, and cid finds one by its field', async () => {
 	const { server, send } = await lab.smtp();
 	const files = {

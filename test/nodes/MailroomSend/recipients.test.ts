@@ -83,6 +83,13 @@ describe('Allowed Recipients', () => {
 	])('the entry %j is an error', (entry) => {
 		expect(() => readAllowedRecipients(entry)).toThrow('no address and no @domain');
 	});
+
+	test.each([undefined, null])('an expression that gives %s allows nobody', async (nothing) => {
+		const { run, server } = await start();
+		const credential = { ...server.credential, allowedRecipients: nothing };
+		await expect(run([{}], written, { credential })).rejects.toThrow('gives nothing');
+		expect(server.mails).toEqual([]);
+	});
 });
 
 describe('Test Recipient', () => {

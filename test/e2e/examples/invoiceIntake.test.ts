@@ -47,6 +47,7 @@ test("files the suppliers' PDFs, and sets all else aside without saving it", asy
 			{ ...pdf('page.pdf', '<html>Pay here</html>'), type: 'application/pdf' },
 		]),
 		Damaged: invoice('Damaged', [pdf('cut.pdf', '%PDF-1.4 and no more')]),
+		Zipped: invoice('Zipped', [pdf('terms.pdf'), { name: 'bill.zip', content: 'PK' }]),
 		Unreadable: `Subject: Unreadable\r\n${tooDeep.join('')}`,
 		Forged: invoice('Forged', bill, { 'Authentication-Results': PASS.replace('pass', 'fail') }),
 		SelfChecked: invoice('SelfChecked', bill, {
@@ -72,13 +73,14 @@ test("files the suppliers' PDFs, and sets all else aside without saving it", asy
 		await user.deliver(mail);
 	}
 
-	const executions = await workflow.waitForExecutions(12);
+	const executions = await workflow.waitForExecutions(13);
 	expect(executions.flatMap(({ error }) => error?.message ?? [])).toEqual([]);
 	expect(executions.map((one) => one.json('Check the email')[0].problem)).toEqual([
 		'The email has no PDF',
 		'empty.pdf is not a PDF',
 		'page.pdf is not a PDF',
 		'cut.pdf is damaged',
+		'bill.zip may hold an invoice',
 		expect.stringContaining('deep'),
 		'The sender check says "fail"',
 		'The sender check says "unknown"',

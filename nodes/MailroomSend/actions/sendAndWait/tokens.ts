@@ -3,6 +3,7 @@ import { REQUESTS, type Rules } from '../../../mail/answers/waits';
 import { contentDigest, recipientsOf } from '../../../mail/compose/outgoingMail';
 import { digest } from '../../../mail/digest';
 import { KeyLedger } from '../../../mail/send/keys/KeyLedger';
+import type { Store } from '../../../mail/store/Store';
 import { deliveryKeys } from '../../../shared/n8n/deliveryKeys';
 import { n8nStore } from '../../../shared/n8n/n8nStore';
 import { instanceSettings } from '../../../shared/n8n/sleepingExecutions';
@@ -36,10 +37,7 @@ export async function nameRequest(
 	if (key && !approvers) return { token: tokenFrom(key), key };
 	// An agent that repeats a call must ask again.
 	if (node.type.endsWith('Tool')) return unique;
-	const store = n8nStore(host);
-	const isUsed = key && (await new KeyLedger(store, []).find(JSON.stringify(['mail', key])));
-	// A question with the Response Type Reply uses a key in the same way, but leaves a request's row.
-	if (isUsed && !(await store.getOne(REQUESTS + tokenFrom(key)))) {
+	if (key && (await isOldApprovalKey(n8nStore(host), key, tokenFrom(key)))) {
 		return { token: tokenFrom(key, draft.subject, draft.body.content), key, warning: OLD_KEY };
 	}
 
@@ -52,6 +50,12 @@ export async function nameRequest(
 	const source = key || [delivery, journal.ordinal(digest([delivery, content], 20), input.index)];
 	const token = tokenFrom(source, content);
 	return { token, key: `request ${token}` };
+}
+
+/** A question with the Response Type Reply uses a key as 0.3.0's approvals did, but leaves a request's row. */
+async function isOldApprovalKey(store: Store, key: string, replyToken: string): Promise<boolean> {
+	if (!(await new KeyLedger(store, []).find(JSON.stringify(['mail', key])))) return false;
+	return !(await store.getOne(REQUESTS + replyToken));
 }
 
 /** The same in each attempt at the email that Mailroom Trigger delivered. */

@@ -6,18 +6,17 @@ import { addresses, rows, useN8n } from './setup';
 
 const lab = useN8n({ workers: 2 });
 
+const itemsPostedTo = (path: string) => [
+	{ type: 'webhook', typeVersion: 2, webhookId: path, parameters: { path, httpMethod: 'POST' } },
+	{ type: 'splitOut', parameters: { fieldToSplitOut: 'body' } },
+];
+
 test('executions that race, within a worker and across two, send each key once', async () => {
 	// Nothing goes until both workers have begun, so that they do race.
 	const bothBegan = () => lab.n8n.workers.every(({ log }) => log.includes('C: EHLO'));
 	const { server, send } = await lab.smtp({ onAuth: async () => void (await waitFor(bothBegan)) });
 	const workflow = await lab.n8n.createWorkflow([
-		{
-			type: 'webhook',
-			typeVersion: 2,
-			webhookId: 'race',
-			parameters: { path: 'race', httpMethod: 'POST' },
-		},
-		{ type: 'splitOut', parameters: { fieldToSplitOut: 'body' } },
+		...itemsPostedTo('race'),
 		send({ options: { idempotencyKey: '={{ $json.subject }}', trace: true } }),
 	]);
 	await workflow.publish();
@@ -46,13 +45,7 @@ test('executions that race, within a worker and across two, send each key once',
 test('a worker sends each manager a report with its .xlsx', async () => {
 	const { server, send } = await lab.smtp();
 	const workflow = await lab.n8n.createWorkflow([
-		{
-			type: 'webhook',
-			typeVersion: 2,
-			webhookId: 'report',
-			parameters: { path: 'report', httpMethod: 'POST' },
-		},
-		{ type: 'splitOut', parameters: { fieldToSplitOut: 'body' } },
+		...itemsPostedTo('report'),
 		send({
 			operation: 'sendReport',
 			to: '={{ $json.manager }}',
